@@ -1,0 +1,7 @@
+"""Exact games, the catalogue and the file formats."""
+
+from nashcheck.games.errors import InputError
+from nashcheck.games.loading import load, save
+from nashcheck.games.normal_form import Game
+
+__all__ = ["Game", "InputError", "load", "save"]

@@ -1,0 +1,54 @@
+"""Games that can be named in place of a file."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from nashcheck.games.errors import unknown
+from nashcheck.games.normal_form import Game
+
+_HANDS = ["rock", "paper", "scissors"]
+_SIDES = ["heads", "tails"]
+
+
+def _symmetric(title: str, matrix: object, actions: list[str] | None = None) -> Callable[[], Game]:
+    return partial(Game.symmetric, matrix, title=title, actions=actions)
+
+
+def _zero_sum(title: str, matrix: object, actions: list[str]) -> Callable[[], Game]:
+    return partial(Game.zero_sum, matrix, title=title, actions=[actions, actions])
+
+
+def _jordan() -> Game:
+    first, second, third = np.indices((2, 2, 2))
+    wins = np.array([first == second, second == third, third != first])
+    return Game(2 * wins - 1, actions=[_SIDES] * 3, title="Jordan's three-player matching pennies")
+
+
+GAMES: dict[str, Callable[[], Game]] = {
+    # The five games of the heavy-anchor thesis.
+    "rps": _symmetric("Rock-paper-scissors", [[0, -1, 1], [1, 0, -1], [-1, 1, 0]], _HANDS),
+    "anti-coordination": _symmetric("Anti-coordination", [[-1, 0, 0], [0, -2, 0], [0, 0, -3]]),
+    "matching-pennies": _zero_sum("Matching pennies", [[1, -1], [-1, 1]], _SIDES),
+    "shapley": _symmetric("Shapley's game", [[0, 1, 0], [0, 0, 1], [1, 0, 0]]),
+    "modified-rps": _symmetric("Modified rock-paper-scissors", [[0, -1, 3], [2, 0, -1], [-1, 3, 0]], _HANDS),
+    # Classics.
+    "prisoners-dilemma": _symmetric("Prisoner's dilemma", [[3, 0], [5, 1]], ["cooperate", "defect"]),
+    "stag-hunt": _symmetric("Stag hunt", [[4, 0], [3, 3]], ["stag", "hare"]),
+    "chicken": _symmetric("Chicken", [[6, 2], [7, 0]], ["swerve", "straight"]),
+    "hawk-dove": _symmetric("Hawk-dove", [[-1, 2], [0, 1]], ["hawk", "dove"]),
+    "coordination": _symmetric("Pure coordination", [[1, 0], [0, 1]], ["left", "right"]),
+    "battle-of-the-sexes": partial(
+        Game, [[[3, 0], [0, 2]], [[2, 0], [0, 3]]], title="Battle of the sexes", actions=[["opera", "football"]] * 2
+    ),
+    "biased-pennies": _zero_sum("Biased pennies", [[3, -1], [-2, 1]], _SIDES),
+    "jordan": _jordan,
+}
+
+
+def named(name: str) -> Game:
+    """The catalogue's game of that name, in any letter case."""
+    if name.lower() not in GAMES:
+        raise unknown("game", name, GAMES)
+    return GAMES[name.lower()]()

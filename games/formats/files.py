@@ -1,0 +1,50 @@
+"""Reading and writing users' files, with errors that name the file."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from nashcheck.games import limits
+from nashcheck.games.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Turns whatever goes wrong with a file into an InputError that starts with its name."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: this is not UTF-8 text. Save it again as UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}. Check the path.") from None
+
+
+def refuse_large(size: int) -> None:
+    if size > limits.FILE_BYTES:
+        raise InputError(f"the file is past the limit of {limits.FILE_BYTES // 2**20} MiB. Use a smaller one.")
+
+
+def read_text(path: PathLike) -> str:
+    refuse_large(os.path.getsize(path))
+    with open(path, encoding="utf-8-sig") as file:
+        text = file.read(limits.FILE_BYTES + 1)
+    refuse_large(len(text))
+    return text
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Replaces the file in one step, so that a failed write loses nothing."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    with naming(path):
+        try:
+            draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)

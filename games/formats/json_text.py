@@ -1,0 +1,90 @@
+"""JSON whose numbers are kept as written, and its validation against a schema."""
+
+import json
+import re
+from fractions import Fraction
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from nashcheck.games import limits
+from nashcheck.games.errors import InputError, quoted, unknown
+from nashcheck.games.numbers import exact_text
+
+FORMAT = 1
+_STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
+_BARE_FRACTION = re.compile(rf"{_STRING.pattern}|(?<![0-9.])(-?[0-9]++/[0-9]++)")
+
+
+class Schema(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+
+S = TypeVar("S", bound=Schema)
+
+
+def parse_json(text: str, *, bare_fractions: bool = False) -> Any:
+    """Numbers come back as the text that spelt them: nothing is rounded, and `exact` can name a bad one's place."""
+    if bare_fractions:
+        text = _BARE_FRACTION.sub(lambda match: f'"{match[1]}"' if match[1] else match[0], text)
+    marks = np.frombuffer(_STRING.sub("", text).encode(errors="replace"), dtype=np.uint8)
+    brackets = marks[np.isin(marks, list(b"[]{}"))]
+    if np.cumsum(np.where(np.isin(brackets, list(b"[{")), 1, -1), dtype=np.int32).max(initial=0) > limits.JSON_DEPTH:
+        raise InputError(f"the JSON is nested past the limit of {limits.JSON_DEPTH} levels. Remove the extra brackets.")
+    try:
+        return json.loads(text, parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"line {error.lineno}, column {error.colno}: not valid JSON ({error.msg.lower()}). Correct it there."
+        ) from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in members:
+            raise InputError(f"the key {quoted(key)} appears twice in one object. Keep one.")
+        members[key] = value
+    return members
+
+
+def validated(schema: type[S], data: Any, place: str = "") -> S:
+    prefix = f"{place}: " if place else ""
+    if not isinstance(data, dict):
+        raise InputError(f"{prefix}expected an object with keys among: {', '.join(schema.model_fields)}.")
+    if "format" in schema.model_fields and str(data.get("format", FORMAT)) != str(FORMAT):
+        raise InputError(
+            f"{prefix}format {quoted(data['format'])} is not known; this release reads format {FORMAT}. "
+            "Upgrade nashcheck, or correct the number."
+        )
+    for key in data:
+        if key not in schema.model_fields:
+            raise InputError(f"{prefix}{unknown('key', key, schema.model_fields)}")
+    try:
+        return schema.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key, *indices = first["loc"]
+        problem = "this key is missing. Add it" if first["type"] == "missing" else first["msg"].lower()
+        raise InputError(f"{prefix}{key}{''.join(f'[{i}]' for i in indices)}: {problem}.") from None
+
+
+def number_to_json(number: Fraction) -> int | str:
+    """A plain integer where every JSON reader keeps it whole, else a string."""
+    return number.numerator if number.denominator == 1 and abs(number) < 2**53 else exact_text(number)
+
+
+def dump_json(data: Any, indent: str = "") -> str:
+    """JSON with each short list or object on one line."""
+    flat = json.dumps(data, ensure_ascii=False, allow_nan=False)
+    members = data.values() if isinstance(data, dict) else data
+    if len(flat) <= 110 or not isinstance(data, dict | list | tuple):
+        return flat
+    inner = indent + " "
+    if isinstance(data, dict):
+        lines = [f"{inner}{json.dumps(key, ensure_ascii=False)}: {dump_json(data[key], inner)}" for key in data]
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if not any(isinstance(member, dict | list | tuple) for member in members):
+        return flat
+    return "[\n" + ",\n".join(inner + dump_json(member, inner) for member in members) + f"\n{indent}]"

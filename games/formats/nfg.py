@@ -1,0 +1,140 @@
+"""Gambit's strategic-game files, with a payoff body or an outcome body."""
+
+import math
+import re
+from fractions import Fraction
+from typing import Literal
+
+import numpy as np
+
+from nashcheck.games import limits
+from nashcheck.games.arrays import refuse_oversize
+from nashcheck.games.errors import InputError, quoted
+from nashcheck.games.normal_form import Game
+from nashcheck.games.numbers import exact, exact_text
+
+_TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[{}"]|[^\s{}",]+', re.DOTALL)
+
+
+class _Tokens:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._matches = _TOKEN.finditer(text)
+        self._position = 0
+        self.next = ""
+        self.take()
+
+    def take(self) -> str:
+        token, match = self.next, next(self._matches, None)
+        self.next = match[0] if match else ""
+        self._position = match.start() if match else self._position
+        return token
+
+    def error(self, message: str) -> InputError:
+        line = self._text.count("\n", 0, self._position) + 1
+        return InputError(f"line {line}: {message}")
+
+    def unexpected(self, wanted: str) -> InputError:
+        return self.error(f"expected {wanted}, but found {quoted(self.next) if self.next else 'the end of the file'}.")
+
+    def expect(self, wanted: str, *spellings: str) -> None:
+        if self.next.upper() not in (spellings or (wanted,)):
+            raise self.unexpected(wanted)
+        self.take()
+
+    def at_string(self) -> bool:
+        return len(self.next) > 1 and self.next[0] == '"'
+
+    def string(self, wanted: str) -> str:
+        if not self.at_string():
+            raise self.unexpected(f"{wanted} in double quotes")
+        return re.sub(r'\\(["\\])', r"\1", self.take()[1:-1])
+
+    def strings(self, wanted: str) -> list[str]:
+        self.expect("{")
+        found = [self.string(wanted)]
+        while self.next != "}":
+            found.append(self.string(wanted))
+        self.take()
+        return found
+
+    def number(self, wanted: str) -> Fraction:
+        if self.next in ("", "{", "}"):
+            raise self.unexpected(wanted)
+        try:
+            value = exact(self.next)
+        except InputError as error:
+            raise self.error(str(error)) from None
+        self.take()
+        return value
+
+    def whole(self, wanted: str, least: int, most: int) -> int:
+        if not re.fullmatch("[0-9]{1,12}", self.next) or not least <= int(self.next) <= most:
+            raise self.unexpected(f"{wanted} from {least} to {most:,}")
+        return int(self.take())
+
+
+def parse_nfg(text: str) -> Game:
+    tokens = _Tokens(text)
+    for spellings in (["NFG"], ["1"], ["R", "D"]):
+        tokens.expect("the header NFG 1 R", *spellings)
+    title = tokens.string("the title")
+    players = tokens.strings("a player's name")
+    if len(players) > limits.PLAYERS:
+        raise tokens.error(f"the game is past the limit of {limits.PLAYERS} players.")
+
+    tokens.expect("{")
+    actions = [tokens.strings("an action's name") for _ in players] if tokens.next == "{" else None
+    if actions:
+        shape = [len(names) for names in actions]
+    else:
+        shape = [tokens.whole("a number of actions", 1, limits.PAYOFFS) for _ in players]
+    tokens.expect("}")
+    cells = math.prod(shape)
+    refuse_oversize(cells * len(players))
+    if tokens.at_string():
+        tokens.take()
+
+    if tokens.next == "{":
+        outcomes = _outcomes(tokens, len(players))
+        wanted = f"{cells} outcome numbers, each"
+        flat = [payoff for _ in range(cells) for payoff in outcomes[tokens.whole(wanted, 0, len(outcomes) - 1)]]
+    else:
+        wanted = f"{cells * len(players)} payoffs in all"
+        flat = [tokens.number(wanted) for _ in range(cells * len(players))]
+    if tokens.next:
+        raise tokens.unexpected(f"the end of the file after the game's {cells} cells")
+    # The player changes fastest, then the first player's action.
+    payoffs = np.array(flat, dtype=object).reshape((len(players), *shape), order="F")
+    return Game(payoffs, players=players, actions=actions, title=title)
+
+
+def _outcomes(tokens: _Tokens, players: int) -> list[list[Fraction]]:
+    outcomes = [[Fraction(0)] * players]
+    tokens.expect("{")
+    while tokens.next != "}":
+        tokens.expect("{")
+        tokens.string("the outcome's name")
+        outcomes.append([tokens.number(f"{players} payoffs in the outcome") for _ in range(players)])
+        tokens.expect("}")
+    tokens.take()
+    return outcomes
+
+
+def nfg_text(game: Game, body: Literal["payoffs", "outcomes"] = "outcomes") -> str:
+    """The game as a Gambit file. Both bodies keep the names of the actions."""
+
+    def string(text: str) -> str:
+        return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
+
+    def strings(texts: tuple[str, ...]) -> str:
+        return "{ " + " ".join(map(string, texts)) + " }"
+
+    cells = [list(map(exact_text, cell)) for cell in game.payoffs.reshape((len(game.players), -1), order="F").T]
+    lines = [f"NFG 1 R {string(game.title)} {strings(game.players)}", "{", *map(strings, game.actions), "}", '""', ""]
+    if body == "payoffs":
+        lines += [" ".join(cell) for cell in cells]
+    else:
+        lines += ["{", *(f'{{ "" {", ".join(cell)} }}' for cell in cells), "}"]
+        lines.append(" ".join(str(index + 1) for index in range(len(cells))))
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,9 @@
+"""Limits on input. Anything past one is refused before work is spent on it."""
+
+FILE_BYTES = 128 * 2**20
+JSON_DEPTH = 32
+PLAYERS = 20
+PAYOFFS = 10_000_000
+DIGITS = 1_000
+# Exact equilibria have far longer numbers than the games that they solve.
+ANSWER_DIGITS = 200_000

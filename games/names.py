@@ -1,0 +1,33 @@
+"""Names of players, actions and states."""
+
+from collections.abc import Iterable, Sequence
+
+from nashcheck.games.errors import InputError
+
+
+def names(place: str, given: Iterable[object] | None, defaults: Sequence[str]) -> tuple[str, ...]:
+    """One name for each default: the given one, or the default where that is blank."""
+    if given is None:
+        return tuple(defaults)
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise InputError(f"{place}: expected a list of {len(defaults)} names.")
+    listed = [str(name) for name in given]
+    if len(listed) != len(defaults):
+        raise InputError(f"{place}: found {len(listed)} names where the game needs {len(defaults)}. Give one for each.")
+    return tuple(name or default for name, default in zip(listed, defaults, strict=True))
+
+
+def player_names(given: Iterable[object] | None, count: int) -> tuple[str, ...]:
+    defaults = ["row", "column"] if count == 2 else [f"player {k + 1}" for k in range(count)]
+    return names("players", given, defaults)
+
+
+def action_names(
+    place: str, given: Sequence[Iterable[object]] | None, shape: Sequence[int]
+) -> tuple[tuple[str, ...], ...]:
+    if given is not None and len(given) != len(shape):
+        raise InputError(f"{place}: found {len(given)} lists for {len(shape)} players. Give one list for each player.")
+    return tuple(
+        names(f"{place}[{k}]", None if given is None else given[k], [str(a + 1) for a in range(count)])
+        for k, count in enumerate(shape)
+    )

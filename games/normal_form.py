@@ -1,0 +1,143 @@
+"""Games in normal form, with exact payoffs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from nashcheck.games.arrays import Exact, exact_array, frozen, is_list, to_integers
+from nashcheck.games.display import Displayable
+from nashcheck.games.errors import InputError
+from nashcheck.games.names import action_names, player_names
+from nashcheck.games.numbers import distribution
+
+Strategy: TypeAlias = tuple[Fraction, ...]
+Profile: TypeAlias = tuple[Strategy, ...]
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Game(Displayable):
+    """An immutable game. `payoffs[k][a1]...[aN]` is what player k gets, and everyone maximises.
+
+    `notes` says how a file was interpreted; every output repeats it.
+
+    >>> Game([[[3, 0], [5, 1]], [[3, 5], [0, 1]]], actions=[["C", "D"], ["C", "D"]]).shape
+    (2, 2)
+    """
+
+    payoffs: Exact
+    players: tuple[str, ...]
+    actions: tuple[tuple[str, ...], ...]
+    title: str
+    notes: tuple[str, ...]
+
+    def __init__(
+        self,
+        payoffs: Any,
+        *,
+        players: Iterable[object] | None = None,
+        actions: Sequence[Iterable[object]] | None = None,
+        title: str = "",
+        notes: Iterable[str] = (),
+    ) -> None:
+        array = exact_array("payoffs", payoffs)
+        if array.ndim < 2 or array.ndim != len(array) + 1:
+            raise InputError(
+                f"payoffs has shape {array.shape}, but N players need N arrays with N axes each. Give one array for "
+                "each player, such as [A, B]; for the single matrix of a zero-sum game, give [A, -A]."
+            )
+        vars(self).update(
+            payoffs=array,
+            players=player_names(players, len(array)),
+            actions=action_names("actions", actions, array.shape[1:]),
+            title=str(title),
+            notes=tuple(notes),
+        )
+
+    @classmethod
+    def zero_sum(cls, matrix: Any, **labels: Any) -> "Game":
+        """The two-player game in which the column player pays `matrix` to the row player."""
+        array = exact_array("matrix", matrix)
+        if array.ndim != 2:
+            raise InputError(f"matrix has shape {array.shape}. Give a table with rows and columns.")
+        return cls([array, -array], **labels)
+
+    @classmethod
+    def symmetric(cls, matrix: Any, *, actions: Iterable[object] | None = None, **labels: Any) -> "Game":
+        """The game in which everyone is paid as the first player is by `matrix`, which has an axis for each player."""
+        array = exact_array("matrix", matrix)
+        if array.ndim < 2 or len(set(array.shape)) != 1:
+            raise InputError(f"matrix has shape {array.shape}. A symmetric game needs a square one.")
+        shared = None if actions is None else [list(actions)] * array.ndim
+        game = cls([array.swapaxes(0, k) for k in range(array.ndim)], actions=shared, **labels)
+        if not game.is_symmetric:
+            raise InputError("matrix depends on the order of the opponents. In a symmetric game it must not.")
+        return game
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """How many actions each player has."""
+        return tuple(self.payoffs.shape[1:])
+
+    @cached_property
+    def is_constant_sum(self) -> bool:
+        totals = (sum(cell) for cell in zip(*(table.flat for table in self.payoffs), strict=True))
+        first = next(totals)
+        return all(total == first for total in totals)
+
+    @cached_property
+    def is_symmetric(self) -> bool:
+        first, others = self.payoffs[0], range(1, len(self.players))
+        return (
+            len(set(self.shape)) == 1
+            and all(np.array_equal(self.payoffs[k], first.swapaxes(0, k)) for k in others)
+            and all(np.array_equal(first, first.swapaxes(1, k)) for k in others)
+        )
+
+    @cached_property
+    def advantages(self) -> Exact:
+        """Each payoff minus the best that the player could get against the same opponents.
+
+        These have the same equilibria and gaps as the payoffs, without any offset that would drown them in floats.
+        """
+        return frozen(np.stack([table - table.max(axis=k, keepdims=True) for k, table in enumerate(self.payoffs)]))
+
+    @cached_property
+    def positive_integers(self) -> tuple[Exact, ...]:
+        """For each player, payoffs with the same best responses that are integers of at least 1."""
+        tables = map(to_integers, self.payoffs)
+        return tuple(frozen(table - table.min(axis=k, keepdims=True) + 1) for k, table in enumerate(tables))
+
+    @cached_property
+    def ranges(self) -> tuple[Fraction, ...]:
+        """Each player's payoff range: the most that their own choice can change their payoff (1 if it never does)."""
+        return tuple(-table.min() or Fraction(1) for table in self.advantages)
+
+    def profile(self, rows: Any) -> Profile:
+        """Exact mixed strategies from one list of probabilities for each player."""
+        return read_profile("profile", rows, self.players, self.shape)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Game)
+            and (self.title, self.players, self.actions) == (other.title, other.players, other.actions)
+            and np.array_equal(self.payoffs, other.payoffs)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.title, self.players, self.actions))
+
+    def __repr__(self) -> str:
+        return f"<Game {self.title!r}, {'x'.join(map(str, self.shape))}>"
+
+
+def read_profile(place: str, rows: Any, players: Sequence[str], shape: Sequence[int]) -> Profile:
+    if not is_list(rows) or len(rows) != len(shape):
+        raise InputError(f"{place}: give one list of probabilities for each of the {len(shape)} players.")
+    for k, (row, count) in enumerate(zip(rows, shape, strict=True)):
+        if not is_list(row) or len(row) != count:
+            raise InputError(f"{place}[{k}]: {players[k]} has {count} actions. Give a list of {count} probabilities.")
+    return tuple(distribution(f"{place}[{k}]", row) for k, row in enumerate(rows))

@@ -1,0 +1,171 @@
+"""Learners for matrix games that are a rule and a way to turn scores into a policy."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Literal
+
+import numpy as np
+
+from nashcheck.games.arrays import Exact, Floats, to_floats
+from nashcheck.games.errors import InputError
+from nashcheck.games.normal_form import Game
+from nashcheck.games.numbers import decimal_text, exact_at
+from nashcheck.learners.interface import DivergenceError, Experiment, Feedback, Learner, Options, Stretch
+from nashcheck.learners.rules import Parameters, Rule
+from nashcheck.learners.schedules import Schedule, schedule
+
+_DEFAULT_STEP = {"expected": "0.02", "bandit": "(k+1000)^-0.7"}
+_IN_PAYOFF_UNITS = ("temperature", "beta", "baseline")
+_STRETCH_NUMBERS = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Dynamic(Learner):
+    """A rule from `rules`, with its defaults.
+
+    Defaults of `temperature` and `beta` are multiples of half the player's payoff range. `covariant` says that
+    rescaling the payoffs with those two, or shifting expected payoffs, leaves the policies as they were. The run then
+    uses payoffs of size 1, and so is accurate at any scale.
+    """
+
+    name: str
+    rule: Rule
+    summary: str = ""
+    defaults: Mapping[str, Fraction] = field(default_factory=lambda: {"temperature": Fraction(1)})
+    choice: Literal["softmax", "projection", "argmax", "positive part"] = "softmax"
+    anchored: bool = False  # The memory r starts at the policy, and not at 0.
+    covariant: bool = True
+    feedbacks: tuple[Feedback, ...] = ("expected", "bandit")
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]:  # type: ignore[override]
+        return (*self.defaults, "step", "spread", *(["baseline"] if "bandit" in self.feedbacks else []))
+
+    def prepare(self, game: Game, options: Options) -> "DynamicExperiment":
+        return DynamicExperiment(self, game, options)
+
+
+class DynamicExperiment(Experiment):
+    """`values[k]` holds player k's parameters in the game's units; the arrays hold them in that player's `units`."""
+
+    learner: Dynamic
+
+    def __init__(self, learner: Dynamic, game: Game, options: Options) -> None:
+        self.learner, self.game, self.options = learner, game, options
+        self.feedback = learner.checked_feedback(game, options)
+        self.schedule: Schedule = schedule("step", options.settings.get("step", _DEFAULT_STEP[self.feedback]))
+        self.populations = 1 if options.one_population else len(game.players)
+        players = range(self.populations)
+        scales = [self._scale(k) for k in players]
+        self.values = [self._values(k, scales[k]) for k in players]
+        self.units = scales if learner.covariant else [Fraction(1)] * self.populations
+
+        ends = np.cumsum(game.shape[: self.populations])
+        self.highs = np.resize(ends, len(game.players))
+        self.lows = self.highs - game.shape
+        try:
+            self.tables = np.stack([self._flat(k, self._observed(k)) for k in players])
+            self.rule_parameters = [self._rule_parameters(k) for k in players]
+        except OverflowError:
+            raise InputError("a payoff or parameter is beyond the range of floats. Rescale it.") from None
+        self.known_tables = np.zeros_like(self.tables)
+        self.reveals = np.eye(1, max(game.shape)).repeat(self.populations, axis=0)
+
+        self.parameters = {name: _shown([values[name] for values in self.values]) for name in self.values[0]}
+        self.parameters["step"] = str(self.schedule)
+        cost = 50 + game.payoffs.size / 4
+        lengths = (10**5, 10**6, 10**7) if self.feedback == "expected" else (10**6, 10**7)
+        self.default_steps = tuple(n for n in lengths if n * cost < 7e8) or (max(1000, int(7e8 / cost) // 1000 * 1000),)
+
+    def _scale(self, k: int) -> Fraction:
+        table = self.game.payoffs[k]
+        # Sampled payoffs vary with the opponents' choices too.
+        spread = table.max() - table.min() if self.feedback == "bandit" else 0
+        return Fraction(spread or self.game.ranges[k], 2)
+
+    def _values(self, k: int, scale: Fraction) -> dict[str, Fraction]:
+        scaled = _IN_PAYOFF_UNITS if self.learner.covariant else ("temperature",)
+        values = {name: value * (scale if name in scaled else 1) for name, value in self.learner.defaults.items()}
+        values["spread"] = Fraction(1)
+        if self.feedback == "bandit":
+            table = self.game.payoffs[k]
+            values["baseline"] = min(max(Fraction(0), table.min()), table.max())
+        for name, setting in self.options.settings.items():
+            if name != "step":
+                values[name] = exact_at(name, setting)
+                if name != "baseline" and (values[name] < 0 or (name == "temperature" and not values[name])):
+                    raise InputError(f"{name} is {setting}. Give a positive number.")
+        if values["spread"] > 700:
+            raise InputError("spread is so large that a start would have probabilities of 0. Use at most 700.")
+        return values
+
+    def _observed(self, k: int) -> Exact:
+        if self.feedback == "bandit":
+            return np.asarray(self.game.payoffs[k] - self.values[k]["baseline"])
+        return np.asarray((self.game.advantages if self.learner.covariant else self.game.payoffs)[k])
+
+    def _flat(self, k: int, table: Exact) -> Floats:
+        return np.moveaxis(to_floats(table, self.units[k]), k, -1).ravel()
+
+    def _rule_parameters(self, k: int) -> Parameters:
+        values = {name: value for name, value in self.values[k].items() if name in Parameters._fields}
+        floats = {name: float(v / self.units[k] if name in _IN_PAYOFF_UNITS else v) for name, v in values.items()}
+        if floats.get("temperature") == 0:
+            raise OverflowError
+        return Parameters(**floats)
+
+    def start(self, random: np.random.Generator) -> Floats:
+        """The rows z, r and x. Scores over the temperature are uniform within `spread` of 0."""
+        state = np.zeros((3, self.highs[self.populations - 1]))
+        for k, parameters in enumerate(self.rule_parameters):
+            z, r, x = state[:, self.lows[k] : self.highs[k]]
+            logits = float(self.values[k]["spread"]) * random.uniform(-1, 1, len(z))
+            x[:] = np.exp(logits - logits.max())
+            x /= x.sum()
+            z[:] = logits * parameters.temperature if self.learner.choice == "softmax" else x
+            r[:] = x if self.learner.anchored else 0
+        return state
+
+    def play(self, seed: int, steps: int) -> Iterator[Stretch]:
+        from nashcheck.learners import kernel
+
+        random = np.random.default_rng(seed)
+        state = self.start(random)
+        everyone = np.concatenate([np.arange(low, high) for low, high in zip(self.lows, self.highs, strict=True)])
+        yield Stretch(np.zeros(1, dtype=np.int64), state[2, everyone, None])
+
+        rule, choice = kernel.compile_rule(self.learner.rule), kernel.CHOICES[self.learner.choice]
+        parameters = np.array(self.rule_parameters, dtype=float)
+        temperatures = parameters[:, 0].repeat(self.game.shape[: self.populations])
+        players = len(self.game.players)
+        # At least 16 stretches, so that the log odds are seen often enough.
+        widest = max(len(everyone), self.tables.shape[1] // min(self.game.shape))
+        length = max(1, min(_STRETCH_NUMBERS // widest, steps // 16))
+        for done in range(0, steps, length):
+            count = min(length, steps - done)
+            draws = random.random((count if self.feedback == "bandit" else 0, players))
+            policies = np.empty((state.shape[1], count))
+            taken = kernel.advance(
+                rule, choice, self.tables, self.known_tables, self.reveals, self.lows, self.highs, parameters, state,
+                self.schedule.sizes(done, done + count), draws, policies,
+            )  # fmt: skip
+            if taken:
+                with np.errstate(over="ignore"):
+                    log_odds = (state[0] / temperatures)[everyone] if choice == kernel.SOFTMAX else None
+                shown = policies[:, :taken] if self.populations == players else policies[everyone, :taken]
+                yield Stretch(np.arange(done + 1, done + taken + 1), shown, log_odds)
+            if taken < count:
+                raise DivergenceError(done + taken + 1)
+
+    def elapsed(self, steps: int) -> float:
+        head = min(steps, 10_000)
+        scale, offset, power = (float(v) for v in (self.schedule.scale, self.schedule.offset, self.schedule.power))
+        low, high = head + offset - 0.5, steps + offset - 0.5
+        rest = math.log(high / low) if power == 1 else (high ** (1 - power) - low ** (1 - power)) / (1 - power)
+        return float(self.schedule.sizes(0, head).sum() + scale * rest)
+
+
+def _shown(values: list[Fraction]) -> str:
+    return ", ".join(decimal_text(value) for value in (values if len(set(values)) > 1 else values[:1]))

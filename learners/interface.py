@@ -1,0 +1,86 @@
+"""What every learner offers to those who run and judge it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from nashcheck.games.arrays import Floats, Indices
+from nashcheck.games.errors import InputError, unknown
+from nashcheck.games.normal_form import Game
+
+Feedback: TypeAlias = Literal["expected", "bandit"]
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Part of a run. Column j of `policies` holds everyone's probabilities, end to end, after step `steps[j]`.
+
+    `log_odds` is the last column's logarithm, up to a constant for each player, from learners whose probabilities can
+    underflow to 0 and still come back.
+    """
+
+    steps: Indices
+    policies: Floats
+    log_odds: Floats | None = None
+
+
+class DivergenceError(ArithmeticError):
+    """The learner's numbers overflowed at `step`."""
+
+    def __init__(self, step: int) -> None:
+        super().__init__(f"the learner overflowed at step {step:,}")
+        self.step = step
+
+
+@dataclass(frozen=True)
+class Options:
+    """How a learner is to be run. `settings` are in the game's own units."""
+
+    settings: Mapping[str, object] = field(default_factory=dict)
+    feedback: Feedback | None = None
+    one_population: bool = False
+
+
+class Experiment(ABC):
+    """A learner set up for one game. `parameters` shows every value in use, defaults included."""
+
+    game: Game
+    learner: "Learner"
+    options: Options
+    feedback: Feedback
+    parameters: dict[str, str]
+    # The run lengths to try in turn when the user names none.
+    default_steps: tuple[int, ...]
+
+    @abstractmethod
+    def play(self, seed: int, steps: int) -> Iterator[Stretch]:
+        """One run from step 0, in stretches of bounded size. Raises DivergenceError on overflow."""
+
+    def elapsed(self, steps: int) -> float | None:
+        """The sum of the step sizes, if known: the time for which the matching ODE would have run."""
+        return None
+
+
+class Learner(ABC):
+    name: str
+    summary: str
+    parameter_names: tuple[str, ...]
+    feedbacks: tuple[Feedback, ...]
+
+    @abstractmethod
+    def prepare(self, game: Game, options: Options) -> Experiment: ...
+
+    def checked_feedback(self, game: Game, options: Options) -> Feedback:
+        """Refuses options that do not fit this learner or this game, and returns the feedback to use."""
+        for name in options.settings:
+            if name not in self.parameter_names:
+                raise unknown(f"parameter of {self.name}", name, self.parameter_names)
+        if options.feedback not in (None, *self.feedbacks):
+            raise unknown(f"feedback for {self.name}", options.feedback, self.feedbacks)
+        if options.one_population and not game.is_symmetric:
+            raise InputError(
+                "one population needs a symmetric game, in which the second player's matrix is the transpose of the "
+                "first's. Leave out --one-population."
+            )
+        return options.feedback or self.feedbacks[0]

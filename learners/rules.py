@@ -1,0 +1,49 @@
+"""The learning rules for matrix games, each written once.
+
+A rule gives the rates of change of a player's scores z and memory r; one step adds the step size times these rates.
+Rules use arithmetic alone, so the same function is compiled for simulation, integrated as an ODE and differentiated by
+sympy, on one action's numbers or on arrays of them.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+
+class Signal(NamedTuple):
+    """What a player knows about an action at one step."""
+
+    z: Any
+    r: Any
+    x: Any  # Its probability.
+    u: Any  # Its expected payoff; from samples, the payoff times `weight`.
+    weight: Any  # 1; from samples, 1 / (chance of seeing its payoff) if that was seen, else 0.
+    mean: Any  # The player's own payoff.
+    known: Any  # The part of its payoff that needs no observation.
+
+
+class Parameters(NamedTuple):
+    temperature: Any = 1
+    alpha: Any = 0
+    beta: Any = 0
+    gamma: Any = 1
+    step: Any = 0
+
+
+Rates: TypeAlias = tuple[Any, Any]
+Rule: TypeAlias = Callable[[Signal, Parameters], Rates]
+
+
+def p_rl(s: Signal, p: Parameters) -> Rates:
+    return s.u, 0
+
+
+def q_learning(s: Signal, p: Parameters) -> Rates:
+    return s.u - s.weight * s.z, 0
+
+
+def heavy_anchor(s: Signal, p: Parameters) -> Rates:
+    return s.u - p.beta * (s.x - s.r), p.alpha * (s.x - s.r)
+
+
+def heavy_anchor_printed(s: Signal, p: Parameters) -> Rates:
+    return -s.u + s.u / s.x - p.beta * (s.z - s.r), p.alpha * (s.x - s.r)

@@ -1,0 +1,1 @@
+"""Whether the runs of a learner reach an equilibrium."""

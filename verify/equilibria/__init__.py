@@ -1,0 +1,1 @@
+"""Searches for equilibria. What they find is a candidate until a checker accepts it."""

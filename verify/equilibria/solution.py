@@ -1,0 +1,48 @@
+"""What `solve` returns, and how a search builds it."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from nashcheck.games.display import Displayable
+from nashcheck.games.normal_form import Game, Profile
+from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_rational
+
+
+@dataclass(frozen=True)
+class Solution(Displayable):
+    """Certified equilibria.
+
+    `complete` is true only where it is proved that the list describes all equilibria. `components` groups their indices
+    into connected sets. `value` is the first player's payoff in a two-player constant-sum game.
+    """
+
+    game: Game
+    equilibria: tuple[Equilibrium, ...]
+    complete: bool
+    components: tuple[tuple[int, ...], ...]
+    method: str
+    value: Fraction | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass
+class Findings:
+    """The state of a search, which stays usable if the search is cut short."""
+
+    game: Game
+    equilibria: dict[Profile, Equilibrium] = field(default_factory=dict)
+    complete: bool = False
+    method: str = ""
+    notes: list[str] = field(default_factory=list)
+
+    def offer(self, profile: Profile) -> bool:
+        """Keeps a candidate if the checker accepts it."""
+        equilibrium = self.equilibria.get(profile) or certify_rational(self.game, profile)
+        if equilibrium:
+            self.equilibria[profile] = equilibrium
+        return equilibrium is not None
+
+    def offer_pure(self, actions: list[int]) -> bool:
+        zero, one = Fraction(0), Fraction(1)
+        rows = zip(actions, self.game.shape, strict=True)
+        return self.offer(tuple(tuple(one if a == action else zero for a in range(count)) for action, count in rows))

@@ -1,0 +1,65 @@
+"""The choice of method for a two-player game."""
+
+from collections.abc import Iterable, Iterator
+
+from nashcheck.verify.equilibria.bimatrix import Bimatrix, Pair, spread, strategy
+from nashcheck.verify.equilibria.dominance import pure_equilibria, undominated
+from nashcheck.verify.equilibria.enumeration import extreme_equilibria, optimal_pairs
+from nashcheck.verify.equilibria.lemke_howson import exact_path, float_candidates
+from nashcheck.verify.equilibria.solution import Findings
+from nashcheck.verify.equilibria.zero_sum import zero_sum_candidates
+from nashcheck.verify.watch import Watch
+
+# From this many actions a side, enumeration may be cut short, so a quick search for one equilibrium comes first.
+_LONG_SEARCH = 10
+
+
+def find_one(findings: Findings, watch: Watch) -> None:
+    game = findings.game
+    if pure := pure_equilibria(game):
+        findings.method = "best responses"
+        findings.offer_pure(pure[0])
+    elif game.is_constant_sum:
+        findings.method = "linear programming"
+        _first_accepted(findings, zero_sum_candidates(game, watch))
+    else:
+        findings.method = "Lemke-Howson"
+        _first_accepted(findings, _paths(Bimatrix.of(game), watch))
+
+
+def find_all(findings: Findings, watch: Watch) -> None:
+    game = findings.game
+    bimatrix = Bimatrix.of(game)
+    if game.is_constant_sum:
+        findings.method = "linear programming, then the vertices of the optimal sets"
+        pairs = optimal_pairs(bimatrix, _first_accepted(findings, zero_sum_candidates(game, watch)), watch)
+    else:
+        if min(game.shape) >= _LONG_SEARCH:
+            find_one(findings, watch)
+        findings.method = "vertex enumeration"
+        rows, columns = undominated(game, watch)
+        pairs = (
+            (spread(x, rows, game.shape[0]), spread(y, columns, game.shape[1]))
+            for x, y in extreme_equilibria(bimatrix.restricted(rows, columns), watch)
+        )
+    extreme = []
+    for x, y in pairs:
+        watch.tick()
+        extreme.append((strategy(x), strategy(y)))
+        if not findings.offer(extreme[-1]):
+            raise RuntimeError("the checker rejected an enumerated equilibrium; please report this game")
+    # A first find need not be extreme.
+    findings.equilibria = {profile: findings.equilibria[profile] for profile in extreme}
+    findings.complete = True
+
+
+def _paths(game: Bimatrix, watch: Watch) -> Iterator[Pair]:
+    yield from float_candidates(game, watch)
+    yield exact_path(game, watch)
+
+
+def _first_accepted(findings: Findings, candidates: Iterable[Pair]) -> Pair:
+    for x, y in candidates:
+        if findings.offer((strategy(x), strategy(y))):
+            return x, y
+    raise RuntimeError("the checker rejected the result of an exact method; please report this game")
