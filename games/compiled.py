@@ -21,9 +21,10 @@ def compiled(function: F, signature: Any = None) -> F:
     """numba checks only the file of the function itself, so the cache's name carries a hash of its whole folder.
 
     Compiled code therefore calls only compiled code from its own folder. Division by zero gives inf, as in NumPy.
+    Reference counting is off, as it would take most of the time of a step: callers allocate every array.
     """
     function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename).parent)}"
-    return cast(F, numba.njit(signature, cache=True, error_model="numpy", nogil=True)(function))
+    return cast(F, numba.njit(signature, cache=True, error_model="numpy", nogil=True, _nrt=False)(function))
 
 
 def inlined(function: F) -> F:

@@ -26,6 +26,12 @@ def load(game: GameLike) -> Game:
         return game
     if not isinstance(game, str | os.PathLike):
         raise InputError(f"{quoted(game)} is not a game. Give a Game, such as Game([A, B]), a path or a name.")
+    loaded = _read(game)
+    vars(loaded)["source"] = os.fspath(game)
+    return loaded
+
+
+def _read(game: PathLike) -> Game:
     path = Path(game)
     suffix = path.suffix.lower()
     if not suffix and (str(game).lower() in catalogue.GAMES or not os.path.exists(path)):

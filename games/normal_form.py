@@ -22,7 +22,7 @@ Profile: TypeAlias = tuple[Strategy, ...]
 class Game(Displayable):
     """An immutable game. `payoffs[k][a1]...[aN]` is what player k gets, and everyone maximises.
 
-    `notes` says how a file was interpreted; every output repeats it.
+    `notes` says how a file was interpreted; every output repeats it. `source` is the path or name that it was loaded by.
 
     >>> Game([[[3, 0], [5, 1]], [[3, 5], [0, 1]]], actions=[["C", "D"], ["C", "D"]]).shape
     (2, 2)
@@ -33,6 +33,7 @@ class Game(Displayable):
     actions: tuple[tuple[str, ...], ...]
     title: str
     notes: tuple[str, ...]
+    source: str | None = None
 
     def __init__(
         self,

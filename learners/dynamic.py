@@ -71,10 +71,14 @@ class DynamicExperiment(Experiment):
         except OverflowError:
             raise InputError("a payoff or parameter is beyond the range of floats. Rescale it.") from None
         self.known_tables = np.zeros_like(self.tables)
-        self.reveals = np.eye(1, max(game.shape)).repeat(self.populations, axis=0)
+        self.reveals = np.zeros((self.populations, max(game.shape) ** 2 if self.feedback == "bandit" else 0))
+        for k in players if self.feedback == "bandit" else ():
+            self.reveals[k, : game.shape[k] ** 2] = np.eye(game.shape[k]).ravel()
 
         self.parameters = {name: _shown([values[name] for values in self.values]) for name in self.values[0]}
         self.parameters["step"] = str(self.schedule)
+        if learner.choice == "softmax":
+            self.temperatures = tuple(self.values[k % self.populations]["temperature"] for k in range(len(game.shape)))
         cost = 50 + game.payoffs.size / 4
         lengths = (10**5, 10**6, 10**7) if self.feedback == "expected" else (10**6, 10**7)
         self.default_steps = tuple(n for n in lengths if n * cost < 7e8) or (max(1000, int(7e8 / cost) // 1000 * 1000),)
@@ -107,7 +111,7 @@ class DynamicExperiment(Experiment):
         return np.asarray((self.game.advantages if self.learner.covariant else self.game.payoffs)[k])
 
     def _flat(self, k: int, table: Exact) -> Floats:
-        return np.moveaxis(to_floats(table, self.units[k]), k, -1).ravel()
+        return np.moveaxis(to_floats(table, self.units[k]), k, 0).ravel()
 
     def _rule_parameters(self, k: int) -> Parameters:
         values = {name: value for name, value in self.values[k].items() if name in Parameters._fields}
@@ -132,30 +136,33 @@ class DynamicExperiment(Experiment):
         from nashcheck.learners import kernel
 
         random = np.random.default_rng(seed)
-        state = self.start(random)
+        start = self.start(random)
         everyone = np.concatenate([np.arange(low, high) for low, high in zip(self.lows, self.highs, strict=True)])
-        yield Stretch(np.zeros(1, dtype=np.int64), state[2, everyone, None])
+        yield Stretch(np.zeros(1, dtype=np.int64), start[2, everyone, None])
 
-        rule, choice = kernel.compile_rule(self.learner.rule), kernel.CHOICES[self.learner.choice]
-        parameters = np.array(self.rule_parameters, dtype=float)
-        temperatures = parameters[:, 0].repeat(self.game.shape[: self.populations])
+        update, choice = kernel.compile_update(self.learner.rule), kernel.CHOICES[self.learner.choice]
+        parameters = np.array(self.rule_parameters, dtype=float).repeat(self.game.shape[: self.populations], axis=0)
+        state = np.ascontiguousarray(np.vstack([start, np.ones((4, len(parameters))), parameters.T[:-1]]))
+        state[kernel.KNOWN] = 0
         players = len(self.game.players)
         # At least 16 stretches, so that the log odds are seen often enough.
         widest = max(len(everyone), self.tables.shape[1] // min(self.game.shape))
         length = max(1, min(_STRETCH_NUMBERS // widest, steps // 16))
+        joint, played = np.empty(widest), np.empty(players, dtype=np.int64)
         for done in range(0, steps, length):
             count = min(length, steps - done)
             draws = random.random((count if self.feedback == "bandit" else 0, players))
             policies = np.empty((state.shape[1], count))
             taken = kernel.advance(
-                rule, choice, self.tables, self.known_tables, self.reveals, self.lows, self.highs, parameters, state,
-                self.schedule.sizes(done, done + count), draws, policies,
+                update, choice, self.tables, self.known_tables, self.reveals, self.lows, self.highs, state,
+                self.schedule.sizes(done, done + count), draws, policies, joint, played,
             )  # fmt: skip
             if taken:
                 with np.errstate(over="ignore"):
-                    log_odds = (state[0] / temperatures)[everyone] if choice == kernel.SOFTMAX else None
+                    log_odds = (state[kernel.Z] / state[kernel.TEMPERATURE])[everyone]
                 shown = policies[:, :taken] if self.populations == players else policies[everyone, :taken]
-                yield Stretch(np.arange(done + 1, done + taken + 1), shown, log_odds)
+                reached = np.arange(done + 1, done + taken + 1)
+                yield Stretch(reached, shown, log_odds if choice == kernel.SOFTMAX else None)
             if taken < count:
                 raise DivergenceError(done + taken + 1)
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Literal, TypeAlias
 
 from nashcheck.games.arrays import Floats, Indices
@@ -52,6 +53,10 @@ class Experiment(ABC):
     parameters: dict[str, str]
     # The run lengths to try in turn when the user names none.
     default_steps: tuple[int, ...]
+    # Each player's softmax temperature, if the learner has one.
+    temperatures: tuple[Fraction, ...] | None = None
+    # Whether runs may share the process with each other in threads.
+    thread_safe = True
 
     @abstractmethod
     def play(self, seed: int, steps: int) -> Iterator[Stretch]:

@@ -8,25 +8,49 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
+from numba.extending import intrinsic
 
 from nashcheck.games.arrays import Floats, Indices
 from nashcheck.games.compiled import compiled, inlined
-from nashcheck.learners.primitives import project, sample, softmax
+from nashcheck.learners.primitives import project, sample, softmax, span
 from nashcheck.learners.rules import Parameters, Rule, Signal
 
 SOFTMAX, PROJECTION, ARGMAX, POSITIVE_PART = range(4)
 CHOICES = {"softmax": SOFTMAX, "projection": PROJECTION, "argmax": ARGMAX, "positive part": POSITIVE_PART}
 
 _REAL = types.float64
-_RULE = types.UniTuple(_REAL, 2)(
-    types.NamedUniTuple(_REAL, len(Signal._fields), Signal),
-    types.NamedUniTuple(_REAL, len(Parameters._fields), Parameters),
-)
+_UPDATE = _REAL(types.CPointer(_REAL), types.int64, _REAL)
+# The rows of the state: the fields of a Signal, then those of Parameters but the step, with a column for each action.
+Z, R, X, U, WEIGHT, MEAN, KNOWN, TEMPERATURE, ALPHA, BETA, GAMMA = range(11)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _address(_context: Any, array: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.make_array(signature.args[0])(context, builder, arguments[0]).data
+
+    return types.CPointer(_REAL)(array), build
 
 
 @cache
-def compile_rule(rule: Rule) -> Callable[..., Any]:
-    pointer: Callable[..., Any] = numba.cfunc(_RULE, error_model="numpy")(rule)
+def compile_update(rule: Rule) -> Callable[..., float]:
+    """One step of the rule for every action. It returns the size of the new state, to reveal overflow."""
+    rates = inlined(rule)
+
+    def update(pointer: Any, actions: int, h: float) -> float:
+        s = numba.carray(pointer, (GAMMA + 1, actions))
+        size = 0.0
+        for i in span(0, actions):
+            z_rate, r_rate = rates(
+                Signal(s[Z, i], s[R, i], s[X, i], s[U, i], s[WEIGHT, i], s[MEAN, i], s[KNOWN, i]),
+                Parameters(s[TEMPERATURE, i], s[ALPHA, i], s[BETA, i], s[GAMMA, i], h),
+            )
+            s[Z, i] += h * z_rate
+            s[R, i] += h * r_rate
+            size += abs(s[Z, i]) + abs(s[R, i])
+        return size
+
+    pointer: Callable[..., float] = numba.cfunc(_UPDATE, error_model="numpy")(update)
     return pointer
 
 
@@ -36,114 +60,113 @@ def _choose(choice: int, z: Floats, temperature: float, x: Floats, low: int, hig
         softmax(z, temperature, x, low, high)
     elif choice == PROJECTION:
         project(z, low, high)
-        for i in range(low, high):
+        for i in span(low, high):
             x[i] = z[i]
     elif choice == ARGMAX:
-        best = low
-        for i in range(low, high):
+        best, top = np.uint64(low), -math.inf
+        for i in span(low, high):
             x[i] = 0.0
-            if z[i] > z[best]:
-                best = i
+            if z[i] > top:
+                best, top = i, z[i]
         x[best] = 1.0
     else:
         total = 0.0
-        for i in range(low, high):
+        for i in span(low, high):
             total += max(z[i], 0.0)
-        for i in range(low, high):
+        for i in span(low, high):
             x[i] = max(z[i], 0.0) / total if total > 0 else 1 / (high - low)
 
 
+@inlined
+def _expected_payoffs(
+    k: int, table: Floats, lows: Indices, highs: Indices, x: Floats, u: Floats, joint: Floats
+) -> float:
+    """Fills in player k's payoff for each action, and returns their mean."""
+    if len(lows) == 2:
+        others, first, last = x, lows[1 - k], highs[1 - k]
+    else:
+        others, first, last = joint, 0, 1
+        joint[0] = 1.0
+        for j in range(len(lows)):
+            if j != k:
+                width = highs[j] - lows[j]
+                for cell in range(last - 1, -1, -1):
+                    chance = joint[cell]
+                    for a in range(width):
+                        joint[cell * width + a] = chance * x[lows[j] + a]
+                last *= width
+    mean, at = 0.0, np.uint64(0)
+    for i in span(lows[k], highs[k]):
+        total = 0.0
+        for other in span(first, last):
+            total += table[at] * others[other]
+            at += np.uint64(1)
+        u[i] = total
+        mean += total * x[i]
+    return mean
+
+
+@inlined
+def _sampled_payoffs(
+    k: int, table: Floats, known_table: Floats, reveals: Floats, lows: Indices, highs: Indices, played: Indices,
+    x: Floats, u: Floats, weight: Floats, known: Floats,
+) -> float:  # fmt: skip
+    """Fills in what player k sees when `played` is played, and returns the payoff received."""
+    low, count = lows[k], highs[k] - lows[k]
+    cell, cells = 0, 1
+    for j in range(len(lows)):
+        if j != k:
+            cell, cells = cell * (highs[j] - lows[j]) + played[j], cells * (highs[j] - lows[j])
+    for i in range(count):
+        weight[low + i] = 0.0
+        if reveals[i * count + played[k]]:
+            chance = 0.0
+            for j in range(count):
+                chance += reveals[i * count + j] * x[low + j]
+            weight[low + i] = 1 / chance
+        known[low + i] = known_table[i * cells + cell]
+        u[low + i] = weight[low + i] * (table[i * cells + cell] - known[low + i])
+    return float(table[played[k] * cells + cell])
+
+
 def _advance(
-    rule: Rule,
-    choice: int,
-    tables: Floats,
-    known_tables: Floats,
-    reveals: Floats,
-    lows: Indices,
-    highs: Indices,
-    parameters: Floats,
-    state: Floats,
-    sizes: Floats,
-    draws: Floats,
-    policies: Floats,
-) -> int:
+    update: Callable[..., float], choice: int, tables: Floats, known_tables: Floats, reveals: Floats, lows: Indices,
+    highs: Indices, state: Floats, sizes: Floats, draws: Floats, policies: Floats, joint: Floats, played: Indices,
+) -> int:  # fmt: skip
     """Takes a step for each of `sizes`, writing the policies, and returns how many steps came before any overflow.
 
-    `tables[k]` holds player k's payoffs with the own action changing fastest; there is one for each population that
-    learns. Player j's entries of the state run from `lows[j]` to `highs[j]`. With `draws`, payoffs are sampled, and
-    playing j shows the payoff of i where `reveals[k, (i - j) % actions]` is 1.
+    `tables[k]` holds player k's payoffs, a row for each own action; there is one for each population that learns.
+    Player j's columns of the state run from `lows[j]` to `highs[j]`. With `draws`, payoffs are sampled, and playing j
+    shows the payoff of i where entry (i, j) of `reveals[k]` is 1.
     """
-    z, r, x = state[0], state[1], state[2]
-    players, populations, sampled = len(lows), len(tables), len(draws) > 0
-    u, weight, known = np.zeros(len(z)), np.ones(len(z)), np.zeros(len(z))
-    means, joint, played = np.zeros(populations), np.zeros(tables.shape[1]), np.zeros(players, dtype=np.int64)
+    z, x, u, weight, means, known = state[Z], state[X], state[U], state[WEIGHT], state[MEAN], state[KNOWN]
     for step in range(len(sizes)):
-        h = sizes[step]
-        if sampled:
-            for j in range(players):
+        if len(draws):
+            for j in range(len(lows)):
                 played[j] = sample(x, lows[j], highs[j], draws[step, j]) - lows[j]
-        for k in range(populations):
-            low, count = lows[k], highs[k] - lows[k]
-            if sampled:
-                cell = 0
-                for j in range(players):
-                    if j != k:
-                        cell = cell * (highs[j] - lows[j]) + played[j]
-                cell *= count
-                for i in range(count):
-                    weight[low + i] = 0.0
-                    if reveals[k, i - played[k] + (count if i < played[k] else 0)]:
-                        chance = 0.0
-                        for j in range(count):
-                            chance += reveals[k, i - j + (count if i < j else 0)] * x[low + j]
-                        weight[low + i] = 1 / chance
-                    known[low + i] = known_tables[k, cell + i]
-                    u[low + i] = weight[low + i] * (tables[k, cell + i] - known[low + i])
-                means[k] = tables[k, cell + played[k]]
-                continue
-            joint[0], cells = 1.0, 1
-            for j in range(players):
-                if j != k:
-                    width = highs[j] - lows[j]
-                    for cell in range(cells - 1, -1, -1):
-                        chance = joint[cell]
-                        for a in range(width):
-                            joint[cell * width + a] = chance * x[lows[j] + a]
-                    cells *= width
-            means[k] = 0.0
-            for i in range(count):
-                total = 0.0
-                for cell in range(cells):
-                    total += tables[k, cell * count + i] * joint[cell]
-                u[low + i] = total
-                means[k] += total * x[low + i]
-
-        size = 0.0
-        for k in range(populations):
-            p = Parameters(parameters[k, 0], parameters[k, 1], parameters[k, 2], parameters[k, 3], h)
-            for i in range(lows[k], highs[k]):
-                z_rate, r_rate = rule(Signal(z[i], r[i], x[i], u[i], weight[i], means[k], known[i]), p)
-                z[i] += h * z_rate
-                r[i] += h * r_rate
-                size += abs(z[i]) + abs(r[i])
-            _choose(choice, z, p.temperature, x, lows[k], highs[k])
-        if not math.isfinite(size):
+        for k in range(len(tables)):
+            if len(draws):
+                mean = _sampled_payoffs(
+                    k, tables[k], known_tables[k], reveals[k], lows, highs, played, x, u, weight, known
+                )
+            else:
+                mean = _expected_payoffs(k, tables[k], lows, highs, x, u, joint)
+            for i in span(lows[k], highs[k]):
+                means[i] = mean
+        if not math.isfinite(update(_address(state), len(z), sizes[step])):
             return step
-        for i in range(len(x)):
+        for k in range(len(tables)):
+            _choose(choice, z, state[TEMPERATURE, lows[k]], x, lows[k], highs[k])
+        for i in span(0, len(x)):
             policies[i, step] = x[i]
     return len(sizes)
 
 
-_TABLE, _INDICES = _REAL[:, ::1], types.int64[::1]
+_VECTOR, _TABLE, _INDICES = _REAL[::1], _REAL[:, ::1], types.int64[::1]
 advance = compiled(
     _advance,
     types.int64(
-        types.FunctionType(_RULE),
-        types.int64,
-        *[_TABLE] * 3,
-        *[_INDICES] * 2,
-        *[_TABLE] * 2,
-        _REAL[::1],
-        *[_TABLE] * 2,
+        types.FunctionType(_UPDATE), types.int64, _TABLE, _TABLE, _TABLE, _INDICES, _INDICES, _TABLE, _VECTOR, _TABLE,
+        _TABLE, _VECTOR, _INDICES,
     ),
-)
+)  # fmt: skip

@@ -2,40 +2,48 @@
 
 import math
 
+import numpy as np
+
 from nashcheck.games.arrays import Floats
 from nashcheck.games.compiled import inlined
 
 
 @inlined
+def span(low: int, high: int) -> range:
+    """Unsigned indices spare each access the test for a negative index, which dominates loops this short."""
+    return range(np.uint64(low), np.uint64(high))
+
+
+@inlined
 def softmax(z: Floats, temperature: float, x: Floats, low: int, high: int) -> None:
-    top = z[low]
-    for i in range(low + 1, high):
+    top = -math.inf
+    for i in span(low, high):
         top = max(top, z[i])
     total = 0.0
-    for i in range(low, high):
-        x[i] = math.exp((z[i] - top) / temperature)
+    for i in span(low, high):
+        x[i] = math.exp((z[i] - top) / temperature) if z[i] < top else 1.0
         total += x[i]
-    for i in range(low, high):
+    for i in span(low, high):
         x[i] /= total
 
 
 @inlined
 def project(x: Floats, low: int, high: int) -> None:
     """The nearest point of the simplex: the level to subtract rises until the entries above it stop changing."""
-    top = x[low]
-    for i in range(low + 1, high):
+    top = -math.inf
+    for i in span(low, high):
         top = max(top, x[i])
     level, kept = -1.0, high - low + 1
     while True:
         total, count = 0.0, 0
-        for i in range(low, high):
+        for i in span(low, high):
             if x[i] - top > level:
                 total += x[i] - top
                 count += 1
         if count >= kept or count == 0:
             break
         level, kept = (total - 1) / count, count
-    for i in range(low, high):
+    for i in span(low, high):
         x[i] = max(x[i] - top - level, 0.0)
 
 
@@ -43,9 +51,9 @@ def project(x: Floats, low: int, high: int) -> None:
 def sample(x: Floats, low: int, high: int, draw: float) -> int:
     """The index that a uniform `draw` picks. Rounding never picks an entry of probability 0."""
     chosen = low
-    for i in range(low, high):
+    for i in span(low, high):
         if x[i] > 0:
-            chosen = i
+            chosen = int(np.int64(i))
             draw -= x[i]
             if draw < 0:
                 break

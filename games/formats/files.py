@@ -38,6 +38,14 @@ def read_text(path: PathLike) -> str:
     return text
 
 
+def check_destination(path: PathLike, *inputs: PathLike | None) -> None:
+    """Refuses, before any long work, a path that cannot be written or that would replace an input."""
+    if os.path.isdir(path) or not Path(path).resolve().parent.is_dir():
+        raise InputError(f"{path}: no file can be written there. Name a file in a folder that exists.")
+    if any(source is not None and Path(source).resolve() == Path(path).resolve() for source in inputs):
+        raise InputError(f"{path}: this would replace the input. Choose another name.")
+
+
 def write_text(path: PathLike, text: str) -> None:
     """Replaces the file in one step, so that a failed write loses nothing."""
     target = Path(path).resolve()

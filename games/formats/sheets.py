@@ -15,7 +15,7 @@ from nashcheck.games.formats.files import PathLike, read_text, refuse_large
 from nashcheck.games.numbers import exact_at, exact_text
 
 Position: TypeAlias = tuple[int, int]
-_DELIMITERS = "\t;|,"
+_DELIMITERS = "\t;|, "
 
 
 @dataclass(frozen=True)
@@ -56,19 +56,19 @@ def read_sheet(path: PathLike, is_value: Callable[[str], bool]) -> Sheet:
         (r, c): cell.strip()
         for r, row in enumerate(_split(text, delimiter))
         for c, cell in enumerate(row)
-        if cell.strip()
+        if cell.strip() and not re.fullmatch(r":?---+:?", cell.strip())  # The rule under a Markdown header.
     }
     return Sheet(cells, may_have_decimal_commas=delimiter != ",")
 
 
 def _delimiter(text: str, is_value: Callable[[str], bool]) -> str:
-    sample = "\n".join([line for line in text.split("\n", 2000)[:2000] if line.strip(" " + _DELIMITERS)][:50])
+    sample = "\n".join([line for line in text.split("\n", 2000)[:2000] if line.strip(_DELIMITERS)][:50])
 
     def covered(delimiter: str) -> int:
         rows = [row for row in _split(sample, delimiter) if len(row) > 1]
         return sum(len(re.findall("[0-9]", cell)) for row in rows for cell in row if is_value(cell.strip()))
 
-    # A comma also stands inside cells, so it comes last and loses a tie.
+    # Commas and spaces also stand inside cells, so they come last and lose a tie.
     best = max(_DELIMITERS, key=covered)
     return best if covered(best) else ","
 

@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from typing import Any
 
 from nashcheck.games.arrays import refuse_oversize
 from nashcheck.games.errors import InputError, quoted
@@ -11,7 +12,9 @@ from nashcheck.games.normal_form import Game
 from nashcheck.games.numbers import exact_at
 
 # Cells that are meant as payoffs, right or wrong: a broken one must be refused, not taken for a label.
-_PART = r"(?:[+\-−–]?\s*(?:[0-9.][0-9.]*+(?:e[+-]?[0-9]+)?+(?:\s*/\s*[+-]?[0-9.]++)?+|nan|inf(?:inity)?|∞)|n/a|#[dnvr].*)"
+_PART = (
+    r"(?:[+\-−–]?\s*(?:[0-9.][0-9.]*+(?:e[+-]?[0-9]+)?+(?:\s*/\s*[+-]?[0-9.]++)?+|nan|inf(?:inity)?|∞)|n/a|#[dnvr].*)"
+)
 _PAYOFF = re.compile(rf"[(\[]?\s*{_PART}(?:\s*[,;]\s*{_PART})*\s*[)\]]?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[+\-−–]?[0-9]+,[0-9]+(?:[eE][+-]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[+\-−–]?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]*)?")
@@ -177,15 +180,41 @@ def _numbers(position: Position, text: str, decimal_commas: bool) -> list[Fracti
     return [exact_at(cell_name(position), part) for part in parts]
 
 
-def _labels(cells: dict[Position, str], rows: list[int], columns: list[int]) -> dict[str, object]:
+def _refuse_hidden_payoffs(
+    cells: dict[Position, str], rows: list[int], columns: list[int], above: list[int], beside: list[int]
+) -> None:
+    """A first row or column whose payoffs are all missing or mistyped must not pass for labels."""
+    if not above or (above[-1], beside[-1]) not in cells:
+        return
+    if (
+        len(above) > 1
+        and len(columns) > 1
+        and len({cells.get((above[-2], c)) for c in columns} - {None}) == len(columns)
+    ):
+        raise InputError(f"{cell_name((above[-1], columns[0]))} holds no payoff. Fill it in, or keep one header row.")
+    if len(beside) > 1 and len(rows) > 1 and len({cells.get((r, beside[-2])) for r in rows} - {None}) == len(rows):
+        raise InputError(f"{cell_name((rows[0], beside[-1]))} holds no payoff. Fill it in, or keep one label column.")
+
+
+def _labels(cells: dict[Position, str], rows: list[int], columns: list[int]) -> dict[str, Any]:
     top, left = rows[0], columns[0]
     above = sorted({r for r, _ in cells if r < top})
     beside = sorted({c for r, c in cells if c < left and top <= r <= rows[-1]})
-    header = above.pop() if above and any((above[-1], c) in cells for c in columns[min(1, len(columns) - 1) :]) else -1
     side = beside.pop() if beside else -1
+    header = above[-1] if above else -1
+    _refuse_hidden_payoffs(cells, rows, columns, above, [*beside, side])
     across = [cells.get((header, c), "") for c in columns]
-    if side >= 0 and not across[-1] and (header, side) in cells and all(across[:-1]):
+    if (header, side) in cells and len(columns) > 1 and all(across[:-1]) and not across[-1]:
         across = [cells[header, side], *across[:-1]]  # R writes no corner cell.
+    if all(across) or sum(map(bool, across)) > 1:
+        above.pop()
+        if not all(across):
+            raise InputError(
+                f"{cell_name((header, columns[across.index('')]))}: this column has no label. Add one; and if a cell "
+                "holds two payoffs, write it as (3, 1)."
+            )
+    else:
+        header, across = -1, [""] * len(columns)
     actions = [[cells.get((r, side), "") for r in rows], across]
     for name in actions[0] + actions[1]:
         if _SUMMARY.fullmatch(name):

@@ -5,4 +5,19 @@ The public names are listed in `__init__.pyi`. Each is imported on first use, wh
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from nashcheck import verify
+from nashcheck.games.display import Displayable
+
+__getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
+# A star import must not hide the built-in `list`.
+__all__ = ["verify"]
+__all__ += [name for name in _names if name not in ("list", "verify")]
+
+
+def _notebook_html(result: object) -> str:
+    from nashcheck.reports import to_html
+
+    return to_html(result, whole_page=False)
+
+
+Displayable.to_html = _notebook_html

@@ -1,1 +1,17 @@
-
+from .games.errors import InputError as InputError
+from .games.loading import load as load
+from .games.loading import save as save
+from .games.normal_form import Game as Game
+from .learners.simulation import simulate as simulate
+from .reports.registry import to_json as to_json
+from .reports.writing import report as report
+from .reports.writing import to_html as to_html
+from .reports.writing import to_markdown as to_markdown
+from .verify.certificates.certificate import recheck as recheck
+from .verify.certificates.checking import check as check
+from .verify.certificates.equilibrium import Equilibrium as Equilibrium
+from .verify.convergence.verification import Verification as Verification
+from .verify.convergence.verification import verify as verify
+from .verify.equilibria.solution import Solution as Solution
+from .verify.equilibria.solving import solve as solve
+from .verify.listing import list as list

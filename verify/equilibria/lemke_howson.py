@@ -1,10 +1,11 @@
 """One equilibrium of a two-player game, by the Lemke-Howson method."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats, Indices
+from nashcheck.games.arrays import Floats
 from nashcheck.verify.equilibria.bimatrix import Bimatrix, Matrix, Pair, equalising, spread
 from nashcheck.verify.equilibria.tableau import Tableau
 from nashcheck.verify.watch import Watch
@@ -29,13 +30,11 @@ def float_candidates(game: Bimatrix, watch: Watch) -> Iterator[Pair]:
     random = np.random.default_rng(0)
     failures = 0
     for attempt in range(_ATTEMPTS):
-        # A random right-hand side stands in for the lexicographic rule.
-        tables = [np.c_[matrix, 1 + 1e-9 * random.random(len(matrix))] for matrix in matrices]
-        basis = _follow(tables, int(random.integers(m + n)), int(20 * 1.1**attempt), watch)
+        basis = _float_path(matrices, random, 20 * 1.1**attempt, watch)
         if basis is None:
             continue
-        rows = [int(i) for i in basis if i < m]
-        columns = sorted(set(range(n)) - {int(label) - m for label in basis})
+        rows = [i for i in basis if i < m]
+        columns = sorted(set(range(n)) - {label - m for label in basis})
         if rows:
             x, y = equalising(game.theirs, columns, rows), equalising(game.mine, rows, columns)
             if x and y and min(x + y) >= 0:
@@ -45,30 +44,23 @@ def float_candidates(game: Bimatrix, watch: Watch) -> Iterator[Pair]:
             return
 
 
-def _follow(tables: list[Floats], missing: int, cap: int, watch: Watch) -> Indices | None:
-    """The labels that are basic in the first polytope at the end of the path."""
-    n, m = len(tables[0]), len(tables[1])
-    basic, nonbasic = [np.arange(m, m + n), np.arange(m)], [np.arange(m), np.arange(m, m + n)]
-    side, entering = int(missing >= m), missing
-    for _ in range(cap):
+def _float_path(matrices: list[Floats], random: np.random.Generator, cap: float, watch: Watch) -> list[int] | None:
+    """The labels that are basic in the first polytope where a path ends, or None if it outruns the cap."""
+    from nashcheck.learners.pivoting import follow
+
+    n, m = matrices[0].shape
+    # A random right-hand side stands in for the lexicographic rule.
+    tables = [np.column_stack([matrix, 1 + 1e-9 * random.random(len(matrix))]) for matrix in matrices]
+    entering = missing = int(random.integers(m + n))
+    order = [1, 0] if missing >= m else [0, 1]
+    labels = np.array([np.roll(np.arange(m + n), -m * side) for side in order])
+    while cap > 0 and entering >= 0:
+        pivots = 2 * math.ceil(min(cap, 2e8 / (m * n)) / 2)
+        entering = follow(tables[order[0]], tables[order[1]], labels, missing, entering, pivots, np.empty(m + n + 1))
+        cap -= pivots
+        watch.work += pivots
         watch.tick()
-        watch.work += 1
-        table, c = tables[side], int(np.argmax(nonbasic[side] == entering))
-        column = table[:, c].copy()
-        r = int(np.argmin(np.where(column > 1e-11, table[:, -1] / np.maximum(column, 1e-11), np.inf)))
-        if not column[r] > 1e-11:
-            return basic[0]
-        table[:, c] = 0
-        table[r, c] = 1
-        row = table[r] / column[r]
-        table -= np.outer(column, row)
-        table[r] = row
-        leaving = int(basic[side][r])
-        basic[side][r], nonbasic[side][c] = entering, leaving
-        if leaving == missing:
-            return basic[0]
-        side, entering = 1 - side, leaving
-    return None
+    return labels[order[0], m:].tolist() if entering < 0 else None
 
 
 def exact_path(game: Bimatrix, watch: Watch) -> Pair:

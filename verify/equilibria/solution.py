@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import Literal
 
 from nashcheck.games.display import Displayable
 from nashcheck.games.normal_form import Game, Profile
@@ -13,7 +14,8 @@ class Solution(Displayable):
     """Certified equilibria.
 
     `complete` is true only where it is proved that the list describes all equilibria. `components` groups their indices
-    into connected sets. `value` is the first player's payoff in a two-player constant-sum game.
+    into connected sets. `value` is the first player's payoff in a two-player constant-sum game. `stopped`
+    says what cut the search short, if anything did.
     """
 
     game: Game
@@ -23,6 +25,7 @@ class Solution(Displayable):
     method: str
     value: Fraction | None = None
     notes: tuple[str, ...] = ()
+    stopped: Literal["time limit", "interrupt"] | None = None
 
 
 @dataclass

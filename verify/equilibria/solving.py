@@ -1,6 +1,8 @@
 """The `solve` command."""
 
-from nashcheck.games.formats.files import PathLike
+from typing import Literal
+
+from nashcheck.games.formats.files import PathLike, check_destination
 from nashcheck.games.loading import GameLike, load
 from nashcheck.verify.certificates.certificate import write_certificate
 from nashcheck.verify.equilibria import two_player
@@ -8,8 +10,6 @@ from nashcheck.verify.equilibria.components import connected_components
 from nashcheck.verify.equilibria.dominance import pure_equilibria
 from nashcheck.verify.equilibria.solution import Findings, Solution
 from nashcheck.verify.watch import Progress, TimeUpError, Watch
-
-INTERRUPTED = "The search was interrupted."
 
 
 def solve(
@@ -29,6 +29,9 @@ def solve(
     (True, ['1', '3/5', '0'])
     """
     game = load(game)
+    if certificate is not None:
+        check_destination(certificate, game.source)
+    stopped: Literal["time limit", "interrupt"] | None = None
     watch, findings = Watch(time_limit, progress), Findings(game)
     watch.status = lambda: f"{findings.method}: {watch.work:,} steps, {len(findings.equilibria):,} equilibria so far"
     try:
@@ -43,9 +46,9 @@ def solve(
         else:
             two_player.find_all(findings, watch)
     except TimeUpError:
-        findings.notes.append(f"The search stopped at the time limit of {time_limit:g} s.")
+        stopped = "time limit"
     except KeyboardInterrupt:
-        findings.notes.append(INTERRUPTED)
+        stopped = "interrupt"
 
     profiles = sorted(findings.equilibria, reverse=True)
     equilibria = tuple(findings.equilibria[profile] for profile in profiles)
@@ -54,4 +57,5 @@ def solve(
     value = equilibria[0].payoffs[0] if equilibria and two_players and game.is_constant_sum else None
     if certificate is not None and equilibria:
         write_certificate(game, equilibria, certificate)
-    return Solution(game, equilibria, findings.complete, components, findings.method, value, tuple(findings.notes))
+    notes = tuple(findings.notes)
+    return Solution(game, equilibria, findings.complete, components, findings.method, value, notes, stopped)

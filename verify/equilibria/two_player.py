@@ -12,6 +12,8 @@ from nashcheck.verify.watch import Watch
 
 # From this many actions a side, enumeration may be cut short, so a quick search for one equilibrium comes first.
 _LONG_SEARCH = 10
+# Below this many cells, exact pivots finish before compiled code has loaded.
+_WORTH_COMPILING = 900
 
 
 def find_one(findings: Findings, watch: Watch) -> None:
@@ -54,7 +56,8 @@ def find_all(findings: Findings, watch: Watch) -> None:
 
 
 def _paths(game: Bimatrix, watch: Watch) -> Iterator[Pair]:
-    yield from float_candidates(game, watch)
+    if len(game.mine) * len(game.theirs) > _WORTH_COMPILING:
+        yield from float_candidates(game, watch)
     yield exact_path(game, watch)
 
 

@@ -41,7 +41,9 @@ def _linear_program(matrix: Floats, watch: Watch) -> tuple[Floats, Floats] | Non
     return (np.atleast_1d(concedes.dual_value), y.value) if problem.status == cvxpy.OPTIMAL else None
 
 
-def _finish(matrix: Matrix, floats: Floats, mix: Floats, extreme: Callable[[Floats], float], tolerance: float) -> Weights | None:
+def _finish(
+    matrix: Matrix, floats: Floats, mix: Floats, extreme: Callable[[Floats], float], tolerance: float
+) -> Weights | None:
     from scipy.linalg import qr
 
     payoffs = floats @ mix

@@ -1,0 +1,23 @@
+"""A document as HTML that needs nothing else: styles and figures are inline, and there is no script."""
+
+from nashcheck.reports.document import Document, Figure
+
+
+def render_html(document: Document, whole_page: bool) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("nashcheck.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(svg=_svg, kind=lambda block: type(block).__name__)
+    return environment.get_template("page.html" if whole_page else "article.html").render(document=document)
+
+
+def _svg(figure: Figure) -> str:
+    from nashcheck.reports.plots.canvas import to_svg
+
+    return to_svg(figure.draw)

@@ -1,0 +1,64 @@
+"""Numbers, strategies and provenance in words, for every view."""
+
+import platform
+import shlex
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from importlib.metadata import version
+
+from nashcheck.games.normal_form import Game
+from nashcheck.games.numbers import decimal_text
+from nashcheck.reports.document import Block, Code, Section, Table
+
+MOST_ROWS = 100
+_MOST_ACTIONS = 12
+
+
+def number(value: Fraction | float | None) -> str:
+    """Exact if that is short; a rounded exact number is marked with ≈."""
+    if value is None:
+        return "unknown"
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    if abs(value.numerator) < 10**9 and value.denominator < 10**6:
+        return str(value)
+    rounded = decimal_text(value, 12 if abs(value) > 1 else 6)
+    return rounded if Fraction(rounded) == value else f"≈{rounded}"
+
+
+def numbers(values: Iterable[Fraction | float]) -> str:
+    return ", ".join(map(number, values))
+
+
+def count(amount: int, one: str, many: str = "") -> str:
+    return f"{amount:,} {one if amount == 1 else many or one + 's'}"
+
+
+def strategy(actions: Sequence[str], probabilities: Sequence[Fraction | float]) -> str:
+    played = [(name, p) for name, p in zip(actions, probabilities, strict=True) if p > 0]
+    if len(actions) <= _MOST_ACTIONS and all(name.isdigit() for name in actions):
+        return f"({numbers(probabilities)})"
+    if len(played) == 1:
+        return played[0][0]
+    text = ", ".join(f"{name}: {number(p)}" for name, p in played[:_MOST_ACTIONS])
+    return text if len(played) <= _MOST_ACTIONS else f"{text}, and {len(played) - _MOST_ACTIONS} more"
+
+
+def limited(header: Sequence[str], rows: Iterable[Sequence[str]], total: int) -> Table:
+    caption = f"The first {MOST_ROWS} of {total:,}; --json gives them all." if total > MOST_ROWS else ""
+    return Table(header, [row for _, row in zip(range(MOST_ROWS), rows, strict=False)], caption)
+
+
+def title(game: Game) -> str:
+    return game.title or game.source or "Untitled game"
+
+
+def reproduction(command: str, game: Game | None, arguments: Sequence[str] = (), *more: Block) -> Section:
+    source = [] if game is None else [game.source or "game.json"]
+    blocks: list[Block] = [Code(shlex.join(["nashcheck", command, *source, *arguments]))]
+    if game is not None and not game.source:
+        blocks.append('The game was built in Python: write it out first with nashcheck.save(game, "game.json").')
+    packages = ("nashcheck", "numpy", "scipy", "numba", "sympy", "cvxpy", "python-flint")
+    versions = ", ".join(f"{name} {version(name)}" for name in packages)
+    blocks += [*more, f"Versions: {versions}, Python {platform.python_version()}."]
+    return Section("Reproduce this", blocks, in_terminal=False)

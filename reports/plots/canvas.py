@@ -1,0 +1,45 @@
+"""The look of every figure, and its conversion to inline SVG."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREEN, PURPLE, GREY, INK = "#1f6cb0", "#d95f02", "#1b9e77", "#7b4fa3", "#8a94a3", "#1c2430"
+COLOURS = (BLUE, ORANGE, GREEN, PURPLE, "#c2357f", "#a6761d", "#3aa6c9", GREY)
+STAR: dict[str, Any] = {"marker": "*", "markersize": 14, "color": INK, "markeredgecolor": "white", "linestyle": ""}
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "nashcheck",
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "legend.frameon": False,
+    "text.usetex": False,
+}
+
+
+def figure(width: float = 8.2, height: float = 3.3) -> Figure:
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def label(text: str) -> str:
+    """A user's name for something, kept short, and kept from being read as mathematics."""
+    text = re.sub(r"[\x00-\x1f\ud800-\udfff]", " ", text)
+    return (text if len(text) <= 22 else f"{text[:21]}…").replace("$", r"\$")
+
+
+def to_svg(draw: Callable[[], Figure]) -> str:
+    buffer = io.StringIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # The browser draws the text, so it does not matter what matplotlib's own font lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        draw().savefig(buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    svg = buffer.getvalue()
+    return svg[svg.index("<svg") :]

@@ -1,0 +1,37 @@
+"""NashConv against time."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from nashcheck.games.arrays import Floats, Indices
+from nashcheck.reports.plots.canvas import BLUE, GREEN, GREY, figure
+from nashcheck.verify.convergence.verification import Verification
+
+
+def band(axes: Any, series: Sequence[tuple[Indices, Floats]], colour: str, name: str, floor: float = -np.inf) -> None:
+    """The median over runs, within their range. A run that overflowed counts for as long as it lasted."""
+    steps = max((steps for steps, _ in series), key=len)
+    values = np.array([np.interp(steps, own, np.maximum(curve, floor), right=np.nan) for own, curve in series])
+    shown = (steps > 0) & ~np.isnan(values).all(axis=0) if steps[-1] else steps >= 0
+    steps, values = np.maximum(steps[shown], 1), values[:, shown]
+    axes.fill_between(steps, np.nanmin(values, axis=0), np.nanmax(values, axis=0), color=colour, alpha=0.18, lw=0)
+    axes.plot(steps, np.nanmedian(values, axis=0), color=colour, lw=1.4, label=name)
+
+
+def rounding_floor(result: Verification) -> float:
+    return 1e-16 * float(max(result.game.ranges))
+
+
+def nash_conv(result: Verification) -> Figure:
+    canvas = figure()
+    axes = canvas.add_subplot(xscale="log", yscale="log", xlabel="step", ylabel="NashConv")
+    curves, floor = [run.curves for run in result.runs], rounding_floor(result)
+    band(axes, [(c.steps, c.nash_conv) for c in curves], BLUE, "last iterate", floor)
+    band(axes, [(c.steps, c.average_nash_conv) for c in curves], GREEN, "time average", floor)
+    axes.axvspan(result.steps / 2, result.steps, color=GREY, alpha=0.15, lw=0)
+    axes.grid(alpha=0.25)
+    canvas.legend(loc="outside upper center", ncols=2)
+    return canvas

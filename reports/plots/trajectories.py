@@ -1,0 +1,107 @@
+"""Runs on the simplex, with the equilibria marked."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import mpltern  # noqa: F401  (registers the ternary projection)
+import numpy as np
+from matplotlib.figure import Figure
+
+from nashcheck.games.arrays import Floats
+from nashcheck.games.normal_form import Game
+from nashcheck.reports.plots.canvas import BLUE, COLOURS, GREY, INK, ORANGE, STAR, figure, label
+from nashcheck.verify.convergence.runs import Curves
+from nashcheck.verify.convergence.verification import Verification
+from nashcheck.verify.equilibria.components import nash_subsets
+from nashcheck.verify.equilibria.solution import Solution
+
+_MOST_PANELS = 6
+_MOST_MARKS = 60
+
+
+def trajectories(result: Verification) -> Figure:
+    game, worst = result.game, result.worst
+    curves = [run.curves for run in result.runs if run is not worst][:3] + [worst.curves]
+    panels = simplex_panels(game, result.experiment.options.one_population)
+    canvas = figure(height=3.6 * -(-len(panels) // 3))
+    for index, rows in enumerate(panels):
+        position = (-(-len(panels) // 3), min(len(panels), 3), index + 1)
+        if is_simplex(game, rows):
+            axes = simplex_axes(canvas, position, game, rows)
+            for run in curves:
+                _draw_run(axes, run, rows, ORANGE if run is worst.curves else BLUE)
+            mark_equilibria(axes, result.solution, rows)
+        else:
+            _time_series(canvas.add_subplot(*position), result.solution, worst.curves, index, rows)
+    return canvas
+
+
+def simplex_panels(game: Game, one_population: bool) -> list[list[int]]:
+    """For each panel, the entries of a profile that it shows."""
+    if game.shape == (2, 2) and not one_population:
+        return [[0, 2]]
+    ends = np.cumsum(game.shape)
+    players = [list(range(end - count, end)) for end, count in zip(ends, game.shape, strict=True)]
+    return players[: 1 if one_population else _MOST_PANELS]
+
+
+def is_simplex(game: Game, rows: list[int]) -> bool:
+    return len(rows) == 3 or (game.shape == (2, 2) and rows == [0, 2])
+
+
+def simplex_axes(canvas: Figure, position: tuple[int, int, int], game: Game, rows: list[int]) -> Any:
+    names = [(player, action) for player, actions in zip(game.players, game.actions, strict=True) for action in actions]
+    axes: Any
+    if len(rows) == 2:
+        across, up = (f"{label(names[row][0])} plays {label(names[row][1])}" for row in rows)
+        axes = canvas.add_subplot(*position, xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), xlabel=across, ylabel=up, aspect=1)
+    else:
+        axes = canvas.add_subplot(*position, projection="ternary")
+        axes.set_title(label(names[rows[0]][0]), loc="left", fontweight="bold")
+        for axis, row in zip((axes.taxis, axes.laxis, axes.raxis), rows, strict=True):
+            axis.set_label_text(label(names[row][1]))
+            axis.labelpad = 10
+            axis.set_label_rotation_mode("horizontal")
+            axis.set_ticks([0.25, 0.5, 0.75])
+            axis.set_tick_params(labelsize=7, colors=GREY)
+    axes.grid(alpha=0.25)
+    return axes
+
+
+def _draw_run(axes: Any, run: Curves, rows: list[int], colour: str) -> None:
+    axes.plot(*run.path[rows], color=colour, lw=0.8, alpha=0.75)
+    axes.plot(*run.policies[rows, len(run.steps) // 2 :], ".", color=colour, markersize=2, alpha=0.3, clip_on=False)
+    axes.plot(*run.policies[rows, :1], "o", color=colour, markerfacecolor="white", markersize=5, zorder=4)
+    axes.plot(*run.policies[rows, -1:], "o", color=colour, markersize=4, zorder=6, clip_on=False)
+
+
+def _flat(profiles: Sequence[Sequence[Sequence[Any]]]) -> Floats:
+    return np.array([[float(p) for strategy in profile for p in strategy] for profile in profiles]).T
+
+
+def mark_equilibria(axes: Any, solution: Solution, rows: list[int]) -> None:
+    profiles = [equilibrium.profile for equilibrium in solution.equilibria[:_MOST_MARKS]]
+    if not profiles:
+        return
+    for xs, ys in nash_subsets(profiles) if len(solution.game.shape) == 2 else ():
+        corners = np.unique(_flat([(x, y) for x in xs for y in ys])[rows], axis=1)
+        centred = corners - corners.mean(axis=1, keepdims=True)
+        outline = corners[:, np.argsort(np.arctan2(centred[0], centred[1]))]
+        if corners.shape[1] > 1:
+            axes.fill(*outline, facecolor=(INK, 0.1), edgecolor=(INK, 0.5), lw=3, clip_on=False)
+    axes.plot(*_flat(profiles)[rows], **STAR, zorder=5, clip_on=False)
+
+
+def _time_series(axes: Any, solution: Solution, run: Curves, player: int, rows: list[int]) -> None:
+    game = solution.game
+    profiles = [equilibrium.profile for equilibrium in solution.equilibria[:_MOST_MARKS]]
+    actions = sorted(np.argsort(-run.policies[rows].mean(axis=1))[: len(COLOURS)])
+    lines = []
+    for action, colour in zip(actions, COLOURS, strict=False):
+        lines += axes.plot(run.steps + 1, run.policies[rows[action]], color=colour, lw=1.1)
+        for level in {float(profile[player][action]) for profile in profiles}:
+            axes.axhline(level, color=colour, lw=0.7, linestyle="--", alpha=0.7)
+    axes.set(xscale="log", xlabel="step", ylabel="probability in the worst run", ylim=(-0.02, None))
+    axes.set_title(label(game.players[player]), loc="left", fontweight="bold")
+    names = [label(game.actions[player][action]) for action in actions]
+    axes.legend(lines, names, loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=4, fontsize=8)

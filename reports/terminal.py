@@ -1,0 +1,39 @@
+"""A document in the terminal."""
+
+import re
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from nashcheck.reports.document import Code, Document, Table
+
+_COLOURS = {"good": "green", "bad": "red", "open": "yellow"}
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text in which neither rich's markup nor a terminal's control codes take effect."""
+    return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", " ", text), style=style)
+
+
+def show(document: Document) -> None:
+    console = Console()
+    if not console.is_terminal:
+        console.width = 120
+    console.print(plain(document.title, "bold"))
+    finding = plain(document.finding, f"bold {_COLOURS[document.tone]}")
+    console.print(Text.assemble(finding, ": ", plain(document.summary)), soft_wrap=True)
+    for note in document.notes:
+        console.print(plain(note), soft_wrap=True)
+    for block in (block for section in document.sections if section.in_terminal for block in section.blocks):
+        if isinstance(block, Table):
+            table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+            for heading in block.header:
+                table.add_column(plain(heading), overflow="fold")
+            for row in block.rows:
+                table.add_row(*map(plain, row))
+            console.print(plain(f"\n{block.caption}" if block.caption else ""), soft_wrap=True)
+            console.print(table)
+        elif isinstance(block, str | Code):
+            console.print(plain(f"\n{block if isinstance(block, str) else block.text}"), soft_wrap=True)

@@ -1,0 +1,21 @@
+"""The result of `list`."""
+
+from typing import Any
+
+from nashcheck.reports.document import Document, Section, Table
+from nashcheck.reports.views.game import description
+from nashcheck.verify.listing import Catalogue
+
+
+def document(catalogue: Catalogue) -> Document:
+    games = [[name, game.title, description(game)] for name, game in catalogue.games.items()]
+    learners = [[name, found.summary, ", ".join(found.parameter_names)] for name, found in catalogue.learners.items()]
+    sections = [
+        Section("Games", [Table(["game", "title", "kind"], games)]),
+        Section("Learners", [Table(["learner", "rule", "parameters"], learners)]),
+    ]
+    return Document("nashcheck", "catalogue", "good", f"{len(games)} games and {len(learners)} learners.", sections)
+
+
+def json(catalogue: Catalogue) -> dict[str, Any]:
+    return {"games": list(catalogue.games), "learners": list(catalogue.learners)}

@@ -1,0 +1,40 @@
+"""A game."""
+
+from typing import Any
+
+import numpy as np
+
+from nashcheck.games.formats.game_json import game_to_json
+from nashcheck.games.normal_form import Game
+from nashcheck.reports.document import Block, Document, Section, Table
+from nashcheck.reports.phrases import count, numbers, title
+
+
+def description(game: Game) -> str:
+    kinds = ["constant-sum"] * game.is_constant_sum + ["symmetric"] * game.is_symmetric
+    return ", ".join([count(len(game.players), "player"), "×".join(map(str, game.shape)) + " actions", *kinds])
+
+
+def section(game: Game) -> Section:
+    blocks: list[Block] = [f"{description(game)}. Everyone maximises."]
+    caption = f"Payoffs to {', '.join(game.players)}"
+    if len(game.shape) == 2 and game.shape[0] <= 20 and game.shape[1] <= 10:
+        rows = [[name, *map(numbers, game.payoffs[:, i].T)] for i, name in enumerate(game.actions[0])]
+        blocks.append(Table([" \\ ".join(game.players), *game.actions[1]], rows, caption))
+    elif game.payoffs[0].size <= 36:
+        rows = [
+            [*(names[a] for names, a in zip(game.actions, cell, strict=True)), numbers(game.payoffs[:, *cell])]
+            for cell in np.ndindex(game.shape)
+        ]
+        blocks.append(Table([*game.players, "payoffs"], rows, caption))
+    else:
+        blocks.append("The payoff table is too large to show.")
+    return Section("The game", blocks, in_terminal=False)
+
+
+def document(game: Game) -> Document:
+    return Document(title(game), "game", "open", description(game), [section(game)], game.notes)
+
+
+def json(game: Game) -> dict[str, Any]:
+    return game_to_json(game)

@@ -1,0 +1,3 @@
+from nashcheck.cli import main
+
+main()

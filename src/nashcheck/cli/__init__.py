@@ -1,0 +1,32 @@
+"""The `nashcheck` command. Each subcommand is a thin call of the public function of the same name."""
+
+import io
+import sys
+
+import typer
+
+from nashcheck.cli import equilibria, learning
+from nashcheck.cli.output import complain
+from nashcheck.games.errors import InputError
+
+app = typer.Typer(
+    help="Does this learner really reach a Nash equilibrium? "
+    "Exit status: 0 done or holds, 1 does not hold or is undecided, 2 bad input.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (equilibria.solve, equilibria.check, equilibria.recheck, learning.verify):
+    app.command()(command)
+app.command("list")(equilibria.catalogue)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="nashcheck")
+    except InputError as error:
+        complain(f"error: {error}")
+        sys.exit(2)

@@ -1,0 +1,50 @@
+"""The commands about games and their equilibria."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import nashcheck
+from nashcheck.cli.options import GameArgument, Json, Report, TimeLimit
+from nashcheck.cli.output import finish, progress_line
+
+
+def solve(
+    game: GameArgument,
+    one: Annotated[bool, typer.Option("--one", help="Find one equilibrium, in a game of any size.")] = False,
+    time_limit: TimeLimit = None,
+    certificate: Annotated[Path | None, typer.Option(help="Write a file that `recheck` validates.")] = None,
+    json: Json = False,
+    report: Report = None,
+) -> None:
+    """Compute the equilibria of a game. Ctrl-C returns those found so far."""
+    with progress_line() as progress:
+        solution = nashcheck.solve(game, one=one, time_limit=time_limit, certificate=certificate, progress=progress)
+    finish(solution, bool(solution.equilibria) and not solution.stopped, json, report)
+
+
+def check(
+    game: GameArgument,
+    profile: Annotated[str, typer.Argument(metavar="PROFILE", help="A JSON file, or JSON: '[[1, 0], [1/2, 1/2]]'.")],
+    json: Json = False,
+    report: Report = None,
+) -> None:
+    """Give each player's exact gap and best deviation at a profile."""
+    result = nashcheck.check(game, profile)
+    finish(result, result.is_nash, json, report)
+
+
+def recheck(
+    certificate: Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="A file from `solve --certificate`.")],
+    json: Json = False,
+    report: Report = None,
+) -> None:
+    """Validate a certificate with the independent checker alone."""
+    result = nashcheck.recheck(certificate)
+    finish(result, result.valid, json, report)
+
+
+def catalogue(json: Json = False, report: Report = None) -> None:
+    """List the built-in games and learners."""
+    finish(nashcheck.list(), True, json, report)

@@ -1,0 +1,37 @@
+"""The commands that judge learners."""
+
+from typing import Annotated, Any
+
+import typer
+
+import nashcheck
+from nashcheck.cli.options import GameArgument, Json, OnePopulation, Report, Settings, Steps, parse_settings
+from nashcheck.cli.output import finish, progress_line
+
+
+def verify(
+    game: GameArgument,
+    learner: Annotated[str, typer.Option(metavar="NAME", help="A name from `nashcheck list`.")],
+    settings: Settings = None,
+    steps: Steps = None,
+    seeds: Annotated[int, typer.Option(metavar="N", help="How many runs, with seeds from 0.")] = 20,
+    seed: Annotated[list[int] | None, typer.Option(metavar="N", help="Run this seed alone; may be repeated.")] = None,
+    feedback: Annotated[str | None, typer.Option(metavar="expected|bandit", help="What a player sees.")] = None,
+    one_population: OnePopulation = False,
+    tolerance: Annotated[float | None, typer.Option(help="Accept NashConv under this share of the range.")] = None,
+    json: Json = False,
+    report: Report = None,
+) -> None:
+    """Run a learner from random starts, and say whether it reaches a Nash equilibrium."""
+    options: dict[str, Any] = {"steps": steps, "feedback": feedback, "tolerance": tolerance}
+    with progress_line() as progress:
+        result = nashcheck.verify(
+            game,
+            learner,
+            settings=parse_settings(settings),
+            seeds=seed or seeds,
+            one_population=one_population,
+            progress=progress,
+            **options,
+        )
+    finish(result, result.verdict == "converges", json, report)

@@ -1,0 +1,36 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nashcheck.games.errors import InputError, quoted
+from nashcheck.reports.writing import check_report_path
+
+
+def _checked_report(path: Path | None) -> Path | None:
+    if path is not None:
+        check_report_path(path)
+    return path
+
+
+GameArgument = Annotated[str, typer.Argument(metavar="GAME", help="A game file, or a name from `nashcheck list`.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Report = Annotated[Path | None, typer.Option(help="Also write a report: .html or .md.", callback=_checked_report)]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A learner's parameter, in the game's units.")
+]
+OnePopulation = Annotated[bool, typer.Option("--one-population", help="One population plays a symmetric game.")]
+Steps = Annotated[float | None, typer.Option(metavar="N", help="Steps in a run. Default: longer while inconclusive.")]
+TimeLimit = Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop after this long with what was found.")]
+
+
+def parse_settings(pairs: list[str] | None) -> dict[str, object]:
+    settings: dict[str, object] = {}
+    for pair in pairs or []:
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals or name.lower() in settings:
+            raise InputError(f"--set {quoted(pair)}: give each parameter once, as in --set alpha=0.5.")
+        settings[name.lower()] = value
+    return settings

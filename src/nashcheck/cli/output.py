@@ -1,0 +1,40 @@
+"""Results on standard output; progress and errors on standard error."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NoReturn
+
+import typer
+from rich.console import Console
+from rich.live import Live
+
+from nashcheck.games.formats.json_text import dump_json
+from nashcheck.reports import report, to_json
+from nashcheck.reports.registry import document_of
+from nashcheck.reports.terminal import plain, show
+
+
+def complain(message: str) -> None:
+    Console(stderr=True).print(plain(message), soft_wrap=True)
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[str], None]]:
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield complain
+        return
+    with Live(console=console, transient=True, auto_refresh=False) as live:
+        yield lambda status: live.update(plain(status, "dim"), refresh=True)
+
+
+def finish(result: object, holds: bool, as_json: bool, report_path: Path | None) -> NoReturn:
+    if as_json:
+        print(dump_json(to_json(result)))
+    else:
+        show(document_of(result))
+    if report_path:
+        report(result, report_path)
+        complain(f"Wrote {report_path}")
+    raise typer.Exit(0 if holds else 1)

@@ -1,0 +1,47 @@
+"""Data and helpers that several test files use."""
+
+import json
+import os
+import subprocess
+import sys
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+CASES = ROOT / "tests" / "cases"
+# Third-party data that may not be redistributed. Tests that need it skip without it.
+PUBLIC = Path(os.environ.get("NASHCHECK_PUBLIC_DATA", ROOT.parent / "shared" / "public"))
+needs_public_data = pytest.mark.skipif(not PUBLIC.is_dir(), reason="the third-party data is absent")
+
+THESIS = {
+    "rps": {"alpha": 1, "beta": 1},
+    "anti-coordination": {"alpha": 5, "beta": 2.5},
+    "matching-pennies": {"alpha": 1, "beta": 1},
+    "shapley": {"alpha": 2, "beta": 0.1},
+    "modified-rps": {"alpha": 0.5, "beta": 0.5},
+}
+
+
+def cases(name):
+    return [pytest.param(case, id=case["name"]) for case in json.loads((CASES / name).read_text(encoding="utf-8"))]
+
+
+def gambit_files(keep=lambda expected: True):
+    listing = PUBLIC / "gambit" / "expected.json"
+    found = json.loads(listing.read_text()) if listing.exists() else {}
+    return [pytest.param(PUBLIC / "gambit" / name, case, id=name) for name, case in found.items() if keep(case)]
+
+
+def exact_profiles(profiles):
+    return {tuple(tuple(map(Fraction, row)) for row in profile) for profile in profiles}
+
+
+def profiles_of(solution):
+    return {equilibrium.profile for equilibrium in solution.equilibria}
+
+
+def command(*arguments, cwd=None):
+    line = [sys.executable, "-P", "-m", "nashcheck", *map(str, arguments)]
+    return subprocess.run(line, capture_output=True, text=True, cwd=cwd, timeout=280, check=False)

@@ -1,0 +1,147 @@
+"""The verdict on one run. Every rule that does not clearly apply leaves the run inconclusive."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from nashcheck.games.arrays import Floats
+from nashcheck.games.errors import InputError
+from nashcheck.verify.convergence.record import Record, Window
+
+Verdict: TypeAlias = Literal[
+    "converges", "converges-in-average", "converges-elsewhere", "does-not-converge", "inconclusive"
+]
+SHORTEST_RUN = 100
+AVERAGE_TOLERANCE = 0.02
+_ROUNDING = 1e-13
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """Bounds on NashConv as a share of the payoff ranges.
+
+    A tail under `floor` has converged. A tail under `tolerance` has converged if it is still heading for 0. Either must
+    also end within `reach` of the equilibrium set, where that is known: one huge payoff makes every gap look small.
+    """
+
+    noisy: bool
+    tolerance: float
+    floor: float
+    reach: float
+
+    @classmethod
+    def of(cls, noisy: bool, tolerance: float | None, usual: float | None = None) -> "Criteria":
+        if tolerance is not None and not 0 < tolerance < 1:
+            raise InputError(f"the tolerance is {tolerance}. Give a share of the payoff range, between 0 and 1.")
+        bound = tolerance or usual or (0.05 if noisy else 1e-3)
+        return cls(noisy, bound, tolerance or 1e-6, max(0.05, bound**0.5))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`reason` completes the sentence "This run ..."."""
+
+    verdict: Verdict
+    reason: str
+
+
+@dataclass(frozen=True)
+class Context:
+    """What is known about a run beyond its record. Unknown distances from the equilibrium set are 0."""
+
+    average_gaps: Floats
+    distance: float
+    average_distance: float
+    # False when the step sizes are so small that neither standing still nor a lack of progress would mean anything.
+    had_time: bool
+    at_own_logit_point: bool
+
+
+def judge(record: Record, criteria: Criteria, context: Context) -> Outcome:
+    if record.diverged_at is not None:
+        return Outcome("does-not-converge", f"overflowed at step {record.diverged_at:,}")
+    if record.counts.sum() < SHORTEST_RUN:
+        return Outcome("inconclusive", f"has fewer than {SHORTEST_RUN} steps, too few to conclude from")
+    # The tail first, and then back in time by halves.
+    windows = [record.window(1 / 2 ** (i + 1), 1 / 2**i) for i in range(4)]
+    tail = windows[0]
+    near = context.distance <= criteria.reach
+
+    if criteria.noisy:
+        settled = context.at_own_logit_point or (context.had_time and _hovers(record, windows))
+        falling = tail.mean < 0.9 * max(window.mean for window in windows[1:])
+        arrived = tail.peak <= criteria.tolerance and not settled
+    else:
+        settled = _comes_to_rest(record, windows)
+        falling = any(_falls([getattr(w, name) for w in windows[:3]], 0.999) for name in ("peak", "mean", "trough"))
+        falling = falling or tail.peak < 0.8 * record.window(1 / 64, 1 / 16).peak
+        arrived = tail.peak <= criteria.tolerance and _heads_for_zero(record, windows)
+
+    if near and (arrived or tail.peak <= criteria.floor):
+        if not criteria.noisy and record.window(3 / 4).peak > max(3 * record.window(1 / 2, 3 / 4).peak, 1e-11):
+            return Outcome("inconclusive", "is close to an equilibrium but moving away from it")
+        return Outcome("converges", "reaches an equilibrium")
+    if settled and (tail.trough > criteria.floor or not near):
+        return Outcome("converges-elsewhere", "settles at a profile that is not an equilibrium")
+    if falling:
+        return Outcome("inconclusive", "is still improving")
+    mere_noise = criteria.noisy and (tail.mean < criteria.tolerance or tail.width < 0.25)
+    if record.swings() < 6 or mere_noise or not context.had_time or tail.peak <= criteria.floor:
+        return Outcome("inconclusive", "has neither settled nor shown a lasting cycle")
+
+    late, early = (context.average_gaps[record.within(*part)].max() for part in ((1 / 2, 1), (1 / 64, 1 / 16)))
+    if late <= max(0.6 * early, criteria.floor):
+        if late <= max(AVERAGE_TOLERANCE, criteria.tolerance) and context.average_distance <= criteria.reach:
+            return Outcome("converges-in-average", "keeps cycling, but its time average reaches an equilibrium")
+        return Outcome("inconclusive", "keeps cycling, and its time average is still improving")
+    return Outcome("does-not-converge", "keeps moving and gets no closer to an equilibrium")
+
+
+def _falls(latest_first: list[float], factor: float) -> bool:
+    return all(later < factor * earlier for later, earlier in pairwise(latest_first))
+
+
+def _heads_for_zero(record: Record, windows: list[Window]) -> bool:
+    """Whether the tail's peaks fall, and extrapolate to about 0 and not to a small bias."""
+    # A spiral: its movement is as large as its gap, which a run that closes in on a bias never has.
+    if _falls([window.peak for window in windows], 0.8) and record.window(3 / 4).width > 0.1 * windows[0].peak:
+        return True
+    last, middle, first = (record.window(start, stop).peak for stop, start in pairwise((1, 0.79, 0.63, 0.5)))
+    if not _falls([last, middle, first], 0.97):
+        return False
+    ratio = (middle - last) / (first - middle)
+    return ratio >= 1 or last - (middle - last) * ratio / (1 - ratio) <= 0.3 * last
+
+
+def _comes_to_rest(record: Record, windows: list[Window]) -> bool:
+    """Whether movement shrinks geometrically, with too little left of it to close the gap."""
+    tail = windows[0]
+    # Near a vertex the policy can stand still for long while a better action's score catches up.
+    if record.revival() > 0.05:
+        return False
+    if tail.width <= _ROUNDING:
+        return True
+    slowing = record.window(3 / 4).width < 0.95 * record.window(1 / 2, 3 / 4).width
+    if not (slowing and _falls([window.width for window in windows[:3]], 0.95)):
+        return False
+    return tail.width / (1 - tail.width / windows[1].width) <= 0.25 * tail.trough
+
+
+def _hovers(record: Record, windows: list[Window]) -> bool:
+    """Whether a noisy run stays around one point whose gap is more than the noise explains."""
+    gaps = [record.meter.relative_nash_conv(window.centre) for window in windows]
+    wander = float(np.ptp([window.centre for window in windows], axis=0).max())
+    improving = _falls(gaps, 1) and gaps[0] < 0.95 * gaps[-1]
+    quiet = windows[0].width <= max(windows[-1].width, _ROUNDING) and windows[0].width < 0.25
+    steady = wander <= 0.15 * gaps[0] and gaps[0] >= 0.7 * windows[0].mean
+    return steady and quiet and not improving and record.revival() < 1
+
+
+def shrinkage(record: Record) -> float:
+    """The tail's gap over that at a sixteenth of the run, by the least favourable of three measures."""
+    late, middle, early = record.window(1 / 2), record.window(1 / 8, 1 / 4), record.window(1 / 32, 1 / 16)
+    bias = [record.meter.relative_nash_conv(window.centre) for window in (late, early)]
+    recent = (late.mean / (middle.mean + _ROUNDING)) ** 2
+    return max(recent, late.mean / (early.mean + _ROUNDING), bias[0] / (bias[1] + _ROUNDING))

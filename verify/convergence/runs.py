@@ -1,0 +1,79 @@
+"""One judged run."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from nashcheck.games.arrays import Floats, Indices
+from nashcheck.learners.interface import Experiment
+from nashcheck.verify.convergence.distance import EquilibriumSet
+from nashcheck.verify.convergence.judge import Context, Criteria, Verdict, judge, shrinkage
+from nashcheck.verify.convergence.logit_fit import logit_temperatures
+from nashcheck.verify.convergence.record import Record
+
+# In less time than this, as the sum of the step sizes, a slow mode cannot be told from rest.
+_TIME_TO_SETTLE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """For plots. NashConv is in the game's units; `policies` has a column for each of `steps`."""
+
+    steps: Indices
+    nash_conv: Floats
+    average_nash_conv: Floats
+    policies: Floats
+    path: Floats
+
+
+@dataclass(frozen=True)
+class Run:
+    """`profile` is the last iterate, or the last finite one if the run overflowed at step `diverged_at`.
+
+    `nash_conv` is in the game's units. `tail_peak` is the largest NashConv at any step of the second half, as a share
+    of the payoff ranges. `distance` is to the equilibrium set, and None unless all of that set is known.
+    """
+
+    seed: int
+    verdict: Verdict
+    reason: str
+    profile: Any
+    nash_conv: float
+    tail_peak: float
+    distance: float | None
+    average_profile: Any
+    average_nash_conv: float
+    average_peak: float
+    logit_temperatures: tuple[float, ...] | None
+    diverged_at: int | None
+    shrinkage: float = field(repr=False)
+    curves: Curves = field(repr=False, compare=False)
+
+
+def judged_run(
+    seed: int, record: Record, criteria: Criteria, target: EquilibriumSet | None, experiment: Experiment
+) -> Run:
+    meter, averages = record.meter, record.averages
+    gaps, average_gaps = meter.gaps(record.last[:-1]), meter.gaps(averages)
+    last, average = (target.distance(meter.split(x)) if target else 0.0 for x in (record.final, averages[:, -1]))
+    logit = logit_temperatures(record, experiment.temperatures, criteria.noisy)
+    late, early = experiment.elapsed(record.steps), experiment.elapsed(record.steps // 16)
+    had_time = late is None or early is None or late - early > _TIME_TO_SETTLE
+    context = Context(average_gaps.sum(axis=0), last, average, had_time, bool(logit and experiment.temperatures))
+    outcome = judge(record, criteria, context)
+    curves = Curves(record.ends, meter.ranges @ gaps, meter.ranges @ average_gaps, record.last[:-1], record.path)
+    return Run(
+        seed=seed,
+        verdict=outcome.verdict,
+        reason=outcome.reason,
+        profile=meter.profile(record.final),
+        nash_conv=float(curves.nash_conv[-1]),
+        tail_peak=float(record.window(1 / 2).peak),
+        distance=last if target else None,
+        average_profile=meter.profile(averages[:, -1]),
+        average_nash_conv=float(curves.average_nash_conv[-1]),
+        average_peak=float(average_gaps.sum(axis=0)[record.within(1 / 2)].max()),
+        logit_temperatures=logit if outcome.verdict == "converges-elsewhere" else None,
+        diverged_at=record.diverged_at,
+        shrinkage=float(shrinkage(record)),
+        curves=curves,
+    )

@@ -1,0 +1,162 @@
+"""The `verify` command."""
+
+import os
+import threading
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from scipy.special import betaincinv
+
+from nashcheck.games.display import Displayable
+from nashcheck.games.loading import GameLike, load
+from nashcheck.games.normal_form import Game
+from nashcheck.learners.catalogue import find_learner
+from nashcheck.learners.interface import Experiment, Feedback, Learner, Options, Stretch
+from nashcheck.learners.simulation import MOST_STEPS, whole_number
+from nashcheck.verify.convergence.distance import EquilibriumSet
+from nashcheck.verify.convergence.judge import Criteria, Verdict
+from nashcheck.verify.convergence.meter import MatrixMeter, Meter
+from nashcheck.verify.convergence.record import Record
+from nashcheck.verify.convergence.runs import Run, judged_run
+from nashcheck.verify.convergence.summary import WORST_FIRST, explanation, longer_run_helps, overall, pooled
+from nashcheck.verify.equilibria.solution import Solution
+from nashcheck.verify.equilibria.solving import solve
+from nashcheck.verify.watch import Progress, Watch
+
+MOST_SEEDS = 10_000
+_SOLVE_SECONDS = 5
+_MOST_EQUILIBRIA = 2000
+
+
+@dataclass(frozen=True)
+class Verification(Displayable):
+    """What was observed in seeded runs. It is evidence about the learner, never a proof."""
+
+    verdict: Verdict
+    reason: str
+    runs: tuple[Run, ...] = field(repr=False)
+    steps: int
+    criteria: Criteria
+    solution: Solution = field(repr=False)
+    experiment: Experiment = field(repr=False)
+
+    @property
+    def game(self) -> Game:
+        return self.solution.game
+
+    @property
+    def shares(self) -> dict[Verdict, float]:
+        """The share of the runs with each verdict that occurred."""
+        counts = Counter(run.verdict for run in self.runs)
+        return {verdict: counts[verdict] / len(self.runs) for verdict in reversed(WORST_FIRST) if counts[verdict]}
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% Clopper-Pearson interval for the chance that a run from a random start converges."""
+        good = sum(run.verdict == "converges" for run in self.runs)
+        bad = len(self.runs) - good
+        return (
+            float(betaincinv(good, bad + 1, 0.025)) if good else 0.0,
+            float(betaincinv(good + 1, bad, 0.975)) if bad else 1.0,
+        )
+
+    @property
+    def worst(self) -> Run:
+        return min(self.runs, key=lambda run: (WORST_FIRST.index(run.verdict), not run.diverged_at, -run.tail_peak))
+
+
+def verify(
+    game: GameLike,
+    learner: str | Learner,
+    *,
+    settings: Mapping[str, object] | None = None,
+    steps: int | None = None,
+    seeds: int | Sequence[int] = 20,
+    feedback: Feedback | None = None,
+    one_population: bool = False,
+    tolerance: float | None = None,
+    progress: Progress | None = None,
+) -> Verification:
+    """Runs a learner from random starts and says whether it reaches a Nash equilibrium.
+
+    `settings` are the learner's parameters in the game's own units. `seeds` is a count or the seeds themselves. Without
+    `steps`, the runs are made longer, up to a limit, while the verdict is inconclusive. A `tolerance`, as a share of the
+    payoff range, accepts any tail that stays under it.
+
+    >>> verify("rps", "heavy-anchor", seeds=3).verdict
+    'converges'
+    """
+    game = load(game)
+    experiment = find_learner(learner).prepare(game, Options(dict(settings or {}), feedback, one_population))
+    lengths = experiment.default_steps if steps is None else (whole_number("steps", steps, 1, MOST_STEPS),)
+    criteria = Criteria.of(experiment.feedback == "bandit", tolerance)
+    return run_experiment(experiment, lengths, seed_list(seeds), criteria, progress)
+
+
+def seed_list(seeds: int | Sequence[int]) -> list[int]:
+    if not isinstance(seeds, Sequence):
+        return list(range(whole_number("seeds", seeds, 1, MOST_SEEDS)))
+    whole_number("the number of seeds", len(seeds), 1, MOST_SEEDS)
+    return list(dict.fromkeys(whole_number("a seed", seed, 0, 2**53) for seed in seeds))
+
+
+def run_experiment(
+    experiment: Experiment, lengths: Sequence[int], seeds: list[int], criteria: Criteria, progress: Progress | None
+) -> Verification:
+    meter = MatrixMeter(experiment.game)
+    solution = ground_truth(experiment.game, progress)
+    target = EquilibriumSet(solution) if solution.complete and len(solution.equilibria) <= _MOST_EQUILIBRIA else None
+    for steps in lengths:
+        runs = pooled(_runs(experiment, meter, steps, seeds, criteria, target, progress), criteria)
+        verdict = overall(runs, criteria)
+        if verdict != "inconclusive" or not longer_run_helps(experiment, steps):
+            break
+    return Verification(
+        verdict, explanation(verdict, runs, experiment, steps), runs, steps, criteria, solution, experiment
+    )
+
+
+def ground_truth(game: Game, progress: Progress | None) -> Solution:
+    """As many equilibria as a few seconds give. The verdict rests on gaps, so it does not need them all."""
+    too_large = min(game.shape) > 14 and not game.is_constant_sum
+    solution = solve(game, one=too_large, time_limit=_SOLVE_SECONDS, progress=progress)
+    if solution.stopped == "interrupt":
+        raise KeyboardInterrupt
+    return solution
+
+
+def _runs(
+    experiment: Experiment,
+    meter: Meter,
+    steps: int,
+    seeds: list[int],
+    criteria: Criteria,
+    target: EquilibriumSet | None,
+    progress: Progress | None,
+) -> list[Run]:
+    watch, stopped = Watch(progress=progress), threading.Event()
+    reached = dict.fromkeys(seeds, 0)
+    watch.status = lambda: f"{len(seeds)} runs of {steps:,} steps: {sum(reached.values()) / len(seeds) / steps:.0%}"
+
+    def stretches(seed: int) -> Iterator[Stretch]:
+        for stretch in experiment.play(seed, steps):
+            if stopped.is_set():
+                raise CancelledError
+            reached[seed] = int(stretch.steps[-1])
+            watch.tick()
+            yield stretch
+
+    def run(seed: int) -> Run:
+        return judged_run(seed, Record(meter, steps, stretches(seed)), criteria, target, experiment)
+
+    # The first run goes alone, as it may have to compile.
+    first = run(seeds[0])
+    if not experiment.thread_safe:
+        return [first, *map(run, seeds[1:])]
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        try:
+            return [first, *pool.map(run, seeds[1:])]
+        finally:
+            stopped.set()
