@@ -3,5 +3,6 @@
 from nashcheck.games.errors import InputError
 from nashcheck.games.loading import load, save
 from nashcheck.games.normal_form import Game
+from nashcheck.games.stochastic import StochasticGame
 
-__all__ = ["Game", "InputError", "load", "save"]
+__all__ = ["Game", "InputError", "StochasticGame", "load", "save"]

@@ -11,7 +11,7 @@ from nashcheck.games import limits
 from nashcheck.games.errors import InputError
 from nashcheck.games.numbers import exact
 
-Exact: TypeAlias = NDArray[np.object_]
+Exact: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]
 

@@ -5,8 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from nashcheck.games import stochastic_catalogue
 from nashcheck.games.errors import unknown
 from nashcheck.games.normal_form import Game
+from nashcheck.games.stochastic import AnyGame, StochasticGame
 
 _HANDS = ["rock", "paper", "scissors"]
 _SIDES = ["heads", "tails"]
@@ -26,7 +28,9 @@ def _jordan() -> Game:
     return Game(2 * wins - 1, actions=[_SIDES] * 3, title="Jordan's three-player matching pennies")
 
 
-GAMES: dict[str, Callable[[], Game]] = {
+_dilemma = _symmetric("Prisoner's dilemma", [[3, 0], [5, 1]], ["cooperate", "defect"])
+
+GAMES: dict[str, Callable[[], AnyGame]] = {
     # The five games of the heavy-anchor thesis.
     "rps": _symmetric("Rock-paper-scissors", [[0, -1, 1], [1, 0, -1], [-1, 1, 0]], _HANDS),
     "anti-coordination": _symmetric("Anti-coordination", [[-1, 0, 0], [0, -2, 0], [0, 0, -3]]),
@@ -34,7 +38,7 @@ GAMES: dict[str, Callable[[], Game]] = {
     "shapley": _symmetric("Shapley's game", [[0, 1, 0], [0, 0, 1], [1, 0, 0]]),
     "modified-rps": _symmetric("Modified rock-paper-scissors", [[0, -1, 3], [2, 0, -1], [-1, 3, 0]], _HANDS),
     # Classics.
-    "prisoners-dilemma": _symmetric("Prisoner's dilemma", [[3, 0], [5, 1]], ["cooperate", "defect"]),
+    "prisoners-dilemma": _dilemma,
     "stag-hunt": _symmetric("Stag hunt", [[4, 0], [3, 3]], ["stag", "hare"]),
     "chicken": _symmetric("Chicken", [[6, 2], [7, 0]], ["swerve", "straight"]),
     "hawk-dove": _symmetric("Hawk-dove", [[-1, 2], [0, 1]], ["hawk", "dove"]),
@@ -44,10 +48,16 @@ GAMES: dict[str, Callable[[], Game]] = {
     ),
     "biased-pennies": _zero_sum("Biased pennies", [[3, -1], [-2, 1]], _SIDES),
     "jordan": _jordan,
+    # Stochastic games.
+    "prisoners": lambda: StochasticGame.repeated(_dilemma()),
+    "random-unichain": stochastic_catalogue.random_unichain,
+    "grid": stochastic_catalogue.grid,
+    "big-match": stochastic_catalogue.big_match,
+    "dift-synthetic": stochastic_catalogue.synthetic_dift,
 }
 
 
-def named(name: str) -> Game:
+def named(name: str) -> AnyGame:
     """The catalogue's game of that name, in any letter case."""
     if name.lower() not in GAMES:
         raise unknown("game", name, GAMES)

@@ -7,22 +7,31 @@ from typing import Literal, TypeAlias
 from nashcheck.games import catalogue
 from nashcheck.games.errors import InputError, quoted
 from nashcheck.games.formats.files import PathLike, naming, read_text, write_text
+from nashcheck.games.formats.flow_graph import read_mat
 from nashcheck.games.formats.game_json import game_from_json, game_to_json
 from nashcheck.games.formats.json_text import dump_json, parse_json
 from nashcheck.games.formats.nfg import nfg_text, parse_nfg
 from nashcheck.games.formats.table import read_table
 from nashcheck.games.normal_form import Game
+from nashcheck.games.stochastic import AnyGame, StochasticGame
 
-GameLike: TypeAlias = Game | PathLike
+GameLike: TypeAlias = AnyGame | PathLike
 
 
-def load(game: GameLike) -> Game:
-    """The game in a .json, .nfg, .csv, .tsv, .txt or .xlsx file, or the catalogue's game of that name.
+def load(game: GameLike, *, discount: object = None) -> AnyGame:
+    """The game in a .json, .nfg, .csv, .tsv, .txt, .xlsx or .mat file, or the catalogue's game of that name.
+
+    A `discount` replaces a stochastic game's own criterion.
 
     >>> load("rps")
     <Game 'Rock-paper-scissors', 3x3>
     """
-    if isinstance(game, Game):
+    if discount is not None:
+        loaded = load(game)
+        if isinstance(loaded, Game):
+            raise InputError("a discount applies to stochastic games, and this is a matrix game. Leave it out.")
+        return loaded.with_discount(discount)
+    if isinstance(game, Game | StochasticGame):
         return game
     if not isinstance(game, str | os.PathLike):
         raise InputError(f"{quoted(game)} is not a game. Give a Game, such as Game([A, B]), a path or a name.")
@@ -31,7 +40,7 @@ def load(game: GameLike) -> Game:
     return loaded
 
 
-def _read(game: PathLike) -> Game:
+def _read(game: PathLike) -> AnyGame:
     path = Path(game)
     suffix = path.suffix.lower()
     if not suffix and (str(game).lower() in catalogue.GAMES or not os.path.exists(path)):
@@ -41,14 +50,32 @@ def _read(game: PathLike) -> Game:
             return game_from_json(parse_json(read_text(path)))
         if suffix == ".nfg":
             return parse_nfg(read_text(path))
+        if suffix == ".mat":
+            return read_mat(path)
         if suffix in (".csv", ".tsv", ".txt", ".xlsx"):
             return read_table(path)
         raise InputError("this kind of file is not read. Save the game as .json, .nfg, .csv, .tsv or .xlsx.")
 
 
-def save(game: Game, path: PathLike, *, nfg_body: Literal["payoffs", "outcomes"] = "outcomes") -> None:
+def save(game: AnyGame, path: PathLike, *, nfg_body: Literal["payoffs", "outcomes"] = "outcomes") -> None:
     """Writes the game as .json or .nfg, by the ending of `path`."""
     suffix = Path(path).suffix.lower()
-    if suffix not in (".json", ".nfg"):
-        raise InputError(f"{path}: games are saved as .json or .nfg. Change the ending.")
-    write_text(path, nfg_text(game, nfg_body) if suffix == ".nfg" else dump_json(game_to_json(game)) + "\n")
+    if suffix == ".json":
+        write_text(path, dump_json(game_to_json(game)) + "\n")
+    elif suffix == ".nfg" and isinstance(game, Game):
+        write_text(path, nfg_text(game, nfg_body))
+    else:
+        raise InputError(f"{path}: games are saved as .json, and matrix games also as .nfg. Change the ending.")
+
+
+def load_matrix_game(game: GameLike, purpose: str) -> Game:
+    loaded = load(game)
+    if not isinstance(loaded, Game):
+        raise InputError(f"{purpose} needs a matrix game, and this is a stochastic game.")
+    return loaded
+
+
+def load_stochastic_game(game: GameLike) -> StochasticGame:
+    """A matrix game becomes the stochastic game with one state."""
+    loaded = load(game)
+    return StochasticGame.repeated(loaded) if isinstance(loaded, Game) else loaded

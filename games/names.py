@@ -1,8 +1,9 @@
 """Names of players, actions and states."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from nashcheck.games.errors import InputError
+from nashcheck.games.errors import InputError, quoted
 
 
 def names(place: str, given: Iterable[object] | None, defaults: Sequence[str]) -> tuple[str, ...]:
@@ -31,3 +32,9 @@ def action_names(
         names(f"{place}[{k}]", None if given is None else given[k], [str(a + 1) for a in range(count)])
         for k, count in enumerate(shape)
     )
+
+
+def refuse_repeats(place: str, listed: Sequence[str]) -> None:
+    if len(set(listed)) < len(listed):
+        repeated = Counter(listed).most_common(1)[0][0]
+        raise InputError(f"{place}: the name {quoted(repeated)} is used twice. Rename one.")

@@ -25,6 +25,8 @@ def exact(value: object, digits: int = limits.DIGITS) -> Fraction:
     >>> exact("-1/3"), exact(0.1), exact(1 / 3)
     (Fraction(-1, 3), Fraction(1, 10), Fraction(1, 3))
     """
+    if type(value) is Fraction and max(abs(value.numerator), value.denominator).bit_length() <= 7 * digits:
+        return value
     if isinstance(value, str | Decimal):
         return _from_text(str(value), digits)
     if isinstance(value, float | np.floating):
@@ -127,3 +129,10 @@ def _rounding_allowance(row: Sequence[Fraction]) -> Fraction:
             half_units = Fraction(sum(probability > 0 for probability in row), 2 * 10**places)
             return min(max(half_units, single_precision), Fraction(1, 50))
     return single_precision
+
+
+def whole_number(name: str, value: object, least: int, most: int) -> int:
+    """Also takes 1e6, which is how people write run lengths."""
+    if isinstance(value, int | float | np.integer) and least <= value <= most and value % 1 == 0:
+        return int(value)
+    raise InputError(f"{name} is {quoted(value)}. Give a whole number from {least} to {most:,}.")

@@ -8,10 +8,11 @@ from typing import Literal
 
 import numpy as np
 
-from nashcheck.games.arrays import Exact, Floats, to_floats
+from nashcheck.games.arrays import Exact, Floats, Indices, to_floats
 from nashcheck.games.errors import InputError
 from nashcheck.games.normal_form import Game
 from nashcheck.games.numbers import decimal_text, exact_at
+from nashcheck.games.stochastic import AnyGame
 from nashcheck.learners.interface import DivergenceError, Experiment, Feedback, Learner, Options, Stretch
 from nashcheck.learners.rules import Parameters, Rule
 from nashcheck.learners.schedules import Schedule, schedule
@@ -40,10 +41,12 @@ class Dynamic(Learner):
     feedbacks: tuple[Feedback, ...] = ("expected", "bandit")
 
     @property
-    def parameter_names(self) -> tuple[str, ...]:  # type: ignore[override]
+    def parameter_names(self) -> tuple[str, ...]:
         return (*self.defaults, "step", "spread", *(["baseline"] if "bandit" in self.feedbacks else []))
 
-    def prepare(self, game: Game, options: Options) -> "DynamicExperiment":
+    def prepare(self, game: AnyGame, options: Options) -> "DynamicExperiment":
+        if not isinstance(game, Game):
+            raise InputError(f"{self.name} plays matrix games. For a stochastic game, try anchored-actor-critic.")
         return DynamicExperiment(self, game, options)
 
 
@@ -51,6 +54,7 @@ class DynamicExperiment(Experiment):
     """`values[k]` holds player k's parameters in the game's units; the arrays hold them in that player's `units`."""
 
     learner: Dynamic
+    game: Game
 
     def __init__(self, learner: Dynamic, game: Game, options: Options) -> None:
         self.learner, self.game, self.options = learner, game, options
@@ -63,8 +67,8 @@ class DynamicExperiment(Experiment):
         self.units = scales if learner.covariant else [Fraction(1)] * self.populations
 
         ends = np.cumsum(game.shape[: self.populations])
-        self.highs = np.resize(ends, len(game.players))
-        self.lows = self.highs - game.shape
+        self.highs: Indices = np.resize(ends, len(game.players))
+        self.lows: Indices = self.highs - game.shape
         try:
             self.tables = np.stack([self._flat(k, self._observed(k)) for k in players])
             self.rule_parameters = [self._rule_parameters(k) for k in players]

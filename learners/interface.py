@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from nashcheck.games.arrays import Floats, Indices
 from nashcheck.games.errors import InputError, unknown
 from nashcheck.games.normal_form import Game
+from nashcheck.games.stochastic import AnyGame
 
 Feedback: TypeAlias = Literal["expected", "bandit"]
 
@@ -18,12 +21,24 @@ class Stretch:
     """Part of a run. Column j of `policies` holds everyone's probabilities, end to end, after step `steps[j]`.
 
     `log_odds` is the last column's logarithm, up to a constant for each player, from learners whose probabilities can
-    underflow to 0 and still come back.
+    underflow to 0 and still come back. `estimates[j, k]` holds what player k believes, in the game's units: its average
+    reward, and then the value of each state.
     """
 
     steps: Indices
     policies: Floats
     log_odds: Floats | None = None
+    estimates: Floats | None = None
+
+
+def strategy_sizes(game: AnyGame) -> tuple[int, ...]:
+    """The lengths of the distributions that make up a column of policies."""
+    return game.shape if isinstance(game, Game) else tuple(count for state in game.states for count in state.shape)
+
+
+def checkpoints(steps: int) -> Indices:
+    """A few hundred steps from 0 to the last, evenly spaced on a linear and on a log scale."""
+    return np.unique(np.r_[np.geomspace(1, steps, 100), np.linspace(0, steps, 129)].round().astype(np.int64))
 
 
 class DivergenceError(ArithmeticError):
@@ -46,7 +61,7 @@ class Options:
 class Experiment(ABC):
     """A learner set up for one game. `parameters` shows every value in use, defaults included."""
 
-    game: Game
+    game: AnyGame
     learner: "Learner"
     options: Options
     feedback: Feedback
@@ -70,20 +85,23 @@ class Experiment(ABC):
 class Learner(ABC):
     name: str
     summary: str
-    parameter_names: tuple[str, ...]
     feedbacks: tuple[Feedback, ...]
 
+    @property
     @abstractmethod
-    def prepare(self, game: Game, options: Options) -> Experiment: ...
+    def parameter_names(self) -> tuple[str, ...]: ...
 
-    def checked_feedback(self, game: Game, options: Options) -> Feedback:
+    @abstractmethod
+    def prepare(self, game: AnyGame, options: Options) -> Experiment: ...
+
+    def checked_feedback(self, game: AnyGame, options: Options) -> Feedback:
         """Refuses options that do not fit this learner or this game, and returns the feedback to use."""
         for name in options.settings:
             if name not in self.parameter_names:
                 raise unknown(f"parameter of {self.name}", name, self.parameter_names)
         if options.feedback not in (None, *self.feedbacks):
             raise unknown(f"feedback for {self.name}", options.feedback, self.feedbacks)
-        if options.one_population and not game.is_symmetric:
+        if options.one_population and not (isinstance(game, Game) and game.is_symmetric):
             raise InputError(
                 "one population needs a symmetric game, in which the second player's matrix is the transpose of the "
                 "first's. Leave out --one-population."

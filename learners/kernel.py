@@ -63,7 +63,8 @@ def _choose(choice: int, z: Floats, temperature: float, x: Floats, low: int, hig
         for i in span(low, high):
             x[i] = z[i]
     elif choice == ARGMAX:
-        best, top = np.uint64(low), -math.inf
+        best: Any = np.uint64(low)
+        top = -math.inf
         for i in span(low, high):
             x[i] = 0.0
             if z[i] > top:

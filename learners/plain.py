@@ -1,8 +1,9 @@
-"""The loop of `kernel` in plain NumPy, on the same rules: the reference for its results and for its speed."""
+"""The compiled loops again in plain NumPy: the reference for their results and for their speed."""
 
 import numpy as np
 
 from nashcheck.games.arrays import Floats
+from nashcheck.games.stochastic import StochasticGame
 from nashcheck.learners.dynamic import DynamicExperiment
 from nashcheck.learners.rules import Signal
 
@@ -64,3 +65,33 @@ def plain_run(experiment: DynamicExperiment, seed: int, steps: int) -> list[Floa
             if learner.choice == "projection":
                 z[:] = x
     return [state[2] for state in states]
+
+
+def plain_rl_arne(game: StochasticGame, seed: int, steps: int) -> list[Floats]:
+    """Algorithm III.1 with section IV's step sizes, line by line. Returns the policies, state by state."""
+    random, players = np.random.default_rng(seed), range(len(game.players))
+    policy = [[choose("softmax", random.uniform(-1, 1, n), 1) for n in state.shape] for state in game.states]
+    gradient = [[np.zeros(n) for n in state.shape] for state in game.states]
+    chances = [[np.array([o.probability for o in row], dtype=float) for row in s.outcomes] for s in game.states]
+    rewards = [[np.array([o.rewards for o in row], dtype=float) for row in s.outcomes] for s in game.states]
+    v, rho, visits, s = np.zeros((len(game.states), len(players))), np.zeros(len(players)), [0] * len(game.states), 0
+    for n in range(steps):
+        draws = random.random(len(players) + 2)
+        played = [draw_action(policy[s][k], draws[k]) for k in players]
+        joint = int(np.ravel_multi_index(played, game.states[s].shape))
+        outcome = draw_action(chances[s][joint], draws[len(players)])
+        reward, after = rewards[s][joint][outcome], game.states[s].outcomes[joint][outcome].next
+        value_step, rho_step, policy_step, tau = 0.5, 1.0, 1.0, n - 6999
+        if tau > 0:
+            visits[s] += 1
+            value_step, rho_step, policy_step = 1.6 / visits[s], 1 / (1 + tau * np.log(tau)), 1 / tau
+        error = reward - rho + v[after] - v[s]
+        for k, a in enumerate(played):
+            x = policy[s][k]
+            x[a] -= policy_step * np.sqrt(x[a]) * abs(error[k]) * np.tanh(-10 * gradient[s][k][a])
+            policy[s][k] = project(x)
+            gradient[s][k][a] += value_step * (error.sum() - gradient[s][k][a])
+        rho += rho_step * ((n * rho + reward) / (n + 1) - rho)
+        v[s] += value_step * error
+        s = after
+    return [x for profile in policy for x in profile]

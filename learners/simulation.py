@@ -2,22 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
 from nashcheck.games.arrays import Floats, Indices
-from nashcheck.games.errors import InputError, quoted
 from nashcheck.games.loading import GameLike, load
+from nashcheck.games.numbers import whole_number
 from nashcheck.learners.catalogue import find_learner
-from nashcheck.learners.interface import DivergenceError, Feedback, Learner, Options
+from nashcheck.learners.interface import DivergenceError, Feedback, Learner, Options, strategy_sizes
 
 MOST_STEPS = 10**12
 
 
 @dataclass(frozen=True)
 class Trajectory:
-    """`policies[k][j]` is player k's policy after step `steps[j]`. After an overflow, the last finite one ends it."""
+    """`policies[k][j]` is player k's policy after step `steps[j]`. After an overflow, the last finite one ends it.
+
+    In a stochastic game, k runs through the players of the first state, then those of the second, and so on.
+    """
 
     steps: Indices
     policies: tuple[Floats, ...]
@@ -26,13 +28,6 @@ class Trajectory:
     @property
     def final(self) -> list[Floats]:
         return [policy[-1] for policy in self.policies]
-
-
-def whole_number(name: str, value: object, least: int, most: int) -> int:
-    """Also takes 1e6, which is how people write run lengths."""
-    if isinstance(value, Integral | float) and least <= float(value) <= most and float(value).is_integer():
-        return int(value)
-    raise InputError(f"{name} is {quoted(value)}. Give a whole number from {least} to {most:,}.")
 
 
 def simulate(
@@ -46,7 +41,7 @@ def simulate(
     one_population: bool = False,
     points: int = 1000,
 ) -> Trajectory:
-    """Runs a learner from the seed's random start, keeping about `points` evenly spaced policies.
+    """Runs a learner from the seed's random start, keeping at most about `points` evenly spaced policies.
 
     >>> simulate("rps", "heavy-anchor").final[0].round(6).tolist()
     [0.333333, 0.333333, 0.333333]
@@ -55,14 +50,16 @@ def simulate(
     steps = whole_number("steps", steps, 1, MOST_STEPS)
     experiment = find_learner(learner).prepare(game, Options(settings or {}, feedback, one_population))
     stride = -(-steps // whole_number("points", points, 1, MOST_STEPS))
+    latest = -1
     kept: dict[int, Floats] = {}
     diverged_at = None
     try:
         for stretch in experiment.play(whole_number("seed", seed, 0, 2**53), steps):
-            for column in np.flatnonzero(stretch.steps % stride == 0):
+            for column in np.flatnonzero(np.diff(stretch.steps // stride, prepend=latest // stride)):
                 kept[int(stretch.steps[column])] = stretch.policies[:, column].copy()
+            latest = int(stretch.steps[-1])
     except DivergenceError as error:
         diverged_at = error.step
-    kept[int(stretch.steps[-1])] = stretch.policies[:, -1]
-    policies = np.split(np.array(list(kept.values())), np.cumsum(game.shape)[:-1], axis=1)
+    kept[latest] = stretch.policies[:, -1]
+    policies = np.split(np.array(list(kept.values())), np.cumsum(strategy_sizes(game))[:-1], axis=1)
     return Trajectory(np.array(list(kept)), tuple(policies), diverged_at)

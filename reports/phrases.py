@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from importlib.metadata import version
 
-from nashcheck.games.normal_form import Game
 from nashcheck.games.numbers import decimal_text
+from nashcheck.games.stochastic import AnyGame, StochasticGame
 from nashcheck.reports.document import Block, Code, Section, Table
 
 MOST_ROWS = 100
@@ -49,12 +49,14 @@ def limited(header: Sequence[str], rows: Iterable[Sequence[str]], total: int) ->
     return Table(header, [row for _, row in zip(range(MOST_ROWS), rows, strict=False)], caption)
 
 
-def title(game: Game) -> str:
+def title(game: AnyGame) -> str:
     return game.title or game.source or "Untitled game"
 
 
-def reproduction(command: str, game: Game | None, arguments: Sequence[str] = (), *more: Block) -> Section:
+def reproduction(command: str, game: AnyGame | None, arguments: Sequence[str] = (), *more: Block) -> Section:
     source = [] if game is None else [game.source or "game.json"]
+    if isinstance(game, StochasticGame) and game.rediscounted and game.source:
+        source += ["--discount", str(game.discount)]
     blocks: list[Block] = [Code(shlex.join(["nashcheck", command, *source, *arguments]))]
     if game is not None and not game.source:
         blocks.append('The game was built in Python: write it out first with nashcheck.save(game, "game.json").')

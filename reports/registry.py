@@ -1,6 +1,5 @@
 """Finds the view of a result."""
 
-from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -9,6 +8,8 @@ from nashcheck.reports.document import Document
 # A view imports the code behind its result, so it is loaded only when needed: `solve` must not wait for sympy.
 _VIEWS = {
     "Game": "game",
+    "StochasticGame": "game",
+    "Comparison": "comparison",
     "Catalogue": "catalogue",
     "Solution": "solution",
     "Check": "check",
@@ -17,12 +18,10 @@ _VIEWS = {
 }
 
 
-def _view(result: object, function: str) -> Callable[[object], Any]:
+def _view(result: object, function: str) -> Any:
     for kind in type(result).__mro__:
         if kind.__name__ in _VIEWS:
-            found: Callable[[object], Any]
-            found = getattr(import_module(f"nashcheck.reports.views.{_VIEWS[kind.__name__]}"), function)
-            return found
+            return getattr(import_module(f"nashcheck.reports.views.{_VIEWS[kind.__name__]}"), function)
     raise TypeError(f"a {type(result).__name__} has no report")
 
 

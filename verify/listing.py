@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from nashcheck.games.catalogue import GAMES
 from nashcheck.games.display import Displayable
-from nashcheck.games.normal_form import Game
+from nashcheck.games.stochastic import AnyGame
 from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.interface import Learner
 
 
 @dataclass(frozen=True)
 class Catalogue(Displayable):
-    games: dict[str, Game]
+    games: dict[str, AnyGame]
     learners: dict[str, Learner]
 
 

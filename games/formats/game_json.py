@@ -4,8 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from nashcheck.games.formats.flow_graph import flow_graph_from_json
 from nashcheck.games.formats.json_text import FORMAT, Schema, number_to_json, validated
+from nashcheck.games.formats.stochastic_json import stochastic_from_json, stochastic_to_json
 from nashcheck.games.normal_form import Game
+from nashcheck.games.stochastic import AnyGame, StochasticGame
 
 
 class _NormalForm(Schema):
@@ -16,16 +19,23 @@ class _NormalForm(Schema):
     payoffs: list[Any]
 
 
-def game_from_json(data: Any) -> Game:
+def game_from_json(data: Any) -> AnyGame:
+    keys = [key.lower() for key in data] if isinstance(data, dict) else []
+    if "states" in keys:
+        return stochastic_from_json(data)
+    if "edges" in keys:
+        return flow_graph_from_json(data)
     file = validated(_NormalForm, data)
     return Game(file.payoffs, players=file.players, actions=file.actions, title=file.title or "")
 
 
-def game_to_json(game: Game) -> dict[str, Any]:
+def game_to_json(game: AnyGame) -> dict[str, Any]:
+    if isinstance(game, StochasticGame):
+        return stochastic_to_json(game)
     return {
         "format": FORMAT,
         "title": game.title,
         "players": list(game.players),
         "actions": [list(names) for names in game.actions],
-        "payoffs": np.frompyfunc(number_to_json, 1, 1)(game.payoffs).tolist(),
+        "payoffs": np.vectorize(number_to_json, otypes=[object])(game.payoffs).tolist(),
     }

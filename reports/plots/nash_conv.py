@@ -1,13 +1,14 @@
 """NashConv against time."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from nashcheck.games.arrays import Floats, Indices
-from nashcheck.reports.plots.canvas import BLUE, GREEN, GREY, figure
+from nashcheck.reports.plots.canvas import BLUE, COLOURS, GREEN, GREY, figure, label
 from nashcheck.verify.convergence.verification import Verification
 
 
@@ -22,7 +23,7 @@ def band(axes: Any, series: Sequence[tuple[Indices, Floats]], colour: str, name:
 
 
 def rounding_floor(result: Verification) -> float:
-    return 1e-16 * float(max(result.game.ranges))
+    return 1e-16 * max(result.ranges)
 
 
 def nash_conv(result: Verification) -> Figure:
@@ -34,4 +35,15 @@ def nash_conv(result: Verification) -> Figure:
     axes.axvspan(result.steps / 2, result.steps, color=GREY, alpha=0.15, lw=0)
     axes.grid(alpha=0.25)
     canvas.legend(loc="outside upper center", ncols=2)
+    return canvas
+
+
+def compared_nash_conv(results: Sequence[Verification]) -> Figure:
+    canvas = figure()
+    axes = canvas.add_subplot(xscale="log", yscale="log", xlabel="step", ylabel="NashConv")
+    for result, colour in zip(results, cycle(COLOURS)):
+        series = [(run.curves.steps, run.curves.nash_conv) for run in result.runs]
+        band(axes, series, colour, label(result.experiment.learner.name), rounding_floor(result))
+    axes.grid(alpha=0.25)
+    canvas.legend(loc="outside upper center", ncols=4)
     return canvas

@@ -1,7 +1,7 @@
 """Runs on the simplex, with the equilibria marked."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import mpltern  # noqa: F401  (registers the ternary projection)
 import numpy as np
@@ -20,8 +20,8 @@ _MOST_MARKS = 60
 
 
 def trajectories(result: Verification) -> Figure:
-    game, worst = result.game, result.worst
-    curves = [run.curves for run in result.runs if run is not worst][:3] + [worst.curves]
+    game, worst = cast(Game, result.game), result.worst
+    curves = [*[run.curves for run in result.runs if run is not worst][:3], worst.curves]
     panels = simplex_panels(game, result.experiment.options.one_population)
     canvas = figure(height=3.6 * -(-len(panels) // 3))
     for index, rows in enumerate(panels):
@@ -83,7 +83,7 @@ def mark_equilibria(axes: Any, solution: Solution, rows: list[int]) -> None:
     profiles = [equilibrium.profile for equilibrium in solution.equilibria[:_MOST_MARKS]]
     if not profiles:
         return
-    for xs, ys in nash_subsets(profiles) if len(solution.game.shape) == 2 else ():
+    for xs, ys in nash_subsets(profiles) if len(solution.game.players) == 2 else ():
         corners = np.unique(_flat([(x, y) for x in xs for y in ys])[rows], axis=1)
         centred = corners - corners.mean(axis=1, keepdims=True)
         outline = corners[:, np.argsort(np.arctan2(centred[0], centred[1]))]
@@ -93,7 +93,7 @@ def mark_equilibria(axes: Any, solution: Solution, rows: list[int]) -> None:
 
 
 def _time_series(axes: Any, solution: Solution, run: Curves, player: int, rows: list[int]) -> None:
-    game = solution.game
+    game = cast(Game, solution.game)
     profiles = [equilibrium.profile for equilibrium in solution.equilibria[:_MOST_MARKS]]
     actions = sorted(np.argsort(-run.policies[rows].mean(axis=1))[: len(COLOURS)])
     lines = []

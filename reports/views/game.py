@@ -6,19 +6,26 @@ import numpy as np
 
 from nashcheck.games.formats.game_json import game_to_json
 from nashcheck.games.normal_form import Game
+from nashcheck.games.stochastic import AnyGame
 from nashcheck.reports.document import Block, Document, Section, Table
-from nashcheck.reports.phrases import count, numbers, title
+from nashcheck.reports.phrases import count, limited, numbers, title
 
 
-def description(game: Game) -> str:
+def description(game: AnyGame) -> str:
+    if not isinstance(game, Game):
+        criterion = "average reward" if game.discount is None else f"discount {game.discount}"
+        return f"{count(len(game.players), 'player')}, {count(len(game.states), 'state')}, {criterion}"
     kinds = ["constant-sum"] * game.is_constant_sum + ["symmetric"] * game.is_symmetric
     return ", ".join([count(len(game.players), "player"), "×".join(map(str, game.shape)) + " actions", *kinds])
 
 
-def section(game: Game) -> Section:
+def section(game: AnyGame) -> Section:
     blocks: list[Block] = [f"{description(game)}. Everyone maximises."]
     caption = f"Payoffs to {', '.join(game.players)}"
-    if len(game.shape) == 2 and game.shape[0] <= 20 and game.shape[1] <= 10:
+    if not isinstance(game, Game):
+        actions = ([state.name, *map(", ".join, state.actions)] for state in game.states)
+        blocks.append(limited(["state", *game.players], actions, len(game.states)))
+    elif len(game.shape) == 2 and game.shape[0] <= 20 and game.shape[1] <= 10:
         rows = [[name, *map(numbers, game.payoffs[:, i].T)] for i, name in enumerate(game.actions[0])]
         blocks.append(Table([" \\ ".join(game.players), *game.actions[1]], rows, caption))
     elif game.payoffs[0].size <= 36:
@@ -32,9 +39,9 @@ def section(game: Game) -> Section:
     return Section("The game", blocks, in_terminal=False)
 
 
-def document(game: Game) -> Document:
+def document(game: AnyGame) -> Document:
     return Document(title(game), "game", "open", description(game), [section(game)], game.notes)
 
 
-def json(game: Game) -> dict[str, Any]:
+def json(game: AnyGame) -> dict[str, Any]:
     return game_to_json(game)

@@ -2,11 +2,14 @@
 
 from typing import Any
 
-from nashcheck.games.numbers import exact_text
+from nashcheck.games.normal_form import Game
+from nashcheck.games.numbers import decimal_text, exact_text
+from nashcheck.games.stochastic import StochasticGame
 from nashcheck.reports.document import Block, Document, Section
 from nashcheck.reports.phrases import count, limited, number, numbers, reproduction, strategy, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.verify.certificates.certificate import equilibrium_to_json
+from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.equilibria.solution import Solution
 
 _STOPPED = {
@@ -35,6 +38,8 @@ def summary(solution: Solution) -> str:
 
 def table(solution: Solution) -> list[Block]:
     game = solution.game
+    if not isinstance(game, Game):
+        return _policies(game, solution)
     component = {index: str(c + 1) for c, members in enumerate(solution.components) for index in members}
     grouped = len(solution.components) < len(solution.equilibria)
     rows = (
@@ -46,6 +51,35 @@ def table(solution: Solution) -> list[Block]:
     return [limited(header, rows, len(solution.equilibria))] if solution.equilibria else []
 
 
+def _policies(game: StochasticGame, solution: Solution) -> list[Block]:
+    from nashcheck.reports.views.policies import by_state
+
+    blocks: list[Block] = []
+    for index, found in enumerate(solution.equilibria[:10]):
+        payoffs = ", ".join(
+            f"{player} {decimal_text(p, 14) if found.gap else number(p)}"
+            for player, p in zip(game.players, found.payoffs, strict=True)
+        )
+        blocks += [f"Equilibrium {index + 1} is {guarantee(found)}. Payoffs: {payoffs}.", by_state(game, found.profile)]
+    return blocks + ["The first ten are shown; --json gives them all."] * (len(solution.equilibria) > 10)
+
+
+def guarantee(found: Equilibrium) -> str:
+    if found.kind == "exact":
+        return "exact"
+    within = "" if found.radius is None else f"a true equilibrium is within {decimal_text(found.radius)}, and "
+    return f"{found.kind}: {within}nobody gains more than {decimal_text(found.gap)} by deviating"
+
+
+def _drawing(solution: Solution) -> list[Section]:
+    if isinstance(solution.game, Game) or not solution.equilibria:
+        return []
+    from nashcheck.reports.views.policies import drawing
+
+    blocks = drawing(solution.game, solution.equilibria[0].profile, "the first equilibrium", exploitable=False)
+    return [Section("State graph", blocks, in_terminal=False)] if blocks else []
+
+
 def section(solution: Solution) -> Section:
     """The ground truth, within the report of another command."""
     return Section("Equilibria (proved)", [summary(solution), *solution.notes, *table(solution)], in_terminal=False)
@@ -53,14 +87,18 @@ def section(solution: Solution) -> Section:
 
 def document(solution: Solution) -> Document:
     game = solution.game
-    one = ["--one"] if len(solution.equilibria) == 1 and not (solution.complete or solution.stopped) else []
     method = f"Found by {solution.method}; each was then accepted by an independent checker."
     return Document(
         title(game),
         count(len(solution.equilibria), "equilibrium", "equilibria"),
         "good" if solution.equilibria and not solution.stopped else "open",
         summary(solution),
-        [Section("Equilibria", table(solution)), game_view.section(game), reproduction("solve", game, one, method)],
+        [
+            Section("Equilibria", table(solution)),
+            *_drawing(solution),
+            game_view.section(game),
+            reproduction("solve", game, solution.arguments, method),
+        ],
         [*game.notes, *solution.notes],
     )
 

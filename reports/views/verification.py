@@ -1,12 +1,16 @@
 """The result of `verify`."""
 
+from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
+from nashcheck.games.normal_form import Game
 from nashcheck.learners.interface import Experiment
-from nashcheck.reports.document import Block, Document, Figure, Section, Table, Tone
+from nashcheck.reports.document import Block, Document, Section, Table, Tone
+from nashcheck.reports.figures import plot
 from nashcheck.reports.phrases import count, limited, number, reproduction, strategy, title
 from nashcheck.reports.views import game as game_view
+from nashcheck.reports.views import policies
 from nashcheck.reports.views import solution as solution_view
 from nashcheck.verify.convergence.runs import Run
 from nashcheck.verify.convergence.verification import Verification
@@ -21,12 +25,12 @@ def tone(verdict: str) -> Tone:
 def document(result: Verification) -> Document:
     game, experiment = result.game, result.experiment
     sections = [
-        Section("Observed", observations(result)),
+        Section("Observed", [*observations(result), *standings([result])]),
         game_view.section(game),
         solution_view.section(result.solution),
         Section("Trajectories", figures(result), in_terminal=False),
         Section("Runs", [_runs_table(result)], in_terminal=False),
-        reproduction("verify", game, arguments(result), _seeds(result)),
+        reproduction("verify", game, arguments(result), seeds(result)),
     ]
     heading = f"{experiment.learner.name} on {title(game)}"
     return Document(heading, result.verdict, tone(result.verdict), result.reason, sections, game.notes)
@@ -46,45 +50,59 @@ def observations(result: Verification) -> list[Block]:
         for label, name in measures
     ]
     outcomes = ", ".join(f"{verdict} {share:.0%}" for verdict, share in result.shares.items())
-    ends = zip(result.game.players, result.game.actions, worst.profile, strict=True)
-    return [
+    blocks: list[Block] = [
         f"{count(len(runs), 'run')} of {result.steps:,} steps, {setup(experiment)}. Outcomes: {outcomes}. "
         f"The chance that a run converges is {low:.0%} to {high:.0%} (95% confidence). This is observed, not proved.",
         Table(["", "median run", f"worst run (seed {worst.seed})"], rows),
-        Table(["player", "where the worst run ends"], [[player, strategy(names, x)] for player, names, x in ends]),
     ]
+    if isinstance(result.game, Game):
+        ends = zip(result.game.players, result.game.actions, worst.profile, strict=True)
+        blocks.append(Table(["player", "where the worst run ends"], [[name, strategy(*end)] for name, *end in ends]))
+    return blocks
+
+
+def standings(results: Sequence[Verification]) -> list[Block]:
+    game, equilibria = results[0].game, results[0].solution.equilibria
+    if isinstance(game, Game):
+        return []
+    learned = {f"{r.experiment.learner.name}, median run": policies.rounded(game, r.typical.profile) for r in results}
+    return policies.standings(game, equilibria[0].profile if equilibria else None, learned)
 
 
 def setup(experiment: Experiment) -> str:
     parameters = "; ".join(f"{name} = {value}" for name, value in experiment.parameters.items())
     population = ", one population" * experiment.options.one_population
+    restart = experiment.parameters.get("restart", "0")
+    if not isinstance(experiment.game, Game):
+        population = ", no restarts" if restart == "0" else f", restarting in a random state every {restart} steps"
     return f"{experiment.feedback} feedback{population}" + (f" ({parameters})" if parameters else "")
 
 
+_TRAJECTORIES = (
+    "The worst run (orange) and up to three others. On a simplex, a line follows the opening of a run from its start "
+    "(○) and faint dots sample the rest, up to its end (●); equilibria are stars. Over time, they are dashed lines."
+)
+_NASH_CONV = (
+    "NashConv in the game's units. Lines are medians, and bands reach from the best run to the worst. "
+    "The verdict rests on the shaded second half. Values below rounding error are drawn at it."
+)
+_TD_ERROR = (
+    "The learner's TD error beside the true gap. The TD error vanishes at any policy once its values are learned, so "
+    "the verdict does not use it."
+)
+
+
 def figures(result: Verification) -> list[Block]:
-    def trajectories() -> Any:
-        from nashcheck.reports.plots.trajectories import trajectories
-
-        return trajectories(result)
-
-    def nash_conv() -> Any:
-        from nashcheck.reports.plots.nash_conv import nash_conv
-
-        return nash_conv(result)
-
-    return [
-        Figure(
-            trajectories,
-            "The worst run (orange) and up to three others. On a simplex, a line follows the opening of a run from its "
-            "start (○) and faint dots sample the rest, up to its end (●); equilibria are stars. Over time, they are "
-            "dashed lines.",
-        ),
-        Figure(
-            nash_conv,
-            "NashConv in the game's units. Lines are medians, and bands reach from the best run to the worst. "
-            "The verdict rests on the shaded second half. Values below rounding error are drawn at it.",
-        ),
-    ]
+    game = result.game
+    blocks: list[Block] = [plot("nash_conv.nash_conv", _NASH_CONV, result)]
+    if isinstance(game, Game):
+        return [plot("trajectories.trajectories", _TRAJECTORIES, result), *blocks]
+    if result.worst.curves.beliefs:
+        blocks.append(plot("beliefs.td_error", _TD_ERROR, result))
+        blocks.append(plot("beliefs.payoffs", "Learned payoffs beside true ones, after the first 1% of steps.", result))
+    policy = policies.rounded(game, result.worst.profile)
+    blocks += policies.drawing(game, policy, "the worst run's last policy", exploitable=True)
+    return [*blocks, policies.by_state(game, result.worst.profile)]
 
 
 def _runs_table(result: Verification) -> Table:
@@ -95,7 +113,7 @@ def _runs_table(result: Verification) -> Table:
     return limited(["seed", "outcome", "NashConv", "of the time average", "distance"], rows, len(result.runs))
 
 
-def _seeds(result: Verification) -> str:
+def seeds(result: Verification) -> str:
     seeds = [run.seed for run in result.runs]
     consecutive = len(seeds) > 2 and seeds == list(range(seeds[0], seeds[0] + len(seeds)))
     return f"Seeds: {f'{seeds[0]} to {seeds[-1]}' if consecutive else ', '.join(map(str, seeds))}."

@@ -1,7 +1,12 @@
+from .games.dift import Stage as Stage
+from .games.dift import dift_game as dift_game
 from .games.errors import InputError as InputError
 from .games.loading import load as load
 from .games.loading import save as save
 from .games.normal_form import Game as Game
+from .games.stochastic import StochasticGame as StochasticGame
+from .games.stochastic_catalogue import random_unichain as random_unichain
+from .games.unichain import chain_structure as chain_structure
 from .learners.simulation import simulate as simulate
 from .reports.registry import to_json as to_json
 from .reports.writing import report as report
@@ -10,8 +15,13 @@ from .reports.writing import to_markdown as to_markdown
 from .verify.certificates.certificate import recheck as recheck
 from .verify.certificates.checking import check as check
 from .verify.certificates.equilibrium import Equilibrium as Equilibrium
+from .verify.convergence.comparison import compare as compare
 from .verify.convergence.verification import Verification as Verification
 from .verify.convergence.verification import verify as verify
 from .verify.equilibria.solution import Solution as Solution
 from .verify.equilibria.solving import solve as solve
 from .verify.listing import list as list
+from .verify.stochastic.linear_programs import best_response_lp as best_response_lp
+from .verify.stochastic.linear_programs import single_controller_lp as single_controller_lp
+from .verify.stochastic.policy_table import policy_table as policy_table
+from .verify.stochastic.program import SobelFilarProgram as SobelFilarProgram

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 from nashcheck.games import limits
@@ -12,7 +13,8 @@ from nashcheck.games.formats.game_json import game_from_json, game_to_json
 from nashcheck.games.formats.json_text import FORMAT, Schema, dump_json, parse_json, validated
 from nashcheck.games.normal_form import Game
 from nashcheck.games.numbers import decimal_text, exact_at, exact_text
-from nashcheck.verify.certificates.equilibrium import Equilibrium, Kind, standings_in
+from nashcheck.games.stochastic import AnyGame, StochasticGame
+from nashcheck.verify.certificates.equilibrium import Equilibrium, Kind, certify_policy, standings_in
 
 
 class _Certificate(Schema):
@@ -22,15 +24,17 @@ class _Certificate(Schema):
 
 
 class _Claim(Schema):
-    profile: list[list[str]]
+    profile: Any
     payoffs: list[str]
     kind: Kind
     gap: str
+    radius: str | None = None
+    potentials: list[list[str]] | None = None
 
 
 @dataclass(frozen=True)
 class Recheck(Displayable):
-    game: Game
+    game: AnyGame
     count: int
     problems: tuple[str, ...]
 
@@ -39,18 +43,27 @@ class Recheck(Displayable):
         return not self.problems
 
 
+def _texts(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _texts(member) for key, member in value.items()}
+    return list(map(_texts, value)) if isinstance(value, tuple) else exact_text(value)
+
+
 def equilibrium_to_json(equilibrium: Equilibrium) -> dict[str, Any]:
     return {
-        "profile": [list(map(exact_text, row)) for row in equilibrium.profile],
-        "payoffs": list(map(exact_text, equilibrium.payoffs)),
+        "profile": _texts(equilibrium.profile),
+        "payoffs": _texts(equilibrium.payoffs),
         "kind": equilibrium.kind,
         "gap": exact_text(equilibrium.gap),
+        **({} if equilibrium.radius is None else {"radius": exact_text(equilibrium.radius)}),
     }
 
 
-def write_certificate(game: Game, equilibria: Sequence[Equilibrium], path: PathLike) -> None:
-    data = {"format": FORMAT, "game": game_to_json(game), "equilibria": list(map(equilibrium_to_json, equilibria))}
-    write_text(path, dump_json(data) + "\n")
+def write_certificate(game: AnyGame, equilibria: Sequence[Equilibrium], path: PathLike) -> None:
+    claims = [
+        equilibrium_to_json(e) | ({"potentials": _texts(e.potentials)} if e.potentials else {}) for e in equilibria
+    ]
+    write_text(path, dump_json({"format": FORMAT, "game": game_to_json(game), "equilibria": claims}) + "\n")
 
 
 def recheck(certificate: PathLike) -> Recheck:
@@ -69,21 +82,49 @@ def recheck(certificate: PathLike) -> Recheck:
     return Recheck(game, len(file.equilibria), tuple(problems))
 
 
-def _problem(game: Game, claim: _Claim, place: str) -> str | None:
-    def number(text: str) -> Any:
-        return exact_at(place, text, limits.ANSWER_DIGITS)
+def _numbers(place: str, data: Any, depth: int) -> Any:
+    """Exact numbers in lists nested `depth` deep. Unlike a user's profile, nothing is normalised."""
+    if depth == 0:
+        return exact_at(place, data, limits.ANSWER_DIGITS)
+    if not isinstance(data, list):
+        raise InputError(f"{place}: expected a list of numbers for each player.")
+    return tuple(_numbers(place, member, depth - 1) for member in data)
 
+
+def _problem(game: AnyGame, claim: _Claim, place: str) -> str | None:
+    payoffs, gap = _numbers(place, claim.payoffs, 1), _numbers(place, claim.gap, 0)
+    if isinstance(game, StochasticGame):
+        if not isinstance(claim.profile, dict) or claim.profile.keys() != {state.name for state in game.states}:
+            return "the profile does not list the game's states"
+        policy = {name: _numbers(place, rows, 2) for name, rows in claim.profile.items()}
+        return _policy_problem(game, policy, claim, payoffs, gap, place)
+    profile = _numbers(place, claim.profile, 2)
+    if claim.kind != "exact":
+        return _policy_problem(StochasticGame.repeated(game), {"s0": profile}, claim, payoffs, gap, place)
+    return _exact_problem(game, profile, payoffs, gap)
+
+
+def _exact_problem(game: Game, profile: Any, payoffs: tuple[Fraction, ...], gap: Fraction) -> str | None:
     try:
-        found = standings_in(game, tuple(tuple(map(number, row)) for row in claim.profile))
-    except InputError:
-        raise
+        found = standings_in(game, profile)
     except ValueError as error:
         return str(error)
-    if claim.kind != "exact" or number(claim.gap) != 0:
-        return "a rational equilibrium must be stated as exact, with a gap of 0"
     for player, standing in zip(game.players, found, strict=True):
         if standing.gap:
             return f"{player} gains {decimal_text(standing.gap)} by deviating"
-    if list(map(number, claim.payoffs)) != [standing.payoff for standing in found]:
-        return "the stated payoffs are not those of the profile"
+    if gap or payoffs != tuple(standing.payoff for standing in found):
+        return "the stated payoffs and gap are not those of the profile"
     return None
+
+
+def _policy_problem(
+    game: StochasticGame, policy: Any, claim: _Claim, payoffs: tuple[Fraction, ...], gap: Fraction, place: str
+) -> str | None:
+    proved = certify_policy(game, policy, _numbers(place, claim.potentials or [], 2))
+    if proved is None:
+        return "the profile and the potentials do not prove a gap of at most 1e-20"
+    if claim.kind not in (proved.kind, "bounded") or gap < proved.gap:
+        return f"what can be proved is weaker: {proved.kind}, with a gap of {decimal_text(proved.gap)}"
+    if claim.kind == "enclosed" and _numbers(place, claim.radius or "-1", 0) < proved.radius:
+        return "the stated radius is smaller than the one that can be proved"
+    return None if payoffs == proved.payoffs else "the stated payoffs are not those of the profile"

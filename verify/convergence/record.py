@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nashcheck.games.arrays import Floats
-from nashcheck.learners.interface import DivergenceError, Stretch
+from nashcheck.learners.interface import DivergenceError, Stretch, checkpoints
 from nashcheck.verify.convergence.meter import Meter
 
 _PATH_POINTS = 1500
@@ -30,14 +30,14 @@ class Record:
 
     def __init__(self, meter: Meter, steps: int, stretches: Iterable[Stretch]) -> None:
         self.meter, self.steps = meter, steps
-        grid = np.r_[0, np.geomspace(1, steps, 100), np.linspace(0, steps, 129)]
-        self._edges = np.unique(grid.round().astype(np.int64))
+        self._edges = checkpoints(steps)
         blocks, size = len(self._edges), sum(meter.sizes)
         self.ends, self.counts = np.zeros(blocks, dtype=np.int64), np.zeros(blocks)
         # Beneath the probabilities, one more row holds the relative NashConv.
         self.low, self.high = np.full((size + 1, blocks), np.inf), np.full((size + 1, blocks), -np.inf)
         self.total, self.last = np.zeros((size + 1, blocks)), np.zeros((size + 1, blocks))
         self.log_odds: list[Floats] = []
+        self.estimates: list[Floats] = []
         self.diverged_at: int | None = None
         self._path: list[Floats] = []
         self._path_room = _PATH_POINTS if size <= _PATH_ACTIONS else 0
@@ -62,8 +62,10 @@ class Record:
         self.counts[blocks] += counts
         self.last[:, blocks], self.ends[blocks] = values[:, stops - 1], stretch.steps[stops - 1]
 
+        if stretch.estimates is not None:
+            self.estimates.append(stretch.estimates[stops - 1])
         if stretch.steps[-1] >= self.steps / 2:
-            ends = stretch.policies[:, [np.searchsorted(stretch.steps, self.steps / 2), -1]].T
+            ends = stretch.policies[:, [int(np.searchsorted(stretch.steps, self.steps / 2)), -1]].T
             seen = [stretch.log_odds] if stretch.log_odds is not None else np.log(np.maximum(ends, 1e-300))
             self.log_odds = [(self.log_odds or seen)[0], seen[-1]]
         if self._path_room > 0 and stretch.steps[0] < self.steps / 2:

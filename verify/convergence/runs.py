@@ -3,26 +3,39 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from nashcheck.games.arrays import Floats, Indices
 from nashcheck.learners.interface import Experiment
 from nashcheck.verify.convergence.distance import EquilibriumSet
 from nashcheck.verify.convergence.judge import Context, Criteria, Verdict, judge, shrinkage
 from nashcheck.verify.convergence.logit_fit import logit_temperatures
 from nashcheck.verify.convergence.record import Record
+from nashcheck.verify.convergence.stochastic_meter import StochasticMeter
 
 # In less time than this, as the sum of the step sizes, a slow mode cannot be told from rest.
 _TIME_TO_SETTLE = 5
 
 
 @dataclass(frozen=True, eq=False)
+class Beliefs:
+    """A learner's own view of a stochastic game over time, and the true `payoffs`. Rows are players."""
+
+    td_error: Floats
+    believed: Floats
+    payoffs: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class Curves:
-    """For plots. NashConv is in the game's units; `policies` has a column for each of `steps`."""
+    """For plots. NashConv is in the game's units; `policies` has a column for each of `steps`, in a matrix game."""
 
     steps: Indices
     nash_conv: Floats
     average_nash_conv: Floats
     policies: Floats
     path: Floats
+    beliefs: Beliefs | None
 
 
 @dataclass(frozen=True)
@@ -53,14 +66,14 @@ def judged_run(
     seed: int, record: Record, criteria: Criteria, target: EquilibriumSet | None, experiment: Experiment
 ) -> Run:
     meter, averages = record.meter, record.averages
-    gaps, average_gaps = meter.gaps(record.last[:-1]), meter.gaps(averages)
+    average_gaps = meter.gaps(averages)
     last, average = (target.distance(meter.split(x)) if target else 0.0 for x in (record.final, averages[:, -1]))
     logit = logit_temperatures(record, experiment.temperatures, criteria.noisy)
     late, early = experiment.elapsed(record.steps), experiment.elapsed(record.steps // 16)
     had_time = late is None or early is None or late - early > _TIME_TO_SETTLE
     context = Context(average_gaps.sum(axis=0), last, average, had_time, bool(logit and experiment.temperatures))
     outcome = judge(record, criteria, context)
-    curves = Curves(record.ends, meter.ranges @ gaps, meter.ranges @ average_gaps, record.last[:-1], record.path)
+    curves = _curves(record, meter.ranges @ average_gaps)
     return Run(
         seed=seed,
         verdict=outcome.verdict,
@@ -77,3 +90,18 @@ def judged_run(
         shrinkage=float(shrinkage(record)),
         curves=curves,
     )
+
+
+def _curves(record: Record, average_nash_conv: Floats) -> Curves:
+    meter, policies = record.meter, record.last[:-1]
+    if not isinstance(meter, StochasticMeter):
+        return Curves(record.ends, meter.ranges @ meter.gaps(policies), average_nash_conv, policies, record.path, None)
+    gaps, payoffs = meter.measure(policies)
+    beliefs = None
+    if record.estimates:
+        estimates, discount = np.concatenate(record.estimates), meter.arrays.game.discount
+        believed = (
+            estimates[:, :, 0] if discount is None else estimates[:, :, 0] / float(1 - discount) + estimates[:, :, 1]
+        )
+        beliefs = Beliefs(meter.td_error(policies, estimates), believed.T, payoffs)
+    return Curves(record.ends, gaps.sum(axis=0), average_nash_conv, np.zeros((0, 0)), np.zeros((0, 0)), beliefs)

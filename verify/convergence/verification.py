@@ -12,14 +12,18 @@ from scipy.special import betaincinv
 from nashcheck.games.display import Displayable
 from nashcheck.games.loading import GameLike, load
 from nashcheck.games.normal_form import Game
+from nashcheck.games.numbers import whole_number
+from nashcheck.games.stochastic import AnyGame
+from nashcheck.games.unichain import chain_structure
 from nashcheck.learners.catalogue import find_learner
 from nashcheck.learners.interface import Experiment, Feedback, Learner, Options, Stretch
-from nashcheck.learners.simulation import MOST_STEPS, whole_number
+from nashcheck.learners.simulation import MOST_STEPS
 from nashcheck.verify.convergence.distance import EquilibriumSet
 from nashcheck.verify.convergence.judge import Criteria, Verdict
 from nashcheck.verify.convergence.meter import MatrixMeter, Meter
 from nashcheck.verify.convergence.record import Record
 from nashcheck.verify.convergence.runs import Run, judged_run
+from nashcheck.verify.convergence.stochastic_meter import StochasticMeter
 from nashcheck.verify.convergence.summary import WORST_FIRST, explanation, longer_run_helps, overall, pooled
 from nashcheck.verify.equilibria.solution import Solution
 from nashcheck.verify.equilibria.solving import solve
@@ -39,11 +43,12 @@ class Verification(Displayable):
     runs: tuple[Run, ...] = field(repr=False)
     steps: int
     criteria: Criteria
+    ranges: tuple[float, ...]
     solution: Solution = field(repr=False)
     experiment: Experiment = field(repr=False)
 
     @property
-    def game(self) -> Game:
+    def game(self) -> AnyGame:
         return self.solution.game
 
     @property
@@ -61,6 +66,11 @@ class Verification(Displayable):
             float(betaincinv(good, bad + 1, 0.025)) if good else 0.0,
             float(betaincinv(good + 1, bad, 0.975)) if bad else 1.0,
         )
+
+    @property
+    def typical(self) -> Run:
+        """The run with the median NashConv."""
+        return sorted(self.runs, key=lambda run: run.nash_conv)[len(self.runs) // 2]
 
     @property
     def worst(self) -> Run:
@@ -105,7 +115,8 @@ def seed_list(seeds: int | Sequence[int]) -> list[int]:
 def run_experiment(
     experiment: Experiment, lengths: Sequence[int], seeds: list[int], criteria: Criteria, progress: Progress | None
 ) -> Verification:
-    meter = MatrixMeter(experiment.game)
+    game = experiment.game
+    meter = MatrixMeter(game) if isinstance(game, Game) else StochasticMeter(game)
     solution = ground_truth(experiment.game, progress)
     target = EquilibriumSet(solution) if solution.complete and len(solution.equilibria) <= _MOST_EQUILIBRIA else None
     for steps in lengths:
@@ -114,14 +125,26 @@ def run_experiment(
         if verdict != "inconclusive" or not longer_run_helps(experiment, steps):
             break
     return Verification(
-        verdict, explanation(verdict, runs, experiment, steps), runs, steps, criteria, solution, experiment
+        verdict,
+        explanation(verdict, runs, experiment, steps),
+        runs,
+        steps,
+        criteria,
+        tuple(meter.ranges),
+        solution,
+        experiment,
     )
 
 
-def ground_truth(game: Game, progress: Progress | None) -> Solution:
-    """As many equilibria as a few seconds give. The verdict rests on gaps, so it does not need them all."""
-    too_large = min(game.shape) > 14 and not game.is_constant_sum
-    solution = solve(game, one=too_large, time_limit=_SOLVE_SECONDS, progress=progress)
+def ground_truth(game: AnyGame, progress: Progress | None) -> Solution:
+    """As many equilibria as a few seconds give. The verdict rests on gaps, so it does not need any."""
+    if isinstance(game, Game):
+        too_large = min(game.shape) > 14 and not game.is_constant_sum
+        solution = solve(game, one=too_large, time_limit=_SOLVE_SECONDS, progress=progress)
+    elif game.discount is None and (structure := chain_structure(game)).verdict == "multichain":
+        solution = Solution(game, (), False, (), "", notes=(str(structure),))
+    else:
+        solution = solve(game, time_limit=4 * _SOLVE_SECONDS, progress=progress)
     if solution.stopped == "interrupt":
         raise KeyboardInterrupt
     return solution

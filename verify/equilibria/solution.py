@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Literal
+from typing import Any, Literal
 
 from nashcheck.games.display import Displayable
 from nashcheck.games.normal_form import Game, Profile
+from nashcheck.games.stochastic import AnyGame
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_rational
 
 
@@ -18,7 +19,7 @@ class Solution(Displayable):
     says what cut the search short, if anything did.
     """
 
-    game: Game
+    game: AnyGame
     equilibria: tuple[Equilibrium, ...]
     complete: bool
     components: tuple[tuple[int, ...], ...]
@@ -26,26 +27,30 @@ class Solution(Displayable):
     value: Fraction | None = None
     notes: tuple[str, ...] = ()
     stopped: Literal["time limit", "interrupt"] | None = None
+    # The options that were given, as the command spells them.
+    arguments: tuple[str, ...] = field(default=(), repr=False)
 
 
 @dataclass
 class Findings:
     """The state of a search, which stays usable if the search is cut short."""
 
-    game: Game
-    equilibria: dict[Profile, Equilibrium] = field(default_factory=dict)
+    # Keyed so that the greatest key is listed first.
+    equilibria: dict[tuple[Any, ...], Equilibrium] = field(default_factory=dict)
     complete: bool = False
     method: str = ""
     notes: list[str] = field(default_factory=list)
 
-    def offer(self, profile: Profile) -> bool:
+    def offer(self, game: Game, profile: Profile) -> bool:
         """Keeps a candidate if the checker accepts it."""
-        equilibrium = self.equilibria.get(profile) or certify_rational(self.game, profile)
+        equilibrium = self.equilibria.get(profile) or certify_rational(game, profile)
         if equilibrium:
             self.equilibria[profile] = equilibrium
         return equilibrium is not None
 
-    def offer_pure(self, actions: list[int]) -> bool:
+    def offer_pure(self, game: Game, actions: list[int]) -> bool:
         zero, one = Fraction(0), Fraction(1)
-        rows = zip(actions, self.game.shape, strict=True)
-        return self.offer(tuple(tuple(one if a == action else zero for a in range(count)) for action, count in rows))
+        rows = zip(actions, game.shape, strict=True)
+        return self.offer(
+            game, tuple(tuple(one if a == action else zero for a in range(count)) for action, count in rows)
+        )

@@ -2,8 +2,13 @@
 
 from typing import Literal
 
+from nashcheck.games.errors import InputError
 from nashcheck.games.formats.files import PathLike, check_destination
 from nashcheck.games.loading import GameLike, load
+from nashcheck.games.normal_form import Game
+from nashcheck.games.numbers import whole_number
+from nashcheck.games.stochastic import StochasticGame
+from nashcheck.games.unichain import chain_structure
 from nashcheck.verify.certificates.certificate import write_certificate
 from nashcheck.verify.equilibria import two_player
 from nashcheck.verify.equilibria.components import connected_components
@@ -16,46 +21,72 @@ def solve(
     game: GameLike,
     *,
     one: bool = False,
+    starts: int = 1,
     time_limit: float | None = None,
     certificate: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Solution:
     """The game's equilibria, each accepted by an independent checker; with `one`, a single equilibrium.
 
+    A stochastic game gets one stationary equilibrium from each of `starts` priors, and the list is never complete.
     After `time_limit` seconds or on Ctrl-C, what was found is returned with `complete` false.
 
     >>> solution = solve("battle-of-the-sexes")
     >>> solution.complete, [str(equilibrium.profile[0][0]) for equilibrium in solution.equilibria]
     (True, ['1', '3/5', '0'])
     """
-    game = load(game)
+    game, starts = load(game), whole_number("starts", starts, 1, 10_000)
     if certificate is not None:
         check_destination(certificate, game.source)
     stopped: Literal["time limit", "interrupt"] | None = None
-    watch, findings = Watch(time_limit, progress), Findings(game)
+    watch, findings = Watch(time_limit, progress), Findings()
     watch.status = lambda: f"{findings.method}: {watch.work:,} steps, {len(findings.equilibria):,} equilibria so far"
     try:
-        if len(game.players) != 2:
-            findings.method = "best responses"
-            for actions in pure_equilibria(game)[: 1 if one else None]:
-                watch.tick()
-                findings.offer_pure(actions)
-            findings.notes.append("Only pure equilibria were searched for.")
-        elif one:
-            two_player.find_one(findings, watch)
+        if isinstance(game, StochasticGame):
+            _search_stochastic(game, findings, 1 if one else starts, watch)
         else:
-            two_player.find_all(findings, watch)
+            _search_matrix(game, findings, one, watch)
     except TimeUpError:
         stopped = "time limit"
     except KeyboardInterrupt:
         stopped = "interrupt"
 
-    profiles = sorted(findings.equilibria, reverse=True)
-    equilibria = tuple(findings.equilibria[profile] for profile in profiles)
-    two_players = len(game.players) == 2
-    components = connected_components(profiles) if two_players else tuple((i,) for i in range(len(profiles)))
-    value = equilibria[0].payoffs[0] if equilibria and two_players and game.is_constant_sum else None
+    equilibria = tuple(findings.equilibria[key] for key in sorted(findings.equilibria, reverse=True))
+    components: tuple[tuple[int, ...], ...] = tuple((index,) for index in range(len(equilibria)))
+    value = None
+    if isinstance(game, Game) and len(game.players) == 2:
+        components = connected_components([equilibrium.profile for equilibrium in equilibria])
+        value = equilibria[0].payoffs[0] if equilibria and game.is_constant_sum else None
     if certificate is not None and equilibria:
         write_certificate(game, equilibria, certificate)
-    notes = tuple(findings.notes)
-    return Solution(game, equilibria, findings.complete, components, findings.method, value, notes, stopped)
+    notes, arguments = tuple(findings.notes), ("--one",) * one + ("--starts", str(starts)) * (starts > 1)
+    return Solution(game, equilibria, findings.complete, components, findings.method, value, notes, stopped, arguments)
+
+
+def _search_matrix(game: Game, findings: Findings, one: bool, watch: Watch) -> None:
+    if len(game.players) != 2:
+        findings.method = "best responses"
+        for actions in pure_equilibria(game)[: 1 if one else None]:
+            watch.tick()
+            findings.offer_pure(game, actions)
+        findings.notes.append("Only pure equilibria were searched for.")
+    elif one:
+        two_player.find_one(game, findings, watch)
+    else:
+        two_player.find_all(game, findings, watch)
+
+
+def _search_stochastic(game: StochasticGame, findings: Findings, starts: int, watch: Watch) -> None:
+    from nashcheck.verify.stochastic.search import equilibria
+
+    if game.discount is None:
+        structure = chain_structure(game)
+        if structure.verdict == "multichain":
+            raise InputError(
+                f"{structure} It may then have no stationary equilibrium for average rewards. Give it a discount, "
+                'with --discount 19/20 or "discount": "19/20" in its file.'
+            )
+        findings.notes.append(str(structure))
+    findings.method = "the logit path and the Sobel/Filar program"
+    for index, equilibrium in enumerate(equilibria(game, starts, watch)):
+        findings.equilibria[(-index,)] = equilibrium

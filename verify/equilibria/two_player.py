@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from nashcheck.games.normal_form import Game
 from nashcheck.verify.equilibria.bimatrix import Bimatrix, Pair, spread, strategy
 from nashcheck.verify.equilibria.dominance import pure_equilibria, undominated
 from nashcheck.verify.equilibria.enumeration import extreme_equilibria, optimal_pairs
@@ -16,28 +17,26 @@ _LONG_SEARCH = 10
 _WORTH_COMPILING = 900
 
 
-def find_one(findings: Findings, watch: Watch) -> None:
-    game = findings.game
+def find_one(game: Game, findings: Findings, watch: Watch) -> None:
     if pure := pure_equilibria(game):
         findings.method = "best responses"
-        findings.offer_pure(pure[0])
+        findings.offer_pure(game, pure[0])
     elif game.is_constant_sum:
         findings.method = "linear programming"
-        _first_accepted(findings, zero_sum_candidates(game, watch))
+        _first_accepted(game, findings, zero_sum_candidates(game, watch))
     else:
         findings.method = "Lemke-Howson"
-        _first_accepted(findings, _paths(Bimatrix.of(game), watch))
+        _first_accepted(game, findings, _paths(Bimatrix.of(game), watch))
 
 
-def find_all(findings: Findings, watch: Watch) -> None:
-    game = findings.game
+def find_all(game: Game, findings: Findings, watch: Watch) -> None:
     bimatrix = Bimatrix.of(game)
     if game.is_constant_sum:
         findings.method = "linear programming, then the vertices of the optimal sets"
-        pairs = optimal_pairs(bimatrix, _first_accepted(findings, zero_sum_candidates(game, watch)), watch)
+        pairs = optimal_pairs(bimatrix, _first_accepted(game, findings, zero_sum_candidates(game, watch)), watch)
     else:
         if min(game.shape) >= _LONG_SEARCH:
-            find_one(findings, watch)
+            find_one(game, findings, watch)
         findings.method = "vertex enumeration"
         rows, columns = undominated(game, watch)
         pairs = (
@@ -48,7 +47,7 @@ def find_all(findings: Findings, watch: Watch) -> None:
     for x, y in pairs:
         watch.tick()
         extreme.append((strategy(x), strategy(y)))
-        if not findings.offer(extreme[-1]):
+        if not findings.offer(game, extreme[-1]):
             raise RuntimeError("the checker rejected an enumerated equilibrium; please report this game")
     # A first find need not be extreme.
     findings.equilibria = {profile: findings.equilibria[profile] for profile in extreme}
@@ -61,8 +60,8 @@ def _paths(game: Bimatrix, watch: Watch) -> Iterator[Pair]:
     yield exact_path(game, watch)
 
 
-def _first_accepted(findings: Findings, candidates: Iterable[Pair]) -> Pair:
+def _first_accepted(game: Game, findings: Findings, candidates: Iterable[Pair]) -> Pair:
     for x, y in candidates:
-        if findings.offer((strategy(x), strategy(y))):
+        if findings.offer(game, (strategy(x), strategy(y))):
             return x, y
     raise RuntimeError("the checker rejected the result of an exact method; please report this game")

@@ -6,13 +6,15 @@ from typing import Annotated
 import typer
 
 import nashcheck
-from nashcheck.cli.options import GameArgument, Json, Report, TimeLimit
+from nashcheck.cli.options import Discount, GameArgument, Json, Report, TimeLimit
 from nashcheck.cli.output import finish, progress_line
 
 
 def solve(
     game: GameArgument,
     one: Annotated[bool, typer.Option("--one", help="Find one equilibrium, in a game of any size.")] = False,
+    starts: Annotated[int, typer.Option(metavar="N", help="Search a stochastic game from this many priors.")] = 1,
+    discount: Discount = None,
     time_limit: TimeLimit = None,
     certificate: Annotated[Path | None, typer.Option(help="Write a file that `recheck` validates.")] = None,
     json: Json = False,
@@ -20,18 +22,26 @@ def solve(
 ) -> None:
     """Compute the equilibria of a game. Ctrl-C returns those found so far."""
     with progress_line() as progress:
-        solution = nashcheck.solve(game, one=one, time_limit=time_limit, certificate=certificate, progress=progress)
+        solution = nashcheck.solve(
+            nashcheck.load(game, discount=discount),
+            one=one,
+            starts=starts,
+            time_limit=time_limit,
+            certificate=certificate,
+            progress=progress,
+        )
     finish(solution, bool(solution.equilibria) and not solution.stopped, json, report)
 
 
 def check(
     game: GameArgument,
     profile: Annotated[str, typer.Argument(metavar="PROFILE", help="A JSON file, or JSON: '[[1, 0], [1/2, 1/2]]'.")],
+    discount: Discount = None,
     json: Json = False,
     report: Report = None,
 ) -> None:
     """Give each player's exact gap and best deviation at a profile."""
-    result = nashcheck.check(game, profile)
+    result = nashcheck.check(nashcheck.load(game, discount=discount), profile)
     finish(result, result.is_nash, json, report)
 
 

@@ -1,0 +1,194 @@
+"""The game between dynamic information flow tracking (DIFT) and an advanced persistent threat (APT) on a flow graph."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass, fields
+from fractions import Fraction
+from typing import Any
+
+from nashcheck.games.arrays import is_list, refuse_oversize
+from nashcheck.games.errors import InputError, quoted, unknown
+from nashcheck.games.numbers import exact_at
+from nashcheck.games.stochastic import Outcome, Policy, State, StochasticGame, read_discount
+from nashcheck.games.unichain import chain_structure
+
+START = "start"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What happens at the nodes of one stage. Pairs are the defender's reward and the attacker's."""
+
+    false_negative_rate: Any
+    inspection: Any
+    caught: Any
+    target_reached: Any
+    quit: Any
+
+
+# The values in the RL-ARNE authors' MATLAB release; the paper itself states none.
+PUBLISHED_STAGES = (
+    Stage("1/5", -3, (40, -20), (-30, 20), (30, -30)),
+    Stage("1/10", -2, (80, -40), (-60, 40), (50, -50)),
+    Stage("1/20", -1, (120, -60), (-90, 60), (70, -70)),
+)
+
+
+def dift_game(
+    graph: Any,
+    *,
+    stages: Mapping[Any, Any] | None = None,
+    entries: Iterable[Hashable] | None = None,
+    targets: Iterable[Hashable] | None = None,
+    parameters: Sequence[Stage] = PUBLISHED_STAGES,
+    discount: object = None,
+    title: str = "DIFT against APT",
+) -> StochasticGame:
+    """Builds the game from a list of (from, to) edges or a directed networkx graph.
+
+    `stages` gives each node's stage, from 1. A networkx graph may instead carry the node attributes `stage`, `entry` and
+    `target`. Nodes on no path from an entry to a target are dropped, and the game's `notes` say so.
+
+    >>> dift_game([("mail", "disk")], stages={"mail": 1, "disk": 1}, entries=["mail"], targets=["disk"])
+    <StochasticGame 'DIFT against APT', 3 states>
+    """
+    if hasattr(graph, "is_directed"):
+        if not graph.is_directed():
+            raise InputError("the flow graph has no directions. Use a networkx DiGraph.")
+        marks = dict(graph.nodes(data=True))
+        stages = stages or {node: mark["stage"] for node, mark in marks.items() if "stage" in mark}
+        entries = entries or [node for node, mark in marks.items() if mark.get("entry")]
+        targets = targets or [node for node, mark in marks.items() if mark.get("target")]
+        graph = graph.edges()
+    flow = _Flow(graph, stages or {}, entries or (), targets or (), len(parameters))
+    exact_stages = [_exact_stage(f"parameters[{index}]", stage) for index, stage in enumerate(parameters)]
+    index = {name: i for i, name in enumerate([*flow.onward, START])}
+    refuse_oversize(2 * sum((len(onward) + 1) ** 2 for onward in flow.onward.values()))
+
+    def free_move(name: str, onward: list[str]) -> State:
+        outcomes = tuple((Outcome(index[to], Fraction(1), (Fraction(0),) * 2),) for to in onward)
+        return State(name, (("wait",), tuple(f"to {to}" for to in onward)), outcomes)
+
+    states = [
+        free_move(node, onward) if node in flow.targets else _contest(node, flow, exact_stages, index)
+        for node, onward in flow.onward.items()
+    ]
+    states.append(free_move(START, flow.entries))
+    game = StochasticGame(tuple(states), ("defender", "attacker"), read_discount(discount), title, tuple(flow.notes))
+    if discount is None and (closed_sets := chain_structure(game).closed_sets):
+        loop = next(names for names in closed_sets if START not in names)
+        raise InputError(
+            f"the attacker can stay for ever in the cycle {' -> '.join(flow.cycle_within(loop))}, so the game is not "
+            "unichain. Remove one of its edges, or give a discount."
+        )
+    return game
+
+
+class _Flow:
+    """A checked flow graph. `onward` lists the moves from each node that is kept."""
+
+    def __init__(
+        self, edges: Any, stages: Mapping[Any, Any], entries: Iterable[Any], targets: Iterable[Any], most: int
+    ) -> None:
+        self.stages: dict[str, int] = {}
+        for node, stage in stages.items():
+            number = exact_at(f"the stage of {quoted(node)}", stage)
+            if number not in range(1, most + 1) or str(node) in (START, *self.stages.keys() & {str(node)}):
+                raise InputError(
+                    f"node {quoted(node)}, stage {stage}: a node needs a name of its own other than {START!r}, and a "
+                    f"stage from 1 to {most}. For more stages, give their parameters."
+                )
+            self.stages[str(node)] = int(number)
+        self.entries, self.targets = self._nodes("entry", entries), set(self._nodes("target", targets))
+        onward: dict[str, list[str]] = {node: [] for node in self.stages}
+        skipped = []
+        for edge in edges:
+            if not is_list(edge) or len(edge) != 2:
+                raise InputError(f"the edge {quoted(edge)} is not a pair. Write each edge as (from, to).")
+            source, to = (self._nodes("node", [end])[0] for end in edge)
+            if self.stages[to] != self.stages[source] + (source in self.targets):
+                skipped.append(f"{source} -> {to}")
+            elif to not in onward[source]:
+                onward[source].append(to)
+
+        backward: dict[str, list[str]] = {node: [] for node in onward}
+        for source, successors in onward.items():
+            for to in successors:
+                backward[to].append(source)
+        kept = _reach(self.entries, onward) & _reach(self.targets, backward)
+        if not kept:
+            raise InputError("no path leads from an entry to a target. Check the direction of the edges.")
+        self.entries = [entry for entry in self.entries if entry in kept]
+        self.onward = {node: [to for to in onward[node] if to in kept] or [START] for node in onward if node in kept}
+        dropped = [node for node in onward if node not in kept]
+        self.notes = [f"Dropped, being on no path from an entry to a target: {', '.join(dropped)}."] * bool(dropped)
+        self.notes += [
+            f"Edges ignored, as a target leads only to the next stage and nothing else leaves a stage: "
+            f"{', '.join(skipped)}."
+        ] * bool(skipped)
+
+    def _nodes(self, role: str, nodes: Iterable[Any]) -> list[str]:
+        listed = list(dict.fromkeys(map(str, [nodes] if isinstance(nodes, str) else nodes)))
+        if not listed:
+            raise InputError(f"the flow graph has no {role}. Name at least one.")
+        for node in listed:
+            if node not in self.stages:
+                raise InputError(f"{unknown(role, node, self.stages)} Every node needs a stage.")
+        return listed
+
+    def cycle_within(self, closed: Sequence[str]) -> list[str]:
+        walk = [closed[0]]
+        while walk[-1] not in walk[:-1]:
+            walk.append(next(to for to in self.onward[walk[-1]] if to in closed))
+        return walk[walk.index(walk[-1]) :]
+
+
+def _reach(starts: Iterable[str], edges: Mapping[str, list[str]]) -> set[str]:
+    queue = list(starts)
+    seen = set(queue)
+    for node in queue:
+        queue += [to for to in edges[node] if to not in seen]
+        seen.update(edges[node])
+    return seen
+
+
+def _exact_stage(place: str, stage: Stage) -> Stage:
+    values: list[Any] = []
+    for position, (field, value) in enumerate(zip(fields(Stage), astuple(stage), strict=True)):
+        where = f"{place}.{field.name}"
+        if position > 1 and not (is_list(value) and len(value) == 2):
+            raise InputError(f"{where}: give the defender's reward and the attacker's, as in [40, -20].")
+        values.append(tuple(exact_at(where, v) for v in value) if position > 1 else exact_at(where, value))
+    if not 0 <= values[0] <= 1:
+        raise InputError(f"{place}.false_negative_rate is {values[0]}. Give a probability from 0 to 1.")
+    return Stage(*values)
+
+
+def _contest(node: str, flow: _Flow, stages: Sequence[Stage], index: Mapping[str, int]) -> State:
+    stage, onward = stages[flow.stages[node] - 1], flow.onward[node]
+    nothing, certain = (Fraction(0), Fraction(0)), Fraction(1)
+    rows = []
+    for inspected in [*onward, None]:
+        cost = stage.inspection if inspected is not None else 0
+        for to in [*onward, None]:
+            if to is None:
+                events = [(START, certain, stage.quit)]
+            else:
+                missed = stage.false_negative_rate if to == inspected else certain
+                arrival = stage.target_reached if to in flow.targets else nothing
+                events = [(START, 1 - missed, stage.caught), (to, missed, arrival)]
+            rows.append(tuple(Outcome(index[at], p, (paid[0] + cost, paid[1])) for at, p, paid in events if p))
+    actions = ((*(f"inspect {to}" for to in onward), "wait"), (*(f"to {to}" for to in onward), "quit"))
+    return State(node, actions, tuple(rows))
+
+
+def cut_policy(game: StochasticGame, others: Policy) -> Policy | None:
+    """`others` with a defender who inspects a neighbouring target, and else waits. None unless this is a DIFT game."""
+    if game.players != ("defender", "attacker") or any(state.actions[0][-1] != "wait" for state in game.states):
+        return None
+    guards = {f"inspect {state.name}" for state in game.states if state.shape[0] == 1}
+    policy = {}
+    for state in game.states:
+        chosen = [action for action in state.actions[0] if action in guards] or ["wait"]
+        defence = tuple(Fraction(action in chosen, len(chosen)) for action in state.actions[0])
+        policy[state.name] = (defence, others[state.name][1])
+    return policy

@@ -1,0 +1,102 @@
+"""Stochastic games in nashcheck's own JSON."""
+
+import math
+from fractions import Fraction
+from functools import cache
+from itertools import product
+from typing import Any
+
+from nashcheck.games import limits
+from nashcheck.games.arrays import refuse_oversize
+from nashcheck.games.errors import InputError, unknown
+from nashcheck.games.formats.json_text import FORMAT, Schema, number_to_json, validated
+from nashcheck.games.names import player_names, refuse_repeats
+from nashcheck.games.numbers import exact, exact_text
+from nashcheck.games.stochastic import State, StochasticGame, checked_outcomes, read_discount
+
+
+class _Stochastic(Schema):
+    format: int = FORMAT
+    title: str | None = None
+    players: list[str] | None = None
+    discount: str | None = None
+    states: dict[str, Any]
+
+
+class _State(Schema):
+    actions: list[list[str]]
+    outcomes: list[Any]
+
+
+class _Outcome(Schema):
+    play: list[str]
+    next: str
+    probability: str = "1"
+    rewards: list[str]
+
+
+def stochastic_from_json(data: Any) -> StochasticGame:
+    file = validated(_Stochastic, data)
+    if not file.states:
+        raise InputError("states is empty. Give at least one state.")
+    listed = {name: validated(_State, state, f"state {name!r}") for name, state in file.states.items()}
+    count = len(file.players or next(iter(listed.values())).actions)
+    if not 1 <= count <= limits.PLAYERS:
+        raise InputError(f"the game has {count} players. Give from 1 to {limits.PLAYERS}.")
+    index, number = {name: s for s, name in enumerate(listed)}, cache(exact)
+    states = tuple(_state(name, state, count, index, number) for name, state in listed.items())
+    return StochasticGame(states, player_names(file.players, count), read_discount(file.discount), file.title or "")
+
+
+def _state(name: str, state: _State, players: int, index: dict[str, int], number: Any) -> State:
+    place = f"state {name!r}"
+    if len(state.actions) != players or not all(state.actions):
+        raise InputError(f"{place}: actions needs a list of at least one action for each of the {players} players.")
+    for actions in state.actions:
+        refuse_repeats(f"{place}, actions", actions)
+    refuse_oversize(math.prod(map(len, state.actions)) * players)
+    known = list(map(set, state.actions))
+    plays: dict[tuple[str, ...], list[tuple[int, object, tuple[Fraction, ...]]]] = {}
+    for position, item in enumerate(state.outcomes):
+        where = f"{place}, outcomes[{position}]"
+        outcome = validated(_Outcome, item, where)
+        try:
+            if len(outcome.play) != players or len(outcome.rewards) != players:
+                raise InputError(f"play and rewards each need one entry for each of the {players} players.")
+            for k, action in enumerate(outcome.play):
+                if action not in known[k]:
+                    raise unknown("action", action, state.actions[k])
+            if outcome.next not in index:
+                raise unknown("state", outcome.next, index)
+            entry = (index[outcome.next], number(outcome.probability), tuple(map(number, outcome.rewards)))
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+        plays.setdefault(tuple(outcome.play), []).append(entry)
+    rows = []
+    for play in product(*state.actions):
+        if play not in plays:
+            raise InputError(f"{place}: the joint action {list(play)} has no outcome. Add one.")
+        rows.append(checked_outcomes(f"{place}, play {list(play)}", plays[play]))
+    return State(name, tuple(map(tuple, state.actions)), tuple(rows))
+
+
+def stochastic_to_json(game: StochasticGame) -> dict[str, Any]:
+    def outcomes(state: State) -> list[dict[str, Any]]:
+        return [
+            {
+                "play": list(play),
+                "next": game.states[outcome.next].name,
+                "probability": exact_text(outcome.probability),
+                "rewards": list(map(number_to_json, outcome.rewards)),
+            }
+            for play, row in zip(product(*state.actions), state.outcomes, strict=True)
+            for outcome in row
+        ]
+
+    return {
+        "format": FORMAT,
+        "title": game.title,
+        "players": list(game.players),
+        **({} if game.discount is None else {"discount": exact_text(game.discount)}),
+        "states": {s.name: {"actions": list(map(list, s.actions)), "outcomes": outcomes(s)} for s in game.states},
+    }

@@ -1,0 +1,78 @@
+"""A stochastic game as flat arrays of floats, for simulation and for numerical search."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, TypeVar
+
+import numpy as np
+
+from nashcheck.games.arrays import Floats, to_floats
+from nashcheck.games.stochastic import Policy, StochasticGame
+
+T = TypeVar("T")
+
+
+class StochasticArrays:
+    """A policy is one vector of *slots*: the actions of each player in each state, state by state.
+
+    Block `s * players + k` of it runs from `starts[block]` to `starts[block + 1]`. Joint actions are numbered through
+    all states, and so are their outcomes. `rewards` are expected ones, as (reward - `lows`) / `units`, within [0, 1].
+    """
+
+    def __init__(self, game: StochasticGame) -> None:
+        self.game = game
+        self.states, self.players = len(game.states), len(game.players)
+        self.gamma = 1.0 if game.discount is None else float(game.discount)
+        self.sizes = np.array([count for state in game.states for count in state.shape])
+        self.starts = np.r_[0, np.cumsum(self.sizes)]
+        self.slot_block = np.arange(len(self.sizes)).repeat(self.sizes)
+        self.slot_state, self.slot_player = np.divmod(self.slot_block, self.players)
+
+        self.joint_starts = np.r_[0, np.cumsum([len(state.outcomes) for state in game.states])]
+        cells = np.hstack([np.indices(state.shape).reshape(self.players, -1) for state in game.states]).T
+        self.joint_state = np.arange(self.states).repeat(np.diff(self.joint_starts))
+        self.joint_slots = cells + self.starts[:-1].reshape(self.states, self.players)[self.joint_state]
+
+        lists = [outcomes for state in game.states for outcomes in state.outcomes]
+        self.outcomes = [outcome for outcomes in lists for outcome in outcomes]
+        self.outcome_starts = np.r_[0, np.cumsum(list(map(len, lists)))]
+        self.next_states = np.array([outcome.next for outcome in self.outcomes])
+        self.chances = np.array([o.probability.numerator / o.probability.denominator for o in self.outcomes])
+
+        self.lows = [low for low, _ in game.reward_bounds]
+        self.units = [high - low or Fraction(1) for low, high in game.reward_bounds]
+        self.exact_rewards = np.array([r for state in game.states for r in state.expected_rewards], dtype=object)
+        self.rewards = _rescaled(self.exact_rewards, self.lows, self.units)
+
+    def transitions(self) -> Any:
+        """A sparse matrix from joint actions to next states."""
+        from scipy.sparse import csr_array
+
+        shape = (len(self.joint_state), self.states)
+        return csr_array((self.chances, self.next_states, self.outcome_starts), shape=shape, copy=True)
+
+    def outcome_rewards(self, lows: Sequence[Fraction], units: Sequence[Fraction]) -> Floats:
+        return _rescaled(np.array([outcome.rewards for outcome in self.outcomes], dtype=object), lows, units)
+
+    def flat(self, policy: Policy) -> Floats:
+        return np.array([float(p) for state in self.game.states for row in policy[state.name] for p in row])
+
+    def by_state(self, slots: Sequence[T]) -> dict[str, tuple[tuple[T, ...], ...]]:
+        rows = [tuple(slots[low:high]) for low, high in zip(self.starts[:-1], self.starts[1:], strict=True)]
+        count = self.players
+        return {state.name: tuple(rows[s * count : (s + 1) * count]) for s, state in enumerate(self.game.states)}
+
+    def block_sums(self, slots: Floats) -> Floats:
+        return np.add.reduceat(slots, self.starts[:-1])
+
+    def softmax(self, logits: Floats) -> Floats:
+        return np.exp(self.log_softmax(logits))
+
+    def log_softmax(self, logits: Floats) -> Floats:
+        shifted = logits - np.maximum.reduceat(logits, self.starts[:-1])[self.slot_block]
+        return np.asarray(shifted - np.log(self.block_sums(np.exp(shifted)))[self.slot_block])
+
+
+def _rescaled(rewards: Any, lows: Sequence[Fraction], units: Sequence[Fraction]) -> Floats:
+    columns = zip(rewards.T, lows, units, strict=True)
+    return np.column_stack([to_floats(column - low if low else column, unit) for column, low, unit in columns])

@@ -1,0 +1,92 @@
+"""Nash-R, compiled, with its solver for stage games. See `stochastic_kernels` for the conventions."""
+
+from nashcheck.games.arrays import Floats, Indices
+from nashcheck.games.compiled import compiled, inlined
+from nashcheck.learners.environment import Environment, next_state, step_size, transition
+from nashcheck.learners.pivoting import ENDED, follow
+
+
+@inlined
+def _first_pure_equilibrium(payoffs: Floats, m: int, n: int) -> int:
+    for i in range(m):
+        for j in range(n):
+            cell, stable = i * n + j, True
+            for other in range(m):
+                stable = stable and payoffs[other * n + j, 0] <= payoffs[cell, 0]
+            for other in range(n):
+                stable = stable and payoffs[i * n + other, 1] <= payoffs[cell, 1]
+            if stable:
+                return cell
+    return -1
+
+
+@compiled
+def solve_stage(payoffs: Floats, m: int, n: int, strategies: Floats, tables: Floats, labels: Indices) -> None:
+    """The rule that both players share: the first pure equilibrium, else the end of the first Lemke-Howson path.
+
+    `payoffs` has a row for each cell. If rounding defeats the path, `strategies` stay as they were.
+    """
+    cell = _first_pure_equilibrium(payoffs, m, n)
+    if cell >= 0:
+        for a in range(m + n):
+            strategies[a] = a == cell // n or a == m + cell % n
+        return
+    first, second = tables[0, :n, : m + 1], tables[1, :m, : n + 1]
+    low = 0.0
+    for cell in range(m * n):
+        low = min(low, payoffs[cell, 0], payoffs[cell, 1])
+    for i in range(m):
+        for j in range(n):
+            first[j, i], second[i, j] = payoffs[i * n + j, 1] - low + 1, payoffs[i * n + j, 0] - low + 1
+            first[j, m], second[i, n] = 1 + 1e-10 / (j + 1.7), 1 + 1e-10 / (i + 1.3)
+    for label in range(m + n):
+        labels[0, label], labels[1, label] = label, (label + m) % (m + n)
+    if follow(first, second, labels, 0, 0, 20 * (m + n), tables[2, 0]) != ENDED:
+        return
+    for a in range(m + n):
+        strategies[a] = 0.0
+    row_total = column_total = 0.0
+    for j in range(n):
+        if labels[0, m + j] < m:
+            strategies[labels[0, m + j]] = max(first[j, m], 0.0)
+            row_total += max(first[j, m], 0.0)
+    for i in range(m):
+        if labels[1, n + i] >= m:
+            strategies[labels[1, n + i]] = max(second[i, n], 0.0)
+            column_total += max(second[i, n], 0.0)
+    for a in range(m + n):
+        strategies[a] /= row_total if a < m else column_total
+
+
+@compiled
+def nash_r(
+    world: Environment, done: int, state: int, draws: Floats, policy: Floats, values: Floats, behaviour: Floats,
+    visits: Floats, played: Indices, schedules: Floats, table: Floats, plays: Floats, tables: Floats, labels: Indices,
+) -> int:  # fmt: skip
+    """`table` is R, with a row for each joint action. `schedules` has rows for R, ρ and exploration."""
+    for i in range(len(draws)):
+        low, middle, high = world.starts[2 * state], world.starts[2 * state + 1], world.starts[2 * state + 2]
+        m, n = middle - low, high - middle
+        exploration = min(step_size(schedules[2], visits[state]), 1.0)
+        visits[state] += 1
+        for a in range(low, high):
+            behaviour[a] = policy[a] + exploration * (1 / (m if a < middle else n) - policy[a])
+        joint, outcome = transition(world, state, behaviour, draws[i], played)
+        rate, rho_step = step_size(schedules[0], plays[joint]), step_size(schedules[1], done + i)
+        plays[joint] += 1
+        for k in range(2):
+            onward = world.gamma * values[k, 1 + world.next_states[outcome]]
+            error = world.rewards[outcome, k] - values[k, 0] + onward - table[joint, k]
+            table[joint, k] += rate * error
+            values[k, 0] += rho_step * error
+
+        stage = table[world.joint_starts[state] : world.joint_starts[state + 1]]
+        solve_stage(stage, m, n, policy[low:high], tables, labels)
+        for k in range(2):
+            total = 0.0
+            for a in range(m):
+                for b in range(n):
+                    total += policy[low + a] * policy[middle + b] * stage[a * n + b, k]
+            values[k, 1 + state] = total
+        state = next_state(world, outcome, done + i, draws[i])
+    return state

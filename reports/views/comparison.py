@@ -1,0 +1,45 @@
+"""The result of `verify` with several learners."""
+
+from dataclasses import replace
+from statistics import median
+from typing import Any
+
+from nashcheck.reports.document import Block, Document, Section, Table
+from nashcheck.reports.figures import plot
+from nashcheck.reports.phrases import number, reproduction, title
+from nashcheck.reports.views import game as game_view
+from nashcheck.reports.views import solution as solution_view
+from nashcheck.reports.views import verification as single
+from nashcheck.verify.convergence.comparison import Comparison
+
+
+def document(comparison: Comparison) -> Document:
+    results = comparison.results
+    game, names = results[0].game, [result.experiment.learner.name for result in results]
+    rows = [
+        [name, r.verdict, number(median(run.nash_conv for run in r.runs)), number(r.worst.nash_conv), f"{r.steps:,}"]
+        for name, r in zip(names, results, strict=True)
+    ]
+    overview: list[Block] = [
+        Table(["learner", "verdict", "median NashConv", "of the worst run", "steps"], rows),
+        plot("nash_conv.compared_nash_conv", "Median NashConv, with bands from the best run to the worst.", results),
+    ]
+    sections = [Section("Side by side", [*overview, *single.standings(results)])]
+    sections += [game_view.section(game), solution_view.section(results[0].solution)]
+    for name, result in zip(names, results, strict=True):
+        blocks = [result.reason, *single.observations(result), *single.figures(result)]
+        sections.append(Section(f"{name}: {result.verdict}", blocks, in_terminal=False))
+        commands = reproduction("verify", game, single.arguments(result), single.seeds(result))
+        sections.append(replace(commands, title=f"Reproduce {name}"))
+    good = sum(result.verdict == "converges" for result in results)
+    summary = " ".join(f"{name}: {result.verdict}." for name, result in zip(names, results, strict=True))
+    finding = f"{good} of {len(results)} converge"
+    return Document(
+        f"Learners on {title(game)}", finding, single.tone(comparison.verdict), summary, sections, game.notes
+    )
+
+
+def json(comparison: Comparison) -> dict[str, Any]:
+    learners = list(map(single.json, comparison.results))
+    runs = [{"learner": each["learner"], **run} for each in learners for run in each["runs"]]
+    return {"verdict": comparison.verdict, "runs": runs, "learners": learners}

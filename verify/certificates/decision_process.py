@@ -1,0 +1,159 @@
+"""Exact values and best responses in Markov decision processes, multichain ones included (Puterman, section 9.2)."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import product
+from typing import Any, NamedTuple, TypeAlias
+
+from flint import fmpq, fmpq_mat
+
+from nashcheck.games.stochastic import Policy, StochasticGame
+
+Vector: TypeAlias = list[Any]
+
+
+class Move(NamedTuple):
+    reward: Any
+    chances: dict[int, Any]
+
+    def onward(self, values: Vector) -> Any:
+        return sum((chance * values[to] for to, chance in self.chances.items()), fmpq(0))
+
+
+def rational(number: Fraction) -> Any:
+    return fmpq(number.numerator, number.denominator)
+
+
+def fraction(number: Any) -> Fraction:
+    return Fraction(int(number.p), int(number.q))
+
+
+def mixture(weighted: Sequence[tuple[Any, Move]]) -> Move:
+    reward, chances = fmpq(0), dict[int, Any]()
+    for weight, move in weighted:
+        if weight != 0:
+            reward += weight * move.reward
+            for to, chance in move.chances.items():
+                chances[to] = chances.get(to, 0) + weight * chance
+    return Move(reward, chances)
+
+
+def joint_moves(game: StochasticGame, player: int) -> list[list[Move]]:
+    """The process in which one controller picks everyone's actions, and earns this player's rewards."""
+    return [
+        [
+            mixture([(rational(o.probability), Move(rational(rewards[player]), {o.next: 1})) for o in outcomes])
+            for rewards, outcomes in zip(state.expected_rewards, state.outcomes, strict=True)
+        ]
+        for state in game.states
+    ]
+
+
+def moves_against(game: StochasticGame, policy: Policy, player: int) -> list[list[Move]]:
+    """The process that one player faces while the others keep to `policy`."""
+    process = []
+    for state, moves in zip(game.states, joint_moves(game, player), strict=True):
+        rows = [list(map(rational, row)) for row in policy[state.name]]
+        parts: list[list[tuple[Any, Move]]] = [[] for _ in rows[player]]
+        for cell, move in zip(product(*map(range, state.shape)), moves, strict=True):
+            parts[cell[player]].append((math.prod(rows[j][a] for j, a in enumerate(cell) if j != player), move))
+        process.append(list(map(mixture, parts)))
+    return process
+
+
+def evaluate(chain: Sequence[Move], discount: Fraction | None) -> tuple[Vector, Vector]:
+    """The payoff from each state, and potentials: the discounted values, or biases that are 0 somewhere in each class."""
+    states = range(len(chain))
+    if discount is not None:
+        values = _solve(chain, list(states), [move.reward for move in chain], rational(discount))
+        return values, values
+    gains, biases = [fmpq(0)] * len(chain), [fmpq(0)] * len(chain)
+    classes = _recurrent_classes(chain)
+    for members in classes:
+        gain, *rest = _solve(chain, members, [chain[s].reward for s in members], 1, gain_first=True)
+        for s, bias in zip(members, [fmpq(0), *rest], strict=True):
+            gains[s], biases[s] = gain, bias
+    if transient := sorted(set(states).difference(*classes)):
+        for s, gain in zip(
+            transient, _solve(chain, transient, [chain[s].onward(gains) for s in transient], 1), strict=True
+        ):
+            gains[s] = gain
+        known = [chain[s].reward - gains[s] + chain[s].onward(biases) for s in transient]
+        for s, bias in zip(transient, _solve(chain, transient, known, 1), strict=True):
+            biases[s] = bias
+    return gains, biases
+
+
+def _solve(chain: Sequence[Move], members: list[int], known: Vector, gamma: Any, gain_first: bool = False) -> Vector:
+    """Solves (I - gamma P) x = known on `members`. With `gain_first`, a column of ones replaces the first."""
+    position = {s: i for i, s in enumerate(members)}
+    matrix = fmpq_mat(len(members), len(members))
+    for s, i in position.items():
+        matrix[i, i] = 1
+        for to, chance in chain[s].chances.items():
+            if to in position:
+                matrix[i, position[to]] -= gamma * chance
+        if gain_first:
+            matrix[i, 0] = 1
+    return list(matrix.solve(fmpq_mat(len(members), 1, known)).entries())
+
+
+def _recurrent_classes(chain: Sequence[Move]) -> list[list[int]]:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    edges = [(s, to) for s, move in enumerate(chain) for to in move.chances]
+    graph = coo_array(([1] * len(edges), tuple(zip(*edges, strict=True))), shape=(len(chain),) * 2)
+    labels = connected_components(graph, connection="strong")[1].tolist()
+    leaking = {labels[s] for s, to in edges if labels[s] != labels[to]}
+    return [[s for s, own in enumerate(labels) if own == label] for label in sorted(set(labels) - leaking)]
+
+
+def optimise(
+    process: Sequence[Sequence[Move]], discount: Fraction | None, start: Sequence[int]
+) -> tuple[Vector, list[int]]:
+    """The best payoff from each state and a pure policy that earns it, by Howard's policy iteration from `start`."""
+    actions, gamma = list(start), 1 if discount is None else rational(discount)
+    while True:
+        payoffs, potentials = evaluate([moves[a] for moves, a in zip(process, actions, strict=True)], discount)
+        # Reaching a better recurrent class comes first; biases only break ties.
+        reach = [[move.onward(payoffs) if discount is None else 0 for move in moves] for moves in process]
+        better = _improved(actions, reach)
+        if better == actions:
+            scores = [
+                [
+                    (first, move.reward + gamma * move.onward(potentials))
+                    for first, move in zip(firsts, moves, strict=True)
+                ]
+                for firsts, moves in zip(reach, process, strict=True)
+            ]
+            better = _improved(actions, scores)
+        if better == actions:
+            return payoffs, actions
+        actions = better
+
+
+def _improved(actions: list[int], scores: Sequence[Vector]) -> list[int]:
+    return [a if row[a] == max(row) else row.index(max(row)) for a, row in zip(actions, scores, strict=True)]
+
+
+class Response(NamedTuple):
+    """For one player, by starting state: the own payoff and the gap; and the action of a best response there."""
+
+    payoffs: list[Fraction]
+    gaps: list[Fraction]
+    actions: list[int]
+
+
+def own_chain(game: StochasticGame, policy: Policy, player: int, process: Sequence[Sequence[Move]]) -> list[Move]:
+    rows = (map(rational, policy[state.name][player]) for state in game.states)
+    return [mixture(list(zip(row, moves, strict=True))) for row, moves in zip(rows, process, strict=True)]
+
+
+def best_response(game: StochasticGame, policy: Policy, player: int) -> Response:
+    process = moves_against(game, policy, player)
+    own = evaluate(own_chain(game, policy, player, process), game.discount)[0]
+    rows = [policy[state.name][player] for state in game.states]
+    best, actions = optimise(process, game.discount, [row.index(max(row)) for row in rows])
+    return Response(list(map(fraction, own)), [fraction(b - o) for b, o in zip(best, own, strict=True)], actions)

@@ -1,0 +1,1 @@
+"""Equilibria of stochastic games: the Sobel/Filar program, and the searches that solve it."""
