@@ -1,5 +1,6 @@
 """The unichain assumption: under every pure stationary policy there is one recurrent class."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,6 +30,18 @@ class ChainStructure:
         if self.verdict == "unichain":
             return "The game is unichain: an exhaustive search found no two disjoint closed sets of states."
         return "Whether the game is unichain is undecided: the search for two closed sets ran out of its budget."
+
+
+def closed_classes(successors: Sequence[Iterable[int]]) -> list[list[int]]:
+    """The strongly connected sets of nodes that no edge leaves."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    edges = [(node, to) for node, targets in enumerate(successors) for to in targets]
+    graph = coo_array(([1] * len(edges), tuple(zip(*edges, strict=True))), shape=(len(successors),) * 2)
+    labels = connected_components(graph, connection="strong")[1].tolist()
+    leaking = {labels[node] for node, to in edges if labels[node] != labels[to]}
+    return sorted([node for node, own in enumerate(labels) if own == label] for label in set(labels) - leaking)
 
 
 class _ClosedSets:
@@ -72,8 +85,9 @@ def chain_structure(game: StochasticGame) -> ChainStructure:
             return ChainStructure("unichain", recurrent_state=game.states[state].name)
         candidates &= avoiding
 
-    # Any state that both sets still hold must leave one of them.
-    pairs, sets.work = [(everything, everything)], 0
+    # Sets that nobody can leave are the clearest witness. Else any state that both sets hold must leave one of them.
+    traps = list(map(frozenset, closed_classes([frozenset().union(*moves) for moves in sets.moves])))
+    pairs, sets.work = [(traps[0], traps[1]) if len(traps) > 1 else (everything, everything)], 0
     while pairs:
         if sets.work > _SEARCH_BUDGET:
             return ChainStructure("undecided")

@@ -1,11 +1,12 @@
 """The built-in learners."""
 
 from fractions import Fraction
+from typing import Any
 
 from nashcheck.games.errors import unknown
 from nashcheck.learners import model_free, rules
 from nashcheck.learners.dynamic import Dynamic
-from nashcheck.learners.interface import Learner
+from nashcheck.learners.interface import Claim, Learner
 from nashcheck.learners.model_free import ModelFree
 
 _ONE = Fraction(1)
@@ -16,15 +17,29 @@ _RL_ARNE = dict.fromkeys(("value_step", "rho_step", "step"), "paper") | {
     "spread": "1",
 }
 
+_ANCHOR = {"alpha": Fraction(1, 5), "beta": _ONE}
+_IN_AVERAGE, _LOGIT = Claim("zero-sum", "average"), Claim("zero-sum", "logit")
+
+
+def _side_information(name: str, summary: str, known: int, reveals: int) -> Dynamic:
+    side = {"known": known, "reveals": reveals}
+    return Dynamic(name, rules.side_information, summary, feedbacks=("bandit",), side_information=side, claim=_LOGIT)
+
+
+def _baseline(name: str, rule: rules.Rule, summary: str, claim: Claim, **options: Any) -> Dynamic:
+    return Dynamic(name, rule, summary, claim=claim, **{"defaults": {}, "feedbacks": ("expected",), **options})
+
+
 _BUILT_IN: list[Learner] = [
-    Dynamic("p-rl", rules.p_rl, "Payoff-based reinforcement learning: softmax of accumulated payoffs."),
-    Dynamic("q-learning", rules.q_learning, "Q-learning (EXP-D-RL): softmax of estimated payoffs."),
+    Dynamic("p-rl", rules.p_rl, "Payoff-based learning: softmax of accumulated payoffs.", claim=Claim("potential")),
+    Dynamic("q-learning", rules.q_learning, "Q-learning (EXP-D-RL): softmax of estimated payoffs.", claim=_LOGIT),
     Dynamic(
         "heavy-anchor",
         rules.heavy_anchor,
         "P-RL pulled toward a slow average of its own policy: the thesis's rule, corrected.",
-        {"temperature": _ONE, "alpha": Fraction(1, 5), "beta": _ONE},
+        {"temperature": _ONE, **_ANCHOR},
         anchored=True,
+        claim=Claim("well-conditioned"),
     ),
     Dynamic(
         "heavy-anchor-printed",
@@ -33,6 +48,61 @@ _BUILT_IN: list[Learner] = [
         {"temperature": _ONE, "alpha": _ONE, "beta": _ONE},
         anchored=True,
         covariant=False,
+    ),
+    _baseline(
+        "heavy-anchor-projected",
+        rules.heavy_anchor,
+        "Gradient play with an anchor: the thesis's equation 5.",
+        Claim("well-conditioned"),
+        defaults=_ANCHOR,
+        choice="projection",
+        anchored=True,
+        step="0.01",
+    ),
+    Dynamic(
+        "h-exp-d-rl",
+        rules.higher_order_q_learning,
+        "Q-learning with a high-pass filter on its own policy; beta is the filter's gain K.",
+        dict.fromkeys(("temperature", "alpha", "beta", "gamma"), _ONE),
+        anchored=True,
+        claim=_LOGIT,
+    ),
+    _side_information("qlsi", "Q-learning with side information: playing an action also reveals others.", 0, 1),
+    _side_information("iql", "Individual Q-learning: QLSI with nothing known and nothing else revealed.", 0, 0),
+    _side_information("flql", "QLSI with the whole payoff table known.", 1, 0),
+    _baseline(
+        "fictitious-play", rules.p_rl, "A best response to all past play.", _IN_AVERAGE, choice="argmax", step="1"
+    ),
+    _baseline(
+        "replicator",
+        rules.replicator,
+        "Each action grows by how much it beats the average.",
+        Claim("potential"),
+        choice="proportional",
+    ),
+    Dynamic(
+        "multiplicative-weights",
+        rules.p_rl,
+        "Exponential weights (Hedge): P-RL with a falling step.",
+        step="(k+100)^-0.6",
+        claim=Claim("generic", "coarse"),
+    ),
+    _baseline(
+        "optimistic-weights",
+        rules.optimistic,
+        "Optimistic multiplicative weights: the last payoff counts twice.",
+        Claim("well-conditioned"),
+        defaults={"temperature": _ONE},
+        step="0.2",
+    ),
+    _baseline("gradient-play", rules.p_rl, "Projected gradient ascent.", Claim("potential"), choice="projection"),
+    _baseline(
+        "regret-matching",
+        rules.regret_matching,
+        "Each action in proportion to its positive regret.",
+        Claim("generic", "coarse"),
+        choice="positive part",
+        step="1",
     ),
     ModelFree("rl-arne", "RL-ARNE's Algorithm III.1, as printed.", model_free.RlArne, _RL_ARNE),
     ModelFree(

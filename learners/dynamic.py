@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Literal
 
 import numpy as np
 
-from nashcheck.games.arrays import Exact, Floats, Indices, to_floats
+from nashcheck.games.arrays import Exact, Floats, Indices, exact_array, to_floats
 from nashcheck.games.errors import InputError
 from nashcheck.games.normal_form import Game
 from nashcheck.games.numbers import decimal_text, exact_at
 from nashcheck.games.stochastic import AnyGame
-from nashcheck.learners.interface import DivergenceError, Experiment, Feedback, Learner, Options, Stretch
+from nashcheck.learners.interface import Claim, DivergenceError, Experiment, Feedback, Learner, Options, Stretch
 from nashcheck.learners.rules import Parameters, Rule
 from nashcheck.learners.schedules import Schedule, schedule
 
@@ -28,21 +28,31 @@ class Dynamic(Learner):
 
     Defaults of `temperature` and `beta` are multiples of half the player's payoff range. `covariant` says that
     rescaling the payoffs with those two, or shifting expected payoffs, leaves the policies as they were. The run then
-    uses payoffs of size 1, and so is accurate at any scale.
+    uses payoffs of size 1, and so is accurate at any scale. With the choices `projection` and `proportional` the scores
+    are the policy, so nothing but the step can absorb the scale: it is the default step that is then divided by it.
     """
 
     name: str
     rule: Rule
     summary: str = ""
     defaults: Mapping[str, Fraction] = field(default_factory=lambda: {"temperature": Fraction(1)})
-    choice: Literal["softmax", "projection", "argmax", "positive part"] = "softmax"
+    choice: Literal["softmax", "projection", "proportional", "argmax", "positive part"] = "softmax"
     anchored: bool = False  # The memory r starts at the policy, and not at 0.
     covariant: bool = True
     feedbacks: tuple[Feedback, ...] = ("expected", "bandit")
+    step: str | None = None  # In place of the usual default.
+    side_information: Mapping[str, int] = field(default_factory=dict)  # The defaults of `known` and `reveals`.
+    claim: Claim | None = None
 
     @property
     def parameter_names(self) -> tuple[str, ...]:
-        return (*self.defaults, "step", "spread", *(["baseline"] if "bandit" in self.feedbacks else []))
+        return (
+            *self.defaults,
+            *self.side_information,
+            "step",
+            "spread",
+            *(["baseline"] if "bandit" in self.feedbacks else []),
+        )
 
     def prepare(self, game: AnyGame, options: Options) -> "DynamicExperiment":
         if not isinstance(game, Game):
@@ -59,12 +69,17 @@ class DynamicExperiment(Experiment):
     def __init__(self, learner: Dynamic, game: Game, options: Options) -> None:
         self.learner, self.game, self.options = learner, game, options
         self.feedback = learner.checked_feedback(game, options)
-        self.schedule: Schedule = schedule("step", options.settings.get("step", _DEFAULT_STEP[self.feedback]))
         self.populations = 1 if options.one_population else len(game.players)
         players = range(self.populations)
         scales = [self._scale(k) for k in players]
+        default = schedule("step", learner.step or _DEFAULT_STEP[self.feedback])
+        self._direct = learner.choice in ("projection", "proportional")
+        if self._direct:
+            scales = [max(scales)] * self.populations
+            default = replace(default, scale=default.scale / scales[0])
+        self.schedule: Schedule = schedule("step", options.settings.get("step", str(default)))
         self.values = [self._values(k, scales[k]) for k in players]
-        self.units = scales if learner.covariant else [Fraction(1)] * self.populations
+        self.units = scales if learner.covariant and not self._direct else [Fraction(1)] * self.populations
 
         ends = np.cumsum(game.shape[: self.populations])
         self.highs: Indices = np.resize(ends, len(game.players))
@@ -74,12 +89,14 @@ class DynamicExperiment(Experiment):
             self.rule_parameters = [self._rule_parameters(k) for k in players]
         except OverflowError:
             raise InputError("a payoff or parameter is beyond the range of floats. Rescale it.") from None
-        self.known_tables = np.zeros_like(self.tables)
+        self._side = {name: options.settings.get(name, value) for name, value in learner.side_information.items()}
+        self.known_tables = np.stack([self._known(k) for k in players])
         self.reveals = np.zeros((self.populations, max(game.shape) ** 2 if self.feedback == "bandit" else 0))
         for k in players if self.feedback == "bandit" else ():
-            self.reveals[k, : game.shape[k] ** 2] = np.eye(game.shape[k]).ravel()
+            self.reveals[k, : game.shape[k] ** 2] = revealed(self._side.get("reveals", 0), game.shape[k]).ravel()
 
         self.parameters = {name: _shown([values[name] for values in self.values]) for name in self.values[0]}
+        self.parameters |= {name: str(value) for name, value in self._side.items()}
         self.parameters["step"] = str(self.schedule)
         if learner.choice == "softmax":
             self.temperatures = tuple(self.values[k % self.populations]["temperature"] for k in range(len(game.shape)))
@@ -94,14 +111,15 @@ class DynamicExperiment(Experiment):
         return Fraction(spread or self.game.ranges[k], 2)
 
     def _values(self, k: int, scale: Fraction) -> dict[str, Fraction]:
-        scaled = _IN_PAYOFF_UNITS if self.learner.covariant else ("temperature",)
+        scaled: tuple[str, ...] = _IN_PAYOFF_UNITS if self.learner.covariant else ("temperature",)
+        scaled += ("alpha",) * self._direct
         values = {name: value * (scale if name in scaled else 1) for name, value in self.learner.defaults.items()}
         values["spread"] = Fraction(1)
         if self.feedback == "bandit":
             table = self.game.payoffs[k]
             values["baseline"] = min(max(Fraction(0), table.min()), table.max())
         for name, setting in self.options.settings.items():
-            if name != "step":
+            if name not in ("step", *self.learner.side_information):
                 values[name] = exact_at(name, setting)
                 if name != "baseline" and (values[name] < 0 or (name == "temperature" and not values[name])):
                     raise InputError(f"{name} is {setting}. Give a positive number.")
@@ -116,6 +134,15 @@ class DynamicExperiment(Experiment):
 
     def _flat(self, k: int, table: Exact) -> Floats:
         return np.moveaxis(to_floats(table, self.units[k]), k, 0).ravel()
+
+    def _known(self, k: int) -> Floats:
+        """The part of the payoffs that needs no observation: a share of them, or an array of their shape."""
+        known = exact_array("known", self._side.get("known", 0))
+        if known.shape == self.game.payoffs.shape:
+            return self._flat(k, known[k])
+        if known.ndim or not 0 <= known.item() <= 1:
+            raise InputError("known must be a share from 0 to 1, or an array with the shape of the payoffs.")
+        return np.asarray(float(known.item()) * self.tables[k])
 
     def _rule_parameters(self, k: int) -> Parameters:
         values = {name: value for name, value in self.values[k].items() if name in Parameters._fields}
@@ -133,7 +160,11 @@ class DynamicExperiment(Experiment):
             x[:] = np.exp(logits - logits.max())
             x /= x.sum()
             z[:] = logits * parameters.temperature if self.learner.choice == "softmax" else x
-            r[:] = x if self.learner.anchored else 0
+            r[:] = (
+                x
+                if self.learner.anchored
+                else z * np.array_equal(self.known_tables[k], self.tables[k]) * bool(self._side)
+            )
         return state
 
     def play(self, seed: int, steps: int) -> Iterator[Stretch]:
@@ -176,6 +207,18 @@ class DynamicExperiment(Experiment):
         low, high = head + offset - 0.5, steps + offset - 0.5
         rest = math.log(high / low) if power == 1 else (high ** (1 - power) - low ** (1 - power)) / (1 - power)
         return float(self.schedule.sizes(0, head).sum() + scale * rest)
+
+
+def revealed(reveals: object, count: int) -> Floats:
+    """Entry (i, j) is 1 if playing j shows the payoff of i: given as that matrix, or as how many next actions show."""
+    given = exact_array("reveals", reveals)
+    if given.ndim == 0 and given.item() >= 0 and given.item().denominator == 1:
+        return 1.0 * (np.subtract.outer(np.arange(count), np.arange(count)) % count <= given.item())
+    if given.shape != (count, count) or set(given.flat) - {0, 1} or not given.diagonal().all():
+        raise InputError(
+            f"reveals must be a whole number, or a {count}x{count} matrix of 0 and 1 with 1 on the diagonal."
+        )
+    return given.astype(float)
 
 
 def _shown(values: list[Fraction]) -> str:

@@ -82,9 +82,18 @@ class Experiment(ABC):
         return None
 
 
+@dataclass(frozen=True)
+class Claim:
+    """On every game of the class `games`, the learner's runs end as `outcome` says: nash, average, logit or coarse."""
+
+    games: str
+    outcome: Literal["nash", "average", "logit", "coarse"] = "nash"
+
+
 class Learner(ABC):
     name: str
     summary: str
+    claim: Claim | None
     feedbacks: tuple[Feedback, ...]
 
     @property

@@ -17,6 +17,7 @@ from nashcheck.learners.rules import Parameters, Rule, Signal
 
 SOFTMAX, PROJECTION, ARGMAX, POSITIVE_PART = range(4)
 CHOICES = {"softmax": SOFTMAX, "projection": PROJECTION, "argmax": ARGMAX, "positive part": POSITIVE_PART}
+CHOICES["proportional"] = POSITIVE_PART
 
 _REAL = types.float64
 _UPDATE = _REAL(types.CPointer(_REAL), types.int64, _REAL)

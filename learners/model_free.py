@@ -14,7 +14,16 @@ from nashcheck.games.loading import load_stochastic_game
 from nashcheck.games.numbers import exact_at, whole_number
 from nashcheck.games.stochastic import AnyGame
 from nashcheck.games.stochastic_arrays import StochasticArrays
-from nashcheck.learners.interface import DivergenceError, Experiment, Feedback, Learner, Options, Stretch, checkpoints
+from nashcheck.learners.interface import (
+    Claim,
+    DivergenceError,
+    Experiment,
+    Feedback,
+    Learner,
+    Options,
+    Stretch,
+    checkpoints,
+)
 from nashcheck.learners.schedules import schedule
 
 _DRAWS = 2**14
@@ -28,6 +37,7 @@ class ModelFree(Learner):
     summary: str
     experiment: Callable[["ModelFree", AnyGame, Options], "ModelFreeExperiment"]
     defaults: Mapping[str, str]
+    claim: Claim | None = None
     feedbacks: tuple[Feedback, ...] = ("bandit",)
 
     @property

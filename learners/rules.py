@@ -47,3 +47,25 @@ def heavy_anchor(s: Signal, p: Parameters) -> Rates:
 
 def heavy_anchor_printed(s: Signal, p: Parameters) -> Rates:
     return -s.u + s.u / s.x - p.beta * (s.z - s.r), p.alpha * (s.x - s.r)
+
+
+def higher_order_q_learning(s: Signal, p: Parameters) -> Rates:
+    return p.gamma * (s.u - s.weight * s.z - p.beta * (s.x - s.r)), p.alpha * (s.x - s.r)
+
+
+def side_information(s: Signal, p: Parameters) -> Rates:
+    """The memory estimates the known part of the payoff, and the rest of the score estimates the observed part."""
+    return s.known - s.r + s.u - s.weight * (s.z - s.r), s.known - s.r
+
+
+def replicator(s: Signal, p: Parameters) -> Rates:
+    return s.x * (s.u - s.mean), 0
+
+
+def optimistic(s: Signal, p: Parameters) -> Rates:
+    """After each step the memory holds that step's payoff."""
+    return 2 * s.u - s.r, (s.u - s.r) / p.step
+
+
+def regret_matching(s: Signal, p: Parameters) -> Rates:
+    return s.u - s.mean, 0

@@ -60,6 +60,6 @@ def schedule(place: str, value: object) -> Schedule:
         if not offset:
             raise InputError(f"{place}: k counts from 0, so {quoted(value)} divides by zero. Write (k+1) for k.")
         found = Schedule(exact_at(place, match["scale"] or 1), offset, power if match["operator"] == "/" else -power)
-    if not (1e-100 < found.scale < 1e100 and 1e-9 < found.offset < 1e100 and 0 <= found.power <= 10):
+    if not (1e-300 < found.scale < 1e300 and 1e-9 < found.offset < 1e100 and 0 <= found.power <= 10):
         raise InputError(f"{place}: {quoted(value)} must be positive, of moderate size, and must not grow with k.")
     return found

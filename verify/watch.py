@@ -1,8 +1,11 @@
 """Time limits and progress for long work."""
 
+import ctypes
 import math
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeAlias
 
 from nashcheck.games.errors import InputError
@@ -10,8 +13,8 @@ from nashcheck.games.errors import InputError
 Progress: TypeAlias = Callable[[str], None]
 
 
-class TimeUpError(Exception):
-    """The time limit has passed."""
+class TimeUpError(BaseException):
+    """The time limit has passed. Like KeyboardInterrupt, it must get past a library's `except Exception`."""
 
 
 class Watch:
@@ -30,6 +33,28 @@ class Watch:
     @property
     def remaining(self) -> float:
         return self._deadline - time.monotonic()
+
+    @contextmanager
+    def enforced(self) -> Iterator[None]:
+        """Raises TimeUpError within any Python code, for libraries such as sympy that never call `tick`."""
+        thread, lock, running = ctypes.c_ulong(threading.get_ident()), threading.Lock(), [True]
+
+        def interrupt() -> None:
+            # Repeated, as a library may swallow the exception.
+            while not done.wait(min(max(self.remaining, 0.05), 3600)):
+                with lock:
+                    if running and self.remaining < 0:
+                        ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(TimeUpError))
+
+        done = threading.Event()
+        threading.Thread(target=interrupt, daemon=True).start()
+        try:
+            yield
+        finally:
+            running.clear()
+            with lock:
+                done.set()
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, None)
 
     def tick(self) -> None:
         now = time.monotonic()

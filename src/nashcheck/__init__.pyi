@@ -25,3 +25,10 @@ from .verify.stochastic.linear_programs import best_response_lp as best_response
 from .verify.stochastic.linear_programs import single_controller_lp as single_controller_lp
 from .verify.stochastic.policy_table import policy_table as policy_table
 from .verify.stochastic.program import SobelFilarProgram as SobelFilarProgram
+from .verify.stability.analysis import stability as stability
+from .verify.stability.classification import classify as classify
+from .verify.stability.lyapunov import check_lyapunov as check_lyapunov
+from .verify.stability.quadratic import quadratic_lyapunov as quadratic_lyapunov
+from .verify.stability.step_conditions import separated as separated
+from .verify.stability.step_conditions import step_conditions as step_conditions
+from .verify.stability.tuning import tune as tune

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 from flint import fmpq, fmpq_mat
 
 from nashcheck.games.stochastic import Policy, StochasticGame
+from nashcheck.games.unichain import closed_classes
 
 Vector: TypeAlias = list[Any]
 
@@ -69,7 +70,7 @@ def evaluate(chain: Sequence[Move], discount: Fraction | None) -> tuple[Vector, 
         values = _solve(chain, list(states), [move.reward for move in chain], rational(discount))
         return values, values
     gains, biases = [fmpq(0)] * len(chain), [fmpq(0)] * len(chain)
-    classes = _recurrent_classes(chain)
+    classes = closed_classes([move.chances for move in chain])
     for members in classes:
         gain, *rest = _solve(chain, members, [chain[s].reward for s in members], 1, gain_first=True)
         for s, bias in zip(members, [fmpq(0), *rest], strict=True):
@@ -97,17 +98,6 @@ def _solve(chain: Sequence[Move], members: list[int], known: Vector, gamma: Any,
         if gain_first:
             matrix[i, 0] = 1
     return list(matrix.solve(fmpq_mat(len(members), 1, known)).entries())
-
-
-def _recurrent_classes(chain: Sequence[Move]) -> list[list[int]]:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    edges = [(s, to) for s, move in enumerate(chain) for to in move.chances]
-    graph = coo_array(([1] * len(edges), tuple(zip(*edges, strict=True))), shape=(len(chain),) * 2)
-    labels = connected_components(graph, connection="strong")[1].tolist()
-    leaking = {labels[s] for s, to in edges if labels[s] != labels[to]}
-    return [[s for s, own in enumerate(labels) if own == label] for label in sorted(set(labels) - leaking)]
 
 
 def optimise(

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from scipy.special import betaincinv
 
@@ -16,6 +18,7 @@ from nashcheck.games.numbers import whole_number
 from nashcheck.games.stochastic import AnyGame
 from nashcheck.games.unichain import chain_structure
 from nashcheck.learners.catalogue import find_learner
+from nashcheck.learners.dynamic import DynamicExperiment
 from nashcheck.learners.interface import Experiment, Feedback, Learner, Options, Stretch
 from nashcheck.learners.simulation import MOST_STEPS
 from nashcheck.verify.convergence.distance import EquilibriumSet
@@ -29,6 +32,10 @@ from nashcheck.verify.equilibria.solution import Solution
 from nashcheck.verify.equilibria.solving import solve
 from nashcheck.verify.watch import Progress, Watch
 
+if TYPE_CHECKING:
+    from nashcheck.verify.stability.prediction import Prediction
+
+_MOST_PAYOFFS_TO_PROVE = 200
 MOST_SEEDS = 10_000
 _SOLVE_SECONDS = 5
 _MOST_EQUILIBRIA = 2000
@@ -66,6 +73,16 @@ class Verification(Displayable):
             float(betaincinv(good, bad + 1, 0.025)) if good else 0.0,
             float(betaincinv(good + 1, bad, 0.975)) if bad else 1.0,
         )
+
+    @cached_property
+    def prediction(self) -> "Prediction | None":
+        """The proved stability of the learner's flow at these parameters, where it has one. Computed on first use."""
+        experiment = self.experiment
+        if not isinstance(experiment, DynamicExperiment) or experiment.game.payoffs.size > _MOST_PAYOFFS_TO_PROVE:
+            return None
+        from nashcheck.verify.stability.prediction import predict
+
+        return predict(self, experiment)
 
     @property
     def typical(self) -> Run:

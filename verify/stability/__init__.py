@@ -1,0 +1,1 @@
+"""Proved stability of learning dynamics. Everything here is about the ODE, and so says nothing of one sampled run."""

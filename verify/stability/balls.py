@@ -1,0 +1,40 @@
+"""sympy expressions in ball arithmetic."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import sympy
+from flint import arb, fmpq
+
+from nashcheck.verify.stability.flows import UndecidedError
+
+BITS = 400
+_FUNCTIONS = {sympy.exp: "exp", sympy.log: "log", sympy.tanh: "tanh", sympy.sin: "sin", sympy.cos: "cos"}
+
+
+def in_balls(expression: Any, known: dict[Any, Any]) -> Any:
+    if expression in known:
+        return known[expression]
+    if expression.is_Rational:
+        return arb(fmpq(expression.p, expression.q))
+    if expression is sympy.E:
+        return arb(1).exp()
+    if isinstance(expression, sympy.CRootOf):
+        centre = expression.eval_rational(dx=sympy.Rational(1, 2**300))
+        return in_balls(centre, {}) + arb(0, 2.0**-299)
+    parts = [in_balls(part, known) for part in expression.args]
+    if expression.is_Add:
+        return sum(parts)
+    if expression.is_Mul:
+        return math.prod(parts)
+    if expression.is_Pow:
+        return parts[0] ** (int(expression.exp) if expression.exp.is_Integer else parts[1])
+    if expression.func in _FUNCTIONS:
+        return getattr(parts[0], _FUNCTIONS[expression.func])()
+    raise UndecidedError(f"{expression.func.__name__} cannot be evaluated in ball arithmetic")
+
+
+def midpoint(ball: Any) -> Fraction:
+    mantissa, exponent = ball.mid().man_exp()
+    return int(mantissa) * Fraction(2) ** int(exponent)

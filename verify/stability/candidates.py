@@ -1,0 +1,92 @@
+"""The equilibria at which to look for rest points."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy
+
+from nashcheck.games.arrays import Exact
+from nashcheck.games.errors import InputError
+from nashcheck.games.numbers import exact_at
+from nashcheck.verify.equilibria.components import nash_subsets
+from nashcheck.verify.equilibria.solution import Solution
+from nashcheck.verify.stability.flows import UndecidedError
+from nashcheck.verify.stability.system import Strategies, System
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """`dimension` is that of a polytope of equilibria with this point in its middle. Corners of one have 0."""
+
+    strategies: Strategies
+    isolated: bool = True
+    dimension: int = 0
+    radius: Any = None
+
+    @property
+    def interior(self) -> bool:
+        return all(p != 0 for x in self.strategies for p in x)
+
+
+def _vector(strategy: Any) -> Exact:
+    return np.array([p if isinstance(p, sympy.Expr) else sympy.Rational(*p.as_integer_ratio()) for p in strategy])
+
+
+def equilibrium_candidates(solution: Solution, one_population: bool) -> list[Candidate]:
+    """Every extreme equilibrium and the middle of every continuum, the most mixed first."""
+    count = 1 if one_population else len(solution.game.players)
+    found = [e for e in solution.equilibria if not one_population or len(set(e.profile)) == 1]
+    pieces: list[Any] = []
+    if len(solution.game.players) == 2:
+        pieces = nash_subsets([e.profile for e in solution.equilibria])
+        if one_population:
+            pieces = [
+                [list(shared)]
+                for shared in dict.fromkeys(tuple(x for x in xs if x in ys) for xs, ys in pieces)
+                if shared
+            ]
+    pieces = [piece for piece in pieces if max(map(len, piece)) > 1]
+    candidates = [
+        Candidate(
+            list(map(_vector, e.profile[:count])),
+            not any(all(x in corners for x, corners in zip(e.profile, piece, strict=False)) for piece in pieces),
+            radius=e.radius,
+        )
+        for e in found
+        if e.kind != "bounded"
+    ]
+    for piece in pieces:
+        corners = [np.array(list(map(_vector, own))) for own in piece]
+        dimension = sum(sympy.Matrix(own - own[0]).rank() for own in corners)
+        candidates.append(Candidate([own.sum(axis=0) / len(own) for own in corners], False, dimension))
+    return sorted(candidates, key=lambda candidate: -sum(p != 0 for x in candidate.strategies for p in x))
+
+
+def symbolic_tables(game: Any) -> Exact | None:
+    """Payoffs from a sympy matrix, for a symmetric game, or from a pair of them. None for any other input."""
+    matrices = [game, game.T] if isinstance(game, sympy.MatrixBase) else game
+    if not (isinstance(matrices, list | tuple) and any(isinstance(m, sympy.MatrixBase) for m in matrices)):
+        return None
+    matrices = list(map(sympy.Matrix, matrices))
+    if len(matrices) != 2 or matrices[0].shape != matrices[1].shape:
+        raise InputError("give one square sympy matrix for a symmetric game, or two matrices of one shape.")
+    floats = {number for matrix in matrices for number in matrix.atoms(sympy.Float)}
+    exact = {number: sympy.Rational(exact_at("a payoff", float(number))) for number in floats}
+    return np.array([matrix.xreplace(exact).tolist() for matrix in matrices], dtype=object)
+
+
+def interior_candidate(system: System) -> Candidate:
+    """The point at which every action earns the same, with symbols left in it."""
+    unknowns = [np.array([sympy.Dummy() for _ in range(own.count)]) for own in system.populations]
+    equations = [other - u[0] for u in system.payoffs(unknowns) for other in u[1:]] + [sum(x) - 1 for x in unknowns]
+    flat = [p for x in unknowns for p in x]
+    solutions = list(sympy.linsolve(equations, flat))
+    if not solutions or solutions[0].has(*flat):
+        raise UndecidedError(
+            "with symbols as payoffs only a single fully mixed equilibrium is analysed, and there is none"
+        )
+    values = dict(zip(flat, map(sympy.factor, solutions[0]), strict=True))
+    if any(value.is_nonpositive for value in values.values()):
+        raise UndecidedError("with symbols as payoffs only a fully mixed equilibrium is analysed, and there is none")
+    return Candidate([np.array([values[p] for p in x]) for x in unknowns])

@@ -1,0 +1,73 @@
+"""The classes of games to which the global theorems apply, decided exactly."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy
+from flint import fmpq, fmpq_mat
+
+from nashcheck.games.errors import InputError
+from nashcheck.games.loading import GameLike, load_matrix_game
+from nashcheck.verify.stability.hurwitz import S
+from nashcheck.verify.stability.roots import count_roots
+from nashcheck.verify.stability.system import sympy_tables
+
+MOST_ACTIONS = 24
+
+
+@dataclass(frozen=True)
+class Classification:
+    """`mu` is the least constant with (x - y)·(U(x) - U(y)) <= mu |x - y|², so every game is hypomonotone with it.
+
+    A game is monotone if mu <= 0, and strictly so if mu < 0. It is `lossless` if that product is always 0 once the second
+    player's payoffs are rescaled: zero-sum up to changes that leave the best responses alone.
+    """
+
+    zero_sum: bool
+    lossless: bool
+    potential: bool
+    monotone: bool
+    strictly_monotone: bool
+    mu: Any
+
+    def __str__(self) -> str:
+        kinds = ["zero-sum"] if self.zero_sum else ["strategically zero-sum"] * self.lossless
+        kinds += ["potential"] * self.potential
+        kinds.append("strictly monotone" if self.strictly_monotone else "monotone" if self.monotone else "hypomonotone")
+        exact = f"{self.mu} ≈ " if not self.mu.is_Rational and not self.mu.has(sympy.CRootOf) else ""
+        return f"{', '.join(kinds)}, with μ = {exact}{self.mu if self.mu.is_Rational else self.mu.evalf(6)}"
+
+
+def classify(game: GameLike, *, one_population: bool = False) -> Classification:
+    """For a game with two players, or for one population that plays a symmetric one.
+
+    >>> str(classify("shapley")), str(classify("shapley", one_population=True))
+    ('hypomonotone, with μ = 1/2', 'strictly monotone, with μ = -1/2')
+    """
+    game = load_matrix_game(game, "classification")
+    if len(game.shape) != 2 or max(game.shape) > MOST_ACTIONS or (one_population and not game.is_symmetric):
+        raise InputError(
+            f"classification needs two players with up to {MOST_ACTIONS} actions; one population, a symmetric game."
+        )
+    left, right = (np.vstack([np.eye(n - 1, dtype=int), -np.ones((1, n - 1), int)]).astype(object) for n in game.shape)
+    a, b = (
+        sympy.Matrix(*(n - 1 for n in game.shape), list((left.T @ t @ right).flat)) for t in sympy_tables(game.payoffs)
+    )
+    metrics = [
+        (sympy.eye(n - 1) - sympy.ones(n - 1) / n) for n in game.shape
+    ]  # The inverses of the bases' Gram matrices.
+    middle = (a + b) / 2
+    operator = metrics[0] * middle * (1 if one_population else metrics[1] * middle.T)
+    if operator.is_zero_matrix or not len(operator):
+        mu, negative, positive = sympy.S.Zero, False, False
+    else:
+        polynomial = fmpq_mat(*operator.shape, [fmpq(e.p, e.q) for e in operator]).charpoly().numer()
+        roots = count_roots(polynomial)
+        top = max(polynomial.factor()[1], key=lambda item: max(r.real.mid() for r, _ in item[0].complex_roots()))[0]
+        mu = sympy.rootof(sympy.Poly([int(c) for c in top.coeffs()[::-1]], S), top.degree() - 1)
+        mu = mu if one_population else sympy.sqrtdenest(sympy.sqrt(mu))
+        negative, positive = roots.left == operator.rows, roots.right > 0
+    ratios = {-q / p if p else sympy.nan for p, q in zip(a, b, strict=True) if p or q}
+    lossless = middle.is_zero_matrix or (not one_population and len(ratios) == 1 and ratios.pop().is_positive)
+    return Classification(game.is_constant_sum, bool(lossless), a == b, not positive, negative, mu)

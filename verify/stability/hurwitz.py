@@ -1,0 +1,85 @@
+"""Characteristic polynomials with symbols in them, and their Liénard-Chipart conditions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sympy
+from flint import fmpz_mpoly_ctx
+from sympy.polys.matrices import DomainMatrix
+
+from nashcheck.games.arrays import Exact
+from nashcheck.verify.stability.flows import UndecidedError
+
+S = sympy.Symbol("s")
+_MOST_TERMS = 6000
+
+
+class Ring:
+    """Moves polynomials with integer coefficients between sympy and flint, which factors them far faster."""
+
+    def __init__(self, symbols: Sequence[Any]) -> None:
+        self.symbols = list(symbols)
+        self.context = fmpz_mpoly_ctx.get([f"v{i}" for i in range(len(self.symbols))], "lex")
+
+    def of(self, expression: Any) -> Any:
+        """Up to a positive constant."""
+        terms = sympy.Poly(expression, *self.symbols).clear_denoms(convert=True)[1].terms()
+        return self.context.from_dict({powers: int(coefficient) for powers, coefficient in terms})
+
+    def expression(self, polynomial: Any) -> Any:
+        terms = {tuple(map(int, powers)): int(coefficient) for powers, coefficient in polynomial.terms()}
+        return sympy.Poly.from_dict(terms, *self.symbols).as_expr() if terms else sympy.S.Zero
+
+
+def coefficients(polynomial: Any, variable: int) -> list[Any]:
+    """Of the powers of one variable, highest first."""
+    parts: list[dict[tuple[int, ...], int]] = [{} for _ in range(polynomial.degrees()[variable] + 1)]
+    for powers, coefficient in polynomial.terms():
+        parts[powers[variable]][(*powers[:variable], 0, *powers[variable + 1 :])] = coefficient
+    return [polynomial.context().from_dict(part) for part in reversed(parts)]
+
+
+def characteristic_factors(matrix: Exact, more_roots: Sequence[Any], ring: Ring) -> list[tuple[Any, int]]:
+    """The irreducible factors, with their powers, that hold `S`, the ring's first symbol."""
+    polynomials = [ring.of(sympy.fraction(sympy.cancel(S - root))[0]) for root in more_roots]
+    if len(matrix):
+        entries = DomainMatrix.from_Matrix(sympy.Matrix(matrix), field=True)
+        denominator, whole = entries.clear_denoms(convert=True)
+        scaled, total = (sympy.Poly(e, *ring.symbols, domain="QQ") for e in (denominator.to_sympy() * S, 0))
+        for coefficient in whole.charpoly():
+            total = total * scaled + sympy.Poly(whole.domain.to_sympy(coefficient), *ring.symbols, domain="QQ")
+        polynomials.append(ring.of(total))
+    powers: dict[str, tuple[Any, int]] = {}
+    for polynomial in polynomials:
+        for factor, power in _small(polynomial).factor()[1]:
+            if factor.degrees()[0]:
+                powers[str(factor)] = (factor, power + powers.get(str(factor), (factor, 0))[1])
+    return sorted(powers.values(), key=lambda item: (item[0].degrees()[0], len(item[0])))
+
+
+def _small(polynomial: Any) -> Any:
+    if len(polynomial) > _MOST_TERMS:
+        raise UndecidedError("the condition has too many terms to be of use; set more of the parameters")
+    return polynomial
+
+
+def stability_conditions(factor: Any) -> list[Any]:
+    """Polynomials that are all positive exactly when every root has a negative real part.
+
+    One that is negative proves a root with a positive real part. Each is signed as for the monic polynomial.
+    """
+    row = coefficients(factor, 0)
+    lead, degree = row[0], len(row) - 1
+    conditions = [coefficient * lead for coefficient in row[1:]]
+    # Routh's table without fractions: its first column holds the Hurwitz minors. Only every other one is needed.
+    zero, one = factor * 0, factor**0
+    upper, lower, divisors = row[::2], row[1::2], [one, one]
+    for order in range(2, degree):
+        if divisors[0] == 0:
+            return [*conditions, zero]
+        padded = [*lower[1:], zero]
+        entries = [(lower[0] * a - upper[0] * b) / divisors[0] for a, b in zip(upper[1:], padded, strict=False)]
+        upper, lower, divisors = lower, list(map(_small, entries)), [divisors[1], lower[0]]
+        if (degree - order) % 2:
+            conditions.append(lower[0] * lead ** (order % 2))
+    return conditions

@@ -1,0 +1,130 @@
+"""Lyapunov functions: the identities behind the global results, and the check of a user's own candidate."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import sympy
+
+from nashcheck.games.errors import InputError
+from nashcheck.games.loading import GameLike, load_matrix_game
+from nashcheck.verify.stability.flows import Population, find_flow
+from nashcheck.verify.stability.quadratic import is_positive_semidefinite
+from nashcheck.verify.stability.system import System, sympy_tables
+
+
+@dataclass(frozen=True)
+class Identity:
+    """For one population and any payoffs u, dV/dt = (x - x*)·(u - z if `forgets` else u) - β |x - r|² if `anchored`."""
+
+    forgets: bool
+    anchored: bool
+    function: str
+    derivative: str
+
+
+def identity(own: Population) -> Identity | None:
+    """Finds which identity the flow obeys, by expanding both sides; None if it obeys none."""
+    star = [sympy.Dummy(positive=True) for _ in range(own.count - 1)]
+    target = np.array([*star, 1 - sum(star)])
+    values, euclidean = own.values, own.flow.choice == "projection"
+    if own.has_memory and not {"alpha", "beta"} <= values.keys():
+        return None
+    # The gradient of V. Constants in it do not matter, as rates of probabilities sum to 0.
+    slope = own.x - target if euclidean else -own.temperature * target / own.x
+    change = sympy.Add(*(slope * np.array(own.policy_rate()).ravel() / values.get("gamma", 1)))
+    forgets = own.softmax and own.f.has(*own.z)
+    scores = np.array([own.temperature * sympy.log(p) for p in own.x]) * int(forgets)
+    claimed = (own.x - target) @ (own.u - scores)
+    if own.has_memory:
+        change += values["beta"] / values["alpha"] * ((own.r - target) @ np.array(own.g).ravel())
+        claimed -= values["beta"] * ((own.x - own.r) @ (own.x - own.r))
+    plain = {sympy.log(p): sympy.Dummy() for p in own.x}
+    difference = (change - claimed).xreplace(plain).expand().subs(own.x[-1], 1 - sum(own.x[:-1]))
+    if difference.expand() != 0:
+        return None
+    distance = r"\frac{1}{2}\|x-x^*\|^2" if euclidean else r"\varepsilon\," * own.softmax + r"\mathrm{KL}(x^*\|x)"
+    function = distance + "/\\gamma" * ("gamma" in values) + r"+\frac{\beta}{2\alpha}\|r-x^*\|^2" * own.has_memory
+    derivative = (
+        r"(x-x^*)\cdot" + (r"(U(x)-\varepsilon\log x)" if forgets else " U(x)") + r"-\beta\|x-r\|^2" * own.has_memory
+    )
+    return Identity(forgets, own.has_memory, function, derivative)
+
+
+@dataclass(frozen=True)
+class LyapunovCheck:
+    """What the candidate's time `derivative` does inside the simplex. `witness` is a point at which it is positive."""
+
+    verdict: Literal["conserved", "nonincreasing", "increases", "undecided"]
+    derivative: Any
+    witness: dict[Any, Any] | None = None
+
+
+def check_lyapunov(
+    game: GameLike,
+    learner: Any,
+    candidate: Callable[[list[Any], list[Any]], Any],
+    *,
+    settings: Mapping[str, object] | None = None,
+    one_population: bool = False,
+) -> LyapunovCheck:
+    """Differentiates `candidate(x, r)` along the flow. `x[k]` and `r[k]` are population k's policy and memory, as symbols.
+
+    Symbols in the candidate that are named like a parameter stand for it.
+
+    >>> check_lyapunov("rps", "p-rl", lambda x, r: -sum(sympy.log(p) for row in x for p in row)).verdict
+    'conserved'
+    """
+    game, flow = load_matrix_game(game, "a Lyapunov check"), find_flow(learner)
+    if one_population and not game.is_symmetric:
+        raise InputError("one population needs a symmetric game.")
+    values = flow.values(settings or {})
+    system = System(sympy_tables(game.payoffs), flow, [values] * (1 if one_population else len(game.shape)))
+    xs, rs = (
+        [
+            np.array(sympy.symbols(f"{letter}{k}_:{own.count}", positive=True))
+            for k, own in enumerate(system.populations)
+        ]
+        for letter in "xr"
+    )
+    function = sympy.Add(candidate(xs, rs))
+    function = function.xreplace({s: values[s.name] for s in function.free_symbols if s.name in values})
+    function = sympy.nsimplify(function, rational=True) if function.has(sympy.Float) else function
+    derivative = sympy.S.Zero
+    for own, x, r, u in zip(system.populations, xs, rs, system.payoffs(xs), strict=True):
+        known = dict(zip([*own.x, *own.r, *own.u], [*x, *r, *u], strict=True))
+        rates = [*own.policy_rate().xreplace(known), *own.g.xreplace(known)]
+        derivative += sum(function.diff(variable) * rate for variable, rate in zip([*x, *r], rates, strict=True))
+    # An anchor stays on the simplex, as the policy does.
+    anchors = [r for own, r in zip(system.populations, rs, strict=True) if list(own.resting_memory) == list(own.x)]
+    last = {row[-1]: 1 - sum(row[:-1]) for row in (*xs, *anchors)}
+    derivative = sympy.cancel(derivative.expand().xreplace(last))
+    variables = [variable for row in (*xs, *rs) for variable in row if variable not in last]
+    if derivative == 0:
+        return LyapunovCheck("conserved", derivative)
+    if _never_positive(derivative, variables):
+        return LyapunovCheck("nonincreasing", sympy.factor(derivative))
+    random = np.random.default_rng(0)
+    for _ in range(200):
+        point = {s: sympy.Rational(int(random.integers(1, 40)), 10) for s in sorted(derivative.free_symbols, key=str)}
+        for row in (*xs, *rs):
+            weights = (1 + random.integers(0, 10, len(row)) ** 2).tolist()
+            point |= {variable: sympy.Rational(w, sum(weights)) for variable, w in zip(row, weights, strict=True)}
+        if derivative.xreplace(point).is_positive:
+            return LyapunovCheck("increases", derivative, point)
+    return LyapunovCheck("undecided", derivative)
+
+
+def _never_positive(derivative: Any, variables: list[Any]) -> bool:
+    """Proved when it is a sum of positive multiples of quadratics that are nowhere positive."""
+    top, bottom = sympy.fraction(derivative)
+    if not (bottom.is_positive and top.is_polynomial() and sympy.Poly(top, *variables).total_degree() <= 2):
+        return bool(sympy.factor(derivative).is_nonpositive)
+    parameters = sorted(top.free_symbols - set(variables), key=str)
+    one = sympy.Dummy()
+    for part in sympy.Poly(top, *parameters).coeffs() if parameters else [top]:
+        form = (one**2 * part.xreplace({variable: variable / one for variable in variables})).expand()
+        if not is_positive_semidefinite(-sympy.hessian(form, [*variables, one])):
+            return False
+    return all(parameter.is_positive for parameter in parameters)

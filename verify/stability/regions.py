@@ -1,0 +1,214 @@
+"""Sets of parameters on which polynomials are all positive: whether they are empty, and how to say them briefly."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import combinations, pairwise, permutations, product
+from typing import Any
+
+import sympy
+from flint import ctx, fmpq, fmpq_poly
+
+from nashcheck.verify.stability.balls import midpoint
+from nashcheck.verify.stability.hurwitz import Ring, coefficients
+
+# Beyond these sizes no cells are computed, and a condition keeps parts that might be redundant.
+_MOST_VARIABLES = 3
+_MOST_RESULTANT_DEGREE = 150
+_MOST_POLYNOMIALS = 120
+
+
+@dataclass(frozen=True)
+class Region:
+    """`condition` holds exactly where all the polynomials are positive. `always_broken`: one is negative everywhere."""
+
+    condition: Any
+    always_broken: bool
+
+
+class _TooLargeError(Exception):
+    pass
+
+
+def positive_region(polynomials: Sequence[Any], ring: Ring) -> Region:
+    """Symbols that are not declared positive range over all real numbers."""
+    expressions = list(dict.fromkeys(_core(polynomial, ring) for polynomial in polynomials))
+    if any(expression.is_negative for expression in expressions):
+        return Region(sympy.false, True)
+    never = 0 in expressions
+    expressions, undo = _fewer_symbols([e for e in expressions if e != 0 and not e.is_positive])
+    expressions.sort(key=sympy.count_ops)
+    signs = _signs(expressions)
+    if signs and not any(map(all, signs)):
+        # If they cannot all be positive even when each is raised a little, they cannot all be 0 or more.
+        raised = _signs(list(map(_raised, expressions))) if all(s.is_positive for s in _symbols(expressions)) else []
+        return Region(sympy.false, bool(raised) and not any(map(all, raised)))
+    if never:
+        return Region(sympy.false, False)
+    needed = list(range(len(expressions)))
+    for i in reversed(range(len(expressions)) if signs else ()):
+        others = [j for j in needed if j != i]
+        implied = all(row[i] for row in signs if all(row[j] for j in others))
+        if implied and _has_no_lone_zero(expressions[i], [expressions[j] for j in others]):
+            needed = others
+    return Region(sympy.And(*(_readable(expressions[i]).xreplace(undo) for i in needed)), False)
+
+
+def _symbols(expressions: Sequence[Any]) -> list[Any]:
+    return sorted(set().union(*(expression.free_symbols for expression in expressions)), key=str)
+
+
+def _signs(expressions: Sequence[Any]) -> list[list[bool]]:
+    """For each open cell, which expressions are positive in it. Empty if that is too much work."""
+    symbols = _symbols(expressions)
+    if not 0 < len(symbols) <= _MOST_VARIABLES:
+        return []
+    ring = Ring(symbols)
+    polynomials = list(map(ring.of, expressions))
+    try:
+        return [[_at(p, point) > 0 for p in polynomials] for point in _samples(polynomials, ring, len(symbols))]
+    except _TooLargeError:
+        return []
+
+
+def _raised(expression: Any) -> Any:
+    terms = sympy.Add.make_args(expression.expand())
+    return sympy.Add(*(1000 * term + abs(term) for term in terms))
+
+
+def _core(polynomial: Any, ring: Ring) -> Any:
+    """The same sign and zeros, without the factors whose sign never changes."""
+    constant, factors = polynomial.factor()
+    core = sympy.sign(int(constant))
+    for factor, power in factors:
+        expression = ring.expression(factor)
+        core *= (_fixed_sign(expression) or expression) ** (2 - power % 2)
+    return core
+
+
+@lru_cache(maxsize=512)
+def _fixed_sign(expression: Any) -> int:
+    """1 or -1 if the irreducible polynomial is proved to have that sign everywhere, else 0."""
+    if expression.is_positive or expression.is_negative:
+        return 1 if expression.is_positive else -1
+    (fewer,), _ = _fewer_symbols([expression])
+    seen = {row[0] for row in _signs([fewer])}
+    return (1 if seen.pop() else -1) if len(seen) == 1 and _has_no_lone_zero(fewer, []) else 0
+
+
+def _fewer_symbols(expressions: list[Any]) -> tuple[list[Any], dict[Any, Any]]:
+    """Where two positive symbols appear only as a product or a ratio, one symbol stands for it."""
+    symbols = sorted({s for expression in expressions for s in expression.free_symbols if s.is_positive}, key=str)
+    for (kept, gone), power in ((pair, power) for pair in permutations(symbols, 2) for power in (1, -1)):
+        weights = ({b - power * a for a, b in sympy.Poly(e, kept, gone).monoms()} for e in expressions)
+        if all(len(weight) == 1 for weight in weights):
+            fewer, undo = _fewer_symbols([expression.subs(gone, 1) for expression in expressions])
+            meaning = {kept: kept * gone**power}
+            return fewer, meaning | {symbol: value.xreplace(meaning) for symbol, value in undo.items()}
+    return expressions, {}
+
+
+def _at(polynomial: Any, point: Sequence[Any]) -> Any:
+    return sum(
+        c * math.prod(v ** int(p) for v, p in zip(point, powers, strict=False)) for powers, c in polynomial.terms()
+    )
+
+
+def _samples(polynomials: Sequence[Any], ring: Ring, count: int) -> Iterator[tuple[Any, ...]]:
+    """A point in every open cell that the polynomials cut from the space of the first `count` symbols.
+
+    This is the full-dimensional part of a cylindrical algebraic decomposition.
+    """
+    if count == 0:
+        yield ()
+        return
+    last, name = count - 1, ring.context.names()[count - 1]
+    factors = list({str(f): f for p in polynomials if p != 0 for f, _ in p.factor()[1]}.values())
+    own = [factor for factor in factors if factor.degrees()[last]]
+    shadows = [factor for factor in factors if not factor.degrees()[last]]
+    if last:
+        degree = max((factor.total_degree() for factor in own), default=0)
+        if degree**2 > _MOST_RESULTANT_DEGREE or len(own) ** 2 > 2 * _MOST_POLYNOMIALS:
+            raise _TooLargeError
+        shadows += [a.resultant(b, name) for a, b in combinations(own, 2)]
+        for factor in own:
+            row = coefficients(factor, last)
+            shadows += [row[0], row[-1], factor.resultant(factor.derivative(name), name)]
+    for point in _samples(shadows, ring, last):
+        lines = [fmpq_poly([_at(c, point) for c in reversed(coefficients(factor, last))]) for factor in own]
+        for value in _between_roots(lines, ring.symbols[last].is_positive):
+            yield (*point, value)
+
+
+def _between_roots(polynomials: Sequence[Any], positive: bool) -> list[Any]:
+    whole = [*(p.numer() for p in polynomials), fmpq_poly([0, 1]).numer()]
+    factors = {str(factor): factor for polynomial in whole for factor, _ in polynomial.factor()[1]}.values()
+    bits = 64
+    while True:
+        with ctx.workprec(bits):
+            roots = [root.real for factor in factors for root, _ in factor.complex_roots() if root.imag.is_zero()]
+            roots.sort(key=midpoint)
+            if all(low < high for low, high in pairwise(roots)):
+                ends = [(midpoint(root.lower()), midpoint(root.upper())) for root in roots]
+                break
+        bits *= 2
+    gaps = [(ends[0][0] - 2, ends[0][0]), *((a[1], b[0]) for a, b in pairwise(ends)), (ends[-1][1], ends[-1][1] + 2)]
+    inside = [((low + high) / 2).limit_denominator(int(4 / (high - low)) + 1) for low, high in gaps if low < high]
+    if len(inside) < len(gaps):
+        raise _TooLargeError
+    return [fmpq(value.numerator, value.denominator) for value in inside if value > 0 or not positive]
+
+
+def _has_no_lone_zero(expression: Any, others: Sequence[Any]) -> bool:
+    """Whether a polynomial that keeps its sign where `others` are positive is also never 0 there.
+
+    Open cells miss such zeros. Each is a singular point, so it is enough that no singular point lies there.
+    """
+    symbols = sorted(expression.free_symbols, key=str)
+    ring = Ring(symbols)
+    factors = ring.of(expression).factor()[1]
+    if len(symbols) > 2 or any(power > 1 for _, power in factors):
+        return _monotone(expression)
+    if len(symbols) == 1:
+        return True
+    polynomial = ring.of(expression)
+    candidates = []
+    for index, (name, symbol) in enumerate(zip(reversed(ring.context.names()), symbols, strict=True)):
+        first, second = (polynomial.resultant(polynomial.derivative(by), name) for by in ring.context.names())
+        common = first.gcd(second)
+        if common == 0:
+            return False
+        roots = sympy.Poly(ring.expression(common), symbol).sqf_part().real_roots() if common.degrees()[index] else []
+        candidates.append([root for root in roots if root.is_positive or not symbol.is_positive])
+    for point in (dict(zip(symbols, pair, strict=True)) for pair in product(*candidates)):
+        if (
+            not any(other.subs(point).is_nonpositive for other in others)
+            and expression.subs(point).is_zero is not False
+        ):
+            return False
+    return True
+
+
+def _monotone(expression: Any) -> bool:
+    """A polynomial that rises or falls strictly along some symbol changes sign at each of its zeros."""
+    slopes = (expression.diff(symbol).expand() for symbol in expression.free_symbols)
+    return any(slope.is_positive or slope.is_negative for slope in slopes)
+
+
+def _readable(expression: Any) -> Any:
+    """`expression > 0` as one side over the other, with a square completed if that is shorter."""
+    expanded = expression.expand()
+    gains = sympy.Add(*(term for term in sympy.Add.make_args(expanded) if not term.could_extract_minus_sign()))
+    forms = [(gains, gains - expanded)]
+    for symbol in sorted(expanded.free_symbols, key=str):
+        row = sympy.Poly(expanded, symbol).all_coeffs()
+        if len(row) == 2 and row[0].is_Rational and row[1].is_Rational:
+            return symbol > -row[1] / row[0] if row[0] > 0 else symbol < -row[1] / row[0]
+        if len(row) == 3 and row[0].is_Rational and row[1] != 0:
+            scale, base = (symbol + row[1] / (2 * row[0])).expand().as_content_primitive()
+            weight = row[0] * scale**2
+            rest = sympy.factor((expanded - weight * base**2).expand() / abs(weight))
+            forms.append((base**2, -rest) if weight > 0 else (rest, base**2))
+    larger, smaller = min(forms, key=lambda sides: sum(map(sympy.count_ops, sides)))
+    return sympy.StrictGreaterThan(larger, smaller, evaluate=False)

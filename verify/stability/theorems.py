@@ -1,0 +1,53 @@
+"""Global results: what follows from a Lyapunov identity and the class of the game."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import sympy
+
+from nashcheck.verify.stability.classification import Classification
+from nashcheck.verify.stability.lyapunov import Identity, identity
+from nashcheck.verify.stability.system import System
+
+
+@dataclass(frozen=True)
+class Theorem:
+    """`hypotheses` were each checked on this game and this flow."""
+
+    conclusion: Literal["converges", "converges to logit", "conserved", "bounded"]
+    statement: str
+    hypotheses: tuple[str, ...]
+    identity: Identity
+
+
+def global_theorem(system: System, kind: Classification, has_interior_equilibrium: bool) -> Theorem | None:
+    found = set(map(identity, system.populations))
+    if len(found) != 1 or (proved := found.pop()) is None:
+        return None
+    values = [value for own in system.populations for value in own.values.values()]
+    if not all(value.is_positive for value in values):
+        return None
+    checked = ("the Lyapunov identity holds, by symbolic expansion", "every parameter is positive")
+    interior = "an equilibrium plays every action"
+    if proved.forgets:
+        # By Pinsker's inequality, (x - x*)·(log x - log x*) is at least 2 |x - x*|².
+        margins = [2 * own.temperature - kind.mu for own in system.populations]
+        if kind.monotone or all(sympy.Add(margin).is_positive for margin in margins):
+            statement = "From every start, the flow converges to the one logit equilibrium."
+            return Theorem(
+                "converges to logit", statement, (*checked, f"μ is below twice the temperature: {kind}"), proved
+            )
+        return None
+    everywhere = "From every start inside the simplex, the flow converges to a Nash equilibrium."
+    if kind.strictly_monotone:
+        return Theorem("converges", everywhere, (*checked, "the game is strictly monotone"), proved)
+    if not (kind.monotone or kind.lossless):
+        return None
+    tame = "the game is monotone" if kind.monotone else "the game is monotone once a player's payoffs are rescaled"
+    if proved.anchored and has_interior_equilibrium:
+        return Theorem("converges", everywhere, (*checked, tame, interior), proved)
+    if kind.lossless and has_interior_equilibrium:
+        statement = "V is conserved inside the simplex, so the flow neither approaches the equilibrium nor leaves it."
+        return Theorem("conserved", statement, (*checked, "the game is strategically zero-sum", interior), proved)
+    statement = "V never increases, so a start near an equilibrium stays near it."
+    return Theorem("bounded", statement, (*checked, tame), proved)

@@ -1,0 +1,64 @@
+"""Solutions of a flow, with controlled error."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+import numpy as np
+import sympy
+from scipy.integrate import solve_ivp
+
+from nashcheck.games.arrays import Floats
+from nashcheck.learners.plain import choose, expected_payoffs, project
+from nashcheck.verify.stability.system import System
+
+_MOST_EVALUATIONS = 15_000
+
+
+class _TooStiffError(Exception):
+    pass
+
+
+def integrate(system: System, values: Mapping[Any, float], start: list[Floats], duration: float) -> Floats:
+    """Everyone's policies, as columns, along the flow from `start`. `values` are those of any free symbols.
+
+    The relative error of each step is held to 1e-8. The solution ends early if it blows up or becomes too stiff.
+    """
+    tables = np.array([float(entry.subs(values)) for entry in system.tables.flat]).reshape(system.tables.shape)
+    owns = system.populations
+    rates = [
+        sympy.lambdify([list(v) for v in (o.z, o.r, o.x, o.u)], [*o.f.subs(values), *o.g.subs(values)]) for o in owns
+    ]
+    temperatures = [float(own.temperature.subs(values)) for own in owns]
+    cuts, reached = np.cumsum([2 * own.count for own in owns])[:-1], list[Floats]()
+
+    evaluations = count()
+
+    def policies(state: Floats) -> list[Floats]:
+        parts = zip(np.split(state, cuts), temperatures, strict=True)
+        return [choose(system.flow.choice, part[: len(part) // 2], temperature) for part, temperature in parts]
+
+    def field(_time: float, state: Floats) -> Floats:
+        if next(evaluations) > _MOST_EVALUATIONS:
+            raise _TooStiffError
+        xs, result = system.everyone(policies(state)), []
+        for k, part in enumerate(np.split(state, cuts)):
+            u = expected_payoffs(np.moveaxis(tables[k], k, 0).ravel(), xs[:k] + xs[k + 1 :])
+            f, g = np.split(np.array(rates[k](*np.split(part, 2), xs[k], u), dtype=float), 2)
+            result += [(project(xs[k] + 1e-4 * f) - xs[k]) / 1e-4 if system.flow.choice == "projection" else f, g]
+        return np.concatenate(result)
+
+    state = np.concatenate(
+        [np.r_[t * np.log(x) if o.softmax else x, x] for o, t, x in zip(owns, temperatures, start, strict=True)]
+    )
+    with np.errstate(all="ignore"), suppress(_TooStiffError):
+        for _ in range(20):
+            piece = solve_ivp(
+                field, (0, duration / 20), state, "DOP853", np.linspace(0, duration / 20, 40), rtol=1e-8, atol=1e-10
+            )
+            reached += [np.concatenate(system.everyone(policies(column))) for column in np.transpose(piece.y)]
+            if not piece.success:
+                break
+            state = piece.y[:, -1]
+    return np.array(reached or [np.concatenate(system.everyone(start))]).T
