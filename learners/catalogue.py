@@ -3,7 +3,6 @@
 from fractions import Fraction
 from typing import Any
 
-from nashcheck.games.errors import unknown
 from nashcheck.learners import model_free, rules
 from nashcheck.learners.dynamic import Dynamic
 from nashcheck.learners.interface import Claim, Learner
@@ -122,25 +121,17 @@ _BUILT_IN: list[Learner] = [
         "The heavy anchor in every state, fed by each player's own TD error.",
         model_free.AnchoredActorCritic,
         {
-            "alpha": "0.05",
-            "beta": "0.5",
-            "step": "3*(k+100)^-0.6",
-            "value_step": "n^-0.55",
+            "alpha": "0.008",
+            "beta": "0.13",
+            "step": "25*(k+5000)^-0.75",
+            "value_step": "n^-0.6",
             "rho_step": "n^-0.7",
-            "advantage_step": "n^-0.6",
-            "exploration": "0.3*n^-0.3",
-            "reach": "12",
-            "restart": "5",
+            "advantage_step": "n^-0.55",
+            "exploration": "2*n^-0.45",
+            "reach": "9",
+            "restart": "3",
             "spread": "1",
         },
     ),
 ]
 LEARNERS = {learner.name: learner for learner in _BUILT_IN}
-
-
-def find_learner(learner: str | Learner) -> Learner:
-    if isinstance(learner, Learner):
-        return learner
-    if learner.lower() not in LEARNERS:
-        raise unknown("learner", learner, LEARNERS)
-    return LEARNERS[learner.lower()]

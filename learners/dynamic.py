@@ -156,7 +156,7 @@ class DynamicExperiment(Experiment):
         state = np.zeros((3, self.highs[self.populations - 1]))
         for k, parameters in enumerate(self.rule_parameters):
             z, r, x = state[:, self.lows[k] : self.highs[k]]
-            logits = float(self.values[k]["spread"]) * random.uniform(-1, 1, len(z))
+            logits = float(self.values[k]["spread"]) * self.options.start_logits(random, len(z))
             x[:] = np.exp(logits - logits.max())
             x /= x.sum()
             z[:] = logits * parameters.temperature if self.learner.choice == "softmax" else x
@@ -186,7 +186,7 @@ class DynamicExperiment(Experiment):
         joint, played = np.empty(widest), np.empty(players, dtype=np.int64)
         for done in range(0, steps, length):
             count = min(length, steps - done)
-            draws = random.random((count if self.feedback == "bandit" else 0, players))
+            draws = self.options.draws(random, count if self.feedback == "bandit" else 0, players)
             policies = np.empty((state.shape[1], count))
             taken = kernel.advance(
                 update, choice, self.tables, self.known_tables, self.reveals, self.lows, self.highs, state,

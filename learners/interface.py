@@ -13,6 +13,7 @@ from nashcheck.games.errors import InputError, unknown
 from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic import AnyGame
 
+OUTCOMES = ("nash", "average", "logit", "coarse", "correlated")
 Feedback: TypeAlias = Literal["expected", "bandit"]
 
 
@@ -56,6 +57,18 @@ class Options:
     settings: Mapping[str, object] = field(default_factory=dict)
     feedback: Feedback | None = None
     one_population: bool = False
+    # The game's actions have been reversed: reverse the random start and the draws too, so that the run is the same.
+    mirrored: bool = False
+
+    def start_logits(self, random: np.random.Generator, count: int) -> Floats:
+        return random.uniform(-1, 1, count)[:: -1 if self.mirrored else 1]
+
+    def draws(self, random: np.random.Generator, steps: int, players: int, more: int = 0) -> Floats:
+        """A row for each step: a uniform number for each player's action, and `more` for the environment."""
+        numbers = random.random((steps, players + more))
+        if self.mirrored:
+            numbers[:, :players] = 1 - numbers[:, :players]
+        return numbers
 
 
 class Experiment(ABC):
@@ -84,10 +97,10 @@ class Experiment(ABC):
 
 @dataclass(frozen=True)
 class Claim:
-    """On every game of the class `games`, the learner's runs end as `outcome` says: nash, average, logit or coarse."""
+    """On every game of the class `games`, the learner's runs reach `outcome`, which is one of OUTCOMES."""
 
     games: str
-    outcome: Literal["nash", "average", "logit", "coarse"] = "nash"
+    outcome: str = "nash"
 
 
 class Learner(ABC):

@@ -104,13 +104,13 @@ class ModelFreeExperiment(Experiment):
     def play(self, seed: int, steps: int) -> Iterator[Stretch]:
         """Policies are shown at checkpoints only, as each one costs the judge a Markov decision process."""
         arrays, random = self.arrays, np.random.default_rng(seed)
-        logits = self.spread * random.uniform(-1, 1, len(arrays.slot_block))
+        logits = self.spread * np.concatenate([self.options.start_logits(random, count) for count in arrays.sizes])
         policy, values = arrays.softmax(logits), np.zeros((arrays.players, 1 + arrays.states))
         advance, state, done = self.begin(logits, policy, values), 0, 0
         seen: list[tuple[int, Floats, Floats]] = []
         for stop in checkpoints(steps).tolist():
             while done < stop:
-                draws = random.random((min(_DRAWS, stop - done), arrays.players + 2))
+                draws = self.options.draws(random, min(_DRAWS, stop - done), arrays.players, 2)
                 state, done = advance(done, state, draws), done + len(draws)
             if not (abs(values).max() < 1e150 and np.isfinite(policy).all()):
                 yield from _stretches(seen)

@@ -8,8 +8,8 @@ import numpy as np
 from nashcheck.games.arrays import Floats, Indices
 from nashcheck.games.loading import GameLike, load
 from nashcheck.games.numbers import whole_number
-from nashcheck.learners.catalogue import find_learner
-from nashcheck.learners.interface import DivergenceError, Feedback, Learner, Options, strategy_sizes
+from nashcheck.learners.finding import LearnerLike, find_learner
+from nashcheck.learners.interface import DivergenceError, Feedback, Options, strategy_sizes
 
 MOST_STEPS = 10**12
 
@@ -32,7 +32,7 @@ class Trajectory:
 
 def simulate(
     game: GameLike,
-    learner: str | Learner,
+    learner: LearnerLike,
     *,
     settings: Mapping[str, object] | None = None,
     steps: int = 100_000,

@@ -2,16 +2,30 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 Tone: TypeAlias = Literal["good", "bad", "open"]
 
 
+_TONES: dict[Tone, str] = {
+    "good": "converges stable conditional passed proved observed",
+    "bad": "converges-in-average converges-elsewhere does-not-converge unstable failed refuted error",
+}
+
+
+def tone(verdict: str) -> Tone:
+    return next((found for found, words in _TONES.items() if verdict in words.split()), "open")
+
+
 @dataclass(frozen=True)
 class Table:
+    """With `verdicts`, a cell that holds one is coloured by its tone."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     caption: str = ""
+    verdicts: bool = False
 
 
 @dataclass(frozen=True)
@@ -27,14 +41,28 @@ class Code:
     text: str
 
 
-Block: TypeAlias = str | Table | Figure | Code
+@dataclass(frozen=True)
+class Formula:
+    """`text` is for the terminal, and may be empty."""
+
+    latex: str
+    text: str
+
+
+Block: TypeAlias = str | Table | Figure | Code | Formula
 
 
 @dataclass(frozen=True)
 class Section:
+    """`content` may be a function, for blocks that take work and that the terminal does not show."""
+
     title: str
-    blocks: Sequence[Block]
+    content: Sequence[Block] | Callable[[], Sequence[Block]]
     in_terminal: bool = True
+
+    @cached_property
+    def blocks(self) -> Sequence[Block]:
+        return self.content() if callable(self.content) else self.content
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
 """A document as HTML that needs nothing else: styles and figures are inline, and there is no script."""
 
-from nashcheck.reports.document import Document, Figure
+from nashcheck.reports.document import Document, Figure, Formula, tone
+
+# A longer formula would be set too small to read.
+_LONGEST_FORMULA = 330
 
 
 def render_html(document: Document, whole_page: bool) -> str:
@@ -13,7 +16,7 @@ def render_html(document: Document, whole_page: bool) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(svg=_svg, kind=lambda block: type(block).__name__)
+    environment.filters.update(svg=_svg, tone=tone, typeset=_typeset, kind=lambda block: type(block).__name__)
     return environment.get_template("page.html" if whole_page else "article.html").render(document=document)
 
 
@@ -21,3 +24,9 @@ def _svg(figure: Figure) -> str:
     from nashcheck.reports.plots.canvas import to_svg
 
     return to_svg(figure.draw)
+
+
+def _typeset(formula: Formula) -> str | None:
+    from nashcheck.reports.plots.canvas import typeset
+
+    return typeset(formula.latex) if len(formula.latex) <= _LONGEST_FORMULA else None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from nashcheck.reports.document import Block, Code, Document, Table
+from nashcheck.reports.document import Block, Code, Document, Formula, Table
 
 
 def _escape(text: str) -> str:
@@ -22,9 +22,10 @@ def _block(block: Block) -> str:
     if isinstance(block, Table):
         lines = [_row(block.header), "|" + " --- |" * len(block.header), *map(_row, block.rows)]
         return (f"{_escape(block.caption)}\n\n" if block.caption else "") + "\n".join(lines)
-    if isinstance(block, Code):
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
-        return f"{fence}\n{block.text}\n{fence}"
+    if isinstance(block, Code | Formula):
+        language, text = ("math", block.latex) if isinstance(block, Formula) else ("", block.text)
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+        return f"{fence}{language}\n{text}\n{fence}"
     return ""
 
 

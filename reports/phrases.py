@@ -2,7 +2,7 @@
 
 import platform
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from importlib.metadata import version
 
@@ -51,6 +51,10 @@ def limited(header: Sequence[str], rows: Iterable[Sequence[str]], total: int) ->
 
 def title(game: AnyGame) -> str:
     return game.title or game.source or "Untitled game"
+
+
+def setting_arguments(settings: Mapping[str, object]) -> list[str]:
+    return [word for name, value in settings.items() for word in ("--set", f"{name}={value}")]
 
 
 def reproduction(command: str, game: AnyGame | None, arguments: Sequence[str] = (), *more: Block) -> Section:

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from nashcheck.reports.document import Code, Document, Table
+from nashcheck.reports.document import Code, Document, Formula, Table
 
 _COLOURS = {"good": "green", "bad": "red", "open": "yellow"}
 
@@ -35,5 +35,7 @@ def show(document: Document) -> None:
                 table.add_row(*map(plain, row))
             console.print(plain(f"\n{block.caption}" if block.caption else ""), soft_wrap=True)
             console.print(table)
+        elif isinstance(block, Formula) and block.text:
+            console.print(plain(f"    {block.text}"), soft_wrap=True)
         elif isinstance(block, str | Code):
             console.print(plain(f"\n{block if isinstance(block, str) else block.text}"), soft_wrap=True)

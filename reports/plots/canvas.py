@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 BLUE, ORANGE, GREEN, PURPLE, GREY, INK = "#1f6cb0", "#d95f02", "#1b9e77", "#7b4fa3", "#8a94a3", "#1c2430"
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, "#c2357f", "#a6761d", "#3aa6c9", GREY)
 STAR: dict[str, Any] = {"marker": "*", "markersize": 14, "color": INK, "markeredgecolor": "white", "linestyle": ""}
+_NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "nashcheck",
@@ -40,6 +41,23 @@ def to_svg(draw: Callable[[], Figure]) -> str:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The browser draws the text, so it does not matter what matplotlib's own font lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        draw().savefig(buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    svg = buffer.getvalue()
+        draw().savefig(buffer, format="svg", metadata=_NO_METADATA)
+    return _element(buffer.getvalue())
+
+
+def typeset(latex: str) -> str | None:
+    """A formula as outlines, which need no font and no script. None if matplotlib's subset of LaTeX cannot set it."""
+    buffer, canvas = io.StringIO(), Figure(figsize=(0.1, 0.1))
+    canvas.text(0, 0, f"${latex}$", fontsize=12, math_fontfamily="cm")
+    try:
+        with matplotlib.rc_context(_STYLE | {"svg.fonttype": "path"}):
+            canvas.savefig(
+                buffer, format="svg", bbox_inches="tight", pad_inches=0.03, transparent=True, metadata=_NO_METADATA
+            )
+    except ValueError:
+        return None
+    return _element(buffer.getvalue())
+
+
+def _element(svg: str) -> str:
     return svg[svg.index("<svg") :]

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from nashcheck.games.arrays import Floats, Indices
-from nashcheck.reports.plots.canvas import BLUE, COLOURS, GREEN, GREY, figure, label
+from nashcheck.reports.plots.canvas import BLUE, COLOURS, GREEN, GREY, ORANGE, figure, label
 from nashcheck.verify.convergence.verification import Verification
 
 
@@ -32,9 +32,11 @@ def nash_conv(result: Verification) -> Figure:
     curves, floor = [run.curves for run in result.runs], rounding_floor(result)
     band(axes, [(c.steps, c.nash_conv) for c in curves], BLUE, "last iterate", floor)
     band(axes, [(c.steps, c.average_nash_conv) for c in curves], GREEN, "time average", floor)
+    if joint := [(c.steps, c.joint_gap) for c in curves if c.joint_gap is not None]:
+        band(axes, joint, ORANGE, f"joint play, from a {result.criteria.target_name}", floor)
     axes.axvspan(result.steps / 2, result.steps, color=GREY, alpha=0.15, lw=0)
     axes.grid(alpha=0.25)
-    canvas.legend(loc="outside upper center", ncols=2)
+    canvas.legend(loc="outside upper center", ncols=3)
     return canvas
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from statistics import median
 from typing import Any
 
-from nashcheck.reports.document import Block, Document, Section, Table
+from nashcheck.reports.document import Block, Document, Section, Table, tone
 from nashcheck.reports.figures import plot
 from nashcheck.reports.phrases import number, reproduction, title
 from nashcheck.reports.views import game as game_view
@@ -21,7 +21,7 @@ def document(comparison: Comparison) -> Document:
         for name, r in zip(names, results, strict=True)
     ]
     overview: list[Block] = [
-        Table(["learner", "verdict", "median NashConv", "of the worst run", "steps"], rows),
+        Table(["learner", "verdict", "median NashConv", "of the worst run", "steps"], rows, verdicts=True),
         plot("nash_conv.compared_nash_conv", "Median NashConv, with bands from the best run to the worst.", results),
     ]
     sections = [Section("Side by side", [*overview, *single.standings(results)])]
@@ -29,14 +29,13 @@ def document(comparison: Comparison) -> Document:
     for name, result in zip(names, results, strict=True):
         blocks = [result.reason, *single.observations(result), *single.figures(result)]
         sections.append(Section(f"{name}: {result.verdict}", blocks, in_terminal=False))
+        sections += [replace(section, in_terminal=False) for section in single.proved(result)]
         commands = reproduction("verify", game, single.arguments(result), single.seeds(result))
         sections.append(replace(commands, title=f"Reproduce {name}"))
     good = sum(result.verdict == "converges" for result in results)
     summary = " ".join(f"{name}: {result.verdict}." for name, result in zip(names, results, strict=True))
     finding = f"{good} of {len(results)} converge"
-    return Document(
-        f"Learners on {title(game)}", finding, single.tone(comparison.verdict), summary, sections, game.notes
-    )
+    return Document(f"Learners on {title(game)}", finding, tone(comparison.verdict), summary, sections, game.notes)
 
 
 def json(comparison: Comparison) -> dict[str, Any]:

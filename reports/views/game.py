@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from nashcheck.games.formats.game_json import game_to_json
+from nashcheck.games.formats.json_text import dump_json
 from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic import AnyGame
-from nashcheck.reports.document import Block, Document, Section, Table
+from nashcheck.reports.document import Block, Code, Document, Section, Table
 from nashcheck.reports.phrases import count, limited, numbers, title
 
 
@@ -37,6 +38,10 @@ def section(game: AnyGame) -> Section:
     else:
         blocks.append("The payoff table is too large to show.")
     return Section("The game", blocks, in_terminal=False)
+
+
+def as_code(game: AnyGame) -> Code:
+    return Code(dump_json(game_to_json(game)))
 
 
 def document(game: AnyGame) -> Document:

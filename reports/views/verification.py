@@ -6,34 +6,58 @@ from typing import Any
 
 from nashcheck.games.normal_form import Game
 from nashcheck.learners.interface import Experiment
-from nashcheck.reports.document import Block, Document, Section, Table, Tone
+from nashcheck.learners.replay import Replay
+from nashcheck.reports.document import Block, Document, Section, Table, tone
 from nashcheck.reports.figures import plot
-from nashcheck.reports.phrases import count, limited, number, reproduction, strategy, title
+from nashcheck.reports.phrases import count, limited, number, reproduction, setting_arguments, strategy, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.reports.views import policies
 from nashcheck.reports.views import solution as solution_view
 from nashcheck.verify.convergence.runs import Run
 from nashcheck.verify.convergence.verification import Verification
 
-_TONES: dict[str, Tone] = {"converges": "good", "inconclusive": "open"}
-
-
-def tone(verdict: str) -> Tone:
-    return _TONES.get(verdict, "bad")
-
 
 def document(result: Verification) -> Document:
     game, experiment = result.game, result.experiment
     sections = [
         Section("Observed", [*observations(result), *standings([result])]),
+        *proved(result),
         game_view.section(game),
         solution_view.section(result.solution),
         Section("Trajectories", figures(result), in_terminal=False),
         Section("Runs", [_runs_table(result)], in_terminal=False),
         reproduction("verify", game, arguments(result), seeds(result)),
     ]
+    prediction = result.prediction
+    notes = [
+        *game.notes,
+        *([f"Proof and runs disagree. {prediction.remark}"] if prediction and prediction.disagrees else []),
+    ]
+    notes += [
+        "Every run starts at an equilibrium and stays there, which shows no learning."
+    ] * result.starts_at_equilibrium
     heading = f"{experiment.learner.name} on {title(game)}"
-    return Document(heading, result.verdict, tone(result.verdict), result.reason, sections, game.notes)
+    return Document(heading, result.verdict, tone(result.verdict), result.reason, sections, notes)
+
+
+def proved(result: Verification) -> list[Section]:
+    prediction = result.prediction
+    if prediction is None:
+        return []
+    from nashcheck.reports.views import stability
+
+    found = prediction.stability
+    words = [
+        stability.summary(found),
+        found.theorem and found.theorem.statement,
+        not prediction.disagrees and prediction.remark,
+    ]
+    blocks = [" ".join(filter(None, words)), *stability.update_text(found, found.points[0])]
+
+    def evidence() -> list[Block]:
+        return [stability.points_table(found), *stability.global_blocks(found), *stability.figures(found)]
+
+    return [Section("Proved about the flow", blocks), Section("The flow in detail", evidence, in_terminal=False)]
 
 
 def observations(result: Verification) -> list[Block]:
@@ -43,6 +67,11 @@ def observations(result: Verification) -> list[Block]:
         ("NashConv of the last iterate", "nash_conv"),
         ("NashConv of the time average", "average_nash_conv"),
         ("peak NashConv in the second half / payoff range", "tail_peak"),
+        *(
+            []
+            if worst.joint_gap is None
+            else [(f"gap of the joint play from a {result.criteria.target_name}", "joint_gap")]
+        ),
         *([] if worst.distance is None else [("distance to the equilibrium set", "distance")]),
     ]
     rows = [
@@ -73,7 +102,7 @@ def setup(experiment: Experiment) -> str:
     parameters = "; ".join(f"{name} = {value}" for name, value in experiment.parameters.items())
     population = ", one population" * experiment.options.one_population
     restart = experiment.parameters.get("restart", "0")
-    if not isinstance(experiment.game, Game):
+    if not isinstance(experiment.game, Game) and not isinstance(experiment, Replay):
         population = ", no restarts" if restart == "0" else f", restarting in a random state every {restart} steps"
     return f"{experiment.feedback} feedback{population}" + (f" ({parameters})" if parameters else "")
 
@@ -121,17 +150,18 @@ def seeds(result: Verification) -> str:
 
 def arguments(result: Verification) -> list[str]:
     options, seeds = result.experiment.options, [run.seed for run in result.runs]
-    words = ["--learner", result.experiment.learner.name]
-    words += [word for name, value in options.settings.items() for word in ("--set", f"{name}={value}")]
-    words += ["--steps", str(result.steps)]
-    if seeds == list(range(len(seeds))):
-        words += ["--seeds", str(len(seeds))]
+    if isinstance(result.experiment, Replay):
+        words = ["--trajectory", result.experiment.learner.name]
     else:
-        words += [word for seed in seeds for word in ("--seed", str(seed))]
+        words = ["--learner", result.experiment.learner.name, *setting_arguments(options.settings)]
+        words += ["--steps", str(result.steps)]
+        every = seeds == list(range(len(seeds)))
+        words += ["--seeds", str(len(seeds))] if every else [word for seed in seeds for word in ("--seed", str(seed))]
     words += ["--feedback", options.feedback] if options.feedback else []
     words += ["--one-population"] * options.one_population
     criteria = result.criteria
-    return words + (["--tolerance", repr(criteria.tolerance)] if criteria.floor == criteria.tolerance else [])
+    words += ["--target", criteria.target] * (criteria.target != "nash")
+    return words + (["--tolerance", repr(criteria.tolerance)] if criteria.chosen else [])
 
 
 def _run_json(run: Run) -> dict[str, Any]:
@@ -139,6 +169,15 @@ def _run_json(run: Run) -> dict[str, Any]:
 
 
 def json(result: Verification) -> dict[str, Any]:
+    prediction, theory = result.prediction, None
+    if prediction:
+        from nashcheck.reports.views import stability
+
+        theory = {
+            **stability.json(prediction.stability),
+            "disagrees": prediction.disagrees,
+            "remark": prediction.remark,
+        }
     return {
         "verdict": result.verdict,
         "reason": result.reason,
@@ -150,6 +189,7 @@ def json(result: Verification) -> dict[str, Any]:
         "shares": result.shares,
         "interval": list(result.interval),
         "worst_seed": result.worst.seed,
+        "proved": theory,
         "runs": list(map(_run_json, result.runs)),
         "notes": list(result.game.notes),
     }

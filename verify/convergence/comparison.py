@@ -7,8 +7,8 @@ from typing import Any
 from nashcheck.games.display import Displayable
 from nashcheck.games.errors import InputError, unknown
 from nashcheck.games.loading import GameLike, load
-from nashcheck.learners.catalogue import find_learner
-from nashcheck.learners.interface import Learner, Options
+from nashcheck.learners.finding import LearnerLike, find_learner
+from nashcheck.learners.interface import Options
 from nashcheck.verify.convergence.judge import Verdict
 from nashcheck.verify.convergence.summary import WORST_FIRST
 from nashcheck.verify.convergence.verification import Verification, verify
@@ -25,7 +25,7 @@ class Comparison(Displayable):
 
 
 def compare(
-    game: GameLike, learners: Sequence[str | Learner], *, settings: Mapping[str, object] | None = None, **options: Any
+    game: GameLike, learners: Sequence[LearnerLike], *, settings: Mapping[str, object] | None = None, **options: Any
 ) -> Comparison:
     """`verify` for each learner, in one report. A setting goes to every learner that has such a parameter."""
     game, found, settings = load(game), list(map(find_learner, learners)), settings or {}

@@ -7,12 +7,17 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from nashcheck.games.arrays import Floats
-from nashcheck.games.errors import InputError
+from nashcheck.games.errors import InputError, unknown
 from nashcheck.verify.convergence.record import Record, Window
 
 Verdict: TypeAlias = Literal[
     "converges", "converges-in-average", "converges-elsewhere", "does-not-converge", "inconclusive"
 ]
+TARGETS = {
+    "nash": "Nash equilibrium",
+    "correlated": "correlated equilibrium",
+    "coarse": "coarse correlated equilibrium",
+}
 SHORTEST_RUN = 100
 AVERAGE_TOLERANCE = 0.02
 _ROUNDING = 1e-13
@@ -30,13 +35,23 @@ class Criteria:
     tolerance: float
     floor: float
     reach: float
+    target: str = "nash"
+    chosen: bool = False  # The user set the tolerance.
+    resolution: float = 0  # A gap this small may be only the rounding in a log.
 
     @classmethod
-    def of(cls, noisy: bool, tolerance: float | None, usual: float | None = None) -> "Criteria":
+    def of(cls, noisy: bool, tolerance: float | None, target: str = "nash", resolution: float = 0) -> "Criteria":
         if tolerance is not None and not 0 < tolerance < 1:
             raise InputError(f"the tolerance is {tolerance}. Give a share of the payoff range, between 0 and 1.")
-        bound = tolerance or usual or (0.05 if noisy else 1e-3)
-        return cls(noisy, bound, tolerance or 1e-6, max(0.05, bound**0.5))
+        if target not in TARGETS:
+            raise unknown("target", target, TARGETS)
+        bound = tolerance or (0.05 if noisy else 1e-3 if target == "nash" else AVERAGE_TOLERANCE)
+        floor = tolerance or max(1e-6, min(resolution, 1e-3))
+        return cls(noisy, bound, floor, max(0.05, bound**0.5), target, tolerance is not None, resolution)
+
+    @property
+    def target_name(self) -> str:
+        return TARGETS[self.target]
 
 
 @dataclass(frozen=True)
@@ -59,11 +74,15 @@ class Context:
     at_own_logit_point: bool
 
 
-def judge(record: Record, criteria: Criteria, context: Context) -> Outcome:
+def unjudgeable(record: Record) -> Outcome | None:
     if record.diverged_at is not None:
         return Outcome("does-not-converge", f"overflowed at step {record.diverged_at:,}")
-    if record.counts.sum() < SHORTEST_RUN:
-        return Outcome("inconclusive", f"has fewer than {SHORTEST_RUN} steps, too few to conclude from")
+    if record.counts.sum() < SHORTEST_RUN or record.counts[record.within(1 / 2)].sum() < SHORTEST_RUN / 10:
+        return Outcome("inconclusive", f"is too short to conclude from (that takes {SHORTEST_RUN} recorded steps)")
+    return None
+
+
+def judge(record: Record, criteria: Criteria, context: Context) -> Outcome:
     # The tail first, and then back in time by halves.
     windows = [record.window(1 / 2 ** (i + 1), 1 / 2**i) for i in range(4)]
     tail = windows[0]
@@ -83,6 +102,8 @@ def judge(record: Record, criteria: Criteria, context: Context) -> Outcome:
         if not criteria.noisy and record.window(3 / 4).peak > max(3 * record.window(1 / 2, 3 / 4).peak, 1e-11):
             return Outcome("inconclusive", "is close to an equilibrium but moving away from it")
         return Outcome("converges", "reaches an equilibrium")
+    if settled and near and tail.trough < criteria.resolution:
+        return Outcome("inconclusive", "settles closer to an equilibrium than the log's rounding can resolve")
     if settled and (tail.trough > criteria.floor or not near):
         return Outcome("converges-elsewhere", "settles at a profile that is not an equilibrium")
     if falling:

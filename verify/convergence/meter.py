@@ -12,6 +12,14 @@ from nashcheck.games.errors import InputError
 from nashcheck.games.normal_form import Game
 
 
+def joint_chances(strategies: Sequence[Floats]) -> Floats:
+    """The chance of each joint action, column by column."""
+    joint, *rest = strategies
+    for x in rest:
+        joint = (joint[:, None] * x).reshape(-1, x.shape[1])
+    return joint
+
+
 class Meter(ABC):
     """Profiles are columns that hold distributions of the given `sizes` end to end."""
 
@@ -40,7 +48,7 @@ class Meter(ABC):
 class MatrixMeter(Meter):
     def __init__(self, game: Game) -> None:
         super().__init__(game.shape, game.ranges)
-        self._tables = [
+        self.tables = [
             np.moveaxis(to_floats(table, size), k, 0).reshape(game.shape[k], -1)
             for k, (table, size) in enumerate(zip(game.advantages, game.ranges, strict=True))
         ]
@@ -49,10 +57,8 @@ class MatrixMeter(Meter):
         """For each player, what each action earns, as a share of the range and up to a constant."""
         strategies = self.split(policies)
         values = []
-        for k, table in enumerate(self._tables):
-            joint, *rest = [x for j, x in enumerate(strategies) if j != k] or [np.ones((1, policies.shape[1]))]
-            for x in rest:
-                joint = (joint[:, None] * x).reshape(-1, policies.shape[1])
+        for k, table in enumerate(self.tables):
+            joint = joint_chances([x for j, x in enumerate(strategies) if j != k] or [np.ones((1, policies.shape[1]))])
             # einsum, unlike a BLAS product, starts no threads of its own.
             values.append(np.einsum("ij,jt->it", table, joint) if table.size < 400 else table @ joint)
         return values

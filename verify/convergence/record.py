@@ -1,5 +1,6 @@
 """A summary of every step of a run, in memory that does not grow with its length."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from nashcheck.games.arrays import Floats
 from nashcheck.learners.interface import DivergenceError, Stretch, checkpoints
-from nashcheck.verify.convergence.meter import Meter
+from nashcheck.verify.convergence.meter import Meter, joint_chances
 
 _PATH_POINTS = 1500
 _PATH_SPACING = 0.015
@@ -28,7 +29,7 @@ class Window:
 class Record:
     """Extremes and sums over a few hundred blocks of steps, evenly spaced on a linear and on a log scale."""
 
-    def __init__(self, meter: Meter, steps: int, stretches: Iterable[Stretch]) -> None:
+    def __init__(self, meter: Meter, steps: int, stretches: Iterable[Stretch], *, joint_play: bool = False) -> None:
         self.meter, self.steps = meter, steps
         self._edges = checkpoints(steps)
         blocks, size = len(self._edges), sum(meter.sizes)
@@ -36,6 +37,7 @@ class Record:
         # Beneath the probabilities, one more row holds the relative NashConv.
         self.low, self.high = np.full((size + 1, blocks), np.inf), np.full((size + 1, blocks), -np.inf)
         self.total, self.last = np.zeros((size + 1, blocks)), np.zeros((size + 1, blocks))
+        self.joint = np.zeros((math.prod(meter.sizes), blocks)) if joint_play else None
         self.log_odds: list[Floats] = []
         self.estimates: list[Floats] = []
         self.diverged_at: int | None = None
@@ -47,6 +49,7 @@ class Record:
         except DivergenceError as error:
             self.diverged_at = error.step
         used = self.counts > 0
+        self.joint = None if self.joint is None else self.joint[:, used]
         self.ends, self.counts = self.ends[used], self.counts[used]
         self.low, self.high, self.total, self.last = (a[:, used] for a in (self.low, self.high, self.total, self.last))
 
@@ -60,6 +63,9 @@ class Record:
         self.high[:, blocks] = np.maximum(self.high[:, blocks], np.maximum.reduceat(values, stops - counts, axis=1))
         self.total[:, blocks] += np.add.reduceat(values, stops - counts, axis=1)
         self.counts[blocks] += counts
+        if self.joint is not None:
+            chances = joint_chances(self.meter.split(stretch.policies))
+            self.joint[:, blocks] += np.add.reduceat(chances, stops - counts, axis=1)
         self.last[:, blocks], self.ends[blocks] = values[:, stops - 1], stretch.steps[stops - 1]
 
         if stretch.estimates is not None:

@@ -8,8 +8,10 @@ import numpy as np
 from nashcheck.games.arrays import Floats, Indices
 from nashcheck.learners.interface import Experiment
 from nashcheck.verify.convergence.distance import EquilibriumSet
-from nashcheck.verify.convergence.judge import Context, Criteria, Verdict, judge, shrinkage
+from nashcheck.verify.convergence.joint_play import joint_gaps, judge_joint_play
+from nashcheck.verify.convergence.judge import Context, Criteria, Verdict, judge, shrinkage, unjudgeable
 from nashcheck.verify.convergence.logit_fit import logit_temperatures
+from nashcheck.verify.convergence.meter import MatrixMeter
 from nashcheck.verify.convergence.record import Record
 from nashcheck.verify.convergence.stochastic_meter import StochasticMeter
 
@@ -36,6 +38,7 @@ class Curves:
     policies: Floats
     path: Floats
     beliefs: Beliefs | None
+    joint_gap: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,8 @@ class Run:
     """`profile` is the last iterate, or the last finite one if the run overflowed at step `diverged_at`.
 
     `nash_conv` is in the game's units. `tail_peak` is the largest NashConv at any step of the second half, as a share
-    of the payoff ranges. `distance` is to the equilibrium set, and None unless all of that set is known.
+    of the payoff ranges. `distance` is to the equilibrium set, and None unless all of that set is known. `joint_gap`
+    is that of the empirical joint play, in the game's units, when the target is a correlated equilibrium.
     """
 
     seed: int
@@ -58,6 +62,7 @@ class Run:
     average_peak: float
     logit_temperatures: tuple[float, ...] | None
     diverged_at: int | None
+    joint_gap: float | None
     shrinkage: float = field(repr=False)
     curves: Curves = field(repr=False, compare=False)
 
@@ -72,8 +77,13 @@ def judged_run(
     late, early = experiment.elapsed(record.steps), experiment.elapsed(record.steps // 16)
     had_time = late is None or early is None or late - early > _TIME_TO_SETTLE
     context = Context(average_gaps.sum(axis=0), last, average, had_time, bool(logit and experiment.temperatures))
-    outcome = judge(record, criteria, context)
-    curves = _curves(record, meter.ranges @ average_gaps)
+    joint = None
+    if criteria.target != "nash" and isinstance(meter, MatrixMeter):
+        joint = joint_gaps(record, meter, coarse=criteria.target == "coarse")
+        outcome = unjudgeable(record) or judge_joint_play(record, criteria, joint.sum(axis=0))
+    else:
+        outcome = unjudgeable(record) or judge(record, criteria, context)
+    curves = _curves(record, meter.ranges @ average_gaps, None if joint is None else meter.ranges @ joint)
     return Run(
         seed=seed,
         verdict=outcome.verdict,
@@ -86,16 +96,19 @@ def judged_run(
         average_nash_conv=float(curves.average_nash_conv[-1]),
         average_peak=float(average_gaps.sum(axis=0)[record.within(1 / 2)].max()),
         logit_temperatures=logit if outcome.verdict == "converges-elsewhere" else None,
+        joint_gap=None if joint is None else float(meter.ranges @ joint[:, -1]),
         diverged_at=record.diverged_at,
         shrinkage=float(shrinkage(record)),
         curves=curves,
     )
 
 
-def _curves(record: Record, average_nash_conv: Floats) -> Curves:
+def _curves(record: Record, average_nash_conv: Floats, joint_gaps: Floats | None) -> Curves:
     meter, policies = record.meter, record.last[:-1]
     if not isinstance(meter, StochasticMeter):
-        return Curves(record.ends, meter.ranges @ meter.gaps(policies), average_nash_conv, policies, record.path, None)
+        return Curves(
+            record.ends, meter.ranges @ meter.gaps(policies), average_nash_conv, policies, record.path, None, joint_gaps
+        )
     gaps, payoffs = meter.measure(policies)
     beliefs = None
     if record.estimates:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from statistics import median
 
 from nashcheck.learners.interface import Experiment
+from nashcheck.learners.replay import Replay
 from nashcheck.verify.convergence.judge import AVERAGE_TOLERANCE, Criteria, Verdict
 from nashcheck.verify.convergence.runs import Run
 
@@ -16,7 +17,7 @@ WORST_FIRST: tuple[Verdict, ...] = (
 def pooled(runs: Sequence[Run], criteria: Criteria) -> tuple[Run, ...]:
     """One noisy run cannot show whether a small gap is still shrinking, but the runs together can."""
     doubtful = [run for run in runs if run.verdict == "converges" and run.tail_peak > criteria.floor]
-    if criteria.noisy and doubtful and median(run.shrinkage for run in doubtful) > 0.75:
+    if criteria.noisy and criteria.target == "nash" and doubtful and median(run.shrinkage for run in doubtful) > 0.75:
         reason = "stays within the tolerance, but its gap is not shrinking"
         return tuple(replace(run, verdict="inconclusive", reason=reason) if run in doubtful else run for run in runs)
     return tuple(runs)
@@ -41,6 +42,11 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
         subject = f"In all {len(runs)} runs the learner"
     else:
         subject = f"In {len(alike)} of {len(runs)} runs the learner"
+    if worst.joint_gap is not None and not any(run.diverged_at for run in alike):
+        advice = f" {_advice(experiment, steps)}" if verdict == "inconclusive" else ""
+        return (
+            f"{subject} {worst.reason}: its gap ends at {max(run.joint_gap or 0 for run in alike):.3g} at most.{advice}"
+        )
     if verdict == "converges":
         return (
             f"{subject} reaches an equilibrium: over the second half of {steps:,} steps, NashConv never exceeds "
@@ -69,6 +75,10 @@ def longer_run_helps(experiment: Experiment, steps: int) -> bool:
 
 
 def _advice(experiment: Experiment, steps: int) -> str:
+    if isinstance(experiment, Replay):
+        return (
+            "Log a longer run, with more digits. If it learned from sampled payoffs, say so: feedback is then bandit."
+        )
     if longer_run_helps(experiment, steps):
         return f"Run it for longer, such as {10 * steps:,} steps."
     return (

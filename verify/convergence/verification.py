@@ -7,19 +7,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from scipy.special import betaincinv
 
 from nashcheck.games.display import Displayable
+from nashcheck.games.errors import InputError
 from nashcheck.games.loading import GameLike, load
 from nashcheck.games.normal_form import Game
 from nashcheck.games.numbers import whole_number
 from nashcheck.games.stochastic import AnyGame
 from nashcheck.games.unichain import chain_structure
-from nashcheck.learners.catalogue import find_learner
 from nashcheck.learners.dynamic import DynamicExperiment
-from nashcheck.learners.interface import Experiment, Feedback, Learner, Options, Stretch
+from nashcheck.learners.finding import LearnerLike, find_learner
+from nashcheck.learners.interface import Experiment, Feedback, Options, Stretch
+from nashcheck.learners.replay import Log, Replay
 from nashcheck.learners.simulation import MOST_STEPS
 from nashcheck.verify.convergence.distance import EquilibriumSet
 from nashcheck.verify.convergence.judge import Criteria, Verdict
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from nashcheck.verify.stability.prediction import Prediction
 
 _MOST_PAYOFFS_TO_PROVE = 200
+_MOST_JOINT_ACTIONS = 2500
 MOST_SEEDS = 10_000
 _SOLVE_SECONDS = 5
 _MOST_EQUILIBRIA = 2000
@@ -74,6 +77,11 @@ class Verification(Displayable):
             float(betaincinv(good + 1, bad, 0.975)) if bad else 1.0,
         )
 
+    @property
+    def starts_at_equilibrium(self) -> bool:
+        """Such runs pass without having learned anything."""
+        return all(run.curves.nash_conv.max() <= 1e-9 * min(self.ranges) for run in self.runs)
+
     @cached_property
     def prediction(self) -> "Prediction | None":
         """The proved stability of the learner's flow at these parameters, where it has one. Computed on first use."""
@@ -96,14 +104,16 @@ class Verification(Displayable):
 
 def verify(
     game: GameLike,
-    learner: str | Learner,
+    learner: LearnerLike | None = None,
     *,
+    trajectory: Any = None,
     settings: Mapping[str, object] | None = None,
     steps: int | None = None,
     seeds: int | Sequence[int] = 20,
     feedback: Feedback | None = None,
     one_population: bool = False,
     tolerance: float | None = None,
+    target: str = "nash",
     progress: Progress | None = None,
 ) -> Verification:
     """Runs a learner from random starts and says whether it reaches a Nash equilibrium.
@@ -112,13 +122,22 @@ def verify(
     `steps`, the runs are made longer, up to a limit, while the verdict is inconclusive. A `tolerance`, as a share of the
     payoff range, accepts any tail that stays under it.
 
+    In place of a learner, `trajectory` is a run logged elsewhere: a file, or a list of profiles. With the `target`
+    `correlated` or `coarse`, it is the empirical joint play that is judged, which suits a no-regret learner.
+
     >>> verify("rps", "heavy-anchor", seeds=3).verdict
     'converges'
     """
     game = load(game)
-    experiment = find_learner(learner).prepare(game, Options(dict(settings or {}), feedback, one_population))
+    if (learner is None) == (trajectory is None):
+        raise InputError("give either a learner or a trajectory.")
+    found = Log(trajectory) if learner is None else find_learner(learner)
+    experiment = found.prepare(game, Options(dict(settings or {}), feedback, one_population))
+    resolution = 0.0
+    if isinstance(experiment, Replay):
+        steps, seeds, resolution = None, 1, experiment.run.resolution
     lengths = experiment.default_steps if steps is None else (whole_number("steps", steps, 1, MOST_STEPS),)
-    criteria = Criteria.of(experiment.feedback == "bandit", tolerance)
+    criteria = Criteria.of(experiment.feedback == "bandit", tolerance, target, resolution)
     return run_experiment(experiment, lengths, seed_list(seeds), criteria, progress)
 
 
@@ -133,6 +152,8 @@ def run_experiment(
     experiment: Experiment, lengths: Sequence[int], seeds: list[int], criteria: Criteria, progress: Progress | None
 ) -> Verification:
     game = experiment.game
+    if criteria.target != "nash" and not (isinstance(game, Game) and game.payoffs[0].size <= _MOST_JOINT_ACTIONS):
+        raise InputError(f"joint play is judged in matrix games with up to {_MOST_JOINT_ACTIONS:,} cells.")
     meter = MatrixMeter(game) if isinstance(game, Game) else StochasticMeter(game)
     solution = ground_truth(experiment.game, progress)
     target = EquilibriumSet(solution) if solution.complete and len(solution.equilibria) <= _MOST_EQUILIBRIA else None
@@ -189,7 +210,13 @@ def _runs(
             yield stretch
 
     def run(seed: int) -> Run:
-        return judged_run(seed, Record(meter, steps, stretches(seed)), criteria, target, experiment)
+        return judged_run(
+            seed,
+            Record(meter, steps, stretches(seed), joint_play=criteria.target != "nash"),
+            criteria,
+            target,
+            experiment,
+        )
 
     # The first run goes alone, as it may have to compile.
     first = run(seeds[0])

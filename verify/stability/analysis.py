@@ -15,7 +15,7 @@ from nashcheck.games.loading import load, load_matrix_game, load_stochastic_game
 from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic import AnyGame
 from nashcheck.games.unichain import chain_structure
-from nashcheck.learners.catalogue import find_learner
+from nashcheck.learners.finding import find_learner, learner_file, named_object
 from nashcheck.learners.interface import Learner, Options
 from nashcheck.learners.model_free import ModelFree, RlArne
 from nashcheck.learners.schedules import Schedule, schedule
@@ -80,15 +80,17 @@ def stability(
     settings, tables = dict(settings or {}), symbolic_tables(game)
     result = Stability(load(game) if tables is None else None, "", settings, one_population)
     watch = Watch(time_limit)
-    named = find_learner(learner) if isinstance(learner, str | Learner) else None
-    result.learner = named.name if named else ""
+    typed = learner if isinstance(learner, str) else ""
+    learner = named_object(typed) if learner_file(typed) else learner
+    named = find_learner(learner) if isinstance(learner, str | Learner | type) else None
+    result.learner = typed or (named.name if named else "")
     try:
         with watch.enforced():
             if isinstance(named, ModelFree) and result.game is not None:
                 _analyse_policy_ode(result, named, result.game, watch)
                 return result
             flow = find_flow(named or learner)
-            result.learner = flow.name
+            result.learner = result.learner or flow.name
             if tables is None:
                 tables = sympy_tables(load_matrix_game(game, flow.name).payoffs)
             if one_population and not _is_symmetric(result.game, tables):
@@ -148,6 +150,27 @@ def analyse(result: Stability, tables: Exact, flow: Flow, values: Sequence[Value
     result.rest_points_are_nash = nash_question(kind, game, result.points, flow, values[0])
     if not result.points:
         raise UndecidedError("no rest point was found")
+
+
+def with_symbols(result: Stability) -> tuple[RestPoint | None, dict[str, float]]:
+    """The first rest point with the main parameters as symbols again, for drawing its region; and their set values."""
+    system, point = result.system, result.points[0]
+    if system is None or point.radius or point.profile is None:
+        return None, {}
+    values = system.populations[0].values
+    chosen = {name: float(value) for name, value in values.items() if value.is_positive and value.is_Rational}
+    if point.verdict == "conditional" or any(own.values != values for own in system.populations):
+        return point, chosen
+    freed = [name for name in values if name in ("alpha", "beta")] or list(values)[:2]
+    symbolic = {**values, **{name: sympy.Symbol(name, positive=True) for name in freed}}
+    candidate = Candidate([np.array(row) for row in point.profile[: len(system.populations)]])
+    try:
+        with Watch(5).enforced():
+            general = System(system.tables, system.flow, [symbolic] * len(system.populations))
+            still = rest_kind(general.populations[0]) == "nash" or _is_at_rest(general, candidate)
+            return exact_point(general, candidate.strategies, True) if still else None, chosen
+    except (UndecidedError, TimeUpError):
+        return None, chosen
 
 
 def _is_at_rest(system: System, candidate: Candidate) -> bool:

@@ -11,8 +11,8 @@ import sympy
 
 from nashcheck.games.errors import InputError, unknown
 from nashcheck.games.numbers import exact_at
-from nashcheck.learners.catalogue import find_learner
 from nashcheck.learners.dynamic import Dynamic
+from nashcheck.learners.finding import find_learner
 from nashcheck.learners.interface import Learner
 from nashcheck.learners.rules import Parameters, Signal
 

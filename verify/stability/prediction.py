@@ -29,10 +29,12 @@ class Prediction:
     remark: str
 
 
-def predict(observed: "Verification", experiment: DynamicExperiment) -> Prediction:
+def predict(observed: "Verification", experiment: DynamicExperiment) -> Prediction | None:
     options, watch = experiment.options, Watch(_SECONDS)
     proved = Stability(experiment.game, experiment.learner.name, options.settings, options.one_population)
     proved.solution, proved.step = observed.solution, experiment.schedule
+    if experiment.learner.choice in ("argmax", "positive part"):
+        return None
     try:
         with watch.enforced():
             flow = Flow.of_learner(experiment.learner)

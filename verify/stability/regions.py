@@ -52,7 +52,7 @@ def positive_region(polynomials: Sequence[Any], ring: Ring) -> Region:
         implied = all(row[i] for row in signs if all(row[j] for j in others))
         if implied and _has_no_lone_zero(expressions[i], [expressions[j] for j in others]):
             needed = others
-    return Region(sympy.And(*(_readable(expressions[i]).xreplace(undo) for i in needed)), False)
+    return Region(sympy.And(*(_in_own_symbols(expressions[i], undo) for i in needed)), False)
 
 
 def _symbols(expressions: Sequence[Any]) -> list[Any]:
@@ -194,6 +194,11 @@ def _monotone(expression: Any) -> bool:
     """A polynomial that rises or falls strictly along some symbol changes sign at each of its zeros."""
     slopes = (expression.diff(symbol).expand() for symbol in expression.free_symbols)
     return any(slope.is_positive or slope.is_negative for slope in slopes)
+
+
+def _in_own_symbols(expression: Any, undo: dict[Any, Any]) -> Any:
+    top, bottom = sympy.fraction(sympy.together(expression.xreplace(undo)))
+    return _readable(top) if bottom.free_symbols else _readable(expression).xreplace(undo)
 
 
 def _readable(expression: Any) -> Any:

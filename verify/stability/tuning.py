@@ -17,8 +17,7 @@ from nashcheck.games.errors import InputError
 from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.games.normal_form import Game
 from nashcheck.games.numbers import decimal_text, exact_at
-from nashcheck.learners.catalogue import find_learner
-from nashcheck.learners.interface import Learner
+from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.verify.convergence.verification import Verification, verify
 from nashcheck.verify.stability.analysis import Stability, stability
 from nashcheck.verify.stability.discrete import update_near
@@ -56,7 +55,7 @@ class Tuning(Displayable):
 
 def tune(
     game: GameLike,
-    learner: str | Learner,
+    learner: LearnerLike,
     *,
     settings: Mapping[str, object] | None = None,
     one_population: bool = False,

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from nashcheck.cli import equilibria, learning
+from nashcheck.cli import dynamics, equilibria, learning, testing
 from nashcheck.cli.output import complain
 from nashcheck.games.errors import InputError
 
@@ -17,7 +17,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (equilibria.solve, equilibria.check, equilibria.recheck, learning.verify):
+for command in (
+    equilibria.solve,
+    equilibria.check,
+    equilibria.recheck,
+    learning.verify,
+    dynamics.stability,
+    dynamics.tune,
+):
+    app.command()(command)
+for command in (testing.falsify, testing.sweep):
     app.command()(command)
 app.command("list")(equilibria.catalogue)
 

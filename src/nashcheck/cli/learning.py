@@ -1,35 +1,42 @@
-"""The commands that judge learners."""
+"""The command that judges learners on one game."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import nashcheck
-from nashcheck.cli.options import Discount, GameArgument, Json, OnePopulation, Report, Settings, Steps, parse_settings
+from nashcheck.cli import options
 from nashcheck.cli.output import finish, progress_line
 
 
 def verify(
-    game: GameArgument,
-    learner: Annotated[list[str], typer.Option(metavar="NAME", help="From `nashcheck list`; repeat it to compare.")],
-    settings: Settings = None,
-    steps: Steps = None,
+    game: options.GameArgument,
+    learner: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="From `nashcheck list`, or file.py:Name. Repeat to compare."),
+    ] = None,
+    trajectory: Annotated[Path | None, typer.Option(help="Judge this logged run: .json, .csv or .npz.")] = None,
+    settings: options.Settings = None,
+    steps: options.Steps = None,
     seeds: Annotated[int, typer.Option(metavar="N", help="How many runs, with seeds from 0.")] = 20,
     seed: Annotated[list[int] | None, typer.Option(metavar="N", help="Run this seed alone; may be repeated.")] = None,
-    feedback: Annotated[str | None, typer.Option(metavar="expected|bandit", help="What a player sees.")] = None,
-    one_population: OnePopulation = False,
-    tolerance: Annotated[float | None, typer.Option(help="Accept NashConv under this share of the range.")] = None,
-    discount: Discount = None,
-    json: Json = False,
-    report: Report = None,
+    feedback: options.Feedback = None,
+    one_population: options.OnePopulation = False,
+    tolerance: options.Tolerance = None,
+    target: Annotated[str, typer.Option(metavar="nash|correlated|coarse", help="The equilibrium to reach.")] = "nash",
+    discount: options.Discount = None,
+    json: options.Json = False,
+    report: options.Report = None,
 ) -> None:
     """Run a learner from random starts, and say whether it reaches a Nash equilibrium."""
-    options: dict[str, Any] = {"settings": parse_settings(settings), "steps": steps, "seeds": seed or seeds}
-    options |= {"feedback": feedback, "one_population": one_population, "tolerance": tolerance}
+    given: dict[str, Any] = {"settings": options.parse_settings(settings), "steps": steps, "seeds": seed or seeds}
+    given |= {"feedback": feedback, "one_population": one_population, "tolerance": tolerance, "target": target}
     loaded = nashcheck.load(game, discount=discount)
     with progress_line() as progress:
-        if len(learner) > 1:
-            result: Any = nashcheck.compare(loaded, learner, progress=progress, **options)
+        given |= {"trajectory": trajectory, "progress": progress}
+        if learner and len(learner) > 1:
+            result: Any = nashcheck.compare(loaded, learner, **given)
         else:
-            result = nashcheck.verify(loaded, learner[0], progress=progress, **options)
+            result = nashcheck.verify(loaded, learner[0] if learner else None, **given)
     finish(result, result.verdict == "converges", json, report)

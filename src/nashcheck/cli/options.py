@@ -21,6 +21,9 @@ Report = Annotated[Path | None, typer.Option(help="Also write a report: .html or
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A learner's parameter, in the game's units.")
 ]
+OneLearner = Annotated[str, typer.Option(metavar="NAME", help="A name from `nashcheck list`, or file.py:Name.")]
+Feedback = Annotated[str | None, typer.Option(metavar="expected|bandit", help="What a player sees of the payoffs.")]
+Tolerance = Annotated[float | None, typer.Option(metavar="SHARE", help="Accept a gap under this share of the range.")]
 OnePopulation = Annotated[bool, typer.Option("--one-population", help="One population plays a symmetric game.")]
 Steps = Annotated[float | None, typer.Option(metavar="N", help="Steps in a run. Default: longer while inconclusive.")]
 Discount = Annotated[str | None, typer.Option(metavar="FACTOR", help="Discount a stochastic game, as in 19/20.")]
@@ -31,7 +34,7 @@ def parse_settings(pairs: list[str] | None) -> dict[str, object]:
     settings: dict[str, object] = {}
     for pair in pairs or []:
         name, equals, value = (part.strip() for part in pair.partition("="))
-        if not equals or name.lower() in settings:
+        if not equals or name in settings:
             raise InputError(f"--set {quoted(pair)}: give each parameter once, as in --set alpha=0.5.")
-        settings[name.lower()] = value
+        settings[name] = value
     return settings

@@ -1,0 +1,21 @@
+"""A learner of your own. Try: nashcheck falsify --learner examples/my_learner.py:Optimist"""
+
+import numpy as np
+
+
+class Optimist:
+    """Multiplicative weights that count the latest payoffs twice."""
+
+    claim = "well-conditioned"
+
+    def __init__(self, start, payoffs, step=0.4):
+        self.scores, self.last = np.log(start), 0
+        self.step = step / (np.ptp(payoffs) or 1)
+
+    def policy(self):
+        weights = np.exp(self.scores - self.scores.max())
+        return weights / weights.sum()
+
+    def update(self, payoffs):
+        self.scores += self.step * (2 * payoffs - self.last)
+        self.last = payoffs

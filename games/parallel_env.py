@@ -1,0 +1,70 @@
+"""Any game as a PettingZoo environment. Needs the `pettingzoo` extra."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium.spaces import Dict, Discrete, MultiBinary
+from pettingzoo import ParallelEnv
+
+from nashcheck.games.loading import GameLike, load_stochastic_game
+from nashcheck.games.numbers import whole_number
+
+
+class GameEnv(ParallelEnv):  # type: ignore[misc]
+    """Agents observe the state's index and a mask of their actions in it. An episode is cut off after `horizon` steps.
+
+    The agents are named player_0, player_1 and so on. A masked action is an error.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {"name": "nashcheck_v0", "render_modes": []}
+    render_mode = None
+
+    def __init__(self, game: GameLike, horizon: int) -> None:
+        self.game, self.horizon = load_stochastic_game(game), whole_number("horizon", horizon, 1, 10**15)
+        self.possible_agents = [f"player_{k}" for k in range(len(self.game.players))]
+        widths = np.max([state.shape for state in self.game.states], axis=0).tolist()
+        self.action_spaces = {agent: Discrete(width) for agent, width in zip(self.possible_agents, widths, strict=True)}
+        self.observation_spaces = {
+            agent: Dict(observation=Discrete(len(self.game.states)), action_mask=MultiBinary(int(space.n)))
+            for agent, space in self.action_spaces.items()
+        }
+        self._random = np.random.default_rng()
+        self.reset()
+
+    def observation_space(self, agent: str) -> Any:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Any:
+        return self.action_spaces[agent]
+
+    def _observations(self) -> dict[str, Any]:
+        counts = zip(self.action_spaces.items(), self.game.states[self._state].shape, strict=True)
+        return {
+            agent: {"observation": np.int64(self._state), "action_mask": (np.arange(space.n) < count).astype(np.int8)}
+            for (agent, space), count in counts
+        }
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
+        if seed is not None:
+            self._random = np.random.default_rng(seed)
+        self.agents, self._state, self._steps = list(self.possible_agents), 0, 0
+        return self._observations(), {agent: {} for agent in self.agents}
+
+    def step(self, actions: dict[str, int]) -> tuple[Any, ...]:
+        agents, state = self.possible_agents, self.game.states[self._state]
+        played = [int(actions[agent]) for agent in agents]
+        if not all(0 <= action < count for action, count in zip(played, state.shape, strict=True)):
+            raise ValueError(f"the actions {played} are not all available in state {state.name!r}; see action_mask")
+        outcomes = state.outcomes[int(np.ravel_multi_index(played, state.shape))]
+        outcome = outcomes[self._random.choice(len(outcomes), p=[float(o.probability) for o in outcomes])]
+        self._state, self._steps = outcome.next, self._steps + 1
+        over = self._steps >= self.horizon
+        self.agents = [] if over else self.agents
+        rewards = dict(zip(agents, map(float, outcome.rewards), strict=True))
+        return (
+            self._observations(),
+            rewards,
+            dict.fromkeys(agents, False),
+            dict.fromkeys(agents, over),
+            {a: {} for a in agents},
+        )

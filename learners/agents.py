@@ -1,0 +1,200 @@
+"""Learners written in plain Python: one object for each player.
+
+A class takes `start`, its first policy, and any parameters of its own. If it names them, it is also given `rng`, a NumPy
+generator, and in a matrix game `payoffs`, its own table with its own action on the first axis.
+
+                     matrix games               stochastic games
+  policy             policy()                   policy(state)
+  expected feedback  update(payoffs)            update(state, rewards, transitions)
+  sampled feedback   observe(action, reward)    observe(state, action, reward, next_state)
+
+In a stochastic game `start` has a policy for each state. An `update` that names `opponents` also gets their policies.
+"""
+
+import inspect
+import traceback
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from nashcheck.games.arrays import Floats, to_floats
+from nashcheck.games.errors import InputError, quoted
+from nashcheck.games.loading import load_stochastic_game
+from nashcheck.games.normal_form import Game
+from nashcheck.games.numbers import NUMBER, exact
+from nashcheck.games.stochastic import AnyGame
+from nashcheck.games.stochastic_arrays import StochasticArrays
+from nashcheck.learners.interface import Claim, Experiment, Feedback, Learner, Options, Stretch, checkpoints
+from nashcheck.learners.plain import choose, draw_action, expected_payoffs
+
+_SUPPLIED = ("rng", "payoffs")
+_METHODS: dict[Feedback, str] = {"expected": "update", "bandit": "observe"}
+_STRETCH = 1000
+
+
+class LearnerError(InputError):
+    """A user's learner raised an exception or gave an invalid policy. The message has the game, seed and step."""
+
+
+class _InvalidPolicyError(Exception):
+    pass
+
+
+class AgentLearner(Learner):
+    def __init__(self, agent: type, name: str | None = None) -> None:
+        self.agent, self.name = agent, name or agent.__name__
+        self.summary = (inspect.getdoc(agent) or "").partition("\n")[0]
+        self.feedbacks = tuple(feedback for feedback, method in _METHODS.items() if hasattr(agent, method))
+        claim = getattr(agent, "claim", None)
+        self.claim = Claim(claim) if isinstance(claim, str) else claim
+        self.arguments = inspect.signature(agent).parameters
+        if not (hasattr(agent, "policy") and self.feedbacks and self.arguments):
+            raise InputError(f"{self.name} needs __init__(self, start), policy, and update or observe.")
+        self.has_states = len(inspect.signature(agent.policy).parameters) > 1
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        return tuple(name for name in list(self.arguments)[1:] if name not in _SUPPLIED)
+
+    def prepare(self, game: AnyGame, options: Options) -> "AgentExperiment":
+        if not (self.has_states or isinstance(game, Game)):
+            raise InputError(f"{self.name} plays matrix games. For a stochastic game, its policy must take the state.")
+        return (StateExperiment if self.has_states else MatrixExperiment)(self, game, options)
+
+
+def _typed(value: object) -> object:
+    """The command line gives text, and a user's class expects numbers."""
+    if isinstance(value, str) and NUMBER.fullmatch(value):
+        return int(exact(value)) if value.lstrip("+-").isdigit() else float(exact(value))
+    return {"true": True, "false": False}.get(value.lower(), value) if isinstance(value, str) else value
+
+
+def _checked(policy: Any, count: int, player: int) -> Floats:
+    x = np.array(policy, dtype=float)
+    # Single precision is allowed for.
+    if x.shape != (count,) or not (abs((total := x.sum()) - 1) < 1e-5 and x.min() > -1e-9):
+        raise _InvalidPolicyError(
+            f"player {player + 1}'s policy {quoted(x.tolist())} is not {count} probabilities that sum to 1"
+        )
+    return np.asarray(np.maximum(x, 0) / total)
+
+
+class AgentExperiment(Experiment):
+    learner: AgentLearner
+    thread_safe = False
+    # Whether an agent drew from its generator in the latest run.
+    drew_randomly = False
+
+    def __init__(self, learner: AgentLearner, game: AnyGame, options: Options) -> None:
+        self.learner, self.game, self.options = learner, game, options
+        self.feedback = learner.checked_feedback(game, options)
+        self.settings = {name: _typed(value) for name, value in options.settings.items()}
+        defaults = {name: learner.arguments[name].default for name in learner.parameter_names}
+        self.parameters = {n: str(v) for n, v in (defaults | self.settings).items() if v is not inspect.Parameter.empty}
+        self.default_steps = (4000, 40_000) if self.feedback == "expected" else (40_000,)
+        self.step = 0
+
+    def create(self, start: Any, **supplied: Any) -> Any:
+        wanted = {name: value for name, value in supplied.items() if name in self.learner.arguments}
+        return self.learner.agent(start, **wanted, **self.settings)
+
+    def play(self, seed: int, steps: int) -> Iterator[Stretch]:
+        random = np.random.default_rng(seed)
+        generators = random.spawn(len(self.game.players))
+        before, self.step = [generator.bit_generator.state for generator in generators], 0
+        try:
+            yield from self.run(random, generators, steps)
+        except (Exception, SystemExit) as error:
+            what = str(error)
+            if not isinstance(error, _InvalidPolicyError):
+                frame = traceback.extract_tb(error.__traceback__)[-1]
+                what = f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"
+            where = self.game.source or self.game.title or "an untitled game"
+            raise LearnerError(
+                f"{self.learner.name} failed on {where}, seed {seed}, step {self.step}: {what}."
+            ) from error
+        self.drew_randomly = before != [generator.bit_generator.state for generator in generators]
+
+    def random_start(self, random: np.random.Generator, count: int) -> Floats:
+        return choose("softmax", self.options.start_logits(random, count), 1)
+
+    @abstractmethod
+    def run(self, random: np.random.Generator, generators: list[Any], steps: int) -> Iterator[Stretch]: ...
+
+
+class MatrixExperiment(AgentExperiment):
+    game: Game
+
+    def run(self, random: np.random.Generator, generators: list[Any], steps: int) -> Iterator[Stretch]:
+        shape, learning = self.game.shape, range(1 if self.options.one_population else len(self.game.shape))
+        tables = [np.moveaxis(to_floats(table), k, 0).copy() for k, table in enumerate(self.game.payoffs)]
+        agents = [
+            self.create(self.random_start(random, shape[k]), rng=generators[k], payoffs=tables[k].copy())
+            for k in learning
+        ]
+        informed = self.feedback == "expected" and "opponents" in inspect.signature(agents[0].update).parameters
+        for first in range(0, steps + 1, _STRETCH):
+            reached = np.arange(first, min(first + _STRETCH, steps + 1))
+            columns = []
+            for step, draws in zip(reached.tolist(), self.options.draws(random, len(reached), len(shape)), strict=True):
+                self.step = step
+                xs = [_checked(agent.policy(), shape[k], k) for k, agent in enumerate(agents)]
+                xs *= len(shape) // len(xs)
+                columns.append(np.concatenate(xs))
+                played = list(map(draw_action, xs, draws)) if self.feedback == "bandit" else []
+                for k, agent in enumerate(agents if self.step < steps else ()):
+                    others = xs[:k] + xs[k + 1 :]
+                    if played:
+                        agent.observe(played[k], float(tables[k][played[k], *played[:k], *played[k + 1 :]]))
+                    else:
+                        extra = {"opponents": [x.copy() for x in others]} if informed else {}
+                        agent.update(expected_payoffs(tables[k], others).copy(), **extra)
+            yield Stretch(reached, np.array(columns).T)
+
+
+class StateExperiment(AgentExperiment):
+    def run(self, random: np.random.Generator, generators: list[Any], steps: int) -> Iterator[Stretch]:
+        game = load_stochastic_game(self.game)
+        arrays, players = StochasticArrays(game), range(len(game.players))
+        starts = [[self.random_start(random, count) for count in state.shape] for state in game.states]
+        agents = [self.create([start[k] for start in starts], rng=generators[k]) for k in players]
+        rewards = np.array([outcome.rewards for outcome in arrays.outcomes], dtype=float)
+
+        def policies(s: int) -> list[Floats]:
+            return [_checked(agents[k].policy(s), game.states[s].shape[k], k) for k in players]
+
+        state = 0
+        for stop in checkpoints(steps).tolist():
+            while self.step < stop:
+                xs, shape, draws = (
+                    policies(state),
+                    game.states[state].shape,
+                    self.options.draws(random, 1, len(players), 1)[0],
+                )
+                played = list(map(draw_action, xs, draws))
+                joint = arrays.joint_starts[state] + np.ravel_multi_index(played, shape)
+                low, high = arrays.outcome_starts[joint : joint + 2]
+                outcome = low + draw_action(arrays.chances[low:high], draws[-1])
+                after = int(arrays.next_states[outcome])
+                for k, agent in enumerate(agents):
+                    if self.feedback == "bandit":
+                        agent.observe(state, played[k], float(rewards[outcome, k]), after)
+                    else:
+                        agent.update(state, *_expected(arrays, rewards, state, k, xs))
+                state, self.step = after, self.step + 1
+            column = np.concatenate([x for s in range(arrays.states) for x in policies(s)])
+            yield Stretch(np.array([stop]), column[:, None])
+
+
+def _expected(arrays: StochasticArrays, rewards: Floats, state: int, k: int, xs: list[Floats]) -> tuple[Floats, Floats]:
+    """For each of player k's actions, the expected reward and the chances of the next states."""
+    first, last = arrays.joint_starts[state : state + 2]
+    outcomes = slice(arrays.outcome_starts[first], arrays.outcome_starts[last])
+    slots = arrays.joint_slots[first:last].repeat(np.diff(arrays.outcome_starts[first : last + 1]), axis=0)
+    slots = slots - arrays.starts[state * arrays.players]
+    weights = arrays.chances[outcomes] * np.delete(np.concatenate(xs)[slots], k, axis=1).prod(axis=1)
+    actions, transitions = slots[:, k] - slots[0, k], np.zeros((len(xs[k]), arrays.states))
+    np.add.at(transitions, (actions, arrays.next_states[outcomes]), weights)
+    return np.bincount(actions, weights * rewards[outcomes, k]).astype(float), transitions

@@ -1,0 +1,61 @@
+"""From what a user gives as a learner to a Learner."""
+
+import hashlib
+import importlib.util
+import sys
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from nashcheck.games.errors import InputError, quoted, unknown
+from nashcheck.games.formats.files import naming
+from nashcheck.learners.agents import AgentLearner
+from nashcheck.learners.catalogue import LEARNERS
+from nashcheck.learners.interface import Learner
+
+LearnerLike: TypeAlias = str | Learner | type
+
+
+def learner_file(name: str) -> Path | None:
+    """The file in `file.py:Name`."""
+    path = name.rpartition(":")[0]
+    if name.endswith(".py"):
+        raise InputError(f"{name}: add the name of the class, as in {name}:MyLearner.")
+    return Path(path) if path.endswith(".py") else None
+
+
+def named_object(name: str) -> Any:
+    """Runs the user's own Python file in `file.py:Name`, and returns that member."""
+    path = learner_file(name)
+    if path is None:
+        raise InputError(f"{name}: write it as file.py:Name.")
+    with naming(path):
+        module_name = f"nashcheck_user_{hashlib.sha256(bytes(path.resolve()) + path.read_bytes()).hexdigest()[:12]}"
+    if module_name not in sys.modules:
+        specification = importlib.util.spec_from_file_location(module_name, path)
+        assert specification is not None and specification.loader is not None  # noqa: PT018
+        module = sys.modules[module_name] = importlib.util.module_from_spec(specification)
+        # So that it can import its neighbours, as when it is run as a script.
+        sys.path.append(str(path.resolve().parent))
+        try:
+            specification.loader.exec_module(module)
+        except (Exception, SystemExit) as error:
+            del sys.modules[module_name]
+            raise InputError(f"{path} could not be imported. {type(error).__name__}: {error}") from error
+    members, member = vars(sys.modules[module_name]), name.rpartition(":")[2]
+    if member not in members:
+        raise unknown(f"name in {path}", member, (key for key in members if not key.startswith("_")))
+    return members[member]
+
+
+def find_learner(learner: LearnerLike) -> Learner:
+    """A built-in learner by name, a class that follows the protocol in `agents`, or `file.py:Name`."""
+    if isinstance(learner, str) and not learner_file(learner):
+        if learner.lower() not in LEARNERS:
+            raise unknown("learner", learner, LEARNERS)
+        return LEARNERS[learner.lower()]
+    found = named_object(learner) if isinstance(learner, str) else learner
+    if isinstance(found, Learner):
+        return found
+    if not isinstance(found, type):
+        raise InputError(f"{quoted(learner)} is not a learner. Give a name or a class, and not an instance.")
+    return AgentLearner(found, learner if isinstance(learner, str) else None)

@@ -1,0 +1,208 @@
+"""The result of `stability`."""
+
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+import sympy
+
+from nashcheck.games.normal_form import Game
+from nashcheck.reports.document import Block, Document, Formula, Section, Table, tone
+from nashcheck.reports.figures import plot
+from nashcheck.reports.phrases import count, limited, number, reproduction, setting_arguments, title
+from nashcheck.reports.views import game as game_view
+from nashcheck.verify.stability.analysis import Stability, with_symbols
+from nashcheck.verify.stability.discrete import update_near
+from nashcheck.verify.stability.local import RestPoint
+from nashcheck.verify.stability.step_conditions import step_conditions
+
+_DETAILED = 4
+
+
+def _entry(value: Any) -> str:
+    if isinstance(value, Fraction) or value.is_Rational:
+        return number(Fraction(value.numerator, value.denominator))
+    return str(value) if value.free_symbols else f"≈{float(value):.4g}"
+
+
+def place(profile: Any, one_population: bool = False) -> str:
+    if profile is None:
+        return "not located"
+    if isinstance(profile, Mapping):
+        return "; ".join(f"{state}: {place(rows)}" for state, rows in profile.items())
+    return " ".join(f"({', '.join(map(_entry, row))})" for row in profile[: 1 if one_population else None])
+
+
+def _words(expression: Any) -> str:
+    return str(expression).replace("**", "^").replace(" & ", " and ")
+
+
+def _formula(expression: Any, before: str = "") -> Formula:
+    names = {s: r"\varepsilon" for s in expression.free_symbols if s.name == "temperature"}
+    return Formula(before + sympy.latex(expression, symbol_names=names), _words(expression))
+
+
+def summary(result: Stability) -> str:
+    point = result.points[0]
+    where = (
+        "The rest point" if point.profile is None else f"The rest point {place(point.profile, result.one_population)}"
+    )
+    if point.verdict == "conditional":
+        text = (
+            f"{where} is asymptotically stable when {_words(point.condition)}. Where that fails strictly it is unstable; "
+            "on the border, the linearisation does not decide."
+        )
+    elif point.verdict == "undecided" and point.profile is None:
+        text = f"Nothing is proved: {point.reason}."
+    else:
+        text = f"{where} is {'asymptotically ' * (point.verdict == 'stable')}{point.verdict}: {point.reason}."
+    return text + (f" It is the first of {len(result.points)}." if len(result.points) > 1 else "")
+
+
+def points_table(result: Stability) -> Table:
+    nash = {True: "yes", False: "no", None: "unknown"}
+    rows = (
+        [str(i + 1), place(p.profile, result.one_population), nash[p.is_nash], p.verdict, p.reason]
+        for i, p in enumerate(result.points)
+    )
+    return limited(["#", "rest point", "Nash", "verdict", "why"], rows, len(result.points))
+
+
+def update_text(result: Stability, point: RestPoint) -> list[Block]:
+    update = update_near(result.system, point) if result.system else None
+    if update is None or not update.stepped:
+        return []
+    # The flow of an optimistic rule depends on its own step.
+    depends = result.system is not None and "step" in result.system.flow.parameter_names
+    text = "" if depends else f"The update is locally stable for constant steps below {update.largest_step:.4g}. "
+    if result.step and not result.step.power:
+        needed = update.steps_per_digit(float(result.step.scale))
+        pace = "does not shrink" if math.isinf(needed) else f"shrinks tenfold every {needed:,.0f} steps"
+        text += f"With a step of {result.step}, the error {pace}."
+    return [text.strip()] if text else []
+
+
+def _details(result: Stability, point: RestPoint) -> list[Block]:
+    blocks: list[Block] = []
+    if point.verdict == "conditional":
+        blocks += [
+            "Every eigenvalue has a negative real part exactly when:",
+            *map(_formula, sympy.And.make_args(point.condition)),
+        ]
+    if point.polynomial is not None:
+        rounded = ", with rounded coefficients" * (point.radius is not None)
+        blocks.append(f"The characteristic polynomial on the tangent space{rounded} is the product of:")
+        blocks += map(_formula, sympy.Mul.make_args(point.polynomial))
+    if point.invasion_rates:
+        blocks.append(f"Unplayed actions invade at the rates {', '.join(map(_words, point.invasion_rates))}.")
+    if point.eigenvalues:
+        counted = (
+            " Roots left of, on and right of the imaginary axis: {}, {}, {}.".format(*point.roots)
+            if point.roots
+            else ""
+        )
+        blocks.append(f"The spectral abscissa is {point.abscissa:.6g}.{counted}")
+    return blocks + update_text(result, point)
+
+
+def global_blocks(result: Stability) -> list[Block]:
+    blocks: list[Block] = []
+    if question := result.rest_points_are_nash:
+        answer = {True: "Yes", False: "No", None: "Undecided"}[question.answer]
+        example = "" if question.profile is None else f" The counterexample is {place(question.profile)}."
+        blocks.append(f"Are the rest points Nash equilibria? {answer}. {question.reason}{example}")
+    if result.classification:
+        blocks.append(f"The game is {result.classification}.")
+    if theorem := result.theorem:
+        blocks.append(f"{theorem.statement} Checked: {'; '.join(theorem.hypotheses)}.")
+        blocks += [
+            Formula(f"V={theorem.identity.function}", ""),
+            Formula(rf"\dot{{V}}={theorem.identity.derivative}", ""),
+        ]
+    if result.step and result.step.power:
+        found, words = step_conditions(result.step), {True: "holds", False: "fails", None: "is undecided"}
+        blocks.append(
+            f"For the step {result.step}, Σh = ∞ {words[found.sum_diverges]} and Σh² < ∞ {words[found.squares_converge]}."
+        )
+    return blocks
+
+
+def figures(result: Stability, *, portrait: bool = True) -> list[Block]:
+    system, point = result.system, result.points[0]
+    if system is None or point.profile is None:
+        return []
+    blocks: list[Block] = []
+    general, chosen = with_symbols(result)
+    if general is not None and general.verdict == "conditional":
+        symbols = sorted(general.condition.free_symbols, key=str)
+        values = {symbol: chosen.get(symbol.name, 1.0) for symbol in symbols}
+        marked = all(symbol.name in chosen for symbol in symbols[:2])
+        rest = "".join(f", at {symbol} = {values[symbol]:g}" for symbol in symbols[2:])
+        caption = (
+            f"The first rest point is stable in the green region{rest}." + " The cross marks your parameters." * marked
+        )
+        blocks.append(plot("stability.region", caption, general.condition, symbols[:2], values, marked))
+    if point.eigenvalues:
+        blocks.append(plot("stability.spectrum", "The eigenvalues at the first rest point.", point.eigenvalues))
+    if portrait and isinstance(result.game, Game):
+        ones = dict.fromkeys(sorted(system.free_symbols, key=str), 1.0)
+        unset = f", with {', '.join(map(str, ones))} set to 1" * bool(ones)
+        speed = max(map(abs, point.eigenvalues or [0])) or 1
+        caption = f"Three orbits of the flow from their starts (○){unset}, integrated to a relative error of 1e-8."
+        blocks.append(plot("stability.portrait", caption, result, result.game, ones, 100 / speed))
+    return blocks
+
+
+def document(result: Stability) -> Document:
+    game, points = result.game, result.points
+    sections = [Section("Rest points", [points_table(result)], in_terminal=len(points) > 1)]
+    for index, point in enumerate(points[:_DETAILED]):
+        if details := _details(result, point):
+            sections.append(Section(f"Rest point {index + 1}", details, in_terminal=index == 0))
+    sections.append(Section("Global results", global_blocks(result)))
+    sections.append(Section("Pictures", lambda: figures(result), in_terminal=False))
+    if game is not None:
+        arguments = [
+            "--learner",
+            result.learner,
+            *setting_arguments(result.settings),
+            *["--one-population"] * result.one_population,
+        ]
+        sections += [game_view.section(game), reproduction("stability", game, arguments)]
+    heading = f"Stability of {result.learner} on {title(game) if game else 'a game with symbolic payoffs'}"
+    verdicts = list(dict.fromkeys(point.verdict for point in points))
+    tally = ", ".join(f"{sum(p.verdict == verdict for p in points)} {verdict}" for verdict in verdicts)
+    finding = verdicts[0] if len(points) == 1 else f"{count(len(points), 'rest point')} ({tally})"
+    colour = tone(verdicts[0]) if len(verdicts) == 1 else "open"
+    return Document(heading, finding, colour, summary(result), sections, [*(game.notes if game else ()), *result.notes])
+
+
+def _texts(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _texts(member) for key, member in value.items()}
+    return list(map(_texts, value)) if isinstance(value, tuple) else None if value is None else str(value)
+
+
+def point_json(result: Stability, point: RestPoint) -> dict[str, Any]:
+    update = update_near(result.system, point) if result.system else None
+    return {
+        **{name: _texts(getattr(point, name)) for name in ("profile", "verdict", "polynomial", "condition", "reason")},
+        "is_nash": point.is_nash,
+        "radius": point.radius,
+        "invasion_rates": _texts(point.invasion_rates),
+        "abscissa": point.abscissa if point.eigenvalues else None,
+        "largest_step": update.largest_step if update and update.stepped else None,
+    }
+
+
+def json(result: Stability) -> dict[str, Any]:
+    question, kind, theorem = result.rest_points_are_nash, result.classification, result.theorem
+    return {
+        "points": [point_json(result, point) for point in result.points],
+        "rest_points_are_nash": question and question.answer,
+        "counterexample": question and _texts(question.profile),
+        "classification": kind and {**vars(kind), "mu": str(kind.mu)},
+        "theorem": theorem and {"statement": theorem.statement, "hypotheses": list(theorem.hypotheses)},
+        "notes": [*(result.game.notes if result.game else ()), *result.notes],
+    }

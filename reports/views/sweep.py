@@ -1,0 +1,48 @@
+"""The result of `sweep`."""
+
+from collections import Counter
+from statistics import median
+from typing import Any
+
+from nashcheck.reports.document import Document, Section, Table
+from nashcheck.reports.phrases import count, limited, number
+from nashcheck.verify.sweeps.results import Sweep
+
+
+def _learner(labels: dict[str, str]) -> str:
+    settings = ", ".join(f"{key}={value}" for key, value in labels.items() if key not in ("learner", "game"))
+    return labels["learner"] + f" ({settings})" * bool(settings)
+
+
+def document(sweep: Sweep) -> Document:
+    games = list(dict.fromkeys(labels["game"] for labels, _ in sweep.cells))
+    grid: dict[str, dict[str, str]] = {}
+    for labels, result in sweep.cells:
+        grid.setdefault(_learner(labels), {})[labels["game"]] = result.verdict
+    rows = [[learner, *(verdicts.get(game, "") for game in games)] for learner, verdicts in grid.items()]
+    details = (
+        [
+            _learner(labels),
+            labels["game"],
+            number(median(run["nash_conv"] for run in r.runs)) if r.runs else "",
+            r.reason,
+        ]
+        for labels, r in sweep.cells
+    )
+    errors = [
+        f"{_learner(labels)} on {labels['game']}: {r.reason}" for labels, r in sweep.cells if r.verdict == "error"
+    ]
+    tally = ", ".join(f"{n} {verdict}" for verdict, n in Counter(r.verdict for _, r in sweep.cells).most_common())
+    sections = [
+        Section("Verdicts", [Table(["learner", *games], rows, verdicts=True)]),
+        Section("Cells", [limited(["learner", "game", "median NashConv", "why"], details, len(sweep.cells))], False),
+    ]
+    summary = f"{tally}. Every run is a row of {sweep.folder / 'results.csv'}."
+    return Document(
+        sweep.title, count(len(sweep.cells), "cell"), "open" if errors else "good", summary, sections, errors[:10]
+    )
+
+
+def json(sweep: Sweep) -> dict[str, Any]:
+    cells = [{**labels, "verdict": result.verdict, "reason": result.reason} for labels, result in sweep.cells]
+    return {"cells": cells, "rows": sweep.rows, "folder": str(sweep.folder)}

@@ -1,0 +1,41 @@
+"""The commands that prove things about a learner's flow."""
+
+from typing import Annotated
+
+import typer
+
+import nashcheck
+from nashcheck.cli.options import GameArgument, Json, OneLearner, OnePopulation, Report, Settings, parse_settings
+from nashcheck.cli.output import finish, progress_line
+
+
+def stability(
+    game: GameArgument,
+    learner: OneLearner,
+    settings: Settings = None,
+    one_population: OnePopulation = False,
+    time_limit: Annotated[float, typer.Option(metavar="SECONDS", help="Then the rest is undecided.")] = 60,
+    json: Json = False,
+    report: Report = None,
+) -> None:
+    """Prove for which parameters each rest point is stable. Parameters that are not set stay symbols."""
+    result = nashcheck.stability(
+        game, learner, settings=parse_settings(settings), one_population=one_population, time_limit=time_limit
+    )
+    finish(result, result.holds, json, report)
+
+
+def tune(
+    game: GameArgument,
+    learner: OneLearner,
+    settings: Settings = None,
+    one_population: OnePopulation = False,
+    json: Json = False,
+    report: Report = None,
+) -> None:
+    """Choose alpha and beta for the fastest convergence, prove them stable, and confirm it by simulation."""
+    with progress_line() as progress:
+        result = nashcheck.tune(
+            game, learner, settings=parse_settings(settings), one_population=one_population, progress=progress
+        )
+    finish(result, result.confirmed, json, report)

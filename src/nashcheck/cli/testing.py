@@ -1,0 +1,64 @@
+"""The commands that try learners on many games."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+import nashcheck
+from nashcheck.cli.options import Feedback, Json, OneLearner, OnePopulation, Report, Settings, Tolerance, parse_settings
+from nashcheck.cli.output import complain, finish, progress_line
+
+
+def falsify(
+    learner: OneLearner,
+    games: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="Such as zero-sum. Default: its own claim.")
+    ] = None,
+    outcome: Annotated[str | None, typer.Option(help="nash, average, logit, coarse or correlated.")] = None,
+    properties: Annotated[list[str] | None, typer.Option("--property", help="Test only this property.")] = None,
+    settings: Settings = None,
+    feedback: Feedback = None,
+    one_population: OnePopulation = False,
+    steps: Annotated[float | None, typer.Option(metavar="N", help="Steps in each run of the search.")] = None,
+    tolerance: Tolerance = None,
+    examples: Annotated[int, typer.Option(metavar="N", help="Games to try for each property.")] = 30,
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds the search for games.")] = 0,
+    json: Json = False,
+    report: Report = None,
+) -> None:
+    """Search for the smallest game on which a learner fails. That game and a report on it are saved here."""
+    options: dict[str, Any] = {"settings": parse_settings(settings), "feedback": feedback, "steps": steps}
+    options |= {"one_population": one_population, "tolerance": tolerance, "examples": examples, "seed": seed}
+    options |= {"properties": properties} if properties else {}
+    with progress_line() as progress:
+        result = nashcheck.falsify(learner, games, outcome=outcome, progress=progress, **options)
+    for example in (found.counterexample for found in result.properties if found.counterexample):
+        nashcheck.save(example.game, example.name)
+        complain(f"Wrote {example.name}")
+        report = report or Path(example.name).with_suffix(".html")
+    finish(result, result.status == "passed", json, report)
+
+
+def sweep(
+    plan: Annotated[Path, typer.Argument(metavar="PLAN", help="A TOML file of games, learners and parameters.")],
+    out: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Default: PLAN-results.")] = None,
+    workers: Annotated[int | None, typer.Option(metavar="N", help="Default: every core.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this dask cluster.")] = None,
+    json: Json = False,
+    report: Report = None,
+) -> None:
+    """Verify every learner on every game with every combination of parameters. Run it again to resume."""
+    console = Console(stderr=True)
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
+        task = bar.add_task("cells")
+
+        def show(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+            if not console.is_terminal:
+                complain(f"{done} of {total} cells")
+
+        result = nashcheck.sweep(plan, out=out, workers=workers, scheduler=scheduler, progress=show)
+    finish(result, not result.errors, json, report or result.folder / "report.html")

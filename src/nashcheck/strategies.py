@@ -1,0 +1,25 @@
+"""Hypothesis strategies for games by class."""
+
+from nashcheck.verify.properties.strategies import (
+    degenerate_games,
+    generic_games,
+    interior_games,
+    monotone_games,
+    potential_games,
+    symmetric_games,
+    unichain_games,
+    well_conditioned_games,
+    zero_sum_games,
+)
+
+__all__ = [
+    "degenerate_games",
+    "generic_games",
+    "interior_games",
+    "monotone_games",
+    "potential_games",
+    "symmetric_games",
+    "unichain_games",
+    "well_conditioned_games",
+    "zero_sum_games",
+]

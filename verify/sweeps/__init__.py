@@ -1,0 +1,1 @@
+"""Many verifications at once, saved as they end."""
