@@ -19,7 +19,7 @@ class StochasticArrays:
     all states, and so are their outcomes. `rewards` are expected ones, as (reward - `lows`) / `units`, within [0, 1].
     """
 
-    def __init__(self, game: StochasticGame) -> None:
+    def __init__(self, game: StochasticGame, *, common_unit: bool = False) -> None:
         self.game = game
         self.states, self.players = len(game.states), len(game.players)
         self.gamma = 1.0 if game.discount is None else float(game.discount)
@@ -41,6 +41,8 @@ class StochasticArrays:
 
         self.lows = [low for low, _ in game.reward_bounds]
         self.units = [high - low or Fraction(1) for low, high in game.reward_bounds]
+        if common_unit:
+            self.units = [max(self.units)] * self.players
         self.exact_rewards = np.array([r for state in game.states for r in state.expected_rewards], dtype=object)
         self.rewards = _rescaled(self.exact_rewards, self.lows, self.units)
 

@@ -82,9 +82,10 @@ _BUILT_IN: list[Learner] = [
     Dynamic(
         "multiplicative-weights",
         rules.p_rl,
-        "Exponential weights (Hedge): P-RL with a falling step.",
-        step="(k+100)^-0.6",
-        claim=Claim("generic", "coarse"),
+        "Exponential weights (Hedge): P-RL's rule, with a larger step.",
+        step="0.1",
+        feedbacks=("expected",),
+        claim=Claim("potential"),
     ),
     _baseline(
         "optimistic-weights",

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from importlib.metadata import version
+from typing import Any
 
 from nashcheck.games.numbers import decimal_text
 from nashcheck.games.stochastic import AnyGame, StochasticGame
@@ -14,12 +15,14 @@ MOST_ROWS = 100
 _MOST_ACTIONS = 12
 
 
-def number(value: Fraction | float | None) -> str:
+def number(value: Any) -> str:
     """Exact if that is short; a rounded exact number is marked with ≈."""
     if value is None:
         return "unknown"
     if isinstance(value, float):
         return f"{value:.4g}"
+    if not isinstance(value, Fraction):
+        return str(value) if len(str(value)) < 32 else f"≈{float(value):.6g}"
     if abs(value.numerator) < 10**9 and value.denominator < 10**6:
         return str(value)
     rounded = decimal_text(value, 12 if abs(value) > 1 else 6)

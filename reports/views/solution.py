@@ -22,7 +22,12 @@ _STOPPED = {
 def summary(solution: Solution) -> str:
     if not solution.equilibria:
         return "No equilibrium was certified." + _STOPPED[solution.stopped]
-    if not solution.complete:
+    if solution.continua:
+        text = (
+            f"There is a continuum, so no list is complete: on {count(len(solution.continua), 'support')} the equations "
+            "have infinitely many solutions, of which the list has samples." + _STOPPED[solution.stopped]
+        )
+    elif not solution.complete:
         text = "The list is not known to be complete." + _STOPPED[solution.stopped]
     elif len(solution.components) < len(solution.equilibria):
         text = (
@@ -48,7 +53,16 @@ def table(solution: Solution) -> list[Block]:
         for i, found in enumerate(solution.equilibria)
     )
     header = ["#", *game.players, "payoffs", "kind"] + ["component"] * grouped
-    return [limited(header, rows, len(solution.equilibria))] if solution.equilibria else []
+    blocks: list[Block] = [limited(header, rows, len(solution.equilibria))] if solution.equilibria else []
+    rough = [found for found in solution.equilibria if found.gap]
+    blocks += [f"The least precise is {guarantee(max(rough, key=lambda e: (e.kind == 'bounded', e.gap)))}."] if rough else []
+    if solution.continua:
+        families = (
+            [*(", ".join(names[a] for a in own) for names, own in zip(game.actions, c.support, strict=True)), "; ".join(c.equations)]
+            for c in solution.continua
+        )
+        blocks.append(limited([*game.players, "equations in pk_a, player k's chance of a (from 0)"], families, len(solution.continua)))
+    return blocks
 
 
 def _policies(game: StochasticGame, solution: Solution) -> list[Block]:
@@ -109,6 +123,7 @@ def json(solution: Solution) -> dict[str, Any]:
         "complete": solution.complete,
         "components": list(map(list, solution.components)),
         **({} if solution.value is None else {"value": exact_text(solution.value)}),
+        "continua": [{"support": list(map(list, c.support)), "equations": list(c.equations)} for c in solution.continua],
         "method": solution.method,
         "stopped": solution.stopped,
         "notes": [*solution.game.notes, *solution.notes],

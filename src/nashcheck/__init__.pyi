@@ -51,3 +51,7 @@ from .verify.stochastic.policy_table import policy_table as policy_table
 from .verify.stochastic.program import SobelFilarProgram as SobelFilarProgram
 from .verify.sweeps.results import read_sweep as read_sweep
 from .verify.sweeps.running import sweep as sweep
+from .verify.equilibria.correlated import correlated_equilibrium as correlated_equilibrium
+from .verify.equilibria.correlated import correlated_gaps as correlated_gaps
+from .verify.equilibria.symmetric import symmetric_equilibria as symmetric_equilibria
+from .verify.stochastic.logit import logit_equilibrium as logit_equilibrium

@@ -14,6 +14,7 @@ from nashcheck.games.formats.json_text import FORMAT, Schema, dump_json, parse_j
 from nashcheck.games.normal_form import Game
 from nashcheck.games.numbers import decimal_text, exact_at, exact_text
 from nashcheck.games.stochastic import AnyGame, StochasticGame
+from nashcheck.verify.certificates.algebraic import AlgebraicProfile, algebraic_payoffs
 from nashcheck.verify.certificates.equilibrium import Equilibrium, Kind, certify_policy, standings_in
 
 
@@ -25,10 +26,12 @@ class _Certificate(Schema):
 
 class _Claim(Schema):
     profile: Any
-    payoffs: list[str]
+    payoffs: list[Any]
     kind: Kind
     gap: str
     radius: str | None = None
+    polynomial: list[str] | None = None
+    root: int = 0
     potentials: list[list[str]] | None = None
 
 
@@ -46,7 +49,7 @@ class Recheck(Displayable):
 def _texts(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _texts(member) for key, member in value.items()}
-    return list(map(_texts, value)) if isinstance(value, tuple) else exact_text(value)
+    return list(map(_texts, value)) if isinstance(value, tuple) else exact_text(value) if isinstance(value, Fraction) else str(value)
 
 
 def equilibrium_to_json(equilibrium: Equilibrium) -> dict[str, Any]:
@@ -59,10 +62,17 @@ def equilibrium_to_json(equilibrium: Equilibrium) -> dict[str, Any]:
     }
 
 
+def _claim(game: AnyGame, equilibrium: Equilibrium) -> dict[str, Any]:
+    claim, exact = equilibrium_to_json(equilibrium), equilibrium.algebraic
+    if exact and isinstance(game, Game):
+        # Coefficients, since an expression such as sqrt(601) would have to be evaluated to be read.
+        claim |= {"profile": _texts(exact.profile), "payoffs": _texts(algebraic_payoffs(game, exact))}
+        claim |= {"polynomial": _texts(tuple(map(Fraction, exact.polynomial))), "root": exact.root}
+    return claim | ({"potentials": _texts(equilibrium.potentials)} if equilibrium.potentials else {})
+
+
 def write_certificate(game: AnyGame, equilibria: Sequence[Equilibrium], path: PathLike) -> None:
-    claims = [
-        equilibrium_to_json(e) | ({"potentials": _texts(e.potentials)} if e.potentials else {}) for e in equilibria
-    ]
+    claims = [_claim(game, equilibrium) for equilibrium in equilibria]
     write_text(path, dump_json({"format": FORMAT, "game": game_to_json(game), "equilibria": claims}) + "\n")
 
 
@@ -92,6 +102,8 @@ def _numbers(place: str, data: Any, depth: int) -> Any:
 
 
 def _problem(game: AnyGame, claim: _Claim, place: str) -> str | None:
+    if claim.polynomial is not None and isinstance(game, Game):
+        return _algebraic_problem(game, claim, place)
     payoffs, gap = _numbers(place, claim.payoffs, 1), _numbers(place, claim.gap, 0)
     if isinstance(game, StochasticGame):
         if not isinstance(claim.profile, dict) or claim.profile.keys() != {state.name for state in game.states}:
@@ -102,6 +114,18 @@ def _problem(game: AnyGame, claim: _Claim, place: str) -> str | None:
     if claim.kind != "exact":
         return _policy_problem(StochasticGame.repeated(game), {"s0": profile}, claim, payoffs, gap, place)
     return _exact_problem(game, profile, payoffs, gap)
+
+
+def _algebraic_problem(game: Game, claim: _Claim, place: str) -> str | None:
+    polynomial, profile = _numbers(place, claim.polynomial, 1), _numbers(place, claim.profile, 3)
+    stated = (_numbers(place, claim.payoffs, 2), claim.kind, _numbers(place, claim.gap, 0))
+    if any(coefficient.denominator != 1 for coefficient in polynomial):
+        return "the polynomial's coefficients are not integers"
+    try:
+        payoffs = algebraic_payoffs(game, AlgebraicProfile(tuple(map(int, polynomial)), claim.root, profile))
+    except ValueError as error:
+        return str(error)
+    return None if stated == (payoffs, "exact", 0) else "the stated payoffs, kind and gap are not those of the profile"
 
 
 def _exact_problem(game: Game, profile: Any, payoffs: tuple[Fraction, ...], gap: Fraction) -> str | None:

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from nashcheck.games.normal_form import Game, Profile
 from nashcheck.games.stochastic import Policy, StochasticGame
+from nashcheck.verify.certificates.algebraic import AlgebraicProfile, Element, algebraic_payoffs
 from nashcheck.verify.certificates.enclosure import enclosing_radius
 from nashcheck.verify.certificates.rational import Standing, standings
 from nashcheck.verify.certificates.stochastic_bound import bounds
@@ -25,6 +26,7 @@ class Equilibrium:
     `profile` has a strategy for each player; in a stochastic game it maps each state's name to those. `payoffs` are
     from the first state, and within `gap` of the profile's. In an `enclosed` one, each probability is within `radius` of
     a true equilibrium's. `potentials` are the values, by player and state, from which the gap is proved.
+    Irrational `exact` numbers are sympy expressions, and `algebraic` is the form in which they were checked.
     """
 
     profile: Any
@@ -33,6 +35,7 @@ class Equilibrium:
     gap: Fraction
     radius: Fraction | None = None
     potentials: tuple[tuple[Fraction, ...], ...] | None = field(default=None, repr=False)
+    algebraic: AlgebraicProfile | None = field(default=None, repr=False)
 
 
 def standings_in(game: Game, profile: Profile) -> list[Standing]:
@@ -48,6 +51,26 @@ def certify_rational(game: Game, profile: Profile) -> Equilibrium | None:
     if any(standing.gap for standing in found):
         return None
     return Equilibrium(profile, tuple(standing.payoff for standing in found), "exact", Fraction(0))
+
+
+def certify_algebraic(game: Game, claim: AlgebraicProfile) -> Equilibrium | None:
+    if all(len(entry) <= 1 for row in claim.profile for entry in row):
+        return certify_rational(game, tuple(tuple(sum(entry, Fraction(0)) for entry in row) for row in claim.profile))
+    try:
+        payoffs = algebraic_payoffs(game, claim)
+    except ValueError:
+        return None
+    import sympy
+
+    theta = sympy.rootof(sympy.Poly(claim.polynomial[::-1], sympy.Symbol("x")), claim.root)
+
+    def number(entry: Element) -> Any:
+        if len(entry) <= 1:
+            return sum(entry, Fraction(0))
+        return sympy.Add(*(c * theta**power for power, c in enumerate(entry))).expand()
+
+    profile = tuple(tuple(map(number, row)) for row in claim.profile)
+    return Equilibrium(profile, tuple(map(number, payoffs)), "exact", Fraction(0), algebraic=claim)
 
 
 def certify_policy(

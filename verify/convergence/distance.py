@@ -18,6 +18,8 @@ class EquilibriumSet:
         profiles = [equilibrium.profile for equilibrium in solution.equilibria]
         subsets: Sequence[Sequence[list[Strategy]]]
         subsets = nash_subsets(profiles) if len(solution.game.players) == 2 else [[[x] for x in p] for p in profiles]
+        if len(solution.game.players) == 1:
+            subsets = [[[x for (x,) in profiles]]]
         self.pieces = [[np.array(corners, dtype=float) for corners in subset] for subset in subsets]
 
     def distance(self, strategies: Sequence[Floats]) -> float:

@@ -177,7 +177,10 @@ def run_experiment(
 def ground_truth(game: AnyGame, progress: Progress | None) -> Solution:
     """As many equilibria as a few seconds give. The verdict rests on gaps, so it does not need any."""
     if isinstance(game, Game):
-        too_large = min(game.shape) > 14 and not game.is_constant_sum
+        if len(game.shape) == 2:
+            too_large = min(game.shape) > 16 and not game.is_constant_sum
+        else:
+            too_large = len(game.shape) > 2 and sum(game.shape) - len(game.shape) > 6
         solution = solve(game, one=too_large, time_limit=_SOLVE_SECONDS, progress=progress)
     elif game.discount is None and (structure := chain_structure(game)).verdict == "multichain":
         solution = Solution(game, (), False, (), "", notes=(str(structure),))

@@ -6,8 +6,10 @@ from fractions import Fraction
 from operator import mul
 from typing import TypeAlias
 
+import numpy as np
 from flint import fmpz_mat
 
+from nashcheck.games.arrays import Floats
 from nashcheck.games.normal_form import Game, Strategy
 from nashcheck.verify.equilibria.tableau import Tableau
 from nashcheck.verify.watch import Watch
@@ -57,6 +59,12 @@ class Bimatrix:
         if free is not None:
             for point in tableau.vertices(free):
                 yield spread(point[: len(columns)], columns, length)
+
+
+def float_matrix(matrix: Matrix) -> Floats:
+    """The matrix over its largest entry, whatever the size of its integers, with at most one rounding in each entry."""
+    top = max(map(max, matrix))
+    return np.asarray(np.array(matrix, dtype=float if top < 2**53 else object) / top, dtype=float)
 
 
 def submatrix(matrix: Matrix, rows: Sequence[int], columns: Sequence[int]) -> Matrix:

@@ -6,18 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from nashcheck.games.arrays import Floats
-from nashcheck.verify.equilibria.bimatrix import Bimatrix, Matrix, Pair, equalising, spread
+from nashcheck.verify.equilibria.bimatrix import Bimatrix, Pair, equalising, float_matrix, spread
 from nashcheck.verify.equilibria.tableau import Tableau
 from nashcheck.verify.watch import Watch
 
 _ATTEMPTS = 130
 _FAILURES = 30
-
-
-def float_matrix(matrix: Matrix) -> Floats:
-    """The matrix scaled into [0, 1], whatever the size of its integers."""
-    integers = np.array(matrix, dtype=object)
-    return np.asarray(integers / integers.max(), dtype=float)
 
 
 def float_candidates(game: Bimatrix, watch: Watch) -> Iterator[Pair]:

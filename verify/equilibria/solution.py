@@ -11,6 +11,18 @@ from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_ratio
 
 
 @dataclass(frozen=True)
+class Continuum:
+    """A support that holds an equilibrium, and whose `equations` have infinitely many solutions.
+
+    They are in `pk_a`, player k's probability of action a, both from 0. The equilibria there are the solutions with positive
+    probabilities at which no unplayed action pays more.
+    """
+
+    support: tuple[tuple[int, ...], ...]
+    equations: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Solution(Displayable):
     """Certified equilibria.
 
@@ -29,17 +41,21 @@ class Solution(Displayable):
     stopped: Literal["time limit", "interrupt"] | None = None
     # The options that were given, as the command spells them.
     arguments: tuple[str, ...] = field(default=(), repr=False)
+    continua: tuple[Continuum, ...] = ()
 
 
 @dataclass
 class Findings:
     """The state of a search, which stays usable if the search is cut short."""
 
-    # Keyed so that the greatest key is listed first.
-    equilibria: dict[tuple[Any, ...], Equilibrium] = field(default_factory=dict)
+    equilibria: dict[Any, Equilibrium] = field(default_factory=dict)
     complete: bool = False
     method: str = ""
     notes: list[str] = field(default_factory=list)
+    continua: list[Continuum] = field(default_factory=list)
+
+    def keep(self, equilibrium: Equilibrium) -> None:
+        self.equilibria[equilibrium.profile] = equilibrium
 
     def offer(self, game: Game, profile: Profile) -> bool:
         """Keeps a candidate if the checker accepts it."""

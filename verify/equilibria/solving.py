@@ -12,7 +12,7 @@ from nashcheck.games.unichain import chain_structure
 from nashcheck.verify.certificates.certificate import write_certificate
 from nashcheck.verify.equilibria import two_player
 from nashcheck.verify.equilibria.components import connected_components
-from nashcheck.verify.equilibria.dominance import pure_equilibria
+from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.equilibria.solution import Findings, Solution
 from nashcheck.verify.watch import Progress, TimeUpError, Watch
 
@@ -51,29 +51,33 @@ def solve(
     except KeyboardInterrupt:
         stopped = "interrupt"
 
-    equilibria = tuple(findings.equilibria[key] for key in sorted(findings.equilibria, reverse=True))
+    equilibria = tuple(findings.equilibria.values())
+    if isinstance(game, Game) and len(equilibria) > 1:
+        equilibria = tuple(sorted(equilibria, key=_order))
     components: tuple[tuple[int, ...], ...] = tuple((index,) for index in range(len(equilibria)))
     value = None
     if isinstance(game, Game) and len(game.players) == 2:
         components = connected_components([equilibrium.profile for equilibrium in equilibria])
         value = equilibria[0].payoffs[0] if equilibria and game.is_constant_sum else None
+    elif isinstance(game, Game) and len(game.players) == 1:
+        components = (tuple(range(len(equilibria))),)
     if certificate is not None and equilibria:
         write_certificate(game, equilibria, certificate)
     notes, arguments = tuple(findings.notes), ("--one",) * one + ("--starts", str(starts)) * (starts > 1)
-    return Solution(game, equilibria, findings.complete, components, findings.method, value, notes, stopped, arguments)
+    return Solution(game, equilibria, findings.complete, components, findings.method, value, notes, stopped, arguments, tuple(findings.continua))
 
 
 def _search_matrix(game: Game, findings: Findings, one: bool, watch: Watch) -> None:
-    if len(game.players) != 2:
-        findings.method = "best responses"
-        for actions in pure_equilibria(game)[: 1 if one else None]:
-            watch.tick()
-            findings.offer_pure(game, actions)
-        findings.notes.append("Only pure equilibria were searched for.")
-    elif one:
-        two_player.find_one(game, findings, watch)
+    if len(game.players) == 2:
+        (two_player.find_one if one else two_player.find_all)(game, findings, watch)
     else:
-        two_player.find_all(game, findings, watch)
+        from nashcheck.verify.many_players import search
+
+        (search.find_one if one else search.find_all)(game, findings, watch)
+
+
+def _order(equilibrium: Equilibrium) -> list[float]:
+    return [-float(p) for row in equilibrium.profile for p in row]
 
 
 def _search_stochastic(game: StochasticGame, findings: Findings, starts: int, watch: Watch) -> None:
@@ -89,4 +93,4 @@ def _search_stochastic(game: StochasticGame, findings: Findings, starts: int, wa
         findings.notes.append(str(structure))
     findings.method = "the logit path and the Sobel/Filar program"
     for index, equilibrium in enumerate(equilibria(game, starts, watch)):
-        findings.equilibria[(-index,)] = equilibrium
+        findings.equilibria[index] = equilibrium

@@ -33,6 +33,14 @@ class Tableau:
         source[c], self.det = det, pivot
         self.basic[r], self.nonbasic[c] = self.nonbasic[c], self.basic[r]
 
+    def move_to(self, basis: int) -> None:
+        """Pivots to the basis with this bit mask, whether or not the bases on the way are feasible."""
+        for c, variable in enumerate(self.nonbasic):
+            if basis >> variable & 1:
+                self.pivot(next(r for r, v in enumerate(self.basic) if self.rows[r][c] and not basis >> v & 1), c)
+        if self.det < 0:
+            self.rows, self.det = [[-entry for entry in row] for row in self.rows], -self.det
+
     def leaving(self, c: int) -> int:
         """The row whose variable reaches zero first as `nonbasic[c]` grows."""
         rows, best = self.rows, -1
@@ -60,17 +68,17 @@ class Tableau:
             values[variable] = row[-1]
         return values
 
-    def minimise(self, prices: dict[int, int]) -> list[int]:
-        """Pivots to a minimum of the priced sum of variables, and returns the reduced costs of the columns."""
+    def minimise(self, prices: dict[int, int], columns: Sequence[int] | None = None) -> list[int]:
+        """Pivots to a minimum of the priced sum of variables, in `columns` or in all, and returns the reduced costs."""
         while True:
             rows = [(prices[v], row) for v, row in zip(self.basic, self.rows, strict=True) if v in prices]
             costs = [
                 self.det * prices.get(variable, 0) - sum(price * row[j] for price, row in rows)
                 for j, variable in enumerate(self.nonbasic)
             ]
-            if min(costs) >= 0:
+            c = min(range(len(costs)) if columns is None else columns, key=costs.__getitem__, default=None)
+            if c is None or costs[c] >= 0:
                 return costs
-            c = costs.index(min(costs))
             self.pivot(self.leaving(c), c)
 
     def enter_face(self, zero: list[int]) -> list[int] | None:

@@ -6,8 +6,7 @@ import numpy as np
 
 from nashcheck.games.arrays import Floats, to_integers
 from nashcheck.games.normal_form import Game
-from nashcheck.verify.equilibria.bimatrix import Matrix, Pair, Weights, equalising, spread
-from nashcheck.verify.equilibria.lemke_howson import float_matrix
+from nashcheck.verify.equilibria.bimatrix import Matrix, Pair, Weights, equalising, float_matrix, spread
 from nashcheck.verify.equilibria.tableau import Tableau
 from nashcheck.verify.watch import Watch
 
@@ -47,14 +46,14 @@ def _finish(
     from scipy.linalg import qr
 
     payoffs = floats @ mix
-    columns = np.flatnonzero(mix > tolerance).tolist()
+    columns = np.flatnonzero(mix > tolerance)
     tight = np.flatnonzero(abs(payoffs - extreme(payoffs)) < tolerance)
     if len(tight) < len(columns):
         return None
     # In a degenerate game more rows are tight than are needed: keep independent ones.
     order = qr(floats[np.ix_(tight, columns)].T, mode="r", pivoting=True)[1]
-    weights = equalising(matrix, tight[order[: len(columns)]].tolist(), columns)
-    return spread(weights, columns, len(mix)) if weights and min(weights) >= 0 else None
+    weights = equalising(matrix, tight[order[: len(columns)]].tolist(), columns.tolist())
+    return spread(weights, columns.tolist(), len(mix)) if weights and min(weights) >= 0 else None
 
 
 def _exact_simplex(matrix: Matrix, watch: Watch) -> Pair:

@@ -11,6 +11,7 @@ from nashcheck.games.errors import InputError
 from nashcheck.games.numbers import exact_at
 from nashcheck.verify.equilibria.components import nash_subsets
 from nashcheck.verify.equilibria.solution import Solution
+from nashcheck.verify.equilibria.symmetric import is_symmetric
 from nashcheck.verify.stability.flows import UndecidedError
 from nashcheck.verify.stability.system import Strategies, System
 
@@ -36,7 +37,7 @@ def _vector(strategy: Any) -> Exact:
 def equilibrium_candidates(solution: Solution, one_population: bool) -> list[Candidate]:
     """Every extreme equilibrium and the middle of every continuum, the most mixed first."""
     count = 1 if one_population else len(solution.game.players)
-    found = [e for e in solution.equilibria if not one_population or len(set(e.profile)) == 1]
+    found = [e for e in solution.equilibria if not one_population or is_symmetric(e)]
     pieces: list[Any] = []
     if len(solution.game.players) == 2:
         pieces = nash_subsets([e.profile for e in solution.equilibria])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -76,13 +77,30 @@ class LogitPath:
         logs = point[: self.equations.slots]
         return np.concatenate([1 / (1 + abs(logs)), np.ones(self.equations.blocks + 1)])
 
+    def point_at(self, precision: float, watch: Watch) -> PathPoint | None:
+        """Where the path first reaches this λ, to the accuracy of floats. None if it is lost before."""
+        goal = math.log1p(precision)
+        for before, after in pairwise(self._steps(watch, 10**5)):
+            if after[-1] >= goal:
+                point = before + (after - before) * (goal - before[-1]) / (after[-1] - before[-1])
+                for _ in range(6):
+                    if (landing := self._land(point, np.eye(1, len(point), len(point) - 1)[0])) is None:
+                        return None
+                    point = landing.point
+                return self.decode(point)
+        return None
+
     def points(self, watch: Watch, most_steps: int) -> Iterator[PathPoint]:
         """A point for each step. The iteration ends early if the path is lost."""
+        return map(self.decode, self._steps(watch, most_steps))
+
+    def _steps(self, watch: Watch, most_steps: int) -> Iterator[Floats]:
         point = np.r_[self.log_prior, self.equations.values_of(np.exp(self.log_prior)), 0]
         start = self._land(point, np.eye(1, len(point), len(point) - 1)[0])
         if start is None:
             return
         sense, tangent, step = np.sign(start.tangent[-1]), start.tangent * np.sign(start.tangent[-1]), 0.5
+        yield point
         for _ in range(most_steps):
             watch.tick()
             watch.work += 1
@@ -105,4 +123,4 @@ class LogitPath:
             step = min(step / min(max(landing.strain, 0.5), 2), 0.7)
             if not -0.01 < point[-1] < math.log(_LARGEST_PRECISION):
                 return
-            yield self.decode(point)
+            yield point

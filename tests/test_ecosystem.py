@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+import nashcheck
+from nashcheck import Game
+
+WIDE = Game(np.arange(12).reshape(2, 2, 3) / 3, actions=[["a", "b"], ["c", "d", "e"]], title="Wide")
+THREE = Game(np.arange(72).reshape(3, 2, 3, 4) / 7)
+
+
+def test_nashpy():
+    pytest.importorskip("nashpy")
+    converted = nashcheck.to_nashpy(WIDE)
+    assert converted[[1, 0], [0, 0, 1]] == pytest.approx([2 / 3, 8 / 3])
+    assert np.array_equal(nashcheck.from_nashpy(converted).payoffs, WIDE.payoffs)
+
+
+@pytest.mark.parametrize("game", [WIDE, THREE])
+def test_quantecon(game):
+    pytest.importorskip("quantecon")
+    converted = nashcheck.to_quantecon(game)
+    # Its second player's array starts with that player's own action.
+    assert np.allclose(converted.players[1].payoff_array, np.moveaxis(game.payoffs[1], 0, -1).astype(float))
+    assert np.array_equal(nashcheck.from_quantecon(converted).payoffs, game.payoffs)
+
+
+@pytest.mark.parametrize("game", [WIDE, THREE])
+def test_openspiel(game):
+    pyspiel = pytest.importorskip("pyspiel")
+    back = nashcheck.from_openspiel(nashcheck.to_openspiel(game))
+    assert (back.payoffs.tolist(), back.actions) == (game.payoffs.tolist(), game.actions)
+    assert nashcheck.from_openspiel(pyspiel.load_game("matrix_rps")).payoffs.tolist() == nashcheck.load("rps").payoffs.tolist()
+    with pytest.raises(nashcheck.InputError, match="one-shot"):
+        nashcheck.from_openspiel(pyspiel.load_game("kuhn_poker"))
+
+
+@pytest.mark.parametrize("game", [WIDE, THREE])
+def test_gambit(game):
+    pytest.importorskip("pygambit")
+    assert nashcheck.from_gambit(nashcheck.to_gambit(game)) == game
+
+
+@pytest.mark.parametrize("game", ["jordan", "dift-synthetic", "big-match"])
+def test_pettingzoo(game):
+    checks = pytest.importorskip("pettingzoo.test")
+    checks.parallel_api_test(nashcheck.to_pettingzoo(game, horizon=30), num_cycles=100)
+
+
+def test_the_environment_pays_the_games_rewards():
+    pytest.importorskip("pettingzoo")
+    environment = nashcheck.to_pettingzoo("big-match", horizon=2)
+    observations, rewards, *_ = environment.step({"player_0": 1, "player_1": 1})
+    assert (rewards, observations["player_0"]["observation"]) == ({"player_0": 1, "player_1": -1}, 2)
+    assert observations["player_0"]["action_mask"].tolist() == [1, 0]
+    with pytest.raises(ValueError, match="action_mask"):
+        environment.step({"player_0": 1, "player_1": 0})

@@ -1,0 +1,72 @@
+"""The checker for profiles whose probabilities are algebraic numbers: polynomials in one real root θ."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import product
+from typing import Any, TypeAlias
+
+from flint import arb_poly, ctx, fmpq, fmpq_poly, fmpz_poly
+
+from nashcheck.games.normal_form import Game
+
+# The coefficients of 1, θ, θ², ...
+Element: TypeAlias = tuple[Fraction, ...]
+MOST_DEGREE = 100
+
+
+@dataclass(frozen=True)
+class AlgebraicProfile:
+    """θ is real root number `root`, from the least and from 0, of the irreducible `polynomial`, constant term first."""
+
+    polynomial: tuple[int, ...]
+    root: int
+    profile: tuple[tuple[Element, ...], ...]
+
+
+class _Field:
+    def __init__(self, coefficients: Sequence[int], root: int) -> None:
+        self.whole, self.root = fmpz_poly(list(coefficients)), root
+        irreducible = 0 < self.whole.degree() <= MOST_DEGREE and [power for _, power in self.whole.factor()[1]] == [1]
+        if not (irreducible and 0 <= root < len(self._real_roots())):
+            raise ValueError("the polynomial must be irreducible, and have that real root")
+        self.modulus = fmpq_poly(self.whole)
+
+    def _real_roots(self) -> list[Any]:
+        # The balls are disjoint, so their midpoints are in the order of the roots.
+        return sorted((root.real for root, _ in self.whole.complex_roots() if root.imag.is_zero()), key=lambda x: x.mid())
+
+    def sign(self, element: Any) -> int:
+        """A remainder that is not the zero polynomial is not 0 at θ, so enough precision always decides."""
+        remainder, bits = element % self.modulus, 64
+        while remainder != 0:
+            with ctx.workprec(bits):
+                value = arb_poly(remainder)(self._real_roots()[self.root])
+                if value > 0 or value < 0:
+                    return 1 if value > 0 else -1
+            bits *= 2
+        return 0
+
+
+def _rational(number: Fraction) -> Any:
+    return fmpq(number.numerator, number.denominator)
+
+
+def algebraic_payoffs(game: Game, claim: AlgebraicProfile) -> tuple[Element, ...]:
+    """The payoffs, if the profile is an equilibrium. Otherwise raises ValueError, saying why not."""
+    field = _Field(claim.polynomial, claim.root)
+    rows = [[fmpq_poly(list(map(_rational, entry))) % field.modulus for entry in row] for row in claim.profile]
+    if tuple(map(len, rows)) != game.shape or any(field.sign(sum(row) - 1) or min(map(field.sign, row)) < 0 for row in rows):
+        raise ValueError("a strategy is not a probability distribution over the player's actions")
+    payoffs = []
+    for k, own in enumerate(rows):
+        values = [fmpq_poly([])] * len(own)
+        for cell in product(*([a for a, p in enumerate(row) if p != 0 or j == k] for j, row in enumerate(rows))):
+            chance = math.prod(rows[j][a] for j, a in enumerate(cell) if j != k)
+            values[cell[k]] = values[cell[k]] + chance * _rational(game.payoffs[k][cell])
+        earned = sum(p * value for p, value in zip(own, values, strict=True)) % field.modulus
+        if any(field.sign(value - earned) > 0 for value in values):
+            raise ValueError(f"{game.players[k]} gains by deviating")
+        payoffs.append(tuple(Fraction(int(c.p), int(c.q)) for c in earned.coeffs()))
+    return tuple(payoffs)

@@ -1,0 +1,1 @@
+"""Equilibria of games with three or more players, support by support."""
