@@ -1,12 +1,13 @@
 """Every extreme equilibrium of a two-player game.
 
-Extreme equilibria are the completely labelled pairs of vertices of the two best-response polytopes. The polytope of the
-player with fewer actions is enumerated, and for each of its vertices the complementary face of the other (Avis,
-Rosenberg, Savani and von Stengel, 2010).
+Extreme equilibria are the completely labelled pairs of vertices of the two best-response polytopes. Small games, and games
+full of ties, are solved by walking over one polytope's vertices in exact arithmetic and finding the complementary face of
+the other for each (Avis, Rosenberg, Savani and von Stengel, 2010). Larger ones go through `label_search`.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from itertools import product
 
 import numpy as np
 
@@ -16,8 +17,9 @@ from nashcheck.verify.watch import Watch
 
 # With fewer possible bases than this, exact pivots finish before compiled code has loaded.
 _WORTH_COMPILING = 4_000_000
-_MASK_BITS = 62
-_BATCH = 8192
+_MOST_COMPILED_ACTIONS = 120
+# Leaves that bring nothing new, beyond which ties or rounding have defeated the compiled search.
+_MOST_WASTED_LEAVES = 3000
 
 
 def extreme_equilibria(game: Bimatrix, watch: Watch) -> Iterator[Pair]:
@@ -26,50 +28,47 @@ def extreme_equilibria(game: Bimatrix, watch: Watch) -> Iterator[Pair]:
     if m > n:
         yield from ((x, y) for y, x in extreme_equilibria(game.swapped(), watch))
         return
-    compile_it = m + n <= _MASK_BITS and math.comb(m + n, m) > _WORTH_COMPILING
-    faces = _Faces(game, watch)
-    for point in (screened_vertices if compile_it else all_vertices)(game, watch):
+    compile_it = 5 < m <= n <= _MOST_COMPILED_ACTIONS and math.comb(m + n, m) > _WORTH_COMPILING
+    if not (compile_it and (yield from by_labels(game, watch))):
+        yield from by_vertices(game, watch)
+
+
+def by_vertices(game: Bimatrix, watch: Watch) -> Iterator[Pair]:
+    m, faces = len(game.mine), _Faces(game, watch)
+    for point in Tableau(game.theirs, watch).vertices(range(m)):
+        watch.work += 1
         yield from ((point[:m], y) for y in faces.partners(point))
 
 
-def all_vertices(game: Bimatrix, watch: Watch) -> Iterator[list[int]]:
-    for point in Tableau(game.theirs, watch).vertices(range(len(game.mine))):
-        watch.work += 1
-        yield point
-
-
-def screened_vertices(game: Bimatrix, watch: Watch) -> Iterator[list[int]]:
-    """The vertices that floating point cannot prove to be part of no equilibrium."""
-    from nashcheck.verify.equilibria import ball_pivoting
+def by_labels(game: Bimatrix, watch: Watch) -> Generator[Pair, None, bool]:
+    """Returns whether it got to the end."""
+    from nashcheck.verify.equilibria.label_search import search
 
     m, n = len(game.mine), len(game.theirs)
-    theirs, mine, exact = float_matrix(game.theirs), float_matrix(game.mine), Tableau(game.theirs, watch)
-    queue, table = np.array([((1 << n) - 1) << m]), np.zeros(0, dtype=np.int64)
-    marks, orders, (mid, rad), spare = np.zeros(_BATCH, int), np.zeros((3, n), int), np.zeros((2, n, n + 1)), np.zeros((3, n + 1))
-    done, end, doubts = 0, 1, 0
-    while done < end:
-        stop = min(end, done + _BATCH)
-        if (needed := end + m * (stop - done)) > len(table) // 2:
-            table = np.zeros(2 << needed.bit_length(), dtype=np.int64)
-            queue = np.resize(queue, len(table) // 2)
-            ball_pivoting.rehash(table, queue[:end])
-        end = ball_pivoting.explore(theirs, mine, queue, table, done, stop, end, marks, orders, mid, rad, spare)
-        for index in np.flatnonzero(marks[: stop - done]):
-            basis = int(queue[done + index])
-            exact.move_to(basis)
-            yield exact.point()
-            if marks[index] == ball_pivoting.DOUBTFUL:
-                doubts += 1
-                for c, entering in enumerate(exact.nonbasic):
-                    queue[end] = basis ^ (1 << entering) ^ (1 << exact.basic[exact.leaving(c)])
-                    end += ball_pivoting.remember(table, queue[end])
-        watch.work += stop - done
+    labels, size = m + n, max(m, n)
+    matrices, tables = np.zeros((2, size, size)), np.zeros((2, labels + 1, size, size // 8 * 8 + 8))
+    matrices[0, :n, :m], matrices[1, :m, :n] = float_matrix(game.theirs) + 1, float_matrix(game.mine) + 1
+    tables[:, 0, :, :size], tables[:, 0, :, -1] = matrices, 1
+    names, scores = np.tile(np.arange(labels), (2, labels + 1, 1)), np.ones((2, labels + 1, labels))
+    zero, path, row = np.zeros((2, labels), np.int64), np.zeros((labels + 1, 4), np.int64), np.zeros(tables.shape[-1])
+    depth, wasted, nodes, seen = 0, 0, 10**7 // size**2, set()
+    while (depth := search(matrices, m, n, tables, names, scores, zero, path, depth, nodes, row)) >= 0:
         watch.tick()
-        done = stop
-        # Where ties are everywhere, walking from vertex to vertex in exact arithmetic is the faster way.
-        if doubts > 300 and 2 * doubts > done:
-            yield from all_vertices(game, watch)
-            return
+        watch.work += 1
+        if depth < labels:
+            continue
+        rows, columns = np.flatnonzero(zero[0, :m] == 0).tolist(), np.flatnonzero(zero[1, :n] == 0).tolist()
+        wasted += 1
+        xs = list(game.swapped().face(columns, rows, watch)) if rows and columns else []
+        for x, y in product(xs, game.face(rows, columns, watch) if xs else ()):
+            key = (*(w // math.gcd(*x) for w in x), *(w // math.gcd(*y) for w in y))
+            if key not in seen:
+                seen.add(key)
+                wasted -= 20
+                yield x, y
+        if wasted > _MOST_WASTED_LEAVES:
+            return False
+    return True
 
 
 class _Faces:

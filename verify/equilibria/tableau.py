@@ -33,14 +33,6 @@ class Tableau:
         source[c], self.det = det, pivot
         self.basic[r], self.nonbasic[c] = self.nonbasic[c], self.basic[r]
 
-    def move_to(self, basis: int) -> None:
-        """Pivots to the basis with this bit mask, whether or not the bases on the way are feasible."""
-        for c, variable in enumerate(self.nonbasic):
-            if basis >> variable & 1:
-                self.pivot(next(r for r, v in enumerate(self.basic) if self.rows[r][c] and not basis >> v & 1), c)
-        if self.det < 0:
-            self.rows, self.det = [[-entry for entry in row] for row in self.rows], -self.det
-
     def leaving(self, c: int) -> int:
         """The row whose variable reaches zero first as `nonbasic[c]` grows."""
         rows, best = self.rows, -1
