@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from nashcheck.games.arrays import Exact, exact_array, frozen, is_list, to_integers
+from nashcheck.games.arrays import Exact, Indices, exact_array, frozen, is_list, machine_integers, to_integers
 from nashcheck.games.display import Displayable
 from nashcheck.games.errors import InputError
 from nashcheck.games.names import action_names, player_names
@@ -34,6 +34,7 @@ class Game(Displayable):
     title: str
     notes: tuple[str, ...]
     source: str | None = None
+    _machine_integers: Indices | None = None
 
     def __init__(
         self,
@@ -56,6 +57,7 @@ class Game(Displayable):
             actions=action_names("actions", actions, array.shape[1:]),
             title=str(title),
             notes=tuple(notes),
+            _machine_integers=machine_integers(payoffs),
         )
 
     @classmethod
@@ -64,7 +66,8 @@ class Game(Displayable):
         array = exact_array("matrix", matrix)
         if array.ndim != 2:
             raise InputError(f"matrix has shape {array.shape}. Give a table with rows and columns.")
-        return cls([array, -array], **labels)
+        whole = machine_integers(matrix)
+        return cls([array, -array] if whole is None else [whole, -whole], **labels)
 
     @classmethod
     def symmetric(cls, matrix: Any, *, actions: Iterable[object] | None = None, **labels: Any) -> "Game":
@@ -85,6 +88,8 @@ class Game(Displayable):
 
     @cached_property
     def is_constant_sum(self) -> bool:
+        if self._machine_integers is not None:
+            return not np.ptp(self._machine_integers.sum(axis=0))
         totals = (sum(cell) for cell in zip(*(table.flat for table in self.payoffs), strict=True))
         first = next(totals)
         return all(total == first for total in totals)
@@ -108,8 +113,11 @@ class Game(Displayable):
 
     @cached_property
     def positive_integers(self) -> tuple[Exact, ...]:
-        """For each player, payoffs with the same best responses that are integers of at least 1."""
-        tables = map(to_integers, self.payoffs)
+        """For each player, payoffs with the same best responses that are integers of at least 1.
+
+        They are int64 where that is safe for sums and differences; products need `tolist` or `astype(object)`.
+        """
+        tables = map(to_integers, self.payoffs) if self._machine_integers is None else self._machine_integers
         return tuple(frozen(table - table.min(axis=k, keepdims=True) + 1) for k, table in enumerate(tables))
 
     @cached_property

@@ -29,7 +29,10 @@ def test_openspiel(game):
     pyspiel = pytest.importorskip("pyspiel")
     back = nashcheck.from_openspiel(nashcheck.to_openspiel(game))
     assert (back.payoffs.tolist(), back.actions) == (game.payoffs.tolist(), game.actions)
-    assert nashcheck.from_openspiel(pyspiel.load_game("matrix_rps")).payoffs.tolist() == nashcheck.load("rps").payoffs.tolist()
+    assert (
+        nashcheck.from_openspiel(pyspiel.load_game("matrix_rps")).payoffs.tolist()
+        == nashcheck.load("rps").payoffs.tolist()
+    )
     with pytest.raises(nashcheck.InputError, match="one-shot"):
         nashcheck.from_openspiel(pyspiel.load_game("kuhn_poker"))
 

@@ -44,7 +44,9 @@ class Planner:
 
     def observe(self, state, action, reward, next_state):
         self.visits[state][action] += 1
-        self.q[state][action] += (reward + self.values()[next_state] - self.q[state][action]) / self.visits[state][action] ** 0.8
+        self.q[state][action] += (reward + self.values()[next_state] - self.q[state][action]) / self.visits[state][
+            action
+        ] ** 0.8
 
 
 @pytest.mark.parametrize("game", ["modified-rps", "jordan"])
@@ -74,7 +76,12 @@ def test_a_learner_from_a_file_on_the_command_line():
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [(lambda x: 1 / 0, "ZeroDivisionError.*test_own_learners.py"), (lambda x: x * np.nan, "nan"), (lambda x: 2 * x, "sum to 1"), (lambda x: x[1:], "not 3")],
+    [
+        (lambda x: 1 / 0, "ZeroDivisionError.*test_own_learners.py"),
+        (lambda x: x * np.nan, "nan"),
+        (lambda x: 2 * x, "sum to 1"),
+        (lambda x: x[1:], "not 3"),
+    ],
 )
 def test_a_fault_is_reported_with_its_game_seed_and_step(fault, message):
     class Faulty:
@@ -107,7 +114,9 @@ def test_a_logged_run_in_each_form(form, logged, tmp_path):
     elif form == "stacked npz":
         np.savez(path, table.reshape(-1, 2, 2))
     elif form == "reordered csv":
-        np.savetxt(path, table[:, ::-1], delimiter=",", header="Column:tails,column:heads,row:tails,row:heads", comments="")
+        np.savetxt(
+            path, table[:, ::-1], delimiter=",", header="Column:tails,column:heads,row:tails,row:heads", comments=""
+        )
     else:
         digits = "%.4f" if form == "rounded csv" else "%.12f"
         np.savetxt(path, np.c_[steps, table], digits, ",", header="A run\n\nStep,p1,p2,q1,q2", comments="")
@@ -118,7 +127,9 @@ def test_a_logged_run_in_each_form(form, logged, tmp_path):
     assert np.ravel(result.runs[0].profile) == pytest.approx(table[-1], abs=1e-4)
 
 
-@pytest.mark.parametrize(("learner", "verdict"), [("q-learning", "converges-elsewhere"), ("p-rl", "converges-in-average")])
+@pytest.mark.parametrize(
+    ("learner", "verdict"), [("q-learning", "converges-elsewhere"), ("p-rl", "converges-in-average")]
+)
 def test_a_log_is_judged_by_the_same_rules(learner, verdict):
     run = simulate("biased-pennies", learner, steps=10**5, points=10**4)
     result = verify("biased-pennies", trajectory=np.stack(run.policies, axis=1))
@@ -128,7 +139,9 @@ def test_a_log_is_judged_by_the_same_rules(learner, verdict):
 
 def test_a_short_log_gets_no_conclusion(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps([[[0.5, 0.5], [0.5, 0.5]]] * 20))
-    result = command("verify", "matching-pennies", "--trajectory", tmp_path / "run.json", "--json", "--report", tmp_path / "r.html")
+    result = command(
+        "verify", "matching-pennies", "--trajectory", tmp_path / "run.json", "--json", "--report", tmp_path / "r.html"
+    )
     assert (result.returncode, json.loads(result.stdout)["verdict"]) == (1, "inconclusive")
     assert "too short" in result.stdout
 
@@ -137,7 +150,10 @@ def test_a_log_of_a_stochastic_game():
     game = load("grid")
     uniform = {name: np.array(rows, dtype=float).tolist() for name, rows in game.uniform().items()}
     result = verify(game, trajectory=[uniform] * 150)
-    assert (result.verdict, result.worst.nash_conv) == ("converges-elsewhere", pytest.approx(check(game, uniform).nash_conv))
+    assert (result.verdict, result.worst.nash_conv) == (
+        "converges-elsewhere",
+        pytest.approx(check(game, uniform).nash_conv),
+    )
 
 
 @pytest.mark.parametrize(

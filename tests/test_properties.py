@@ -16,7 +16,10 @@ from support import command
 
 def has_a_mixed_component(game):
     solution = solve(game)
-    return any(all(max(e) > 0 for k in (0, 1) for e in zip(*(solution.equilibria[i].profile[k] for i in c), strict=True)) for c in solution.components)
+    return any(
+        all(max(e) > 0 for k in (0, 1) for e in zip(*(solution.equilibria[i].profile[k] for i in c), strict=True))
+        for c in solution.components
+    )
 
 
 def well_conditioned(game):
@@ -51,12 +54,16 @@ def test_heavy_anchor_reaches_the_exact_equilibrium(game):
     assert np.ravel(end) == pytest.approx(np.array(exact.profile, dtype=float).ravel(), abs=1e-6)
 
 
-@nashcheck.parametrize_with_checks([name for name, learner in LEARNERS.items() if learner.claim and name != "qlsi"], examples=10)
+@nashcheck.parametrize_with_checks(
+    [name for name, learner in LEARNERS.items() if learner.claim and name != "qlsi"], examples=10
+)
 def test_every_built_in_learner_keeps_its_claim(check):
     check()
 
 
-@nashcheck.parametrize_with_checks(["qlsi"], examples=10, expected_failures={"relabelling": "it reveals the next action"})
+@nashcheck.parametrize_with_checks(
+    ["qlsi"], examples=10, expected_failures={"relabelling": "it reveals the next action"}
+)
 def test_qlsi_keeps_its_claim(check):
     check()
 
@@ -69,7 +76,9 @@ def test_a_two_by_two_counterexample_is_found_unaided(learner):
 
 
 def test_the_command_saves_a_counterexample_that_replays(tmp_path):
-    result = command("falsify", "--learner", "q-learning", "--games", "zero-sum", "--examples", 4, "--json", cwd=tmp_path)
+    result = command(
+        "falsify", "--learner", "q-learning", "--games", "zero-sum", "--examples", 4, "--json", cwd=tmp_path
+    )
     example = json.loads(result.stdout)["properties"][-1]["counterexample"]
     assert result.returncode == 1
     assert "<svg" in (tmp_path / example["file"]).with_suffix(".html").read_text()
@@ -130,7 +139,13 @@ def test_the_correct_learner_passes():
 
 @pytest.mark.parametrize(
     ("learner", "name"),
-    [(WrongSign, "convergence"), (Transposed, "convergence"), (Unnormalised, "simplex"), (Unseeded, "seed"), (Partial, "relabelling")],
+    [
+        (WrongSign, "convergence"),
+        (Transposed, "convergence"),
+        (Unnormalised, "simplex"),
+        (Unseeded, "seed"),
+        (Partial, "relabelling"),
+    ],
 )
 def test_planted_bugs_are_caught(learner, name):
     with pytest.raises(nashcheck.LearnerCheckError, match=f"{name} failed"):
@@ -142,4 +157,7 @@ def test_a_missing_importance_weight_is_caught():
     planted = replace(correct, rule=lambda s, p: (s.u * s.x - p.beta * (s.x - s.r), p.alpha * (s.x - s.r)))
     options = {"properties": ["convergence"], "feedback": "bandit", "examples": 8}
     games = strategies.well_conditioned_games(st.just(2))
-    assert (falsify(correct, games, **options).status, falsify(planted, games, **options).status) == ("passed", "failed")
+    assert (falsify(correct, games, **options).status, falsify(planted, games, **options).status) == (
+        "passed",
+        "failed",
+    )

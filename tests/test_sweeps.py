@@ -102,7 +102,14 @@ def test_an_edited_game_is_run_again(plan, tmp_path):
     assert seen == [3, 4, 5, 6]
 
 
-@pytest.mark.parametrize(("old", "new", "message"), [("alpha", "alfa", "Did you mean 'alpha'"), ("seeds", "seed", "Did you mean 'seeds'"), ("]\nl", "\nl", "not valid TOML")])
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("alpha", "alfa", "Did you mean 'alpha'"),
+        ("seeds", "seed", "Did you mean 'seeds'"),
+        ("]\nl", "\nl", "not valid TOML"),
+    ],
+)
 def test_bad_plans_are_refused(plan, old, new, message):
     plan.write_text(PLAN.replace(old, new))
     with pytest.raises(InputError, match=message):

@@ -55,13 +55,22 @@ def table(solution: Solution) -> list[Block]:
     header = ["#", *game.players, "payoffs", "kind"] + ["component"] * grouped
     blocks: list[Block] = [limited(header, rows, len(solution.equilibria))] if solution.equilibria else []
     rough = [found for found in solution.equilibria if found.gap]
-    blocks += [f"The least precise is {guarantee(max(rough, key=lambda e: (e.kind == 'bounded', e.gap)))}."] if rough else []
+    blocks += (
+        [f"The least precise is {guarantee(max(rough, key=lambda e: (e.kind == 'bounded', e.gap)))}."] if rough else []
+    )
     if solution.continua:
         families = (
-            [*(", ".join(names[a] for a in own) for names, own in zip(game.actions, c.support, strict=True)), "; ".join(c.equations)]
+            [
+                *(", ".join(names[a] for a in own) for names, own in zip(game.actions, c.support, strict=True)),
+                "; ".join(c.equations),
+            ]
             for c in solution.continua
         )
-        blocks.append(limited([*game.players, "equations in pk_a, player k's chance of a (from 0)"], families, len(solution.continua)))
+        blocks.append(
+            limited(
+                [*game.players, "equations in pk_a, player k's chance of a (from 0)"], families, len(solution.continua)
+            )
+        )
     return blocks
 
 
@@ -123,7 +132,9 @@ def json(solution: Solution) -> dict[str, Any]:
         "complete": solution.complete,
         "components": list(map(list, solution.components)),
         **({} if solution.value is None else {"value": exact_text(solution.value)}),
-        "continua": [{"support": list(map(list, c.support)), "equations": list(c.equations)} for c in solution.continua],
+        "continua": [
+            {"support": list(map(list, c.support)), "equations": list(c.equations)} for c in solution.continua
+        ],
         "method": solution.method,
         "stopped": solution.stopped,
         "notes": [*solution.game.notes, *solution.notes],

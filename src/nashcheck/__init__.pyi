@@ -31,8 +31,11 @@ from .verify.certificates.equilibrium import Equilibrium as Equilibrium
 from .verify.convergence.comparison import compare as compare
 from .verify.convergence.verification import Verification as Verification
 from .verify.convergence.verification import verify as verify
+from .verify.equilibria.correlated import correlated_equilibrium as correlated_equilibrium
+from .verify.equilibria.correlated import correlated_gaps as correlated_gaps
 from .verify.equilibria.solution import Solution as Solution
 from .verify.equilibria.solving import solve as solve
+from .verify.equilibria.symmetric import symmetric_equilibria as symmetric_equilibria
 from .verify.listing import list as list
 from .verify.properties.checks import LearnerCheckError as LearnerCheckError
 from .verify.properties.checks import check_learner as check_learner
@@ -47,11 +50,8 @@ from .verify.stability.step_conditions import step_conditions as step_conditions
 from .verify.stability.tuning import tune as tune
 from .verify.stochastic.linear_programs import best_response_lp as best_response_lp
 from .verify.stochastic.linear_programs import single_controller_lp as single_controller_lp
+from .verify.stochastic.logit import logit_equilibrium as logit_equilibrium
 from .verify.stochastic.policy_table import policy_table as policy_table
 from .verify.stochastic.program import SobelFilarProgram as SobelFilarProgram
 from .verify.sweeps.results import read_sweep as read_sweep
 from .verify.sweeps.running import sweep as sweep
-from .verify.equilibria.correlated import correlated_equilibrium as correlated_equilibrium
-from .verify.equilibria.correlated import correlated_gaps as correlated_gaps
-from .verify.equilibria.symmetric import symmetric_equilibria as symmetric_equilibria
-from .verify.stochastic.logit import logit_equilibrium as logit_equilibrium

@@ -35,7 +35,9 @@ class _Field:
 
     def _real_roots(self) -> list[Any]:
         # The balls are disjoint, so their midpoints are in the order of the roots.
-        return sorted((root.real for root, _ in self.whole.complex_roots() if root.imag.is_zero()), key=lambda x: x.mid())
+        return sorted(
+            (root.real for root, _ in self.whole.complex_roots() if root.imag.is_zero()), key=lambda x: x.mid()
+        )
 
     def sign(self, element: Any) -> int:
         """A remainder that is not the zero polynomial is not 0 at θ, so enough precision always decides."""
@@ -57,7 +59,9 @@ def algebraic_payoffs(game: Game, claim: AlgebraicProfile) -> tuple[Element, ...
     """The payoffs, if the profile is an equilibrium. Otherwise raises ValueError, saying why not."""
     field = _Field(claim.polynomial, claim.root)
     rows = [[fmpq_poly(list(map(_rational, entry))) % field.modulus for entry in row] for row in claim.profile]
-    if tuple(map(len, rows)) != game.shape or any(field.sign(sum(row) - 1) or min(map(field.sign, row)) < 0 for row in rows):
+    if tuple(map(len, rows)) != game.shape or any(
+        field.sign(sum(row) - 1) or min(map(field.sign, row)) < 0 for row in rows
+    ):
         raise ValueError("a strategy is not a probability distribution over the player's actions")
     payoffs = []
     for k, own in enumerate(rows):

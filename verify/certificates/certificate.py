@@ -49,7 +49,13 @@ class Recheck(Displayable):
 def _texts(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _texts(member) for key, member in value.items()}
-    return list(map(_texts, value)) if isinstance(value, tuple) else exact_text(value) if isinstance(value, Fraction) else str(value)
+    return (
+        list(map(_texts, value))
+        if isinstance(value, tuple)
+        else exact_text(value)
+        if isinstance(value, Fraction)
+        else str(value)
+    )
 
 
 def equilibrium_to_json(equilibrium: Equilibrium) -> dict[str, Any]:

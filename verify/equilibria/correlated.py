@@ -70,8 +70,12 @@ def _incentives(game: Game, coarse: bool) -> Exact:
         told = np.indices(game.shape)[k]
         for other in range(game.shape[k]):
             margin = table - np.take(table, [other], axis=k)
-            rows += [margin] if coarse else [margin * (told == action) for action in range(game.shape[k]) if action != other]
-    return np.array([0 * game.positive_integers[0], *rows], dtype=object).reshape(len(rows) + 1, -1)
+            rows += (
+                [margin]
+                if coarse
+                else [margin * (told == action) for action in range(game.shape[k]) if action != other]
+            )
+    return np.array([0 * game.positive_integers[0], *rows]).astype(object).reshape(len(rows) + 1, -1)
 
 
 def _candidates(incentives: Exact, worth: Exact) -> Iterator[Weights]:
@@ -84,7 +88,9 @@ def _candidates(incentives: Exact, worth: Exact) -> Iterator[Weights]:
         cvxpy.Problem(goal, [floats @ joint >= 0, cvxpy.sum(joint) == 1]).solve(solver=cvxpy.HIGHS)
     for tolerance in (1e-9, 1e-12, 1e-7) if joint.value is not None else ():
         cells = np.flatnonzero(joint.value > tolerance)
-        kernel, nullity = fmpz_mat(incentives[np.ix_(abs(floats @ joint.value) < tolerance, cells)].tolist()).nullspace()
+        kernel, nullity = fmpz_mat(
+            incentives[np.ix_(abs(floats @ joint.value) < tolerance, cells)].tolist()
+        ).nullspace()
         if nullity == 1:
             yield spread([abs(int(kernel[i, 0])) for i in range(len(cells))], cells.tolist(), len(worth))
 

@@ -78,7 +78,13 @@ class _Faces:
         self.game, self.watch = game, watch
         # For each two actions, the columns in which the second pays at least as much, and those in which it pays more.
         self.better = [
-            [(_mask(b >= a for a, b in zip(row, other, strict=True)), _mask(b > a for a, b in zip(row, other, strict=True))) for other in game.mine]
+            [
+                (
+                    _mask(b >= a for a, b in zip(row, other, strict=True)),
+                    _mask(b > a for a, b in zip(row, other, strict=True)),
+                )
+                for other in game.mine
+            ]
             for row in game.mine
         ]
 

@@ -35,7 +35,9 @@ def _pivot(table: Floats, names: Indices, height: int, width: int, r: int, c: in
 
 
 @inlined
-def _proves_empty(matrix: Floats, table: Floats, names: Indices, height: int, width: int, r: int, zero: Indices, sums: Floats) -> bool:
+def _proves_empty(
+    matrix: Floats, table: Floats, names: Indices, height: int, width: int, r: int, zero: Indices, sums: Floats
+) -> bool:
     """Row r combines the constraints. As variables lie in [0, 1], those still free may be unable to reach its total."""
     for j in range(width):
         sums[j] = 0.0
@@ -53,7 +55,9 @@ def _proves_empty(matrix: Floats, table: Floats, names: Indices, height: int, wi
 
 
 @compiled
-def _confine(matrix: Floats, table: Floats, names: Indices, height: int, width: int, variable: int, zero: Indices, row: Floats) -> bool:
+def _confine(
+    matrix: Floats, table: Floats, names: Indices, height: int, width: int, variable: int, zero: Indices, row: Floats
+) -> bool:
     """Drives a variable that is marked `zero` out of the basis. False only if the face is proved empty."""
     r, last = -1, table.shape[1] - 1
     for i in range(height):
@@ -84,7 +88,9 @@ def _confine(matrix: Floats, table: Floats, names: Indices, height: int, width: 
 
 
 @inlined
-def _firmness(table: Floats, names: Indices, height: int, width: int, zero: Indices, scores: Floats, free: Floats) -> None:
+def _firmness(
+    table: Floats, names: Indices, height: int, width: int, zero: Indices, scores: Floats, free: Floats
+) -> None:
     """How hard each variable is to drive to 0: its value over the pull that free variables have on it."""
     for j in range(width):
         scores[names[j]], free[j] = 1e-9, 0.0 if zero[names[j]] else 1.0

@@ -10,9 +10,9 @@ from nashcheck.games.numbers import whole_number
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.unichain import chain_structure
 from nashcheck.verify.certificates.certificate import write_certificate
+from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.equilibria import two_player
 from nashcheck.verify.equilibria.components import connected_components
-from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.equilibria.solution import Findings, Solution
 from nashcheck.verify.watch import Progress, TimeUpError, Watch
 
@@ -64,7 +64,18 @@ def solve(
     if certificate is not None and equilibria:
         write_certificate(game, equilibria, certificate)
     notes, arguments = tuple(findings.notes), ("--one",) * one + ("--starts", str(starts)) * (starts > 1)
-    return Solution(game, equilibria, findings.complete, components, findings.method, value, notes, stopped, arguments, tuple(findings.continua))
+    return Solution(
+        game,
+        equilibria,
+        findings.complete,
+        components,
+        findings.method,
+        value,
+        notes,
+        stopped,
+        arguments,
+        tuple(findings.continua),
+    )
 
 
 def _search_matrix(game: Game, findings: Findings, one: bool, watch: Watch) -> None:

@@ -13,7 +13,11 @@ from nashcheck.verify.equilibria.solving import solve
 def is_symmetric(equilibrium: Equilibrium) -> bool:
     """A permuted copy of an enclosed equilibrium is one too, and it is alone in its ball, so near equality is equality."""
     first, slack = equilibrium.profile[0], 2 * (equilibrium.radius or 0)
-    return all(p == q or (slack and abs(p - q) <= slack) for row in equilibrium.profile for p, q in zip(first, row, strict=True))
+    return all(
+        p == q or (slack and abs(p - q) <= slack)
+        for row in equilibrium.profile
+        for p, q in zip(first, row, strict=True)
+    )
 
 
 def symmetric_equilibria(game: GameLike, *, time_limit: float | None = None) -> Solution:

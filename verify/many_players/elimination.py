@@ -24,13 +24,16 @@ class Elimination:
             math.prod(x for i, x in enumerate(self.unknowns) if index >> (size - 1 - i) & 1) for index in range(2**size)
         ]
         self.equations, self.inequalities = (
-            [sympy.Add(*(c * m for c, m in zip(row, monomials, strict=True))) for row in rows] for rows in support.polynomials
+            [sympy.Add(*(c * m for c, m in zip(row, monomials, strict=True))) for row in rows]
+            for rows in support.polynomials
         )
         played = [p for row in support.profile(self.unknowns) for p in row if p not in (0, 1)]
         self.basis = self._groebner(self.equations, self.unknowns)
         for probability in played:
             if not self.is_finite(self.basis):
-                wider = sympy.groebner([*self.basis.exprs, _INVERSE * probability - 1], _INVERSE, *self.unknowns, order="lex")
+                wider = sympy.groebner(
+                    [*self.basis.exprs, _INVERSE * probability - 1], _INVERSE, *self.unknowns, order="lex"
+                )
                 self.basis = self._groebner([e for e in wider.exprs if not e.has(_INVERSE)], self.unknowns)
 
     @staticmethod
@@ -59,7 +62,10 @@ class Elimination:
         else:
             raise TimeoutError
         for factor, _ in sympy.Poly(last, _THETA).factor_list()[1]:
-            reduced = (sympy.Poly(entry, _THETA, domain="QQ").rem(factor) for entry in sympy.flatten(self.support.profile(coordinates)))
+            reduced = (
+                sympy.Poly(entry, _THETA, domain="QQ").rem(factor)
+                for entry in sympy.flatten(self.support.profile(coordinates))
+            )
             entries = (tuple(Fraction(c.p, c.q) for c in entry.all_coeffs()[::-1]) for entry in reduced)
             profile = tuple(tuple(next(entries) for _ in range(count)) for count in self.support.game.shape)
             whole = tuple(int(c) for c in factor.clear_denoms()[1].all_coeffs()[::-1])

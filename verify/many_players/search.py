@@ -62,7 +62,9 @@ def find_all(game: Game, findings: Findings, watch: Watch) -> None:
                 unsettled += not search.settle(support)
         findings.complete = not unsettled
         if open_ := unsettled - len(findings.continua):
-            findings.notes.append(f"{open_} supports could not be settled; they may hold more equilibria, or a continuum.")
+            findings.notes.append(
+                f"{open_} supports could not be settled; they may hold more equilibria, or a continuum."
+            )
         if not findings.equilibria:
             find_one(game, findings, watch)
     finally:
@@ -86,7 +88,10 @@ class _Search:
         settled = isolated and all(found)
         wants_roots = support.dimension <= _MOST_EXACT_UNKNOWNS and any(e and e.kind != "exact" for e in found)
         if not settled or wants_roots:
-            budget, before = Watch(max(min(_ELIMINATION_SECONDS, self.watch.remaining), 1e-3)), len(self.findings.equilibria)
+            budget, before = (
+                Watch(max(min(_ELIMINATION_SECONDS, self.watch.remaining), 1e-3)),
+                len(self.findings.equilibria),
+            )
             try:
                 with budget.enforced():
                     if not settled and support.lacks_a_belief(budget):

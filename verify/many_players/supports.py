@@ -28,7 +28,7 @@ class Support:
     def table(self, k: int) -> Exact:
         """Player k's integer payoffs for every own action, on the first axis, against the others' supports."""
         kept = [range(self.game.shape[k]) if j == k else own for j, own in enumerate(self.actions)]
-        return np.moveaxis(self.game.positive_integers[k][np.ix_(*kept)], k, 0)
+        return np.moveaxis(self.game.positive_integers[k][np.ix_(*kept)], k, 0).astype(object)
 
     def has_dominated_action(self) -> bool:
         """Weak dominance is enough, since every combination of the others' actions has a positive probability."""

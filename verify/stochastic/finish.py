@@ -65,7 +65,8 @@ def finish(equations: Equations, start: Zero, precision: float, watch: Watch) ->
         residual = np.r_[slack.omega, arrays.block_sums(policy) - 1]
         if step := regular_step(equations, slack, used):
             change = step(residual)
-        elif len(residual) <= MOST_DENSE_UNKNOWNS:
+        elif len(residual) <= (MOST_DENSE_UNKNOWNS if precision > 1e4 else 200):
+            # Early on, a singular system in a large game means a wrong guess, and is not worth a dense solve.
             kept, change = unknowns(equations, used), np.zeros(len(residual))
             jacobian = equations.dense_jacobian(slack)[np.ix_(kept, kept)]
             change[kept] = lstsq(jacobian, -residual[kept], cond=1e-10, lapack_driver="gelsy")[0]

@@ -35,12 +35,16 @@ def logit_equilibrium(game: GameLike, temperature: object) -> LogitEquilibrium:
     arrays = StochasticArrays(load_stochastic_game(game), common_unit=True)
     relative = exact_at("temperature", temperature) / arrays.units[0]
     if relative < _LOWEST_TEMPERATURE:
-        raise InputError(f"the temperature is below {_LOWEST_TEMPERATURE:g} of the payoff range. For the limit, use solve.")
+        raise InputError(
+            f"the temperature is below {_LOWEST_TEMPERATURE:g} of the payoff range. For the limit, use solve."
+        )
     equations, precision = Equations(arrays), float(1 / relative)
     with np.errstate(all="ignore"):
         found = LogitPath(equations, np.zeros(equations.slots)).point_at(precision, Watch())
     if found is not None:
-        residual = float(abs(arrays.softmax(-precision * equations.omega(found.policy, found.values)) - found.policy).max())
+        residual = float(
+            abs(arrays.softmax(-precision * equations.omega(found.policy, found.values)) - found.policy).max()
+        )
         if residual < 1e-6:
             policy = arrays.by_state(found.policy.tolist())
             return LogitEquilibrium(policy["s0"] if isinstance(game, Game) else policy, residual)

@@ -1,0 +1,163 @@
+"""What nashcheck and its peers each do in a comparison. Games are built, and code is warmed up, outside the timing."""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from fractions import Fraction
+from pathlib import Path
+
+import lrs
+import numpy as np
+from harness import Measurement, MissingPeerError
+
+import nashcheck
+from nashcheck import Game
+
+
+def random_payoffs(seed: int, size: int, top: int):
+    return np.random.default_rng(seed).integers(0, top + 1, (2, size, size))
+
+
+def _program(name: str) -> list[str]:
+    if not shutil.which(name):
+        raise MissingPeerError
+    return [name]
+
+
+def enumerate_command(result: Measurement, size: int, top: int, games: int) -> None:
+    nashcheck.solve(Game(random_payoffs(0, 14, 999)))  # Fills the compiler's disk cache, as a user's first run does.
+    for seed in range(games):
+        text = json.dumps({"payoffs": random_payoffs(seed, size, top).tolist()})
+        found = json.loads(result.command([sys.executable, "-m", "nashcheck", "solve", "--json"], text, ".json"))
+        profiles = {tuple(tuple(map(Fraction, row)) for row in e["profile"]) for e in found["equilibria"]}
+        result.answers.append(profiles if found["complete"] else None)
+
+
+def enumerate_in_process(result: Measurement, size: int, top: int, games: int) -> None:
+    nashcheck.solve(Game(random_payoffs(games, size, top)))
+    for seed in range(games):
+        game = Game(random_payoffs(seed, size, top))
+        with result.timed():
+            solution = nashcheck.solve(game)
+        result.answers.append({e.profile for e in solution.equilibria} if solution.complete else None)
+
+
+def enumerate_lrsnash(result: Measurement, size: int, top: int, games: int) -> None:
+    for seed in range(games):
+        text = result.command(_program("lrsnash"), lrs.nash_input(random_payoffs(seed, size, top)))
+        result.answers.append(lrs.nash_output(text))
+
+
+def value(result: Measurement, size: int, games: int) -> None:
+    nashcheck.solve("rps")
+    for seed in range(games):
+        game = Game.zero_sum(random_payoffs(seed, size, 999)[0])
+        with result.timed():
+            result.answers.append(nashcheck.solve(game, one=True).value)
+
+
+def value_lrs(result: Measurement, size: int, games: int) -> None:
+    for seed in range(games):
+        text = result.command(_program("lrs"), lrs.value_input(random_payoffs(seed, size, 999)[0].tolist()))
+        result.answers.append(lrs.value_output(text))
+
+
+def _without_pure_equilibria(size: int, games: int):
+    """A pure equilibrium would be found without any pivoting."""
+    tables = (random_payoffs(seed, size, 10**6) for seed in range(100 * games))
+    mixed = (t for t in tables if not ((t[0] == t[0].max(axis=0)) & (t[1].max(axis=1) == t[1].T).T).any())
+    return [next(mixed) for _ in range(games + 1)]
+
+
+def one(result: Measurement, size: int, games: int) -> None:
+    first, *rest = map(Game, _without_pure_equilibria(size, games))
+    nashcheck.solve(first, one=True)
+    for game in rest:
+        with result.timed():
+            (found,) = nashcheck.solve(game, one=True).equilibria
+        result.answers.append(found.gap == 0)
+
+
+def one_quantecon(result: Measurement, size: int, games: int) -> None:
+    from quantecon.game_theory import NormalFormGame, lemke_howson
+
+    first, *rest = (NormalFormGame(np.moveaxis(t / 1e6, 0, -1)) for t in _without_pure_equilibria(size, games))
+    lemke_howson(first, capping=10)
+    for game in rest:
+        with result.timed():
+            found = lemke_howson(game, capping=10)
+        result.answers.append(game.is_nash(found))
+
+
+def _dense(seed: int):
+    return nashcheck.random_unichain(50, successors=50, seed=seed, discount="19/20")
+
+
+def discounted(result: Measurement, games: int) -> None:
+    nashcheck.solve("grid")
+    for game in map(_dense, range(games)):
+        with result.timed():
+            (found,) = nashcheck.solve(game).equilibria
+        result.answers.append(found.gap <= 1e-20)
+
+
+def discounted_sgamesolver(result: Measurement, games: int) -> None:
+    """The two may find different equilibria, so its answer is checked by its gap."""
+    if "SGAMESOLVER_PYTHON" not in os.environ:
+        raise MissingPeerError
+    for game in map(_dense, range(games)):
+        rewards = np.array([state.expected_rewards for state in game.states], dtype=float).transpose(0, 2, 1)
+        moves = np.array(
+            [[[o.probability for o in row] for row in state.outcomes] for state in game.states], dtype=float
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            path = f"{folder}/game.npz"
+            np.savez(path, rewards=rewards.reshape(50, 2, 3, 3) / 99, transitions=moves.reshape(50, 3, 3, 50))
+            script = str(Path(__file__).with_name("sgame_peer.py"))
+            found = json.loads(result.command([os.environ["SGAMESOLVER_PYTHON"], script, path], ""))
+        result.seconds[-1] = found["seconds"]
+        policy = {state.name: np.round(rows, 9) for state, rows in zip(game.states, found["policy"], strict=True)}
+        result.answers.append(nashcheck.check(game, policy).nash_conv < 0.01)
+
+
+def _per_step(result: Measurement, steps: int, run) -> None:
+    run(100)
+    for _ in range(3):
+        with result.timed():
+            run(steps)
+        result.seconds[-1] *= 1e6 / steps
+
+
+def learner(result: Measurement, game: str, name: str) -> None:
+    _per_step(result, 5 * 10**6, lambda steps: nashcheck.simulate(game, name, steps=steps, points=1))
+    result.answers.append(np.concatenate(nashcheck.simulate(game, name, steps=100).final).round(6).tolist())
+
+
+def learner_numpy(result: Measurement, game: str, name: str) -> None:
+    from nashcheck.learners.finding import find_learner
+    from nashcheck.learners.interface import Options
+    from nashcheck.learners.plain import plain_rl_arne, plain_run
+
+    def run(steps: int):
+        if name == "rl-arne":
+            return plain_rl_arne(nashcheck.load(game), 0, steps)
+        return plain_run(find_learner(name).prepare(nashcheck.load(game), Options()), 0, steps)
+
+    _per_step(result, 20_000, run)
+    result.answers.append(np.concatenate(run(100)).round(6).tolist())
+
+
+def fictitious_play(result: Measurement) -> None:
+    _per_step(result, 10**7, lambda steps: nashcheck.simulate("rps", "fictitious-play", steps=steps, points=1))
+    average = nashcheck.verify("rps", "fictitious-play", steps=10**5, seeds=1).runs[0].average_profile
+    result.answers.append(np.round(average, 1).tolist())
+
+
+def fictitious_play_quantecon(result: Measurement) -> None:
+    from quantecon.game_theory import FictitiousPlay
+
+    play = FictitiousPlay(nashcheck.to_quantecon("rps"))
+    _per_step(result, 30_000, lambda steps: play.play(num_reps=steps, random_state=0))
+    result.answers.append(np.round(play.play(num_reps=30_000, random_state=0), 1).tolist())

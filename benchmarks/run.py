@@ -1,0 +1,61 @@
+"""Measures nashcheck beside its peers, on the same seeded games: python benchmarks/run.py [NAME ...]"""
+
+import os
+import sys
+from statistics import median
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import contenders as c
+import surveys
+from harness import measure
+
+# Name: nashcheck's contender, the peer's name and contender, and how many times as fast nashcheck should be.
+COMPARISONS = {
+    "all-16x16": ((c.enumerate_command, 16, 999, 3), "lrsnash", (c.enumerate_lrsnash, 16, 999, 3), 5),
+    "all-16x16-in-process": ((c.enumerate_in_process, 16, 999, 3), "lrsnash", (c.enumerate_lrsnash, 16, 999, 3), 20),
+    "all-20x20": ((c.enumerate_command, 20, 999, 3), "lrsnash at 16x16", (c.enumerate_lrsnash, 16, 999, 3), 1),
+    "degenerate-8x8": ((c.enumerate_in_process, 8, 2, 30), "lrsnash", (c.enumerate_lrsnash, 8, 2, 30), 1),
+    "zero-sum-200": ((c.value, 200, 1), "lrs", (c.value_lrs, 200, 1), 100),
+    "one-200": ((c.one, 200, 15), "QuantEcon", (c.one_quantecon, 200, 15), 0.1),
+    "discounted-50": ((c.discounted, 3), "sgamesolver", (c.discounted_sgamesolver, 3), 3),
+    "fictitious-play": ((c.fictitious_play,), "QuantEcon", (c.fictitious_play_quantecon,), 100),
+    "heavy-anchor": (
+        (c.learner, "modified-rps", "heavy-anchor"),
+        "NumPy",
+        (c.learner_numpy, "modified-rps", "heavy-anchor"),
+        40,
+    ),
+    "rl-arne": ((c.learner, "dift-synthetic", "rl-arne"), "NumPy", (c.learner_numpy, "dift-synthetic", "rl-arne"), 100),
+}
+SURVEYS = ("cross_check", "many_players", "average_reward", "growth", "stability", "anchored", "ransomware")
+
+
+def main(names: list[str]) -> bool:
+    if unknown := set(names) - {*COMPARISONS, *SURVEYS}:
+        sys.exit(f"unknown: {', '.join(unknown)}. Choose from: {', '.join([*COMPARISONS, *SURVEYS])}")
+    agreed, measured = True, {}
+    for name in names or [*COMPARISONS, *SURVEYS]:
+        if name in SURVEYS:
+            for line in getattr(surveys, name)():
+                print(f"{name}: {line}", flush=True)
+            continue
+        own, peer_name, peer, target = COMPARISONS[name]
+        ours, theirs = measure(*own), measured.setdefault(peer, measured.get(peer) or measure(*peer))
+        line = f"{name}: nashcheck {median(ours.seconds):.3g} s, {ours.megabytes:.0f} MB"
+        if theirs is None:
+            print(f"{line}; {peer_name} is not installed", flush=True)
+            continue
+        comparable = own[1:] == peer[1:]
+        same = ours.answers == theirs.answers if comparable else all(ours.answers)
+        agreed &= same
+        ratio = median(theirs.seconds) / median(ours.seconds)
+        check = ("answers agree" if comparable else "complete") if same else "ANSWERS DIFFER"
+        outcome = "met" if ratio >= target else "MISSED"
+        peers = f"{peer_name} {median(theirs.seconds):.3g} s, {theirs.megabytes:.0f} MB"
+        print(f"{line}; {peers}; {ratio:.3g}x as fast, target {target}x {outcome}; {check}", flush=True)
+    return agreed
+
+
+if __name__ == "__main__":
+    sys.exit(0 if main(sys.argv[1:]) else 1)

@@ -1,0 +1,118 @@
+"""Measurements without a peer's time beside them: how often, how well, and how the time grows. Each yields lines."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import lrs
+import numpy as np
+
+import nashcheck
+from nashcheck import Game, random_unichain
+
+
+def _timed(function, *arguments, **options):
+    start = time.process_time()
+    return function(*arguments, **options), time.process_time() - start
+
+
+def cross_check_game(seed: int):
+    """Generic, degenerate and ill-conditioned games in turn. One in ten is large enough for the compiled search."""
+    random = np.random.default_rng(seed)
+    large = seed % 10 == 9
+    shape = (2, *random.integers(12, 14, 2)) if large else (2, *random.integers(1, 9, 2))
+    small = random.integers(0, 10 if large else 3, shape).astype(object)
+    hilbert = 720720**2 // (1 + np.add.outer(np.arange(shape[1]), np.arange(shape[2])))
+    return [
+        random.integers(0, 1000, shape).astype(object),
+        small,
+        small * 10**14 + random.integers(0, 3, shape),
+        hilbert * random.integers(1, 4, (2, shape[1], 1)) + small,
+    ][seed // 10 % 4]
+
+
+def lrsnash_equilibria(payoffs):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "game").write_text(lrs.nash_input(payoffs))
+        return lrs.nash_output(
+            subprocess.run(["lrsnash", f"{folder}/game"], capture_output=True, text=True, check=True).stdout
+        )
+
+
+def cross_check():
+    if not shutil.which("lrsnash"):
+        yield "lrsnash is not installed"
+        return
+    differing = [
+        seed
+        for seed, payoffs in enumerate(map(cross_check_game, range(1000)))
+        if {e.profile for e in nashcheck.solve(Game(payoffs)).equilibria} != lrsnash_equilibria(payoffs)
+    ]
+    yield f"the same equilibria as lrsnash in {1000 - len(differing)} of 1000 games; differing seeds: {differing}"
+
+
+def many_players():
+    for shape in ((3, 3, 3), (2, 2, 2, 2)):
+        games = (Game(np.random.default_rng(seed).integers(0, 10**6, (len(shape), *shape))) for seed in range(100))
+        solutions, seconds = zip(*(_timed(nashcheck.solve, game) for game in games), strict=True)
+        complete, odd = sum(s.complete for s in solutions), sum(len(s.equilibria) % 2 for s in solutions)
+        yield f"{shape}: complete in {complete} of 100, an odd count in {odd}; median {median(seconds):.2f} s"
+
+
+def _average_reward(sizes, limit):
+    nashcheck.solve("grid")
+    for states, games in sizes:
+        runs = [_timed(nashcheck.solve, random_unichain(states, seed=seed), time_limit=limit) for seed in range(games)]
+        seconds = [taken for _, taken in runs]
+        solved = sum(bool(solution.equilibria) for solution, _ in runs)
+        yield f"{states} states: {solved} of {games} solved within {limit} s; median {median(seconds):.2f} s, most {max(seconds):.1f} s"
+
+
+def average_reward():
+    yield from _average_reward(((10, 100), (50, 20), (200, 10)), 120)
+
+
+def growth():
+    yield from _average_reward(((500, 2), (1000, 2)), 120)
+
+
+def stability():
+    nashcheck.stability("matching-pennies", "heavy-anchor")
+    for game in ("rps", "shapley", "modified-rps", "anti-coordination"):
+        yield f"{game}, three free parameters: {_timed(nashcheck.stability, game, 'heavy-anchor')[1]:.2f} s"
+    for size in (2, 4, 6, 8, 10):
+        a, b = np.random.default_rng(size).integers(-3, 4, (2, size, size)) + 9 * size * np.eye(size, dtype=int)
+        values = {"alpha": 0.2, "beta": 1, "temperature": 1}
+        result, seconds = _timed(nashcheck.stability, Game([a, -b]), "heavy-anchor", settings=values)
+        yield f"{size}x{size}, numeric parameters: {result.points[0].verdict} in {seconds:.2f} s"
+
+
+def anchored():
+    """Seeds from 100 make games that the defaults were not tuned on."""
+    finals, verdicts = [], []
+    for seed in range(100, 120):
+        game = random_unichain(10, seed=seed, zero_sum=seed % 4 == 0)
+        result = nashcheck.verify(game, "anchored-actor-critic", seeds=3)
+        finals.append((round(result.typical.nash_conv, 2), float(nashcheck.check(game, game.uniform()).nash_conv)))
+        verdicts.append(result.verdict)
+    yield f"20 random games, median NashConv of 3 seeds (uniform play: {median(u for _, u in finals):.0f}): {sorted(f for f, _ in finals)}"
+    yield f"verdicts: { {verdict: verdicts.count(verdict) for verdict in sorted(set(verdicts))} }"
+
+
+def ransomware():
+    if "RANSOMWARE" not in os.environ:
+        yield "set RANSOMWARE to the path of Ransomeware_Data.mat"
+        return
+    runs = [("rl-arne", 2_500_000, 20), ("nash-r", 2_500_000, 20)]
+    for name, steps, seeds in runs + [
+        ("anchored-actor-critic", 250_000 * 10**i, 6 if i == 2 else 20) for i in range(3)
+    ]:
+        result = nashcheck.verify(
+            os.environ["RANSOMWARE"], name, steps=steps, seeds=seeds, settings={"spread": int(name != "rl-arne")}
+        )
+        ends = [run.nash_conv for run in result.runs]
+        yield f"{name}, {steps:,} steps, {seeds} seeds: NashConv {min(ends):.3g} to {max(ends):.3g}, median {median(ends):.3g}; {result.verdict}"
