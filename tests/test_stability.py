@@ -365,3 +365,46 @@ def test_stability_refuses_what_it_cannot_read():
         stability("rps", "heavy-anchor", settings={"alfa": 1})
     with pytest.raises(InputError, match="symmetric"):
         stability(load("matching-pennies"), "p-rl", one_population=True)
+
+
+def test_a_continuum_of_equilibria_is_not_one_of_logit_points():
+    lean = np.array([1, 1, -2])
+    assert first(Game.symmetric(np.outer(lean, lean)), "q-learning", True, temperature=2).verdict == "undecided"
+
+
+def test_long_decimals():
+    assert first(Game.symmetric(np.diag([0.1234567891] * 2)), "heavy-anchor").verdict == "unstable"
+
+
+def test_tuning_never_reports_a_proof_for_other_parameters():
+    assert tune(Game.symmetric([[0, 2], [1, 0]]), "heavy-anchor-printed", one_population=True).parameters is None
+
+
+def test_symbols_keep_their_meaning():
+    x, u, mean = sympy.symbols("x u mean")
+    assert first("hawk-dove", sympy.Symbol("k", negative=True) * x * (u - mean), True).verdict == "unstable"
+    assert first("hawk-dove", lambda x, u, k=-1: k * x * (u - x @ u), True).verdict == "unstable"
+    for name in (beta, sympy.Symbol("s")):
+        with pytest.raises(InputError, match="Rename"):
+            stability(sympy.Matrix([[0, name], [1, 0]]), "heavy-anchor")
+    with pytest.raises(InputError, match="outside symbol"):
+        stability("hawk-dove", lambda x, u: beta * (R(1, 2) - x))
+    n = sympy.Symbol("n")
+    assert nashcheck.step_conditions(1 / (n + n**alpha)).sum_diverges is None
+
+
+def test_an_equilibrium_with_symbols_must_exist():
+    a = sympy.Symbol("a", positive=True)
+    assert first(sympy.Matrix([[a - 1, a], [0, 0]]), "gradient-play", True).condition == (a < 1)
+    nowhere = [sympy.Matrix([[3 - a, 2 - a], [0, 0]]), sympy.Matrix([[-a, 0], [1 - a, 0]])]
+    assert (first(nowhere, "replicator").verdict, first(nowhere, "replicator").is_nash) == ("undecided", None)
+
+
+def test_a_slip_in_a_transient_state_is_no_counterexample():
+    rewards, moves = [[[[1], [0]], [[0], [5]]], [[[2]], [[3]]]], [[[[0, 1]], [[0, 1]]], [[[0, 1]]]]
+    assert stability(nashcheck.StochasticGame.from_arrays(rewards, moves), "rl-arne").rest_points_are_nash is None
+
+
+def test_a_memory_of_payoffs_may_be_negative():
+    game = Game(np.full((2, 2, 2), -1))
+    assert nashcheck.check_lyapunov(game, "optimistic-weights", lambda x, r: r[0][0] ** 4).verdict == "undecided"

@@ -49,8 +49,9 @@ def summary(result: Stability) -> str:
         "The rest point" if point.profile is None else f"The rest point {place(point.profile, result.one_population)}"
     )
     if point.verdict == "conditional":
+        absent = " or does not exist" * (result.game is None)
         text = (
-            f"{where} is asymptotically stable when {_words(point.condition)}. Where that fails strictly it is unstable; "
+            f"{where} is asymptotically stable when {_words(point.condition)}. Where that fails strictly it is unstable{absent}; "
             "on the border, the linearisation does not decide."
         )
     elif point.verdict == "undecided" and point.profile is None:

@@ -29,7 +29,7 @@ MOST_UNKNOWNS = 9000
 def enclosing_radius(
     game: StochasticGame, policy: Policy, potentials: Sequence[Sequence[Fraction]], found: Sequence[Bound]
 ) -> Fraction | None:
-    """A radius within which every probability is that of an isolated equilibrium, or None if the test fails."""
+    """A radius within which every probability is that of a true equilibrium, or None if the test fails."""
     players, states = len(game.players), len(game.states)
     units = [high - low or Fraction(1) for low, high in game.reward_bounds]
     gains = [max(map(max, bound.excess)) for bound in found]

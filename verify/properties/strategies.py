@@ -112,7 +112,9 @@ def well_conditioned_games(draw: st.DrawFn, actions: Sizes = SMALL) -> Game:
     count = draw(actions)
     x, y = _integers(draw, 2, count, low=1, high=3)
     backbone = np.eye(count, dtype=int)[draw(st.permutations(range(count)))] * draw(st.sampled_from([1, -1, 3, -3]))
-    game = Game.zero_sum(_planted(3 * backbone + _integers(draw, count, count, low=-2, high=2), x, y))
+    matrix = _planted(3 * backbone + _integers(draw, count, count, low=-2, high=2), x, y)
+    # The value is never 0, at which a learner that mis-weights its payoffs would still be at rest.
+    game = Game.zero_sum(matrix + draw(st.sampled_from([1, -1])) * (1 + np.ptp(matrix) // 4))
     centre = np.eye(count) - 1 / count
     singular = np.linalg.svd(centre @ to_floats(game.payoffs[0], max(game.ranges)) @ centre, compute_uv=False)
     assume(singular[count - 2] >= LEAST_SINGULAR_VALUE)

@@ -97,6 +97,11 @@ def stability(
                 raise InputError("one population needs a symmetric game. Leave out --one-population.")
             result.step = schedule("step", settings["step"]) if named and "step" in settings else None
             values = flow.values(settings, _SIMULATION_ONLY if named else ())
+            taken = {symbol.name for entry in tables.flat for symbol in entry.free_symbols}
+            if clash := taken & {"s", *(name for name in values if name not in settings)}:
+                raise InputError(
+                    f"the name {min(clash)} is taken by a parameter or by the polynomial. Rename that payoff."
+                )
             analyse(result, tables, flow, [values] * (1 if one_population else len(tables)), watch)
     except (UndecidedError, TimeUpError) as error:
         give_up(result, str(error) or f"the time limit of {time_limit:g} s passed")
@@ -139,12 +144,15 @@ def analyse(result: Stability, tables: Exact, flow: Flow, values: Sequence[Value
         try:
             result.points[index] = _at_equilibrium(system, candidate, symbolic_payoffs=game is None)
         except UndecidedError as error:
-            result.points[index] = replace(result.points[index], reason=str(error))
+            result.points[index] = replace(result.points[index], reason=str(error), is_nash=True if game else None)
 
     if game and len(game.shape) == 2 and max(game.shape) <= MOST_ACTIONS:
         result.classification = classify(game, one_population=result.one_population)
         result.theorem = global_theorem(system, result.classification, any(c.interior for c in candidates))
-    result.points = [_beyond_linear(p, c, result.theorem) for p, c in zip(result.points, resting, strict=True)]
+    # The shape of the equilibrium set says something about rest points only if all of it is known, and at rest.
+    shape_known = kind == "nash" and bool(result.solution and result.solution.complete)
+    pairs = zip(result.points, resting, strict=True)
+    result.points = [_beyond_linear(point, candidate, result.theorem, shape_known) for point, candidate in pairs]
     if kind != "nash":
         _add_other_points(result, system)
     result.rest_points_are_nash = nash_question(kind, game, result.points, flow, values[0])
@@ -194,7 +202,7 @@ def _at_equilibrium(system: System, candidate: Candidate, *, symbolic_payoffs: b
         return ball_point(system, balls, supports_of(strategies), profile, True, float(candidate.radius))
 
 
-def _beyond_linear(point: RestPoint, candidate: Candidate, theorem: Theorem | None) -> RestPoint:
+def _beyond_linear(point: RestPoint, candidate: Candidate, theorem: Theorem | None, shape_known: bool) -> RestPoint:
     """Settles what the eigenvalues leave open, by a Lyapunov function or by the shape of a continuum."""
     if point.verdict != "undecided":
         return point
@@ -204,6 +212,8 @@ def _beyond_linear(point: RestPoint, candidate: Candidate, theorem: Theorem | No
         )
     if theorem and theorem.conclusion == "converges to logit":
         return replace(point, verdict="stable", reason="the global result covers it")
+    if not shape_known:
+        return point
     if theorem and not candidate.isolated:
         return replace(point, verdict="neutral", reason="V keeps nearby orbits near, and the point lies in a continuum")
     if theorem and theorem.conclusion == "converges":
@@ -250,16 +260,21 @@ def _analyse_policy_ode(result: Stability, learner: ModelFree, played: AnyGame, 
         raise UndecidedError("the policy ODE needs a game that is known to be unichain")
     result.notes += policy_ode.step_findings(experiment.parameters)
     frozen = not experiment.own_td and policy_ode.stands_still(game)
+    slack_holds = []
     for policy in _policies(game, watch):
         point = policy_ode.rest_point(game, policy, frozen, experiment.own_td)
         result.points.append(replace(point, profile=policy["s0"]) if isinstance(played, Game) else point)
+        slack_holds.append(policy_ode.is_feasible(game, policy))
     wrong = next((p for p in result.points if not p.is_nash and p.verdict in ("stable", "neutral")), None)
     if wrong:
         reason = (
-            "G is identically 0, so every policy is a rest point." if frozen else "A stable rest point breaks Ω >= 0."
+            "G is identically 0, so every policy is a rest point."
+            if frozen
+            else "A stable rest point has a positive gap."
         )
         result.rest_points_are_nash = NashQuestion(False, reason, None, wrong.profile)
-    if any(p.verdict == ("unstable" if p.is_nash else "stable") for p in result.points) or (frozen and wrong):
+    pairs = zip(result.points, slack_holds, strict=True)
+    if any(p.verdict in (("unstable",) if holds else ("stable", "neutral")) for p, holds in pairs):
         result.notes.append(
             "This contradicts Lemma III.12, by which a rest point is stable exactly when it has Ω >= 0."
         )

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
@@ -33,13 +33,19 @@ class Flow:
     rates: Rates
     parameter_names: tuple[str, ...]
     choice: Literal["softmax", "projection", "proportional"] = "proportional"
+    # What a parameter is when it is not set, if not a positive symbol: a function's default, or the user's own symbol.
+    unset: Values = field(default_factory=dict)
 
     @classmethod
     def of_function(cls, function: Callable[..., Any]) -> "Flow":
         """From `function(x, u, *parameters)`, the rate of change of a policy x whose actions earn u."""
-        names = tuple(inspect.signature(function).parameters)[2:]
+        extra = list(inspect.signature(function).parameters.values())[2:]
+        names = tuple(parameter.name for parameter in extra)
+        defaults = {p.name: sympy.Rational(exact_at(p.name, p.default)) for p in extra if p.default is not p.empty}
         name = getattr(function, "__name__", "dynamic").strip("<>")
-        return cls(name, lambda z, r, x, u, values: (function(x, u, **{n: values[n] for n in names}), 0), names)
+        return cls(
+            name, lambda z, r, x, u, values: (function(x, u, **{n: values[n] for n in names}), 0), names, unset=defaults
+        )
 
     @classmethod
     def of_expressions(cls, expressions: Any) -> "Flow":
@@ -59,7 +65,8 @@ class Flow:
             known = [shared if each else shared | {"x": x[i], "u": u[i]} for i in range(len(x))]
             return [listed[i * each].xreplace({s: known[i][s.name] for s in symbols}) for i in range(len(x))], 0
 
-        return cls("dynamic", rates, tuple(sorted({symbol.name for symbol in symbols} - own)))
+        declared = {symbol.name: symbol for symbol in symbols if symbol.name not in own and symbol.is_real}
+        return cls("dynamic", rates, tuple(sorted({symbol.name for symbol in symbols} - own)), unset=declared)
 
     @classmethod
     def of_learner(cls, learner: Learner) -> "Flow":
@@ -76,7 +83,7 @@ class Flow:
 
     def values(self, settings: Mapping[str, object], ignored: Sequence[str] = ()) -> dict[str, Any]:
         """Each parameter as a rational, or as a positive symbol if it is not set."""
-        values = {name: sympy.Symbol(name, positive=True) for name in self.parameter_names}
+        values = {name: self.unset.get(name, sympy.Symbol(name, positive=True)) for name in self.parameter_names}
         for name, setting in settings.items():
             if name in values:
                 values[name] = setting if isinstance(setting, sympy.Expr) else sympy.Rational(exact_at(name, setting))
@@ -111,11 +118,14 @@ class Population:
             self.f, self.g = (self._vector(rate) for rate in rates)
         except InputError:
             raise
-        except (TypeError, AttributeError, ValueError) as error:
+        except (TypeError, AttributeError, ValueError, IndexError) as error:
             raise InputError(
                 f"{flow.name} cannot be run on symbols ({error}). Return one rate for each action, using arithmetic "
                 "and sympy's functions, such as sympy.exp and sympy.Max, in place of NumPy's and of `if`."
             ) from error
+        own = {*self.z, *self.r, *self.x, *self.u}.union(*(value.free_symbols for value in values.values()))
+        if stray := (self.f.free_symbols | self.g.free_symbols) - own:
+            raise InputError(f"{flow.name} uses the outside symbol {min(map(str, stray))}. Make it a parameter.")
         self.has_memory = self.f.has(*self.r)
 
     def _vector(self, rate: Any) -> Any:

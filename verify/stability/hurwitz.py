@@ -1,10 +1,11 @@
 """Characteristic polynomials with symbols in them, and their Liénard-Chipart conditions."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import sympy
-from flint import fmpz_mpoly_ctx
+from flint import fmpq_mpoly_ctx, fmpz_mpoly_ctx
 from sympy.polys.matrices import DomainMatrix
 
 from nashcheck.games.arrays import Exact
@@ -31,6 +32,20 @@ class Ring:
         return sympy.Poly.from_dict(terms, *self.symbols).as_expr() if terms else sympy.S.Zero
 
 
+def factored(polynomial: Any) -> tuple[int, list[tuple[Any, int]]]:
+    """The sign of the constant, and the irreducible factors with their powers.
+
+    It goes through the rationals, as python-flint 0.9 overflows when it sorts integer factors with large coefficients.
+    """
+    whole = polynomial.context()
+    rational = fmpq_mpoly_ctx.get(whole.names(), "lex").from_dict(dict(polynomial.terms()))
+    constant, factors = rational.factor()
+    cleared = ((f * math.lcm(*(int(c.q) for c in f.coeffs())), power) for f, power in factors)
+    return (constant > 0) - (constant < 0), [
+        (whole.from_dict({m: c.p for m, c in f.terms()}), power) for f, power in cleared
+    ]
+
+
 def coefficients(polynomial: Any, variable: int) -> list[Any]:
     """Of the powers of one variable, highest first."""
     parts: list[dict[tuple[int, ...], int]] = [{} for _ in range(polynomial.degrees()[variable] + 1)]
@@ -51,7 +66,7 @@ def characteristic_factors(matrix: Exact, more_roots: Sequence[Any], ring: Ring)
         polynomials.append(ring.of(total))
     powers: dict[str, tuple[Any, int]] = {}
     for polynomial in polynomials:
-        for factor, power in _small(polynomial).factor()[1]:
+        for factor, power in factored(_small(polynomial))[1]:
             if factor.degrees()[0]:
                 powers[str(factor)] = (factor, power + powers.get(str(factor), (factor, 0))[1])
     return sorted(powers.values(), key=lambda item: (item[0].degrees()[0], len(item[0])))

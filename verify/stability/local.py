@@ -32,7 +32,7 @@ class RestPoint:
     `condition` says exactly when every eigenvalue has a negative real part, which makes the point asymptotically stable.
     `polynomial` is the characteristic polynomial in s, up to a constant. With a `radius`, the point is only known to lie
     that close to `profile`, and the polynomial's coefficients are rounded. `face_eigenvalues` are those within the face of
-    the played actions.
+    the played actions. Under a projection, an invasion rate is a constant drift and not a true eigenvalue.
     """
 
     profile: Any
@@ -71,7 +71,7 @@ def exact_point(system: System, strategies: Strategies, is_nash: bool | None, ex
     entries = [*linear.matrix.flat, *linear.invasion_rates, *linear.memory_rates]
     if any(entry.has(sympy.zoo, sympy.nan, sympy.oo) for entry in entries):
         raise UndecidedError("the flow has no Jacobian here")
-    if all(entry.is_Rational for entry in entries):
+    if not exists and all(entry.is_Rational for entry in entries):
         return _numeric(profile, linear, is_nash)
     symbols = sorted(set().union(*(entry.free_symbols for entry in (*entries, *exists))), key=str)
     if not symbols:
@@ -79,7 +79,8 @@ def exact_point(system: System, strategies: Strategies, is_nash: bool | None, ex
             balls = [np.array([in_balls(p, {}) for p in x]) for x in strategies]
             return ball_point(system, balls, supports, profile, is_nash, None)
     if any(
-        entry.atoms(sympy.Function) or any(not p.exp.is_Integer for p in entry.atoms(sympy.Pow)) for entry in entries
+        entry.atoms(sympy.Function, sympy.NumberSymbol) or any(not p.exp.is_Integer for p in entry.atoms(sympy.Pow))
+        for entry in entries
     ):
         raise UndecidedError("the Jacobian is not rational in the free parameters; set them")
     return _symbolic(profile, linear, is_nash, Ring([S, *symbols]), exists)
@@ -122,12 +123,17 @@ def _symbolic(
     factors = characteristic_factors(linear.matrix, [*linear.invasion_rates, *linear.memory_rates], ring)
     zeros = sum(power for factor, power in factors if factor == ring.of(S))
     conditions = [c for factor, _ in factors if factor != ring.of(S) for c in stability_conditions(factor)]
-    conditions += [ring.of(sympy.Mul(*sympy.fraction(sympy.cancel(expression)))) for expression in exists]
-    region = positive_region(conditions, ring)
+    existence = [ring.of(sympy.Mul(*sympy.fraction(sympy.cancel(expression)))) for expression in exists]
+    if positive_region(existence, ring).condition is sympy.false:
+        raise UndecidedError("these probabilities are never all positive, so there is no fully mixed equilibrium")
+    region = positive_region(conditions + existence, ring)
     condition = sympy.false if zeros else region.condition
     verdict: Verdict
     if region.always_broken:
-        verdict, reason = "unstable", f"for all parameters, {_REASONS['unstable']}"
+        verdict, reason = (
+            "unstable",
+            f"{'wherever it exists' if exists else 'for all parameters'}, {_REASONS['unstable']}",
+        )
     elif condition is sympy.true:
         verdict, reason = "stable", f"for all parameters, {_REASONS['stable']}"
     elif condition is sympy.false:
@@ -136,7 +142,10 @@ def _symbolic(
             "no parameters give every eigenvalue a negative real part, and that does not decide",
         )
     else:
-        verdict, reason = "conditional", f"{_REASONS['stable']} exactly under the condition"
+        verdict, reason = (
+            "conditional",
+            f"{'it exists and ' * bool(exists)}{_REASONS['stable']} exactly under the condition",
+        )
     return RestPoint(
         profile, verdict, reason, is_nash, _polynomial([(ring.expression(f), power) for f, power in factors]), condition,
         tuple(map(sympy.factor, linear.invasion_rates)), jacobian=sympy.Matrix(linear.matrix),

@@ -81,13 +81,10 @@ def check_lyapunov(
         raise InputError("one population needs a symmetric game.")
     values = flow.values(settings or {})
     system = System(sympy_tables(game.payoffs), flow, [values] * (1 if one_population else len(game.shape)))
-    xs, rs = (
-        [
-            np.array(sympy.symbols(f"{letter}{k}_:{own.count}", positive=True))
-            for k, own in enumerate(system.populations)
-        ]
-        for letter in "xr"
-    )
+    # An anchor stays on the simplex, as the policy does; any other memory may have either sign.
+    anchored = [list(own.resting_memory) == list(own.x) for own in system.populations]
+    xs = [np.array(sympy.symbols(f"x{k}_:{own.count}", positive=True)) for k, own in enumerate(system.populations)]
+    rs = [np.array(sympy.symbols(f"r{k}_:{len(x)}", real=True, positive=anchored[k] or None)) for k, x in enumerate(xs)]
     function = sympy.Add(candidate(xs, rs))
     function = function.xreplace({s: values[s.name] for s in function.free_symbols if s.name in values})
     function = sympy.nsimplify(function, rational=True) if function.has(sympy.Float) else function
@@ -96,8 +93,7 @@ def check_lyapunov(
         known = dict(zip([*own.x, *own.r, *own.u], [*x, *r, *u], strict=True))
         rates = [*own.policy_rate().xreplace(known), *own.g.xreplace(known)]
         derivative += sum(function.diff(variable) * rate for variable, rate in zip([*x, *r], rates, strict=True))
-    # An anchor stays on the simplex, as the policy does.
-    anchors = [r for own, r in zip(system.populations, rs, strict=True) if list(own.resting_memory) == list(own.x)]
+    anchors = [r for r, is_anchor in zip(rs, anchored, strict=True) if is_anchor]
     last = {row[-1]: 1 - sum(row[:-1]) for row in (*xs, *anchors)}
     derivative = sympy.cancel(derivative.expand().xreplace(last))
     variables = [variable for row in (*xs, *rs) for variable in row if variable not in last]

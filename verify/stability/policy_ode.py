@@ -18,6 +18,7 @@ from typing import Any
 import sympy
 
 from nashcheck.games.stochastic import Policy, StochasticGame
+from nashcheck.verify.certificates.checking import check
 from nashcheck.verify.stability.local import RestPoint
 from nashcheck.verify.stability.step_conditions import N, separated, step_conditions
 from nashcheck.verify.stochastic.program import SobelFilarProgram
@@ -70,24 +71,30 @@ def pure_policies(game: StochasticGame) -> Iterator[Policy]:
             }
 
 
+def is_feasible(game: StochasticGame, policy: Policy) -> bool:
+    """Whether Ω >= 0 with the policy's own values: the paper's set Π₁. An equilibrium may fail it in transient states."""
+    program = SobelFilarProgram(game)
+    return bool(program.violation(policy, *program.own_values(policy)) == 0)
+
+
 def rest_point(game: StochasticGame, policy: Policy, frozen: bool, own_td: bool) -> RestPoint:
-    """For a pure policy or an exact equilibrium. `is_nash` here says that Ω >= 0: the paper's set Π₁."""
+    """For a pure policy or an exact equilibrium."""
     program = SobelFilarProgram(game)
     point = (policy, *program.own_values(policy))
     chances, omega = (sympy.flatten(by_slot.values()) for by_slot in (policy, program.omega(*point)))
     slopes = omega if own_td else sympy.flatten(gradient(game, *point).values())
-    feasible = min(omega) >= 0
+    is_nash = check(game, policy).is_nash
     others = [(slack, slope) for p, slack, slope in zip(chances, omega, slopes, strict=True) if p == 0]
     if frozen and len(chances) > len(game.states) * len(game.players):
-        return RestPoint(policy, "neutral", "every policy is a rest point, so nothing moves", feasible)
+        return RestPoint(policy, "neutral", "every policy is a rest point, so nothing moves", is_nash)
     if any(0 < p < 1 for p in chances):
-        return RestPoint(policy, "undecided", "|Ω| has no derivative here, and signs do not decide", feasible)
+        return RestPoint(policy, "undecided", "|Ω| has no derivative here, and signs do not decide", is_nash)
     total = "own payoff" if own_td else "sum of the payoffs"
     if any(slack and slope < 0 for slack, slope in others):
-        return RestPoint(policy, "unstable", f"by signs: a deviation raises the {total}", feasible)
+        return RestPoint(policy, "unstable", f"by signs: a deviation raises the {total}", is_nash)
     if all(slack and slope > 0 for slack, slope in others):
-        return RestPoint(policy, "stable", f"by signs: every deviation lowers the {total}", feasible)
-    return RestPoint(policy, "undecided", "a deviation ties, so signs do not decide", feasible)
+        return RestPoint(policy, "stable", f"by signs: every deviation lowers the {total}", is_nash)
+    return RestPoint(policy, "undecided", "a deviation ties, so signs do not decide", is_nash)
 
 
 def step_findings(parameters: Mapping[str, str]) -> list[str]:

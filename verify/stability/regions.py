@@ -11,7 +11,7 @@ import sympy
 from flint import ctx, fmpq, fmpq_poly
 
 from nashcheck.verify.stability.balls import midpoint
-from nashcheck.verify.stability.hurwitz import Ring, coefficients
+from nashcheck.verify.stability.hurwitz import Ring, coefficients, factored
 
 # Beyond these sizes no cells are computed, and a condition keeps parts that might be redundant.
 _MOST_VARIABLES = 3
@@ -79,8 +79,8 @@ def _raised(expression: Any) -> Any:
 
 def _core(polynomial: Any, ring: Ring) -> Any:
     """The same sign and zeros, without the factors whose sign never changes."""
-    constant, factors = polynomial.factor()
-    core = sympy.sign(int(constant))
+    constant, factors = factored(polynomial)
+    core = sympy.Integer(constant)
     for factor, power in factors:
         expression = ring.expression(factor)
         core *= (_fixed_sign(expression) or expression) ** (2 - power % 2)
@@ -124,7 +124,7 @@ def _samples(polynomials: Sequence[Any], ring: Ring, count: int) -> Iterator[tup
         yield ()
         return
     last, name = count - 1, ring.context.names()[count - 1]
-    factors = list({str(f): f for p in polynomials if p != 0 for f, _ in p.factor()[1]}.values())
+    factors = list({str(f): f for p in polynomials if p != 0 for f, _ in factored(p)[1]}.values())
     own = [factor for factor in factors if factor.degrees()[last]]
     shadows = [factor for factor in factors if not factor.degrees()[last]]
     if last:
@@ -167,7 +167,7 @@ def _has_no_lone_zero(expression: Any, others: Sequence[Any]) -> bool:
     """
     symbols = sorted(expression.free_symbols, key=str)
     ring = Ring(symbols)
-    factors = ring.of(expression).factor()[1]
+    factors = factored(ring.of(expression))[1]
     if len(symbols) > 2 or any(power > 1 for _, power in factors):
         return _monotone(expression)
     if len(symbols) == 1:

@@ -41,6 +41,12 @@ def _limit(expression: Any) -> Any:
         return None
     if any(not power.base.is_positive for power in expression.atoms(sympy.Pow) if power.exp.has(N)):
         return None
+    # With another symbol, the answer may hold for only some of its values.
+    others = expression.free_symbols - {N}
+    if not all(s.is_positive for s in others) or any(
+        power.exp.free_symbols & others for power in expression.atoms(sympy.Pow, sympy.exp)
+    ):
+        return None
     try:
         return sympy.limit(expression, N, sympy.oo)
     except (NotImplementedError, ValueError):

@@ -48,6 +48,10 @@ def global_theorem(system: System, kind: Classification, has_interior_equilibriu
         return Theorem("converges", everywhere, (*checked, tame, interior), proved)
     if kind.lossless and has_interior_equilibrium:
         statement = "V is conserved inside the simplex, so the flow neither approaches the equilibrium nor leaves it."
+        if system.flow.choice == "projection":
+            statement = (
+                "V is conserved until an orbit meets the boundary, so none that starts near the equilibrium converges."
+            )
         return Theorem("conserved", statement, (*checked, "the game is strategically zero-sum", interior), proved)
     statement = "V never increases, so a start near an equilibrium stays near it."
     return Theorem("bounded", statement, (*checked, tame), proved)

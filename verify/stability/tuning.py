@@ -21,7 +21,9 @@ from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.verify.convergence.verification import Verification, verify
 from nashcheck.verify.stability.analysis import Stability, stability
 from nashcheck.verify.stability.discrete import update_near
+from nashcheck.verify.stability.flows import Population
 from nashcheck.verify.stability.local import RestPoint, supports_of
+from nashcheck.verify.stability.rest_points import rest_kind
 from nashcheck.verify.stability.system import System
 from nashcheck.verify.watch import Progress
 
@@ -86,12 +88,11 @@ def tune(
     centre = {"alpha": Fraction(1) if "temperature" in fixed else scale, "beta": scale}
     probe = analysed({name: centre[name] for name in free})
     target = probe.points[0]
-    if (
-        target.profile is None
-        or probe.system is None
-        or not (target.is_nash or probe.system.populations[0].forgetting == -1)
-    ):
-        return failure("No equilibrium of this game is a rest point whatever alpha and beta are.", probe)
+    if target.profile is None or probe.system is None:
+        return failure(f"Nothing could be tuned: {target.reason}.", probe)
+    general = Population(probe.system.flow, len(target.profile[0]), probe.system.flow.values(fixed, list(fixed)))
+    if not target.is_nash and rest_kind(general) == "other":
+        return failure("The rest points move with alpha and beta, and the first is not an equilibrium.", probe)
     abscissa = _abscissa(probe.system, fixed, free, target)
     logs = _minimised(abscissa, [math.log(centre[name]) for name in free])
     for digits in (3, 4, 6, 9) if abscissa(logs) < 0 else ():
@@ -99,8 +100,8 @@ def tune(
         if digits < 9 and abscissa(np.log([float(value) for value in values.values()])) > 0.99 * abscissa(logs):
             continue
         proof = analysed(values)
-        point = next((point for point in proof.points if point.profile == target.profile), target)
-        if proof.system and (update := update_near(proof.system, point)):
+        point = next((point for point in proof.points if point.profile == target.profile), None)
+        if point and proof.system and (update := update_near(proof.system, point)):
             chosen = {name: decimal_text(exact_at(name, v), 12) for name, v in fixed.items() if name != "step"} | values
             usual = 0.02 * (1 if "temperature" in fixed else 1 / float(scale))
             step = float(f"{min(usual, update.largest_step / 10):.1g}")
@@ -111,8 +112,8 @@ def tune(
             )
             reason = f"The spectral abscissa is {point.abscissa:.4g}, and the point is proved stable."
             return Tuning(game, found.name, given, one_population, chosen, reason, point, proof, runs)
-    if sum(game.shape) <= _MOST_SYMBOLIC_ACTIONS and (general := analysed({}, 20)).points[0].verdict == "unstable":
-        return failure("No parameters work: the most mixed equilibrium is proved unstable for all of them.", general)
+    if sum(game.shape) <= _MOST_SYMBOLIC_ACTIONS and (whole := analysed({}, 20)).points[0].verdict == "unstable":
+        return failure("No parameters work: the most mixed equilibrium is proved unstable for all of them.", whole)
     return failure("The search found no parameters that make the most mixed rest point stable.", probe)
 
 

@@ -44,11 +44,14 @@ class Equations:
         rows[self.arrays.slot_state, self.position] = slots
         return rows
 
+    def returns(self, values: Floats) -> Floats:
+        """The stage games: for each joint action and player, the reward and what follows it."""
+        return np.asarray(self.arrays.rewards + self.onward @ values.reshape(-1, self.arrays.players))
+
     def _terms(self, policy: Floats, values: Floats) -> tuple[Floats, Floats, Floats]:
         arrays = self.arrays
         chances = policy[arrays.joint_slots]
-        returns = arrays.rewards + self.onward @ values.reshape(arrays.states, arrays.players)
-        return chances, returns, np.column_stack([_others(chances, k) for k in range(arrays.players)])
+        return chances, self.returns(values), np.column_stack([_others(chances, k) for k in range(arrays.players)])
 
     def _shortfall(self, values: Floats, weighted_returns: Floats) -> Floats:
         arrays = self.arrays

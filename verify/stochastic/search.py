@@ -1,6 +1,8 @@
 """The search for certified equilibria of a stochastic game."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,7 +17,9 @@ from nashcheck.verify.stochastic.logit_path import LogitPath
 from nashcheck.verify.stochastic.refinement import certified
 from nashcheck.verify.watch import Watch
 
-_RESTARTS = 12
+_RESTARTS = 30
+_LARGE = 100
+_ITERATION_STARTS = 5
 
 
 def equilibria(game: StochasticGame, starts: int, watch: Watch) -> Iterator[Equilibrium]:
@@ -23,12 +27,13 @@ def equilibria(game: StochasticGame, starts: int, watch: Watch) -> Iterator[Equi
     equations = Equations(StochasticArrays(game))
     random = np.random.default_rng(0)
     found: list[Floats] = []
-    finished = 0
+    finished, is_large = 0, len(game.players) == 2 and len(game.states) >= _LARGE
     for attempt in range(starts + _RESTARTS):
         log_prior = random.normal(0, min(attempt, 3), equations.slots)
         # The matrices are small, and more threads only spin.
         with threadpool_limits(1), np.errstate(all="ignore"):
-            equilibrium = _from_prior(equations, log_prior, (200 + 10 * len(game.states)) * (attempt + 2), watch)
+            equilibrium = _by_value_iteration(equations, random, watch) if is_large else None
+            equilibrium = equilibrium or _from_prior(equations, log_prior, 400 * (attempt + 2), watch)
         if equilibrium is not None:
             policy = equations.arrays.flat(equilibrium.profile)
             if all(abs(policy - other).max() > 1e-9 for other in found):
@@ -37,6 +42,17 @@ def equilibria(game: StochasticGame, starts: int, watch: Watch) -> Iterator[Equi
             finished += 1
             if finished == starts:
                 return
+
+
+def _by_value_iteration(equations: Equations, random: np.random.Generator, watch: Watch) -> Equilibrium | None:
+    from nashcheck.verify.stochastic.value_iteration import guesses
+
+    with suppress(np.linalg.LinAlgError):
+        for guess in chain.from_iterable(guesses(equations, random, watch) for _ in range(_ITERATION_STARTS)):
+            zero = finish(equations, guess, 100, watch)
+            if zero is not None and (equilibrium := certified(equations, zero, watch)):
+                return equilibrium
+    return None
 
 
 def _from_prior(equations: Equations, log_prior: Floats, most_steps: int, watch: Watch) -> Equilibrium | None:
