@@ -69,7 +69,10 @@ def _average_reward(sizes, limit):
         runs = [_timed(nashcheck.solve, random_unichain(states, seed=seed), time_limit=limit) for seed in range(games)]
         seconds = [taken for _, taken in runs]
         solved = sum(bool(solution.equilibria) for solution, _ in runs)
-        yield f"{states} states: {solved} of {games} solved within {limit} s; median {median(seconds):.2f} s, most {max(seconds):.1f} s"
+        yield (
+            f"{states} states: {solved} of {games} solved within {limit} s; median {median(seconds):.2f} s, most "
+            f"{max(seconds):.1f} s"
+        )
 
 
 def average_reward():
@@ -99,7 +102,10 @@ def anchored():
         result = nashcheck.verify(game, "anchored-actor-critic", seeds=3)
         finals.append((round(result.typical.nash_conv, 2), float(nashcheck.check(game, game.uniform()).nash_conv)))
         verdicts.append(result.verdict)
-    yield f"20 random games, median NashConv of 3 seeds (uniform play: {median(u for _, u in finals):.0f}): {sorted(f for f, _ in finals)}"
+    yield (
+        f"20 random games, median NashConv of 3 seeds (uniform play: {median(u for _, u in finals):.0f}): "
+        f"{sorted(f for f, _ in finals)}"
+    )
     yield f"verdicts: { {verdict: verdicts.count(verdict) for verdict in sorted(set(verdicts))} }"
 
 
@@ -115,4 +121,7 @@ def ransomware():
             os.environ["RANSOMWARE"], name, steps=steps, seeds=seeds, settings={"spread": int(name != "rl-arne")}
         )
         ends = [run.nash_conv for run in result.runs]
-        yield f"{name}, {steps:,} steps, {seeds} seeds: NashConv {min(ends):.3g} to {max(ends):.3g}, median {median(ends):.3g}; {result.verdict}"
+        yield (
+            f"{name}, {steps:,} steps, {seeds} seeds: NashConv {min(ends):.3g} to {max(ends):.3g}, median "
+            f"{median(ends):.3g}; {result.verdict}"
+        )

@@ -45,8 +45,8 @@ def dift_game(
 ) -> StochasticGame:
     """Builds the game from a list of (from, to) edges or a directed networkx graph.
 
-    `stages` gives each node's stage, from 1. A networkx graph may instead carry the node attributes `stage`, `entry` and
-    `target`. Nodes on no path from an entry to a target are dropped, and the game's `notes` say so.
+    `stages` gives each node's stage, from 1. A networkx graph may instead carry the node attributes `stage`, `entry`
+    and `target`. Nodes on no path from an entry to a target are dropped, and the game's `notes` say so.
 
     >>> dift_game([("mail", "disk")], stages={"mail": 1, "disk": 1}, entries=["mail"], targets=["disk"])
     <StochasticGame 'DIFT against APT', 3 states>
@@ -186,7 +186,7 @@ def cut_policy(game: StochasticGame, others: Policy) -> Policy | None:
     if game.players != ("defender", "attacker") or any(state.actions[0][-1] != "wait" for state in game.states):
         return None
     guards = {f"inspect {state.name}" for state in game.states if state.shape[0] == 1}
-    policy = {}
+    policy: Policy = {}
     for state in game.states:
         chosen = [action for action in state.actions[0] if action in guards] or ["wait"]
         defence = tuple(Fraction(action in chosen, len(chosen)) for action in state.actions[0])

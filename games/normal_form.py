@@ -22,7 +22,8 @@ Profile: TypeAlias = tuple[Strategy, ...]
 class Game(Displayable):
     """An immutable game. `payoffs[k][a1]...[aN]` is what player k gets, and everyone maximises.
 
-    `notes` says how a file was interpreted; every output repeats it. `source` is the path or name that it was loaded by.
+    `notes` says how a file was interpreted; every output repeats it. `source` is the path or name that it was loaded
+    by.
 
     >>> Game([[[3, 0], [5, 1]], [[3, 5], [0, 1]]], actions=[["C", "D"], ["C", "D"]]).shape
     (2, 2)

@@ -149,7 +149,7 @@ class StochasticGame(Displayable):
         return tuple((min(column), max(column)) for column in columns)
 
     def profile(self, policy: Any) -> Policy:
-        """An exact policy from a mapping of state names to profiles. States where nobody has a choice may be left out."""
+        """An exact policy from profiles by state name. States where nobody has a choice may be left out."""
         if is_list(policy) and len(self.states) == 1:
             policy = {self.states[0].name: policy}
         if not isinstance(policy, Mapping):

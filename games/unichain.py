@@ -13,8 +13,9 @@ _SEARCH_BUDGET = 3_000_000
 class ChainStructure:
     """The verdict with its witness.
 
-    A `recurrent_state` is reached from everywhere under every policy. `closed_sets` are two disjoint sets of states that
-    the players can each keep play within. A unichain verdict without a recurrent state comes from exhaustive search.
+    A `recurrent_state` is reached from everywhere under every policy. `closed_sets` are two disjoint sets of states
+    that the players can each keep play within. A unichain verdict without a recurrent state comes from exhaustive
+    search.
     """
 
     verdict: Literal["unichain", "multichain", "undecided"]

@@ -1,7 +1,7 @@
 """Learners written in plain Python: one object for each player.
 
-A class takes `start`, its first policy, and any parameters of its own. If it names them, it is also given `rng`, a NumPy
-generator, and in a matrix game `payoffs`, its own table with its own action on the first axis.
+A class takes `start`, its first policy, and any parameters of its own. If it names them, it is also given `rng`, a
+NumPy generator, and in a matrix game `payoffs`, its own table with its own action on the first axis.
 
                      matrix games               stochastic games
   policy             policy()                   policy(state)

@@ -213,7 +213,7 @@ def revealed(reveals: object, count: int) -> Floats:
     """Entry (i, j) is 1 if playing j shows the payoff of i: given as that matrix, or as how many next actions show."""
     given = exact_array("reveals", reveals)
     if given.ndim == 0 and given.item() >= 0 and given.item().denominator == 1:
-        return 1.0 * (np.subtract.outer(np.arange(count), np.arange(count)) % count <= given.item())
+        return np.asarray(np.subtract.outer(np.arange(count), np.arange(count)) % count <= given.item(), dtype=float)
     if given.shape != (count, count) or set(given.flat) - {0, 1} or not given.diagonal().all():
         raise InputError(
             f"reveals must be a whole number, or a {count}x{count} matrix of 0 and 1 with 1 on the diagonal."

@@ -1,7 +1,7 @@
 """The compiled learners for stochastic games.
 
-Each takes a step for every row of `draws`, from step `done` in `state`, and returns the state reached. `values[k]` holds
-player k's ρ and then v of each state. `policy` and `memory[i]` are vectors of slots.
+Each takes a step for every row of `draws`, from step `done` in `state`, and returns the state reached. `values[k]`
+holds player k's ρ and then v of each state. `policy` and `memory[i]` are vectors of slots.
 """
 
 import math
@@ -25,7 +25,8 @@ def _td_error(world: Environment, values: Floats, k: int, state: int, outcome: i
 @compiled
 def rl_arne(
     world: Environment, done: int, state: int, draws: Floats, policy: Floats, values: Floats, memory: Floats,
-    visits: Floats, played: Indices, errors: Floats, schedules: Floats, sharpness: float, direct_rho: bool, own_td: bool,
+    visits: Floats, played: Indices, errors: Floats, schedules: Floats, sharpness: float, direct_rho: bool,
+    own_td: bool,
 ) -> int:  # fmt: skip
     """Algorithm III.1. `schedules` has rows for v and ε, ρ and π; a scale of 0 stands for that of section IV."""
     players, gradient = len(played), memory[0]

@@ -14,6 +14,7 @@ _VIEWS = {
     "Tuning": "tuning",
     "Falsification": "falsification",
     "Sweep": "sweep",
+    "Audit": "audit",
     "Catalogue": "catalogue",
     "Solution": "solution",
     "Check": "check",

@@ -111,7 +111,8 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         "\ufeff;C;D\r\nC;3, 3;0, 5\r\nD;5, 0;1, 1\r\n",
         "\tC\tD\nC\t(3; 3)\t(0; 5)\nD\t(5; 0)\t(1; 1)\n",
         "sep=;\n;C;D\nC;(3,3);(0,5)\nD;(5,0);(1,1)\n",
-        'Dilemma,,\nExported,2024-01-05,\n,,\nRow \\ Column,C,D\n\nC,"3, 3","0, 5"\n,,\nD,"5, 0","1, 1"\n\nSource: a book\n',
+        "Dilemma,,\nExported,2024-01-05,\n,,\nRow \\ Column,C,D\n\n"
+        'C,"3, 3","0, 5"\n,,\nD,"5, 0","1, 1"\n\nSource: a book\n',
         ',,Bob,\n,,C,D\nAnn,C,"3, 3","0, 5"\n,D,"5, 0","1, 1"\n',
         'C,D\nC,"3, 3","0, 5"\nD,"5, 0","1, 1"\n',
         "| | C | D |\n|---|---|---|\n| C | 3, 3 | 0, 5 |\n| D | 5, 0 | 1, 1 |\n",

@@ -49,7 +49,8 @@ def plan(tmp_path):
 
 def fragile_plan(folder, modes):
     (folder / "own.py").write_text(FRAGILE)
-    text = f'games = ["chicken"]\nlearners = ["own.py:Steady"]\nseeds = 1\nsteps = 200\nparameters.mode = {json.dumps(modes)}'
+    text = 'games = ["chicken"]\nlearners = ["own.py:Steady"]\nseeds = 1\nsteps = 200\n'
+    text += f"parameters.mode = {json.dumps(modes)}"
     (folder / "plan.toml").write_text(text)
     return folder / "plan.toml"
 

@@ -30,10 +30,10 @@ def figure(width: float = 8.2, height: float = 3.3) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
 
 
-def label(text: str) -> str:
+def label(text: str, longest: int = 22) -> str:
     """A user's name for something, kept short, and kept from being read as mathematics."""
     text = re.sub(r"[\x00-\x1f\ud800-\udfff]", " ", text)
-    return (text if len(text) <= 22 else f"{text[:21]}…").replace("$", r"\$")
+    return (text if len(text) <= longest else f"{text[: longest - 1]}…").replace("$", r"\$")
 
 
 def to_svg(draw: Callable[[], Figure]) -> str:

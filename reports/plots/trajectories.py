@@ -29,7 +29,7 @@ def trajectories(result: Verification) -> Figure:
         if is_simplex(game, rows):
             axes = simplex_axes(canvas, position, game, rows)
             for run in curves:
-                _draw_run(axes, run, rows, ORANGE if run is worst.curves else BLUE)
+                draw_run(axes, run, rows, ORANGE if run is worst.curves else BLUE)
             mark_equilibria(axes, result.solution, rows)
         else:
             _time_series(canvas.add_subplot(*position), result.solution, worst.curves, index, rows)
@@ -49,7 +49,9 @@ def is_simplex(game: Game, rows: list[int]) -> bool:
     return len(rows) == 3 or (game.shape == (2, 2) and rows == [0, 2])
 
 
-def simplex_axes(canvas: Figure, position: tuple[int, int, int], game: Game, rows: list[int]) -> Any:
+def simplex_axes(
+    canvas: Figure, position: tuple[int, int, int], game: Game, rows: list[int], *, labelled: bool = True
+) -> Any:
     names = [(player, action) for player, actions in zip(game.players, game.actions, strict=True) for action in actions]
     axes: Any
     if len(rows) == 2:
@@ -57,18 +59,18 @@ def simplex_axes(canvas: Figure, position: tuple[int, int, int], game: Game, row
         axes = canvas.add_subplot(*position, xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), xlabel=across, ylabel=up, aspect=1)
     else:
         axes = canvas.add_subplot(*position, projection="ternary")
-        axes.set_title(label(names[rows[0]][0]), loc="left", fontweight="bold")
+        axes.set_title(label(names[rows[0]][0]) * labelled, loc="left", fontweight="bold")
         for axis, row in zip((axes.taxis, axes.laxis, axes.raxis), rows, strict=True):
-            axis.set_label_text(label(names[row][1]))
+            axis.set_label_text(label(names[row][1]) * labelled)
             axis.labelpad = 10
             axis.set_label_rotation_mode("horizontal")
-            axis.set_ticks([0.25, 0.5, 0.75])
+            axis.set_ticks([0.25, 0.5, 0.75] * labelled)
             axis.set_tick_params(labelsize=7, colors=GREY)
     axes.grid(alpha=0.25)
     return axes
 
 
-def _draw_run(axes: Any, run: Curves, rows: list[int], colour: str) -> None:
+def draw_run(axes: Any, run: Curves, rows: list[int], colour: str) -> None:
     axes.plot(*run.path[rows], color=colour, lw=0.8, alpha=0.75)
     axes.plot(*run.policies[rows, len(run.steps) // 2 :], ".", color=colour, markersize=2, alpha=0.3, clip_on=False)
     axes.plot(*run.policies[rows, :1], "o", color=colour, markerfacecolor="white", markersize=5, zorder=4)

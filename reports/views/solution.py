@@ -24,7 +24,8 @@ def summary(solution: Solution) -> str:
         return "No equilibrium was certified." + _STOPPED[solution.stopped]
     if solution.continua:
         text = (
-            f"There is a continuum, so no list is complete: on {count(len(solution.continua), 'support')} the equations "
+            f"There is a continuum, so no list is complete: on {count(len(solution.continua), 'support')} the "
+            "equations "
             "have infinitely many solutions, of which the list has samples." + _STOPPED[solution.stopped]
         )
     elif not solution.complete:

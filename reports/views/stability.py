@@ -51,7 +51,8 @@ def summary(result: Stability) -> str:
     if point.verdict == "conditional":
         absent = " or does not exist" * (result.game is None)
         text = (
-            f"{where} is asymptotically stable when {_words(point.condition)}. Where that fails strictly it is unstable{absent}; "
+            f"{where} is asymptotically stable when {_words(point.condition)}. Where that fails strictly it is "
+            f"unstable{absent}; "
             "on the border, the linearisation does not decide."
         )
     elif point.verdict == "undecided" and point.profile is None:
@@ -124,7 +125,8 @@ def global_blocks(result: Stability) -> list[Block]:
     if result.step and result.step.power:
         found, words = step_conditions(result.step), {True: "holds", False: "fails", None: "is undecided"}
         blocks.append(
-            f"For the step {result.step}, Σh = ∞ {words[found.sum_diverges]} and Σh² < ∞ {words[found.squares_converge]}."
+            f"For the step {result.step}, Σh = ∞ {words[found.sum_diverges]} and Σh² < ∞ "
+            f"{words[found.squares_converge]}."
         )
     return blocks
 

@@ -47,11 +47,8 @@ def proved(result: Verification) -> list[Section]:
     from nashcheck.reports.views import stability
 
     found = prediction.stability
-    words = [
-        stability.summary(found),
-        found.theorem and found.theorem.statement,
-        not prediction.disagrees and prediction.remark,
-    ]
+    words = [stability.summary(found), found.theorem.statement if found.theorem else ""]
+    words.append("" if prediction.disagrees else prediction.remark)
     blocks = [" ".join(filter(None, words)), *stability.update_text(found, found.points[0])]
 
     def evidence() -> list[Block]:
@@ -86,7 +83,9 @@ def observations(result: Verification) -> list[Block]:
     ]
     if isinstance(result.game, Game):
         ends = zip(result.game.players, result.game.actions, worst.profile, strict=True)
-        blocks.append(Table(["player", "where the worst run ends"], [[name, strategy(*end)] for name, *end in ends]))
+        blocks.append(
+            Table(["player", "where the worst run ends"], [[name, strategy(own, x)] for name, own, x in ends])
+        )
     return blocks
 
 

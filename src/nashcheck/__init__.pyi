@@ -1,4 +1,5 @@
 from . import strategies as strategies
+from .auditing import audit as audit
 from .games.converters import from_gambit as from_gambit
 from .games.converters import from_nashpy as from_nashpy
 from .games.converters import from_openspiel as from_openspiel
@@ -18,6 +19,7 @@ from .games.stochastic import StochasticGame as StochasticGame
 from .games.stochastic_catalogue import random_unichain as random_unichain
 from .games.unichain import chain_structure as chain_structure
 from .learners.agents import LearnerError as LearnerError
+from .learners.costs import cost as cost
 from .learners.dynamic import Dynamic as Dynamic
 from .learners.interface import Claim as Claim
 from .learners.simulation import simulate as simulate
@@ -28,6 +30,12 @@ from .reports.writing import to_markdown as to_markdown
 from .verify.certificates.certificate import recheck as recheck
 from .verify.certificates.checking import check as check
 from .verify.certificates.equilibrium import Equilibrium as Equilibrium
+from .verify.claims import Chart as Chart
+from .verify.claims import Finding as Finding
+from .verify.claims import Gallery as Gallery
+from .verify.claims import Paper as Paper
+from .verify.claims import Rows as Rows
+from .verify.claims import Scope as Scope
 from .verify.convergence.comparison import compare as compare
 from .verify.convergence.verification import Verification as Verification
 from .verify.convergence.verification import verify as verify

@@ -64,7 +64,7 @@ def moves_against(game: StochasticGame, policy: Policy, player: int) -> list[lis
 
 
 def evaluate(chain: Sequence[Move], discount: Fraction | None) -> tuple[Vector, Vector]:
-    """The payoff from each state, and potentials: the discounted values, or biases that are 0 somewhere in each class."""
+    """The payoff from each state, and potentials: discounted values, or biases that are 0 once in each class."""
     states = range(len(chain))
     if discount is not None:
         values = _solve(chain, list(states), [move.reward for move in chain], rational(discount))

@@ -2,9 +2,9 @@
 
 The unknowns are the probabilities of the actions in use, each player's gain, and the potentials h but that of the first
 state, with rewards scaled to [0, 1]. The equations F say that each action in use has d(s, a) equal to the gain (see
-`stochastic_bound`) and that probabilities sum to 1. For any matrix C, if |I - C F'(x)| <= 1/2 throughout a ball of radius
-r and |C F(centre)| <= r/2, the ball holds exactly one zero of F. That zero is an equilibrium if, throughout the ball,
-the probabilities stay positive and every unused action stays worse.
+`stochastic_bound`) and that probabilities sum to 1. For any matrix C, if |I - C F'(x)| <= 1/2 throughout a ball of
+radius r and |C F(centre)| <= r/2, the ball holds exactly one zero of F. That zero is an equilibrium if, throughout the
+ball, the probabilities stay positive and every unused action stays worse.
 
 F(centre) is exact. The matrices are balls: float midpoints, with radii that cover rounding by the standard bound on a
 sum of n products, n u times the sum of their sizes, in any order of summation. All norms are maximum norms.

@@ -24,9 +24,9 @@ class Equilibrium:
     """`gap` is a proved bound on what any one player gains by deviating from `profile`.
 
     `profile` has a strategy for each player; in a stochastic game it maps each state's name to those. `payoffs` are
-    from the first state, and within `gap` of the profile's. In an `enclosed` one, each probability is within `radius` of
-    a true equilibrium's. `potentials` are the values, by player and state, from which the gap is proved.
-    Irrational `exact` numbers are sympy expressions, and `algebraic` is the form in which they were checked.
+    from the first state, and within `gap` of the profile's. In an `enclosed` one, each probability is within `radius`
+    of a true equilibrium's. `potentials` are the values, by player and state, from which the gap is proved. Irrational
+    `exact` numbers are sympy expressions, and `algebraic` is the form in which they were checked.
     """
 
     profile: Any

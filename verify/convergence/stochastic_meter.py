@@ -18,8 +18,8 @@ _BATCH_NUMBERS = 2**21
 class StochasticMeter(Meter):
     """A player's range reaches from the least payoff that any policies give them to the greatest.
 
-    Where each policy has one set of values, policy iteration runs in floats on many at once. In other games floats could
-    not tell a small chance of leaving a state from none, so the exact checker is used.
+    Where each policy has one set of values, policy iteration runs in floats on many at once. In other games floats
+    could not tell a small chance of leaving a state from none, so the exact checker is used.
     """
 
     def __init__(self, game: StochasticGame) -> None:
@@ -45,7 +45,7 @@ class StochasticMeter(Meter):
         """Payoffs by starting state, and potentials that are 0 at the first, for a batch of chains."""
         system = np.eye(moves.shape[1]) - self.arrays.gamma * moves
         system[:, :, 0] = 1
-        potentials = np.linalg.solve(system, rewards[..., None])[..., 0]
+        potentials = np.asarray(np.linalg.solve(system, rewards[..., None])[..., 0], dtype=float)
         gains = potentials[:, :1].copy()
         potentials[:, 0] = 0
         return gains * self._horizon + potentials * (self.arrays.game.discount is not None), potentials
@@ -104,7 +104,7 @@ class StochasticMeter(Meter):
         return gaps, payoffs
 
     def gaps(self, policies: Floats) -> Floats:
-        return self.measure(policies)[0] / self.ranges[:, None]
+        return np.asarray(self.measure(policies)[0] / self.ranges[:, None])
 
     def action_excess(self, policies: Floats, estimates: Floats, k: int) -> Floats:
         """-Ω for each of player k's actions, with the ρ and v of `estimates`: a row for each policy."""

@@ -53,7 +53,10 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
             f"{worst.tail_peak:.2g} of the payoff range."
         )
     if overflows := [run.diverged_at for run in alike if run.diverged_at]:
-        return f"In {len(overflows)} of {len(runs)} runs the learner diverges: it overflows, first at step {min(overflows):,}."
+        return (
+            f"In {len(overflows)} of {len(runs)} runs the learner diverges: it overflows, first at step "
+            f"{min(overflows):,}."
+        )
     if verdict == "converges-elsewhere":
         where = worst.reason
         if worst.logit_temperatures:

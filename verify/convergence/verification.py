@@ -119,8 +119,8 @@ def verify(
     """Runs a learner from random starts and says whether it reaches a Nash equilibrium.
 
     `settings` are the learner's parameters in the game's own units. `seeds` is a count or the seeds themselves. Without
-    `steps`, the runs are made longer, up to a limit, while the verdict is inconclusive. A `tolerance`, as a share of the
-    payoff range, accepts any tail that stays under it.
+    `steps`, the runs are made longer, up to a limit, while the verdict is inconclusive. A `tolerance`, as a share of
+    the payoff range, accepts any tail that stays under it.
 
     In place of a learner, `trajectory` is a run logged elsewhere: a file, or a list of profiles. With the `target`
     `correlated` or `coarse`, it is the empirical joint play that is judged, which suits a no-regret learner.

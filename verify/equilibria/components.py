@@ -6,7 +6,7 @@ from nashcheck.games.normal_form import Profile, Strategy
 
 
 def connected_components(profiles: Sequence[Profile]) -> tuple[tuple[int, ...], ...]:
-    """Two equilibria that share a strategy are joined by a segment of equilibria, and all connections are of that kind."""
+    """A segment of equilibria joins two that share a strategy, and all connections are of that kind."""
     sharing: dict[tuple[int, Strategy], list[int]] = {}
     for index, profile in enumerate(profiles):
         for key in enumerate(profile):

@@ -1,8 +1,8 @@
 """Every extreme equilibrium of a two-player game.
 
-Extreme equilibria are the completely labelled pairs of vertices of the two best-response polytopes. Small games, and games
-full of ties, are solved by walking over one polytope's vertices in exact arithmetic and finding the complementary face of
-the other for each (Avis, Rosenberg, Savani and von Stengel, 2010). Larger ones go through `label_search`.
+Extreme equilibria are the completely labelled pairs of vertices of the two best-response polytopes. Small games, and
+games full of ties, are solved by walking over one polytope's vertices in exact arithmetic and finding the complementary
+face of the other for each (Avis, Rosenberg, Savani and von Stengel, 2010). Larger ones go through `label_search`.
 """
 
 import math

@@ -2,11 +2,11 @@
 
 Every action is unplayed or a best response. Deciding which, action by action, confines each player's strategy to a face
 of its best-response polytope (Audet, Hansen, Jaumard and Savard, 2001). Floating-point pivots look for a point in that
-face, but nothing rests on them: a branch is dropped only when a Farkas certificate, checked against the matrix itself with
-a bound on rounding, proves the face empty. What survives is solved exactly.
+face, but nothing rests on them: a branch is dropped only when a Farkas certificate, checked against the matrix itself
+with a bound on rounding, proves the face empty. What survives is solved exactly.
 
-Side s is the polytope {v >= 0 : matrices[s] v <= 1}, with entries from 1 to 2. Its variable j has the label j + s m modulo
-m + n; its coordinates come first and then its slacks. A dictionary keeps its right-hand side in the last column.
+Side s is the polytope {v >= 0 : matrices[s] v <= 1}, with entries from 1 to 2. Its variable j has the label j + s m
+modulo m + n; its coordinates come first and then its slacks. A dictionary keeps its right-hand side in the last column.
 """
 
 from nashcheck.games.arrays import Floats, Indices
@@ -108,8 +108,9 @@ def search(
 ) -> int:  # fmt: skip
     """Goes on from `depth` for up to `nodes` nodes, and returns the depth reached: -1 at the end, m + n at a leaf.
 
-    `path[d]` holds the label decided at depth d, how many of its two sides were tried, and each side's level in `tables`,
-    `names` and `scores`. `zero[s]` marks the variables that are held at 0, which at a leaf gives the supports.
+    `path[d]` holds the label decided at depth d, how many of its two sides were tried, and each side's level in
+    `tables`, `names` and `scores`. `zero[s]` marks the variables that are held at 0, which at a leaf gives the
+    supports.
     """
     labels = m + n
     depth -= depth == labels

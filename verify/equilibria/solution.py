@@ -14,8 +14,8 @@ from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_ratio
 class Continuum:
     """A support that holds an equilibrium, and whose `equations` have infinitely many solutions.
 
-    They are in `pk_a`, player k's probability of action a, both from 0. The equilibria there are the solutions with positive
-    probabilities at which no unplayed action pays more.
+    They are in `pk_a`, player k's probability of action a, both from 0. The equilibria there are the solutions with
+    positive probabilities at which no unplayed action pays more.
     """
 
     support: tuple[tuple[int, ...], ...]

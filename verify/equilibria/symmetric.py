@@ -11,7 +11,7 @@ from nashcheck.verify.equilibria.solving import solve
 
 
 def is_symmetric(equilibrium: Equilibrium) -> bool:
-    """A permuted copy of an enclosed equilibrium is one too, and it is alone in its ball, so near equality is equality."""
+    """An enclosed equilibrium is alone in its ball, and a permuted copy is one too: near equality is equality."""
     first, slack = equilibrium.profile[0], 2 * (equilibrium.radius or 0)
     return all(
         p == q or (slack and abs(p - q) <= slack)

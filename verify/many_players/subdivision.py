@@ -1,9 +1,9 @@
 """Finding every equilibrium on a support by interval exclusion.
 
-The polynomials are affine in each unknown, so over a box they take their extremes at its corners. So does
-h(x) = x - C f(x), for any matrix C, and every zero of f is a fixed point of h. A box therefore shrinks to the range of h,
-and is dropped if that misses it, if an equation keeps one sign, or if an inequality fails throughout. Where h maps a box
-into itself and contracts it, the box holds exactly one zero. Every bound is widened to cover rounding.
+The polynomials are affine in each unknown, so over a box they take their extremes at its corners. So does h(x) = x - C
+f(x), for any matrix C, and every zero of f is a fixed point of h. A box therefore shrinks to the range of h, and is
+dropped if that misses it, if an equation keeps one sign, or if an inequality fails throughout. Where h maps a box into
+itself and contracts it, the box holds exactly one zero. Every bound is widened to cover rounding.
 """
 
 import numpy as np

@@ -56,17 +56,18 @@ class Support:
     def polynomials(self) -> tuple[Exact, Exact]:
         """Those that must be 0, and those that must be at least 0: the first action's lead over each unplayed one.
 
-        Each is a row of integer coefficients. Bit i of a column's index, from the highest, says if unknown i is a factor.
+        Each is a row of integer coefficients. Bit i of a column's index, from the highest, says if unknown i is a
+        factor.
         """
-        equations, inequalities = [], []
+        equations, inequalities = list[Exact](), list[Exact]()
         for k, own in enumerate(self.actions):
             table = np.moveaxis(self.table(k), 0, k)
             leads = np.moveaxis(np.take(table, [own[0]], axis=k) - table, k, 0)
             for action, lead in enumerate(leads):
                 if action != own[0]:
                     (equations if action in own else inequalities).append(self._coefficients(np.expand_dims(lead, k)))
-        shape = (-1, 2**self.dimension)
-        return np.array(equations, dtype=object).reshape(shape), np.array(inequalities, dtype=object).reshape(shape)
+        rows = np.array([*equations, *inequalities])
+        return rows[: len(equations)], rows[len(equations) :]
 
     def _coefficients(self, values: Exact) -> Exact:
         """From the values at the pure profiles of the supports."""

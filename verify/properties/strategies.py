@@ -106,8 +106,8 @@ def interior_games(draw: st.DrawFn, actions: Sizes = SMALL) -> Game:
 def well_conditioned_games(draw: st.DrawFn, actions: Sizes = SMALL) -> Game:
     """Square zero-sum games whose one equilibrium is well inside the simplex, and that have no slow direction.
 
-    Each probability is at least a third of the uniform one. On the tangent space, the matrix's least singular value is at
-    least a quarter of the larger payoff range. Outside such a class, a sound learner can be too slow to judge.
+    Each probability is at least a third of the uniform one. On the tangent space, the matrix's least singular value is
+    at least a quarter of the larger payoff range. Outside such a class, a sound learner can be too slow to judge.
     """
     count = draw(actions)
     x, y = _integers(draw, 2, count, low=1, high=3)

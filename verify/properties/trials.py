@@ -67,7 +67,9 @@ def reproduces(subject: Subject, game: AnyGame, _effort: int) -> Trial:
 def mirror(game: AnyGame) -> AnyGame:
     """The game with every player's actions in reverse order."""
     if isinstance(game, Game):
-        return Game(np.flip(game.payoffs, range(1, game.payoffs.ndim)), actions=[names[::-1] for names in game.actions])
+        return Game(
+            np.flip(game.payoffs, tuple(range(1, game.payoffs.ndim))), actions=[names[::-1] for names in game.actions]
+        )
     states = (
         replace(s, actions=tuple(names[::-1] for names in s.actions), outcomes=s.outcomes[::-1]) for s in game.states
     )

@@ -70,9 +70,9 @@ def stability(
 ) -> Stability:
     """Proves for which parameters each rest point of a learner's flow is stable.
 
-    Parameters that are not in `settings` stay positive symbols. `game` may also be a sympy matrix, for a symmetric game,
-    or a pair of them. `learner` may also be a function `f(x, u, *parameters)` or sympy expressions, giving dx/dt. Whatever
-    is unfinished after `time_limit` seconds is `undecided`.
+    Parameters that are not in `settings` stay positive symbols. `game` may also be a sympy matrix, for a symmetric
+    game, or a pair of them. `learner` may also be a function `f(x, u, *parameters)` or sympy expressions, giving dx/dt.
+    Whatever is unfinished after `time_limit` seconds is `undecided`.
 
     >>> stability("shapley", "q-learning").points[0].condition
     temperature > 1/6

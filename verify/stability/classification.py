@@ -20,8 +20,8 @@ MOST_ACTIONS = 24
 class Classification:
     """`mu` is the least constant with (x - y)·(U(x) - U(y)) <= mu |x - y|², so every game is hypomonotone with it.
 
-    A game is monotone if mu <= 0, and strictly so if mu < 0. It is `lossless` if that product is always 0 once the second
-    player's payoffs are rescaled: zero-sum up to changes that leave the best responses alone.
+    A game is monotone if mu <= 0, and strictly so if mu < 0. It is `lossless` if that product is always 0 once the
+    second player's payoffs are rescaled: zero-sum up to changes that leave the best responses alone.
     """
 
     zero_sum: bool

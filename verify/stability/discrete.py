@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import sympy
+
 from nashcheck.verify.stability.local import RestPoint
 from nashcheck.verify.stability.system import System
 
@@ -35,7 +37,10 @@ def update_near(system: System, point: RestPoint) -> Update | None:
         return None
     # The common level of scores or of memory never reaches the policy, but it can still overflow.
     levels = [
-        rate for own in system.populations for rate in (own.forgetting, own.decay if own.has_memory else 0) if rate
+        rate
+        for own in system.populations
+        for rate in (own.forgetting, own.decay if own.has_memory else sympy.S.Zero)
+        if rate
     ]
     if any(rate.free_symbols for rate in levels):
         return None

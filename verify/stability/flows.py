@@ -49,7 +49,7 @@ class Flow:
 
     @classmethod
     def of_expressions(cls, expressions: Any) -> "Flow":
-        """From one expression in x, u and mean for every action, or one for each in x0, x1, ..., u0, u1, ... and mean."""
+        """From one expression in x, u and mean for all actions, or one each in x0, x1, ..., u0, u1, ... and mean."""
         each = not isinstance(expressions, sympy.Expr) or expressions.is_Matrix
         listed = list(expressions) if each else [expressions]
         if not all(isinstance(expression, sympy.Expr) for expression in listed):
@@ -79,7 +79,7 @@ class Flow:
 
         names = [name for name in Parameters._fields if name in learner.defaults]
         probe = sympy.Tuple(*learner.rule(Signal(*sympy.symbols("s:7")), Parameters(step=sympy.Symbol("step"))))
-        return cls(learner.name, rates, (*names, *["step"] * probe.has(sympy.Symbol("step"))), learner.choice)  # type: ignore[arg-type]
+        return cls(learner.name, rates, (*names, *["step"] * probe.has(sympy.Symbol("step"))), learner.choice)
 
     def values(self, settings: Mapping[str, object], ignored: Sequence[str] = ()) -> dict[str, Any]:
         """Each parameter as a rational, or as a positive symbol if it is not set."""

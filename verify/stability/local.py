@@ -29,10 +29,11 @@ _REASONS = {
 class RestPoint:
     """A rest point, and what is proved about the flow near it. `profile` has a strategy for each player.
 
-    `condition` says exactly when every eigenvalue has a negative real part, which makes the point asymptotically stable.
-    `polynomial` is the characteristic polynomial in s, up to a constant. With a `radius`, the point is only known to lie
-    that close to `profile`, and the polynomial's coefficients are rounded. `face_eigenvalues` are those within the face of
-    the played actions. Under a projection, an invasion rate is a constant drift and not a true eigenvalue.
+    `condition` says exactly when every eigenvalue has a negative real part, which makes the point asymptotically
+    stable. `polynomial` is the characteristic polynomial in s, up to a constant. With a `radius`, the point is only
+    known to lie that close to `profile`, and the polynomial's coefficients are rounded. `face_eigenvalues` are those
+    within the face of the played actions. Under a projection, an invasion rate is a constant drift and not a true
+    eigenvalue.
     """
 
     profile: Any
@@ -147,8 +148,8 @@ def _symbolic(
             f"{'it exists and ' * bool(exists)}{_REASONS['stable']} exactly under the condition",
         )
     return RestPoint(
-        profile, verdict, reason, is_nash, _polynomial([(ring.expression(f), power) for f, power in factors]), condition,
-        tuple(map(sympy.factor, linear.invasion_rates)), jacobian=sympy.Matrix(linear.matrix),
+        profile, verdict, reason, is_nash, _polynomial([(ring.expression(f), power) for f, power in factors]),
+        condition, tuple(map(sympy.factor, linear.invasion_rates)), jacobian=sympy.Matrix(linear.matrix),
         only_zeros_are_marginal=region.condition is sympy.true, zero_roots=zeros,
     )  # fmt: skip
 
@@ -171,6 +172,6 @@ def ball_point(
     polynomial = sum(sympy.Float(float(c), 12) * S**i for i, c in enumerate(whole.coeffs()[:-1]) if c > 0 or c < 0)
     return RestPoint(
         profile, verdict, f"{_REASONS[verdict]} (in ball arithmetic)", is_nash, polynomial + S ** whole.degree(),
-        None if verdict == "undecided" else sympy.And(verdict == "stable"), tuple(map(float, linear.invasion_rates)), None,
-        radius, (*within, *(complex(float(rate)) for rate in others)), within,
+        None if verdict == "undecided" else sympy.And(verdict == "stable"), tuple(map(float, linear.invasion_rates)),
+        None, radius, (*within, *(complex(float(rate)) for rate in others)), within,
     )  # fmt: skip

@@ -69,8 +69,9 @@ def check_lyapunov(
     settings: Mapping[str, object] | None = None,
     one_population: bool = False,
 ) -> LyapunovCheck:
-    """Differentiates `candidate(x, r)` along the flow. `x[k]` and `r[k]` are population k's policy and memory, as symbols.
+    """Differentiates `candidate(x, r)` along the flow.
 
+    `x[k]` and `r[k]` are population k's policy and memory, as symbols.
     Symbols in the candidate that are named like a parameter stand for it.
 
     >>> check_lyapunov("rps", "p-rl", lambda x, r: -sum(sympy.log(p) for row in x for p in row)).verdict

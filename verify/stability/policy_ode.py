@@ -35,7 +35,8 @@ def gradient(game: StochasticGame, policy: Mapping[str, Any], gains: Any, values
         replace(
             state,
             outcomes=tuple(
-                tuple(o._replace(rewards=(sum(o.rewards),) * len(gains)) for o in row) for row in state.outcomes
+                tuple(o._replace(rewards=(Fraction(sum(o.rewards)),) * len(gains)) for o in row)
+                for row in state.outcomes
             ),
         )
         for state in game.states
@@ -72,7 +73,7 @@ def pure_policies(game: StochasticGame) -> Iterator[Policy]:
 
 
 def is_feasible(game: StochasticGame, policy: Policy) -> bool:
-    """Whether Ω >= 0 with the policy's own values: the paper's set Π₁. An equilibrium may fail it in transient states."""
+    """Whether Ω >= 0 with the policy's own values: the paper's set Π₁. Equilibria may fail it in transient states."""
     program = SobelFilarProgram(game)
     return bool(program.violation(policy, *program.own_values(policy)) == 0)
 

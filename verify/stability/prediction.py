@@ -98,4 +98,7 @@ def _blame(observed: "Verification", experiment: DynamicExperiment, updates: lis
     if experiment.schedule.power:
         return f"The schedule is to blame: its steps are predicted to shrink the error only {10**digits:.3g}-fold."
     needed = update.steps_per_digit(step)
-    return f"The run length is to blame: each tenfold gain takes {needed:,.0f} steps, so allow {_DIGITS_NEEDED * needed:.1e}."
+    return (
+        f"The run length is to blame: each tenfold gain takes {needed:,.0f} steps, so allow "
+        f"{_DIGITS_NEEDED * needed:.1e}."
+    )

@@ -60,6 +60,9 @@ def nash_question(kind: Kind, game: Game | None, points: list[RestPoint], flow: 
             continue
         if wrong:
             settings = ", ".join(f"{key} = {value}" for key, value in numeric.items())
-            reason = f"{what} In {name}{f' with {settings}' if settings else ''}, one is proved not to be a Nash equilibrium."
+            reason = (
+                f"{what} In {name}{f' with {settings}' if settings else ''}, one is proved not to be a Nash "
+                "equilibrium."
+            )
             return NashQuestion(False, reason, example, wrong.profile)
     return NashQuestion(None, "Neither a proof nor a counterexample was found.")

@@ -45,7 +45,7 @@ class System:
         if number not in self._converted:
             entries = [number(entry, {}) for entry in self.tables.flat]
             self._converted[number] = np.array(entries, dtype=object).reshape(self.tables.shape)
-        table = np.moveaxis(self._converted[number][k], kept, range(len(kept)))
+        table: Exact = np.moveaxis(self._converted[number][k], kept, range(len(kept)))
         for j, x in reversed(list(enumerate(self.everyone(strategies)))):
             if j not in kept:
                 table = table @ x
@@ -79,10 +79,10 @@ class System:
         *,
         resting: bool = False,
     ) -> Linearisation:
-        """At a rest point. The coordinates are each population's played probabilities but the last, and then its memory.
+        """At a rest point. Coordinates are the played probabilities but each last one, and then the memories.
 
-        The memory counts only up to a constant, as scores do. With `resting`, the result is instead the Jacobian, at any
-        point, of the differences that `imbalance` gives.
+        The memory counts only up to a constant, as scores do. With `resting`, the result is instead the Jacobian, at
+        any point, of the differences that `imbalance` gives.
         """
         one = number(sympy.S.One, {})
         bases = [

@@ -48,7 +48,7 @@ def _float_imbalance(system: System) -> Callable[[list[Floats]], Floats]:
     scale = float(abs(tables).max()) or 1
 
     def imbalance(strategies: list[Floats]) -> Floats:
-        differences, everyone = [], system.everyone(strategies)
+        differences, everyone = list[Floats](), system.everyone(strategies)
         for k, (own, x) in enumerate(zip(system.populations, strategies, strict=True)):
             u = expected_payoffs(np.moveaxis(tables[k], k, 0).ravel(), everyone[:k] + everyone[k + 1 :])
             f = np.array(rates[k](float(own.temperature) * np.log(x), x, u), dtype=float)

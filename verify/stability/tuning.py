@@ -63,13 +63,14 @@ def tune(
     one_population: bool = False,
     progress: Progress | None = None,
 ) -> Tuning:
-    """Chooses alpha and beta for the fastest local convergence to the most mixed rest point, and a step to go with them.
+    """Chooses alpha and beta for the fastest local convergence to the most mixed rest point, and a step.
 
     The spectral abscissa is minimised in floats; the rounded result is then proved stable and simulated. `settings` fix
-    parameters. The temperature only sets the clock, so unless given it is the power of ten nearest half the payoff range.
+    parameters. The temperature only sets the clock, so unless given it is the power of ten nearest half the payoff
+    range.
     """
     game, found, given = load_matrix_game(game, "tune"), find_learner(learner), dict(settings or {})
-    free = [name for name in ("alpha", "beta") if name in found.parameter_names and name not in given]
+    free: list[str] = [name for name in ("alpha", "beta") if name in found.parameter_names and name not in given]
     if not free:
         raise InputError(
             f"{found.name} has no alpha or beta left to tune. Try heavy-anchor, or leave one of them unset."

@@ -12,6 +12,7 @@ from nashcheck.verify.stochastic.state_blocks import BlockSolver, Linearisation,
 from nashcheck.verify.watch import Watch
 
 MOST_DENSE_UNKNOWNS = 1500
+SOFTNESS = 1e-8
 # From the residuals, every Ω and then every block's sum less 1, to the change in the policy and then the values.
 NewtonStep: TypeAlias = Callable[[Floats], Floats]
 
@@ -23,17 +24,25 @@ class Zero(NamedTuple):
 
 def unknowns(equations: Equations, slots: Indices) -> Indices:
     """These slots and then all blocks, as rows or columns of the dense Jacobian."""
-    return np.r_[slots, equations.slots + np.arange(equations.blocks)].astype(np.int64)
+    return np.concatenate([slots, equations.slots + np.arange(equations.blocks)])
 
 
-def regular_step(equations: Equations, slack: Slack, used: Indices) -> NewtonStep | None:
-    """For "Ω is 0 on the `used` slots, and policies sum to 1". None if that system is close to singular."""
+def regular_step(equations: Equations, slack: Slack, used: Indices, softness: float = 0) -> NewtonStep | None:
+    """For "Ω is 0 on the `used` slots, and policies sum to 1". None if that system is close to singular.
+
+    A state in which only one player mixes has a singular block, though the whole system may be regular. A little
+    `softness` on the diagonal gets past that, at the price of steps that are no longer exact.
+    """
     inside, count = np.zeros(equations.slots), equations.slots
     inside[used] = 1
     leaders = leaders_of(equations, inside)
     leading = np.bincount(leaders, minlength=count).astype(float)
     try:
-        solver = BlockSolver(equations, slack, Linearisation(leaders, inside, 1 - inside, inside, leading, 0 * inside))
+        solver = BlockSolver(
+            equations,
+            slack,
+            Linearisation(leaders, inside, 1 - inside + softness * inside, inside, leading, 0 * inside),
+        )
     except np.linalg.LinAlgError:
         return None
 
@@ -46,7 +55,7 @@ def regular_step(equations: Equations, slack: Slack, used: Indices) -> NewtonSte
 
 
 def finish(equations: Equations, start: Zero, precision: float, watch: Watch) -> Zero | None:
-    """Each round solves for the actions whose probability exceeds their weighted Ω, so the supports can still change."""
+    """Each round solves for the actions whose probability exceeds their weighted Ω, so supports can change."""
     policy, values = start
     arrays, weight = equations.arrays, max(precision, 1) ** 0.5
     errors: list[float] = []
@@ -63,14 +72,17 @@ def finish(equations: Equations, start: Zero, precision: float, watch: Watch) ->
         policy = policy * np.bincount(used, minlength=len(policy))
         slack = equations.slack(policy, values)
         residual = np.r_[slack.omega, arrays.block_sums(policy) - 1]
-        if step := regular_step(equations, slack, used):
+        if (step := regular_step(equations, slack, used)) or (
+            len(residual) > 200 and (step := regular_step(equations, slack, used, SOFTNESS))
+        ):
             change = step(residual)
-        elif len(residual) <= (MOST_DENSE_UNKNOWNS if precision > 1e4 else 200):
-            # Early on, a singular system in a large game means a wrong guess, and is not worth a dense solve.
+        elif len(residual) <= MOST_DENSE_UNKNOWNS:
             kept, change = unknowns(equations, used), np.zeros(len(residual))
             jacobian = equations.dense_jacobian(slack)[np.ix_(kept, kept)]
             change[kept] = lstsq(jacobian, -residual[kept], cond=1e-10, lapack_driver="gelsy")[0]
         else:
             return None
+        # A long step is cut short: it comes from a wrong guess at the supports, which the next round corrects.
+        change /= max(1, abs(change[: len(policy)]).max())
         policy, values = policy + change[: len(policy)], values + change[len(policy) :]
     return None

@@ -11,7 +11,7 @@ from nashcheck.games.stochastic import Policy
 from nashcheck.verify.certificates.decision_process import evaluate, fraction, moves_against, own_chain
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_policy
 from nashcheck.verify.stochastic.equations import Equations
-from nashcheck.verify.stochastic.finish import MOST_DENSE_UNKNOWNS, NewtonStep, Zero, regular_step, unknowns
+from nashcheck.verify.stochastic.finish import MOST_DENSE_UNKNOWNS, SOFTNESS, NewtonStep, Zero, regular_step, unknowns
 from nashcheck.verify.watch import Watch
 
 # Up to this many outcomes, enough digits are computed to recognise fractions with denominators of 140 digits.
@@ -84,11 +84,13 @@ def _refine(
     point = np.zeros(equations.slots + equations.blocks, dtype=object)
     point[columns] = fixed.of(np.r_[zero.policy, zero.values][columns])
     step = regular = regular_step(equations, slack, used)
-    if regular:
+    if len(point) > MOST_DENSE_UNKNOWNS:
+        step = step or regular_step(equations, slack, used, SOFTNESS)
+    if step:
         rows = columns
-    if step is None:
-        if len(point) > MOST_DENSE_UNKNOWNS:
-            return None
+    elif len(point) > MOST_DENSE_UNKNOWNS:
+        return None
+    else:
         rows, kept, step = _independent_part(equations.dense_jacobian(slack), rows, columns, equations.slots)
         free, columns = np.setdiff1d(columns, kept), kept
         simple = [Fraction(value, 1 << fixed.bits).limit_denominator(simplest) for value in point[free]]

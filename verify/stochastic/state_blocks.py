@@ -12,9 +12,9 @@ from nashcheck.verify.stochastic.equations import Equations, Slack
 class Linearisation(NamedTuple):
     """The equations, by slot, for a change dy that moves the policy by `stretch` × dy.
 
-    Each block has a `leader` slot. Any other slot's equation is `own` × dy + `response` × dΩ, less the same for the leader
-    where its response is not 0. The leader's is the change in the block's sum. Each block has one more: the sum of
-    `mix` × dΩ + `drift` × dy.
+    Each block has a `leader` slot. Any other slot's equation is `own` × dy + `response` × dΩ, less the same for the
+    leader where its response is not 0. The leader's is the change in the block's sum. Each block has one more: the sum
+    of `mix` × dΩ + `drift` × dy.
     """
 
     leaders: Indices

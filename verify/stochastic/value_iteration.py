@@ -22,6 +22,7 @@ def guesses(equations: Equations, random: np.random.Generator, watch: Watch) -> 
     tables, labels = np.zeros((3, width, width)), np.zeros((2, 2 * width), dtype=np.int64)
     policy = arrays.softmax(random.normal(size=equations.slots))
     values, average = equations.values_of(policy), policy.copy()
+    orders = [list(map(random.permutation, state.shape)) for state in arrays.game.states]
     for sweep in range(1, _SWEEPS + 1):
         watch.tick()
         watch.work += 1
@@ -33,11 +34,13 @@ def guesses(equations: Equations, random: np.random.Generator, watch: Watch) -> 
                 arrays.joint_starts[state : state + 2],
             )
             stage, own = returns[joints[0] : joints[1]].reshape(middle - low, high - middle, 2), policy[low:high]
-            # In a random order of the actions, so that a state that keeps losing its equilibrium tries another.
-            rows, columns = random.permutation(middle - low), random.permutation(high - middle)
+            rows, columns = orders[state]
             order = np.concatenate([rows, len(rows) + columns])
             found = own[order]
             solve_stage(stage[rows][:, columns].reshape(-1, 2), len(rows), len(columns), found, tables, labels)
+            # The order of the actions selects the equilibrium, so a state that keeps losing its own tries another.
+            if not np.array_equal(found > 0, own[order] > 0):
+                orders[state] = list(map(random.permutation, stage.shape[:2]))
             own[order] = found
         # Relative value iteration, with a half step so that periodic chains settle too.
         shortfall = arrays.block_sums(policy * equations.omega(policy, values)).reshape(-1, 2)

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -17,18 +18,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    equilibria.solve,
-    equilibria.check,
-    equilibria.recheck,
-    learning.verify,
-    dynamics.stability,
-    dynamics.tune,
-):
-    app.command()(command)
-for command in (testing.falsify, testing.sweep):
-    app.command()(command)
-app.command("list")(equilibria.catalogue)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "solve": equilibria.solve,
+    "check": equilibria.check,
+    "recheck": equilibria.recheck,
+    "verify": learning.verify,
+    "stability": dynamics.stability,
+    "tune": dynamics.tune,
+    "falsify": testing.falsify,
+    "sweep": testing.sweep,
+    "audit": testing.audit,
+    "list": equilibria.catalogue,
+}
+for name, command in _COMMANDS.items():
+    app.command(name)(command)
 
 
 def main() -> None:

@@ -62,3 +62,16 @@ def sweep(
 
         result = nashcheck.sweep(plan, out=out, workers=workers, scheduler=scheduler, progress=show)
     finish(result, not result.errors, json, report or result.folder / "report.html")
+
+
+def audit(
+    full: Annotated[bool, typer.Option("--full", help="Use the papers' full run lengths.")] = False,
+    ransomware: Annotated[Path | None, typer.Option(help="The RL-ARNE authors' Ransomeware_Data.mat.")] = None,
+    paper: Annotated[list[str] | None, typer.Option(metavar="FILE.py:NAME", help="Audit your own Paper.")] = None,
+    json: Json = False,
+    report: Report = None,
+) -> None:
+    """Test every claim of the heavy-anchor thesis and of the RL-ARNE paper."""
+    with progress_line() as progress:
+        result = nashcheck.audit(paper or (), full=full, ransomware=ransomware, progress=progress)
+    finish(result, True, json, report)

@@ -1,0 +1,67 @@
+"""The result of `audit`."""
+
+from collections import Counter
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from nashcheck.reports.document import Block, Document, Section, Table
+from nashcheck.reports.figures import plot
+from nashcheck.reports.phrases import count, reproduction
+from nashcheck.reports.views import verification as verification_view
+from nashcheck.verify.claims import Audit, Chart, Gallery, Rows
+
+_MEANINGS = (
+    "A claim is proved by a certificate or a symbolic identity, observed in seeded runs, or refuted by a case "
+    "that meets "
+    "its hypotheses. It is not-reproducible if it fails with parameters that the paper does not give."
+)
+
+
+def _exhibit(shown: Any) -> list[Block]:
+    if isinstance(shown, Rows):
+        return [Table(shown.header, [list(map(str, row)) for row in shown.rows], verdicts=True)]
+    if isinstance(shown, Chart):
+        return [plot("exhibits.chart", shown.caption, shown)]
+    if isinstance(shown, Gallery):
+        legend = "Two runs each, from their starts (○) to their ends (●); equilibria are stars."
+        return [plot("exhibits.gallery", f"{shown.caption} {legend}", shown)]
+    return [block for block in verification_view.figures(shown) if not isinstance(block, Table)]
+
+
+def document(audit: Audit) -> Document:
+    overview, details = [], []
+    for paper, claims in groupby(enumerate(audit.claims, start=1), key=lambda entry: entry[1].paper):
+        listed = list(claims)
+        rows = [[str(number), claim.section, claim.claim, claim.finding.verdict] for number, claim in listed]
+        blocks: list[Block] = [paper.reading] * bool(paper.reading)
+        overview.append(
+            Section(paper.title, [Table(["#", "section", "claim", "verdict"], rows, paper.title, True), *blocks])
+        )
+        for number, claim in listed:
+            shown = [block for each in claim.finding.shown for block in _exhibit(each)]
+            heading = f"{number}. {claim.finding.verdict}: {claim.claim}"
+            details.append(Section(heading, [claim.finding.evidence, *shown], in_terminal=False))
+    scope = audit.scope
+    arguments = ["--full"] * scope.full + ["--ransomware", Path(scope.ransomware or "").name] * bool(scope.ransomware)
+    arguments += [word for source in audit.sources or () for word in ("--paper", source)]
+    notes = [_MEANINGS]
+    if audit.sources is None and not scope.ransomware:
+        notes.append("The RL-ARNE experiments ran on a synthetic flow graph. For the authors' data, give --ransomware.")
+    tally = ", ".join(f"{n} {verdict}" for verdict, n in Counter(c.finding.verdict for c in audit.claims).most_common())
+    sections = [*overview, *details, reproduction("audit", None, arguments)]
+    return Document("Audit", count(len(audit.claims), "claim"), "open", f"{tally}.", sections, notes)
+
+
+def json(audit: Audit) -> dict[str, Any]:
+    claims = [
+        {
+            "paper": c.paper.title,
+            "section": c.section,
+            "claim": c.claim,
+            "verdict": c.finding.verdict,
+            "evidence": c.finding.evidence,
+        }
+        for c in audit.claims
+    ]
+    return {"claims": claims, "full": audit.scope.full, "authors_data": audit.scope.ransomware is not None}
