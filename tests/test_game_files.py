@@ -84,6 +84,8 @@ def test_json_decimals_are_not_rounded(read):
         (",L,R\nT,1,2\nB,3,4\nTotal,4,6\n", ".csv", "summary"),
         ("3,3;0,5\n5,0;1,1\n", ".csv", "two payoffs or one number with a decimal comma"),
         ('"1,500","2,250"\n"3,125","4,750"\n', ".csv", "thousands separator"),
+        (";L;R\nT;0,5;1.200\nB;2;3\n", ".csv", "cell C2 .* has a point"),
+        (",L,R\n,-,-\nT,1,2\nB,3,4\n", ".csv", "one header row"),
         ("x,1,2\nT,5,6\nB,7,8\n", ".csv", "labels or payoffs"),
         ('"1, 2, 3",4\n', ".csv", "not one or two payoffs"),
         ("1,2\n", ".xlsx", "not a readable xlsx"),

@@ -104,7 +104,9 @@ def logged():
     return run.steps, np.hstack(run.policies)
 
 
-@pytest.mark.parametrize("form", ["json", "npz", "stacked npz", "csv", "rounded csv", "reordered csv", "german csv"])
+@pytest.mark.parametrize(
+    "form", ["json", "npz", "stacked npz", "csv", "rounded csv", "reordered csv", "named csv", "german csv"]
+)
 def test_a_logged_run_in_each_form(form, logged, tmp_path):
     (steps, table), path = logged, tmp_path / f"run.{form.split()[-1]}"
     if form == "json":
@@ -116,6 +118,10 @@ def test_a_logged_run_in_each_form(form, logged, tmp_path):
     elif form == "reordered csv":
         np.savetxt(
             path, table[:, ::-1], delimiter=",", header="Column:tails,column:heads,row:tails,row:heads", comments=""
+        )
+    elif form == "named csv":
+        np.savetxt(
+            path, table[:, [1, 0, 2, 3]], "%.9f,%.9f,%.9f,%.9f,ok", header="tails,heads,heads,tails,note", comments=""
         )
     else:
         digits = "%.4f" if form == "rounded csv" else "%.12f"

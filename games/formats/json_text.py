@@ -53,7 +53,7 @@ def validated(schema: type[S], data: Any, place: str = "") -> S:
     prefix = f"{place}: " if place else ""
     if not isinstance(data, dict):
         raise InputError(f"{prefix}expected an object with keys among: {', '.join(schema.model_fields)}.")
-    if "format" in schema.model_fields and str(data.get("format", FORMAT)) != str(FORMAT):
+    if "format" in schema.model_fields and str(data.get("format", FORMAT)).removesuffix(".0") != str(FORMAT):
         raise InputError(
             f"{prefix}format {quoted(data['format'])} is not known; this release reads format {FORMAT}. "
             "Upgrade nashcheck, or correct the number."

@@ -153,6 +153,11 @@ def _uses_decimal_commas(sheet: Sheet, body: dict[Position, str]) -> bool:
     if all(_THOUSANDS.fullmatch(cell) for cell in with_comma.values()):
         reading = "a number with a thousands separator"
     elif sheet.may_have_decimal_commas and all(_DECIMAL_COMMA.fullmatch(cell) for cell in with_comma.values()):
+        if pointed := [at for at, cell in body.items() if "." in cell]:
+            raise InputError(
+                f"{cell_name(pointed[0])}: {quoted(body[pointed[0]])} has a point, and other cells have commas. "
+                "Use one decimal mark and no thousands separator, and write two payoffs as (3, 1)."
+            )
         if plain > 1:
             return True
         reading = "one number with a decimal comma"
@@ -184,7 +189,10 @@ def _refuse_hidden_payoffs(
     cells: dict[Position, str], rows: list[int], columns: list[int], above: list[int], beside: list[int]
 ) -> None:
     """A first row or column whose payoffs are all missing or mistyped must not pass for labels."""
-    if not above or (above[-1], beside[-1]) not in cells:
+    if not above:
+        return
+    one_word = len({cells.get((above[-1], c)) for c in columns}) == 1
+    if (above[-1], beside[-1]) not in cells and not one_word:
         return
     if (
         len(above) > 1

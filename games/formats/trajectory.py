@@ -97,7 +97,7 @@ def _from_sheet(path: PathLike, game: AnyGame, width: int) -> tuple[Floats, Floa
     header = (
         {c: text.lower() for c, text in rows[above].items()} if above is not None and len(rows[above]) >= width else {}
     )
-    columns = sorted({c for r in numeric for c in rows[r]})
+    columns = sorted({c for r in numeric for c, text in rows[r].items() if _NUMBER.fullmatch(text)})
     if (
         len(numeric) > 1
         and [rows[numeric[0]].get(c) for c in columns[-width:]] == list(map(str, range(width)))
@@ -120,7 +120,10 @@ def _from_sheet(path: PathLike, game: AnyGame, width: int) -> tuple[Floats, Floa
 
 
 def _in_game_order(game: AnyGame, names: list[str], kept: list[int]) -> list[int]:
-    """Columns named like `row:rock` may come in any order; all others are taken as they stand."""
+    """Columns named like `row:rock` may come in any order, and those named like `rock` in any order within a player.
+
+    All others are taken as they stand.
+    """
     if not isinstance(game, Game):
         return kept
 
@@ -131,6 +134,14 @@ def _in_game_order(game: AnyGame, names: list[str], kept: list[int]) -> list[int
         key(player + action) for player, actions in zip(game.players, game.actions, strict=True) for action in actions
     ]
     found = dict(zip(map(key, names), kept, strict=True))
+    ends = np.cumsum(game.shape).tolist()
+    own = [
+        dict(zip(map(key, names[end - n : end]), kept[end - n : end], strict=True))
+        for end, n in zip(ends, game.shape, strict=True)
+    ]
+    plain = [list(map(key, actions)) for actions in game.actions]
+    if len(kept) == ends[-1] and all(sorted(columns) == sorted(row) for columns, row in zip(own, plain, strict=True)):
+        return [columns[action] for columns, row in zip(own, plain, strict=True) for action in row]
     return [found[name] for name in wanted] if len(found.keys() & set(wanted)) == len(wanted) else kept
 
 
