@@ -17,6 +17,6 @@ class Boltzmann:
         self.x = self.x + 0.02 * dynamics.boltzmannq(self.x, payoffs, self.temperature)
 
 
-game = nashcheck.from_openspiel(pyspiel.load_game("matrix_rpsw"))
+game = nashcheck.from_openspiel(pyspiel.load_game("matrix_pd"))
 result = nashcheck.verify(game, Boltzmann, settings={"temperature": 0.5}, seeds=3)
 print(f"{result.verdict}. {result.reason}")

@@ -139,7 +139,8 @@ def test_a_logged_run_in_each_form(form, logged, tmp_path):
 def test_a_log_is_judged_by_the_same_rules(learner, verdict):
     run = simulate("biased-pennies", learner, settings={"temperature": 2}, steps=10**5, points=10**4)
     result = verify("biased-pennies", trajectory=np.stack(run.policies, axis=1))
-    assert result.verdict == verify("biased-pennies", learner, steps=10**5, seeds=1).verdict == verdict
+    direct = verify("biased-pennies", learner, settings={"temperature": 2}, steps=10**5, seeds=1)
+    assert result.verdict == direct.verdict == verdict
     assert ("logit" in result.reason) == (learner == "q-learning")
 
 

@@ -94,7 +94,9 @@ def judge(record: Record, criteria: Criteria, context: Context) -> Outcome:
         arrived = tail.peak <= criteria.tolerance and not settled
     else:
         settled = _comes_to_rest(record, windows)
-        falling = any(_falls([getattr(w, name) for w in windows[:3]], 0.999) for name in ("peak", "mean", "trough"))
+        # Near the boundary the peaks of a shrinking cycle can stay level, so its mean and its troughs count too.
+        measures = ("peak", "mean", "trough") if tail.peak <= windows[1].peak else ()
+        falling = any(_falls([getattr(window, name) for window in windows[:3]], 0.999) for name in measures)
         falling = falling or tail.peak < 0.8 * record.window(1 / 64, 1 / 16).peak
         arrived = tail.peak <= criteria.tolerance and _heads_for_zero(record, windows)
 

@@ -1,0 +1,26 @@
+"""Files saved in format 1 must open in every later release."""
+
+from fractions import Fraction as F
+
+import pytest
+
+from nashcheck import load, read_sweep, recheck
+from support import ROOT
+
+STORED = ROOT / "tests" / "stored" / "format-1"
+
+
+def test_games():
+    assert load(STORED / "matrix-game.json").payoffs.tolist() == [[[F(1, 3), 0]], [[F(-1, 3), 0]]]
+    assert load(STORED / "stochastic-game.json").states[0].outcomes[3] == ((2, 1, (1, -1)),)
+
+
+@pytest.mark.parametrize("kind", ["rational", "algebraic", "enclosed"])
+def test_certificates(kind):
+    assert recheck(STORED / f"{kind}-certificate.json").valid
+
+
+def test_sweeps():
+    assert [(row["game"], row["seed"], row["verdict"]) for row in read_sweep(STORED / "sweep").rows] == [
+        ("rps", 0, "converges")
+    ]
