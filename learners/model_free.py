@@ -188,6 +188,6 @@ class AnchoredActorCritic(ModelFreeExperiment):
     def begin(self, logits: Floats, policy: Floats, values: Floats) -> Advance:
         from nashcheck.learners.stochastic_kernels import anchored_actor_critic as advance
 
-        memory = np.vstack([logits, policy, np.zeros((3, len(policy)))])
+        memory = np.vstack([logits, policy, np.zeros((4, len(policy)))])
         own: Any = (memory, np.zeros(self.arrays.states), np.zeros(self.arrays.players, int), *self._constants)
         return lambda done, state, draws: advance(self.world, done, state, draws, policy, values, *own)

@@ -13,6 +13,8 @@ from nashcheck.learners.primitives import project, softmax, span
 from nashcheck.learners.rules import Parameters, Signal, heavy_anchor
 
 WARM_UP = 7000
+# As shares of the range of the rewards.
+_USUAL_NOISE, _LEAST_NOISE = 0.3, 0.03
 _anchor = inlined(heavy_anchor)
 
 
@@ -69,10 +71,12 @@ def anchored_actor_critic(
     """The heavy anchor in every state, fed by the player's own TD error.
 
     `schedules` has rows for the values, ρ, the scores, exploration and the advantages. Each action's learned advantage
-    stands in for its payoff, so that only the surprise in the TD error is weighted by 1 / probability.
+    stands in for its payoff, so that only the surprise in the TD error is weighted by 1 / probability. Payoffs are
+    scaled by the size of that surprise, so that one alpha and beta suit quiet states and noisy ones.
     """
     players = len(played)
     z, r, advantage, behaviour, plays = memory[0], memory[1], memory[2], memory[3], memory[4]
+    noise = memory[5]
     parameters = Parameters(1.0, alpha, beta, 1.0, 0.0)
     for i in range(len(draws)):
         seen = visits[state]
@@ -93,8 +97,10 @@ def anchored_actor_critic(
             if high - low == 1:
                 continue
             surprise, top = error - advantage[slot], -math.inf
+            noise[low] += value_step * (surprise * surprise - noise[low])
+            gain = _USUAL_NOISE / math.sqrt(noise[low] + _LEAST_NOISE**2)
             for a in span(low, high):
-                u = advantage[a] + (surprise / behaviour[a] if a == slot else 0.0)
+                u = gain * (advantage[a] + (surprise / behaviour[a] if a == slot else 0.0))
                 z_rate, r_rate = _anchor(Signal(z[a], r[a], policy[a], u, 1.0, 0.0, 0.0), parameters)
                 z[a] += h * z_rate
                 r[a] += h * r_rate
