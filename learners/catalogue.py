@@ -3,7 +3,7 @@
 from fractions import Fraction
 from typing import Any
 
-from nashcheck.learners import model_free, rules
+from nashcheck.learners import rules, stochastic_learners
 from nashcheck.learners.dynamic import Dynamic
 from nashcheck.learners.interface import Claim, Learner
 from nashcheck.learners.model_free import ModelFree
@@ -104,23 +104,23 @@ _BUILT_IN: list[Learner] = [
         choice="positive part",
         step="1",
     ),
-    ModelFree("rl-arne", "RL-ARNE's Algorithm III.1, as printed.", model_free.RlArne, _RL_ARNE),
+    ModelFree("rl-arne", "RL-ARNE's Algorithm III.1, as printed.", stochastic_learners.RlArne, _RL_ARNE),
     ModelFree(
         "rl-arne-own-td",
         "A repair of RL-ARNE: line 11 follows each player's own TD error, not their sum.",
-        model_free.RlArneOwnTd,
+        stochastic_learners.RlArneOwnTd,
         _RL_ARNE | {"value_step": "n^-0.55", "rho_step": "n^-0.7", "step": "(n+100)^-0.85", "rho": "direct"},
     ),
     ModelFree(
         "nash-r",
         "Nash-R: learns the value of every joint action, and plays an equilibrium of each stage game.",
-        model_free.NashR,
+        stochastic_learners.NashR,
         {"step": "n^-0.7", "rho_step": "0.5*n^-0.6", "exploration": "n^-0.2", "restart": "0", "spread": "1"},
     ),
     ModelFree(
         "anchored-actor-critic",
         "The heavy anchor in every state, fed by each player's own TD error.",
-        model_free.AnchoredActorCritic,
+        stochastic_learners.AnchoredActorCritic,
         {
             "alpha": "0.01",
             "beta": "0.25",

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from nashcheck.games.normal_form import Game
 from nashcheck.reports.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, figure
 from nashcheck.reports.plots.trajectories import is_simplex, mark_equilibria, simplex_axes, simplex_panels
-from nashcheck.verify.stability.analysis import Stability
+from nashcheck.verify.stability.result import Stability
 from nashcheck.verify.stability.trajectories import integrate
 
 _NAMES = {"alpha": "α", "beta": "β", "temperature": "temperature ε", "gamma": "γ"}

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from nashcheck.games.arrays import Floats
 from nashcheck.games.normal_form import Game
 from nashcheck.reports.plots.canvas import BLUE, COLOURS, GREY, INK, ORANGE, STAR, figure, label
+from nashcheck.verify.convergence.result import Verification
 from nashcheck.verify.convergence.runs import Curves
-from nashcheck.verify.convergence.verification import Verification
 from nashcheck.verify.equilibria.components import nash_subsets
 from nashcheck.verify.equilibria.solution import Solution
 

@@ -12,9 +12,10 @@ from nashcheck.reports.document import Block, Document, Formula, Section, Table,
 from nashcheck.reports.figures import plot
 from nashcheck.reports.phrases import count, limited, number, reproduction, setting_arguments, title
 from nashcheck.reports.views import game as game_view
-from nashcheck.verify.stability.analysis import Stability, with_symbols
 from nashcheck.verify.stability.discrete import update_near
+from nashcheck.verify.stability.flow_analysis import with_symbols
 from nashcheck.verify.stability.local import RestPoint
+from nashcheck.verify.stability.result import Stability
 from nashcheck.verify.stability.step_conditions import step_conditions
 
 _DETAILED = 4

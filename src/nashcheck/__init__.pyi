@@ -37,7 +37,7 @@ from .verify.claims import Paper as Paper
 from .verify.claims import Rows as Rows
 from .verify.claims import Scope as Scope
 from .verify.convergence.comparison import compare as compare
-from .verify.convergence.verification import Verification as Verification
+from .verify.convergence.result import Verification as Verification
 from .verify.convergence.verification import verify as verify
 from .verify.equilibria.correlated import correlated_equilibrium as correlated_equilibrium
 from .verify.equilibria.correlated import correlated_gaps as correlated_gaps

@@ -10,8 +10,9 @@ from nashcheck.games.loading import GameLike, load
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.interface import Options
 from nashcheck.verify.convergence.judge import Verdict
+from nashcheck.verify.convergence.result import Verification
 from nashcheck.verify.convergence.summary import WORST_FIRST
-from nashcheck.verify.convergence.verification import Verification, verify
+from nashcheck.verify.convergence.verification import verify
 
 
 @dataclass(frozen=True)

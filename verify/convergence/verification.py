@@ -2,104 +2,36 @@
 
 import os
 import threading
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from scipy.special import betaincinv
-
-from nashcheck.games.display import Displayable
 from nashcheck.games.errors import InputError
 from nashcheck.games.loading import GameLike, load
 from nashcheck.games.normal_form import Game
 from nashcheck.games.numbers import whole_number
 from nashcheck.games.stochastic import AnyGame
 from nashcheck.games.unichain import chain_structure
-from nashcheck.learners.dynamic import DynamicExperiment
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.interface import Experiment, Feedback, Options, Stretch
 from nashcheck.learners.replay import Log, Replay
 from nashcheck.learners.simulation import MOST_STEPS
 from nashcheck.verify.convergence.distance import EquilibriumSet
-from nashcheck.verify.convergence.judge import Criteria, Verdict
+from nashcheck.verify.convergence.judge import Criteria
 from nashcheck.verify.convergence.meter import MatrixMeter, Meter
 from nashcheck.verify.convergence.record import Record
+from nashcheck.verify.convergence.result import Verification
 from nashcheck.verify.convergence.runs import Run, judged_run
 from nashcheck.verify.convergence.stochastic_meter import StochasticMeter
-from nashcheck.verify.convergence.summary import WORST_FIRST, explanation, longer_run_helps, overall, pooled
+from nashcheck.verify.convergence.summary import explanation, longer_run_helps, overall, pooled
 from nashcheck.verify.equilibria.solution import Solution
 from nashcheck.verify.equilibria.solving import solve
 from nashcheck.verify.watch import Progress, Watch
 
-if TYPE_CHECKING:
-    from nashcheck.verify.stability.prediction import Prediction
-
-_MOST_PAYOFFS_TO_PROVE = 200
 _MOST_JOINT_ACTIONS = 2500
 MOST_SEEDS = 10_000
 _SOLVE_SECONDS = 5
 _MOST_EQUILIBRIA = 2000
-
-
-@dataclass(frozen=True)
-class Verification(Displayable):
-    """What was observed in seeded runs. It is evidence about the learner, never a proof."""
-
-    verdict: Verdict
-    reason: str
-    runs: tuple[Run, ...] = field(repr=False)
-    steps: int
-    criteria: Criteria
-    ranges: tuple[float, ...]
-    solution: Solution = field(repr=False)
-    experiment: Experiment = field(repr=False)
-
-    @property
-    def game(self) -> AnyGame:
-        return self.solution.game
-
-    @property
-    def shares(self) -> dict[Verdict, float]:
-        """The share of the runs with each verdict that occurred."""
-        counts = Counter(run.verdict for run in self.runs)
-        return {verdict: counts[verdict] / len(self.runs) for verdict in reversed(WORST_FIRST) if counts[verdict]}
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """The 95% Clopper-Pearson interval for the chance that a run from a random start converges."""
-        good = sum(run.verdict == "converges" for run in self.runs)
-        bad = len(self.runs) - good
-        return (
-            float(betaincinv(good, bad + 1, 0.025)) if good else 0.0,
-            float(betaincinv(good + 1, bad, 0.975)) if bad else 1.0,
-        )
-
-    @property
-    def starts_at_equilibrium(self) -> bool:
-        """Such runs pass without having learned anything."""
-        return all(run.curves.nash_conv.max() <= 1e-9 * min(self.ranges) for run in self.runs)
-
-    @cached_property
-    def prediction(self) -> "Prediction | None":
-        """The proved stability of the learner's flow at these parameters, where it has one. Computed on first use."""
-        experiment = self.experiment
-        if not isinstance(experiment, DynamicExperiment) or experiment.game.payoffs.size > _MOST_PAYOFFS_TO_PROVE:
-            return None
-        from nashcheck.verify.stability.prediction import predict
-
-        return predict(self, experiment)
-
-    @property
-    def typical(self) -> Run:
-        """The run with the median NashConv."""
-        return sorted(self.runs, key=lambda run: run.nash_conv)[len(self.runs) // 2]
-
-    @property
-    def worst(self) -> Run:
-        return min(self.runs, key=lambda run: (WORST_FIRST.index(run.verdict), not run.diverged_at, -run.tail_peak))
 
 
 def verify(

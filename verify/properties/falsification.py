@@ -17,7 +17,8 @@ from nashcheck.games.numbers import whole_number
 from nashcheck.games.stochastic import AnyGame
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.interface import OUTCOMES, Claim, Feedback, Options
-from nashcheck.verify.convergence.verification import Verification, ground_truth
+from nashcheck.verify.convergence.result import Verification
+from nashcheck.verify.convergence.verification import ground_truth
 from nashcheck.verify.equilibria.solution import Solution
 from nashcheck.verify.properties.strategies import CLASSES, generic_games
 from nashcheck.verify.properties.trials import PROPERTIES, Status, Subject, Trial, attempt

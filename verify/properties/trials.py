@@ -13,7 +13,8 @@ from nashcheck.games.stochastic import AnyGame
 from nashcheck.learners.agents import LearnerError
 from nashcheck.learners.interface import Claim, DivergenceError, Experiment, Learner, Options, strategy_sizes
 from nashcheck.verify.convergence.judge import Criteria
-from nashcheck.verify.convergence.verification import Verification, run_experiment
+from nashcheck.verify.convergence.result import Verification
+from nashcheck.verify.convergence.verification import run_experiment
 
 Status = Literal["passed", "failed", "undecided", "skipped"]
 SEEDS = [0, 1]

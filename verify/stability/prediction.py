@@ -7,15 +7,16 @@ import numpy as np
 import sympy
 
 from nashcheck.learners.dynamic import DynamicExperiment
-from nashcheck.verify.stability.analysis import Stability, analyse, give_up
 from nashcheck.verify.stability.discrete import Update, update_near
+from nashcheck.verify.stability.flow_analysis import analyse
 from nashcheck.verify.stability.flows import Flow, UndecidedError
 from nashcheck.verify.stability.local import RestPoint
+from nashcheck.verify.stability.result import Stability, give_up
 from nashcheck.verify.stability.system import sympy_tables
 from nashcheck.verify.watch import TimeUpError, Watch
 
 if TYPE_CHECKING:
-    from nashcheck.verify.convergence.verification import Verification
+    from nashcheck.verify.convergence.result import Verification
 
 _SECONDS = 8
 # From a random start to the floor below which a run has converged, within the first half of the run.

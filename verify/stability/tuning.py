@@ -18,12 +18,14 @@ from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.games.normal_form import Game
 from nashcheck.games.numbers import decimal_text, exact_at
 from nashcheck.learners.finding import LearnerLike, find_learner
-from nashcheck.verify.convergence.verification import Verification, verify
-from nashcheck.verify.stability.analysis import Stability, stability
+from nashcheck.verify.convergence.result import Verification
+from nashcheck.verify.convergence.verification import verify
+from nashcheck.verify.stability.analysis import stability
 from nashcheck.verify.stability.discrete import update_near
 from nashcheck.verify.stability.flows import Population
 from nashcheck.verify.stability.local import RestPoint, supports_of
 from nashcheck.verify.stability.rest_points import rest_kind
+from nashcheck.verify.stability.result import Stability
 from nashcheck.verify.stability.system import System
 from nashcheck.verify.watch import Progress
 
