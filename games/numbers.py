@@ -135,4 +135,4 @@ def whole_number(name: str, value: object, least: int, most: int) -> int:
     """Also takes 1e6, which is how people write run lengths."""
     if isinstance(value, int | float | np.integer) and least <= value <= most and value % 1 == 0:
         return int(value)
-    raise InputError(f"{name} is {quoted(value)}. Give a whole number from {least} to {most:,}.")
+    raise InputError(f"{name} is {quoted(value).removesuffix('.0')}. Give a whole number from {least} to {most:,}.")

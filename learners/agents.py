@@ -76,7 +76,7 @@ def _checked(policy: Any, count: int, player: int) -> Floats:
     # Single precision is allowed for.
     if x.shape != (count,) or not (abs((total := x.sum()) - 1) < 1e-5 and x.min() > -1e-9):
         raise _InvalidPolicyError(
-            f"player {player + 1}'s policy {quoted(x.tolist())} is not {count} probabilities that sum to 1"
+            f"player {player + 1}'s policy {quoted(policy)} is not {count} probabilities that sum to 1"
         )
     return np.asarray(np.maximum(x, 0) / total)
 

@@ -129,7 +129,7 @@ _BUILT_IN: list[Learner] = [
             "rho_step": "n^-0.7",
             "advantage_step": "n^-0.55",
             "exploration": "2*n^-0.45",
-            "reach": "9",
+            "reach": "8",
             "restart": "3",
             "spread": "1",
         },

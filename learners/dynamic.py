@@ -56,7 +56,10 @@ class Dynamic(Learner):
 
     def prepare(self, game: AnyGame, options: Options) -> "DynamicExperiment":
         if not isinstance(game, Game):
-            raise InputError(f"{self.name} plays matrix games. For a stochastic game, try anchored-actor-critic.")
+            raise InputError(
+                f"{self.name} plays matrix games, and this is a stochastic game. Choose a game without states, such as "
+                "prisoners-dilemma, or a learner such as anchored-actor-critic."
+            )
         return DynamicExperiment(self, game, options)
 
 

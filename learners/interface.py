@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -121,8 +121,13 @@ class Learner(ABC):
         for name in options.settings:
             if name not in self.parameter_names:
                 raise unknown(f"parameter of {self.name}", name, self.parameter_names)
+        if options.feedback not in (None, *get_args(Feedback)):
+            raise unknown("feedback", options.feedback, get_args(Feedback))
         if options.feedback not in (None, *self.feedbacks):
-            raise unknown(f"feedback for {self.name}", options.feedback, self.feedbacks)
+            raise InputError(
+                f"{self.name} takes {self.feedbacks[0]} feedback only. A class of your own needs update for expected "
+                "feedback, and observe for bandit feedback."
+            )
         if options.one_population and not (isinstance(game, Game) and game.is_symmetric):
             raise InputError(
                 "one population needs a symmetric game, in which the second player's matrix is the transpose of the "

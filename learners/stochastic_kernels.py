@@ -89,6 +89,8 @@ def anchored_actor_critic(
         outcome = transition(world, state, behaviour, draws[i], played)[1]
         value_step, h = step_size(schedules[0], seen), step_size(schedules[2], seen)
         rho_step = step_size(schedules[1], done + i)
+        # A floor lets a neglected action come back in time, and it must sink for the gap to vanish.
+        lowest = -reach - math.log1p(seen / 10_000) / 2
         for k in range(players):
             error, slot = _td_error(world, values, k, state, outcome), played[k]
             values[k, 1 + state] += value_step * error
@@ -106,7 +108,7 @@ def anchored_actor_critic(
                 r[a] += h * r_rate
                 top = max(top, z[a])
             for a in span(low, high):
-                z[a] = max(z[a] - top, -reach)
+                z[a] = max(z[a] - top, lowest)
             softmax(z, 1.0, policy, low, high)
             advantage[slot] += step_size(schedules[4], plays[slot]) * surprise
             plays[slot] += 1

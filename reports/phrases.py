@@ -37,9 +37,10 @@ def count(amount: int, one: str, many: str = "") -> str:
     return f"{amount:,} {one if amount == 1 else many or one + 's'}"
 
 
-def strategy(actions: Sequence[str], probabilities: Sequence[Fraction | float]) -> str:
+def strategy(actions: Sequence[str], probabilities: Sequence[Fraction | float], *, named: bool = False) -> str:
+    """Actions that have only numbers for names are left out, unless `named`."""
     played = [(name, p) for name, p in zip(actions, probabilities, strict=True) if p > 0]
-    if len(actions) <= _MOST_ACTIONS and all(name.isdigit() for name in actions):
+    if not named and len(actions) <= _MOST_ACTIONS and all(name.isdigit() for name in actions):
         return f"({numbers(probabilities)})"
     if len(played) == 1:
         return played[0][0]

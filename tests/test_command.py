@@ -68,3 +68,10 @@ def test_verify_is_both_a_function_and_a_package():
 
     assert solving.solve is nashcheck.solve
     assert nashcheck.verify("prisoners-dilemma", "p-rl", seeds=1).verdict == "converges"
+
+
+def test_a_closed_pipe_does_not_lose_the_report(tmp_path):
+    line = [sys.executable, "-P", "-m", "nashcheck", "solve", "chicken", "--report", tmp_path / "r.md"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert "3 equilibria" in (tmp_path / "r.md").read_text()

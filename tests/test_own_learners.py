@@ -183,3 +183,39 @@ def test_a_pickle_in_an_archive_is_not_loaded(tmp_path):
     np.savez(tmp_path / "run.npz", np.array([{}], dtype=object))
     with pytest.raises(InputError, match="numeric arrays"):
         verify("chicken", trajectory=tmp_path / "run.npz")
+
+
+def pennies_log(p):
+    return np.stack([np.c_[p, 1 - p]] * 2, axis=1)
+
+
+def test_jumping_between_equilibria_is_not_convergence():
+    assert verify("battle-of-the-sexes", trajectory=pennies_log(np.arange(500) % 2)).verdict == "does-not-converge"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_jitter_within_the_tolerance_is_left_open(seed):
+    log = pennies_log(0.5 + 1e-5 * np.random.default_rng(seed).normal(size=2000))
+    result = verify("matching-pennies", trajectory=log)
+    assert (result.verdict, "give a tolerance" in result.reason) == ("inconclusive", True)
+    assert verify("matching-pennies", trajectory=log, tolerance=0.001).verdict == "converges"
+
+
+def test_a_bias_that_noise_does_not_explain_is_not_convergence():
+    log = pennies_log(0.515 + 0.4 / np.sqrt(np.arange(1, 10_001)))
+    assert verify("matching-pennies", trajectory=log, feedback="bandit").verdict == "inconclusive"
+
+
+def test_the_time_average_weighs_a_checkpoint_by_its_steps(tmp_path):
+    steps = np.unique(np.geomspace(1, 10**5, 400).round())
+    np.savez(tmp_path / "run.npz", pennies_log(1.0 * (steps <= 1000)), step=steps)
+    average = verify("matching-pennies", trajectory=tmp_path / "run.npz").runs[0].average_profile
+    assert average[0][0] == pytest.approx(0.01, abs=5e-4)
+
+
+def test_a_learners_printing_does_not_spoil_the_json(tmp_path):
+    (tmp_path / "loud.py").write_text((ROOT / "examples" / "my_learner.py").read_text() + "\nprint('hello')\n")
+    result = command(
+        "verify", "rps", "--learner", "loud.py:Optimist", "--seeds", 1, "--steps", 50, "--json", cwd=tmp_path
+    )
+    assert (json.loads(result.stdout)["verdict"], "hello" in result.stderr) == ("inconclusive", True)

@@ -87,7 +87,7 @@ def test_the_command_saves_a_counterexample_that_replays(tmp_path):
 
 def test_slow_is_not_called_wrong():
     result = falsify("heavy-anchor", properties=["convergence"], steps=200, examples=4)
-    assert result.status == "undecided"
+    assert result.verdict == "undecided"
 
 
 class Optimist:
@@ -157,7 +157,7 @@ def test_a_missing_importance_weight_is_caught():
     planted = replace(correct, rule=lambda s, p: (s.u * s.x - p.beta * (s.x - s.r), p.alpha * (s.x - s.r)))
     options = {"properties": ["convergence"], "feedback": "bandit", "examples": 8}
     games = strategies.well_conditioned_games(st.just(2))
-    assert (falsify(correct, games, **options).status, falsify(planted, games, **options).status) == (
+    assert (falsify(correct, games, **options).verdict, falsify(planted, games, **options).verdict) == (
         "passed",
         "failed",
     )

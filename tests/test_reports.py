@@ -36,7 +36,7 @@ def test_pages_stand_alone_and_keep_labels_as_text(shape):
     game = Game(payoffs, title=HOSTILE, players=[HOSTILE] * len(shape), actions=actions)
     result = verify(game, "heavy-anchor", steps=2000, seeds=2)
     page = Page(nashcheck.to_html(result))
-    assert page.tags.count("svg") == 2
+    assert page.tags.count("figure") >= 2
     assert not {"script", "b"} & set(page.tags)
     assert all(link.startswith(("#", "data:")) for link in page.links)
     assert HOSTILE in page.text

@@ -102,3 +102,9 @@ def test_noise_that_never_shrinks_is_not_convergence():
 @needs_public_data
 def test_oneill():
     assert verify(PUBLIC / "gambit" / "oneill.nfg", "heavy-anchor").verdict == "converges"
+
+
+def test_a_slow_spiral_with_beats_is_not_called_a_cycle():
+    random = np.random.default_rng(170)
+    game = Game.zero_sum(random.integers(-9, 10, random.integers(2, 6, 2)))
+    assert verify(game, "optimistic-weights", steps=3000, seeds=4).verdict == "inconclusive"

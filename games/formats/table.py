@@ -50,6 +50,8 @@ def read_table(path: PathLike) -> Game:
     notes = ["Commas inside numbers were read as decimal marks."] if decimal_commas else []
     if pairs:
         return Game(tables, **labels, notes=notes)
+    if len(columns) == 2 * len(rows):
+        notes.append("If each two neighbouring numbers are one cell's payoffs, write them as (3, 1).")
     return Game.zero_sum(tables[0], **labels, notes=[ZERO_SUM_NOTE, *notes])
 
 

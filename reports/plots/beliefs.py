@@ -32,7 +32,9 @@ def payoffs(result: Verification) -> Figure:
             axes, [(steps[keep], own.believed[k, keep]) for steps, own, keep in late], ORANGE, "the learner's estimate"
         )
         for equilibrium in result.solution.equilibria[:1]:
-            axes.axhline(float(equilibrium.payoffs[k]), color=INK, lw=1, linestyle="--", label="at an equilibrium")
+            axes.axhline(
+                float(equilibrium.payoffs[k]), color=INK, lw=1, linestyle="--", label="at the equilibrium found"
+            )
         axes.grid(alpha=0.25)
     canvas.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return canvas

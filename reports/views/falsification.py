@@ -64,7 +64,7 @@ def document(result: Falsification) -> Document:
         else "No counterexample was found. That is evidence, not proof."
     )
     heading = f"{result.subject.learner.name} on {claim.games} games (outcome: {claim.outcome})"
-    return Document(heading, result.status, tone(result.status), summary, sections)
+    return Document(heading, result.verdict, tone(result.verdict), summary, sections)
 
 
 def json(result: Falsification) -> dict[str, Any]:
@@ -78,7 +78,7 @@ def json(result: Falsification) -> dict[str, Any]:
         }
 
     return {
-        "verdict": result.status,
+        "verdict": result.verdict,
         "properties": [
             {
                 "name": p.name,

@@ -1,5 +1,6 @@
 """A game."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from nashcheck.games.formats.json_text import dump_json
 from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic import AnyGame
 from nashcheck.reports.document import Block, Code, Document, Section, Table
-from nashcheck.reports.phrases import count, limited, numbers, title
+from nashcheck.reports.phrases import count, limited, numbers, strategy, title
 
 
 def description(game: AnyGame) -> str:
@@ -24,8 +25,21 @@ def section(game: AnyGame) -> Section:
     blocks: list[Block] = [f"{description(game)}. Everyone maximises."]
     caption = f"Payoffs to {', '.join(game.players)}"
     if not isinstance(game, Game):
+        outcomes = (
+            [
+                state.name,
+                ", ".join(play),
+                numbers(rewards),
+                strategy([game.states[o.next].name for o in row], [o.probability for o in row], named=True),
+            ]
+            for state in game.states
+            for play, rewards, row in zip(product(*state.actions), state.expected_rewards, state.outcomes, strict=True)
+        )
         actions = ([state.name, *map(", ".join, state.actions)] for state in game.states)
-        blocks.append(limited(["state", *game.players], actions, len(game.states)))
+        if sum(len(state.outcomes) for state in game.states) <= 40:
+            blocks.append(Table(["state", "actions", "expected rewards", "next state"], list(outcomes)))
+        else:
+            blocks.append(limited(["state", *game.players], actions, len(game.states)))
     elif len(game.shape) == 2 and game.shape[0] <= 20 and game.shape[1] <= 10:
         rows = [[name, *map(numbers, game.payoffs[:, i].T)] for i, name in enumerate(game.actions[0])]
         blocks.append(Table([" \\ ".join(game.players), *game.actions[1]], rows, caption))

@@ -52,4 +52,10 @@ def standings(game: StochasticGame, equilibrium: Policy | None, learned: Mapping
         [name, *(number(float(payoff)) for payoff in check.payoffs), number(round(float(check.nash_conv), 12))]
         for name, check in policy_table(game, equilibrium, learned).items()
     ]
-    return [Table(["policy", *game.players, "NashConv"], rows, "True payoffs")]
+    return [
+        Table(
+            ["policy", *game.players, "NashConv"],
+            rows,
+            "True payoffs. The equilibrium is the one that was found; there may be others.",
+        )
+    ]

@@ -1,6 +1,7 @@
 """The result of `stability`."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
@@ -60,7 +61,10 @@ def summary(result: Stability) -> str:
         text = f"Nothing is proved: {point.reason}."
     else:
         text = f"{where} is {'asymptotically ' * (point.verdict == 'stable')}{point.verdict}: {point.reason}."
-    return text + (f" It is the first of {len(result.points)}." if len(result.points) > 1 else "")
+    if len(result.points) == 1:
+        return text
+    others = Counter(other.verdict for other in result.points[1:])
+    return f"{text} The others: {', '.join(f'{n} {verdict}' for verdict, n in others.items())}."
 
 
 def points_table(result: Stability) -> Table:

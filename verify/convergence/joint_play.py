@@ -11,7 +11,7 @@ from nashcheck.verify.convergence.record import Record
 def joint_gaps(record: Record, meter: MatrixMeter, coarse: bool) -> Floats:
     """For each player, at the end of each block, the gain from deviating against all play so far, over the range."""
     assert record.joint is not None
-    play = (np.cumsum(record.joint, axis=1) / np.cumsum(record.counts)).reshape(*meter.sizes, -1)
+    play = (np.cumsum(record.joint, axis=1) / np.cumsum(record.weights)).reshape(*meter.sizes, -1)
     gaps = []
     for k, table in enumerate(meter.tables):
         # Entry (a, b, t): what playing b instead would have added on the occasions when a was played.

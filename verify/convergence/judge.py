@@ -91,23 +91,30 @@ def judge(record: Record, criteria: Criteria, context: Context) -> Outcome:
     if criteria.noisy:
         settled = context.at_own_logit_point or (context.had_time and _hovers(record, windows))
         falling = tail.mean < 0.9 * max(window.mean for window in windows[1:])
-        arrived = tail.peak <= criteria.tolerance and not settled
+        # A gap that is far larger than the noise must head for 0 as it would without any.
+        explained = tail.width > 0.1 * tail.mean or _heads_for_zero(record, windows)
+        arrived = tail.peak <= criteria.tolerance and explained and not settled
     else:
         settled = _comes_to_rest(record, windows)
         # Near the boundary the peaks of a shrinking cycle can stay level, so its mean and its troughs count too.
         measures = ("peak", "mean", "trough") if tail.peak <= windows[1].peak else ()
         falling = any(_falls([getattr(window, name) for window in windows[:3]], 0.999) for name in measures)
         falling = falling or tail.peak < 0.8 * record.window(1 / 64, 1 / 16).peak
+        falling = falling or _closes_in(record)
         arrived = tail.peak <= criteria.tolerance and _heads_for_zero(record, windows)
 
     if near and (arrived or tail.peak <= criteria.floor):
         if not criteria.noisy and record.window(3 / 4).peak > max(3 * record.window(1 / 2, 3 / 4).peak, 1e-11):
             return Outcome("inconclusive", "is close to an equilibrium but moving away from it")
+        if tail.width > 0.5 and record.meter.relative_nash_conv(tail.centre) > max(criteria.tolerance, 0.05):
+            return Outcome("does-not-converge", "keeps jumping from one equilibrium to another")
         return Outcome("converges", "reaches an equilibrium")
     if settled and near and tail.trough < criteria.resolution:
         return Outcome("inconclusive", "settles closer to an equilibrium than the log's rounding can resolve")
     if settled and (tail.trough > criteria.floor or not near):
         return Outcome("converges-elsewhere", "settles at a profile that is not an equilibrium")
+    if near and tail.peak <= criteria.tolerance:
+        return Outcome("inconclusive", "stays within the tolerance, but is not clearly heading for a gap of 0")
     if falling:
         return Outcome("inconclusive", "is still improving")
     mere_noise = criteria.noisy and (tail.mean < criteria.tolerance or tail.width < 0.25)
@@ -124,6 +131,18 @@ def judge(record: Record, criteria: Criteria, context: Context) -> Outcome:
 
 def _falls(latest_first: list[float], factor: float) -> bool:
     return all(later < factor * earlier for later, earlier in pairwise(latest_first))
+
+
+def _closes_in(record: Record) -> bool:
+    """Whether the relative entropy to the time average falls.
+
+    NashConv can grow for long on a shrinking spiral, as one frequency beats against another, but this does not.
+    """
+    centre, policies = record.averages[:, -1], record.last[:-1]
+    if policies[centre > 0.01, len(record.ends) // 2 :].min(initial=1) < 1e-12:
+        return False
+    entropy = (centre[:, None] * np.log((centre[:, None] + 1e-12) / (policies + 1e-12))).sum(axis=0)
+    return _falls([entropy[record.within(start, 2 * start)].mean() for start in (1 / 2, 1 / 4, 1 / 8)], 0.995)
 
 
 def _heads_for_zero(record: Record, windows: list[Window]) -> bool:

@@ -33,7 +33,8 @@ class Record:
         self.meter, self.steps = meter, steps
         self._edges = checkpoints(steps)
         blocks, size = len(self._edges), sum(meter.sizes)
-        self.ends, self.counts = np.zeros(blocks, dtype=np.int64), np.zeros(blocks)
+        self.ends, self.counts, self.weights = np.zeros(blocks, dtype=np.int64), np.zeros(blocks), np.zeros(blocks)
+        self._latest = -1
         # Beneath the probabilities, one more row holds the relative NashConv.
         self.low, self.high = np.full((size + 1, blocks), np.inf), np.full((size + 1, blocks), -np.inf)
         self.total, self.last = np.zeros((size + 1, blocks)), np.zeros((size + 1, blocks))
@@ -50,22 +51,26 @@ class Record:
             self.diverged_at = error.step
         used = self.counts > 0
         self.joint = None if self.joint is None else self.joint[:, used]
-        self.ends, self.counts = self.ends[used], self.counts[used]
+        self.ends, self.counts, self.weights = self.ends[used], self.counts[used], self.weights[used]
         self.low, self.high, self.total, self.last = (a[:, used] for a in (self.low, self.high, self.total, self.last))
 
     def _add(self, stretch: Stretch) -> None:
         values = np.vstack([stretch.policies, self.meter.gaps(stretch.policies).sum(axis=0)])
+        # A policy stands for all the steps since the one that was seen before it.
+        weights = np.diff(stretch.steps, prepend=self._latest).astype(float)
+        self._latest = int(stretch.steps[-1])
         stops = np.searchsorted(stretch.steps, self._edges, side="right")
         counts = np.diff(stops, prepend=0)
         blocks = np.flatnonzero(counts)
         stops, counts = stops[blocks], counts[blocks]
         self.low[:, blocks] = np.minimum(self.low[:, blocks], np.minimum.reduceat(values, stops - counts, axis=1))
         self.high[:, blocks] = np.maximum(self.high[:, blocks], np.maximum.reduceat(values, stops - counts, axis=1))
-        self.total[:, blocks] += np.add.reduceat(values, stops - counts, axis=1)
+        self.total[:, blocks] += np.add.reduceat(values * weights, stops - counts, axis=1)
         self.counts[blocks] += counts
+        self.weights[blocks] += np.add.reduceat(weights, stops - counts)
         if self.joint is not None:
             chances = joint_chances(self.meter.split(stretch.policies))
-            self.joint[:, blocks] += np.add.reduceat(chances, stops - counts, axis=1)
+            self.joint[:, blocks] += np.add.reduceat(chances * weights, stops - counts, axis=1)
         self.last[:, blocks], self.ends[blocks] = values[:, stops - 1], stretch.steps[stops - 1]
 
         if stretch.estimates is not None:
@@ -95,7 +100,7 @@ class Record:
     @property
     def averages(self) -> Floats:
         """The time average of the policies at the end of each block."""
-        return np.cumsum(self.total[:-1], axis=1) / np.cumsum(self.counts)
+        return np.cumsum(self.total[:-1], axis=1) / np.cumsum(self.weights)
 
     def within(self, start: float, stop: float = 1) -> slice:
         """The blocks that end between two fractions of the run; at least one."""
@@ -105,7 +110,7 @@ class Record:
     def window(self, start: float, stop: float = 1) -> Window:
         blocks = self.within(start, stop)
         low, high = self.low[:, blocks].min(axis=1), self.high[:, blocks].max(axis=1)
-        mean = self.total[:, blocks].sum(axis=1) / self.counts[blocks].sum()
+        mean = self.total[:, blocks].sum(axis=1) / self.weights[blocks].sum()
         return Window(high[-1], low[-1], mean[-1], (high - low)[:-1].max(), mean[:-1])
 
     def swings(self) -> int:

@@ -33,7 +33,18 @@ def overall(runs: Sequence[Run], criteria: Criteria) -> Verdict:
     return verdict
 
 
-def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, steps: int) -> str:
+def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, steps: int, criteria: Criteria) -> str:
+    """One or two sentences; a small gap gets a third, as it may be only rounding."""
+    text = _finding(verdict, runs, experiment, steps)
+    peak = max(run.tail_peak for run in runs)
+    if verdict in ("inconclusive", "converges-elsewhere") and criteria.floor < peak <= criteria.tolerance:
+        text += (
+            f" If so small a gap will do, or comes from single precision, give a tolerance of {criteria.tolerance:g}."
+        )
+    return text
+
+
+def _finding(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, steps: int) -> str:
     alike = [run for run in runs if run.verdict == verdict]
     worst = max(alike, key=lambda run: run.tail_peak)
     if len(runs) == 1:

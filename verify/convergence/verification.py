@@ -96,7 +96,7 @@ def run_experiment(
             break
     return Verification(
         verdict,
-        explanation(verdict, runs, experiment, steps),
+        explanation(verdict, runs, experiment, steps, criteria),
         runs,
         steps,
         criteria,

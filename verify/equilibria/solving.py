@@ -98,7 +98,8 @@ def _search_stochastic(game: StochasticGame, findings: Findings, starts: int, wa
         structure = chain_structure(game)
         if structure.verdict == "multichain":
             raise InputError(
-                f"{structure} It may then have no stationary equilibrium for average rewards. Give it a discount, "
+                f"{structure} For average rewards the solver needs that, as such a game may have no stationary "
+                "equilibrium. Give it a discount, "
                 'with --discount 19/20 or "discount": "19/20" in its file.'
             )
         findings.notes.append(str(structure))

@@ -27,7 +27,7 @@ class LearnerCheckError(AssertionError):
 def check_learner(learner: LearnerLike, games: Any = None, **options: Any) -> Falsification:
     """`falsify`, raising LearnerCheckError unless every property passes."""
     result = falsify(learner, games, **options)
-    if result.status != "passed":
+    if result.verdict != "passed":
         raise LearnerCheckError(result)
     return result
 

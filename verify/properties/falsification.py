@@ -59,7 +59,7 @@ class Falsification(Displayable):
     seed: int
 
     @property
-    def status(self) -> Status:
+    def verdict(self) -> Status:
         statuses = {result.status for result in self.properties}
         return "failed" if "failed" in statuses else "undecided" if "undecided" in statuses else "passed"
 

@@ -70,6 +70,12 @@ def _compared(observed: "Verification", experiment: DynamicExperiment, proved: S
                 "The flow is proved never to converge, so the runs owe their rest to the start or to the steps.",
             )
         agreed = any(point.verdict == "stable" for point in reached)
+        if (
+            observed.criteria.noisy
+            and observed.verdict == "converges-elsewhere"
+            and not observed.worst.logit_temperatures
+        ):
+            return bool(stable), "With sampled payoffs, a run can stick where it no longer tries the better action."
         return False, "The runs settle where the flow is proved stable." * agreed
     if not stable or proved.system is None:
         settled = bool(points) and all(point.verdict in ("unstable", "neutral") for point in points)

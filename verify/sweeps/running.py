@@ -1,7 +1,8 @@
 """The `sweep` command."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib.metadata import version
 from pathlib import Path
 
@@ -95,7 +96,8 @@ def _failure(reason: str) -> CellResult:
 
 def _run(cell: Cell) -> tuple[str, CellResult]:
     try:
-        found = verify(cell.game, cell.learner, **cell.options)
+        with redirect_stdout(sys.stderr):
+            found = verify(cell.game, cell.learner, **cell.options)
     except Exception as error:
         return cell.key, _failure(str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}")
     runs = [{name: getattr(run, name) for name in _COLUMNS} for run in found.runs]

@@ -19,9 +19,10 @@ def stability(
     report: Report = None,
 ) -> None:
     """Prove for which parameters each rest point is stable. Parameters that are not set stay symbols."""
-    result = nashcheck.stability(
-        game, learner, settings=parse_settings(settings), one_population=one_population, time_limit=time_limit
-    )
+    with progress_line():
+        result = nashcheck.stability(
+            game, learner, settings=parse_settings(settings), one_population=one_population, time_limit=time_limit
+        )
     finish(result, result.holds, json, report)
 
 

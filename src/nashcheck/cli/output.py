@@ -1,7 +1,8 @@
 """Results on standard output; progress and errors on standard error."""
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import NoReturn
 
@@ -21,20 +22,26 @@ def complain(message: str) -> None:
 
 @contextmanager
 def progress_line() -> Iterator[Callable[[str], None]]:
+    """Whatever a user's own code prints meanwhile goes to standard error too, so that it cannot spoil the JSON."""
     console = Console(stderr=True)
-    if not console.is_terminal:
-        yield complain
-        return
-    with Live(console=console, transient=True, auto_refresh=False) as live:
-        yield lambda status: live.update(plain(status, "dim"), refresh=True)
+    with redirect_stdout(sys.stderr):
+        if not console.is_terminal:
+            yield complain
+            return
+        with Live(console=console, transient=True, auto_refresh=False) as live:
+            yield lambda status: live.update(plain(status, "dim"), refresh=True)
 
 
 def finish(result: object, holds: bool, as_json: bool, report_path: Path | None) -> NoReturn:
-    if as_json:
-        print(dump_json(to_json(result)))
-    else:
-        show(document_of(result))
+    # The file comes first, since a closed pipe ends the printing; and a failed write must not lose the result.
+    try:
+        if report_path:
+            report(result, report_path)
+    finally:
+        if as_json:
+            print(dump_json(to_json(result)))
+        else:
+            show(document_of(result))
     if report_path:
-        report(result, report_path)
         complain(f"Wrote {report_path}")
     raise typer.Exit(0 if holds else 1)

@@ -39,7 +39,7 @@ def falsify(
         nashcheck.save(example.game, example.name)
         complain(f"Wrote {example.name}")
         report = report or Path(example.name).with_suffix(".html")
-    finish(result, result.status == "passed", json, report)
+    finish(result, result.verdict == "passed", json, report)
 
 
 def sweep(
