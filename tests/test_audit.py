@@ -11,7 +11,7 @@ def test_the_default_audit(tmp_path):
     result = command("audit", "--report", tmp_path / "audit.html", "--json")
     claims = json.loads(result.stdout)["claims"]
     published = re.findall(
-        r"^## \d+\\?\. ([a-z-]+): ", (ROOT / "docs" / "audit.md").read_text(encoding="utf-8"), re.MULTILINE
+        r"^## \d+\. ([a-z-]+): ", (ROOT / "docs" / "audit.md").read_text(encoding="utf-8"), re.MULTILINE
     )
     assert result.returncode == 0
     assert len(claims) == len(published) >= 20

@@ -36,7 +36,7 @@ def document(audit: Audit) -> Document:
         rows = [[str(number), claim.section, claim.claim, claim.finding.verdict] for number, claim in listed]
         blocks: list[Block] = [paper.reading] * bool(paper.reading)
         overview.append(
-            Section(paper.title, [Table(["#", "section", "claim", "verdict"], rows, paper.title, True), *blocks])
+            Section(paper.title, [Table(["#", "section", paper.title, "verdict"], rows, verdicts=True), *blocks])
         )
         for number, claim in listed:
             shown = [block for each in claim.finding.shown for block in _exhibit(each)]

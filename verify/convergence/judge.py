@@ -123,7 +123,9 @@ def judge(record: Record, criteria: Criteria, context: Context) -> Outcome:
 
     late, early = (context.average_gaps[record.within(*part)].max() for part in ((1 / 2, 1), (1 / 64, 1 / 16)))
     if late <= max(0.6 * early, criteria.floor):
-        if late <= max(AVERAGE_TOLERANCE, criteria.tolerance) and context.average_distance <= criteria.reach:
+        close = late <= max(AVERAGE_TOLERANCE, criteria.tolerance) and context.average_distance <= criteria.reach
+        # A few turns of a spiral average out too, whether or not it will shrink.
+        if close and record.swings() >= 30:
             return Outcome("converges-in-average", "keeps cycling, but its time average reaches an equilibrium")
         return Outcome("inconclusive", "keeps cycling, and its time average is still improving")
     return Outcome("does-not-converge", "keeps moving and gets no closer to an equilibrium")
