@@ -21,7 +21,7 @@ def _timed(function, *arguments, **options):
 
 
 def cross_check_game(seed: int):
-    """Generic, degenerate and ill-conditioned games in turn. One in ten is large enough for the compiled search."""
+    """Generic, degenerate and ill-conditioned games in turn. One in ten is about where the compiled search starts."""
     random = np.random.default_rng(seed)
     large = seed % 10 == 9
     shape = (2, *random.integers(12, 14, 2)) if large else (2, *random.integers(1, 9, 2))

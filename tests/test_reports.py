@@ -46,7 +46,7 @@ def test_pages_stand_alone_and_keep_labels_as_text(shape):
 
 
 def test_a_run_that_overflows_at_once_is_reported():
-    result = verify("rps", "heavy-anchor-printed", settings={"step": 1e90, "beta": 1e300}, steps=1000, seeds=2)
+    result = verify("rps", "heavy-anchor-printed", settings={"step": 1e90}, steps=1000, seeds=2)
     assert not re.search(r"\bnan\b", Page(nashcheck.to_html(result)).text, re.IGNORECASE)
 
 
