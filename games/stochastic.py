@@ -174,3 +174,8 @@ class StochasticGame(Displayable):
 
 
 AnyGame: TypeAlias = Game | StochasticGame
+
+
+def strategy_sizes(game: AnyGame) -> tuple[int, ...]:
+    """The lengths of the distributions in a profile: player by player, within state by state."""
+    return game.shape if isinstance(game, Game) else tuple(count for state in game.states for count in state.shape)

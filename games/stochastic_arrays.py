@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from nashcheck.games.arrays import Floats, to_floats
-from nashcheck.games.stochastic import Policy, StochasticGame
+from nashcheck.games.stochastic import Policy, StochasticGame, strategy_sizes
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ class StochasticArrays:
         self.game = game
         self.states, self.players = len(game.states), len(game.players)
         self.gamma = 1.0 if game.discount is None else float(game.discount)
-        self.sizes = np.array([count for state in game.states for count in state.shape])
+        self.sizes = np.array(strategy_sizes(game))
         self.starts = np.r_[0, np.cumsum(self.sizes)]
         self.slot_block = np.arange(len(self.sizes)).repeat(self.sizes)
         self.slot_state, self.slot_player = np.divmod(self.slot_block, self.players)

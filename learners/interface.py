@@ -32,11 +32,6 @@ class Stretch:
     estimates: Floats | None = None
 
 
-def strategy_sizes(game: AnyGame) -> tuple[int, ...]:
-    """The lengths of the distributions that make up a column of policies."""
-    return game.shape if isinstance(game, Game) else tuple(count for state in game.states for count in state.shape)
-
-
 def checkpoints(steps: int) -> Indices:
     """A few hundred steps from 0 to the last, evenly spaced on a linear and on a log scale."""
     return np.unique(np.r_[np.geomspace(1, steps, 100), np.linspace(0, steps, 129)].round().astype(np.int64))

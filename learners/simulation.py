@@ -8,8 +8,9 @@ import numpy as np
 from nashcheck.games.arrays import Floats, Indices
 from nashcheck.games.loading import GameLike, load
 from nashcheck.games.numbers import whole_number
+from nashcheck.games.stochastic import strategy_sizes
 from nashcheck.learners.finding import LearnerLike, find_learner
-from nashcheck.learners.interface import DivergenceError, Feedback, Options, strategy_sizes
+from nashcheck.learners.interface import DivergenceError, Feedback, Options
 
 MOST_STEPS = 10**12
 

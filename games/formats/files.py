@@ -1,6 +1,7 @@
 """Reading and writing users' files, with errors that name the file."""
 
 import os
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,12 @@ def naming(path: PathLike) -> Iterator[None]:
 def refuse_large(size: int) -> None:
     if size > limits.FILE_BYTES:
         raise InputError(f"the file is past the limit of {limits.FILE_BYTES // 2**20} MiB. Use a smaller one.")
+
+
+def refuse_large_archive(path: PathLike) -> None:
+    """A zip archive counts at its unpacked size."""
+    with zipfile.ZipFile(path) as archive:
+        refuse_large(sum(member.file_size for member in archive.infolist()))
 
 
 def read_text(path: PathLike) -> str:

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from nashcheck.games.arrays import refuse_oversize
 from nashcheck.games.errors import InputError
-from nashcheck.games.formats.files import PathLike, read_text, refuse_large
+from nashcheck.games.formats.files import PathLike, read_text, refuse_large_archive
 from nashcheck.games.numbers import exact_at, exact_text
 
 Position: TypeAlias = tuple[int, int]
@@ -100,8 +100,7 @@ def _read_workbook(path: PathLike, is_value: Callable[[str], bool]) -> Sheet:
 
     sheets: dict[str, dict[Position, object]] = {}
     try:
-        with zipfile.ZipFile(path) as archive:
-            refuse_large(sum(member.file_size for member in archive.infolist()))
+        refuse_large_archive(path)
         with open(path, "rb") as file:
             for worksheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
                 if worksheet.sheet_state == "visible":

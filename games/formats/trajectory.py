@@ -12,12 +12,12 @@ import numpy as np
 
 from nashcheck.games.arrays import Floats, Indices, is_list
 from nashcheck.games.errors import InputError
-from nashcheck.games.formats.files import PathLike, naming, read_text, refuse_large
+from nashcheck.games.formats.files import PathLike, naming, read_text, refuse_large_archive
 from nashcheck.games.formats.json_text import parse_json
 from nashcheck.games.formats.sheets import cell_name, read_sheet
 from nashcheck.games.normal_form import Game
 from nashcheck.games.numbers import exact_at
-from nashcheck.games.stochastic import AnyGame
+from nashcheck.games.stochastic import AnyGame, strategy_sizes
 
 _TIME_NAMES = ("step", "steps", "t", "time", "iteration", "iter", "episode", "round", "epoch")
 _NUMBER = re.compile(r"[+\-−]?(?:[0-9]*[.,]?[0-9]+\.?(?:e[+-]?[0-9]+|/[0-9]+)?|nan|inf)\s*%?", re.IGNORECASE)
@@ -33,7 +33,7 @@ class LoggedRun:
 
 
 def load_trajectory(game: AnyGame, source: Any) -> LoggedRun:
-    sizes = game.shape if isinstance(game, Game) else [count for state in game.states for count in state.shape]
+    sizes = strategy_sizes(game)
     if not isinstance(source, str | os.PathLike):
         return _checked(_from_profiles(game, sizes, source), None, sizes)
     with naming(source):
@@ -70,8 +70,7 @@ def _from_profiles(game: AnyGame, sizes: Sequence[int], profiles: Any) -> Floats
 
 def _from_archive(path: PathLike, game: AnyGame) -> tuple[Floats, Floats | None]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            refuse_large(sum(member.file_size for member in archive.infolist()))
+        refuse_large_archive(path)
         with np.load(path, allow_pickle=False) as file:
             arrays = {name: np.asarray(file[name], dtype=float) for name in file.files}
         times = [arrays.pop(name).ravel() for name in list(arrays) if name.lower() in _TIME_NAMES]

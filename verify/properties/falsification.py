@@ -21,7 +21,7 @@ from nashcheck.verify.convergence.result import Verification
 from nashcheck.verify.convergence.verification import ground_truth
 from nashcheck.verify.equilibria.solution import Solution
 from nashcheck.verify.properties.strategies import CLASSES, generic_games
-from nashcheck.verify.properties.trials import PROPERTIES, Status, Subject, Trial, attempt
+from nashcheck.verify.properties.trials import PROPERTIES, Status, Subject, Trial, attempt, worst_status
 from nashcheck.verify.watch import Progress, Watch
 
 # A failure counts only if it lasts through a run this many times longer.
@@ -60,8 +60,7 @@ class Falsification(Displayable):
 
     @property
     def verdict(self) -> Status:
-        statuses = {result.status for result in self.properties}
-        return "failed" if "failed" in statuses else "undecided" if "undecided" in statuses else "passed"
+        return worst_status({result.status for result in self.properties})
 
 
 def falsify(

@@ -9,15 +9,19 @@ import numpy as np
 
 from nashcheck.games.arrays import Floats
 from nashcheck.games.normal_form import Game
-from nashcheck.games.stochastic import AnyGame
+from nashcheck.games.stochastic import AnyGame, strategy_sizes
 from nashcheck.learners.agents import LearnerError
-from nashcheck.learners.interface import Claim, DivergenceError, Experiment, Learner, Options, strategy_sizes
+from nashcheck.learners.interface import Claim, DivergenceError, Experiment, Learner, Options
 from nashcheck.verify.convergence.judge import Criteria
 from nashcheck.verify.convergence.result import Verification
 from nashcheck.verify.convergence.verification import run_experiment
 
 Status = Literal["passed", "failed", "undecided", "skipped"]
 SEEDS = [0, 1]
+
+
+def worst_status(statuses: set[Status]) -> Status:
+    return "failed" if "failed" in statuses else "undecided" if "undecided" in statuses else "passed"
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,7 @@ def converges(subject: Subject, game: AnyGame, effort: int) -> Trial:
     target = outcome if outcome in ("coarse", "correlated") else "nash"
     criteria = Criteria.of(experiment.feedback == "bandit", subject.tolerance, target)
     result = run_experiment(experiment, [steps], SEEDS, criteria, None)
-    statuses = set()
+    statuses: set[Status] = set()
     for run in result.runs:
         excused = {"average": run.verdict == "converges-in-average", "logit": run.logit_temperatures is not None}
         if run.verdict == "converges" or excused.get(outcome):
@@ -107,8 +111,7 @@ def converges(subject: Subject, game: AnyGame, effort: int) -> Trial:
             statuses.add("passed" if outcome == "average" and run.average_peak < 0.01 else "undecided")
         else:
             statuses.add("failed")
-    status: Status = "failed" if "failed" in statuses else "undecided" if "undecided" in statuses else "passed"
-    return Trial(status, result.reason, result)
+    return Trial(worst_status(statuses), result.reason, result)
 
 
 PROPERTIES: dict[str, Callable[[Subject, AnyGame, int], Trial]] = {

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import sympy
 from flint import fmpq, fmpq_mat
 
@@ -11,7 +10,7 @@ from nashcheck.games.errors import InputError
 from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.verify.stability.hurwitz import S
 from nashcheck.verify.stability.roots import count_roots
-from nashcheck.verify.stability.system import sympy_tables
+from nashcheck.verify.stability.system import sympy_tables, tangent_basis
 
 MOST_ACTIONS = 24
 
@@ -50,7 +49,7 @@ def classify(game: GameLike, *, one_population: bool = False) -> Classification:
         raise InputError(
             f"classification needs two players with up to {MOST_ACTIONS} actions; one population, a symmetric game."
         )
-    left, right = (np.vstack([np.eye(n - 1, dtype=int), -np.ones((1, n - 1), int)]).astype(object) for n in game.shape)
+    left, right = map(tangent_basis, game.shape)
     a, b = (
         sympy.Matrix(*(n - 1 for n in game.shape), list((left.T @ t @ right).flat)) for t in sympy_tables(game.payoffs)
     )

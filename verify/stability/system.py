@@ -15,6 +15,11 @@ Arithmetic: TypeAlias = Callable[[Any, dict[Any, Any]], Any]
 Strategies: TypeAlias = Sequence[Exact]
 
 
+def tangent_basis(count: int) -> Exact:
+    """Column j moves probability from the last of `count` actions to action j."""
+    return np.vstack([np.eye(count - 1, dtype=int), -np.ones((1, count - 1), int)]).astype(object)
+
+
 def exactly(expression: Any, known: dict[Any, Any]) -> Any:
     return sympy.Add(expression.xreplace(known))
 
@@ -85,9 +90,7 @@ class System:
         any point, of the differences that `imbalance` gives.
         """
         one = number(sympy.S.One, {})
-        bases = [
-            np.vstack([np.eye(len(s) - 1, dtype=int), -np.ones((1, len(s) - 1), int)]).astype(object) for s in supports
-        ]
+        bases = [tangent_basis(len(s)) for s in supports]
         remembering = [k for k, own in enumerate(self.populations) if own.has_memory and not resting]
         sizes = [len(s) - 1 for s in supports] + [len(supports[k]) - 1 for k in remembering]
         places = [slice(end - size, end) for end, size in zip(np.cumsum(sizes), sizes, strict=True)]

@@ -8,10 +8,10 @@ from scipy.linalg import lu_factor, lu_solve, qr
 
 from nashcheck.games.arrays import Exact, Floats, Indices
 from nashcheck.games.stochastic import Policy
-from nashcheck.verify.certificates.decision_process import evaluate, fraction, moves_against, own_chain
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_policy
 from nashcheck.verify.stochastic.equations import Equations
 from nashcheck.verify.stochastic.finish import MOST_DENSE_UNKNOWNS, SOFTNESS, NewtonStep, Zero, regular_step, unknowns
+from nashcheck.verify.stochastic.program import SobelFilarProgram
 from nashcheck.verify.watch import Watch
 
 # Up to this many outcomes, enough digits are computed to recognise fractions with denominators of 140 digits.
@@ -144,8 +144,8 @@ def _exactly(equations: Equations, policy: Policy) -> Equilibrium | None:
     game = equations.arrays.game
     if any(sum(row) != 1 for profile in policy.values() for row in profile):
         return None
-    chains = (own_chain(game, policy, k, moves_against(game, policy, k)) for k in range(len(game.players)))
-    found = certify_policy(game, policy, [list(map(fraction, evaluate(chain, game.discount)[1])) for chain in chains])
+    _, values = SobelFilarProgram(game).own_values(policy)
+    found = certify_policy(game, policy, values)
     return found if found and found.kind == "exact" else None
 
 
