@@ -37,6 +37,10 @@ def count(amount: int, one: str, many: str = "") -> str:
     return f"{amount:,} {one if amount == 1 else many or one + 's'}"
 
 
+def tally(counts: Iterable[tuple[str, int]]) -> str:
+    return ", ".join(f"{amount} {verdict}" for verdict, amount in counts)
+
+
 def strategy(actions: Sequence[str], probabilities: Sequence[Fraction | float], *, named: bool = False) -> str:
     """Actions that have only numbers for names are left out, unless `named`."""
     played = [(name, p) for name, p in zip(actions, probabilities, strict=True) if p > 0]
@@ -59,6 +63,13 @@ def title(game: AnyGame) -> str:
 
 def setting_arguments(settings: Mapping[str, object]) -> list[str]:
     return [word for name, value in settings.items() for word in ("--set", f"{name}={value}")]
+
+
+def learner_arguments(
+    learner: str, settings: Mapping[str, object], *, feedback: str | None = None, one_population: bool = False
+) -> list[str]:
+    words = ["--learner", learner, *setting_arguments(settings)]
+    return words + (["--feedback", feedback] if feedback else []) + ["--one-population"] * one_population
 
 
 def reproduction(command: str, game: AnyGame | None, arguments: Sequence[str] = (), *more: Block) -> Section:

@@ -7,7 +7,7 @@ from typing import Any
 
 from nashcheck.reports.document import Block, Document, Section, Table
 from nashcheck.reports.figures import plot
-from nashcheck.reports.phrases import count, reproduction
+from nashcheck.reports.phrases import count, reproduction, tally
 from nashcheck.reports.views import verification as verification_view
 from nashcheck.verify.claims import Audit, Chart, Gallery, Rows
 
@@ -48,9 +48,9 @@ def document(audit: Audit) -> Document:
     notes = [_MEANINGS]
     if audit.sources is None and not scope.ransomware:
         notes.append("The RL-ARNE experiments ran on a synthetic flow graph. For the authors' data, give --ransomware.")
-    tally = ", ".join(f"{n} {verdict}" for verdict, n in Counter(c.finding.verdict for c in audit.claims).most_common())
+    verdicts = tally(Counter(claim.finding.verdict for claim in audit.claims).most_common())
     sections = [*overview, *details, reproduction("audit", None, arguments)]
-    return Document("Audit", count(len(audit.claims), "claim"), "open", f"{tally}.", sections, notes)
+    return Document("Audit", count(len(audit.claims), "claim"), "open", f"{verdicts}.", sections, notes)
 
 
 def json(audit: Audit) -> dict[str, Any]:

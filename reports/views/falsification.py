@@ -6,30 +6,21 @@ from typing import Any
 
 from nashcheck.games.formats.game_json import game_to_json
 from nashcheck.reports.document import Block, Code, Document, Section, Table, tone
-from nashcheck.reports.phrases import reproduction, setting_arguments
+from nashcheck.reports.phrases import learner_arguments, reproduction
 from nashcheck.reports.views import game as game_view
 from nashcheck.reports.views import solution as solution_view
 from nashcheck.reports.views import verification as verification_view
 from nashcheck.verify.properties.falsification import CONFIRMATION, Counterexample, Falsification
 
 
-def _options(result: Falsification) -> list[str]:
-    subject, options = result.subject, result.subject.options
-    words = ["--learner", subject.learner.name, *setting_arguments(options.settings)]
-    return (
-        words
-        + ["--feedback", str(options.feedback)] * bool(options.feedback)
-        + ["--one-population"] * options.one_population
-    )
-
-
 def _search_arguments(result: Falsification) -> list[str]:
-    subject = result.subject
+    subject, options = result.subject, result.subject.options
+    words = learner_arguments(
+        subject.learner.name, options.settings, feedback=options.feedback, one_population=options.one_population
+    )
     given = {"games": subject.claim.games, "outcome": subject.claim.outcome, "examples": result.examples}
     given |= {"seed": result.seed, "steps": subject.steps, "tolerance": subject.tolerance}
-    return _options(result) + [
-        word for key, value in given.items() if value is not None for word in (f"--{key}", str(value))
-    ]
+    return words + [word for key, value in given.items() if value is not None for word in (f"--{key}", str(value))]
 
 
 def replay(result: Falsification, name: str, example: Counterexample) -> str:

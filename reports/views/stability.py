@@ -11,7 +11,7 @@ import sympy
 from nashcheck.games.normal_form import Game
 from nashcheck.reports.document import Block, Document, Formula, Section, Table, tone
 from nashcheck.reports.figures import plot
-from nashcheck.reports.phrases import count, limited, number, reproduction, setting_arguments, title
+from nashcheck.reports.phrases import count, learner_arguments, limited, number, reproduction, tally, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.verify.stability.discrete import update_near
 from nashcheck.verify.stability.flow_analysis import with_symbols
@@ -64,7 +64,7 @@ def summary(result: Stability) -> str:
     if len(result.points) == 1:
         return text
     others = Counter(other.verdict for other in result.points[1:])
-    return f"{text} The others: {', '.join(f'{n} {verdict}' for verdict, n in others.items())}."
+    return f"{text} The others: {tally(others.items())}."
 
 
 def points_table(result: Stability) -> Table:
@@ -171,18 +171,12 @@ def document(result: Stability) -> Document:
     sections.append(Section("Global results", global_blocks(result)))
     sections.append(Section("Pictures", lambda: figures(result), in_terminal=False))
     if game is not None:
-        arguments = [
-            "--learner",
-            result.learner,
-            *setting_arguments(result.settings),
-            *["--one-population"] * result.one_population,
-        ]
+        arguments = learner_arguments(result.learner, result.settings, one_population=result.one_population)
         sections += [game_view.section(game), reproduction("stability", game, arguments)]
     heading = f"Stability of {result.learner} on {title(game) if game else 'a game with symbolic payoffs'}"
-    verdicts = list(dict.fromkeys(point.verdict for point in points))
-    tally = ", ".join(f"{sum(p.verdict == verdict for p in points)} {verdict}" for verdict in verdicts)
-    finding = verdicts[0] if len(points) == 1 else f"{count(len(points), 'rest point')} ({tally})"
-    colour = tone(verdicts[0]) if len(verdicts) == 1 else "open"
+    first, verdicts = points[0].verdict, Counter(point.verdict for point in points)
+    finding = first if len(points) == 1 else f"{count(len(points), 'rest point')} ({tally(verdicts.items())})"
+    colour = tone(first) if len(verdicts) == 1 else "open"
     return Document(heading, finding, colour, summary(result), sections, [*(game.notes if game else ()), *result.notes])
 
 

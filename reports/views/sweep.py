@@ -5,7 +5,7 @@ from statistics import median
 from typing import Any
 
 from nashcheck.reports.document import Document, Section, Table
-from nashcheck.reports.phrases import count, limited, number
+from nashcheck.reports.phrases import count, limited, number, tally
 from nashcheck.verify.sweeps.results import Sweep
 
 
@@ -32,12 +32,12 @@ def document(sweep: Sweep) -> Document:
     errors = [
         f"{_learner(labels)} on {labels['game']}: {r.reason}" for labels, r in sweep.cells if r.verdict == "error"
     ]
-    tally = ", ".join(f"{n} {verdict}" for verdict, n in Counter(r.verdict for _, r in sweep.cells).most_common())
+    verdicts = tally(Counter(r.verdict for _, r in sweep.cells).most_common())
     sections = [
         Section("Verdicts", [Table(["learner", *games], rows, verdicts=True)]),
         Section("Cells", [limited(["learner", "game", "median NashConv", "why"], details, len(sweep.cells))], False),
     ]
-    summary = f"{tally}. Every run is a row of {sweep.folder / 'results.csv'}."
+    summary = f"{verdicts}. Every run is a row of {sweep.folder / 'results.csv'}."
     return Document(
         sweep.title, count(len(sweep.cells), "cell"), "open" if errors else "good", summary, sections, errors[:10]
     )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from nashcheck.reports.document import Block, Code, Document, Section
-from nashcheck.reports.phrases import reproduction, setting_arguments, title
+from nashcheck.reports.phrases import learner_arguments, reproduction, setting_arguments, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.reports.views import stability as stability_view
 from nashcheck.reports.views import verification as verification_view
@@ -12,12 +12,7 @@ from nashcheck.verify.stability.tuning import Tuning
 
 def document(result: Tuning) -> Document:
     game, heading = result.game, f"Tuning {result.learner} on {title(result.game)}"
-    arguments = [
-        "--learner",
-        result.learner,
-        *setting_arguments(result.settings),
-        *["--one-population"] * result.one_population,
-    ]
+    arguments = learner_arguments(result.learner, result.settings, one_population=result.one_population)
     closing = [game_view.section(game), reproduction("tune", game, arguments)]
     where = f"The rest point is {stability_view.place(result.point.profile, result.one_population)}."
     if result.parameters is None or result.simulation is None:

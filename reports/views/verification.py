@@ -9,7 +9,7 @@ from nashcheck.learners.interface import Experiment
 from nashcheck.learners.replay import Replay
 from nashcheck.reports.document import Block, Document, Section, Table, tone
 from nashcheck.reports.figures import plot
-from nashcheck.reports.phrases import count, limited, number, reproduction, setting_arguments, strategy, title
+from nashcheck.reports.phrases import count, learner_arguments, limited, number, reproduction, strategy, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.reports.views import policies
 from nashcheck.reports.views import solution as solution_view
@@ -152,7 +152,7 @@ def arguments(result: Verification) -> list[str]:
     if isinstance(result.experiment, Replay):
         words = ["--trajectory", result.experiment.learner.name]
     else:
-        words = ["--learner", result.experiment.learner.name, *setting_arguments(options.settings)]
+        words = learner_arguments(result.experiment.learner.name, options.settings)
         words += ["--steps", str(result.steps)]
         every = seeds == list(range(len(seeds)))
         words += ["--seeds", str(len(seeds))] if every else [word for seed in seeds for word in ("--seed", str(seed))]

@@ -7,9 +7,10 @@ from fractions import Fraction
 from itertools import product
 from typing import Any, TypeAlias
 
-from flint import arb_poly, ctx, fmpq, fmpq_poly, fmpz_poly
+from flint import arb_poly, ctx, fmpq_poly, fmpz_poly
 
 from nashcheck.games.normal_form import Game
+from nashcheck.verify.certificates.decision_process import fraction, rational
 
 # The coefficients of 1, θ, θ², ...
 Element: TypeAlias = tuple[Fraction, ...]
@@ -51,14 +52,10 @@ class _Field:
         return 0
 
 
-def _rational(number: Fraction) -> Any:
-    return fmpq(number.numerator, number.denominator)
-
-
 def algebraic_payoffs(game: Game, claim: AlgebraicProfile) -> tuple[Element, ...]:
     """The payoffs, if the profile is an equilibrium. Otherwise raises ValueError, saying why not."""
     field = _Field(claim.polynomial, claim.root)
-    rows = [[fmpq_poly(list(map(_rational, entry))) % field.modulus for entry in row] for row in claim.profile]
+    rows = [[fmpq_poly(list(map(rational, entry))) % field.modulus for entry in row] for row in claim.profile]
     if tuple(map(len, rows)) != game.shape or any(
         field.sign(sum(row) - 1) or min(map(field.sign, row)) < 0 for row in rows
     ):
@@ -68,9 +65,9 @@ def algebraic_payoffs(game: Game, claim: AlgebraicProfile) -> tuple[Element, ...
         values = [fmpq_poly([])] * len(own)
         for cell in product(*([a for a, p in enumerate(row) if p != 0 or j == k] for j, row in enumerate(rows))):
             chance = math.prod(rows[j][a] for j, a in enumerate(cell) if j != k)
-            values[cell[k]] = values[cell[k]] + chance * _rational(game.payoffs[k][cell])
+            values[cell[k]] = values[cell[k]] + chance * rational(game.payoffs[k][cell])
         earned = sum(p * value for p, value in zip(own, values, strict=True)) % field.modulus
         if any(field.sign(value - earned) > 0 for value in values):
             raise ValueError(f"{game.players[k]} gains by deviating")
-        payoffs.append(tuple(Fraction(int(c.p), int(c.q)) for c in earned.coeffs()))
+        payoffs.append(tuple(map(fraction, earned.coeffs())))
     return tuple(payoffs)

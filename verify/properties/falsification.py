@@ -157,9 +157,8 @@ class _Search:
             failing = [game for game, trial in self.trials.items() if trial.status == "failed"]
             game = next(game for game in [smallest, *reversed(failing)] if self._longer(game).status == "failed")
             trial = self.trials[game]
-            return PropertyResult(
-                self.name, "failed", trial.reason, Counterexample(game, ground_truth(game, None), trial.verification)
-            )
+            solution = trial.verification.solution if trial.verification else ground_truth(game, None)
+            return PropertyResult(self.name, "failed", trial.reason, Counterexample(game, solution, trial.verification))
         statuses = [trial.status for trial in self.trials.values()]
         for status in ("undecided", "skipped"):
             if status in statuses:
