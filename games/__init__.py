@@ -1,6 +1,6 @@
 """Exact games, the catalogue and the file formats."""
 
-from nashcheck.games.errors import InputError
+from nashcheck.core.errors import InputError
 from nashcheck.games.loading import load, save
 from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic import StochasticGame

@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from nashcheck.core.errors import unknown
 from nashcheck.games import stochastic_catalogue
-from nashcheck.games.errors import unknown
+from nashcheck.games.base import AnyGame
 from nashcheck.games.normal_form import Game
-from nashcheck.games.stochastic import AnyGame, StochasticGame
+from nashcheck.games.stochastic import StochasticGame
 
 _HANDS = ["rock", "paper", "scissors"]
 _SIDES = ["heads", "tails"]

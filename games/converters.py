@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats, to_floats
-from nashcheck.games.errors import InputError
+from nashcheck.core.arrays import Floats, to_floats
+from nashcheck.core.errors import InputError
 from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.games.normal_form import Game
 

@@ -5,10 +5,12 @@ from dataclasses import astuple, dataclass, fields
 from fractions import Fraction
 from typing import Any
 
-from nashcheck.games.arrays import is_list, refuse_oversize
-from nashcheck.games.errors import InputError, quoted, unknown
-from nashcheck.games.numbers import exact_at
-from nashcheck.games.stochastic import Outcome, Policy, State, StochasticGame, read_discount
+from nashcheck.core.arrays import is_list, refuse_oversize
+from nashcheck.core.errors import InputError, quoted, unknown
+from nashcheck.core.numbers import exact_at
+from nashcheck.games.criterion import read_discount
+from nashcheck.games.layout import Policy
+from nashcheck.games.stochastic import Outcome, State, StochasticGame
 from nashcheck.games.unichain import chain_structure
 
 START = "start"

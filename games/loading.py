@@ -4,16 +4,17 @@ import os
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from nashcheck.core.errors import InputError, quoted
+from nashcheck.core.files import PathLike, naming, read_text, write_text
 from nashcheck.games import catalogue
-from nashcheck.games.errors import InputError, quoted
-from nashcheck.games.formats.files import PathLike, naming, read_text, write_text
+from nashcheck.games.base import AnyGame, Model
 from nashcheck.games.formats.flow_graph import read_mat
 from nashcheck.games.formats.game_json import game_from_json, game_to_json
 from nashcheck.games.formats.json_text import dump_json, parse_json
 from nashcheck.games.formats.nfg import nfg_text, parse_nfg
 from nashcheck.games.formats.table import read_table
 from nashcheck.games.normal_form import Game
-from nashcheck.games.stochastic import AnyGame, StochasticGame
+from nashcheck.games.stochastic import StochasticGame
 
 GameLike: TypeAlias = AnyGame | PathLike
 
@@ -28,10 +29,10 @@ def load(game: GameLike, *, discount: object = None) -> AnyGame:
     """
     if discount is not None:
         loaded = load(game)
-        if isinstance(loaded, Game):
-            raise InputError("a discount applies to stochastic games, and this is a matrix game. Leave it out.")
+        if not isinstance(loaded, StochasticGame):
+            raise InputError(f"a discount applies to stochastic games, and this is a {loaded.form} game. Leave it out.")
         return loaded.with_discount(discount)
-    if isinstance(game, Game | StochasticGame):
+    if isinstance(game, Model):
         return game
     if not isinstance(game, str | os.PathLike):
         raise InputError(f"{quoted(game)} is not a game. Give a Game, such as Game([A, B]), a path or a name.")
@@ -71,11 +72,11 @@ def save(game: AnyGame, path: PathLike, *, nfg_body: Literal["payoffs", "outcome
 def load_matrix_game(game: GameLike, purpose: str) -> Game:
     loaded = load(game)
     if not isinstance(loaded, Game):
-        raise InputError(f"{purpose} needs a matrix game, and this is a stochastic game.")
+        raise InputError(f"{purpose} needs a matrix game, and this is a {loaded.form} game.")
     return loaded
 
 
 def load_stochastic_game(game: GameLike) -> StochasticGame:
     """A matrix game becomes the stochastic game with one state."""
     loaded = load(game)
-    return StochasticGame.repeated(loaded) if isinstance(loaded, Game) else loaded
+    return loaded if isinstance(loaded, StochasticGame) else StochasticGame.repeated(load_matrix_game(loaded, "this"))

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from nashcheck.games.errors import InputError, quoted
+from nashcheck.core.errors import InputError, quoted
 
 
 def names(place: str, given: Iterable[object] | None, defaults: Sequence[str]) -> tuple[str, ...]:

@@ -4,22 +4,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
-from nashcheck.games.arrays import Exact, Indices, exact_array, frozen, is_list, machine_integers, to_integers
-from nashcheck.games.display import Displayable
-from nashcheck.games.errors import InputError
+from nashcheck.core.arrays import Exact, Indices, exact_array, frozen, is_list, machine_integers, to_integers
+from nashcheck.core.errors import InputError
+from nashcheck.core.numbers import distribution
+from nashcheck.games.base import Model
+from nashcheck.games.layout import DecisionPoint, Layout, Profile
 from nashcheck.games.names import action_names, player_names
-from nashcheck.games.numbers import distribution
-
-Strategy: TypeAlias = tuple[Fraction, ...]
-Profile: TypeAlias = tuple[Strategy, ...]
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class Game(Displayable):
+class Game(Model[Profile]):
     """An immutable game. `payoffs[k][a1]...[aN]` is what player k gets, and everyone maximises.
 
     `notes` says how a file was interpreted; every output repeats it. `source` is the path or name that it was loaded
@@ -29,6 +27,7 @@ class Game(Displayable):
     (2, 2)
     """
 
+    form = "matrix"
     payoffs: Exact
     players: tuple[str, ...]
     actions: tuple[tuple[str, ...], ...]
@@ -126,9 +125,17 @@ class Game(Displayable):
         """Each player's payoff range: the most that their own choice can change their payoff (1 if it never does)."""
         return tuple(-table.min() or Fraction(1) for table in self.advantages)
 
-    def profile(self, rows: Any) -> Profile:
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(tuple(map(DecisionPoint, range(len(self.players)), self.actions)))
+
+    def profile(self, rows: object) -> Profile:
         """Exact mixed strategies from one list of probabilities for each player."""
         return read_profile("profile", rows, self.players, self.shape)
+
+    def mirrored(self) -> Self:
+        flipped = np.flip(self.payoffs, tuple(range(1, self.payoffs.ndim)))
+        return type(self)(flipped, actions=[names[::-1] for names in self.actions])
 
     def __eq__(self, other: object) -> bool:
         return (

@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium.spaces import Dict, Discrete, MultiBinary
 from pettingzoo import ParallelEnv
 
+from nashcheck.core.numbers import whole_number
 from nashcheck.games.loading import GameLike, load_stochastic_game
-from nashcheck.games.numbers import whole_number
 
 
 class GameEnv(ParallelEnv):  # type: ignore[misc]

@@ -5,19 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from nashcheck.games.arrays import exact_array, is_list
-from nashcheck.games.display import Displayable
-from nashcheck.games.errors import InputError, quoted, unknown
+from nashcheck.core.arrays import exact_array, is_list
+from nashcheck.core.errors import InputError, quoted, unknown
+from nashcheck.core.numbers import distribution
+from nashcheck.games.base import Model
+from nashcheck.games.criterion import Criterion, read_discount
+from nashcheck.games.layout import DecisionPoint, Layout, Policy
 from nashcheck.games.names import action_names, names, player_names, refuse_repeats
-from nashcheck.games.normal_form import Game, Profile, read_profile
-from nashcheck.games.numbers import distribution, exact_at
-
-# A stationary policy for everyone: the profile that is played in each state, by the state's name.
-Policy: TypeAlias = dict[str, Profile]
+from nashcheck.games.normal_form import Game, read_profile
 
 
 class Outcome(NamedTuple):
@@ -57,21 +56,15 @@ def checked_outcomes(place: str, listed: Sequence[tuple[int, object, tuple[Fract
     return tuple(Outcome(to, p, rewards) for (to, _, rewards), p in zip(listed, chances, strict=True) if p)
 
 
-def read_discount(discount: object) -> Fraction | None:
-    factor = None if discount is None else exact_at("discount", discount)
-    if factor is not None and not 0 <= factor < 1:
-        raise InputError(f"discount is {discount}. Give a number from 0 to below 1, or none for average rewards.")
-    return factor
-
-
 @dataclass(frozen=True, repr=False)
-class StochasticGame(Displayable):
+class StochasticGame(Model[Policy]):
     """An immutable game that starts in its first state. One player makes it a Markov decision process.
 
     Payoffs are long-run average rewards or, with a `discount`, expected discounted sums. Build one with `from_arrays`,
     `load` or `dift_game`, which check their input.
     """
 
+    form = "stochastic"
     states: tuple[State, ...]
     players: tuple[str, ...]
     discount: Fraction | None = None
@@ -139,6 +132,19 @@ class StochasticGame(Displayable):
         return replace(self, discount=factor, source=None if factor is None else self.source, rediscounted=True)
 
     @cached_property
+    def criterion(self) -> Criterion:
+        return Criterion.of(self.discount)
+
+    @cached_property
+    def layout(self) -> Layout:
+        points = (DecisionPoint(k, own, state.name) for state in self.states for k, own in enumerate(state.actions))
+        return Layout(tuple(points))
+
+    def mirrored(self) -> Self:
+        states = (State(s.name, tuple(own[::-1] for own in s.actions), s.outcomes[::-1]) for s in self.states)
+        return replace(self, states=tuple(states))
+
+    @cached_property
     def is_constant_sum(self) -> bool:
         return len({sum(rewards) for state in self.states for rewards in state.expected_rewards}) == 1
 
@@ -148,7 +154,7 @@ class StochasticGame(Displayable):
         columns = zip(*(rewards for state in self.states for rewards in state.expected_rewards), strict=True)
         return tuple((min(column), max(column)) for column in columns)
 
-    def profile(self, policy: Any) -> Policy:
+    def profile(self, policy: object) -> Policy:
         """An exact policy from profiles by state name. States where nobody has a choice may be left out."""
         if is_list(policy) and len(self.states) == 1:
             policy = {self.states[0].name: policy}
@@ -166,16 +172,5 @@ class StochasticGame(Displayable):
             exact[state.name] = read_profile(f"profile[{state.name!r}]", rows, self.players, state.shape)
         return exact
 
-    def uniform(self) -> Policy:
-        return {state.name: tuple((Fraction(1, n),) * n for n in state.shape) for state in self.states}
-
     def __repr__(self) -> str:
         return f"<StochasticGame {self.title!r}, {len(self.states)} states>"
-
-
-AnyGame: TypeAlias = Game | StochasticGame
-
-
-def strategy_sizes(game: AnyGame) -> tuple[int, ...]:
-    """The lengths of the distributions in a profile: player by player, within state by state."""
-    return game.shape if isinstance(game, Game) else tuple(count for state in game.states for count in state.shape)

@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats, to_floats
-from nashcheck.games.stochastic import Policy, StochasticGame, strategy_sizes
+from nashcheck.core.arrays import Floats, to_floats
+from nashcheck.games.layout import Policy
+from nashcheck.games.stochastic import StochasticGame
 
 T = TypeVar("T")
 
@@ -23,7 +24,7 @@ class StochasticArrays:
         self.game = game
         self.states, self.players = len(game.states), len(game.players)
         self.gamma = 1.0 if game.discount is None else float(game.discount)
-        self.sizes = np.array(strategy_sizes(game))
+        self.sizes = np.array(game.layout.sizes)
         self.starts = np.r_[0, np.cumsum(self.sizes)]
         self.slot_block = np.arange(len(self.sizes)).repeat(self.sizes)
         self.slot_state, self.slot_player = np.divmod(self.slot_block, self.players)

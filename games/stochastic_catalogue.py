@@ -6,10 +6,11 @@ from itertools import product
 
 import numpy as np
 
+from nashcheck.core.errors import InputError
+from nashcheck.games.criterion import read_discount
 from nashcheck.games.dift import dift_game
-from nashcheck.games.errors import InputError
 from nashcheck.games.names import action_names, player_names
-from nashcheck.games.stochastic import Outcome, State, StochasticGame, read_discount
+from nashcheck.games.stochastic import Outcome, State, StochasticGame
 
 
 def random_unichain(

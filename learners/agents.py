@@ -19,15 +19,16 @@ from typing import Any
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats, to_floats
-from nashcheck.games.errors import InputError, quoted
+from nashcheck.core.arrays import Floats, to_floats
+from nashcheck.core.errors import InputError, quoted
+from nashcheck.core.numbers import NUMBER, exact
+from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import load_stochastic_game
 from nashcheck.games.normal_form import Game
-from nashcheck.games.numbers import NUMBER, exact
-from nashcheck.games.stochastic import AnyGame
 from nashcheck.games.stochastic_arrays import StochasticArrays
+from nashcheck.learners.choices import softmax
 from nashcheck.learners.interface import Claim, Experiment, Feedback, Learner, Options, Stretch, checkpoints
-from nashcheck.learners.plain import choose, draw_action, expected_payoffs
+from nashcheck.learners.plain import draw_action, expected_payoffs
 
 _SUPPLIED = ("rng", "payoffs")
 _METHODS: dict[Feedback, str] = {"expected": "update", "bandit": "observe"}
@@ -118,7 +119,7 @@ class AgentExperiment(Experiment):
         self.drew_randomly = before != [generator.bit_generator.state for generator in generators]
 
     def random_start(self, random: np.random.Generator, count: int) -> Floats:
-        return choose("softmax", self.options.start_logits(random, count), 1)
+        return softmax(self.options.start_logits(random, count), 1)
 
     @abstractmethod
     def run(self, random: np.random.Generator, generators: list[Any], steps: int) -> Iterator[Stretch]: ...

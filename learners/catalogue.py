@@ -4,6 +4,7 @@ from fractions import Fraction
 from typing import Any
 
 from nashcheck.learners import rules, stochastic_learners
+from nashcheck.learners.choices import ARGMAX, POSITIVE_PART, PROJECTION, PROPORTIONAL
 from nashcheck.learners.dynamic import Dynamic
 from nashcheck.learners.interface import Claim, Learner
 from nashcheck.learners.model_free import ModelFree
@@ -54,7 +55,7 @@ _BUILT_IN: list[Learner] = [
         "Gradient play with an anchor: the thesis's equation 5.",
         Claim("well-conditioned"),
         defaults=_ANCHOR,
-        choice="projection",
+        choice=PROJECTION,
         anchored=True,
         step="0.01",
     ),
@@ -69,15 +70,13 @@ _BUILT_IN: list[Learner] = [
     _side_information("qlsi", "Q-learning with side information: playing an action also reveals others.", 0, 1),
     _side_information("iql", "Individual Q-learning: QLSI with nothing known and nothing else revealed.", 0, 0),
     _side_information("flql", "QLSI with the whole payoff table known.", 1, 0),
-    _baseline(
-        "fictitious-play", rules.p_rl, "A best response to all past play.", _IN_AVERAGE, choice="argmax", step="1"
-    ),
+    _baseline("fictitious-play", rules.p_rl, "A best response to all past play.", _IN_AVERAGE, choice=ARGMAX, step="1"),
     _baseline(
         "replicator",
         rules.replicator,
         "Each action grows by how much it beats the average.",
         Claim("potential"),
-        choice="proportional",
+        choice=PROPORTIONAL,
     ),
     Dynamic(
         "multiplicative-weights",
@@ -95,13 +94,13 @@ _BUILT_IN: list[Learner] = [
         defaults={"temperature": _ONE},
         step="0.2",
     ),
-    _baseline("gradient-play", rules.p_rl, "Projected gradient ascent.", Claim("potential"), choice="projection"),
+    _baseline("gradient-play", rules.p_rl, "Projected gradient ascent.", Claim("potential"), choice=PROJECTION),
     _baseline(
         "regret-matching",
         rules.regret_matching,
         "Each action in proportion to its positive regret.",
         Claim("generic", "coarse"),
-        choice="positive part",
+        choice=POSITIVE_PART,
         step="1",
     ),
     ModelFree("rl-arne", "RL-ARNE's Algorithm III.1, as printed.", stochastic_learners.RlArne, _RL_ARNE),

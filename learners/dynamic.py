@@ -4,15 +4,15 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Literal
 
 import numpy as np
 
-from nashcheck.games.arrays import Exact, Floats, Indices, exact_array, to_floats
-from nashcheck.games.errors import InputError
+from nashcheck.core.arrays import Exact, Floats, Indices, exact_array, to_floats
+from nashcheck.core.errors import InputError
+from nashcheck.core.numbers import decimal_text, exact_at
+from nashcheck.games.base import AnyGame
 from nashcheck.games.normal_form import Game
-from nashcheck.games.numbers import decimal_text, exact_at
-from nashcheck.games.stochastic import AnyGame
+from nashcheck.learners.choices import SOFTMAX, Choice
 from nashcheck.learners.interface import Claim, DivergenceError, Experiment, Feedback, Learner, Options, Stretch
 from nashcheck.learners.rules import Parameters, Rule
 from nashcheck.learners.schedules import Schedule, schedule
@@ -36,7 +36,7 @@ class Dynamic(Learner):
     rule: Rule
     summary: str = ""
     defaults: Mapping[str, Fraction] = field(default_factory=lambda: {"temperature": Fraction(1)})
-    choice: Literal["softmax", "projection", "proportional", "argmax", "positive part"] = "softmax"
+    choice: Choice = SOFTMAX
     anchored: bool = False  # The memory r starts at the policy, and not at 0.
     covariant: bool = True
     feedbacks: tuple[Feedback, ...] = ("expected", "bandit")
@@ -76,7 +76,7 @@ class DynamicExperiment(Experiment):
         players = range(self.populations)
         scales = [self._scale(k) for k in players]
         default = schedule("step", learner.step or _DEFAULT_STEP[self.feedback])
-        self._direct = learner.choice in ("projection", "proportional")
+        self._direct = learner.choice.direct
         if self._direct:
             scales = [max(scales)] * self.populations
             default = replace(default, scale=default.scale / scales[0])
@@ -101,7 +101,7 @@ class DynamicExperiment(Experiment):
         self.parameters = {name: _shown([values[name] for values in self.values]) for name in self.values[0]}
         self.parameters |= {name: str(value) for name, value in self._side.items()}
         self.parameters["step"] = str(self.schedule)
-        if learner.choice == "softmax":
+        if learner.choice.tempered:
             self.temperatures = tuple(self.values[k % self.populations]["temperature"] for k in range(len(game.shape)))
         cost = 50 + game.payoffs.size / 4
         lengths = (10**5, 10**6, 10**7) if self.feedback == "expected" else (10**6, 10**7)
@@ -162,7 +162,7 @@ class DynamicExperiment(Experiment):
             logits = float(self.values[k]["spread"]) * self.options.start_logits(random, len(z))
             x[:] = np.exp(logits - logits.max())
             x /= x.sum()
-            z[:] = logits * parameters.temperature if self.learner.choice == "softmax" else x
+            z[:] = logits * parameters.temperature if self.learner.choice.tempered else x
             r[:] = (
                 x
                 if self.learner.anchored
@@ -178,7 +178,7 @@ class DynamicExperiment(Experiment):
         everyone = np.concatenate([np.arange(low, high) for low, high in zip(self.lows, self.highs, strict=True)])
         yield Stretch(np.zeros(1, dtype=np.int64), start[2, everyone, None])
 
-        update, choice = kernel.compile_update(self.learner.rule), kernel.CHOICES[self.learner.choice]
+        update, choice = kernel.compile_update(self.learner.rule), self.learner.choice.code
         parameters = np.array(self.rule_parameters, dtype=float).repeat(self.game.shape[: self.populations], axis=0)
         state = np.ascontiguousarray(np.vstack([start, np.ones((4, len(parameters))), parameters.T[:-1]]))
         state[kernel.KNOWN] = 0

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from nashcheck.games.arrays import Floats, Indices
-from nashcheck.games.compiled import inlined
+from nashcheck.core.arrays import Floats, Indices
+from nashcheck.core.compiled import inlined
 from nashcheck.learners.primitives import sample
 
 

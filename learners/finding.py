@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from nashcheck.games.errors import InputError, quoted, unknown
-from nashcheck.games.formats.files import naming
+from nashcheck.core.errors import InputError, quoted, unknown
+from nashcheck.core.files import naming
 from nashcheck.learners.agents import AgentLearner
 from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.interface import Learner

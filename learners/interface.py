@@ -8,10 +8,10 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats, Indices
-from nashcheck.games.errors import InputError, unknown
+from nashcheck.core.arrays import Floats, Indices
+from nashcheck.core.errors import InputError, unknown
+from nashcheck.games.base import AnyGame
 from nashcheck.games.normal_form import Game
-from nashcheck.games.stochastic import AnyGame
 
 OUTCOMES = ("nash", "average", "logit", "coarse", "correlated")
 Feedback: TypeAlias = Literal["expected", "bandit"]

@@ -10,14 +10,12 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from nashcheck.games.arrays import Floats, Indices
-from nashcheck.games.compiled import compiled, inlined
+from nashcheck.core.arrays import Floats, Indices
+from nashcheck.core.compiled import compiled, inlined
 from nashcheck.learners.primitives import project, sample, softmax, span
 from nashcheck.learners.rules import Parameters, Rule, Signal
 
 SOFTMAX, PROJECTION, ARGMAX, POSITIVE_PART = range(4)
-CHOICES = {"softmax": SOFTMAX, "projection": PROJECTION, "argmax": ARGMAX, "positive part": POSITIVE_PART}
-CHOICES["proportional"] = POSITIVE_PART
 
 _REAL = types.float64
 _UPDATE = _REAL(types.CPointer(_REAL), types.int64, _REAL)

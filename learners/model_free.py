@@ -8,11 +8,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats
-from nashcheck.games.errors import InputError, unknown
+from nashcheck.core.arrays import Floats
+from nashcheck.core.errors import InputError, unknown
+from nashcheck.core.numbers import exact_at, whole_number
+from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import load_stochastic_game
-from nashcheck.games.numbers import exact_at, whole_number
-from nashcheck.games.stochastic import AnyGame
 from nashcheck.games.stochastic_arrays import StochasticArrays
 from nashcheck.learners.interface import (
     Claim,

@@ -1,9 +1,9 @@
 """Nash-R, compiled, with its solver for stage games. See `stochastic_kernels` for the conventions."""
 
-from nashcheck.games.arrays import Floats, Indices
-from nashcheck.games.compiled import compiled, inlined
+from nashcheck.core.arrays import Floats, Indices
+from nashcheck.core.compiled import compiled, inlined
+from nashcheck.core.pivoting import ENDED, follow
 from nashcheck.learners.environment import Environment, next_state, step_size, transition
-from nashcheck.learners.pivoting import ENDED, follow
 
 
 @inlined

@@ -2,28 +2,11 @@
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats
+from nashcheck.core.arrays import Floats
 from nashcheck.games.stochastic import StochasticGame
+from nashcheck.learners.choices import project, softmax
 from nashcheck.learners.dynamic import DynamicExperiment
 from nashcheck.learners.rules import Signal
-
-
-def project(z: Floats) -> Floats:
-    """The nearest point of the simplex."""
-    levels = (np.cumsum(np.sort(z)[::-1]) - 1) / np.arange(1, len(z) + 1)
-    return np.asarray(np.maximum(z - levels.max(), 0))
-
-
-def choose(choice: str, z: Floats, temperature: float) -> Floats:
-    if choice == "projection":
-        return project(z)
-    if choice == "softmax":
-        weights = np.exp((z - z.max()) / temperature)
-    elif choice == "argmax":
-        weights = 1.0 * (np.arange(len(z)) == z.argmax())
-    else:
-        weights = np.maximum(z, 0) if z.max() > 0 else np.ones(len(z))
-    return np.asarray(weights / weights.sum())
 
 
 def draw_action(x: Floats, draw: float) -> int:
@@ -61,8 +44,8 @@ def plain_run(experiment: DynamicExperiment, seed: int, steps: int) -> list[Floa
             z_rate, r_rate = learner.rule(signal, parameters)
             z += h * z_rate
             r += h * r_rate
-            x[:] = choose(learner.choice, z, parameters.temperature)
-            if learner.choice == "projection":
+            x[:] = learner.choice.policy(z, parameters.temperature)
+            if learner.choice.projected:
                 z[:] = x
     return [state[2] for state in states]
 
@@ -70,7 +53,7 @@ def plain_run(experiment: DynamicExperiment, seed: int, steps: int) -> list[Floa
 def plain_rl_arne(game: StochasticGame, seed: int, steps: int) -> list[Floats]:
     """Algorithm III.1 with section IV's step sizes, line by line. Returns the policies, state by state."""
     random, players = np.random.default_rng(seed), range(len(game.players))
-    policy = [[choose("softmax", random.uniform(-1, 1, n), 1) for n in state.shape] for state in game.states]
+    policy = [[softmax(random.uniform(-1, 1, n), 1) for n in state.shape] for state in game.states]
     gradient = [[np.zeros(n) for n in state.shape] for state in game.states]
     chances = [[np.array([o.probability for o in row], dtype=float) for row in s.outcomes] for s in game.states]
     rewards = [[np.array([o.rewards for o in row], dtype=float) for row in s.outcomes] for s in game.states]

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats
-from nashcheck.games.compiled import inlined
+from nashcheck.core.arrays import Floats
+from nashcheck.core.compiled import inlined
 
 
 @inlined

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.trajectory import load_trajectory
-from nashcheck.games.stochastic import AnyGame
 from nashcheck.learners.interface import Experiment, Learner, Options, Stretch
 
 

@@ -6,9 +6,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats
-from nashcheck.games.errors import InputError, quoted
-from nashcheck.games.numbers import NUMBER, decimal_text, exact_at
+from nashcheck.core.arrays import Floats
+from nashcheck.core.errors import InputError, quoted
+from nashcheck.core.numbers import NUMBER, decimal_text, exact_at
 
 _AMOUNT = r"[0-9]*\.?[0-9]+(?:e[+-]?[0-9]+)?"
 _FORM = re.compile(

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats, Indices
+from nashcheck.core.arrays import Floats, Indices
+from nashcheck.core.numbers import whole_number
 from nashcheck.games.loading import GameLike, load
-from nashcheck.games.numbers import whole_number
-from nashcheck.games.stochastic import strategy_sizes
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.interface import DivergenceError, Feedback, Options
 
@@ -62,5 +61,5 @@ def simulate(
     except DivergenceError as error:
         diverged_at = error.step
     kept[latest] = stretch.policies[:, -1]
-    policies = np.split(np.array(list(kept.values())), np.cumsum(strategy_sizes(game))[:-1], axis=1)
+    policies = np.split(np.array(list(kept.values())), np.cumsum(game.layout.sizes)[:-1], axis=1)
     return Trajectory(np.array(list(kept)), tuple(policies), diverged_at)

@@ -6,8 +6,8 @@ holds player k's ρ and then v of each state. `policy` and `memory[i]` are vecto
 
 import math
 
-from nashcheck.games.arrays import Floats, Indices
-from nashcheck.games.compiled import compiled, inlined
+from nashcheck.core.arrays import Floats, Indices
+from nashcheck.core.compiled import compiled, inlined
 from nashcheck.learners.environment import Environment, next_state, step_size, transition
 from nashcheck.learners.primitives import project, softmax, span
 from nashcheck.learners.rules import Parameters, Signal, heavy_anchor

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats
-from nashcheck.games.errors import InputError
+from nashcheck.core.arrays import Floats
+from nashcheck.core.errors import InputError
 from nashcheck.learners.model_free import Advance, ModelFreeExperiment
 
 

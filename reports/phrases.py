@@ -7,8 +7,9 @@ from fractions import Fraction
 from importlib.metadata import version
 from typing import Any
 
-from nashcheck.games.numbers import decimal_text
-from nashcheck.games.stochastic import AnyGame, StochasticGame
+from nashcheck.core.numbers import decimal_text
+from nashcheck.games.base import AnyGame
+from nashcheck.games.stochastic import StochasticGame
 from nashcheck.reports.document import Block, Code, Section, Table
 
 MOST_ROWS = 100

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from nashcheck.games.errors import InputError
-from nashcheck.games.formats.files import PathLike, check_destination, write_text
+from nashcheck.core.errors import InputError
+from nashcheck.core.files import PathLike, check_destination, write_text
 from nashcheck.reports.html import render_html
 from nashcheck.reports.markdown import render_markdown
 from nashcheck.reports.registry import document_of

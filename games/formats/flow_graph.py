@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from nashcheck.core.errors import InputError
+from nashcheck.core.files import PathLike
 from nashcheck.games.dift import PUBLISHED_STAGES, Stage, dift_game
-from nashcheck.games.errors import InputError
-from nashcheck.games.formats.files import PathLike
 from nashcheck.games.formats.json_text import FORMAT, Schema, validated
 from nashcheck.games.stochastic import StochasticGame
 

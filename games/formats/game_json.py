@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.flow_graph import flow_graph_from_json
 from nashcheck.games.formats.json_text import FORMAT, Schema, number_to_json, validated
 from nashcheck.games.formats.stochastic_json import stochastic_from_json, stochastic_to_json
 from nashcheck.games.normal_form import Game
-from nashcheck.games.stochastic import AnyGame, StochasticGame
+from nashcheck.games.stochastic import StochasticGame
 
 
 class _NormalForm(Schema):

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from nashcheck.games import limits
-from nashcheck.games.errors import InputError, quoted, unknown
-from nashcheck.games.numbers import exact_text
+from nashcheck.core import limits
+from nashcheck.core.errors import InputError, quoted, unknown
+from nashcheck.core.numbers import exact_text
 
 FORMAT = 1
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')

@@ -7,11 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from nashcheck.games import limits
-from nashcheck.games.arrays import refuse_oversize
-from nashcheck.games.errors import InputError, quoted
+from nashcheck.core import limits
+from nashcheck.core.arrays import refuse_oversize
+from nashcheck.core.errors import InputError, quoted
+from nashcheck.core.numbers import exact, exact_text
 from nashcheck.games.normal_form import Game
-from nashcheck.games.numbers import exact, exact_text
 
 _TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[{}"]|[^\s{}",]+', re.DOTALL)
 

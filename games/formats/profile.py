@@ -3,9 +3,10 @@
 import os
 from typing import Any
 
-from nashcheck.games.formats.files import naming, read_text
+from nashcheck.core.files import naming, read_text
+from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.json_text import parse_json
-from nashcheck.games.stochastic import AnyGame, StochasticGame
+from nashcheck.games.stochastic import StochasticGame
 
 
 def _has_state(game: AnyGame, name: str) -> bool:

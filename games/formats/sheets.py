@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from nashcheck.games.arrays import refuse_oversize
-from nashcheck.games.errors import InputError
-from nashcheck.games.formats.files import PathLike, read_text, refuse_large_archive
-from nashcheck.games.numbers import exact_at, exact_text
+from nashcheck.core.arrays import refuse_oversize
+from nashcheck.core.errors import InputError
+from nashcheck.core.files import PathLike, read_text, refuse_large_archive
+from nashcheck.core.numbers import exact_at, exact_text
 
 Position: TypeAlias = tuple[int, int]
 _DELIMITERS = "\t;|, "

@@ -6,13 +6,14 @@ from functools import cache
 from itertools import product
 from typing import Any
 
-from nashcheck.games import limits
-from nashcheck.games.arrays import refuse_oversize
-from nashcheck.games.errors import InputError, unknown
+from nashcheck.core import limits
+from nashcheck.core.arrays import refuse_oversize
+from nashcheck.core.errors import InputError, unknown
+from nashcheck.core.numbers import exact, exact_text
+from nashcheck.games.criterion import read_discount
 from nashcheck.games.formats.json_text import FORMAT, Schema, number_to_json, validated
 from nashcheck.games.names import player_names, refuse_repeats
-from nashcheck.games.numbers import exact, exact_text
-from nashcheck.games.stochastic import State, StochasticGame, checked_outcomes, read_discount
+from nashcheck.games.stochastic import State, StochasticGame, checked_outcomes
 
 
 class _Stochastic(Schema):

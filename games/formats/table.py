@@ -4,12 +4,12 @@ import re
 from fractions import Fraction
 from typing import Any
 
-from nashcheck.games.arrays import refuse_oversize
-from nashcheck.games.errors import InputError, quoted
-from nashcheck.games.formats.files import PathLike
+from nashcheck.core.arrays import refuse_oversize
+from nashcheck.core.errors import InputError, quoted
+from nashcheck.core.files import PathLike
+from nashcheck.core.numbers import exact_at
 from nashcheck.games.formats.sheets import Position, Sheet, cell_name, read_sheet
 from nashcheck.games.normal_form import Game
-from nashcheck.games.numbers import exact_at
 
 # Cells that are meant as payoffs, right or wrong: a broken one must be refused, not taken for a label.
 _PART = (

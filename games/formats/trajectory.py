@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats, Indices, is_list
-from nashcheck.games.errors import InputError
-from nashcheck.games.formats.files import PathLike, naming, read_text, refuse_large_archive
+from nashcheck.core.arrays import Floats, Indices, is_list
+from nashcheck.core.errors import InputError
+from nashcheck.core.files import PathLike, naming, read_text, refuse_large_archive
+from nashcheck.core.numbers import exact_at
+from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.json_text import parse_json
 from nashcheck.games.formats.sheets import cell_name, read_sheet
 from nashcheck.games.normal_form import Game
-from nashcheck.games.numbers import exact_at
-from nashcheck.games.stochastic import AnyGame, strategy_sizes
 
 _TIME_NAMES = ("step", "steps", "t", "time", "iteration", "iter", "episode", "round", "epoch")
 _NUMBER = re.compile(r"[+\-−]?(?:[0-9]*[.,]?[0-9]+\.?(?:e[+-]?[0-9]+|/[0-9]+)?|nan|inf)\s*%?", re.IGNORECASE)
@@ -33,7 +33,7 @@ class LoggedRun:
 
 
 def load_trajectory(game: AnyGame, source: Any) -> LoggedRun:
-    sizes = strategy_sizes(game)
+    sizes = game.layout.sizes
     if not isinstance(source, str | os.PathLike):
         return _checked(_from_profiles(game, sizes, source), None, sizes)
     with naming(source):

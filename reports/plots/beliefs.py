@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 
 from nashcheck.reports.plots.canvas import BLUE, INK, ORANGE, figure, label
 from nashcheck.reports.plots.nash_conv import band, rounding_floor
-from nashcheck.verify.convergence.result import Verification
+from nashcheck.verify.studies.verification_result import Verification
 
 
 def td_error(result: Verification) -> Figure:

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from nashcheck.reports.plots.canvas import BLUE, COLOURS, ORANGE, figure, label
 from nashcheck.reports.plots.trajectories import draw_run, mark_equilibria, simplex_axes, simplex_panels
-from nashcheck.verify.claims import Chart, Gallery
+from nashcheck.verify.studies.audits import Chart, Gallery
 
 
 def chart(exhibit: Chart) -> Figure:

@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 from scipy.sparse.csgraph import shortest_path
 
-from nashcheck.games.arrays import Floats
-from nashcheck.games.stochastic import Policy, StochasticGame
+from nashcheck.core.arrays import Floats
+from nashcheck.games.layout import Policy
+from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.stochastic_arrays import StochasticArrays
 from nashcheck.reports.plots.canvas import BLUE, GREY, INK, figure, label
 

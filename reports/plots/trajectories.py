@@ -7,13 +7,13 @@ import mpltern  # noqa: F401  (registers the ternary projection)
 import numpy as np
 from matplotlib.figure import Figure
 
-from nashcheck.games.arrays import Floats
+from nashcheck.core.arrays import Floats
 from nashcheck.games.normal_form import Game
 from nashcheck.reports.plots.canvas import BLUE, COLOURS, GREY, INK, ORANGE, STAR, figure, label
-from nashcheck.verify.convergence.result import Verification
 from nashcheck.verify.convergence.runs import Curves
-from nashcheck.verify.equilibria.components import nash_subsets
-from nashcheck.verify.equilibria.solution import Solution
+from nashcheck.verify.solvers.solution import Solution
+from nashcheck.verify.solvers.two_players.components import nash_subsets
+from nashcheck.verify.studies.verification_result import Verification
 
 _MOST_PANELS = 6
 _MOST_MARKS = 60

@@ -9,7 +9,7 @@ from nashcheck.reports.document import Block, Document, Section, Table
 from nashcheck.reports.figures import plot
 from nashcheck.reports.phrases import count, reproduction, tally
 from nashcheck.reports.views import verification as verification_view
-from nashcheck.verify.claims import Audit, Chart, Gallery, Rows
+from nashcheck.verify.studies.audits import Audit, Chart, Gallery, Rows
 
 _MEANINGS = (
     "A claim is proved by a certificate or a symbolic identity, observed in seeded runs, or refuted by a case "

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from nashcheck.core.numbers import exact_text
 from nashcheck.games.normal_form import Game
-from nashcheck.games.numbers import exact_text
 from nashcheck.reports.document import Block, Document, Section, Table
 from nashcheck.reports.phrases import limited, number, strategy, title
 from nashcheck.reports.views import game as game_view
-from nashcheck.verify.certificates.checking import Check
+from nashcheck.verify.studies.checking import Check
 
 
 def _gaps(check: Check) -> list[Section]:

@@ -10,7 +10,7 @@ from nashcheck.reports.phrases import number, reproduction, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.reports.views import solution as solution_view
 from nashcheck.reports.views import verification as single
-from nashcheck.verify.convergence.comparison import Comparison
+from nashcheck.verify.studies.comparison import Comparison
 
 
 def document(comparison: Comparison) -> Document:

@@ -10,7 +10,7 @@ from nashcheck.reports.phrases import learner_arguments, reproduction
 from nashcheck.reports.views import game as game_view
 from nashcheck.reports.views import solution as solution_view
 from nashcheck.reports.views import verification as verification_view
-from nashcheck.verify.properties.falsification import CONFIRMATION, Counterexample, Falsification
+from nashcheck.verify.studies.properties.falsification import CONFIRMATION, Counterexample, Falsification
 
 
 def _search_arguments(result: Falsification) -> list[str]:

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
-from nashcheck.games.stochastic import Policy, StochasticGame
+from nashcheck.games.layout import Policy
+from nashcheck.games.stochastic import StochasticGame
 from nashcheck.reports.document import Block, Table
 from nashcheck.reports.figures import plot
 from nashcheck.reports.phrases import limited, number, strategy
-from nashcheck.verify.stochastic.policy_table import policy_table, temptations
+from nashcheck.verify.studies.policy_table import policy_table, temptations
 
 _MOST_DRAWN_STATES = 60
 # Exact evaluation takes about the fourth power of the number of states.

@@ -2,15 +2,15 @@
 
 from typing import Any
 
+from nashcheck.core.numbers import decimal_text, exact_text
 from nashcheck.games.normal_form import Game
-from nashcheck.games.numbers import decimal_text, exact_text
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.reports.document import Block, Document, Section
 from nashcheck.reports.phrases import count, limited, number, numbers, reproduction, strategy, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.verify.certificates.certificate import equilibrium_to_json
 from nashcheck.verify.certificates.equilibrium import Equilibrium
-from nashcheck.verify.equilibria.solution import Solution
+from nashcheck.verify.solvers.solution import Solution
 
 _STOPPED = {
     None: "",

@@ -6,7 +6,7 @@ from typing import Any
 
 from nashcheck.reports.document import Document, Section, Table
 from nashcheck.reports.phrases import count, limited, number, tally
-from nashcheck.verify.sweeps.results import Sweep
+from nashcheck.verify.studies.sweeps.results import Sweep
 
 
 def _learner(labels: dict[str, str]) -> str:

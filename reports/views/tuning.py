@@ -7,7 +7,7 @@ from nashcheck.reports.phrases import learner_arguments, reproduction, setting_a
 from nashcheck.reports.views import game as game_view
 from nashcheck.reports.views import stability as stability_view
 from nashcheck.reports.views import verification as verification_view
-from nashcheck.verify.stability.tuning import Tuning
+from nashcheck.verify.studies.tuning import Tuning
 
 
 def document(result: Tuning) -> Document:

@@ -13,8 +13,8 @@ from nashcheck.reports.phrases import count, learner_arguments, limited, number,
 from nashcheck.reports.views import game as game_view
 from nashcheck.reports.views import policies
 from nashcheck.reports.views import solution as solution_view
-from nashcheck.verify.convergence.result import Verification
 from nashcheck.verify.convergence.runs import Run
+from nashcheck.verify.studies.verification_result import Verification
 
 
 def document(result: Verification) -> Document:

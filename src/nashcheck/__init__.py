@@ -3,15 +3,27 @@
 The public names are listed in `__init__.pyi`. Each is imported on first use, which keeps the command quick to start.
 """
 
+from importlib import import_module
+
 import lazy_loader
 
-from nashcheck import verify
-from nashcheck.games.display import Displayable
+from nashcheck.core.results import Displayable
 
-__getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
+# `nashcheck.verify` names a package and a function. Importing a package binds its name here, but only the first time.
+_package = import_module("nashcheck.verify")
+del globals()["verify"]
+
+_public, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
 # A star import must not hide the built-in `list`.
-__all__ = ["verify"]
-__all__ += [name for name in _names if name not in ("list", "verify")]
+__all__ = [name for name in _names if name != "list"]
+
+
+def __getattr__(name: str) -> object:
+    found = _public(name)
+    if name == "verify":
+        # With the package's attributes, the function also serves in `import nashcheck.verify.solvers as solvers`.
+        found.__dict__ = vars(_package)
+    return found
 
 
 def _notebook_html(result: object) -> str:

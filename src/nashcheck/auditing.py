@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from nashcheck.games.errors import InputError
-from nashcheck.games.formats.files import PathLike
+from nashcheck.core.errors import InputError
+from nashcheck.core.files import PathLike
+from nashcheck.core.watch import Progress
 from nashcheck.games.loading import load
 from nashcheck.learners.finding import named_object
-from nashcheck.verify.claims import Audit, Paper, Scope, run_tests
-from nashcheck.verify.watch import Progress
+from nashcheck.verify.studies.audits import Audit, Paper, Scope, run_tests
 
 
 def audit(

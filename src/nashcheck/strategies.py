@@ -1,6 +1,6 @@
 """Hypothesis strategies for games by class."""
 
-from nashcheck.verify.properties.strategies import (
+from nashcheck.verify.studies.properties.strategies import (
     degenerate_games,
     generic_games,
     interior_games,

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from nashcheck.games import limits
-from nashcheck.games.display import Displayable
-from nashcheck.games.errors import InputError
-from nashcheck.games.formats.files import PathLike, naming, read_text, write_text
+from nashcheck.core import limits
+from nashcheck.core.errors import InputError
+from nashcheck.core.files import PathLike, naming, read_text, write_text
+from nashcheck.core.numbers import decimal_text, exact_at, exact_text
+from nashcheck.core.results import Displayable
+from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.game_json import game_from_json, game_to_json
 from nashcheck.games.formats.json_text import FORMAT, Schema, dump_json, parse_json, validated
 from nashcheck.games.normal_form import Game
-from nashcheck.games.numbers import decimal_text, exact_at, exact_text
-from nashcheck.games.stochastic import AnyGame, StochasticGame
+from nashcheck.games.stochastic import StochasticGame
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile, algebraic_payoffs
 from nashcheck.verify.certificates.equilibrium import Equilibrium, Kind, certify_policy, standings_in
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from flint import fmpq, fmpq_mat
 
-from nashcheck.games.stochastic import Policy, StochasticGame
+from nashcheck.games.layout import Policy
+from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.unichain import closed_classes
 
 Vector: TypeAlias = list[Any]

@@ -17,8 +17,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats
-from nashcheck.games.stochastic import Policy, StochasticGame
+from nashcheck.core.arrays import Floats
+from nashcheck.games.layout import Policy
+from nashcheck.games.stochastic import StochasticGame
 from nashcheck.verify.certificates.stochastic_bound import Bound
 
 _ROUNDING = 2.0**-52

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, TypeAlias
 
-from nashcheck.games.normal_form import Game, Profile
-from nashcheck.games.stochastic import Policy, StochasticGame
+from nashcheck.games.layout import Policy, Profile
+from nashcheck.games.normal_form import Game
+from nashcheck.games.stochastic import StochasticGame
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile, Element, algebraic_payoffs
 from nashcheck.verify.certificates.enclosure import enclosing_radius
 from nashcheck.verify.certificates.rational import Standing, standings

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import nnls
 
-from nashcheck.games.arrays import Floats
-from nashcheck.games.normal_form import Strategy
-from nashcheck.verify.equilibria.components import nash_subsets
-from nashcheck.verify.equilibria.solution import Solution
+from nashcheck.core.arrays import Floats
+from nashcheck.games.layout import Strategy
+from nashcheck.verify.solvers.solution import Solution
+from nashcheck.verify.solvers.two_players.components import nash_subsets
 
 
 class EquilibriumSet:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats
+from nashcheck.core.arrays import Floats
+from nashcheck.verify.backends.meter import MatrixMeter
 from nashcheck.verify.convergence.judge import Criteria, Outcome
-from nashcheck.verify.convergence.meter import MatrixMeter
 from nashcheck.verify.convergence.record import Record
 
 

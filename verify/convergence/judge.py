@@ -6,8 +6,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats
-from nashcheck.games.errors import InputError, unknown
+from nashcheck.core.arrays import Floats
+from nashcheck.core.errors import InputError, unknown
 from nashcheck.verify.convergence.record import Record, Window
 
 Verdict: TypeAlias = Literal[

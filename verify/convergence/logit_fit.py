@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from scipy.special import softmax
 
-from nashcheck.verify.convergence.meter import MatrixMeter
+from nashcheck.verify.backends.meter import MatrixMeter
 from nashcheck.verify.convergence.record import Record
 
 

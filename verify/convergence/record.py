@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats
+from nashcheck.core.arrays import Floats
 from nashcheck.learners.interface import DivergenceError, Stretch, checkpoints
-from nashcheck.verify.convergence.meter import Meter, joint_chances
+from nashcheck.verify.backends.meter import Meter, joint_chances
 
 _PATH_POINTS = 1500
 _PATH_SPACING = 0.015

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from nashcheck.games.arrays import Floats, Indices
+from nashcheck.core.arrays import Floats, Indices
 from nashcheck.learners.interface import Experiment
+from nashcheck.verify.backends.meter import MatrixMeter
+from nashcheck.verify.backends.stochastic_meter import StochasticMeter
 from nashcheck.verify.convergence.distance import EquilibriumSet
 from nashcheck.verify.convergence.joint_play import joint_gaps, judge_joint_play
 from nashcheck.verify.convergence.judge import Context, Criteria, Verdict, judge, shrinkage, unjudgeable
 from nashcheck.verify.convergence.logit_fit import logit_temperatures
-from nashcheck.verify.convergence.meter import MatrixMeter
 from nashcheck.verify.convergence.record import Record
-from nashcheck.verify.convergence.stochastic_meter import StochasticMeter
 
 # In less time than this, as the sum of the step sizes, a slow mode cannot be told from rest.
 _TIME_TO_SETTLE = 5

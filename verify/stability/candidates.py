@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import sympy
 
-from nashcheck.games.arrays import Exact
-from nashcheck.games.errors import InputError
-from nashcheck.games.numbers import exact_at
-from nashcheck.verify.equilibria.components import nash_subsets
-from nashcheck.verify.equilibria.solution import Solution
-from nashcheck.verify.equilibria.symmetric import is_symmetric
+from nashcheck.core.arrays import Exact
+from nashcheck.core.errors import InputError
+from nashcheck.core.numbers import exact_at
+from nashcheck.verify.solvers.solution import Solution
+from nashcheck.verify.solvers.two_players.components import nash_subsets
 from nashcheck.verify.stability.flows import UndecidedError
 from nashcheck.verify.stability.system import Strategies, System
+from nashcheck.verify.studies.symmetric import is_symmetric
 
 
 @dataclass(frozen=True, eq=False)

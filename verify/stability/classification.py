@@ -6,7 +6,7 @@ from typing import Any
 import sympy
 from flint import fmpq, fmpq_mat
 
-from nashcheck.games.errors import InputError
+from nashcheck.core.errors import InputError
 from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.verify.stability.hurwitz import S
 from nashcheck.verify.stability.roots import count_roots

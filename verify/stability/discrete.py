@@ -46,6 +46,6 @@ def update_near(system: System, point: RestPoint) -> Update | None:
         return None
     stepped = [*point.face_eigenvalues, *map(complex, levels)]
     invasions = [float(rate) for rate in point.invasion_rates]
-    if system.flow.choice == "proportional":
+    if system.flow.choice.intrinsic:
         stepped += invasions
-    return Update(tuple(stepped), tuple(invasions) if system.flow.choice == "softmax" else ())
+    return Update(tuple(stepped), tuple(invasions) if system.flow.choice.tempered else ())

@@ -7,9 +7,9 @@ import numpy as np
 import sympy
 from flint import arb, ctx
 
-from nashcheck.games.arrays import Exact
+from nashcheck.core.arrays import Exact
+from nashcheck.core.watch import TimeUpError, Watch
 from nashcheck.games.normal_form import Game
-from nashcheck.verify.equilibria.solving import solve
 from nashcheck.verify.stability.balls import BITS, in_balls
 from nashcheck.verify.stability.candidates import Candidate, equilibrium_candidates, interior_candidate
 from nashcheck.verify.stability.classification import MOST_ACTIONS, classify
@@ -20,7 +20,7 @@ from nashcheck.verify.stability.result import Stability
 from nashcheck.verify.stability.system import System
 from nashcheck.verify.stability.theorems import Theorem, global_theorem
 from nashcheck.verify.stability.transcendental import enclosed_points
-from nashcheck.verify.watch import TimeUpError, Watch
+from nashcheck.verify.studies.solving import solve
 
 _MOST_POINTS = 64
 

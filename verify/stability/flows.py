@@ -4,13 +4,14 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy
 
-from nashcheck.games.errors import InputError, unknown
-from nashcheck.games.numbers import exact_at
+from nashcheck.core.errors import InputError, unknown
+from nashcheck.core.numbers import exact_at
+from nashcheck.learners.choices import PROPORTIONAL, Choice
 from nashcheck.learners.dynamic import Dynamic
 from nashcheck.learners.finding import find_learner
 from nashcheck.learners.interface import Learner
@@ -32,7 +33,7 @@ class Flow:
     name: str
     rates: Rates
     parameter_names: tuple[str, ...]
-    choice: Literal["softmax", "projection", "proportional"] = "proportional"
+    choice: Choice = PROPORTIONAL
     # What a parameter is when it is not set, if not a positive symbol: a function's default, or the user's own symbol.
     unset: Values = field(default_factory=dict)
 
@@ -71,7 +72,7 @@ class Flow:
     @classmethod
     def of_learner(cls, learner: Learner) -> "Flow":
         """From the very rule that the simulator compiles."""
-        if not isinstance(learner, Dynamic) or learner.choice in ("argmax", "positive part"):
+        if not isinstance(learner, Dynamic) or not learner.choice.smooth:
             raise UndecidedError(f"{learner.name} has no smooth flow to linearise")
 
         def rates(z: Any, r: Any, x: Any, u: Any, values: Values) -> tuple[Any, Any]:
@@ -109,7 +110,7 @@ class Population:
 
     def __init__(self, flow: Flow, count: int, values: Values) -> None:
         self.flow, self.count, self.values = flow, count, values
-        self.softmax = flow.choice == "softmax"
+        self.softmax = flow.choice.tempered
         self.temperature = values.get("temperature", sympy.S.One)
         self.z, self.r, self.u = (np.array([sympy.Dummy(f"{v}{i}", real=True) for i in range(count)]) for v in "zru")
         self.x = np.array([sympy.Dummy(f"x{i}", nonnegative=True) for i in range(count)])
@@ -179,12 +180,12 @@ class Population:
     @cached_property
     def keeps_faces(self) -> bool:
         """Whether an action that is not played stays so."""
-        if self.flow.choice != "proportional":
+        if not self.flow.choice.intrinsic:
             return self.softmax
         return all(rate.subs(x, 0).expand() == 0 for rate, x in zip(self.f, self.x, strict=True))
 
     def check_stays_on_simplex(self) -> None:
-        if self.flow.choice == "proportional" and sympy.simplify(self.on_simplex(sum(self.f))) != 0:
+        if self.flow.choice.intrinsic and sympy.simplify(self.on_simplex(sum(self.f))) != 0:
             raise InputError(f"the rates of {self.flow.name} do not sum to 0, so policies would leave the simplex.")
 
     def policy_rate(self) -> Any:
@@ -193,5 +194,5 @@ class Population:
         if self.softmax:
             f = self.f.subs({z: self.temperature * sympy.log(p) for z, p in zip(self.z, self.x, strict=True)})
             return x.multiply_elementwise(f - sympy.ones(self.count, 1) * x.dot(f)) / self.temperature
-        level = sum(self.f) / self.count if self.flow.choice == "projection" else 0
+        level = sum(self.f) / self.count if self.flow.choice.projected else 0
         return self.f - sympy.ones(self.count, 1) * level

@@ -8,7 +8,7 @@ import sympy
 from flint import fmpq_mpoly_ctx, fmpz_mpoly_ctx
 from sympy.polys.matrices import DomainMatrix
 
-from nashcheck.games.arrays import Exact
+from nashcheck.core.arrays import Exact
 from nashcheck.verify.stability.flows import UndecidedError
 
 S = sympy.Symbol("s")

@@ -89,7 +89,7 @@ def exact_point(system: System, strategies: Strategies, is_nash: bool | None, ex
 
 def _require_smoothness(system: System, strategies: Strategies, supports: list[list[int]]) -> None:
     for own, support, known in zip(system.populations, supports, system.known(strategies, exactly), strict=True):
-        if len(support) < own.count and not own.keeps_faces and own.flow.choice != "projection":
+        if len(support) < own.count and not own.keeps_faces and not own.flow.choice.projected:
             raise UndecidedError("the point is on the boundary, and the flow does not keep to the faces")
         for kink in own.f.atoms(*_KINKS) | own.g.atoms(*_KINKS):
             sides = [*kink.args, sympy.S.Zero][:2] if len(kink.args) < 3 else []

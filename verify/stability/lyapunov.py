@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import sympy
 
-from nashcheck.games.errors import InputError
+from nashcheck.core.errors import InputError
 from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.verify.stability.flows import Population, find_flow
 from nashcheck.verify.stability.quadratic import is_positive_semidefinite
@@ -28,7 +28,7 @@ def identity(own: Population) -> Identity | None:
     """Finds which identity the flow obeys, by expanding both sides; None if it obeys none."""
     star = [sympy.Dummy(positive=True) for _ in range(own.count - 1)]
     target = np.array([*star, 1 - sum(star)])
-    values, euclidean = own.values, own.flow.choice == "projection"
+    values, euclidean = own.values, own.flow.choice.projected
     if own.has_memory and not {"alpha", "beta"} <= values.keys():
         return None
     # The gradient of V. Constants in it do not matter, as rates of probabilities sum to 0.

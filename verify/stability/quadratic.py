@@ -7,7 +7,7 @@ import numpy as np
 import sympy
 from flint import fmpq, fmpq_mat
 
-from nashcheck.games.errors import InputError
+from nashcheck.core.errors import InputError
 
 
 def _alternating_coefficients(symmetric: Any) -> list[Any]:

@@ -28,7 +28,7 @@ class NashQuestion:
 def rest_kind(own: Population) -> Kind:
     """Compares the equations for rest inside the simplex with those of a Nash and of a logit equilibrium."""
     rates = own.resting_f
-    if own.flow.choice == "proportional":
+    if own.flow.choice.intrinsic:
         rates = sympy.Matrix([rate / x for rate, x in zip(rates, own.x, strict=True)])
     for kind, scores in (("nash", own.u), ("logit", own.u - own.z)):
         ratios = {own.on_simplex((rates[a] - rates[0]) / (scores[a] - scores[0])) for a in range(1, own.count)}

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from nashcheck.games.display import Displayable
-from nashcheck.games.stochastic import AnyGame
+from nashcheck.core.results import Displayable
+from nashcheck.games.base import AnyGame
 from nashcheck.learners.schedules import Schedule
-from nashcheck.verify.equilibria.solution import Solution
+from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.stability.classification import Classification
 from nashcheck.verify.stability.local import RestPoint
 from nashcheck.verify.stability.rest_points import NashQuestion

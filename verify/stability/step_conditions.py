@@ -5,7 +5,7 @@ from typing import Any
 
 import sympy
 
-from nashcheck.games.errors import InputError
+from nashcheck.core.errors import InputError
 from nashcheck.learners.schedules import schedule
 
 N = sympy.Symbol("n", positive=True)

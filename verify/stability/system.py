@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import sympy
 
-from nashcheck.games.arrays import Exact
+from nashcheck.core.arrays import Exact
 from nashcheck.verify.stability.flows import Flow, Population, Values
 
 # Evaluates a sympy expression, given numbers for its symbols, as a sympy number, a ball or a float.
@@ -130,7 +130,7 @@ class System:
             if unplayed:
                 f = value(own.f)[:, 0]
                 lead = (f - f[support[0]]) / (temperature if own.softmax else one)
-                invasion_rates += list((f_x.diagonal() if own.flow.choice == "proportional" else lead)[unplayed])
+                invasion_rates += list((f_x.diagonal() if own.flow.choice.intrinsic else lead)[unplayed])
         return Linearisation(matrix, invasion_rates, memory_rates)
 
     def imbalance(

@@ -48,7 +48,7 @@ def global_theorem(system: System, kind: Classification, has_interior_equilibriu
         return Theorem("converges", everywhere, (*checked, tame, interior), proved)
     if kind.lossless and has_interior_equilibrium:
         statement = "V is conserved inside the simplex, so the flow neither approaches the equilibrium nor leaves it."
-        if system.flow.choice == "projection":
+        if system.flow.choice.projected:
             statement = (
                 "V is conserved until an orbit meets the boundary, so none that starts near the equilibrium converges."
             )

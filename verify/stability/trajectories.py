@@ -9,8 +9,9 @@ import numpy as np
 import sympy
 from scipy.integrate import solve_ivp
 
-from nashcheck.games.arrays import Floats
-from nashcheck.learners.plain import choose, expected_payoffs, project
+from nashcheck.core.arrays import Floats
+from nashcheck.learners.choices import project
+from nashcheck.learners.plain import expected_payoffs
 from nashcheck.verify.stability.system import System
 
 _MOST_EVALUATIONS = 15_000
@@ -37,7 +38,7 @@ def integrate(system: System, values: Mapping[Any, float], start: list[Floats], 
 
     def policies(state: Floats) -> list[Floats]:
         parts = zip(np.split(state, cuts), temperatures, strict=True)
-        return [choose(system.flow.choice, part[: len(part) // 2], temperature) for part, temperature in parts]
+        return [system.flow.choice.policy(part[: len(part) // 2], temperature) for part, temperature in parts]
 
     def field(_time: float, state: Floats) -> Floats:
         if next(evaluations) > _MOST_EVALUATIONS:
@@ -46,7 +47,7 @@ def integrate(system: System, values: Mapping[Any, float], start: list[Floats], 
         for k, part in enumerate(np.split(state, cuts)):
             u = expected_payoffs(np.moveaxis(tables[k], k, 0).ravel(), xs[:k] + xs[k + 1 :])
             f, g = np.split(np.array(rates[k](*np.split(part, 2), xs[k], u), dtype=float), 2)
-            result += [(project(xs[k] + 1e-4 * f) - xs[k]) / 1e-4 if system.flow.choice == "projection" else f, g]
+            result += [(project(xs[k] + 1e-4 * f) - xs[k]) / 1e-4 if system.flow.choice.projected else f, g]
         return np.concatenate(result)
 
     state = np.concatenate(

@@ -8,7 +8,7 @@ import typer
 
 from nashcheck.cli import dynamics, equilibria, learning, testing
 from nashcheck.cli.output import complain
-from nashcheck.games.errors import InputError
+from nashcheck.core.errors import InputError
 
 app = typer.Typer(
     help="Does this learner really reach a Nash equilibrium? "

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from nashcheck.games.errors import InputError, quoted
+from nashcheck.core.errors import InputError, quoted
 from nashcheck.reports.writing import check_report_path
 
 

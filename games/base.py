@@ -1,0 +1,48 @@
+"""What every form of game offers."""
+
+from abc import ABC, abstractmethod
+from fractions import Fraction
+from typing import ClassVar, Generic, Self, TypeAlias, TypeVar, cast
+
+from nashcheck.core.results import Displayable
+from nashcheck.games.layout import AnyProfile, Layout
+
+P_co = TypeVar("P_co", bound=AnyProfile, covariant=True)
+
+
+class Model(Displayable, ABC, Generic[P_co]):
+    """An immutable game in which everyone maximises, with the type of its exact profiles.
+
+    `form` names the game's back end in `verify.backends` and its view in `reports.forms`. `notes` says how a file was
+    interpreted, and every output repeats it. `source` is the path or name that the game was loaded by.
+    """
+
+    form: ClassVar[str]
+    players: tuple[str, ...]
+    title: str
+    notes: tuple[str, ...]
+    source: str | None
+
+    @property
+    @abstractmethod
+    def layout(self) -> Layout:
+        """The decision points."""
+
+    @abstractmethod
+    def profile(self, probabilities: object, /) -> P_co:
+        """An exact profile from a user's numbers, or an InputError that names what is wrong."""
+
+    @abstractmethod
+    def mirrored(self) -> Self:
+        """The same game with the actions of every decision point in reverse order."""
+
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether one population can play it."""
+        return False
+
+    def uniform(self) -> P_co:
+        return cast(P_co, self.layout.nest([(Fraction(1, size),) * size for size in self.layout.sizes]))
+
+
+AnyGame: TypeAlias = Model[AnyProfile]

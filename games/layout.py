@@ -1,0 +1,84 @@
+"""A game's decision points, and its profiles as one flat vector and back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import accumulate, groupby, pairwise
+from typing import NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from nashcheck.core.arrays import Floats
+
+T = TypeVar("T")
+
+Strategy: TypeAlias = tuple[Fraction, ...]
+# A strategy for each player.
+Profile: TypeAlias = tuple[Strategy, ...]
+# A stationary policy for everyone: the profile that is played in each state, by the state's name.
+Policy: TypeAlias = dict[str, Profile]
+# A profile of any form of game, in any kind of number.
+Nested: TypeAlias = tuple[tuple[T, ...], ...] | dict[str, tuple[tuple[T, ...], ...]]
+AnyProfile: TypeAlias = Profile | Policy
+FloatProfile: TypeAlias = list[list[float]] | dict[str, list[list[float]]]
+
+
+class DecisionPoint(NamedTuple):
+    """A simplex: one player's choice among `actions` at a `place`, such as a state. A matrix game has no places."""
+
+    player: int
+    actions: tuple[str, ...]
+    place: str | None = None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A flat profile holds the probabilities of each of `points` in turn, and each entry of it is a *slot*.
+
+    As users see it, a profile is the points' strategies in order, grouped by the name of their place if they have one.
+    """
+
+    points: tuple[DecisionPoint, ...]
+
+    @cached_property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(len(point.actions) for point in self.points)
+
+    @cached_property
+    def starts(self) -> tuple[int, ...]:
+        """The first slot of each point, and then the number of slots."""
+        return tuple(accumulate(self.sizes, initial=0))
+
+    @cached_property
+    def places(self) -> dict[str, tuple[DecisionPoint, ...]]:
+        groups = groupby(self.points, lambda point: point.place)
+        return {place: tuple(points) for place, points in groups if place is not None}
+
+    def strategies(self, profile: Sequence[Sequence[T]] | Mapping[str, Sequence[Sequence[T]]]) -> list[Sequence[T]]:
+        """One for each decision point."""
+        if isinstance(profile, Mapping):
+            return [strategy for place in self.places for strategy in profile[place]]
+        return list(profile)
+
+    def nest(self, strategies: Sequence[Sequence[T]]) -> Nested[T]:
+        """The inverse of `strategies`."""
+        rows = iter(map(tuple, strategies))
+        return {place: tuple(next(rows) for _ in points) for place, points in self.places.items()} or tuple(rows)
+
+    def profile(self, slots: Sequence[T]) -> Nested[T]:
+        return self.nest([slots[low:high] for low, high in pairwise(self.starts)])
+
+    def flat(self, profile: AnyProfile | FloatProfile) -> Floats:
+        return np.array([float(p) for strategy in self.strategies(profile) for p in strategy])
+
+    def split(self, slots: Floats) -> list[Floats]:
+        """The rows of each decision point, as views."""
+        return np.split(slots, self.starts[1:-1])
+
+    def listed(self, slots: Floats) -> FloatProfile:
+        """A flat profile as plain lists, as JSON holds it and `check` takes it."""
+        nested = self.profile(slots.tolist())
+        if isinstance(nested, dict):
+            return {place: list(map(list, rows)) for place, rows in nested.items()}
+        return list(map(list, nested))

@@ -1,0 +1,57 @@
+"""Choice maps: how a rule's scores z become a policy x. `kernel` holds their compiled twins, by `code`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from nashcheck.core.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`policy(z, temperature)` is the map itself; the flags say all that the simulator and the proofs need of it."""
+
+    name: str
+    code: int
+    policy: Callable[[Floats, float], Floats] = field(repr=False)
+    tempered: bool = False  # x = softmax(z / temperature), so no probability ever reaches 0.
+    projected: bool = False  # z is x, put back on the simplex after each step.
+    intrinsic: bool = False  # z is x, and the rule itself keeps it on the simplex.
+
+    @property
+    def direct(self) -> bool:
+        """Whether the scores are the policy."""
+        return self.projected or self.intrinsic
+
+    @property
+    def smooth(self) -> bool:
+        return self.tempered or self.direct
+
+
+def softmax(z: Floats, temperature: float = 1) -> Floats:
+    weights = np.exp((z - z.max()) / temperature)
+    return np.asarray(weights / weights.sum())
+
+
+def project(z: Floats, _temperature: float = 1) -> Floats:
+    """The nearest point of the simplex."""
+    levels = (np.cumsum(np.sort(z)[::-1]) - 1) / np.arange(1, len(z) + 1)
+    return np.asarray(np.maximum(z - levels.max(), 0))
+
+
+def _first_best(z: Floats, _temperature: float) -> Floats:
+    return np.asarray(np.arange(len(z)) == z.argmax(), dtype=float)
+
+
+def _positive_part(z: Floats, _temperature: float) -> Floats:
+    weights = np.maximum(z, 0) if z.max() > 0 else np.ones(len(z))
+    return np.asarray(weights / weights.sum())
+
+
+SOFTMAX = Choice("softmax", 0, softmax, tempered=True)
+PROJECTION = Choice("projection", 1, project, projected=True)
+ARGMAX = Choice("argmax", 2, _first_best)
+POSITIVE_PART = Choice("positive part", 3, _positive_part)
+PROPORTIONAL = Choice("proportional", 3, _positive_part, intrinsic=True)
+CHOICES = {choice.name: choice for choice in (SOFTMAX, PROJECTION, ARGMAX, POSITIVE_PART, PROPORTIONAL)}

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, exact numbers, limits, files, time limits, compiling and the float pivot."""

@@ -1,0 +1,33 @@
+"""Compilation with a disk cache that cannot go stale."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@cache
+def _fingerprint(folder: Path) -> str:
+    sources = (path.read_bytes() for path in sorted([*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")]))
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:12]
+
+
+def compiled(function: F, signature: Any = None) -> F:
+    """numba checks only the file of the function itself, so the cache's name carries a hash of its whole folder.
+
+    Compiled code therefore calls only compiled code from its own folder or from `core`, which is hashed too.
+    Division by zero gives inf, as in NumPy.
+    Reference counting is off, as it would take most of the time of a step: callers allocate every array.
+    """
+    function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename).parent)}"
+    return cast(F, numba.njit(signature, cache=True, error_model="numpy", nogil=True, _nrt=False)(function))
+
+
+def inlined(function: F) -> F:
+    """For small helpers of compiled functions. `py_func` is the plain version."""
+    return cast(F, numba.njit(inline="always", error_model="numpy")(function))

@@ -1,0 +1,65 @@
+"""Reading and writing users' files, with errors that name the file."""
+
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from nashcheck.core import limits
+from nashcheck.core.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Turns whatever goes wrong with a file into an InputError that starts with its name."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: this is not UTF-8 text. Save it again as UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}. Check the path.") from None
+
+
+def refuse_large(size: int) -> None:
+    if size > limits.FILE_BYTES:
+        raise InputError(f"the file is past the limit of {limits.FILE_BYTES // 2**20} MiB. Use a smaller one.")
+
+
+def refuse_large_archive(path: PathLike) -> None:
+    """A zip archive counts at its unpacked size."""
+    with zipfile.ZipFile(path) as archive:
+        refuse_large(sum(member.file_size for member in archive.infolist()))
+
+
+def read_text(path: PathLike) -> str:
+    refuse_large(os.path.getsize(path))
+    with open(path, encoding="utf-8-sig") as file:
+        text = file.read(limits.FILE_BYTES + 1)
+    refuse_large(len(text))
+    return text
+
+
+def check_destination(path: PathLike, *inputs: PathLike | None) -> None:
+    """Refuses, before any long work, a path that cannot be written or that would replace an input."""
+    if os.path.isdir(path) or not Path(path).resolve().parent.is_dir():
+        raise InputError(f"{path}: no file can be written there. Name a file in a folder that exists.")
+    if any(source is not None and Path(source).resolve() == Path(path).resolve() for source in inputs):
+        raise InputError(f"{path}: this would replace the input. Choose another name.")
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Replaces the file in one step, so that a failed write loses nothing."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    with naming(path):
+        try:
+            draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""For each form of game: the search for equilibria, the exact check, and action values and gaps in floats."""

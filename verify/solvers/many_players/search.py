@@ -1,0 +1,144 @@
+"""The choice of method for a game that does not have two players."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from nashcheck.core.arrays import Floats
+from nashcheck.core.watch import TimeUpError, Watch
+from nashcheck.games.normal_form import Game
+from nashcheck.games.stochastic import StochasticGame
+from nashcheck.games.stochastic_arrays import StochasticArrays
+from nashcheck.verify.certificates.algebraic import AlgebraicProfile
+from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_algebraic
+from nashcheck.verify.solvers.dominance import pure_equilibria, undominated
+from nashcheck.verify.solvers.many_players.subdivision import ISOLATION, isolated_zeros
+from nashcheck.verify.solvers.many_players.supports import Support, mixed_supports
+from nashcheck.verify.solvers.solution import Continuum, Findings
+from nashcheck.verify.solvers.stochastic.equations import Equations
+from nashcheck.verify.solvers.stochastic.finish import Zero, finish
+from nashcheck.verify.solvers.stochastic.refinement import certified
+from nashcheck.verify.solvers.stochastic.search import equilibria
+
+# Irrational equilibria with up to this many unknowns, which only need a square root, are given exactly.
+_MOST_EXACT_UNKNOWNS = 3
+_MOST_ELIMINATED_UNKNOWNS = 8
+_ELIMINATION_SECONDS = 3
+_LONG_SEARCH = 8
+
+
+def _in_matrix_game(found: Equilibrium) -> Equilibrium:
+    return replace(found, profile=found.profile["s0"], potentials=None if found.kind == "exact" else found.potentials)
+
+
+def find_one(game: Game, findings: Findings, watch: Watch) -> None:
+    if pure := pure_equilibria(game):
+        findings.method = "best responses"
+        findings.offer_pure(game, pure[0])
+        return
+    findings.method = "the logit path"
+    for found in equilibria(StochasticGame.repeated(game), 1, watch):
+        findings.keep(_in_matrix_game(found))
+
+
+def find_all(game: Game, findings: Findings, watch: Watch) -> None:
+    # On its own, until the search ends or is cut short: the search finds it again, perhaps with other last digits.
+    first = Findings()
+    if sum(game.shape) - len(game.shape) > _LONG_SEARCH:
+        find_one(game, first, watch)
+    findings.method = "support enumeration, with interval exclusion and elimination"
+    try:
+        for actions in pure_equilibria(game):
+            watch.tick()
+            findings.offer_pure(game, actions)
+        search, unsettled = _Search(game, findings, watch), 0
+        with threadpool_limits(1):
+            for support in mixed_supports(game, undominated(game, watch)) if len(game.shape) > 1 else ():
+                watch.tick()
+                watch.work += 1
+                unsettled += not search.settle(support)
+        findings.complete = not unsettled
+        if open_ := unsettled - len(findings.continua):
+            findings.notes.append(
+                f"{open_} supports could not be settled; they may hold more equilibria, or a continuum."
+            )
+        if not findings.equilibria:
+            find_one(game, findings, watch)
+    finally:
+        findings.equilibria = findings.equilibria or first.equilibria
+
+
+class _Search:
+    def __init__(self, game: Game, findings: Findings, watch: Watch) -> None:
+        self.game, self.findings, self.watch = game, findings, watch
+
+    @cached_property
+    def equations(self) -> Equations:
+        return Equations(StochasticArrays(StochasticGame.repeated(self.game)))
+
+    def settle(self, support: Support) -> bool:
+        """Keeps the equilibria with exactly this support, and returns whether they are proved to be all."""
+        if support.has_dominated_action():
+            return True
+        points, isolated = isolated_zeros(support, self.watch)
+        found = [self._certified(support, point) for point in points] if isolated else []
+        settled = isolated and all(found)
+        wants_roots = support.dimension <= _MOST_EXACT_UNKNOWNS and any(e and e.kind != "exact" for e in found)
+        if not settled or wants_roots:
+            budget, before = (
+                Watch(max(min(_ELIMINATION_SECONDS, self.watch.remaining), 1e-3)),
+                len(self.findings.equilibria),
+            )
+            try:
+                with budget.enforced():
+                    if not settled and support.lacks_a_belief(budget):
+                        return True
+                    if support.dimension <= _MOST_ELIMINATED_UNKNOWNS:
+                        return self._eliminate(support, points)
+            except (TimeUpError, TimeoutError):
+                if len(self.findings.equilibria) > before:
+                    return False
+        for equilibrium in filter(None, found):
+            self.findings.keep(equilibrium)
+        return settled
+
+    def _certified(self, support: Support, point: Floats) -> Equilibrium | None:
+        """The equilibrium at a simple zero, unless it sits on the border of the support's region."""
+        policy = np.concatenate(support.profile(point.tolist(), 0.0))
+        with np.errstate(all="ignore"):
+            zero = finish(self.equations, Zero(policy, self.equations.values_of(policy)), 1, self.watch)
+            found = zero and certified(self.equations, zero, self.watch)
+        if not found or found.kind == "bounded":
+            return None
+        flat = self.equations.arrays.flat(found.profile)
+        same = abs(flat - policy).max() < ISOLATION / 2 and self._is_on(support, _in_matrix_game(found))
+        return _in_matrix_game(found) if same else None
+
+    @staticmethod
+    def _is_on(support: Support, found: Equilibrium) -> bool:
+        return tuple(tuple(a for a, p in enumerate(row) if p != 0) for row in found.profile) == support.actions
+
+    def _accepted(self, support: Support, candidates: Iterable[AlgebraicProfile]) -> list[Equilibrium]:
+        checked = (certify_algebraic(self.game, candidate) for candidate in candidates)
+        return [found for found in checked if found and self._is_on(support, found)]
+
+    def _eliminate(self, support: Support, points: list[Floats]) -> bool:
+        from nashcheck.verify.solvers.many_players.elimination import Elimination
+
+        system = Elimination(support)
+        if finite := system.is_finite(system.basis):
+            candidates = system.solutions(system.basis)
+        else:
+            middle = np.concatenate([np.full(len(own) - 1, 1 / len(own)) for own in support.actions])
+            slices = (self._accepted(support, system.slice_through(point)) for point in (middle, *points))
+            if samples := next(filter(None, slices), None):
+                self.findings.keep(samples[0])
+                equations = tuple(f"{e.as_content_primitive()[1]} = 0" for e in system.basis.exprs if e != 0)
+                self.findings.continua.append(Continuum(support.actions, equations))
+            candidates = system.ends(system.basis)
+        for found in self._accepted(support, candidates):
+            self.findings.keep(found)
+        return finite

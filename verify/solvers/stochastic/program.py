@@ -1,0 +1,104 @@
+"""The Sobel/Filar program: minimise Δ subject to Ω >= 0. Its zeros are equilibria."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, TypeAlias
+
+from nashcheck.core.errors import InputError
+from nashcheck.games.layout import Policy
+from nashcheck.games.loading import GameLike, load_stochastic_game
+from nashcheck.verify.certificates.decision_process import evaluate, fraction, moves_against, own_chain
+
+# A state's name, then a player, then an action.
+BySlot: TypeAlias = Mapping[str, Sequence[Sequence[Any]]]
+
+
+@dataclass(frozen=True)
+class SymbolicProgram:
+    """`policy` and `omega` are indexed by state, player and action, and `values` by player and state."""
+
+    policy: BySlot
+    gains: list[Any]
+    values: list[list[Any]]
+    omega: BySlot
+    delta: Any
+    constraints: list[Any]
+
+
+class SobelFilarProgram:
+    """For player k, Ω(s, a) = ρ + v(s) - r(s, a) - γ Σ P(s' | s, a) v(s'), against the others' policies.
+
+    γ is 1 for average rewards, and ρ is 0 in a discounted game. Δ is the sum of π Ω over players, states and actions.
+    Methods take floats, Fractions or sympy expressions, and answer in kind. Δ = 0 alone is no evidence: it holds for
+    every policy with its own values. Only together with Ω >= 0 does it mark an equilibrium.
+
+    >>> program = SobelFilarProgram("prisoners")
+    >>> cooperate = program.game.profile([[1, 0], [1, 0]])
+    >>> point = (cooperate, *program.own_values(cooperate))
+    >>> program.delta(*point), program.violation(*point)
+    (Fraction(0, 1), Fraction(2, 1))
+    """
+
+    def __init__(self, game: GameLike) -> None:
+        self.game = load_stochastic_game(game)
+
+    def omega(self, policy: BySlot, gains: Sequence[Any], values: Sequence[Sequence[Any]]) -> BySlot:
+        game, players = self.game, range(len(self.game.players))
+        if len(gains) != len(players) or list(map(len, values)) != [len(game.states)] * len(players):
+            raise InputError("give a gain for each player, and values[player][state] for each player and state.")
+        gamma = 1 if game.discount is None else game.discount
+        result = {}
+        for s, state in enumerate(game.states):
+            rows = [[gains[k] + values[k][s]] * count for k, count in enumerate(state.shape)]
+            for cell, outcomes in zip(product(*map(range, state.shape)), state.outcomes, strict=True):
+                for k in players:
+                    chance = math.prod(policy[state.name][j][cell[j]] for j in players if j != k)
+                    earned = sum(o.probability * (o.rewards[k] + gamma * values[k][o.next]) for o in outcomes)
+                    rows[k][cell[k]] -= chance * earned
+            result[state.name] = rows
+        return result
+
+    def delta(self, policy: BySlot, gains: Sequence[Any], values: Sequence[Sequence[Any]]) -> Any:
+        omega = self.omega(policy, gains, values)
+        return sum(p * slack for p, slack in zip(self._flat(policy), self._flat(omega), strict=True))
+
+    def constraints(
+        self, policy: BySlot, gains: Sequence[Any], values: Sequence[Sequence[Any]]
+    ) -> tuple[list[Any], list[Any]]:
+        """What must be at least 0 (each Ω, then each probability), and what must be 0 (each strategy's sum less 1)."""
+        sums = [sum(row) - 1 for state in self.game.states for row in policy[state.name]]
+        return self._flat(self.omega(policy, gains, values)) + self._flat(policy), sums
+
+    def violation(self, policy: BySlot, gains: Sequence[Any], values: Sequence[Sequence[Any]]) -> Any:
+        """By how much the worst constraint is broken."""
+        nonnegative, zero = self.constraints(policy, gains, values)
+        return max(-min(nonnegative), *map(abs, zero))
+
+    def own_values(self, policy: Policy) -> tuple[list[Any], list[list[Any]]]:
+        """The exact ρ and v of a policy with one recurrent class."""
+        game = self.game
+        chains = (own_chain(game, policy, k, moves_against(game, policy, k)) for k in range(len(game.players)))
+        found = [evaluate(chain, game.discount) for chain in chains]
+        gains = [fraction(payoffs[0]) * (game.discount is None) for payoffs, _ in found]
+        return gains, [list(map(fraction, potentials)) for _, potentials in found]
+
+    def symbolic(self) -> SymbolicProgram:
+        """The program in the symbols pi_k_s_a, rho_k and v_k_s, all numbered from 0."""
+        import sympy
+
+        states, players = self.game.states, range(len(self.game.players))
+        policy = {
+            state.name: [sympy.symbols(f"pi_{k}_{s}_:{count}", real=True) for k, count in enumerate(state.shape)]
+            for s, state in enumerate(states)
+        }
+        gains = [sympy.Symbol(f"rho_{k}", real=True) if self.game.discount is None else sympy.S.Zero for k in players]
+        values = [list(sympy.symbols(f"v_{k}_:{len(states)}", real=True)) for k in players]
+        nonnegative, zero = self.constraints(policy, gains, values)
+        constraints = [term >= 0 for term in nonnegative] + [sympy.Eq(term, 0) for term in zero]
+        omega, delta = self.omega(policy, gains, values), self.delta(policy, gains, values)
+        return SymbolicProgram(policy, gains, values, omega, delta, constraints)
+
+    def _flat(self, by_slot: BySlot) -> list[Any]:
+        return [entry for state in self.game.states for row in by_slot[state.name] for entry in row]

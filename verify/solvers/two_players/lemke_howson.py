@@ -1,0 +1,72 @@
+"""One equilibrium of a two-player game, by the Lemke-Howson method."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from nashcheck.core.arrays import Floats
+from nashcheck.core.watch import Watch
+from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, Pair, equalising, float_matrix, spread
+from nashcheck.verify.solvers.two_players.tableau import Tableau
+
+_ATTEMPTS = 130
+_FAILURES = 30
+
+
+def float_candidates(game: Bimatrix, watch: Watch) -> Iterator[Pair]:
+    """Exact solutions on the bases where floating-point paths end. Rounding can make one wrong.
+
+    Path lengths have a heavy tail, so random labels are tried with a growing cap on the pivots.
+    """
+    m, n = len(game.mine), len(game.theirs)
+    matrices = [float_matrix(game.theirs) + 1, float_matrix(game.mine) + 1]
+    random = np.random.default_rng(0)
+    failures = 0
+    for attempt in range(_ATTEMPTS):
+        basis = _float_path(matrices, random, 20 * 1.1**attempt, watch)
+        if basis is None:
+            continue
+        rows = [i for i in basis if i < m]
+        columns = sorted(set(range(n)) - {label - m for label in basis})
+        if rows:
+            x, y = equalising(game.theirs, columns, rows), equalising(game.mine, rows, columns)
+            if x and y and min(x + y) >= 0:
+                yield spread(x, rows, m), spread(y, columns, n)
+        failures += 1
+        if failures == _FAILURES:
+            return
+
+
+def _float_path(matrices: list[Floats], random: np.random.Generator, cap: float, watch: Watch) -> list[int] | None:
+    """The labels that are basic in the first polytope where a path ends, or None if it outruns the cap."""
+    from nashcheck.core.pivoting import follow
+
+    n, m = matrices[0].shape
+    # A random right-hand side stands in for the lexicographic rule.
+    tables = [np.column_stack([matrix, 1 + 1e-9 * random.random(len(matrix))]) for matrix in matrices]
+    entering = missing = int(random.integers(m + n))
+    order = [1, 0] if missing >= m else [0, 1]
+    labels = np.array([np.roll(np.arange(m + n), -m * side) for side in order])
+    while cap > 0 and entering >= 0:
+        pivots = 2 * math.ceil(min(cap, 2e8 / (m * n)) / 2)
+        entering = follow(tables[order[0]], tables[order[1]], labels, missing, entering, pivots, np.empty(m + n + 1))
+        cap -= pivots
+        watch.work += pivots
+        watch.tick()
+    return labels[order[0], m:].tolist() if entering < 0 else None
+
+
+def exact_path(game: Bimatrix, watch: Watch) -> Pair:
+    """The end of one path in exact arithmetic: slow, but right in every game."""
+    m, n = len(game.mine), len(game.theirs)
+    tableaus = [Tableau(game.theirs, watch), Tableau(game.mine, watch)]
+    side, label = 0, 0
+    while True:
+        watch.work += 1
+        tableau, shift = tableaus[side], side * m
+        c = tableau.nonbasic.index((label - shift) % (m + n))
+        tableau.pivot(tableau.leaving(c), c)
+        side, label = 1 - side, (tableau.nonbasic[c] + shift) % (m + n)
+        if label == 0:
+            return tableaus[0].point()[:m], tableaus[1].point()[:n]

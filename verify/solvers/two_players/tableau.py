@@ -1,0 +1,110 @@
+"""Exact pivoting on the polytope {x >= 0 : Mx <= 1}, for a matrix M of positive integers."""
+
+from collections.abc import Iterator, Sequence
+
+from nashcheck.core.watch import Watch
+
+
+class Tableau:
+    """A fraction-free dictionary: `det * basic[i] + sum(rows[i][j] * nonbasic[j]) = rows[i][-1]`.
+
+    Variables below `dimension` are coordinates and the rest are slacks. Ties are broken lexicographically, so the bases
+    met are the vertices of a perturbed simple polytope: no path cycles, and every true vertex is among them.
+    """
+
+    def __init__(self, matrix: Sequence[Sequence[int]], watch: Watch) -> None:
+        self.dimension = len(matrix[0])
+        self.rows = [[*row, 1] for row in matrix]
+        self.nonbasic = list(range(self.dimension))
+        self.basic = list(range(self.dimension, self.dimension + len(matrix)))
+        self.det = 1
+        self._watch = watch
+
+    def pivot(self, r: int, c: int) -> None:
+        """Swaps `basic[r]` with `nonbasic[c]`. Doing it again undoes it."""
+        self._watch.tick()
+        rows, det, source = self.rows, self.det, self.rows[r]
+        pivot = source[c]
+        for i, row in enumerate(rows):
+            if i != r:
+                factor = row[c]
+                rows[i] = [(entry * pivot - factor * other) // det for entry, other in zip(row, source, strict=True)]
+                rows[i][c] = -factor
+        source[c], self.det = det, pivot
+        self.basic[r], self.nonbasic[c] = self.nonbasic[c], self.basic[r]
+
+    def leaving(self, c: int) -> int:
+        """The row whose variable reaches zero first as `nonbasic[c]` grows."""
+        rows, best = self.rows, -1
+        for i, row in enumerate(rows):
+            if row[c] > 0:
+                order = -1 if best < 0 else row[-1] * rows[best][c] - rows[best][-1] * row[c]
+                if order < 0 or (order == 0 and self._wins_tie(i, best, c)):
+                    best = i
+        return best
+
+    def _wins_tie(self, i: int, other: int, c: int) -> bool:
+        first, second = self.rows[i], self.rows[other]
+        orders = [
+            (variable, first[j] * second[c] - second[j] * first[c])
+            for j, variable in enumerate(self.nonbasic)
+            if variable >= self.dimension
+        ]
+        orders += [(self.basic[r], sign) for r, sign in ((i, 1), (other, -1)) if self.basic[r] >= self.dimension]
+        return min(entry for entry in orders if entry[1])[1] < 0
+
+    def point(self) -> list[int]:
+        """The coordinates and then the slacks, times `det`."""
+        values = [0] * (self.dimension + len(self.basic))
+        for variable, row in zip(self.basic, self.rows, strict=True):
+            values[variable] = row[-1]
+        return values
+
+    def minimise(self, prices: dict[int, int], columns: Sequence[int] | None = None) -> list[int]:
+        """Pivots to a minimum of the priced sum of variables, in `columns` or in all, and returns the reduced costs."""
+        while True:
+            rows = [(prices[v], row) for v, row in zip(self.basic, self.rows, strict=True) if v in prices]
+            costs = [
+                self.det * prices.get(variable, 0) - sum(price * row[j] for price, row in rows)
+                for j, variable in enumerate(self.nonbasic)
+            ]
+            c = min(range(len(costs)) if columns is None else columns, key=costs.__getitem__, default=None)
+            if c is None or costs[c] >= 0:
+                return costs
+            self.pivot(self.leaving(c), c)
+
+    def enter_face(self, zero: list[int]) -> list[int] | None:
+        """Moves to the face on which the variables `zero` vanish, and returns the columns that stay within it."""
+        costs = self.minimise(dict.fromkeys(zero, 1))
+        point = self.point()
+        return None if any(point[v] for v in zero) else [j for j, cost in enumerate(costs) if cost == 0]
+
+    def vertices(self, columns: Sequence[int]) -> Iterator[list[int]]:
+        """The `point` of each vertex that pivots in `columns` reach, once each."""
+        basis = sum(1 << variable for variable in self.basic)
+        bases, supports = {basis}, set()
+        path: list[tuple[int, int, int]] = []
+        position = 0
+        while True:
+            if position == 0:
+                support = sum(1 << v for v, row in zip(self.basic, self.rows, strict=True) if row[-1])
+                if support == basis or support not in supports:
+                    if support != basis:
+                        supports.add(support)
+                    yield self.point()
+            for index in range(position, len(columns)):
+                c = columns[index]
+                r = self.leaving(c)
+                neighbour = basis ^ (1 << self.basic[r]) ^ (1 << self.nonbasic[c])
+                if neighbour not in bases:
+                    bases.add(neighbour)
+                    path.append((r, index, basis))
+                    self.pivot(r, c)
+                    basis, position = neighbour, 0
+                    break
+            else:
+                if not path:
+                    return
+                r, index, basis = path.pop()
+                self.pivot(r, columns[index])
+                position = index + 1

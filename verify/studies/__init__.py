@@ -1,0 +1,1 @@
+"""The commands. Only here are solvers, runs and proofs combined."""

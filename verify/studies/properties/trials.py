@@ -1,0 +1,116 @@
+"""The properties of a learner, each tried on one game."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from nashcheck.core.arrays import Floats
+from nashcheck.games.base import AnyGame
+from nashcheck.learners.agents import LearnerError
+from nashcheck.learners.interface import Claim, DivergenceError, Experiment, Learner, Options
+from nashcheck.verify.convergence.judge import Criteria
+from nashcheck.verify.studies.verification import run_experiment
+from nashcheck.verify.studies.verification_result import Verification
+
+Status = Literal["passed", "failed", "undecided", "skipped"]
+SEEDS = [0, 1]
+
+
+def worst_status(statuses: set[Status]) -> Status:
+    return "failed" if "failed" in statuses else "undecided" if "undecided" in statuses else "passed"
+
+
+@dataclass(frozen=True)
+class Trial:
+    status: Status
+    reason: str = ""
+    verification: Verification | None = None
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A learner as it is to be tested."""
+
+    learner: Learner
+    options: Options
+    claim: Claim
+    steps: int | None
+    tolerance: float | None
+
+    def experiment(self, game: AnyGame, **changes: bool) -> Experiment:
+        return self.learner.prepare(game, replace(self.options, **changes))  # type: ignore[arg-type]
+
+
+def _policies(experiment: Experiment, steps: int) -> Floats:
+    columns = []
+    with suppress(DivergenceError):
+        for stretch in experiment.play(0, steps):
+            columns.append(stretch.policies)
+    return np.hstack(columns)
+
+
+def stays_on_simplex(subject: Subject, game: AnyGame, _effort: int) -> Trial:
+    policies, sizes = _policies(subject.experiment(game), 500), game.layout.sizes
+    totals = np.add.reduceat(policies, np.cumsum([0, *sizes[:-1]]))
+    valid = policies.min() >= 0 and abs(totals - 1).max() < 1e-9
+    return Trial("passed") if valid else Trial("failed", "A policy is not a probability distribution.")
+
+
+def reproduces(subject: Subject, game: AnyGame, _effort: int) -> Trial:
+    first, second = (_policies(subject.experiment(game), 200) for _ in range(2))
+    if np.array_equal(first, second):
+        return Trial("passed")
+    return Trial(
+        "failed", "Two runs with one seed differ. Draw random numbers from `rng`, and keep no state in the class."
+    )
+
+
+def ignores_labels(subject: Subject, game: AnyGame, _effort: int) -> Trial:
+    """The runs are short, since a chaotic learner would amplify the different order of rounding."""
+    experiment, sizes = subject.experiment(game), game.layout.sizes
+    first, second = _policies(experiment, 12), _policies(subject.experiment(game.mirrored(), mirrored=True), 12)
+    if getattr(experiment, "drew_randomly", False):
+        return Trial(
+            "skipped", "The learner draws random numbers of its own, which cannot be relabelled with the actions."
+        )
+    back = np.vstack([part[::-1] for part in np.split(second, np.cumsum(sizes)[:-1])])
+    if first.shape == back.shape and abs(first - back).max() < 1e-5:
+        return Trial("passed")
+    return Trial("failed", "With the actions in reverse order, the run is not the same run reversed.")
+
+
+def converges(subject: Subject, game: AnyGame, effort: int) -> Trial:
+    """`effort` multiplies the length of the runs."""
+    experiment, outcome = subject.experiment(game), subject.claim.outcome
+    steps = effort * (subject.steps or experiment.default_steps[0] // (5 if experiment.feedback == "bandit" else 1))
+    target = outcome if outcome in ("coarse", "correlated") else "nash"
+    criteria = Criteria.of(experiment.feedback == "bandit", subject.tolerance, target)
+    result = run_experiment(experiment, [steps], SEEDS, criteria, None)
+    statuses: set[Status] = set()
+    for run in result.runs:
+        excused = {"average": run.verdict == "converges-in-average", "logit": run.logit_temperatures is not None}
+        if run.verdict == "converges" or excused.get(outcome):
+            statuses.add("passed")
+        elif run.verdict == "inconclusive":
+            statuses.add("passed" if outcome == "average" and run.average_peak < 0.01 else "undecided")
+        else:
+            statuses.add("failed")
+    return Trial(worst_status(statuses), result.reason, result)
+
+
+PROPERTIES: dict[str, Callable[[Subject, AnyGame, int], Trial]] = {
+    "simplex": stays_on_simplex,
+    "seed": reproduces,
+    "relabelling": ignores_labels,
+    "convergence": converges,
+}
+
+
+def attempt(name: str, subject: Subject, game: AnyGame, effort: int) -> Trial:
+    try:
+        return PROPERTIES[name](subject, game, effort)
+    except LearnerError as error:
+        return Trial("failed", str(error))
