@@ -5,41 +5,14 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from importlib.metadata import version
-from typing import Any
 
-from nashcheck.core.numbers import decimal_text
+from nashcheck.core.words import number, numbers
 from nashcheck.games.base import AnyGame
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.reports.document import Block, Code, Section, Table
 
 MOST_ROWS = 100
 _MOST_ACTIONS = 12
-
-
-def number(value: Any) -> str:
-    """Exact if that is short; a rounded exact number is marked with ≈."""
-    if value is None:
-        return "unknown"
-    if isinstance(value, float):
-        return f"{value:.4g}"
-    if not isinstance(value, Fraction):
-        return str(value) if len(str(value)) < 32 else f"≈{float(value):.6g}"
-    if abs(value.numerator) < 10**9 and value.denominator < 10**6:
-        return str(value)
-    rounded = decimal_text(value, 12 if abs(value) > 1 else 6)
-    return rounded if Fraction(rounded) == value else f"≈{rounded}"
-
-
-def numbers(values: Iterable[Fraction | float]) -> str:
-    return ", ".join(map(number, values))
-
-
-def count(amount: int, one: str, many: str = "") -> str:
-    return f"{amount:,} {one if amount == 1 else many or one + 's'}"
-
-
-def tally(counts: Iterable[tuple[str, int]]) -> str:
-    return ", ".join(f"{amount} {verdict}" for verdict, amount in counts)
 
 
 def strategy(actions: Sequence[str], probabilities: Sequence[Fraction | float], *, named: bool = False) -> str:

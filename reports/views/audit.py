@@ -5,9 +5,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from nashcheck.core.words import count, tally
 from nashcheck.reports.document import Block, Document, Section, Table
 from nashcheck.reports.figures import plot
-from nashcheck.reports.phrases import count, reproduction, tally
+from nashcheck.reports.phrases import reproduction
 from nashcheck.reports.views import verification as verification_view
 from nashcheck.verify.studies.audits import Audit, Chart, Gallery, Rows
 

@@ -3,9 +3,10 @@
 from typing import Any
 
 from nashcheck.core.numbers import exact_text
+from nashcheck.core.words import number
 from nashcheck.games.normal_form import Game
 from nashcheck.reports.document import Block, Document, Section, Table
-from nashcheck.reports.phrases import limited, number, strategy, title
+from nashcheck.reports.phrases import limited, strategy, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.verify.studies.checking import Check
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 from statistics import median
 from typing import Any
 
+from nashcheck.core.words import number
 from nashcheck.reports.document import Block, Document, Section, Table, tone
 from nashcheck.reports.figures import plot
-from nashcheck.reports.phrases import number, reproduction, title
+from nashcheck.reports.phrases import reproduction, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.reports.views import solution as solution_view
 from nashcheck.reports.views import verification as single

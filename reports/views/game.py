@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from nashcheck.core.words import count, numbers
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.game_json import game_to_json
 from nashcheck.games.formats.json_text import dump_json
 from nashcheck.games.normal_form import Game
 from nashcheck.reports.document import Block, Code, Document, Section, Table
-from nashcheck.reports.phrases import count, limited, numbers, strategy, title
+from nashcheck.reports.phrases import limited, strategy, title
 
 
 def description(game: AnyGame) -> str:

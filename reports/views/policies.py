@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
+from nashcheck.core.words import number
 from nashcheck.games.layout import Policy
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.reports.document import Block, Table
 from nashcheck.reports.figures import plot
-from nashcheck.reports.phrases import limited, number, strategy
+from nashcheck.reports.phrases import limited, strategy
 from nashcheck.verify.studies.policy_table import policy_table, temptations
 
 _MOST_DRAWN_STATES = 60

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from nashcheck.core.words import count
 from nashcheck.reports.document import Document
-from nashcheck.reports.phrases import MOST_ROWS, count, title
+from nashcheck.reports.phrases import MOST_ROWS, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.verify.certificates.certificate import Recheck
 

@@ -3,10 +3,11 @@
 from typing import Any
 
 from nashcheck.core.numbers import decimal_text, exact_text
+from nashcheck.core.words import count, number, numbers
 from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.reports.document import Block, Document, Section
-from nashcheck.reports.phrases import count, limited, number, numbers, reproduction, strategy, title
+from nashcheck.reports.phrases import limited, reproduction, strategy, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.verify.certificates.certificate import equilibrium_to_json
 from nashcheck.verify.certificates.equilibrium import Equilibrium

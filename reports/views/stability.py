@@ -8,10 +8,11 @@ from typing import Any
 
 import sympy
 
+from nashcheck.core.words import count, number, tally
 from nashcheck.games.normal_form import Game
 from nashcheck.reports.document import Block, Document, Formula, Section, Table, tone
 from nashcheck.reports.figures import plot
-from nashcheck.reports.phrases import count, learner_arguments, limited, number, reproduction, tally, title
+from nashcheck.reports.phrases import learner_arguments, limited, reproduction, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.verify.stability.discrete import update_near
 from nashcheck.verify.stability.flow_analysis import with_symbols

@@ -4,8 +4,9 @@ from collections import Counter
 from statistics import median
 from typing import Any
 
+from nashcheck.core.words import count, number, tally
 from nashcheck.reports.document import Document, Section, Table
-from nashcheck.reports.phrases import count, limited, number, tally
+from nashcheck.reports.phrases import limited
 from nashcheck.verify.studies.sweeps.results import Sweep
 
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
+from nashcheck.core.words import count, number
 from nashcheck.games.normal_form import Game
 from nashcheck.learners.interface import Experiment
 from nashcheck.learners.replay import Replay
 from nashcheck.reports.document import Block, Document, Section, Table, tone
 from nashcheck.reports.figures import plot
-from nashcheck.reports.phrases import count, learner_arguments, limited, number, reproduction, strategy, title
+from nashcheck.reports.phrases import learner_arguments, limited, reproduction, strategy, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.reports.views import policies
 from nashcheck.reports.views import solution as solution_view
