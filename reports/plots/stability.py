@@ -1,14 +1,13 @@
 """The region of stable parameters, the spectrum, and the phase portrait."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import sympy
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from nashcheck.games.normal_form import Game
+from nashcheck.games.loading import load_matrix_game
 from nashcheck.reports.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, figure
 from nashcheck.reports.plots.trajectories import is_simplex, mark_equilibria, simplex_axes, simplex_panels
 from nashcheck.verify.stability.result import Stability
@@ -17,7 +16,9 @@ from nashcheck.verify.stability.trajectories import integrate
 _NAMES = {"alpha": "α", "beta": "β", "temperature": "temperature ε", "gamma": "γ"}
 
 
-def region(condition: Any, axes_symbols: Sequence[Any], values: Mapping[Any, float], marked: bool) -> Figure:
+def region(
+    condition: sympy.Basic, axes_symbols: Sequence[sympy.Symbol], values: Mapping[sympy.Symbol, float], marked: bool
+) -> Figure:
     """`values` has a number for every symbol: the centre of the view for those on the axes."""
     canvas = figure(6, 3.8 if len(axes_symbols) == 2 else 1.3)
     axes = canvas.add_subplot()
@@ -55,8 +56,9 @@ def spectrum(eigenvalues: Sequence[complex]) -> Figure:
     return canvas
 
 
-def portrait(result: Stability, game: Game, values: Mapping[Any, float], duration: float) -> Figure:
-    assert result.system is not None
+def portrait(result: Stability, values: Mapping[sympy.Symbol, float], duration: float) -> Figure:
+    assert result.system and result.game  # noqa: PT018
+    game = load_matrix_game(result.game, "a portrait")
     random, panels = np.random.default_rng(0), simplex_panels(game, result.one_population)[:3]
     starts = ([random.dirichlet([4] * own.count) for own in result.system.populations] for _ in range(3))
     orbits = [integrate(result.system, values, start, duration) for start in starts]

@@ -3,69 +3,25 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from fractions import Fraction
 from typing import Any
 
 import sympy
 
-from nashcheck.core.words import count, number, tally
-from nashcheck.games.normal_form import Game
+from nashcheck.core.words import count, tally
 from nashcheck.reports.document import Block, Document, Formula, Section, Table, tone
 from nashcheck.reports.figures import plot
 from nashcheck.reports.phrases import learner_arguments, limited, reproduction, title
 from nashcheck.reports.views import game as game_view
-from nashcheck.verify.stability.discrete import update_near
-from nashcheck.verify.stability.flow_analysis import with_symbols
 from nashcheck.verify.stability.local import RestPoint
-from nashcheck.verify.stability.result import Stability
-from nashcheck.verify.stability.step_conditions import step_conditions
+from nashcheck.verify.stability.result import Stability, place, plain
+from nashcheck.verify.stability.system import symbols_in
 
 _DETAILED = 4
 
 
-def _entry(value: Any) -> str:
-    if isinstance(value, Fraction) or value.is_Rational:
-        return number(Fraction(value.numerator, value.denominator))
-    return str(value) if value.free_symbols else f"≈{float(value):.4g}"
-
-
-def place(profile: Any, one_population: bool = False) -> str:
-    if profile is None:
-        return "not located"
-    if isinstance(profile, Mapping):
-        return "; ".join(f"{state}: {place(rows)}" for state, rows in profile.items())
-    return " ".join(f"({', '.join(map(_entry, row))})" for row in profile[: 1 if one_population else None])
-
-
-def _words(expression: Any) -> str:
-    return str(expression).replace("**", "^").replace(" & ", " and ")
-
-
-def _formula(expression: Any, before: str = "") -> Formula:
+def _formula(expression: sympy.Basic) -> Formula:
     names = {s: r"\varepsilon" for s in expression.free_symbols if s.name == "temperature"}
-    return Formula(before + sympy.latex(expression, symbol_names=names), _words(expression))
-
-
-def summary(result: Stability) -> str:
-    point = result.points[0]
-    where = (
-        "The rest point" if point.profile is None else f"The rest point {place(point.profile, result.one_population)}"
-    )
-    if point.verdict == "conditional":
-        absent = " or does not exist" * (result.game is None)
-        text = (
-            f"{where} is asymptotically stable when {_words(point.condition)}. Where that fails strictly it is "
-            f"unstable{absent}; "
-            "on the border, the linearisation does not decide."
-        )
-    elif point.verdict == "undecided" and point.profile is None:
-        text = f"Nothing is proved: {point.reason}."
-    else:
-        text = f"{where} is {'asymptotically ' * (point.verdict == 'stable')}{point.verdict}: {point.reason}."
-    if len(result.points) == 1:
-        return text
-    others = Counter(other.verdict for other in result.points[1:])
-    return f"{text} The others: {tally(others.items())}."
+    return Formula(sympy.latex(expression, symbol_names=names), plain(expression))
 
 
 def points_table(result: Stability) -> Table:
@@ -78,7 +34,7 @@ def points_table(result: Stability) -> Table:
 
 
 def update_text(result: Stability, point: RestPoint) -> list[Block]:
-    update = update_near(result.system, point) if result.system else None
+    update = point.update
     if update is None or not update.stepped:
         return []
     # The flow of an optimistic rule depends on its own step.
@@ -103,7 +59,7 @@ def _details(result: Stability, point: RestPoint) -> list[Block]:
         blocks.append(f"The characteristic polynomial on the tangent space{rounded} is the product of:")
         blocks += map(_formula, sympy.Mul.make_args(point.polynomial))
     if point.invasion_rates:
-        blocks.append(f"Unplayed actions invade at the rates {', '.join(map(_words, point.invasion_rates))}.")
+        blocks.append(f"Unplayed actions invade at the rates {', '.join(map(plain, point.invasion_rates))}.")
     if point.eigenvalues:
         counted = (
             " Roots left of, on and right of the imaginary axis: {}, {}, {}.".format(*point.roots)
@@ -121,45 +77,41 @@ def global_blocks(result: Stability) -> list[Block]:
         example = "" if question.profile is None else f" The counterexample is {place(question.profile)}."
         blocks.append(f"Are the rest points Nash equilibria? {answer}. {question.reason}{example}")
     if result.classification:
-        blocks.append(f"The game is {result.classification}.")
+        blocks.append(result.classification.reason)
     if theorem := result.theorem:
         blocks.append(f"{theorem.statement} Checked: {'; '.join(theorem.hypotheses)}.")
         blocks += [
             Formula(f"V={theorem.identity.function}", ""),
             Formula(rf"\dot{{V}}={theorem.identity.derivative}", ""),
         ]
-    if result.step and result.step.power:
-        found, words = step_conditions(result.step), {True: "holds", False: "fails", None: "is undecided"}
-        blocks.append(
-            f"For the step {result.step}, Σh = ∞ {words[found.sum_diverges]} and Σh² < ∞ "
-            f"{words[found.squares_converge]}."
-        )
+    if result.step_conditions:
+        blocks.append(f"For the step {result.step}, {result.step_conditions.reason}")
     return blocks
 
 
-def figures(result: Stability, *, portrait: bool = True) -> list[Block]:
+def figures(result: Stability) -> list[Block]:
     system, point = result.system, result.points[0]
     if system is None or point.profile is None:
         return []
     blocks: list[Block] = []
-    general, chosen = with_symbols(result)
-    if general is not None and general.verdict == "conditional":
-        symbols = sorted(general.condition.free_symbols, key=str)
+    if result.region is not None:
+        symbols = symbols_in([result.region])
+        chosen = {name: float(v) for name, v in system.populations[0].values.items() if v.is_Rational and v > 0}
         values = {symbol: chosen.get(symbol.name, 1.0) for symbol in symbols}
         marked = all(symbol.name in chosen for symbol in symbols[:2])
         rest = "".join(f", at {symbol} = {values[symbol]:g}" for symbol in symbols[2:])
         caption = (
             f"The first rest point is stable in the green region{rest}." + " The cross marks your parameters." * marked
         )
-        blocks.append(plot("stability.region", caption, general.condition, symbols[:2], values, marked))
+        blocks.append(plot("stability.region", caption, result.region, symbols[:2], values, marked))
     if point.eigenvalues:
         blocks.append(plot("stability.spectrum", "The eigenvalues at the first rest point.", point.eigenvalues))
-    if portrait and isinstance(result.game, Game):
-        ones = dict.fromkeys(sorted(system.free_symbols, key=str), 1.0)
+    if result.game:
+        ones = dict.fromkeys(system.free_symbols, 1.0)
         unset = f", with {', '.join(map(str, ones))} set to 1" * bool(ones)
         speed = max(map(abs, point.eigenvalues or [0])) or 1
         caption = f"Three orbits of the flow from their starts (○){unset}, integrated to a relative error of 1e-8."
-        blocks.append(plot("stability.portrait", caption, result, result.game, ones, 100 / speed))
+        blocks.append(plot("stability.portrait", caption, result, ones, 100 / speed))
     return blocks
 
 
@@ -178,7 +130,7 @@ def document(result: Stability) -> Document:
     first, verdicts = points[0].verdict, Counter(point.verdict for point in points)
     finding = first if len(points) == 1 else f"{count(len(points), 'rest point')} ({tally(verdicts.items())})"
     colour = tone(first) if len(verdicts) == 1 else "open"
-    return Document(heading, finding, colour, summary(result), sections, [*(game.notes if game else ()), *result.notes])
+    return Document(heading, finding, colour, result.reason, sections, [*(game.notes if game else ()), *result.notes])
 
 
 def _texts(value: Any) -> Any:
@@ -187,8 +139,8 @@ def _texts(value: Any) -> Any:
     return list(map(_texts, value)) if isinstance(value, tuple) else None if value is None else str(value)
 
 
-def point_json(result: Stability, point: RestPoint) -> dict[str, Any]:
-    update = update_near(result.system, point) if result.system else None
+def point_json(point: RestPoint) -> dict[str, Any]:
+    update = point.update
     return {
         **{name: _texts(getattr(point, name)) for name in ("profile", "verdict", "polynomial", "condition", "reason")},
         "is_nash": point.is_nash,
@@ -202,7 +154,7 @@ def point_json(result: Stability, point: RestPoint) -> dict[str, Any]:
 def json(result: Stability) -> dict[str, Any]:
     question, kind, theorem = result.rest_points_are_nash, result.classification, result.theorem
     return {
-        "points": [point_json(result, point) for point in result.points],
+        "points": list(map(point_json, result.points)),
         "rest_points_are_nash": question and question.answer,
         "counterexample": question and _texts(question.profile),
         "classification": kind and {**vars(kind), "mu": str(kind.mu)},

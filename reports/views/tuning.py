@@ -7,6 +7,7 @@ from nashcheck.reports.phrases import learner_arguments, reproduction, setting_a
 from nashcheck.reports.views import game as game_view
 from nashcheck.reports.views import stability as stability_view
 from nashcheck.reports.views import verification as verification_view
+from nashcheck.verify.stability.result import place
 from nashcheck.verify.studies.tuning import Tuning
 
 
@@ -14,7 +15,7 @@ def document(result: Tuning) -> Document:
     game, heading = result.game, f"Tuning {result.learner} on {title(result.game)}"
     arguments = learner_arguments(result.learner, result.settings, one_population=result.one_population)
     closing = [game_view.section(game), reproduction("tune", game, arguments)]
-    where = f"The rest point is {stability_view.place(result.point.profile, result.one_population)}."
+    where = f"The rest point is {place(result.point.profile, result.one_population)}."
     if result.parameters is None or result.simulation is None:
         return Document(heading, "no parameters", "bad", f"{result.reason} {where}", closing, game.notes)
     runs = result.simulation
@@ -37,7 +38,7 @@ def json(result: Tuning) -> dict[str, Any]:
     return {
         "parameters": result.parameters,
         "reason": result.reason,
-        "point": stability_view.point_json(result.proof, result.point),
+        "point": stability_view.point_json(result.point),
         "confirmed": result.confirmed,
         "simulation": result.simulation and {"verdict": result.simulation.verdict, "shares": result.simulation.shares},
     }

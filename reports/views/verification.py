@@ -48,7 +48,7 @@ def proved(result: Verification) -> list[Section]:
     from nashcheck.reports.views import stability
 
     found = prediction.stability
-    words = [stability.summary(found), found.theorem.statement if found.theorem else ""]
+    words = [found.reason, found.theorem.statement if found.theorem else ""]
     words.append("" if prediction.disagrees else prediction.remark)
     blocks = [" ".join(filter(None, words)), *stability.update_text(found, found.points[0])]
 

@@ -1,4 +1,5 @@
 from . import strategies as strategies
+from .analysing import stability as stability
 from .auditing import audit as audit
 from .core.errors import InputError as InputError
 from .games.converters import from_gambit as from_gambit
@@ -56,7 +57,6 @@ from .verify.studies.properties.checks import check_learner as check_learner
 from .verify.studies.properties.checks import parametrize_with_checks as parametrize_with_checks
 from .verify.studies.properties.falsification import falsify as falsify
 from .verify.studies.solving import solve as solve
-from .verify.studies.stability import stability as stability
 from .verify.studies.sweeps.results import read_sweep as read_sweep
 from .verify.studies.sweeps.running import sweep as sweep
 from .verify.studies.symmetric import symmetric_equilibria as symmetric_equilibria

@@ -45,6 +45,16 @@ class Solution(Displayable):
     continua: tuple[Continuum, ...] = ()
 
 
+def is_symmetric(equilibrium: Equilibrium) -> bool:
+    """An enclosed equilibrium is alone in its ball, and a permuted copy is one too: near equality is equality."""
+    first, slack = equilibrium.profile[0], 2 * (equilibrium.radius or 0)
+    return all(
+        p == q or (slack and abs(p - q) <= slack)
+        for row in equilibrium.profile
+        for p, q in zip(first, row, strict=True)
+    )
+
+
 @dataclass
 class Findings:
     """The state of a search, which stays usable if the search is cut short."""

@@ -9,11 +9,10 @@ import sympy
 from nashcheck.core.arrays import Exact
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import exact_at
-from nashcheck.verify.solvers.solution import Solution
+from nashcheck.verify.solvers.solution import Solution, is_symmetric
 from nashcheck.verify.solvers.two_players.components import nash_subsets
 from nashcheck.verify.stability.flows import UndecidedError
 from nashcheck.verify.stability.system import Strategies, System
-from nashcheck.verify.studies.symmetric import is_symmetric
 
 
 @dataclass(frozen=True, eq=False)

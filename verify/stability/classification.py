@@ -1,22 +1,20 @@
 """The classes of games to which the global theorems apply, decided exactly."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import sympy
-from flint import fmpq, fmpq_mat
 
 from nashcheck.core.errors import InputError
+from nashcheck.core.results import Result
 from nashcheck.games.loading import GameLike, load_matrix_game
-from nashcheck.verify.stability.hurwitz import S
-from nashcheck.verify.stability.roots import count_roots
+from nashcheck.verify.stability.roots import characteristic, count_roots, in_s
 from nashcheck.verify.stability.system import sympy_tables, tangent_basis
 
 MOST_ACTIONS = 24
 
 
 @dataclass(frozen=True)
-class Classification:
+class Classification(Result):
     """`mu` is the least constant with (x - y)·(U(x) - U(y)) <= mu |x - y|², so every game is hypomonotone with it.
 
     A game is monotone if mu <= 0, and strictly so if mu < 0. It is `lossless` if that product is always 0 once the
@@ -28,7 +26,16 @@ class Classification:
     potential: bool
     monotone: bool
     strictly_monotone: bool
-    mu: Any
+    mu: sympy.Expr
+
+    @property
+    def holds(self) -> bool:
+        """Whether the game is monotone or lossless, so that a global result may apply at any parameters."""
+        return self.monotone or self.lossless
+
+    @property
+    def reason(self) -> str:
+        return f"The game is {self}."
 
     def __str__(self) -> str:
         kinds = ["zero-sum"] if self.zero_sum else ["strategically zero-sum"] * self.lossless
@@ -61,10 +68,10 @@ def classify(game: GameLike, *, one_population: bool = False) -> Classification:
     if operator.is_zero_matrix or not len(operator):
         mu, negative, positive = sympy.S.Zero, False, False
     else:
-        polynomial = fmpq_mat(*operator.shape, [fmpq(e.p, e.q) for e in operator]).charpoly().numer()
+        polynomial = characteristic(operator)
         roots = count_roots(polynomial)
         top = max(polynomial.factor()[1], key=lambda item: max(r.real.mid() for r, _ in item[0].complex_roots()))[0]
-        mu = sympy.rootof(sympy.Poly([int(c) for c in top.coeffs()[::-1]], S), top.degree() - 1)
+        mu = sympy.rootof(in_s(top), top.degree() - 1)
         mu = mu if one_population else sympy.sqrtdenest(sympy.sqrt(mu))
         negative, positive = roots.left == operator.rows, roots.right > 0
     ratios = {-q / p if p else sympy.nan for p, q in zip(a, b, strict=True) if p or q}

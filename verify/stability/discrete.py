@@ -1,11 +1,9 @@
 """From the flow to the update with a constant step, whose Jacobian is I + hA."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import sympy
-
-from nashcheck.verify.stability.local import RestPoint
 from nashcheck.verify.stability.system import System
 
 
@@ -32,20 +30,14 @@ class Update:
         return -math.log(10) / rate if rate < 0 else math.inf
 
 
-def update_near(system: System, point: RestPoint) -> Update | None:
-    if point.verdict != "stable" or point.face_eigenvalues is None or not (point.abscissa or 0) < 0:
-        return None
+def update_near(system: System, within_face: Sequence[complex], invasions: Sequence[complex]) -> Update | None:
+    """From the eigenvalues at a stable rest point. None if rounding has put one on the axis, or a rate is a symbol."""
     # The common level of scores or of memory never reaches the policy, but it can still overflow.
-    levels = [
-        rate
-        for own in system.populations
-        for rate in (own.forgetting, own.decay if own.has_memory else sympy.S.Zero)
-        if rate
-    ]
-    if any(rate.free_symbols for rate in levels):
+    levels = [rate for own in system.populations for rate in (own.forgetting, own.has_memory and own.decay) if rate]
+    if any(rate.free_symbols for rate in levels) or any(value.real >= 0 for value in (*within_face, *invasions)):
         return None
-    stepped = [*point.face_eigenvalues, *map(complex, levels)]
-    invasions = [float(rate) for rate in point.invasion_rates]
-    if system.flow.choice.intrinsic:
-        stepped += invasions
-    return Update(tuple(stepped), tuple(invasions) if system.flow.choice.tempered else ())
+    choice = system.flow.choice
+    return Update(
+        stepped=(*within_face, *map(complex, levels), *(invasions if choice.intrinsic else ())),
+        exponential=tuple(rate.real for rate in invasions if choice.tempered),
+    )

@@ -7,11 +7,20 @@ from typing import Any, Literal
 import numpy as np
 import sympy
 
+from nashcheck.core.arrays import Exact
 from nashcheck.core.errors import InputError
+from nashcheck.core.results import Result
 from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.verify.stability.flows import Population, find_flow
 from nashcheck.verify.stability.quadratic import is_positive_semidefinite
 from nashcheck.verify.stability.system import System, sympy_tables
+
+_FINDINGS = {
+    "conserved": "is identically 0",
+    "nonincreasing": "is never positive",
+    "increases": "is positive at the witness",
+    "undecided": "was not found to be positive, but is not proved never to be",
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,10 @@ class Identity:
     derivative: str
 
 
+def forgets(own: Population) -> bool:
+    return own.softmax and own.f.has(*own.z)
+
+
 def identity(own: Population) -> Identity | None:
     """Finds which identity the flow obeys, by expanding both sides; None if it obeys none."""
     star = [sympy.Dummy(positive=True) for _ in range(own.count - 1)]
@@ -34,8 +47,7 @@ def identity(own: Population) -> Identity | None:
     # The gradient of V. Constants in it do not matter, as rates of probabilities sum to 0.
     slope = own.x - target if euclidean else -own.temperature * target / own.x
     change = sympy.Add(*(slope * np.array(own.policy_rate()).ravel() / values.get("gamma", 1)))
-    forgets = own.softmax and own.f.has(*own.z)
-    scores = np.array([own.temperature * sympy.log(p) for p in own.x]) * int(forgets)
+    scores = np.array([own.temperature * sympy.log(p) for p in own.x]) * int(forgets(own))
     claimed = (own.x - target) @ (own.u - scores)
     if own.has_memory:
         change += values["beta"] / values["alpha"] * ((own.r - target) @ np.array(own.g).ravel())
@@ -46,34 +58,59 @@ def identity(own: Population) -> Identity | None:
         return None
     distance = r"\frac{1}{2}\|x-x^*\|^2" if euclidean else r"\varepsilon\," * own.softmax + r"\mathrm{KL}(x^*\|x)"
     function = distance + "/\\gamma" * ("gamma" in values) + r"+\frac{\beta}{2\alpha}\|r-x^*\|^2" * own.has_memory
-    derivative = (
-        r"(x-x^*)\cdot" + (r"(U(x)-\varepsilon\log x)" if forgets else " U(x)") + r"-\beta\|x-r\|^2" * own.has_memory
-    )
-    return Identity(forgets, own.has_memory, function, derivative)
+    pull = r"(U(x)-\varepsilon\log x)" if forgets(own) else " U(x)"
+    derivative = r"(x-x^*)\cdot" + pull + r"-\beta\|x-r\|^2" * own.has_memory
+    return Identity(forgets(own), own.has_memory, function, derivative)
 
 
 @dataclass(frozen=True)
-class LyapunovCheck:
+class LyapunovCheck(Result):
     """What the candidate's time `derivative` does inside the simplex. `witness` is a point at which it is positive."""
 
     verdict: Literal["conserved", "nonincreasing", "increases", "undecided"]
-    derivative: Any
-    witness: dict[Any, Any] | None = None
+    derivative: sympy.Expr
+    witness: Mapping[sympy.Symbol, sympy.Rational] | None = None
+
+    @property
+    def holds(self) -> bool:
+        return self.verdict in ("conserved", "nonincreasing")
+
+    @property
+    def reason(self) -> str:
+        return f"Inside the simplex, the candidate's derivative along the flow {_FINDINGS[self.verdict]}."
 
 
 def check_lyapunov(
     game: GameLike,
     learner: Any,
-    candidate: Callable[[list[Any], list[Any]], Any],
+    candidate: Callable[[list[Exact], list[Exact]], sympy.Expr],
     *,
     settings: Mapping[str, object] | None = None,
     one_population: bool = False,
 ) -> LyapunovCheck:
-    """Differentiates `candidate(x, r)` along the flow.
+    """Checks whether a candidate Lyapunov function ever increases along a learner's flow.
 
-    `x[k]` and `r[k]` are population k's policy and memory, as symbols.
-    Symbols in the candidate that are named like a parameter stand for it.
+    Parameters
+    ----------
+    game
+        A matrix game, its name or its path.
+    learner
+        Anything that `stability` takes as one.
+    candidate
+        A function of `x` and `r`, where `x[k]` and `r[k]` are population k's policy and memory, as symbols. Symbols in
+        its value that are named like a parameter stand for it.
+    settings
+        Values of the learner's parameters. The others stay positive symbols.
+    one_population
+        Whether one population plays a symmetric game against itself.
 
+    Returns
+    -------
+    LyapunovCheck
+        Its `verdict` is `conserved`, `nonincreasing`, `increases` with a `witness`, or `undecided`.
+
+    Examples
+    --------
     >>> check_lyapunov("rps", "p-rl", lambda x, r: -sum(sympy.log(p) for row in x for p in row)).verdict
     'conserved'
     """
@@ -113,7 +150,7 @@ def check_lyapunov(
     return LyapunovCheck("undecided", derivative)
 
 
-def _never_positive(derivative: Any, variables: list[Any]) -> bool:
+def _never_positive(derivative: sympy.Expr, variables: list[sympy.Symbol]) -> bool:
     """Proved when it is a sum of positive multiples of quadratics that are nowhere positive."""
     top, bottom = sympy.fraction(derivative)
     if not (bottom.is_positive and top.is_polynomial() and sympy.Poly(top, *variables).total_degree() <= 2):

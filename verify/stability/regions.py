@@ -12,6 +12,7 @@ from flint import ctx, fmpq, fmpq_poly
 
 from nashcheck.verify.stability.balls import midpoint
 from nashcheck.verify.stability.hurwitz import Ring, coefficients, factored
+from nashcheck.verify.stability.system import symbols_in
 
 # Beyond these sizes no cells are computed, and a condition keeps parts that might be redundant.
 _MOST_VARIABLES = 3
@@ -42,7 +43,7 @@ def positive_region(polynomials: Sequence[Any], ring: Ring) -> Region:
     signs = _signs(expressions)
     if signs and not any(map(all, signs)):
         # If they cannot all be positive even when each is raised a little, they cannot all be 0 or more.
-        raised = _signs(list(map(_raised, expressions))) if all(s.is_positive for s in _symbols(expressions)) else []
+        raised = _signs(list(map(_raised, expressions))) if all(s.is_positive for s in symbols_in(expressions)) else []
         return Region(sympy.false, bool(raised) and not any(map(all, raised)))
     if never:
         return Region(sympy.false, False)
@@ -55,13 +56,9 @@ def positive_region(polynomials: Sequence[Any], ring: Ring) -> Region:
     return Region(sympy.And(*(_in_own_symbols(expressions[i], undo) for i in needed)), False)
 
 
-def _symbols(expressions: Sequence[Any]) -> list[Any]:
-    return sorted(set().union(*(expression.free_symbols for expression in expressions)), key=str)
-
-
 def _signs(expressions: Sequence[Any]) -> list[list[bool]]:
     """For each open cell, which expressions are positive in it. Empty if that is too much work."""
-    symbols = _symbols(expressions)
+    symbols = symbols_in(expressions)
     if not 0 < len(symbols) <= _MOST_VARIABLES:
         return []
     ring = Ring(symbols)

@@ -1,13 +1,15 @@
 """Whether the rest points of a flow are Nash equilibria at all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import sympy
 
+from nashcheck.games.base import AnyGame
+from nashcheck.games.layout import Nested
 from nashcheck.games.loading import load_matrix_game
-from nashcheck.games.normal_form import Game
-from nashcheck.verify.stability.flows import Flow, Population, UndecidedError, Values
+from nashcheck.verify.stability.flows import Population, UndecidedError
 from nashcheck.verify.stability.local import RestPoint
 from nashcheck.verify.stability.system import System, sympy_tables
 from nashcheck.verify.stability.transcendental import enclosed_points
@@ -21,8 +23,8 @@ class NashQuestion:
 
     answer: bool | None
     reason: str
-    game: Game | None = None
-    profile: Any = None
+    game: AnyGame | None = None
+    profile: Nested[sympy.Expr] | None = None
 
 
 def rest_kind(own: Population) -> Kind:
@@ -37,7 +39,7 @@ def rest_kind(own: Population) -> Kind:
     return "other"
 
 
-def nash_question(kind: Kind, game: Game | None, points: list[RestPoint], flow: Flow, values: Values) -> NashQuestion:
+def nash_question(kind: Kind, game: AnyGame | None, points: Sequence[RestPoint], own: Population) -> NashQuestion:
     if kind == "nash":
         return NashQuestion(True, "Inside the simplex, the equations for rest are those of a Nash equilibrium.")
     what = (
@@ -50,11 +52,11 @@ def nash_question(kind: Kind, game: Game | None, points: list[RestPoint], flow: 
             return NashQuestion(
                 False, f"{what} In this game one is proved not to be a Nash equilibrium.", game, point.profile
             )
-    numeric = {name: value if value.is_Rational else sympy.S.One for name, value in values.items()}
+    numeric = {name: value if value.is_Rational else sympy.S.One for name, value in own.values.items()}
     for name in ("anti-coordination", "hawk-dove", "chicken"):
         example = load_matrix_game(name, "a counterexample")
         try:
-            found = enclosed_points(System(sympy_tables(example.payoffs), flow, [numeric]), starts=6)
+            found = enclosed_points(System(sympy_tables(example.payoffs), own.flow, [numeric]), starts=6)
             wrong = next((point for point in found if point.is_nash is False), None)
         except (UndecidedError, ValueError):
             continue

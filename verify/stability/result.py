@@ -1,33 +1,49 @@
-"""What `stability` returns."""
+"""What `stability` returns, and how an analysis that is cut short keeps what it proved."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 
-from nashcheck.core.results import Displayable
+import sympy
+
+from nashcheck.core.results import Result
+from nashcheck.core.watch import TimeUpError, Watch
+from nashcheck.core.words import number, tally
 from nashcheck.games.base import AnyGame
+from nashcheck.games.layout import Nested
 from nashcheck.learners.schedules import Schedule
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.stability.classification import Classification
+from nashcheck.verify.stability.flows import UndecidedError
 from nashcheck.verify.stability.local import RestPoint
 from nashcheck.verify.stability.rest_points import NashQuestion
+from nashcheck.verify.stability.step_conditions import StepConditions
 from nashcheck.verify.stability.system import System
 from nashcheck.verify.stability.theorems import Theorem
 
 
-@dataclass
-class Stability(Displayable):
-    """What is proved about a learner's flow on a game. `game` is None when payoffs are symbols."""
+@dataclass(frozen=True)
+class Stability(Result):
+    """What is proved about a learner's flow on a game. `game` is None when payoffs are symbols.
+
+    `points` has the most mixed equilibrium first. `region` is the condition under which that point is stable, with the
+    main parameters as symbols even where they were set; it is None if that does not depend on them, or was not worked
+    out. `step_conditions` are those of a `step` that shrinks.
+    """
 
     game: AnyGame | None
     learner: str
     settings: Mapping[str, object]
     one_population: bool
-    points: list[RestPoint] = field(default_factory=list)
+    points: tuple[RestPoint, ...] = ()
     rest_points_are_nash: NashQuestion | None = None
     classification: Classification | None = None
     theorem: Theorem | None = None
+    region: sympy.Basic | None = None
     step: Schedule | None = None
-    notes: list[str] = field(default_factory=list)
+    step_conditions: StepConditions | None = None
+    notes: tuple[str, ...] = ()
     system: System | None = field(default=None, repr=False)
     solution: Solution | None = field(default=None, repr=False)
 
@@ -36,13 +52,57 @@ class Stability(Displayable):
         """Whether some rest point is proved stable, outright or under a condition."""
         return any(point.verdict in ("stable", "conditional") for point in self.points)
 
+    @property
+    def reason(self) -> str:
+        point, others = self.points[0], Counter(other.verdict for other in self.points[1:])
+        where = "The rest point" + f" {place(point.profile, self.one_population)}" * (point.profile is not None)
+        if point.verdict == "conditional":
+            absent = "" if self.game else " or does not exist"
+            text = (
+                f"{where} is asymptotically stable when {plain(point.condition)}. Where that fails strictly it is "
+                f"unstable{absent}; on the border, the linearisation does not decide."
+            )
+        elif point.verdict == "undecided" and point.profile is None:
+            text = f"Nothing is proved: {point.reason}."
+        else:
+            text = f"{where} is {'asymptotically ' * (point.verdict == 'stable')}{point.verdict}: {point.reason}."
+        return f"{text} The others: {tally(others.items())}." if others else text
 
-def give_up(result: Stability, reason: str) -> None:
-    """Marks every point that was still waiting for its analysis."""
-    waiting = [index for index, point in enumerate(result.points) if not point.reason]
-    for index in waiting:
-        result.points[index] = replace(result.points[index], reason=reason)
-    if not result.points:
-        result.points.append(RestPoint(None, "undecided", reason, None))
-    elif not waiting:
-        result.notes.append(f"The analysis is unfinished: {reason}.")
+    def noting(self, *notes: str) -> "Stability":
+        return replace(self, notes=(*self.notes, *notes))
+
+
+def last_stage(result: Stability, stages: Iterable[Stability], watch: Watch, late: str) -> Stability:
+    """Runs an analysis that yields all it has proved after each step, starting from `result`.
+
+    If it cannot go on, the points that were still waiting say why; `late` is the reason when time has run out.
+    """
+    try:
+        with watch.enforced():
+            for stage in stages:
+                result = stage
+        return result
+    except (UndecidedError, TimeUpError) as error:
+        reason = str(error) or late
+    points = result.points or (RestPoint(),)
+    if all(point.reason for point in points):
+        return result.noting(f"The analysis is unfinished: {reason}.")
+    return replace(result, points=tuple(replace(point, reason=point.reason or reason) for point in points))
+
+
+def plain(expression: sympy.Basic) -> str:
+    return str(expression).replace("**", "^").replace(" & ", " and ")
+
+
+def place(profile: Nested[sympy.Expr] | None, one_population: bool = False) -> str:
+    if profile is None:
+        return "not located"
+    if isinstance(profile, dict):
+        return "; ".join(f"{state}: {place(rows)}" for state, rows in profile.items())
+    return " ".join(f"({', '.join(map(_entry, row))})" for row in profile[: 1 if one_population else None])
+
+
+def _entry(value: Fraction | sympy.Expr) -> str:
+    if isinstance(value, Fraction) or value.is_Rational:
+        return number(Fraction(value.numerator, value.denominator))
+    return str(value) if value.free_symbols else f"≈{float(value):.4g}"

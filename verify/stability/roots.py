@@ -1,9 +1,12 @@
 """Where the roots of a polynomial with numeric coefficients lie, decided exactly."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
-from flint import arb, arb_poly, ctx, fmpq, fmpz_poly
+import sympy
+from flint import arb, arb_poly, ctx, fmpq, fmpq_mat, fmpz_poly
+
+from nashcheck.verify.stability.hurwitz import S
 
 
 class RootCount(NamedTuple):
@@ -14,8 +17,16 @@ class RootCount(NamedTuple):
     right: int
 
 
-def count_roots(polynomial: Any) -> RootCount:
-    """For an `fmpz_poly`."""
+def characteristic(matrix: sympy.Matrix) -> fmpz_poly:
+    """The characteristic polynomial of a rational matrix, times the least positive number that clears its fractions."""
+    return fmpq_mat(*matrix.shape, [fmpq(entry.p, entry.q) for entry in matrix]).charpoly().numer()
+
+
+def in_s(polynomial: fmpz_poly) -> sympy.Poly:
+    return sympy.Poly([int(c) for c in polynomial.coeffs()[::-1]], S)
+
+
+def count_roots(polynomial: fmpz_poly) -> RootCount:
     left = on_axis = right = 0
     for factor, power in polynomial.factor()[1]:
         coefficients, degree = factor.coeffs(), factor.degree()
@@ -31,7 +42,7 @@ def count_roots(polynomial: Any) -> RootCount:
     return RootCount(left, on_axis, right)
 
 
-def _signs(polynomial: Any, *, real_only: bool) -> list[int]:
+def _signs(polynomial: fmpz_poly, *, real_only: bool) -> list[int]:
     """Of the real parts of the roots, none of which may be 0."""
     bits = 64
     while True:
@@ -42,12 +53,12 @@ def _signs(polynomial: Any, *, real_only: bool) -> list[int]:
         bits *= 2
 
 
-def eigenvalues(polynomial: Any) -> list[complex]:
-    return [complex(root) for root, power in polynomial.complex_roots() for _ in range(power)]
+def eigenvalues(polynomial: fmpz_poly) -> tuple[complex, ...]:
+    return tuple(complex(root) for root, power in polynomial.complex_roots() for _ in range(power))
 
 
-def ball_verdict(polynomial: Any) -> str:
-    """For a monic `arb_poly`: stable, unstable or undecided. Balls can never show that a root is on the axis."""
+def ball_verdict(polynomial: arb_poly) -> Literal["stable", "unstable", "undecided"]:
+    """For a monic polynomial. Balls can never show that a root is on the axis."""
     if _sign_changes(polynomial.coeffs()) == 0:
         return "stable"
     # A shift also steps around the zeros that stop Routh's table.
@@ -57,7 +68,7 @@ def ball_verdict(polynomial: Any) -> str:
     return "undecided"
 
 
-def _sign_changes(rising: Sequence[Any]) -> int | None:
+def _sign_changes(rising: Sequence[arb]) -> int | None:
     """In the first column of Routh's table, which is the number of roots to the right. None if a sign is in doubt."""
     upper, lower = list(rising[::-2]), list(rising[-2::-2]) if len(rising) > 1 else []
     changes = 0

@@ -1,31 +1,36 @@
 """The conditions of stochastic approximation on step sizes, decided symbolically."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import sympy
 
 from nashcheck.core.errors import InputError
+from nashcheck.core.results import Result
 from nashcheck.learners.schedules import schedule
 
 N = sympy.Symbol("n", positive=True)
+WORDS = {True: "holds", False: "fails", None: "is undecided"}
 
 
 @dataclass(frozen=True)
-class StepConditions:
-    """None means undecided."""
+class StepConditions(Result):
+    """For the `step` h, as an expression in n. None means undecided, in `holds` too."""
 
-    step: Any
+    step: sympy.Expr
     sum_diverges: bool | None
     squares_converge: bool | None
 
     @property
-    def holds(self) -> bool | None:
+    def holds(self) -> bool | None:  # type: ignore[override]
         both = (self.sum_diverges, self.squares_converge)
         return False if False in both else None if None in both else True
 
+    @property
+    def reason(self) -> str:
+        return f"Σh = ∞ {WORDS[self.sum_diverges]} and Σh² < ∞ {WORDS[self.squares_converge]}."
 
-def _expression(step: object) -> Any:
+
+def _expression(step: object) -> sympy.Expr:
     if not isinstance(step, sympy.Expr):
         found = schedule("step", step)
         return sympy.Rational(found.scale) * (N - 1 + sympy.Rational(found.offset)) ** -sympy.Rational(found.power)
@@ -35,7 +40,7 @@ def _expression(step: object) -> Any:
     return sympy.nsimplify(step.subs(index[0], N) if index else step, rational=True)
 
 
-def _limit(expression: Any) -> Any:
+def _limit(expression: sympy.Expr) -> sympy.Expr | None:
     """None unless the expression is built from powers, exponentials and logarithms, where limits are decidable."""
     if any(function.func not in (sympy.log, sympy.exp) for function in expression.atoms(sympy.Function)):
         return None
@@ -53,7 +58,7 @@ def _limit(expression: Any) -> Any:
         return None
 
 
-def _diverges(term: Any) -> bool | None:
+def _diverges(term: sympy.Expr) -> bool | None:
     """By comparison with Bertrand's series 1/n, 1/(n log n), 1/(n log n log log n), ..."""
     scale, logarithm = N, N
     for _ in range(3):

@@ -1,6 +1,6 @@
 """A flow on a game: its payoffs, and its Jacobian on the tangent space, in any kind of number."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -32,19 +32,37 @@ class Linearisation:
     invasion_rates: list[Any]
     memory_rates: list[Any]
 
+    @property
+    def other_rates(self) -> list[Any]:
+        return self.invasion_rates + self.memory_rates
+
 
 class System:
     """`tables[k]` holds sympy payoffs as in `Game.payoffs`. With one population, every player uses the first policy."""
 
     def __init__(self, tables: Exact, flow: Flow, values: Sequence[Values]) -> None:
         self.tables, self.flow, self.players = tables, flow, len(tables)
-        self.populations = [Population(flow, tables.shape[1 + k], own) for k, own in enumerate(values)]
-        for population in self.populations:
+        self.populations: list[Population] = []
+        for count, own in zip(tables.shape[1:], values, strict=False):
+            # Populations that are alike share one object, so that their algebra is done once.
+            twins = (other for other in self.populations if (other.count, other.values) == (count, own))
+            self.populations.append(next(twins, None) or Population(flow, count, own))
+        for population in set(self.populations):
             population.check_stays_on_simplex()
         self._converted: dict[Arithmetic, Exact] = {exactly: tables}
 
     def everyone(self, strategies: Strategies) -> list[Exact]:
         return [strategies[k % len(strategies)] for k in range(self.players)]
+
+    def profile(self, strategies: Strategies) -> tuple[tuple[sympy.Expr, ...], ...]:
+        return tuple(map(tuple, self.everyone(strategies)))
+
+    def strategies(self, profile: Iterable[Sequence[sympy.Expr]]) -> Strategies:
+        """The inverse of `profile`."""
+        return [np.array(row) for row in profile][: len(self.populations)]
+
+    def with_values(self, values: Values) -> "System":
+        return System(self.tables, self.flow, [values] * len(self.populations))
 
     def _contract(self, k: int, strategies: Strategies, kept: Sequence[int], number: Arithmetic) -> Exact:
         if number not in self._converted:
@@ -144,9 +162,12 @@ class System:
         return differences
 
     @property
-    def free_symbols(self) -> set[Any]:
-        values = [value for own in self.populations for value in own.values.values()]
-        return set().union(*(entry.free_symbols for entry in (*values, *self.tables.flat)))
+    def free_symbols(self) -> list[sympy.Symbol]:
+        return symbols_in([*(value for own in self.populations for value in own.values.values()), *self.tables.flat])
+
+
+def symbols_in(expressions: Iterable[sympy.Basic]) -> list[sympy.Symbol]:
+    return sorted({symbol for expression in expressions for symbol in expression.free_symbols}, key=str)
 
 
 def sympy_tables(payoffs: Exact) -> Exact:

@@ -6,7 +6,7 @@ from typing import Literal
 import sympy
 
 from nashcheck.verify.stability.classification import Classification
-from nashcheck.verify.stability.lyapunov import Identity, identity
+from nashcheck.verify.stability.lyapunov import Identity, forgets, identity
 from nashcheck.verify.stability.system import System
 
 
@@ -21,7 +21,10 @@ class Theorem:
 
 
 def global_theorem(system: System, kind: Classification, has_interior_equilibrium: bool) -> Theorem | None:
-    found = set(map(identity, system.populations))
+    # No result applies then, and the identity is slow to expand.
+    if not (kind.holds or any(map(forgets, system.populations))):
+        return None
+    found = set(map(identity, set(system.populations)))
     if len(found) != 1 or (proved := found.pop()) is None:
         return None
     values = [value for own in system.populations for value in own.values.values()]
@@ -41,8 +44,6 @@ def global_theorem(system: System, kind: Classification, has_interior_equilibriu
     everywhere = "From every start inside the simplex, the flow converges to a Nash equilibrium."
     if kind.strictly_monotone:
         return Theorem("converges", everywhere, (*checked, "the game is strictly monotone"), proved)
-    if not (kind.monotone or kind.lossless):
-        return None
     tame = "the game is monotone" if kind.monotone else "the game is monotone once a player's payoffs are rescaled"
     if proved.anchored and has_interior_equilibrium:
         return Theorem("converges", everywhere, (*checked, tame, interior), proved)

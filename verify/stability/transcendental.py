@@ -16,7 +16,7 @@ from nashcheck.verify.stability.local import RestPoint, ball_point
 from nashcheck.verify.stability.system import Strategies, System
 
 _RADIUS = 2.0**-250
-_SHOWN_DIGITS = 15
+_SHOWN_DIGITS, _SHOWN_RADIUS = 15, 1e-14
 
 
 def enclosed_points(system: System, starts: int) -> Iterator[RestPoint]:
@@ -93,7 +93,6 @@ def _enclosed(system: System, guess: list[Floats]) -> RestPoint | None:
     if not (inside and all(p > 0 for x in balls for p in x)):
         return None
     unequal = any(u[0] > other or u[0] < other for u in system.payoffs(balls, in_balls) for other in u)
-    shown = [[sympy.Float(sympy.Rational(midpoint(p)), _SHOWN_DIGITS) for p in x] for x in system.everyone(balls)]
-    return ball_point(
-        system, balls, orders, tuple(map(tuple, shown)), False if unequal else None, 10.0 ** (1 - _SHOWN_DIGITS)
-    )
+    shown = [np.array([sympy.Float(sympy.Rational(midpoint(p)), _SHOWN_DIGITS) for p in x]) for x in balls]
+    point = RestPoint(profile=system.profile(shown), is_nash=False if unequal else None, radius=_SHOWN_RADIUS)
+    return ball_point(system, point, balls, orders)

@@ -1,22 +1,19 @@
 """What is proved about a learner, set beside what `verify` observed."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
-import sympy
 
-from nashcheck.core.watch import TimeUpError, Watch
+from nashcheck.core.watch import Watch
 from nashcheck.learners.dynamic import DynamicExperiment
-from nashcheck.verify.stability.discrete import Update, update_near
-from nashcheck.verify.stability.flow_analysis import analyse
-from nashcheck.verify.stability.flows import Flow, UndecidedError
-from nashcheck.verify.stability.local import RestPoint
-from nashcheck.verify.stability.result import Stability, give_up
-from nashcheck.verify.stability.system import sympy_tables
-
-if TYPE_CHECKING:
-    from nashcheck.verify.studies.verification_result import Verification
+from nashcheck.verify.convergence.judge import Criteria, Verdict
+from nashcheck.verify.convergence.runs import Run
+from nashcheck.verify.solvers.solution import Solution
+from nashcheck.verify.stability.flow_analysis import analyse, with_region
+from nashcheck.verify.stability.flows import Flow
+from nashcheck.verify.stability.result import Stability, last_stage
+from nashcheck.verify.stability.system import System, sympy_tables
 
 _SECONDS = 8
 # From a random start to the floor below which a run has converged, within the first half of the run.
@@ -25,81 +22,81 @@ _DIGITS_NEEDED = 2 * 6
 
 @dataclass(frozen=True)
 class Prediction:
+    """`remark` says how the runs bear on what is proved, if there is anything to say."""
+
     stability: Stability
     disagrees: bool
     remark: str
 
 
-def predict(observed: "Verification", experiment: DynamicExperiment) -> Prediction | None:
-    options, watch = experiment.options, Watch(_SECONDS)
-    proved = Stability(experiment.game, experiment.learner.name, options.settings, options.one_population)
-    proved.solution, proved.step = observed.solution, experiment.schedule
+def predict(
+    experiment: DynamicExperiment,
+    solution: Solution,
+    *,
+    runs: Sequence[Run],
+    steps: int,
+    criteria: Criteria,
+    verdict: Verdict,
+) -> Prediction | None:
+    """Analyses the flow at the parameters of the runs, and compares. None if the learner has no smooth flow."""
     if not experiment.learner.choice.smooth:
         return None
-    try:
-        with watch.enforced():
-            flow = Flow.of_learner(experiment.learner)
-            last_step = experiment.schedule.sizes(observed.steps - 1, observed.steps)[0]
-            values = [flow.values({"step": last_step, **own}, [*own, "step"]) for own in experiment.values]
-            analyse(proved, sympy_tables(experiment.game.payoffs), flow, values, watch)
-    except (UndecidedError, TimeUpError) as error:
-        give_up(proved, str(error) or f"it takes more than {_SECONDS} s; run stability itself")
-    return Prediction(proved, *_compared(observed, experiment, proved))
+    game, learner, options, schedule = experiment.game, experiment.learner, experiment.options, experiment.schedule
+    blank = Stability(game, learner.name, options.settings, options.one_population, step=schedule, solution=solution)
+    watch, last_step = Watch(_SECONDS), float(schedule.sizes(steps - 1, steps)[0])
+
+    def stages() -> Iterator[Stability]:
+        flow = Flow.of_learner(learner)
+        values = [flow.values({"step": last_step, **own}, [*own, "step"]) for own in experiment.values]
+        yield from analyse(blank, System(sympy_tables(game.payoffs), flow, values))
+
+    proved = last_stage(blank, stages(), watch, f"it takes more than {_SECONDS} s; run stability itself")
+    blame = _blame(proved, experiment, steps, last_step)
+    return Prediction(with_region(proved, watch), *_compared(proved, runs, criteria.noisy, verdict, blame))
 
 
-def _reached(observed: "Verification", point: RestPoint) -> bool:
-    target = np.array(sympy.flatten(point.profile), dtype=float)
-    near = 0.05 if observed.criteria.noisy else 1e-3
-    settled = (run for run in observed.runs if run.verdict in ("converges", "converges-elsewhere"))
-    return any(abs(np.concatenate(run.profile) - target).max() < near for run in settled)
-
-
-def _compared(observed: "Verification", experiment: DynamicExperiment, proved: Stability) -> tuple[bool, str]:
+def _compared(proved: Stability, runs: Sequence[Run], noisy: bool, verdict: Verdict, blame: str) -> tuple[bool, str]:
+    """Whether proof and runs disagree, and the remark."""
     points = [point for point in proved.points if point.profile is not None]
-    reached = [point for point in points if _reached(observed, point)]
-    if any(point.verdict == "unstable" for point in reached):
-        return (
-            True,
-            "A run settles where the flow is proved unstable. It may have started on a symmetry that it never leaves.",
-        )
-    stable = [point for point in points if point.verdict == "stable"]
-    if all(run.verdict in ("converges", "converges-elsewhere") for run in observed.runs):
-        if proved.theorem and proved.theorem.conclusion == "conserved":
+    ends = [np.concatenate(run.profile) for run in runs if run.verdict in ("converges", "converges-elsewhere")]
+    near = 0.05 if noisy else 1e-3
+    reached = {point.verdict for point in points if any(point.distance(end) < near for end in ends)}
+    found, conclusion = {point.verdict for point in points}, proved.theorem.conclusion if proved.theorem else ""
+    if "unstable" in reached:
+        cause = "It may have started on a symmetry that it never leaves."
+        return True, f"A run settles where the flow is proved unstable. {cause}"
+    if len(ends) == len(runs):
+        if conclusion == "conserved":
+            cause = "the runs owe their rest to the start or to the steps"
+            return True, f"The flow is proved never to converge, so {cause}."
+        worst = max(runs, key=lambda run: (run.verdict != "converges", run.tail_peak))
+        if noisy and verdict == "converges-elsewhere" and not worst.logit_temperatures:
             return (
-                True,
-                "The flow is proved never to converge, so the runs owe their rest to the start or to the steps.",
+                "stable" in found,
+                "With sampled payoffs, a run can stick where it no longer tries the better action.",
             )
-        agreed = any(point.verdict == "stable" for point in reached)
-        if (
-            observed.criteria.noisy
-            and observed.verdict == "converges-elsewhere"
-            and not observed.worst.logit_temperatures
-        ):
-            return bool(stable), "With sampled payoffs, a run can stick where it no longer tries the better action."
-        return False, "The runs settle where the flow is proved stable." * agreed
-    if not stable or proved.system is None:
-        settled = bool(points) and all(point.verdict in ("unstable", "neutral") for point in points)
-        return False, "No rest point that was found attracts the flow, which agrees with the runs." * settled
-    updates = [update for point in stable if (update := update_near(proved.system, point))]
-    if blame := _blame(observed, experiment, updates):
+        return False, "The runs settle where the flow is proved stable." * ("stable" in reached)
+    if "stable" not in found:
+        agreed = bool(found) and found <= {"unstable", "neutral"}
+        return False, "No rest point that was found attracts the flow, which agrees with the runs." * agreed
+    if blame:
         return True, f"The flow is proved stable, yet the runs do not settle. {blame}"
-    if proved.theorem and proved.theorem.conclusion.startswith("converges"):
-        cause = "sampling noise" if observed.criteria.noisy else "the size of the step, or a slow approach from afar"
+    if conclusion.startswith("converges"):
+        cause = "sampling noise" if noisy else "the size of the step, or a slow approach from afar"
         return True, f"The flow is proved to converge from every start, yet the runs do not. The cause is {cause}."
-    return (
-        False,
-        "The flow has a stable rest point, but that is a local result: runs that start far from it may miss it.",
-    )
+    cause = "runs that start far from it may miss it"
+    return False, f"The flow has a stable rest point, but that is a local result: {cause}."
 
 
-def _blame(observed: "Verification", experiment: DynamicExperiment, updates: list[Update]) -> str:
+def _blame(proved: Stability, experiment: DynamicExperiment, steps: int, step: float) -> str:
+    """What would keep runs from settling at the fastest stable rest point, if anything. `step` is their last."""
+    updates = [point.update for point in proved.points if point.update]
     if not updates:
         return ""
-    step = float(experiment.schedule.sizes(observed.steps - 1, observed.steps)[0])
     update = min(updates, key=lambda each: each.log_rate(step))
     if step >= update.largest_step:
         return f"The step is to blame: {step:.3g} is above the largest stable step, {update.largest_step:.3g}."
-    digits = -update.log_rate(step) / step * experiment.elapsed(observed.steps) / np.log(10)
+    digits = -update.log_rate(step) / step * experiment.elapsed(steps) / np.log(10)
     if digits >= _DIGITS_NEEDED:
         return ""
     if experiment.schedule.power:

@@ -1,77 +1,51 @@
-"""The `stability` command."""
+"""The study of a learner's flow on a game, for `stability` and `tune`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nashcheck.core.arrays import Exact
 from nashcheck.core.errors import InputError
-from nashcheck.core.watch import TimeUpError, Watch
-from nashcheck.games.base import AnyGame
-from nashcheck.games.loading import load, load_matrix_game
-from nashcheck.games.normal_form import Game
+from nashcheck.core.watch import Watch
+from nashcheck.games.loading import load_matrix_game
 from nashcheck.learners.finding import find_learner, learner_file, named_object
 from nashcheck.learners.interface import Learner
-from nashcheck.learners.model_free import ModelFree
 from nashcheck.learners.schedules import schedule
-from nashcheck.papers.rl_arne_stability import analyse_policy_ode
-from nashcheck.verify.stability.candidates import symbolic_tables
 from nashcheck.verify.stability.flow_analysis import analyse
-from nashcheck.verify.stability.flows import UndecidedError, find_flow
-from nashcheck.verify.stability.result import Stability, give_up
-from nashcheck.verify.stability.system import sympy_tables
+from nashcheck.verify.stability.flows import find_flow
+from nashcheck.verify.stability.result import Stability
+from nashcheck.verify.stability.system import System, symbols_in, sympy_tables
+from nashcheck.verify.studies.solving import solve
 
 _SIMULATION_ONLY = ("step", "spread", "baseline", "known", "reveals")
 
 
-def stability(
-    game: Any,
-    learner: Any,
-    *,
-    settings: Mapping[str, object] | None = None,
-    one_population: bool = False,
-    time_limit: float = 60,
-) -> Stability:
-    """Proves for which parameters each rest point of a learner's flow is stable.
-
-    Parameters that are not in `settings` stay positive symbols. `game` may also be a sympy matrix, for a symmetric
-    game, or a pair of them. `learner` may also be a function `f(x, u, *parameters)` or sympy expressions, giving dx/dt.
-    Whatever is unfinished after `time_limit` seconds is `undecided`.
-
-    >>> stability("shapley", "q-learning").points[0].condition
-    temperature > 1/6
-    """
-    settings, tables = dict(settings or {}), symbolic_tables(game)
-    result = Stability(load(game) if tables is None else None, "", settings, one_population)
-    watch = Watch(time_limit)
+def find_dynamic(learner: Any) -> tuple[str, Any]:
+    """Its name as it was typed, if it has one yet; and a Learner, or else the user's function or expressions."""
     typed = learner if isinstance(learner, str) else ""
-    learner = named_object(typed) if learner_file(typed) else learner
-    named = find_learner(learner) if isinstance(learner, str | Learner | type) else None
-    result.learner = typed or (named.name if named else "")
-    try:
-        with watch.enforced():
-            if isinstance(named, ModelFree) and result.game is not None:
-                analyse_policy_ode(result, named, result.game, watch)
-                return result
-            flow = find_flow(named or learner)
-            result.learner = result.learner or flow.name
-            if tables is None:
-                tables = sympy_tables(load_matrix_game(game, flow.name).payoffs)
-            if one_population and not _is_symmetric(result.game, tables):
-                raise InputError("one population needs a symmetric game. Leave out --one-population.")
-            result.step = schedule("step", settings["step"]) if named and "step" in settings else None
-            values = flow.values(settings, _SIMULATION_ONLY if named else ())
-            taken = {symbol.name for entry in tables.flat for symbol in entry.free_symbols}
-            if clash := taken & {"s", *(name for name in values if name not in settings)}:
-                raise InputError(
-                    f"the name {min(clash)} is taken by a parameter or by the polynomial. Rename that payoff."
-                )
-            analyse(result, tables, flow, [values] * (1 if one_population else len(tables)), watch)
-    except (UndecidedError, TimeUpError) as error:
-        give_up(result, str(error) or f"the time limit of {time_limit:g} s passed")
-    return result
+    found = named_object(typed) if learner_file(typed) else learner
+    found = find_learner(found) if isinstance(found, str | Learner | type) else found
+    return typed or (found.name if isinstance(found, Learner) else ""), found
 
 
-def _is_symmetric(game: AnyGame | None, tables: Exact) -> bool:
-    return game.is_symmetric if isinstance(game, Game) else np.array_equal(tables[0], tables[1].T)
+def flow_stages(result: Stability, dynamic: Any, watch: Watch, tables: Exact | None = None) -> Iterator[Stability]:
+    """The stages of the analysis, for `last_stage`. The game is solved here unless `result` brings its solution.
+
+    `tables` are the payoffs when they are symbols, and `result` has no game.
+    """
+    game, settings, flow, named = result.game, result.settings, find_flow(dynamic), isinstance(dynamic, Learner)
+    step = schedule("step", settings["step"]) if named and "step" in settings else None
+    yield (result := replace(result, learner=result.learner or flow.name, step=step))
+
+    tables = sympy_tables(load_matrix_game(game, flow.name).payoffs) if game else np.asarray(tables)
+    if result.one_population and not (game.is_symmetric if game else np.array_equal(tables[0], tables[1].T)):
+        raise InputError("one population needs a symmetric game. Leave out --one-population.")
+    values = flow.values(settings, _SIMULATION_ONLY if named else ())
+    if clash := {symbol.name for symbol in symbols_in(tables.flat)} & {"s", *(values.keys() - settings.keys())}:
+        raise InputError(f"the name {min(clash)} is taken by a parameter or by the polynomial. Rename that payoff.")
+    system = System(tables, flow, [values] * (1 if result.one_population else len(tables)))
+    if game and not result.solution:
+        result = replace(result, solution=solve(game, time_limit=max(watch.remaining / 3, 0.01)))
+    yield from analyse(result, system)

@@ -4,20 +4,9 @@ from dataclasses import replace
 
 from nashcheck.core.errors import InputError
 from nashcheck.games.loading import GameLike, load_matrix_game
-from nashcheck.verify.certificates.equilibrium import Equilibrium
-from nashcheck.verify.solvers.solution import Solution
+from nashcheck.verify.solvers.solution import Solution, is_symmetric
 from nashcheck.verify.solvers.two_players.components import connected_components
 from nashcheck.verify.studies.solving import solve
-
-
-def is_symmetric(equilibrium: Equilibrium) -> bool:
-    """An enclosed equilibrium is alone in its ball, and a permuted copy is one too: near equality is equality."""
-    first, slack = equilibrium.profile[0], 2 * (equilibrium.radius or 0)
-    return all(
-        p == q or (slack and abs(p - q) <= slack)
-        for row in equilibrium.profile
-        for p, q in zip(first, row, strict=True)
-    )
 
 
 def symmetric_equilibria(game: GameLike, *, time_limit: float | None = None) -> Solution:

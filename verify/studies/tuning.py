@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import product
-from typing import Any
 
 import numpy as np
 import sympy
@@ -14,47 +13,50 @@ from scipy.optimize import minimize
 from nashcheck.core.arrays import Floats
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import decimal_text, exact_at
-from nashcheck.core.results import Displayable
-from nashcheck.core.watch import Progress
+from nashcheck.core.results import Result
+from nashcheck.core.watch import Progress, Watch
 from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.games.normal_form import Game
 from nashcheck.learners.finding import LearnerLike, find_learner
-from nashcheck.verify.stability.discrete import update_near
-from nashcheck.verify.stability.flows import Population
+from nashcheck.verify.solvers.solution import Solution
+from nashcheck.verify.stability.flow_analysis import with_region
 from nashcheck.verify.stability.local import RestPoint, supports_of
 from nashcheck.verify.stability.rest_points import rest_kind
-from nashcheck.verify.stability.result import Stability
-from nashcheck.verify.stability.system import System
-from nashcheck.verify.studies.stability import stability
+from nashcheck.verify.stability.result import Stability, last_stage
+from nashcheck.verify.stability.system import Strategies, System
+from nashcheck.verify.studies.stability import flow_stages
 from nashcheck.verify.studies.verification import verify
 from nashcheck.verify.studies.verification_result import Verification
 
-_MOST_SYMBOLIC_ACTIONS = 8
+_MOST_ACTIONS = 8  # Of all players together, for a proof that no parameters work.
 _LONGEST_CONFIRMATION = 3 * 10**6
 
 
 @dataclass(frozen=True)
-class Tuning(Displayable):
+class Tuning(Result):
     """`parameters` are proved to make `point` stable, and ready for `settings`; they are None if none were found."""
 
     game: Game
     learner: str
     settings: Mapping[str, object]
     one_population: bool
-    parameters: dict[str, str] | None
     reason: str
     point: RestPoint
     proof: Stability = field(repr=False)
+    parameters: dict[str, str] | None = None
     simulation: Verification | None = field(default=None, repr=False)
 
     @property
     def confirmed(self) -> bool:
         """Whether every simulated run ended at the tuned point, or at some other equilibrium."""
-        target = np.array(sympy.flatten(self.point.profile or []), dtype=float)
         return self.simulation is not None and all(
-            run.verdict == "converges" or abs(np.concatenate(run.profile) - target).max() < 1e-5
+            run.verdict == "converges" or self.point.distance(np.concatenate(run.profile)) < 1e-5
             for run in self.simulation.runs
         )
+
+    @property
+    def holds(self) -> bool:
+        return self.confirmed
 
 
 def tune(
@@ -67,9 +69,32 @@ def tune(
 ) -> Tuning:
     """Chooses alpha and beta for the fastest local convergence to the most mixed rest point, and a step.
 
-    The spectral abscissa is minimised in floats; the rounded result is then proved stable and simulated. `settings` fix
-    parameters. The temperature only sets the clock, so unless given it is the power of ten nearest half the payoff
-    range.
+    The spectral abscissa is minimised in floats; the rounded result is then proved stable and simulated.
+
+    Parameters
+    ----------
+    game
+        A matrix game, its name or its path.
+    learner
+        A learner with a parameter alpha or beta, or its name.
+    settings
+        Parameters to keep fixed. The temperature only sets the clock, so unless given it is the power of ten nearest
+        half the payoff range.
+    one_population
+        Whether one population plays a symmetric game against itself.
+    progress
+        Called now and then with a line about the simulation.
+
+    Returns
+    -------
+    Tuning
+        Its `parameters` are ready for `settings`, or None if none were found. It `holds` if the simulation confirms
+        them.
+
+    Examples
+    --------
+    >>> tune("matching-pennies", "heavy-anchor", settings={"alpha": 1}).point.verdict
+    'stable'
     """
     game, found, given = load_matrix_game(game, "tune"), find_learner(learner), dict(settings or {})
     free: list[str] = [name for name in ("alpha", "beta") if name in found.parameter_names and name not in given]
@@ -78,33 +103,34 @@ def tune(
             f"{found.name} has no alpha or beta left to tune. Try heavy-anchor, or leave one of them unset."
         )
     scale = Fraction(10) ** round(math.log10(max(game.ranges) / 2))
-    fixed: dict[str, Any] = {
-        n: v for n, v in (("temperature", scale), ("gamma", 1)) if n in found.parameter_names
-    } | given
+    clock = {"temperature": scale, "gamma": 1}
+    fixed = {name: value for name, value in clock.items() if name in found.parameter_names} | given
 
-    def analysed(values: Mapping[str, object], limit: float = 60) -> Stability:
-        return stability(game, found, settings={**fixed, **values}, one_population=one_population, time_limit=limit)
+    def analysed(values: Mapping[str, object], solution: Solution | None, seconds: float = 60) -> Stability:
+        blank = Stability(game, found.name, {**fixed, **values}, one_population, solution=solution)
+        watch, late = Watch(seconds), f"the time limit of {seconds:g} s passed"
+        return last_stage(blank, flow_stages(blank, found, watch), watch, late)
 
-    def failure(reason: str, proof: Stability) -> Tuning:
-        return Tuning(game, found.name, given, one_population, None, reason, proof.points[0], proof)
+    def outcome(reason: str, proof: Stability) -> Tuning:
+        return Tuning(game, found.name, given, one_population, reason=reason, point=proof.points[0], proof=proof)
 
     centre = {"alpha": Fraction(1) if "temperature" in fixed else scale, "beta": scale}
-    probe = analysed({name: centre[name] for name in free})
-    target = probe.points[0]
-    if target.profile is None or probe.system is None:
-        return failure(f"Nothing could be tuned: {target.reason}.", probe)
-    general = Population(probe.system.flow, len(target.profile[0]), probe.system.flow.values(fixed, list(fixed)))
-    if not target.is_nash and rest_kind(general) == "other":
-        return failure("The rest points move with alpha and beta, and the first is not an equilibrium.", probe)
-    abscissa = _abscissa(probe.system, fixed, free, target)
+    probe = analysed({name: centre[name] for name in free}, None)
+    target, solution = probe.points[0], probe.solution
+    if not isinstance(target.profile, tuple) or probe.system is None:
+        return outcome(f"Nothing could be tuned: {target.reason}.", probe)
+    general = probe.system.with_values(probe.system.flow.values(fixed, list(fixed)))
+    if not target.is_nash and rest_kind(general.populations[0]) == "other":
+        return outcome("The rest points move with alpha and beta, and the first is not an equilibrium.", probe)
+    abscissa = _abscissa(general, free, general.strategies(target.profile))
     logs = _minimised(abscissa, [math.log(centre[name]) for name in free])
     for digits in (3, 4, 6, 9) if abscissa(logs) < 0 else ():
         values = {name: decimal_text(Fraction(math.exp(log)), digits) for name, log in zip(free, logs, strict=True)}
         if digits < 9 and abscissa(np.log([float(value) for value in values.values()])) > 0.99 * abscissa(logs):
             continue
-        proof = analysed(values)
+        proof = analysed(values, solution)
         point = next((point for point in proof.points if point.profile == target.profile), None)
-        if point and proof.system and (update := update_near(proof.system, point)):
+        if point and (update := point.update):
             chosen = {name: decimal_text(exact_at(name, v), 12) for name, v in fixed.items() if name != "step"} | values
             usual = 0.02 * (1 if "temperature" in fixed else 1 / float(scale))
             step = float(f"{min(usual, update.largest_step / 10):.1g}")
@@ -114,21 +140,19 @@ def tune(
                 game, found, settings=chosen, steps=int(steps), one_population=one_population, progress=progress
             )
             reason = f"The spectral abscissa is {point.abscissa:.4g}, and the point is proved stable."
-            return Tuning(game, found.name, given, one_population, chosen, reason, point, proof, runs)
-    if sum(game.shape) <= _MOST_SYMBOLIC_ACTIONS and (whole := analysed({}, 20)).points[0].verdict == "unstable":
-        return failure("No parameters work: the most mixed equilibrium is proved unstable for all of them.", whole)
-    return failure("The search found no parameters that make the most mixed rest point stable.", probe)
+            return replace(
+                outcome(reason, with_region(proof, Watch())), point=point, parameters=chosen, simulation=runs
+            )
+    if sum(game.shape) <= _MOST_ACTIONS and (whole := analysed({}, solution, 20)).points[0].verdict == "unstable":
+        return outcome("No parameters work: the most mixed equilibrium is proved unstable for all of them.", whole)
+    return outcome("The search found no parameters that make the most mixed rest point stable.", probe)
 
 
-def _abscissa(
-    system: System, fixed: Mapping[str, object], free: Sequence[str], target: RestPoint
-) -> Callable[[Floats], float]:
-    values = system.flow.values(fixed, list(fixed))
-    general = System(system.tables, system.flow, [values] * len(system.populations))
-    strategies = [np.array(row) for row in target.profile[: len(system.populations)]]
-    linear = general.linearise(strategies, supports_of(strategies))
-    matrix = sympy.diag(sympy.Matrix(linear.matrix), *linear.invasion_rates, *linear.memory_rates)
-    jacobian = sympy.lambdify([values[name] for name in free], matrix)
+def _abscissa(system: System, free: Sequence[str], strategies: Strategies) -> Callable[[Floats], float]:
+    """The spectral abscissa at a rest point, by the logarithms of the free parameters."""
+    linear = system.linearise(strategies, supports_of(strategies))
+    matrix = sympy.diag(sympy.Matrix(linear.matrix), *linear.other_rates)
+    jacobian = sympy.lambdify([system.populations[0].values[name] for name in free], matrix)
     return lambda logs: float(
         np.linalg.eigvals(np.array(jacobian(*np.exp(logs)), dtype=float)).real.max(initial=-1e300)
     )

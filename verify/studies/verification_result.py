@@ -68,7 +68,9 @@ class Verification(Displayable):
             return None
         from nashcheck.verify.studies.prediction import predict
 
-        return predict(self, experiment)
+        return predict(
+            experiment, self.solution, runs=self.runs, steps=self.steps, criteria=self.criteria, verdict=self.verdict
+        )
 
     @property
     def typical(self) -> Run:

@@ -180,7 +180,7 @@ def rho_converges(scope: Scope) -> Finding:
 
 @paper.claim("Lemma III.12", "Rest points of the policy ODE are stable if they have Ω ≥ 0, and unstable otherwise.")
 def policy_ode(scope: Scope) -> Finding:
-    points = nashcheck.stability("prisoners-dilemma", "rl-arne").points
+    points: Any = nashcheck.stability("prisoners-dilemma", "rl-arne").points
     names = [" and ".join(("cooperate", "defect")[row.index(1)] for row in point.profile) for point in points]
     wrong = any(point.verdict == ("unstable" if point.is_nash else "stable") for point in points)
     table = Rows(

@@ -13,21 +13,64 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
-from typing import Any
+from typing import Any, TypeGuard
 
 import sympy
 
+from nashcheck.core.watch import Watch
+from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Policy
+from nashcheck.games.loading import load_stochastic_game
 from nashcheck.games.stochastic import StochasticGame
+from nashcheck.games.unichain import chain_structure
+from nashcheck.learners.interface import Options
+from nashcheck.learners.model_free import ModelFree
+from nashcheck.learners.stochastic_learners import RlArne, RlArneOwnTd
 from nashcheck.verify.solvers.stochastic.program import SobelFilarProgram
-from nashcheck.verify.stability.local import RestPoint
-from nashcheck.verify.stability.step_conditions import N, separated, step_conditions
+from nashcheck.verify.stability.flows import UndecidedError
+from nashcheck.verify.stability.local import RestPoint, Verdict
+from nashcheck.verify.stability.rest_points import NashQuestion
+from nashcheck.verify.stability.result import Stability
+from nashcheck.verify.stability.step_conditions import WORDS, N, separated, step_conditions
 from nashcheck.verify.studies.checking import check
+from nashcheck.verify.studies.solving import solve
 
 MOST_PURE_POLICIES = 256
 _SHARE = sympy.Symbol("share", positive=True)
 # Section IV's steps. A recurrent state is visited a fixed share of the time.
 PAPER_STEPS = {"value_step": sympy.Rational(8, 5) / (_SHARE * N), "rho_step": 1 / (1 + N * sympy.log(N)), "step": 1 / N}
+
+
+def is_rl_arne(learner: object) -> TypeGuard[ModelFree]:
+    return isinstance(learner, ModelFree) and learner.experiment in (RlArne, RlArneOwnTd)
+
+
+def policy_ode_stages(result: Stability, learner: ModelFree, played: AnyGame, watch: Watch) -> Iterator[Stability]:
+    """The stages of the analysis, for `last_stage`: at each rational equilibrium found, then at each pure policy."""
+    parameters = learner.prepare(played, Options(result.settings, None, result.one_population)).parameters
+    game, own_td = load_stochastic_game(played), learner.experiment is RlArneOwnTd
+    if chain_structure(game).verdict != "unichain":
+        raise UndecidedError("the policy ODE needs a game that is known to be unichain")
+    yield (result := result.noting(*step_findings(parameters)))
+
+    frozen, contradicts = not own_td and stands_still(game), False
+    exact = [e.profile for e in solve(game, time_limit=max(watch.remaining / 2, 0.01)).equilibria if e.kind == "exact"]
+    for policy in exact + [policy for policy in pure_policies(game) if policy not in exact]:
+        verdict, reason = by_signs(game, policy, frozen, own_td)
+        profile = played.layout.nest(game.layout.strategies(policy))
+        point = RestPoint(profile=profile, verdict=verdict, reason=reason, is_nash=check(game, policy).is_nash)
+        yield (result := replace(result, points=(*result.points, point)))
+        contradicts |= verdict in (("unstable",) if is_feasible(game, policy) else ("stable", "neutral"))
+    if not result.points:
+        raise UndecidedError(f"the game has over {MOST_PURE_POLICIES} pure policies and no rational equilibrium")
+    if wrong := next((p for p in result.points if not p.is_nash and p.verdict in ("stable", "neutral")), None):
+        still = "G is identically 0, so every policy is a rest point."
+        reason = still if frozen else "A stable rest point has a positive gap."
+        yield (result := replace(result, rest_points_are_nash=NashQuestion(False, reason, profile=wrong.profile)))
+    if contradicts:
+        yield result.noting(
+            "This contradicts Lemma III.12, by which a rest point is stable exactly when it has Ω >= 0."
+        )
 
 
 def gradient(game: StochasticGame, policy: Mapping[str, Any], gains: Any, values: Any) -> Any:
@@ -79,36 +122,34 @@ def is_feasible(game: StochasticGame, policy: Policy) -> bool:
     return bool(program.violation(policy, *program.own_values(policy)) == 0)
 
 
-def rest_point(game: StochasticGame, policy: Policy, frozen: bool, own_td: bool) -> RestPoint:
-    """For a pure policy or an exact equilibrium."""
+def by_signs(game: StochasticGame, policy: Policy, frozen: bool, own_td: bool) -> tuple[Verdict, str]:
+    """The verdict and its reason, for a pure policy or an exact equilibrium."""
     program = SobelFilarProgram(game)
     point = (policy, *program.own_values(policy))
     chances, omega = (sympy.flatten(by_slot.values()) for by_slot in (policy, program.omega(*point)))
     slopes = omega if own_td else sympy.flatten(gradient(game, *point).values())
-    is_nash = check(game, policy).is_nash
     others = [(slack, slope) for p, slack, slope in zip(chances, omega, slopes, strict=True) if p == 0]
     if frozen and len(chances) > len(game.states) * len(game.players):
-        return RestPoint(policy, "neutral", "every policy is a rest point, so nothing moves", is_nash)
+        return "neutral", "every policy is a rest point, so nothing moves"
     if any(0 < p < 1 for p in chances):
-        return RestPoint(policy, "undecided", "|Ω| has no derivative here, and signs do not decide", is_nash)
+        return "undecided", "|Ω| has no derivative here, and signs do not decide"
     total = "own payoff" if own_td else "sum of the payoffs"
     if any(slack and slope < 0 for slack, slope in others):
-        return RestPoint(policy, "unstable", f"by signs: a deviation raises the {total}", is_nash)
+        return "unstable", f"by signs: a deviation raises the {total}"
     if all(slack and slope > 0 for slack, slope in others):
-        return RestPoint(policy, "stable", f"by signs: every deviation lowers the {total}", is_nash)
-    return RestPoint(policy, "undecided", "a deviation ties, so signs do not decide", is_nash)
+        return "stable", f"by signs: every deviation lowers the {total}"
+    return "undecided", "a deviation ties, so signs do not decide"
 
 
 def step_findings(parameters: Mapping[str, str]) -> list[str]:
     """Assumption II.6 for each step size, and the order of the time scales that section III asks for."""
     steps = {name: PAPER_STEPS[name] if parameters[name] == "paper" else parameters[name] for name in PAPER_STEPS}
-    words = {True: "holds", False: "fails", None: "is undecided"}
-    findings = [f"Σh = ∞ and Σh² < ∞ {words[step_conditions(step).holds]} for {name}." for name, step in steps.items()]
+    findings = [f"Σh = ∞ and Σh² < ∞ {WORDS[step_conditions(step).holds]} for {name}." for name, step in steps.items()]
     if parameters["rho"] == "printed":
         effective = step_conditions(step_conditions(steps["rho_step"]).step / (N + 1))
         findings.append(
-            f"Σh = ∞ {words[effective.sum_diverges]} for the step that line 10 really gives ρ, rho_step/(n+1)."
+            f"Σh = ∞ {WORDS[effective.sum_diverges]} for the step that line 10 really gives ρ, rho_step/(n+1)."
         )
     for fast, slow in (("value_step", "rho_step"), ("rho_step", "step")):
-        findings.append(f"{slow}/{fast} → 0 {words[separated(steps[fast], steps[slow])]}.")
+        findings.append(f"{slow}/{fast} → 0 {WORDS[separated(steps[fast], steps[slow])]}.")
     return findings

@@ -15,7 +15,6 @@ from nashcheck import Game, InputError, check, classify, load, simulate, stabili
 from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.choices import softmax
 from nashcheck.learners.rules import Parameters, Signal
-from nashcheck.verify.stability.discrete import update_near
 from nashcheck.verify.stability.hurwitz import Ring, S, stability_conditions
 from nashcheck.verify.stability.quadratic import proves_stability
 from nashcheck.verify.stability.regions import positive_region
@@ -218,7 +217,7 @@ def test_quadratic_lyapunov_functions():
 def test_the_largest_stable_step():
     game, values = Game.zero_sum(np.diag([249, 1]) / 249), {"alpha": 1, "beta": 1, "temperature": 1}
     result = stability(game, "heavy-anchor", settings=values)
-    assert update_near(result.system, result.points[0]).largest_step == pytest.approx(0.0158, abs=1e-4)
+    assert result.points[0].update.largest_step == pytest.approx(0.0158, abs=1e-4)
     prediction = verify(game, "heavy-anchor", settings=values, steps=10**4, seeds=1).prediction
     assert prediction.disagrees
     assert "step is to blame" in prediction.remark
@@ -229,7 +228,7 @@ def test_the_largest_stable_step():
 def test_the_predicted_rate_is_the_observed_one():
     values = {"alpha": 1, "beta": 1, "temperature": 1, "step": 0.1}
     result = stability("rps", "heavy-anchor", settings=values)
-    steps = update_near(result.system, result.points[0]).steps_per_digit(0.1)
+    steps = result.points[0].update.steps_per_digit(0.1)
     early, late = (simulate("rps", "heavy-anchor", settings=values, steps=round(n * steps)).final for n in (3, 7))
     assert np.linalg.norm(np.subtract(late, 1 / 3)) / np.linalg.norm(np.subtract(early, 1 / 3)) == pytest.approx(
         1e-4, rel=0.05
