@@ -14,7 +14,8 @@ class Model(Displayable, ABC, Generic[P_co]):
     """An immutable game in which everyone maximises, with the type of its exact profiles.
 
     `form` names the game's back end in `verify.backends` and its view in `reports.forms`. `notes` says how a file was
-    interpreted, and every output repeats it. `source` is the path or name that the game was loaded by.
+    interpreted, and every output repeats it. `source` is the path or name that the game was loaded by, and
+    `source_options` spell, as the command does, how it was changed since.
     """
 
     form: ClassVar[str]
@@ -22,6 +23,7 @@ class Model(Displayable, ABC, Generic[P_co]):
     title: str
     notes: tuple[str, ...]
     source: str | None
+    source_options: tuple[str, ...] = ()
 
     @property
     @abstractmethod

@@ -9,9 +9,9 @@ from nashcheck.core.arrays import is_list, refuse_oversize
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import exact_at
 from nashcheck.games.criterion import read_discount
-from nashcheck.games.layout import Policy
+from nashcheck.games.layout import Strategy
 from nashcheck.games.stochastic import Outcome, State, StochasticGame
-from nashcheck.games.unichain import chain_structure
+from nashcheck.games.unichain import structure_of
 
 START = "start"
 
@@ -75,8 +75,11 @@ def dift_game(
         for node, onward in flow.onward.items()
     ]
     states.append(free_move(START, flow.entries))
-    game = StochasticGame(tuple(states), ("defender", "attacker"), read_discount(discount), title, tuple(flow.notes))
-    if discount is None and (closed_sets := chain_structure(game).closed_sets):
+    players, baselines = ("defender", "attacker"), baseline_defences(states)
+    game = StochasticGame(
+        tuple(states), players, read_discount(discount), title, tuple(flow.notes), baselines=baselines
+    )
+    if game.criterion.averages and (closed_sets := structure_of(game).closed_sets):
         loop = next(names for names in closed_sets if START not in names)
         raise InputError(
             f"the attacker can stay for ever in the cycle {' -> '.join(flow.cycle_within(loop))}, so the game is not "
@@ -183,14 +186,8 @@ def _contest(node: str, flow: _Flow, stages: Sequence[Stage], index: Mapping[str
     return State(node, actions, tuple(rows))
 
 
-def cut_policy(game: StochasticGame, others: Policy) -> Policy | None:
-    """`others` with a defender who inspects a neighbouring target, and else waits. None unless this is a DIFT game."""
-    if game.players != ("defender", "attacker") or any(state.actions[0][-1] != "wait" for state in game.states):
-        return None
-    guards = {f"inspect {state.name}" for state in game.states if state.shape[0] == 1}
-    policy: Policy = {}
-    for state in game.states:
-        chosen = [action for action in state.actions[0] if action in guards] or ["wait"]
-        defence = tuple(Fraction(action in chosen, len(chosen)) for action in state.actions[0])
-        policy[state.name] = (defence, others[state.name][1])
-    return policy
+def baseline_defences(states: Sequence[State]) -> dict[str, list[Strategy]]:
+    """The cut: in each state the defender inspects a neighbouring target, and else waits."""
+    guards = {f"inspect {state.name}" for state in states if state.shape[0] == 1}
+    chosen = ((state.actions[0], guards.intersection(state.actions[0]) or {"wait"}) for state in states)
+    return {"cut": [tuple(Fraction(action in some, len(some)) for action in own) for own, some in chosen]}

@@ -22,6 +22,8 @@ Policy: TypeAlias = dict[str, Profile]
 Nested: TypeAlias = tuple[tuple[T, ...], ...] | dict[str, tuple[tuple[T, ...], ...]]
 AnyProfile: TypeAlias = Profile | Policy
 FloatProfile: TypeAlias = list[list[float]] | dict[str, list[list[float]]]
+# Either of the two, for code that only reads one.
+Probabilities: TypeAlias = Sequence[Sequence[Fraction | float]] | Mapping[str, Sequence[Sequence[Fraction | float]]]
 
 
 class DecisionPoint(NamedTuple):
@@ -69,7 +71,7 @@ class Layout:
     def profile(self, slots: Sequence[T]) -> Nested[T]:
         return self.nest([slots[low:high] for low, high in pairwise(self.starts)])
 
-    def flat(self, profile: AnyProfile | FloatProfile) -> Floats:
+    def flat(self, profile: Probabilities) -> Floats:
         return np.array([float(p) for strategy in self.strategies(profile) for p in strategy])
 
     def split(self, slots: Floats) -> list[Floats]:

@@ -15,15 +15,27 @@ from nashcheck.games.formats.nfg import nfg_text, parse_nfg
 from nashcheck.games.formats.table import read_table
 from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic import StochasticGame
+from nashcheck.games.unichain import ChainStructure, structure_of
 
 GameLike: TypeAlias = AnyGame | PathLike
 
 
 def load(game: GameLike, *, discount: object = None) -> AnyGame:
-    """The game in a .json, .nfg, .csv, .tsv, .txt, .xlsx or .mat file, or the catalogue's game of that name.
+    """Reads a game from a file, or from the catalogue.
 
-    A `discount` replaces a stochastic game's own criterion.
+    Parameters
+    ----------
+    game
+        A .json, .nfg, .csv, .tsv, .txt, .xlsx or .mat file, a name from `list`, or a game, which is returned as it is.
+    discount
+        Replaces a stochastic game's own criterion.
 
+    Returns
+    -------
+    Game or StochasticGame
+
+    Examples
+    --------
     >>> load("rps")
     <Game 'Rock-paper-scissors', 3x3>
     """
@@ -58,8 +70,25 @@ def _read(game: PathLike) -> AnyGame:
         raise InputError("this kind of file is not read. Save the game as .json, .nfg, .csv, .tsv or .xlsx.")
 
 
-def save(game: AnyGame, path: PathLike, *, nfg_body: Literal["payoffs", "outcomes"] = "outcomes") -> None:
-    """Writes the game as .json or .nfg, by the ending of `path`."""
+def save(game: GameLike, path: PathLike, *, nfg_body: Literal["payoffs", "outcomes"] = "outcomes") -> None:
+    """Writes a game to a file.
+
+    Parameters
+    ----------
+    game
+        A game, a file or a name from `list`.
+    path
+        Its ending chooses the format: .json, or for a matrix game also .nfg.
+    nfg_body
+        Which of Gambit's two bodies to write.
+
+    Examples
+    --------
+    >>> save("rps", "rps.nfg")
+    >>> load("rps.nfg").shape
+    (3, 3)
+    """
+    game = load(game)
     suffix = Path(path).suffix.lower()
     if suffix == ".json":
         write_text(path, dump_json(game_to_json(game)) + "\n")
@@ -80,3 +109,24 @@ def load_stochastic_game(game: GameLike) -> StochasticGame:
     """A matrix game becomes the stochastic game with one state."""
     loaded = load(game)
     return loaded if isinstance(loaded, StochasticGame) else StochasticGame.repeated(load_matrix_game(loaded, "this"))
+
+
+def chain_structure(game: GameLike) -> ChainStructure:
+    """Decides the unichain assumption: that under every pure stationary policy there is one recurrent class.
+
+    Parameters
+    ----------
+    game
+        A game, a file or a name from `list`.
+
+    Returns
+    -------
+    ChainStructure
+        The verdict with its witness. The problem is NP-hard, so it may be `undecided`.
+
+    Examples
+    --------
+    >>> chain_structure("big-match").closed_sets
+    (('lost',), ('won',))
+    """
+    return structure_of(load_stochastic_game(game))

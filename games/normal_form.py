@@ -20,9 +20,17 @@ from nashcheck.games.names import action_names, player_names
 class Game(Model[Profile]):
     """An immutable game. `payoffs[k][a1]...[aN]` is what player k gets, and everyone maximises.
 
-    `notes` says how a file was interpreted; every output repeats it. `source` is the path or name that it was loaded
-    by.
+    Parameters
+    ----------
+    payoffs
+        One array for each player, with an axis for each player. Floats are read as the fractions that they stand for.
+    players, actions, title
+        Names; `actions` has a list for each player.
+    notes
+        Sentences that every output repeats.
 
+    Examples
+    --------
     >>> Game([[[3, 0], [5, 1]], [[3, 5], [0, 1]]], actions=[["C", "D"], ["C", "D"]]).shape
     (2, 2)
     """

@@ -14,7 +14,7 @@ from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import distribution
 from nashcheck.games.base import Model
 from nashcheck.games.criterion import Criterion, read_discount
-from nashcheck.games.layout import DecisionPoint, Layout, Policy
+from nashcheck.games.layout import DecisionPoint, Layout, Policy, Strategy
 from nashcheck.games.names import action_names, names, player_names, refuse_repeats
 from nashcheck.games.normal_form import Game, read_profile
 
@@ -71,7 +71,9 @@ class StochasticGame(Model[Policy]):
     title: str = ""
     notes: tuple[str, ...] = field(default=(), compare=False)
     source: str | None = field(default=None, compare=False)
-    rediscounted: bool = field(default=False, compare=False)  # The discount is not that of `source`.
+    source_options: tuple[str, ...] = field(default=(), compare=False)
+    # Policies of the first player, a strategy for each state, that reports set beside an equilibrium.
+    baselines: Mapping[str, Sequence[Strategy]] = field(default_factory=dict, compare=False)
 
     @classmethod
     def from_arrays(
@@ -85,8 +87,25 @@ class StochasticGame(Model[Policy]):
         actions: Sequence[Sequence[Iterable[object]]] | None = None,
         title: str = "",
     ) -> "StochasticGame":
-        """From `rewards[s][player, a1, ..., aK]` and `transitions[s][a1, ..., aK, next state]`.
+        """Builds a game from dense arrays.
 
+        Parameters
+        ----------
+        rewards
+            `rewards[s][player, a1, ..., aK]`.
+        transitions
+            `transitions[s][a1, ..., aK, next state]`.
+        discount
+            From 0 to below 1, or None for average rewards.
+        players, states, actions, title
+            Names; `actions[s][player]` lists a player's in one state.
+
+        Returns
+        -------
+        StochasticGame
+
+        Examples
+        --------
         >>> StochasticGame.from_arrays([[[1, 0]], [[5]]], [[[1, 0], [0, 1]], [[1, 0]]])
         <StochasticGame '', 2 states>
         """
@@ -129,7 +148,8 @@ class StochasticGame(Model[Policy]):
 
     def with_discount(self, discount: object) -> "StochasticGame":
         factor = read_discount(discount)
-        return replace(self, discount=factor, source=None if factor is None else self.source, rediscounted=True)
+        source = None if factor is None else self.source
+        return replace(self, discount=factor, source=source, source_options=("--discount", str(factor)))
 
     @cached_property
     def criterion(self) -> Criterion:

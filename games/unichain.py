@@ -4,14 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from nashcheck.core.results import Result
 from nashcheck.games.stochastic import StochasticGame
 
 _SEARCH_BUDGET = 3_000_000
 
 
 @dataclass(frozen=True)
-class ChainStructure:
-    """The verdict with its witness.
+class ChainStructure(Result):
+    """The verdict with its witness. It holds if the game is unichain.
 
     A `recurrent_state` is reached from everywhere under every policy. `closed_sets` are two disjoint sets of states
     that the players can each keep play within. A unichain verdict without a recurrent state comes from exhaustive
@@ -22,7 +23,15 @@ class ChainStructure:
     recurrent_state: str | None = None
     closed_sets: tuple[tuple[str, ...], tuple[str, ...]] | None = None
 
+    @property
+    def holds(self) -> bool:
+        return self.verdict == "unichain"
+
     def __str__(self) -> str:
+        return self.reason
+
+    @property
+    def reason(self) -> str:
         if self.closed_sets:
             first, second = (", ".join(names[:12]) + ", ..." * (len(names) > 12) for names in self.closed_sets)
             return f"The game is not unichain: play can be kept within {{{first}}}, and also within {{{second}}}."
@@ -75,7 +84,7 @@ class _ClosedSets:
         return closed
 
 
-def chain_structure(game: StochasticGame) -> ChainStructure:
+def structure_of(game: StochasticGame) -> ChainStructure:
     """Decides the unichain assumption. That is NP-hard in general, so the answer may be `undecided`."""
     sets, everything = _ClosedSets(game), frozenset(range(len(game.states)))
     candidates = set(everything)

@@ -1,15 +1,21 @@
 """Numbers, strategies and provenance in words, for every view."""
 
+import math
 import platform
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from importlib.metadata import version
+from typing import Any
 
+import numpy as np
+
+from nashcheck.core.numbers import decimal_text, exact_text
 from nashcheck.core.words import number, numbers
 from nashcheck.games.base import AnyGame
-from nashcheck.games.stochastic import StochasticGame
+from nashcheck.games.layout import Probabilities
 from nashcheck.reports.document import Block, Code, Section, Table
+from nashcheck.verify.certificates.equilibrium import Equilibrium
 
 MOST_ROWS = 100
 _MOST_ACTIONS = 12
@@ -24,6 +30,30 @@ def strategy(actions: Sequence[str], probabilities: Sequence[Fraction | float], 
         return played[0][0]
     text = ", ".join(f"{name}: {number(p)}" for name, p in played[:_MOST_ACTIONS])
     return text if len(played) <= _MOST_ACTIONS else f"{text}, and {len(played) - _MOST_ACTIONS} more"
+
+
+def strategies(game: AnyGame, profile: Probabilities) -> list[str]:
+    """One for each decision point."""
+    return list(map(strategy, (point.actions for point in game.layout.points), game.layout.strategies(profile)))
+
+
+def guarantee(found: Equilibrium) -> str:
+    if found.kind == "exact":
+        return "exact"
+    within = "" if found.radius is None else f"a true equilibrium is within {decimal_text(found.radius)}, and "
+    return f"{found.kind}: {within}nobody gains more than {decimal_text(found.gap)} by deviating"
+
+
+def jsonable(value: Any) -> Any:
+    """Exact numbers and formulas become text, and so do floats that JSON lacks."""
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if isinstance(value, Mapping):
+        return {str(key): jsonable(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(jsonable, value))
+    if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return exact_text(value) if isinstance(value, Fraction) else str(value)
 
 
 def limited(header: Sequence[str], rows: Iterable[Sequence[str]], total: int) -> Table:
@@ -47,9 +77,7 @@ def learner_arguments(
 
 
 def reproduction(command: str, game: AnyGame | None, arguments: Sequence[str] = (), *more: Block) -> Section:
-    source = [] if game is None else [game.source or "game.json"]
-    if isinstance(game, StochasticGame) and game.rediscounted and game.source:
-        source += ["--discount", str(game.discount)]
+    source = [] if game is None else [game.source, *game.source_options] if game.source else ["game.json"]
     blocks: list[Block] = [Code(shlex.join(["nashcheck", command, *source, *arguments]))]
     if game is not None and not game.source:
         blocks.append('The game was built in Python: write it out first with nashcheck.save(game, "game.json").')

@@ -1,14 +1,16 @@
 """Finds the view of a result."""
 
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
+from nashcheck.core.results import Displayable, Result
+from nashcheck.games.loading import GameLike, load
 from nashcheck.reports.document import Document
 
 # A view imports the code behind its result, so it is loaded only when needed: `solve` must not wait for sympy.
 _VIEWS = {
-    "Game": "game",
-    "StochasticGame": "game",
+    "Model": "game",
     "Comparison": "comparison",
     "Stability": "stability",
     "Tuning": "tuning",
@@ -20,22 +22,41 @@ _VIEWS = {
     "Check": "check",
     "Recheck": "recheck",
     "Verification": "verification",
+    "Result": "plain",
 }
 
 
-def _view(result: object, function: str) -> Any:
-    for kind in type(result).__mro__:
-        if kind.__name__ in _VIEWS:
-            return getattr(import_module(f"nashcheck.reports.views.{_VIEWS[kind.__name__]}"), function)
-    raise TypeError(f"a {type(result).__name__} has no report")
+def _with_view(shown: Result | GameLike) -> tuple[Displayable, ModuleType]:
+    found = shown if isinstance(shown, Result) else load(shown)
+    name = next(_VIEWS[kind.__name__] for kind in type(found).__mro__ if kind.__name__ in _VIEWS)
+    return found, import_module(f"nashcheck.reports.views.{name}")
 
 
-def document_of(result: object) -> Document:
-    document: Document = _view(result, "document")(result)
+def document_of(result: Result | GameLike) -> Document:
+    found, view = _with_view(result)
+    document: Document = view.document(found)
     return document
 
 
-def to_json(result: object) -> dict[str, Any]:
-    """What `--json` prints. Exact numbers are strings that sympy reads."""
-    data: dict[str, Any] = _view(result, "json")(result)
-    return data
+def to_json(result: Result | GameLike) -> dict[str, Any]:
+    """What `--json` prints.
+
+    Parameters
+    ----------
+    result
+        Any result, or a game.
+
+    Returns
+    -------
+    dict
+        Plain data for `json.dumps`, with a result's `holds` and `reason`. Exact numbers are strings that sympy reads.
+
+    Examples
+    --------
+    >>> import nashcheck
+    >>> to_json(nashcheck.check("chicken", [[1, 0], [1, 0]]))["gaps"]
+    ['1', '1']
+    """
+    found, view = _with_view(result)
+    data: dict[str, Any] = view.json(found)
+    return data | ({"holds": found.holds, "reason": found.reason} if isinstance(found, Result) else {})

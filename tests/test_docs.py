@@ -16,8 +16,8 @@ from support import ROOT
 PAGES = [ROOT / "README.md", *(page for page in sorted((ROOT / "docs").glob("*.md")) if page.name != "audit.md")]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 DOCUMENTED = [
-    ".".join(("nashcheck", *path.relative_to(ROOT).with_suffix("").parts))
-    for folder in ("games", "learners", "verify", "reports")
+    ".".join(("nashcheck", *path.relative_to(ROOT).with_suffix("").parts)).replace(".src.nashcheck", "")
+    for folder in ("games", "learners", "verify", "reports", "src/nashcheck")
     for path in sorted((ROOT / folder).rglob("*.py"))
     if ">>> " in path.read_text(encoding="utf-8")
 ]
@@ -59,7 +59,8 @@ def test_pages(page, output_of, tmp_path):
 
 
 @pytest.mark.parametrize("module", DOCUMENTED)
-def test_docstrings(module):
+def test_docstrings(module, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     failed, attempted = doctest.testmod(importlib.import_module(module))
     assert (failed, attempted > 0) == (0, True)
 

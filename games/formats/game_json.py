@@ -1,5 +1,6 @@
 """Games in nashcheck's own JSON."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from nashcheck.games.formats.flow_graph import flow_graph_from_json
 from nashcheck.games.formats.json_text import FORMAT, Schema, number_to_json, validated
 from nashcheck.games.formats.stochastic_json import stochastic_from_json, stochastic_to_json
 from nashcheck.games.normal_form import Game
-from nashcheck.games.stochastic import StochasticGame
 
 
 class _NormalForm(Schema):
@@ -31,8 +31,10 @@ def game_from_json(data: Any) -> AnyGame:
 
 
 def game_to_json(game: AnyGame) -> dict[str, Any]:
-    if isinstance(game, StochasticGame):
-        return stochastic_to_json(game)
+    return _WRITERS[game.form](game)
+
+
+def _matrix_to_json(game: Game) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "title": game.title,
@@ -40,3 +42,6 @@ def game_to_json(game: AnyGame) -> dict[str, Any]:
         "actions": [list(names) for names in game.actions],
         "payoffs": np.vectorize(number_to_json, otypes=[object])(game.payoffs).tolist(),
     }
+
+
+_WRITERS: dict[str, Callable[[Any], dict[str, Any]]] = {"matrix": _matrix_to_json, "stochastic": stochastic_to_json}

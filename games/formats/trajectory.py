@@ -59,9 +59,9 @@ def _from_profiles(game: AnyGame, sizes: Sequence[int], profiles: Any) -> Floats
         raise InputError("a trajectory is a list of profiles in time order.")
     rows = []
     for index, profile in enumerate(profiles):
-        if not isinstance(game, Game) and isinstance(profile, Mapping):
+        if game.layout.places and isinstance(profile, Mapping):
             free = [[1]] * len(game.players)
-            profile = [row for state in game.states for row in profile.get(state.name, free)]
+            profile = [row for place in game.layout.places for row in profile.get(place, free)]
         if not is_list(profile) or [len(row) if is_list(row) else 0 for row in profile] != list(sizes):
             raise InputError(f"entry {index} is not a profile of this game. Give lists of lengths {list(sizes)[:12]}.")
         rows.append([_float(f"entry {index}", p) for row in profile for p in row])

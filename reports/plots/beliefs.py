@@ -1,16 +1,20 @@
 """What a learner believes in a stochastic game, beside what is true."""
 
+from collections.abc import Sequence
+
 from matplotlib.figure import Figure
 
+from nashcheck.games.stochastic import StochasticGame
 from nashcheck.reports.plots.canvas import BLUE, INK, ORANGE, figure, label
-from nashcheck.reports.plots.nash_conv import band, rounding_floor
-from nashcheck.verify.studies.verification_result import Verification
+from nashcheck.reports.plots.nash_conv import band
+from nashcheck.verify.convergence.runs import Curves
+from nashcheck.verify.solvers.solution import Solution
 
 
-def td_error(result: Verification) -> Figure:
+def td_error(curves: Sequence[Curves]) -> Figure:
     canvas = figure()
     axes = canvas.add_subplot(xscale="log", yscale="log", xlabel="step", ylabel="in the game's units")
-    curves, floor = [run.curves for run in result.runs], 1e10 * rounding_floor(result)
+    floor = 1e-7 * max(curve.nash_conv.max() for curve in curves) or 1e-16
     band(axes, [(c.steps, c.nash_conv) for c in curves], BLUE, "true NashConv", floor)
     errors = [(c.steps, abs(c.beliefs.td_error)) for c in curves if c.beliefs]
     band(axes, errors, ORANGE, "the learner's own total TD error |Δ|", floor)
@@ -19,10 +23,10 @@ def td_error(result: Verification) -> Figure:
     return canvas
 
 
-def payoffs(result: Verification) -> Figure:
-    canvas, players = figure(), result.game.players[:4]
-    beliefs = [(run.curves.steps, run.curves.beliefs) for run in result.runs if run.curves.beliefs]
-    name = "average reward" if getattr(result.game, "discount", None) is None else "discounted payoff"
+def payoffs(game: StochasticGame, curves: Sequence[Curves], solution: Solution) -> Figure:
+    canvas, players = figure(), game.players[:4]
+    beliefs = [(curve.steps, curve.beliefs) for curve in curves if curve.beliefs]
+    name = "average reward" if game.criterion.averages else "discounted payoff"
     for k, player in enumerate(players):
         axes = canvas.add_subplot(1, len(players), k + 1, xlabel="step", ylabel=name, title=label(player))
         # The first estimates swing so widely that they would hide the rest.
@@ -31,7 +35,7 @@ def payoffs(result: Verification) -> Figure:
         band(
             axes, [(steps[keep], own.believed[k, keep]) for steps, own, keep in late], ORANGE, "the learner's estimate"
         )
-        for equilibrium in result.solution.equilibria[:1]:
+        for equilibrium in solution.equilibria[:1]:
             axes.axhline(
                 float(equilibrium.payoffs[k]), color=INK, lw=1, linestyle="--", label="at the equilibrium found"
             )

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.reports.plots.canvas import BLUE, COLOURS, GREEN, GREY, ORANGE, figure, label
-from nashcheck.verify.studies.verification_result import Verification
+from nashcheck.verify.studies.running import Verification
 
 
 def band(axes: Any, series: Sequence[tuple[Indices, Floats]], colour: str, name: str, floor: float = -np.inf) -> None:

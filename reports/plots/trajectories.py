@@ -1,7 +1,7 @@
 """Runs on the simplex, with the equilibria marked."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import mpltern  # noqa: F401  (registers the ternary projection)
 import numpy as np
@@ -13,26 +13,24 @@ from nashcheck.reports.plots.canvas import BLUE, COLOURS, GREY, INK, ORANGE, STA
 from nashcheck.verify.convergence.runs import Curves
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.solvers.two_players.components import nash_subsets
-from nashcheck.verify.studies.verification_result import Verification
 
 _MOST_PANELS = 6
 _MOST_MARKS = 60
 
 
-def trajectories(result: Verification) -> Figure:
-    game, worst = cast(Game, result.game), result.worst
-    curves = [*[run.curves for run in result.runs if run is not worst][:3], worst.curves]
-    panels = simplex_panels(game, result.experiment.options.one_population)
+def trajectories(game: Game, curves: Sequence[Curves], solution: Solution, one_population: bool) -> Figure:
+    """The last of `curves` is that of the worst run."""
+    panels, worst = simplex_panels(game, one_population), curves[-1]
     canvas = figure(height=3.6 * -(-len(panels) // 3))
     for index, rows in enumerate(panels):
         position = (-(-len(panels) // 3), min(len(panels), 3), index + 1)
         if is_simplex(game, rows):
             axes = simplex_axes(canvas, position, game, rows)
             for run in curves:
-                draw_run(axes, run, rows, ORANGE if run is worst.curves else BLUE)
-            mark_equilibria(axes, result.solution, rows)
+                draw_run(axes, run, rows, ORANGE if run is worst else BLUE)
+            mark_equilibria(axes, solution, rows)
         else:
-            _time_series(canvas.add_subplot(*position), result.solution, worst.curves, index, rows)
+            _time_series(canvas.add_subplot(*position), game, solution, worst, index, rows)
     return canvas
 
 
@@ -82,7 +80,7 @@ def _flat(profiles: Sequence[Sequence[Sequence[Any]]]) -> Floats:
 
 
 def mark_equilibria(axes: Any, solution: Solution, rows: list[int]) -> None:
-    profiles = [equilibrium.profile for equilibrium in solution.equilibria[:_MOST_MARKS]]
+    profiles = solution.profiles[:_MOST_MARKS]
     if not profiles:
         return
     for xs, ys in nash_subsets(profiles) if len(solution.game.players) == 2 else ():
@@ -94,9 +92,8 @@ def mark_equilibria(axes: Any, solution: Solution, rows: list[int]) -> None:
     axes.plot(*_flat(profiles)[rows], **STAR, zorder=5, clip_on=False)
 
 
-def _time_series(axes: Any, solution: Solution, run: Curves, player: int, rows: list[int]) -> None:
-    game = cast(Game, solution.game)
-    profiles = [equilibrium.profile for equilibrium in solution.equilibria[:_MOST_MARKS]]
+def _time_series(axes: Any, game: Game, solution: Solution, run: Curves, player: int, rows: list[int]) -> None:
+    profiles = solution.profiles[:_MOST_MARKS]
     actions = sorted(np.argsort(-run.policies[rows].mean(axis=1))[: len(COLOURS)])
     lines = []
     for action, colour in zip(actions, COLOURS, strict=False):

@@ -1,16 +1,14 @@
 """The result of `audit`."""
 
-from collections import Counter
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
-from nashcheck.core.words import count, tally
+from nashcheck.core.words import count
 from nashcheck.reports.document import Block, Document, Section, Table
 from nashcheck.reports.figures import plot
 from nashcheck.reports.phrases import reproduction
 from nashcheck.reports.views import verification as verification_view
-from nashcheck.verify.studies.audits import Audit, Chart, Gallery, Rows
+from nashcheck.verify.studies.audits import Audit, Chart, Exhibit, Gallery, Rows
 
 _MEANINGS = (
     "A claim is proved by a certificate or a symbolic identity, observed in seeded runs, or refuted by a case "
@@ -19,7 +17,7 @@ _MEANINGS = (
 )
 
 
-def _exhibit(shown: Any) -> list[Block]:
+def _exhibit(shown: Exhibit) -> list[Block]:
     if isinstance(shown, Rows):
         return [Table(shown.header, [list(map(str, row)) for row in shown.rows], verdicts=True)]
     if isinstance(shown, Chart):
@@ -43,15 +41,10 @@ def document(audit: Audit) -> Document:
             shown = [block for each in claim.finding.shown for block in _exhibit(each)]
             heading = f"{number}. {claim.finding.verdict}: {claim.claim}"
             details.append(Section(heading, [claim.finding.evidence, *shown], in_terminal=False))
-    scope = audit.scope
-    arguments = ["--full"] * scope.full + ["--ransomware", Path(scope.ransomware or "").name] * bool(scope.ransomware)
-    arguments += [word for source in audit.sources or () for word in ("--paper", source)]
-    notes = [_MEANINGS]
-    if audit.sources is None and not scope.ransomware:
-        notes.append("The RL-ARNE experiments ran on a synthetic flow graph. For the authors' data, give --ransomware.")
-    verdicts = tally(Counter(claim.finding.verdict for claim in audit.claims).most_common())
-    sections = [*overview, *details, reproduction("audit", None, arguments)]
-    return Document("Audit", count(len(audit.claims), "claim"), "open", f"{verdicts}.", sections, notes)
+    sections = [*overview, *details, reproduction("audit", None, audit.arguments)]
+    return Document(
+        "Audit", count(len(audit.claims), "claim"), "open", audit.reason, sections, [_MEANINGS, *audit.notes]
+    )
 
 
 def json(audit: Audit) -> dict[str, Any]:
@@ -65,4 +58,4 @@ def json(audit: Audit) -> dict[str, Any]:
         }
         for c in audit.claims
     ]
-    return {"claims": claims, "full": audit.scope.full, "authors_data": audit.scope.ransomware is not None}
+    return {"claims": claims, "full": audit.scope.full, "authors_data": audit.scope.data is not None}

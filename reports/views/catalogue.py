@@ -14,7 +14,7 @@ def document(catalogue: Catalogue) -> Document:
         Section("Games", [Table(["game", "title", "kind"], games)]),
         Section("Learners", [Table(["learner", "rule", "parameters"], learners)]),
     ]
-    return Document("nashcheck", "catalogue", "good", f"{len(games)} games and {len(learners)} learners.", sections)
+    return Document("nashcheck", "catalogue", "good", catalogue.reason, sections)
 
 
 def json(catalogue: Catalogue) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from nashcheck.reports.phrases import reproduction, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.reports.views import solution as solution_view
 from nashcheck.reports.views import verification as single
-from nashcheck.verify.studies.comparison import Comparison
+from nashcheck.verify.studies.verification import Comparison
 
 
 def document(comparison: Comparison) -> Document:
@@ -34,9 +34,10 @@ def document(comparison: Comparison) -> Document:
         commands = reproduction("verify", game, single.arguments(result), single.seeds(result))
         sections.append(replace(commands, title=f"Reproduce {name}"))
     good = sum(result.verdict == "converges" for result in results)
-    summary = " ".join(f"{name}: {result.verdict}." for name, result in zip(names, results, strict=True))
     finding = f"{good} of {len(results)} converge"
-    return Document(f"Learners on {title(game)}", finding, tone(comparison.verdict), summary, sections, game.notes)
+    return Document(
+        f"Learners on {title(game)}", finding, tone(comparison.verdict), comparison.reason, sections, game.notes
+    )
 
 
 def json(comparison: Comparison) -> dict[str, Any]:

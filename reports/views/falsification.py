@@ -48,14 +48,8 @@ def document(result: Falsification) -> Document:
             sections.append(Section(f"The smallest counterexample found to {found.name}", blocks))
             sections.append(Section("Its game file", [game_view.as_code(example.game)], in_terminal=False))
     sections.append(replace(reproduction("falsify", None, _search_arguments(result)), title="Repeat the search"))
-    failed = ", ".join(found.name for found in result.properties if found.status == "failed")
-    summary = (
-        f"A counterexample was found to: {failed}."
-        if failed
-        else "No counterexample was found. That is evidence, not proof."
-    )
     heading = f"{result.subject.learner.name} on {claim.games} games (outcome: {claim.outcome})"
-    return Document(heading, result.verdict, tone(result.verdict), summary, sections)
+    return Document(heading, result.verdict, tone(result.verdict), result.reason, sections)
 
 
 def json(result: Falsification) -> dict[str, Any]:

@@ -1,10 +1,9 @@
 """The result of `sweep`."""
 
-from collections import Counter
 from statistics import median
 from typing import Any
 
-from nashcheck.core.words import count, number, tally
+from nashcheck.core.words import count, number
 from nashcheck.reports.document import Document, Section, Table
 from nashcheck.reports.phrases import limited
 from nashcheck.verify.studies.sweeps.results import Sweep
@@ -33,14 +32,12 @@ def document(sweep: Sweep) -> Document:
     errors = [
         f"{_learner(labels)} on {labels['game']}: {r.reason}" for labels, r in sweep.cells if r.verdict == "error"
     ]
-    verdicts = tally(Counter(r.verdict for _, r in sweep.cells).most_common())
     sections = [
         Section("Verdicts", [Table(["learner", *games], rows, verdicts=True)]),
         Section("Cells", [limited(["learner", "game", "median NashConv", "why"], details, len(sweep.cells))], False),
     ]
-    summary = f"{verdicts}. Every run is a row of {sweep.folder / 'results.csv'}."
     return Document(
-        sweep.title, count(len(sweep.cells), "cell"), "open" if errors else "good", summary, sections, errors[:10]
+        sweep.title, count(len(sweep.cells), "cell"), "open" if errors else "good", sweep.reason, sections, errors[:10]
     )
 
 

@@ -5,17 +5,16 @@ from statistics import median
 from typing import Any
 
 from nashcheck.core.words import count, number
-from nashcheck.games.normal_form import Game
 from nashcheck.learners.interface import Experiment
 from nashcheck.learners.replay import Replay
 from nashcheck.reports.document import Block, Document, Section, Table, tone
 from nashcheck.reports.figures import plot
-from nashcheck.reports.phrases import learner_arguments, limited, reproduction, strategy, title
+from nashcheck.reports.forms.table import form_view
+from nashcheck.reports.phrases import learner_arguments, limited, reproduction, title
 from nashcheck.reports.views import game as game_view
-from nashcheck.reports.views import policies
 from nashcheck.reports.views import solution as solution_view
 from nashcheck.verify.convergence.runs import Run
-from nashcheck.verify.studies.verification_result import Verification
+from nashcheck.verify.studies.running import Verification
 
 
 def document(result: Verification) -> Document:
@@ -82,56 +81,38 @@ def observations(result: Verification) -> list[Block]:
         f"The chance that a run converges is {low:.0%} to {high:.0%} (95% confidence). This is observed, not proved.",
         Table(["", "median run", f"worst run (seed {worst.seed})"], rows),
     ]
-    if isinstance(result.game, Game):
-        ends = zip(result.game.players, result.game.actions, worst.profile, strict=True)
-        blocks.append(
-            Table(["player", "where the worst run ends"], [[name, strategy(own, x)] for name, own, x in ends])
-        )
-    return blocks
+    return blocks + form_view(result.game).ending(worst)
 
 
 def standings(results: Sequence[Verification]) -> list[Block]:
-    game, equilibria = results[0].game, results[0].solution.equilibria
-    if isinstance(game, Game):
-        return []
-    learned = {f"{r.experiment.learner.name}, median run": policies.rounded(game, r.typical.profile) for r in results}
-    return policies.standings(game, equilibria[0].profile if equilibria else None, learned)
+    merged = {name: standing for result in results for name, standing in result.standings.items()}
+    rows = [[name, *map(number, (*standing.payoffs, standing.nash_conv))] for name, standing in merged.items()]
+    caption = "True payoffs. The equilibrium is the one that was found; there may be others."
+    return [Table(["policy", *results[0].game.players, "NashConv"], rows, caption)] if rows else []
 
 
 def setup(experiment: Experiment) -> str:
     parameters = "; ".join(f"{name} = {value}" for name, value in experiment.parameters.items())
     population = ", one population" * experiment.options.one_population
     restart = experiment.parameters.get("restart", "0")
-    if not isinstance(experiment.game, Game) and not isinstance(experiment, Replay):
+    if experiment.game.layout.places and not isinstance(experiment, Replay):
         population = ", no restarts" if restart == "0" else f", restarting in a random state every {restart} steps"
     return f"{experiment.feedback} feedback{population}" + (f" ({parameters})" if parameters else "")
 
 
-_TRAJECTORIES = (
-    "The worst run (orange) and up to three others. On a simplex, a line follows the opening of a run from its start "
-    "(○) and faint dots sample the rest, up to its end (●); equilibria are stars. Over time, they are dashed lines."
-)
 _NASH_CONV = (
     "NashConv in the game's units. Lines are medians, and bands reach from the best run to the worst. "
     "The verdict rests on the shaded second half. Values below rounding error are drawn at it."
 )
-_TD_ERROR = (
-    "The learner's TD error beside the true gap. The TD error vanishes at any policy once its values are learned, so "
-    "the verdict does not use it."
-)
 
 
 def figures(result: Verification) -> list[Block]:
-    game = result.game
-    blocks: list[Block] = [plot("nash_conv.nash_conv", _NASH_CONV, result)]
-    if isinstance(game, Game):
-        return [plot("trajectories.trajectories", _TRAJECTORIES, result), *blocks]
-    if result.worst.curves.beliefs:
-        blocks.append(plot("beliefs.td_error", _TD_ERROR, result))
-        blocks.append(plot("beliefs.payoffs", "Learned payoffs beside true ones, after the first 1% of steps.", result))
-    policy = policies.rounded(game, result.worst.profile)
-    blocks += policies.drawing(game, policy, "the worst run's last policy", exploitable=True)
-    return [*blocks, policies.by_state(game, result.worst.profile)]
+    own = form_view(result.game).runs(
+        result.runs, result.worst, result.solution, result.experiment.options.one_population
+    )
+    gaps = plot("nash_conv.nash_conv", _NASH_CONV, result)
+    # One figure of the runs themselves leads; a longer account follows the gaps.
+    return [*own, gaps] if len(own) == 1 else [gaps, *own]
 
 
 def _runs_table(result: Verification) -> Table:
@@ -165,7 +146,7 @@ def arguments(result: Verification) -> list[str]:
 
 
 def _run_json(run: Run) -> dict[str, Any]:
-    return {name: value for name, value in vars(run).items() if name not in ("curves", "shrinkage")}
+    return {name: value for name, value in vars(run).items() if name not in ("curves", "shrinkage", "temptations")}
 
 
 def json(result: Verification) -> dict[str, Any]:
@@ -180,7 +161,6 @@ def json(result: Verification) -> dict[str, Any]:
         }
     return {
         "verdict": result.verdict,
-        "reason": result.reason,
         "learner": result.experiment.learner.name,
         "parameters": result.experiment.parameters,
         "feedback": result.experiment.feedback,

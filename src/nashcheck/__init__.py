@@ -26,10 +26,4 @@ def __getattr__(name: str) -> object:
     return found
 
 
-def _notebook_html(result: object) -> str:
-    from nashcheck.reports import to_html
-
-    return to_html(result, whole_page=False)
-
-
-Displayable.to_html = _notebook_html
+Displayable.to_html = lambda shown: _public("to_html")(shown, whole_page=False)

@@ -1,13 +1,17 @@
 """The `audit` command."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike
 from nashcheck.core.watch import Progress
-from nashcheck.games.loading import load
+from nashcheck.games.loading import load_stochastic_game
 from nashcheck.learners.finding import named_object
+from nashcheck.papers.policy_table import is_dift_game
 from nashcheck.verify.studies.audits import Audit, Paper, Scope, run_tests
+
+_SYNTHETIC = "The RL-ARNE experiments ran on a synthetic flow graph. For the authors' data, give --ransomware."
 
 
 def audit(
@@ -17,11 +21,34 @@ def audit(
     ransomware: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Audit:
-    """Tests every claim of the heavy-anchor thesis and of the RL-ARNE paper, or of `papers`, such as `file.py:paper`.
+    """Tests every claim of the heavy-anchor thesis and of the RL-ARNE paper, or of your own papers.
 
-    `ransomware` is the path of the RL-ARNE authors' data; without it, a synthetic graph stands in.
+    Parameters
+    ----------
+    papers
+        Each a `Paper`, or `file.py:name`.
+    full
+        Use the papers' own run lengths.
+    ransomware
+        The path of the RL-ARNE authors' data; without it, a synthetic graph stands in.
+    progress
+        Is told of each claim as it starts.
+
+    Returns
+    -------
+    Audit
+
+    Examples
+    --------
+    >>> import nashcheck
+    >>> paper = nashcheck.Paper("Mine")
+    >>> @paper.claim("1", "Chicken has three equilibria.")
+    ... def three(scope):
+    ...     return nashcheck.Finding.by_proof(len(nashcheck.solve("chicken").equilibria) == 3, "By enumeration.")
+    >>> audit([paper]).reason
+    '1 proved.'
     """
-    if ransomware is not None and getattr(load(ransomware), "players", ()) != ("defender", "attacker"):
+    if ransomware is not None and not is_dift_game(load_stochastic_game(ransomware)):
         raise InputError(f"{ransomware}: this is not a DIFT game. Give the path of Ransomeware_Data.mat.")
     found = [named_object(paper) if isinstance(paper, str) else paper for paper in papers]
     if not all(isinstance(paper, Paper) for paper in found):
@@ -31,5 +58,7 @@ def audit(
 
         found = [heavy_anchor.paper, rl_arne.paper]
     scope = Scope(full, ransomware)
-    sources = tuple(paper for paper in papers if isinstance(paper, str)) if papers else None
-    return Audit(run_tests(found, scope, progress), scope, sources)
+    arguments = ["--full"] * full + (["--ransomware", Path(ransomware).name] if ransomware else [])
+    arguments += [word for paper in papers if isinstance(paper, str) for word in ("--paper", paper)]
+    notes = () if papers or ransomware else (_SYNTHETIC,)
+    return Audit(run_tests(found, scope, progress), scope, tuple(arguments), notes)

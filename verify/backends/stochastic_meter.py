@@ -1,18 +1,27 @@
 """Gaps and payoffs of many policies of a stochastic game."""
 
 from fractions import Fraction
-from typing import Any
+from itertools import chain, product
 
 import numpy as np
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.stochastic_arrays import StochasticArrays
-from nashcheck.games.unichain import chain_structure
-from nashcheck.verify.backends.meter import Meter
-from nashcheck.verify.certificates.decision_process import Move, best_response, fraction, joint_moves, optimise
+from nashcheck.games.unichain import ChainStructure
+from nashcheck.verify.backends.meter import Beliefs, Meter
+from nashcheck.verify.certificates.decision_process import (
+    Move,
+    Response,
+    best_response,
+    fraction,
+    joint_moves,
+    optimise,
+)
 
 _BATCH_NUMBERS = 2**21
+# A linear solve loses a digit for each digit of the horizon.
+_LONGEST_HORIZON = 1e6
 
 
 class StochasticMeter(Meter):
@@ -22,12 +31,12 @@ class StochasticMeter(Meter):
     could not tell a small chance of leaving a state from none, so the exact checker is used.
     """
 
-    def __init__(self, game: StochasticGame) -> None:
+    def __init__(self, game: StochasticGame, structure: ChainStructure | None) -> None:
         self.arrays = arrays = StochasticArrays(game)
         self._transitions = arrays.transitions()
-        self._horizon = 1.0 if game.discount is None else float(1 / (1 - game.discount))
-        self._in_floats = chain_structure(game).verdict == "unichain" if game.discount is None else self._horizon < 1e6
-        super().__init__(arrays.sizes.tolist(), [self._range(k) or Fraction(1) for k in range(arrays.players)])
+        self._horizon, self._averages = float(game.criterion.horizon), game.criterion.averages
+        self._in_floats = structure.holds if structure else self._horizon < _LONGEST_HORIZON
+        super().__init__(game.layout, [self._range(k) or Fraction(1) for k in range(arrays.players)])
 
     def _range(self, k: int) -> Fraction:
         arrays = self.arrays
@@ -38,7 +47,7 @@ class StochasticMeter(Meter):
         gains = joint_moves(arrays.game, k)
         losses = [[Move(-move.reward, move.chances) for move in moves] for moves in gains]
         return sum(
-            (fraction(max(optimise(p, arrays.game.discount, [0] * len(p))[0])) for p in (gains, losses)), Fraction(0)
+            (fraction(max(optimise(p, arrays.game.criterion, [0] * len(p))[0])) for p in (gains, losses)), Fraction(0)
         )
 
     def _evaluate(self, rewards: Floats, moves: Floats) -> tuple[Floats, Floats]:
@@ -48,7 +57,7 @@ class StochasticMeter(Meter):
         potentials = np.asarray(np.linalg.solve(system, rewards[..., None])[..., 0], dtype=float)
         gains = potentials[:, :1].copy()
         potentials[:, 0] = 0
-        return gains * self._horizon + potentials * (self.arrays.game.discount is not None), potentials
+        return gains * self._horizon + potentials * (not self._averages), potentials
 
     def _best(self, rewards: Floats, moves: Floats, starts: Indices) -> Floats:
         """Policy iteration on a batch of processes, whose actions for state s run from `starts[s]`."""
@@ -83,22 +92,26 @@ class StochasticMeter(Meter):
         size = max(1, _BATCH_NUMBERS // (len(policies) * self.arrays.states))
         return [slice(start, start + size) for start in range(0, policies.shape[1], size)]
 
+    def _own(self, own: Floats, rewards: Floats, moves: Floats, starts: Indices) -> tuple[Floats, Floats]:
+        """`_evaluate` for the player's own policy in a `_process`."""
+        mixed = (own * rewards, own[..., None] * moves)
+        return self._evaluate(*(np.add.reduceat(each, starts[:-1], axis=1) for each in mixed))
+
+    def _exact(self, policies: Floats, k: int) -> list[Response]:
+        game = self.arrays.game
+        return [best_response(game, game.profile(self.layout.listed(policy)), k) for policy in policies.T]
+
     def measure(self, policies: Floats) -> tuple[Floats, Floats]:
         """Gaps, and payoffs from the first state, in the game's units, with a row for each player."""
         arrays = self.arrays
         gaps, payoffs = np.zeros((2, arrays.players, policies.shape[1]))
         for k in range(arrays.players):
             if not self._in_floats:
-                for column, policy in enumerate(policies.T):
-                    response = best_response(arrays.game, arrays.game.profile(self.profile(policy)), k)
-                    gaps[k, column], payoffs[k, column] = max(response.gaps), response.payoffs[0]
+                gaps[k], payoffs[k] = zip(*((max(r.gaps), r.payoffs[0]) for r in self._exact(policies, k)), strict=True)
                 continue
             for part in self._batches(policies):
                 own, rewards, moves, starts = self._process(policies[:, part], k)
-                chain = (
-                    np.add.reduceat(mixed, starts[:-1], axis=1) for mixed in (own * rewards, own[..., None] * moves)
-                )
-                earned, unit = self._evaluate(*chain)[0], float(arrays.units[k])
+                earned, unit = self._own(own, rewards, moves, starts)[0], float(arrays.units[k])
                 gaps[k, part] = unit * np.maximum((self._best(rewards, moves, starts) - earned).max(axis=1), 0)
                 payoffs[k, part] = unit * earned[:, 0] + float(arrays.lows[k]) * self._horizon
         return gaps, payoffs
@@ -106,23 +119,29 @@ class StochasticMeter(Meter):
     def gaps(self, policies: Floats) -> Floats:
         return np.asarray(self.measure(policies)[0] / self.ranges[:, None])
 
-    def action_excess(self, policies: Floats, estimates: Floats, k: int) -> Floats:
-        """-Ω for each of player k's actions, with the ρ and v of `estimates`: a row for each policy."""
-        _, rewards, moves, starts = self._process(policies, k)
-        rho, v = estimates[:, k, :1], estimates[:, k, 1:]
-        paid = rewards * float(self.arrays.units[k]) + float(self.arrays.lows[k])
-        return np.asarray(
-            paid + self.arrays.gamma * (moves @ v[..., None])[..., 0] - rho - v.repeat(np.diff(starts), axis=1)
-        )
-
-    def td_error(self, policies: Floats, estimates: Floats) -> Floats:
-        """Δ with the learner's own ρ and v: the total TD error that the RL-ARNE paper plots."""
-        total = np.zeros(policies.shape[1])
-        for k in range(self.arrays.players):
+    def action_values(self, policies: Floats) -> Floats:
+        """Q-values: the reward of an action, and the potential that follows it under the policy itself."""
+        arrays, values = self.arrays, np.zeros(policies.shape)
+        for k in range(arrays.players):
+            slots = arrays.slot_player == k
+            if not self._in_floats:
+                values[slots] = np.column_stack([list(chain(*r.action_values)) for r in self._exact(policies, k)])
+                continue
             for part in self._batches(policies):
-                own = policies[self.arrays.slot_player == k, part].T
-                total[part] -= (own * self.action_excess(policies[:, part], estimates[part], k)).sum(axis=1)
-        return total
+                own, rewards, moves, starts = self._process(policies[:, part], k)
+                onward = (moves @ self._own(own, rewards, moves, starts)[1][..., None])[..., 0]
+                values[slots, part] = float(arrays.units[k]) * (rewards + arrays.gamma * onward).T
+        return values
 
-    def profile(self, policy: Floats) -> dict[str, Any]:
-        return {name: list(map(list, rows)) for name, rows in self.arrays.by_state(policy.tolist()).items()}
+    def beliefs(self, policies: Floats, estimates: Floats) -> Beliefs:
+        """The TD error is Δ = Σ π Ω with the learner's own ρ and v."""
+        arrays, td_error = self.arrays, np.zeros(policies.shape[1])
+        for k, part in product(range(arrays.players), self._batches(policies)):
+            own, rewards, moves, starts = self._process(policies[:, part], k)
+            rho, v = estimates[part, k, :1], estimates[part, k, 1:]
+            earned = (
+                rewards * float(arrays.units[k]) + float(arrays.lows[k]) + arrays.gamma * (moves @ v[..., None])[..., 0]
+            )
+            td_error[part] += (own * (rho + v.repeat(np.diff(starts), axis=1) - earned)).sum(axis=1)
+        believed = estimates[:, :, 0] * self._horizon + estimates[:, :, 1] * (not self._averages)
+        return Beliefs(td_error, believed.T, self.measure(policies)[1])

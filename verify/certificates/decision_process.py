@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from flint import fmpq, fmpq_mat
 
+from nashcheck.games.criterion import Criterion
 from nashcheck.games.layout import Policy
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.unichain import closed_classes
@@ -64,11 +65,11 @@ def moves_against(game: StochasticGame, policy: Policy, player: int) -> list[lis
     return process
 
 
-def evaluate(chain: Sequence[Move], discount: Fraction | None) -> tuple[Vector, Vector]:
+def evaluate(chain: Sequence[Move], criterion: Criterion) -> tuple[Vector, Vector]:
     """The payoff from each state, and potentials: discounted values, or biases that are 0 once in each class."""
     states = range(len(chain))
-    if discount is not None:
-        values = _solve(chain, list(states), [move.reward for move in chain], rational(discount))
+    if not criterion.averages:
+        values = _solve(chain, list(states), [move.reward for move in chain], rational(criterion.gamma))
         return values, values
     gains, biases = [fmpq(0)] * len(chain), [fmpq(0)] * len(chain)
     classes = closed_classes([move.chances for move in chain])
@@ -101,15 +102,13 @@ def _solve(chain: Sequence[Move], members: list[int], known: Vector, gamma: Any,
     return list(matrix.solve(fmpq_mat(len(members), 1, known)).entries())
 
 
-def optimise(
-    process: Sequence[Sequence[Move]], discount: Fraction | None, start: Sequence[int]
-) -> tuple[Vector, list[int]]:
+def optimise(process: Sequence[Sequence[Move]], criterion: Criterion, start: Sequence[int]) -> tuple[Vector, list[int]]:
     """The best payoff from each state and a pure policy that earns it, by Howard's policy iteration from `start`."""
-    actions, gamma = list(start), 1 if discount is None else rational(discount)
+    actions, gamma = list(start), rational(criterion.gamma)
     while True:
-        payoffs, potentials = evaluate([moves[a] for moves, a in zip(process, actions, strict=True)], discount)
+        payoffs, potentials = evaluate([moves[a] for moves, a in zip(process, actions, strict=True)], criterion)
         # Reaching a better recurrent class comes first; biases only break ties.
-        reach = [[move.onward(payoffs) if discount is None else 0 for move in moves] for moves in process]
+        reach = [[move.onward(payoffs) if criterion.averages else 0 for move in moves] for moves in process]
         better = _improved(actions, reach)
         if better == actions:
             scores = [
@@ -130,11 +129,15 @@ def _improved(actions: list[int], scores: Sequence[Vector]) -> list[int]:
 
 
 class Response(NamedTuple):
-    """For one player, by starting state: the own payoff and the gap; and the action of a best response there."""
+    """For one player, by starting state: the own payoff and the gap; and the action of a best response there.
+
+    `action_values[s][a]` is the reward of action a and the potential that follows it under the player's own policy.
+    """
 
     payoffs: list[Fraction]
     gaps: list[Fraction]
     actions: list[int]
+    action_values: list[list[Fraction]]
 
 
 def own_chain(game: StochasticGame, policy: Policy, player: int, process: Sequence[Sequence[Move]]) -> list[Move]:
@@ -144,7 +147,11 @@ def own_chain(game: StochasticGame, policy: Policy, player: int, process: Sequen
 
 def best_response(game: StochasticGame, policy: Policy, player: int) -> Response:
     process = moves_against(game, policy, player)
-    own = evaluate(own_chain(game, policy, player, process), game.discount)[0]
+    own, potentials = evaluate(own_chain(game, policy, player, process), game.criterion)
+    gamma = rational(game.criterion.gamma)
+    values = [[fraction(move.reward + gamma * move.onward(potentials)) for move in moves] for moves in process]
     rows = [policy[state.name][player] for state in game.states]
-    best, actions = optimise(process, game.discount, [row.index(max(row)) for row in rows])
-    return Response(list(map(fraction, own)), [fraction(b - o) for b, o in zip(best, own, strict=True)], actions)
+    best, actions = optimise(process, game.criterion, [row.index(max(row)) for row in rows])
+    return Response(
+        list(map(fraction, own)), [fraction(b - o) for b, o in zip(best, own, strict=True)], actions, values
+    )

@@ -15,7 +15,7 @@ class EquilibriumSet:
     """A union of products of polytopes, one polytope for each player. Needs a complete solution."""
 
     def __init__(self, solution: Solution) -> None:
-        profiles = [equilibrium.profile for equilibrium in solution.equilibria]
+        profiles = solution.profiles
         subsets: Sequence[Sequence[list[Strategy]]]
         subsets = nash_subsets(profiles) if len(solution.game.players) == 2 else [[[x] for x in p] for p in profiles]
         if len(solution.game.players) == 1:

@@ -1,17 +1,30 @@
 """Judging the empirical joint play of a run against the correlated or the coarse correlated equilibria."""
 
+from typing import cast
+
 import numpy as np
 
 from nashcheck.core.arrays import Floats
-from nashcheck.verify.backends.meter import MatrixMeter
+from nashcheck.core.errors import InputError
+from nashcheck.games.base import AnyGame
+from nashcheck.games.loading import load_matrix_game
+from nashcheck.verify.backends.matrix import MatrixMeter
 from nashcheck.verify.convergence.judge import Criteria, Outcome
 from nashcheck.verify.convergence.record import Record
 
+_MOST_JOINT_ACTIONS = 2500
 
-def joint_gaps(record: Record, meter: MatrixMeter, coarse: bool) -> Floats:
+
+def refuse_unless_tabled(game: AnyGame) -> None:
+    if load_matrix_game(game, "judging joint play").payoffs[0].size > _MOST_JOINT_ACTIONS:
+        raise InputError(f"joint play is judged in matrix games with up to {_MOST_JOINT_ACTIONS:,} cells.")
+
+
+def joint_gaps(record: Record, coarse: bool) -> Floats:
     """For each player, at the end of each block, the gain from deviating against all play so far, over the range."""
     assert record.joint is not None
-    play = (np.cumsum(record.joint, axis=1) / np.cumsum(record.weights)).reshape(*meter.sizes, -1)
+    meter = cast(MatrixMeter, record.meter)
+    play = (np.cumsum(record.joint, axis=1) / np.cumsum(record.weights)).reshape(*meter.layout.sizes, -1)
     gaps = []
     for k, table in enumerate(meter.tables):
         # Entry (a, b, t): what playing b instead would have added on the occasions when a was played.

@@ -8,7 +8,8 @@ import numpy as np
 
 from nashcheck.core.arrays import Floats
 from nashcheck.learners.interface import DivergenceError, Stretch, checkpoints
-from nashcheck.verify.backends.meter import Meter, joint_chances
+from nashcheck.verify.backends.matrix import joint_chances
+from nashcheck.verify.backends.meter import Meter
 
 _PATH_POINTS = 1500
 _PATH_SPACING = 0.015
@@ -32,13 +33,13 @@ class Record:
     def __init__(self, meter: Meter, steps: int, stretches: Iterable[Stretch], *, joint_play: bool = False) -> None:
         self.meter, self.steps = meter, steps
         self._edges = checkpoints(steps)
-        blocks, size = len(self._edges), sum(meter.sizes)
+        blocks, size = len(self._edges), sum(meter.layout.sizes)
         self.ends, self.counts, self.weights = np.zeros(blocks, dtype=np.int64), np.zeros(blocks), np.zeros(blocks)
         self._latest = -1
         # Beneath the probabilities, one more row holds the relative NashConv.
         self.low, self.high = np.full((size + 1, blocks), np.inf), np.full((size + 1, blocks), -np.inf)
         self.total, self.last = np.zeros((size + 1, blocks)), np.zeros((size + 1, blocks))
-        self.joint = np.zeros((math.prod(meter.sizes), blocks)) if joint_play else None
+        self.joint = np.zeros((math.prod(meter.layout.sizes), blocks)) if joint_play else None
         self.log_odds: list[Floats] = []
         self.estimates: list[Floats] = []
         self.diverged_at: int | None = None
@@ -69,7 +70,7 @@ class Record:
         self.counts[blocks] += counts
         self.weights[blocks] += np.add.reduceat(weights, stops - counts)
         if self.joint is not None:
-            chances = joint_chances(self.meter.split(stretch.policies))
+            chances = joint_chances(self.meter.layout.split(stretch.policies))
             self.joint[:, blocks] += np.add.reduceat(chances * weights, stops - counts, axis=1)
         self.last[:, blocks], self.ends[blocks] = values[:, stops - 1], stretch.steps[stops - 1]
 
@@ -126,6 +127,7 @@ class Record:
         """The most that any action gained during the tail, in log odds, on its player's favourite."""
         with np.errstate(invalid="ignore"):
             before, after = (
-                odds - np.maximum.reduceat(odds, self.meter.starts).repeat(self.meter.sizes) for odds in self.log_odds
+                odds - np.maximum.reduceat(odds, self.meter.layout.starts[:-1]).repeat(self.meter.layout.sizes)
+                for odds in self.log_odds
             )
             return float(np.nan_to_num(after - before).max())

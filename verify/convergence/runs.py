@@ -1,14 +1,14 @@
 """One judged run."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from nashcheck.core.arrays import Floats, Indices
+from nashcheck.games.layout import FloatProfile
 from nashcheck.learners.interface import Experiment
-from nashcheck.verify.backends.meter import MatrixMeter
-from nashcheck.verify.backends.stochastic_meter import StochasticMeter
+from nashcheck.verify.backends.check import Temptation, temptations
+from nashcheck.verify.backends.meter import Beliefs
 from nashcheck.verify.convergence.distance import EquilibriumSet
 from nashcheck.verify.convergence.joint_play import joint_gaps, judge_joint_play
 from nashcheck.verify.convergence.judge import Context, Criteria, Verdict, judge, shrinkage, unjudgeable
@@ -20,17 +20,8 @@ _TIME_TO_SETTLE = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Beliefs:
-    """A learner's own view of a stochastic game over time, and the true `payoffs`. Rows are players."""
-
-    td_error: Floats
-    believed: Floats
-    payoffs: Floats
-
-
-@dataclass(frozen=True, eq=False)
 class Curves:
-    """For plots. NashConv is in the game's units; `policies` has a column for each of `steps`, in a matrix game."""
+    """For plots. NashConv is in the game's units; `policies`, kept where it can be drawn, is by `steps`."""
 
     steps: Indices
     nash_conv: Floats
@@ -53,16 +44,17 @@ class Run:
     seed: int
     verdict: Verdict
     reason: str
-    profile: Any
+    profile: FloatProfile
     nash_conv: float
     tail_peak: float
     distance: float | None
-    average_profile: Any
+    average_profile: FloatProfile
     average_nash_conv: float
     average_peak: float
     logit_temperatures: tuple[float, ...] | None
     diverged_at: int | None
     joint_gap: float | None
+    temptations: tuple[Temptation, ...] = field(repr=False)
     shrinkage: float = field(repr=False)
     curves: Curves = field(repr=False, compare=False)
 
@@ -72,14 +64,14 @@ def judged_run(
 ) -> Run:
     meter, averages = record.meter, record.averages
     average_gaps = meter.gaps(averages)
-    last, average = (target.distance(meter.split(x)) if target else 0.0 for x in (record.final, averages[:, -1]))
+    last, average = (target.distance(meter.layout.split(x)) if target else 0.0 for x in (record.final, averages[:, -1]))
     logit = logit_temperatures(record, experiment.temperatures, criteria.noisy)
     late, early = experiment.elapsed(record.steps), experiment.elapsed(record.steps // 16)
     had_time = late is None or early is None or late - early > _TIME_TO_SETTLE
     context = Context(average_gaps.sum(axis=0), last, average, had_time, bool(logit and experiment.temperatures))
     joint = None
-    if criteria.target != "nash" and isinstance(meter, MatrixMeter):
-        joint = joint_gaps(record, meter, coarse=criteria.target == "coarse")
+    if criteria.target != "nash":
+        joint = joint_gaps(record, coarse=criteria.target == "coarse")
         outcome = unjudgeable(record) or judge_joint_play(record, criteria, joint.sum(axis=0))
     else:
         outcome = unjudgeable(record) or judge(record, criteria, context)
@@ -88,33 +80,35 @@ def judged_run(
         seed=seed,
         verdict=outcome.verdict,
         reason=outcome.reason,
-        profile=meter.profile(record.final),
+        profile=meter.layout.listed(record.final),
         nash_conv=float(curves.nash_conv[-1]),
         tail_peak=float(record.window(1 / 2).peak),
         distance=last if target else None,
-        average_profile=meter.profile(averages[:, -1]),
+        average_profile=meter.layout.listed(averages[:, -1]),
         average_nash_conv=float(curves.average_nash_conv[-1]),
         average_peak=float(average_gaps.sum(axis=0)[record.within(1 / 2)].max()),
         logit_temperatures=logit if outcome.verdict == "converges-elsewhere" else None,
         joint_gap=None if joint is None else float(meter.ranges @ joint[:, -1]),
         diverged_at=record.diverged_at,
+        temptations=_temptations(record),
         shrinkage=float(shrinkage(record)),
         curves=curves,
     )
 
 
-def _curves(record: Record, average_nash_conv: Floats, joint_gaps: Floats | None) -> Curves:
+def _temptations(record: Record) -> tuple[Temptation, ...]:
+    layout, values = record.meter.layout, record.meter.action_values(record.final[:, None])[:, 0]
+    return temptations(layout, *([row.tolist() for row in layout.split(slots)] for slots in (record.final, values)))
+
+
+def _curves(record: Record, average_nash_conv: Floats, joint_gap: Floats | None) -> Curves:
     meter, policies = record.meter, record.last[:-1]
-    if not isinstance(meter, StochasticMeter):
-        return Curves(
-            record.ends, meter.ranges @ meter.gaps(policies), average_nash_conv, policies, record.path, None, joint_gaps
-        )
-    gaps, payoffs = meter.measure(policies)
-    beliefs = None
-    if record.estimates:
-        estimates, discount = np.concatenate(record.estimates), meter.arrays.game.discount
-        believed = (
-            estimates[:, :, 0] if discount is None else estimates[:, :, 0] / float(1 - discount) + estimates[:, :, 1]
-        )
-        beliefs = Beliefs(meter.td_error(policies, estimates), believed.T, payoffs)
-    return Curves(record.ends, gaps.sum(axis=0), average_nash_conv, np.zeros((0, 0)), np.zeros((0, 0)), beliefs)
+    return Curves(
+        steps=record.ends,
+        nash_conv=meter.ranges @ meter.gaps(policies),
+        average_nash_conv=average_nash_conv,
+        policies=np.zeros((0, 0)) if meter.layout.places else policies,
+        path=record.path,
+        beliefs=meter.beliefs(policies, np.concatenate(record.estimates)) if record.estimates else None,
+        joint_gap=joint_gap,
+    )

@@ -4,11 +4,19 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal
 
-from nashcheck.core.results import Displayable
+from nashcheck.core.results import Result
+from nashcheck.core.words import count, number
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Profile
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_rational
+
+Stop = Literal["time limit", "interrupt"]
+_STOPPED = {
+    None: "",
+    "time limit": " The search stopped at the time limit.",
+    "interrupt": " The search was interrupted.",
+}
 
 
 @dataclass(frozen=True)
@@ -24,8 +32,8 @@ class Continuum:
 
 
 @dataclass(frozen=True)
-class Solution(Displayable):
-    """Certified equilibria.
+class Solution(Result):
+    """Certified equilibria. It holds if there is one, and the search was not cut short.
 
     `complete` is true only where it is proved that the list describes all equilibria. `components` groups their indices
     into connected sets. `value` is the first player's payoff in a two-player constant-sum game. `stopped`
@@ -33,16 +41,46 @@ class Solution(Displayable):
     """
 
     game: AnyGame
-    equilibria: tuple[Equilibrium, ...]
-    complete: bool
-    components: tuple[tuple[int, ...], ...]
-    method: str
+    equilibria: tuple[Equilibrium, ...] = ()
+    complete: bool = False
+    components: tuple[tuple[int, ...], ...] = ()
+    method: str = ""
     value: Fraction | None = None
     notes: tuple[str, ...] = ()
-    stopped: Literal["time limit", "interrupt"] | None = None
+    stopped: Stop | None = None
     # The options that were given, as the command spells them.
     arguments: tuple[str, ...] = field(default=(), repr=False)
     continua: tuple[Continuum, ...] = ()
+
+    @property
+    def profiles(self) -> list[Profile]:
+        """Each equilibrium as a strategy for each decision point."""
+        return [tuple(map(tuple, self.game.layout.strategies(found.profile))) for found in self.equilibria]
+
+    @property
+    def holds(self) -> bool:
+        return bool(self.equilibria) and not self.stopped
+
+    @property
+    def reason(self) -> str:
+        if not self.equilibria:
+            text = "No equilibrium was certified."
+        elif self.continua:
+            text = (
+                f"There is a continuum, so no list is complete: on {count(len(self.continua), 'support')} the "
+                "equations have infinitely many solutions, of which the list has samples."
+            )
+        elif not self.complete:
+            text = "The list is not known to be complete."
+        elif len(self.components) < len(self.equilibria):
+            text = (
+                f"The list is complete. These are the extreme points of {count(len(self.components), 'component')}; "
+                "where two share one player's strategy, every mixture of them is an equilibrium too."
+            )
+        else:
+            text = "The list is complete."
+        value = f" The value of the game to {self.game.players[0]} is {number(self.value)}."
+        return text + _STOPPED[self.stopped] + value * (self.value is not None)
 
 
 def is_symmetric(equilibrium: Equilibrium) -> bool:

@@ -1,12 +1,17 @@
 """Audits of papers: claims, each with a test whose evidence decides its verdict."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
+
+from numpy.typing import ArrayLike
 
 from nashcheck.core.files import PathLike
-from nashcheck.core.results import Displayable
+from nashcheck.core.results import Result
 from nashcheck.core.watch import Progress
+from nashcheck.core.words import tally
+from nashcheck.verify.studies.running import Verification
 
 Verdict: TypeAlias = Literal["proved", "observed", "refuted", "not-reproducible", "inconclusive"]
 
@@ -18,7 +23,7 @@ class Chart:
     caption: str
     x_label: str
     y_label: str
-    lines: Mapping[str, tuple[Any, Any]]
+    lines: Mapping[str, tuple[ArrayLike, ArrayLike]]
     log_y: bool = True
 
 
@@ -27,13 +32,16 @@ class Gallery:
     """The first player's trajectories in several results of `verify` on small matrix games, side by side."""
 
     caption: str
-    results: Mapping[str, Any]
+    results: Mapping[str, Verification]
 
 
 @dataclass(frozen=True)
 class Rows:
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
+
+
+Exhibit: TypeAlias = Chart | Gallery | Rows | Verification
 
 
 @dataclass(frozen=True)
@@ -45,34 +53,34 @@ class Finding:
 
     verdict: Verdict
     evidence: str
-    shown: tuple[Any, ...] = ()
+    shown: tuple[Exhibit, ...] = ()
 
     @classmethod
-    def _of(cls, held: bool | None, yes: Verdict, no: Verdict, evidence: str, shown: tuple[Any, ...]) -> "Finding":
+    def _of(cls, held: bool | None, yes: Verdict, no: Verdict, evidence: str, shown: tuple[Exhibit, ...]) -> "Finding":
         return cls("inconclusive" if held is None else yes if held else no, evidence, shown)
 
     @classmethod
-    def by_proof(cls, held: bool | None, evidence: str, *shown: Any) -> "Finding":
+    def by_proof(cls, held: bool | None, evidence: str, *shown: Exhibit) -> "Finding":
         """From a certificate, a symbolic identity or a counterexample."""
         return cls._of(held, "proved", "refuted", evidence, shown)
 
     @classmethod
-    def by_experiment(cls, held: bool | None, evidence: str, *shown: Any) -> "Finding":
+    def by_experiment(cls, held: bool | None, evidence: str, *shown: Exhibit) -> "Finding":
         """From seeded runs that meet the claim's hypotheses."""
         return cls._of(held, "observed", "refuted", evidence, shown)
 
     @classmethod
-    def by_replication(cls, held: bool | None, evidence: str, *shown: Any) -> "Finding":
+    def by_replication(cls, held: bool | None, evidence: str, *shown: Exhibit) -> "Finding":
         """From an experiment whose parameters the paper does not give, which can therefore refute nothing."""
         return cls._of(held, "observed", "not-reproducible", evidence, shown)
 
 
 @dataclass(frozen=True)
 class Scope:
-    """What a claim's test is told. `full` asks for the paper's own run lengths."""
+    """What a claim's test is told. `full` asks for the paper's own run lengths, and `data` is its data, if given."""
 
     full: bool = False
-    ransomware: PathLike | None = None
+    data: PathLike | None = None
 
 
 Test: TypeAlias = Callable[[Scope], Finding]
@@ -105,11 +113,19 @@ class AuditedClaim:
 
 
 @dataclass(frozen=True)
-class Audit(Displayable):
+class Audit(Result):
+    """It holds once it has run, whatever became of the claims. `arguments` repeat it, as the command spells them."""
+
     claims: tuple[AuditedClaim, ...]
     scope: Scope
-    # How the papers were named, if they are not the built-in ones.
-    sources: tuple[str, ...] | None = None
+    arguments: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    holds = True
+
+    @property
+    def reason(self) -> str:
+        return f"{tally(Counter(claim.finding.verdict for claim in self.claims).most_common())}."
 
 
 def run_tests(papers: Sequence[Paper], scope: Scope, progress: Progress | None) -> tuple[AuditedClaim, ...]:

@@ -58,7 +58,7 @@ def predict(
 def _compared(proved: Stability, runs: Sequence[Run], noisy: bool, verdict: Verdict, blame: str) -> tuple[bool, str]:
     """Whether proof and runs disagree, and the remark."""
     points = [point for point in proved.points if point.profile is not None]
-    ends = [np.concatenate(run.profile) for run in runs if run.verdict in ("converges", "converges-elsewhere")]
+    ends = [run.curves.policies[:, -1] for run in runs if run.verdict in ("converges", "converges-elsewhere")]
     near = 0.05 if noisy else 1e-3
     reached = {point.verdict for point in points if any(point.distance(end) < near for end in ends)}
     found, conclusion = {point.verdict for point in points}, proved.theorem.conclusion if proved.theorem else ""

@@ -12,6 +12,19 @@ from nashcheck.verify.studies.solving import solve
 def symmetric_equilibria(game: GameLike, *, time_limit: float | None = None) -> Solution:
     """Those equilibria of `solve` in which everyone plays the same strategy; for two players, the extreme ones.
 
+    Parameters
+    ----------
+    game
+        A symmetric game, a file or a name from `list`.
+    time_limit
+        As for `solve`.
+
+    Returns
+    -------
+    Solution
+
+    Examples
+    --------
     >>> [str(e.profile[0][0]) for e in symmetric_equilibria("hawk-dove").equilibria]
     ['1/2']
     """

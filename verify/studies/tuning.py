@@ -18,15 +18,16 @@ from nashcheck.core.watch import Progress, Watch
 from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.games.normal_form import Game
 from nashcheck.learners.finding import LearnerLike, find_learner
+from nashcheck.learners.interface import Options
+from nashcheck.verify.convergence.plan import Plan
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.stability.flow_analysis import with_region
 from nashcheck.verify.stability.local import RestPoint, supports_of
 from nashcheck.verify.stability.rest_points import rest_kind
 from nashcheck.verify.stability.result import Stability, last_stage
 from nashcheck.verify.stability.system import Strategies, System
+from nashcheck.verify.studies.running import Bench, Verification
 from nashcheck.verify.studies.stability import flow_stages
-from nashcheck.verify.studies.verification import verify
-from nashcheck.verify.studies.verification_result import Verification
 
 _MOST_ACTIONS = 8  # Of all players together, for a proof that no parameters work.
 _LONGEST_CONFIRMATION = 3 * 10**6
@@ -50,7 +51,7 @@ class Tuning(Result):
     def confirmed(self) -> bool:
         """Whether every simulated run ended at the tuned point, or at some other equilibrium."""
         return self.simulation is not None and all(
-            run.verdict == "converges" or self.point.distance(np.concatenate(run.profile)) < 1e-5
+            run.verdict == "converges" or self.point.distance(self.game.layout.flat(run.profile)) < 1e-5
             for run in self.simulation.runs
         )
 
@@ -136,9 +137,8 @@ def tune(
             step = float(f"{min(usual, update.largest_step / 10):.1g}")
             chosen["step"] = str(given.get("step", step))
             steps = round(min(max(10**5, 40 * update.steps_per_digit(step)), _LONGEST_CONFIRMATION), -3)
-            runs = verify(
-                game, found, settings=chosen, steps=int(steps), one_population=one_population, progress=progress
-            )
+            plan = Plan.of(found.prepare(game, Options(chosen, None, one_population)), int(steps))
+            runs = Bench(game, progress, solution).observe(plan)
             reason = f"The spectral abscissa is {point.abscissa:.4g}, and the point is proved stable."
             return replace(
                 outcome(reason, with_region(proof, Watch())), point=point, parameters=chosen, simulation=runs

@@ -23,7 +23,7 @@ def stability(
         result = nashcheck.stability(
             game, learner, settings=parse_settings(settings), one_population=one_population, time_limit=time_limit
         )
-    finish(result, result.holds, json, report)
+    finish(result, json, report)
 
 
 def tune(
@@ -39,4 +39,4 @@ def tune(
         result = nashcheck.tune(
             game, learner, settings=parse_settings(settings), one_population=one_population, progress=progress
         )
-    finish(result, result.confirmed, json, report)
+    finish(result, json, report)

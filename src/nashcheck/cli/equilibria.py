@@ -30,7 +30,7 @@ def solve(
             certificate=certificate,
             progress=progress,
         )
-    finish(solution, bool(solution.equilibria) and not solution.stopped, json, report)
+    finish(solution, json, report)
 
 
 def check(
@@ -42,7 +42,7 @@ def check(
 ) -> None:
     """Give each player's exact gap and best deviation at a profile."""
     result = nashcheck.check(nashcheck.load(game, discount=discount), profile)
-    finish(result, result.is_nash, json, report)
+    finish(result, json, report)
 
 
 def recheck(
@@ -52,9 +52,9 @@ def recheck(
 ) -> None:
     """Validate a certificate with the independent checker alone."""
     result = nashcheck.recheck(certificate)
-    finish(result, result.valid, json, report)
+    finish(result, json, report)
 
 
 def catalogue(json: Json = False, report: Report = None) -> None:
     """List the built-in games and learners."""
-    finish(nashcheck.list(), True, json, report)
+    finish(nashcheck.list(), json, report)

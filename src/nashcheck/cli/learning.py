@@ -8,6 +8,7 @@ import typer
 import nashcheck
 from nashcheck.cli import options
 from nashcheck.cli.output import finish, progress_line
+from nashcheck.core.results import Result
 
 
 def verify(
@@ -34,9 +35,10 @@ def verify(
     given |= {"feedback": feedback, "one_population": one_population, "tolerance": tolerance, "target": target}
     loaded = nashcheck.load(game, discount=discount)
     with progress_line() as progress:
-        given |= {"trajectory": trajectory, "progress": progress}
-        if learner and len(learner) > 1:
-            result: Any = nashcheck.compare(loaded, learner, **given)
+        if learner and len(learner) > 1 and trajectory is None:
+            result: Result = nashcheck.compare(loaded, learner, progress=progress, **given)
         else:
-            result = nashcheck.verify(loaded, learner[0] if learner else None, **given)
-    finish(result, result.verdict == "converges", json, report)
+            result = nashcheck.verify(
+                loaded, learner[0] if learner else None, trajectory=trajectory, progress=progress, **given
+            )
+    finish(result, json, report)

@@ -10,6 +10,7 @@ import typer
 from rich.console import Console
 from rich.live import Live
 
+from nashcheck.core.results import Result
 from nashcheck.games.formats.json_text import dump_json
 from nashcheck.reports import report, to_json
 from nashcheck.reports.registry import document_of
@@ -32,7 +33,7 @@ def progress_line() -> Iterator[Callable[[str], None]]:
             yield lambda status: live.update(plain(status, "dim"), refresh=True)
 
 
-def finish(result: object, holds: bool, as_json: bool, report_path: Path | None) -> NoReturn:
+def finish(result: Result, as_json: bool, report_path: Path | None) -> NoReturn:
     # The file comes first, since a closed pipe ends the printing; and a failed write must not lose the result.
     try:
         if report_path:
@@ -44,4 +45,4 @@ def finish(result: object, holds: bool, as_json: bool, report_path: Path | None)
             show(document_of(result))
     if report_path:
         complain(f"Wrote {report_path}")
-    raise typer.Exit(0 if holds else 1)
+    raise typer.Exit(0 if result.holds else 1)

@@ -39,7 +39,7 @@ def falsify(
         nashcheck.save(example.game, example.name)
         complain(f"Wrote {example.name}")
         report = report or Path(example.name).with_suffix(".html")
-    finish(result, result.verdict == "passed", json, report)
+    finish(result, json, report)
 
 
 def sweep(
@@ -61,7 +61,7 @@ def sweep(
                 complain(f"{done} of {total} cells")
 
         result = nashcheck.sweep(plan, out=out, workers=workers, scheduler=scheduler, progress=show)
-    finish(result, not result.errors, json, report or result.folder / "report.html")
+    finish(result, json, report or result.folder / "report.html")
 
 
 def audit(
@@ -74,4 +74,4 @@ def audit(
     """Test every claim of the heavy-anchor thesis and of the RL-ARNE paper."""
     with progress_line() as progress:
         result = nashcheck.audit(paper or (), full=full, ransomware=ransomware, progress=progress)
-    finish(result, True, json, report)
+    finish(result, json, report)

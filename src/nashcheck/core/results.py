@@ -1,13 +1,13 @@
 """What every result has in common."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 
 class Displayable:
     """Shows as its report in Jupyter. The top-level package supplies `to_html`, so no layer imports the reports."""
 
-    to_html: ClassVar[Callable[[object], str]]
+    to_html: ClassVar[Callable[[Any], str]]
 
     def _repr_html_(self) -> str:
         return Displayable.to_html(self)

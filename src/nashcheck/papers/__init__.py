@@ -1,1 +1,1 @@
-"""The audits of the two papers. Like a user's own, they use nothing but the public API."""
+"""All that is particular to one paper. The two audits, like a user's own, use nothing but the public API."""

@@ -27,11 +27,11 @@ FIGURE_2C = {"RL-ARNE": (7.45, -9.06), "Nash-R": (6.24, -7.26), "uniform": (5.48
 
 @cache
 def attack(scope: Scope) -> Any:
-    return nashcheck.load(scope.ransomware or "dift-synthetic")
+    return nashcheck.load(scope.data or "dift-synthetic")
 
 
 def where(scope: Scope) -> str:
-    return "On the authors' ransomware graph" if scope.ransomware else "On the synthetic graph, not the authors' data"
+    return "On the authors' ransomware graph" if scope.data else "On the synthetic graph, not the authors' data"
 
 
 def lengths(scope: Scope) -> dict[str, Any]:

@@ -20,9 +20,8 @@ import sympy
 from nashcheck.core.watch import Watch
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Policy
-from nashcheck.games.loading import load_stochastic_game
+from nashcheck.games.loading import chain_structure, load_stochastic_game
 from nashcheck.games.stochastic import StochasticGame
-from nashcheck.games.unichain import chain_structure
 from nashcheck.learners.interface import Options
 from nashcheck.learners.model_free import ModelFree
 from nashcheck.learners.stochastic_learners import RlArne, RlArneOwnTd

@@ -3,7 +3,7 @@ import pytest
 
 from nashcheck import Game, check, load, solve, verify
 from nashcheck.learners.interface import Stretch
-from nashcheck.verify.backends.meter import MatrixMeter
+from nashcheck.verify.backends.matrix import MatrixMeter
 from nashcheck.verify.convergence.distance import EquilibriumSet
 from nashcheck.verify.convergence.judge import Context, Criteria, judge
 from nashcheck.verify.convergence.record import Record

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import nashcheck
 from nashcheck import InputError, StochasticGame, check, load, random_unichain, recheck, solve
-from nashcheck.verify.backends.stochastic_meter import StochasticMeter
+from nashcheck.verify.backends.table import backend_of
 from nashcheck.verify.certificates.equilibrium import certify_policy
 from nashcheck.verify.solvers.stochastic import search
 from support import CASES, PUBLIC, needs_public_data
@@ -146,7 +146,7 @@ def test_a_corrupted_certificate_is_rejected(change, tmp_path):
 
 @given(games, st.integers(0, 99))
 def test_exact_gaps_agree_with_the_linear_program_and_the_meter(game, seed):
-    policy, meter = random_policy(game, seed), StochasticMeter(game)
+    policy, meter = random_policy(game, seed), backend_of(game).meter
     result = check(game, policy)
     gaps, payoffs = meter.measure(meter.arrays.flat(policy)[:, None])
     assert [*gaps[:, 0], *payoffs[:, 0]] == pytest.approx([*result.gaps, *result.payoffs], rel=1e-8, abs=1e-6)

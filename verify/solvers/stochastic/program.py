@@ -80,7 +80,7 @@ class SobelFilarProgram:
         """The exact ρ and v of a policy with one recurrent class."""
         game = self.game
         chains = (own_chain(game, policy, k, moves_against(game, policy, k)) for k in range(len(game.players)))
-        found = [evaluate(chain, game.discount) for chain in chains]
+        found = [evaluate(chain, game.criterion) for chain in chains]
         gains = [fraction(payoffs[0]) * (game.discount is None) for payoffs, _ in found]
         return gains, [list(map(fraction, potentials)) for _, potentials in found]
 

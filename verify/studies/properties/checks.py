@@ -2,13 +2,32 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
+from hypothesis import strategies as st
+
+from nashcheck.core.watch import Progress
+from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.game_json import game_to_json
 from nashcheck.games.formats.json_text import dump_json
 from nashcheck.learners.finding import LearnerLike, find_learner
+from nashcheck.learners.interface import Feedback
 from nashcheck.verify.studies.properties.falsification import Falsification, falsify
 from nashcheck.verify.studies.properties.trials import PROPERTIES
+
+
+class SearchOptions(TypedDict, total=False):
+    """The keywords of `falsify`."""
+
+    outcome: str | None
+    settings: Mapping[str, object] | None
+    feedback: Feedback | None
+    one_population: bool
+    steps: int | None
+    tolerance: float | None
+    examples: int
+    seed: int
+    progress: Progress | None
 
 
 class LearnerCheckError(AssertionError):
@@ -24,24 +43,60 @@ class LearnerCheckError(AssertionError):
         self.result = result
 
 
-def check_learner(learner: LearnerLike, games: Any = None, **options: Any) -> Falsification:
-    """`falsify`, raising LearnerCheckError unless every property passes."""
-    result = falsify(learner, games, **options)
-    if result.verdict != "passed":
+def check_learner(
+    learner: LearnerLike,
+    games: str | st.SearchStrategy[AnyGame] | None = None,
+    *,
+    properties: Sequence[str] = tuple(PROPERTIES),
+    **options: Unpack[SearchOptions],
+) -> Falsification:
+    """`falsify`, raising LearnerCheckError unless every property passes.
+
+    Parameters
+    ----------
+    learner, games, properties, options
+        As for `falsify`.
+
+    Returns
+    -------
+    Falsification
+
+    Examples
+    --------
+    >>> check_learner("p-rl", "potential", properties=["simplex"], examples=4).verdict
+    'passed'
+    """
+    result = falsify(learner, games, properties=properties, **options)
+    if not result.holds:
         raise LearnerCheckError(result)
     return result
 
 
 def parametrize_with_checks(
     learners: Sequence[LearnerLike],
-    games: Any = None,
+    games: str | st.SearchStrategy[AnyGame] | None = None,
     *,
     expected_failures: Mapping[str, str] | None = None,
-    **options: Any,
+    **options: Unpack[SearchOptions],
 ) -> Callable[[Any], Any]:
     """A pytest decorator with one case for each learner and property. The test takes `check`, and calls it.
 
-    `expected_failures` gives a reason for each property that is known to fail.
+    Parameters
+    ----------
+    learners, games, options
+        As for `falsify`, which takes one learner.
+    expected_failures
+        A reason for each property that is known to fail.
+
+    Returns
+    -------
+    A decorator.
+
+    Examples
+    --------
+    >>> @parametrize_with_checks(["p-rl"], "zero-sum", expected_failures={"convergence": "it cycles"})
+    ... def test_learner(check):
+    ...     check()
     """
     import pytest
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.numbers import whole_number
-from nashcheck.core.results import Displayable
+from nashcheck.core.results import Result
 from nashcheck.core.watch import Progress, Watch
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.game_json import game_to_json
@@ -21,8 +21,7 @@ from nashcheck.learners.interface import OUTCOMES, Claim, Feedback, Options
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.studies.properties.strategies import CLASSES, generic_games
 from nashcheck.verify.studies.properties.trials import PROPERTIES, Status, Subject, Trial, attempt, worst_status
-from nashcheck.verify.studies.verification import ground_truth
-from nashcheck.verify.studies.verification_result import Verification
+from nashcheck.verify.studies.running import Bench, Verification
 
 # A failure counts only if it lasts through a run this many times longer.
 CONFIRMATION = 10
@@ -50,7 +49,7 @@ class PropertyResult:
 
 
 @dataclass(frozen=True)
-class Falsification(Displayable):
+class Falsification(Result):
     """Passing is evidence from a sample of games, not a proof."""
 
     subject: Subject = field(repr=False)
@@ -61,6 +60,16 @@ class Falsification(Displayable):
     @property
     def verdict(self) -> Status:
         return worst_status({result.status for result in self.properties})
+
+    @property
+    def holds(self) -> bool:
+        return self.verdict == "passed"
+
+    @property
+    def reason(self) -> str:
+        if failed := ", ".join(found.name for found in self.properties if found.status == "failed"):
+            return f"A counterexample was found to: {failed}."
+        return "No counterexample was found. That is evidence, not proof."
 
 
 def falsify(
@@ -80,8 +89,30 @@ def falsify(
 ) -> Falsification:
     """Tries each property on about `examples` generated games, smallest first, and shrinks any that fails.
 
-    `games` is the name of a class or a Hypothesis strategy, and `outcome` is what the runs should reach: nash, average,
-    logit, coarse or correlated. Without `games`, both come from the learner's own claim.
+    Parameters
+    ----------
+    learner
+        A name from `list`, a rule, a class, or `file.py:Name`.
+    games
+        The name of a class of games, or a Hypothesis strategy. Without it, the learner's own claim is tested.
+    outcome
+        What the runs should reach: nash, average, logit, coarse or correlated.
+    properties
+        Those to test, of simplex, seed, relabelling and convergence.
+    settings, feedback, one_population, steps, tolerance, progress
+        As for `verify`.
+    examples, seed
+        How many games to try for each property, and the seed that draws them.
+
+    Returns
+    -------
+    Falsification
+        It holds if every property passed.
+
+    Examples
+    --------
+    >>> falsify("q-learning", "zero-sum", properties=["convergence"], examples=4).verdict
+    'failed'
     """
     found = find_learner(learner)
     if games is None and found.claim is None:
@@ -95,7 +126,7 @@ def falsify(
         raise unknown("class of games", claim.games, CLASSES)
     if one_population and not isinstance(games, st.SearchStrategy) and claim.games not in ("symmetric", "monotone"):
         raise InputError("one population needs symmetric games. Use the class symmetric or monotone.")
-    steps = steps and whole_number("steps", steps, 1, 10**11)
+    steps = None if steps is None else whole_number("steps", steps, 1, 10**11)
     subject = Subject(found, Options(dict(settings or {}), feedback, one_population), claim, steps, tolerance)
     examples, results = whole_number("examples", examples, 2, 10**6), list[PropertyResult]()
     for name in properties:
@@ -157,7 +188,7 @@ class _Search:
             failing = [game for game, trial in self.trials.items() if trial.status == "failed"]
             game = next(game for game in [smallest, *reversed(failing)] if self._longer(game).status == "failed")
             trial = self.trials[game]
-            solution = trial.verification.solution if trial.verification else ground_truth(game, None)
+            solution = trial.verification.solution if trial.verification else Bench(game).solution
             return PropertyResult(self.name, "failed", trial.reason, Counterexample(game, solution, trial.verification))
         statuses = [trial.status for trial in self.trials.values()]
         for status in ("undecided", "skipped"):

@@ -11,9 +11,8 @@ from nashcheck.core.arrays import Floats
 from nashcheck.games.base import AnyGame
 from nashcheck.learners.agents import LearnerError
 from nashcheck.learners.interface import Claim, DivergenceError, Experiment, Learner, Options
-from nashcheck.verify.convergence.judge import Criteria
-from nashcheck.verify.studies.verification import run_experiment
-from nashcheck.verify.studies.verification_result import Verification
+from nashcheck.verify.convergence.plan import Plan
+from nashcheck.verify.studies.running import Bench, Verification
 
 Status = Literal["passed", "failed", "undecided", "skipped"]
 SEEDS = [0, 1]
@@ -53,8 +52,8 @@ def _policies(experiment: Experiment, steps: int) -> Floats:
 
 
 def stays_on_simplex(subject: Subject, game: AnyGame, _effort: int) -> Trial:
-    policies, sizes = _policies(subject.experiment(game), 500), game.layout.sizes
-    totals = np.add.reduceat(policies, np.cumsum([0, *sizes[:-1]]))
+    policies = _policies(subject.experiment(game), 500)
+    totals = np.add.reduceat(policies, game.layout.starts[:-1])
     valid = policies.min() >= 0 and abs(totals - 1).max() < 1e-9
     return Trial("passed") if valid else Trial("failed", "A policy is not a probability distribution.")
 
@@ -70,13 +69,13 @@ def reproduces(subject: Subject, game: AnyGame, _effort: int) -> Trial:
 
 def ignores_labels(subject: Subject, game: AnyGame, _effort: int) -> Trial:
     """The runs are short, since a chaotic learner would amplify the different order of rounding."""
-    experiment, sizes = subject.experiment(game), game.layout.sizes
+    experiment = subject.experiment(game)
     first, second = _policies(experiment, 12), _policies(subject.experiment(game.mirrored(), mirrored=True), 12)
     if getattr(experiment, "drew_randomly", False):
         return Trial(
             "skipped", "The learner draws random numbers of its own, which cannot be relabelled with the actions."
         )
-    back = np.vstack([part[::-1] for part in np.split(second, np.cumsum(sizes)[:-1])])
+    back = np.vstack([part[::-1] for part in game.layout.split(second)])
     if first.shape == back.shape and abs(first - back).max() < 1e-5:
         return Trial("passed")
     return Trial("failed", "With the actions in reverse order, the run is not the same run reversed.")
@@ -87,8 +86,7 @@ def converges(subject: Subject, game: AnyGame, effort: int) -> Trial:
     experiment, outcome = subject.experiment(game), subject.claim.outcome
     steps = effort * (subject.steps or experiment.default_steps[0] // (5 if experiment.feedback == "bandit" else 1))
     target = outcome if outcome in ("coarse", "correlated") else "nash"
-    criteria = Criteria.of(experiment.feedback == "bandit", subject.tolerance, target)
-    result = run_experiment(experiment, [steps], SEEDS, criteria, None)
+    result = Bench(game).observe(Plan.of(experiment, steps, SEEDS, subject.tolerance, target))
     statuses: set[Status] = set()
     for run in result.runs:
         excused = {"average": run.verdict == "converges-in-average", "logit": run.logit_temperatures is not None}

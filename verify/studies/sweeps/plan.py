@@ -6,7 +6,7 @@ import tomllib
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.files import PathLike, naming, read_text
@@ -16,8 +16,9 @@ from nashcheck.games.formats.game_json import game_to_json
 from nashcheck.games.formats.json_text import FORMAT, Schema, validated
 from nashcheck.games.loading import load
 from nashcheck.learners.finding import find_learner, learner_file
+from nashcheck.learners.interface import Feedback, Options
 from nashcheck.learners.simulation import MOST_STEPS
-from nashcheck.verify.studies.verification import seed_list
+from nashcheck.verify.convergence.plan import seed_list
 
 MOST_CELLS = 100_000
 
@@ -44,7 +45,8 @@ class Cell:
     labels: dict[str, str]
     game: AnyGame
     learner: str
-    options: dict[str, Any]
+    options: Options
+    judging: dict[str, Any]  # The keywords of `Plan.of`.
 
 
 def read_plan(path: PathLike) -> tuple[str, list[Cell]]:
@@ -71,18 +73,19 @@ def read_plan(path: PathLike) -> tuple[str, list[Cell]]:
         shared = plan.model_dump(include={"feedback", "one_population", "tolerance", "target"})
         shared |= {
             "seeds": seed_list(plan.seeds),
-            "steps": plan.steps and whole_number("steps", plan.steps, 1, MOST_STEPS),
+            "steps": None if plan.steps is None else whole_number("steps", plan.steps, 1, MOST_STEPS),
         }
 
     digests = {name: _digest(game_to_json(game)) for name, game in games.items()}
-    cells = []
+    cells, judging = [], {name: shared[name] for name in ("steps", "seeds", "tolerance", "target")}
     for name, learner in located.items():
         code = file.read_bytes() if (file := learner_file(learner)) else b""
         for values, (label, game) in product(product(*grids[name].values()), games.items()):
             settings = dict(zip(grids[name], values, strict=True))
             key = _digest([name, code, digests[label], sorted(settings.items()), sorted(shared.items())])
             labels = {"learner": name, "game": label, **settings}
-            cells.append(Cell(key, labels, game, learner, {"settings": settings, **shared}))
+            options = Options(settings, cast(Feedback | None, plan.feedback), plan.one_population)
+            cells.append(Cell(key, labels, game, learner, options, judging))
     return plan.title or Path(path).stem, cells
 
 

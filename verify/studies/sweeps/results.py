@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ from typing import Any
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike, naming, read_text, write_text
 from nashcheck.core.numbers import NUMBER
-from nashcheck.core.results import Displayable
+from nashcheck.core.results import Result
+from nashcheck.core.words import tally
 from nashcheck.games.formats.json_text import FORMAT, Schema, validated
 
 
@@ -32,7 +34,7 @@ class _Index(Schema):
 
 
 @dataclass(frozen=True)
-class Sweep(Displayable):
+class Sweep(Result):
     """`cells` pairs the learner, game and parameters of each finished cell with its result."""
 
     title: str
@@ -42,6 +44,15 @@ class Sweep(Displayable):
     @property
     def errors(self) -> int:
         return sum(result.verdict == "error" for _, result in self.cells)
+
+    @property
+    def holds(self) -> bool:
+        return not self.errors
+
+    @property
+    def reason(self) -> str:
+        verdicts = tally(Counter(result.verdict for _, result in self.cells).most_common())
+        return f"{verdicts}. Every run is a row of {self.folder / 'results.csv'}."
 
     @property
     def rows(self) -> list[dict[str, Any]]:
@@ -79,7 +90,24 @@ def save_index(folder: Path, title: str, cells: list[tuple[str, dict[str, str]]]
 
 
 def read_sweep(folder: PathLike) -> Sweep:
-    """The results in a sweep's folder, finished or not."""
+    """The results in a sweep's folder, finished or not.
+
+    Parameters
+    ----------
+    folder
+        One that `sweep` wrote.
+
+    Returns
+    -------
+    Sweep
+
+    Examples
+    --------
+    >>> import nashcheck
+    >>> _ = Path("small.toml").write_text('games = ["chicken"]\\nlearners = ["p-rl"]\\nseeds = 1')
+    >>> read_sweep(nashcheck.sweep("small.toml", workers=1).folder).errors
+    0
+    """
     index = _read(_Index, Path(folder) / "sweep.json")
     cells = ((labels, load_cell(Path(folder), key)) for key, labels in index.cells)
     return Sweep(index.title, Path(folder), [(labels, result) for labels, result in cells if result])

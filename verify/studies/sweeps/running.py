@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
+from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike
 from nashcheck.core.numbers import whole_number
+from nashcheck.learners.finding import find_learner
+from nashcheck.verify.convergence.plan import Plan
+from nashcheck.verify.studies.running import Bench
 from nashcheck.verify.studies.sweeps.plan import Cell, read_plan
 from nashcheck.verify.studies.sweeps.results import (
     CellResult,
@@ -22,9 +26,10 @@ from nashcheck.verify.studies.sweeps.results import (
     save_index,
     save_table,
 )
-from nashcheck.verify.studies.verification import verify
 
 _COLUMNS = ("seed", "verdict", "nash_conv", "average_nash_conv", "tail_peak", "distance", "reason")
+# Each worker solves a game once, not once for each cell.
+_bench = lru_cache(maxsize=32)(Bench)
 
 
 def sweep(
@@ -37,8 +42,31 @@ def sweep(
 ) -> Sweep:
     """Runs `verify` on every learner, game and combination of parameters in a TOML file.
 
-    Each cell is saved in the folder `out` as it ends, so a second call does only what is missing or failed. `scheduler`
-    is the address of a dask cluster. `progress` is told how many cells are done, and of how many.
+    Each cell is saved as it ends, so a second call does only what is missing or failed.
+
+    Parameters
+    ----------
+    plan
+        The TOML file.
+    out
+        The folder of results; by default, the plan's name with `-results`.
+    workers
+        How many processes; by default, one for each core.
+    scheduler
+        The address of a dask cluster.
+    progress
+        Is told how many cells are done, and of how many.
+
+    Returns
+    -------
+    Sweep
+        It holds if no cell had an error.
+
+    Examples
+    --------
+    >>> _ = Path("plan.toml").write_text('games = ["chicken"]\\nlearners = ["p-rl"]\\nseeds = 2')
+    >>> [row["verdict"] for row in sweep("plan.toml", workers=1).rows]
+    ['converges', 'converges']
     """
     title, cells = read_plan(plan)
     folder = Path(out) if out else Path(plan).with_name(f"{Path(plan).stem}-results")
@@ -105,7 +133,8 @@ def _failure(reason: str) -> CellResult:
 def _run(cell: Cell) -> tuple[str, CellResult]:
     try:
         with redirect_stdout(sys.stderr):
-            found = verify(cell.game, cell.learner, **cell.options)
+            plan = Plan.of(find_learner(cell.learner).prepare(cell.game, cell.options), **cell.judging)
+            found = _bench(cell.game).observe(plan)
     except Exception as error:
         return cell.key, _failure(str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}")
     runs = [{name: getattr(run, name) for name in _COLUMNS} for run in found.runs]

@@ -1,0 +1,1 @@
+"""How each form of game is shown, with its profiles. The views of results ask `table.form_view`."""

@@ -1,0 +1,43 @@
+"""What a form of game must supply to be shown."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Generic
+
+from nashcheck.games.layout import Probabilities
+from nashcheck.reports.document import Block, Section
+from nashcheck.verify.backends.backend import G
+from nashcheck.verify.backends.check import Check, Temptation
+from nashcheck.verify.convergence.runs import Run
+from nashcheck.verify.solvers.solution import Solution
+
+
+class FormView(ABC, Generic[G]):
+    def __init__(self, game: G) -> None:
+        self.game = game
+
+    @abstractmethod
+    def description(self) -> str:
+        """A few words, such as `2 players, 3×3 actions`."""
+
+    @abstractmethod
+    def rules(self) -> Block:
+        """The game itself."""
+
+    @abstractmethod
+    def equilibria(self, solution: Solution) -> list[Block]: ...
+
+    @abstractmethod
+    def gaps(self, check: Check) -> list[Section]: ...
+
+    def drawing(self, profile: Probabilities, whose: str, tempting: Sequence[Temptation] = ()) -> list[Block]:
+        """A profile on a picture of the game."""
+        return []
+
+    def ending(self, worst: Run) -> list[Block]:
+        """Where the worst run ends, if that is short enough for the terminal."""
+        return []
+
+    def runs(self, runs: Sequence[Run], worst: Run, solution: Solution, one_population: bool) -> list[Block]:
+        """Figures of runs, beside the one of NashConv that every form gets."""
+        return []

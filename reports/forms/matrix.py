@@ -1,0 +1,86 @@
+"""Games in normal form."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nashcheck.core.words import count, number, numbers
+from nashcheck.games.normal_form import Game
+from nashcheck.reports.document import Block, Section, Table
+from nashcheck.reports.figures import plot
+from nashcheck.reports.forms.form import FormView
+from nashcheck.reports.phrases import guarantee, limited, strategies
+from nashcheck.verify.backends.check import Check
+from nashcheck.verify.convergence.runs import Run
+from nashcheck.verify.solvers.solution import Solution
+
+_TRAJECTORIES = (
+    "The worst run (orange) and up to three others. On a simplex, a line follows the opening of a run from its start "
+    "(○) and faint dots sample the rest, up to its end (●); equilibria are stars. Over time, they are dashed lines."
+)
+
+
+class MatrixView(FormView[Game]):
+    def description(self) -> str:
+        game = self.game
+        kinds = ["constant-sum"] * game.is_constant_sum + ["symmetric"] * game.is_symmetric
+        return ", ".join([count(len(game.players), "player"), "×".join(map(str, game.shape)) + " actions", *kinds])
+
+    def rules(self) -> Block:
+        game, caption = self.game, f"Payoffs to {', '.join(self.game.players)}"
+        if len(game.shape) == 2 and game.shape[0] <= 20 and game.shape[1] <= 10:
+            rows = [[name, *map(numbers, game.payoffs[:, i].T)] for i, name in enumerate(game.actions[0])]
+            return Table([" \\ ".join(game.players), *game.actions[1]], rows, caption)
+        if game.payoffs[0].size > 36:
+            return "The payoff table is too large to show."
+        rows = [
+            [*(names[a] for names, a in zip(game.actions, cell, strict=True)), numbers(game.payoffs[:, *cell])]
+            for cell in np.ndindex(game.shape)
+        ]
+        return Table([*game.players, "payoffs"], rows, caption)
+
+    def equilibria(self, solution: Solution) -> list[Block]:
+        game = self.game
+        component = {index: str(c + 1) for c, members in enumerate(solution.components) for index in members}
+        grouped = len(solution.components) < len(solution.equilibria)
+        rows = (
+            [
+                str(i + 1),
+                *strategies(game, found.profile),
+                numbers(found.payoffs),
+                found.kind,
+                *[component[i]] * grouped,
+            ]
+            for i, found in enumerate(solution.equilibria)
+        )
+        header = ["#", *game.players, "payoffs", "kind"] + ["component"] * grouped
+        blocks: list[Block] = [limited(header, rows, len(solution.equilibria))] if solution.equilibria else []
+        if rough := [found for found in solution.equilibria if found.gap]:
+            blocks.append(f"The least precise is {guarantee(max(rough, key=lambda e: (e.kind == 'bounded', e.gap)))}.")
+        if solution.continua:
+            families = (
+                [
+                    *(", ".join(names[a] for a in own) for names, own in zip(game.actions, c.support, strict=True)),
+                    "; ".join(c.equations),
+                ]
+                for c in solution.continua
+            )
+            header = [*game.players, "equations in pk_a, player k's chance of a (from 0)"]
+            blocks.append(limited(header, families, len(solution.continua)))
+        return blocks
+
+    def gaps(self, check: Check) -> list[Section]:
+        shown = strategies(self.game, check.profile)
+        rows = [
+            [player, shown[k], number(check.payoffs[k]), number(gap), str(check.deviations[k]) if gap else "none pays"]
+            for k, (player, gap) in enumerate(zip(self.game.players, check.gaps, strict=True))
+        ]
+        return [Section("Gaps", [Table(["player", "strategy", "payoff", "gap", "best deviation"], rows)])]
+
+    def ending(self, worst: Run) -> list[Block]:
+        rows = list(zip(self.game.players, strategies(self.game, worst.profile), strict=True))
+        return [Table(["player", "where the worst run ends"], rows)]
+
+    def runs(self, runs: Sequence[Run], worst: Run, solution: Solution, one_population: bool) -> list[Block]:
+        curves = [*[run.curves for run in runs if run is not worst][:3], worst.curves]
+        return [plot("trajectories.trajectories", _TRAJECTORIES, self.game, curves, solution, one_population)]

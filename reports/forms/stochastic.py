@@ -1,0 +1,96 @@
+"""Stochastic games."""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import cast
+
+from nashcheck.core.numbers import decimal_text
+from nashcheck.core.words import count, number, numbers
+from nashcheck.games.layout import Probabilities
+from nashcheck.games.stochastic import StochasticGame
+from nashcheck.reports.document import Block, Section, Table
+from nashcheck.reports.figures import plot
+from nashcheck.reports.forms.form import FormView
+from nashcheck.reports.phrases import guarantee, limited, strategies, strategy
+from nashcheck.verify.backends.check import Check, Temptation
+from nashcheck.verify.convergence.runs import Run
+from nashcheck.verify.solvers.solution import Solution
+
+_MOST_DRAWN_STATES = 60
+_TD_ERROR = (
+    "The learner's TD error beside the true gap. The TD error vanishes at any policy once its values are learned, so "
+    "the verdict does not use it."
+)
+_PAYOFFS = "Learned payoffs beside true ones, after the first 1% of steps."
+
+
+class StochasticView(FormView[StochasticGame]):
+    def description(self) -> str:
+        game = self.game
+        return f"{count(len(game.players), 'player')}, {count(len(game.states), 'state')}, {game.criterion}"
+
+    def rules(self) -> Block:
+        game = self.game
+        if sum(len(state.outcomes) for state in game.states) > 40:
+            actions = ([state.name, *map(", ".join, state.actions)] for state in game.states)
+            return limited(["state", *game.players], actions, len(game.states))
+        outcomes = [
+            [
+                state.name,
+                ", ".join(play),
+                numbers(rewards),
+                strategy([game.states[o.next].name for o in row], [o.probability for o in row], named=True),
+            ]
+            for state in game.states
+            for play, rewards, row in zip(product(*state.actions), state.expected_rewards, state.outcomes, strict=True)
+        ]
+        return Table(["state", "actions", "expected rewards", "next state"], outcomes)
+
+    def _by_state(self, profile: Probabilities) -> Table:
+        game, shown = self.game, iter(strategies(self.game, profile))
+        rows = [(state, [state.name, *(next(shown) for _ in game.players)]) for state in game.states]
+        chosen = [row for state, row in rows if max(state.shape) > 1]
+        return limited(["state", *game.players], chosen, len(chosen))
+
+    def equilibria(self, solution: Solution) -> list[Block]:
+        blocks: list[Block] = []
+        for index, found in enumerate(solution.equilibria[:10], start=1):
+            payoffs = ", ".join(
+                f"{player} {decimal_text(p, 14) if found.gap else number(p)}"
+                for player, p in zip(self.game.players, found.payoffs, strict=True)
+            )
+            blocks += [f"Equilibrium {index} is {guarantee(found)}. Payoffs: {payoffs}.", self._by_state(found.profile)]
+        return blocks + ["The first ten are shown; --json gives them all."] * (len(solution.equilibria) > 10)
+
+    def gaps(self, check: Check) -> list[Section]:
+        game, deviations = self.game, cast(Sequence[Mapping[str, str]], check.deviations)
+        rows = list(zip(game.players, map(number, check.payoffs), map(number, check.gaps), strict=True))
+        blocks: list[Block] = [Table(["player", "payoff from the first state", "gap"], rows)]
+        if not check.holds:
+            responses = ([state.name, *(best[state.name] for best in deviations)] for state in game.states)
+            blocks.append(
+                limited(["state", *(f"best for {name}" for name in game.players)], responses, len(game.states))
+            )
+        shown = [self._by_state(check.profile), *self.drawing(check.profile, "this policy", check.temptations)]
+        return [Section("Gaps", blocks), Section("The policy", shown, in_terminal=False)]
+
+    def drawing(self, profile: Probabilities, whose: str, tempting: Sequence[Temptation] = ()) -> list[Block]:
+        game, blocks = self.game, list[Block]()
+        if len(game.states) > _MOST_DRAWN_STATES:
+            blocks.append(f"The state graph is drawn for up to {_MOST_DRAWN_STATES} states.")
+        elif len(game.states) > 1:
+            gains = {each.point.place: float(each.gain) for each in reversed(tempting)}
+            arrows = "Thicker arrows are likelier moves; grey ones are unused, or return to the hub."
+            blocks.append(plot("state_graph.state_graph", f"The states under {whose}. {arrows}", game, profile, gains))
+        if tempting:
+            rows = [[str(at.place), game.players[at.player], action, number(gain)] for at, action, gain in tempting[:5]]
+            blocks.append(Table(["state", "player", "action", "gain"], rows, "Where one deviation pays most"))
+        return blocks
+
+    def runs(self, runs: Sequence[Run], worst: Run, solution: Solution, one_population: bool) -> list[Block]:
+        blocks, curves = list[Block](), [run.curves for run in runs]
+        if worst.curves.beliefs:
+            blocks.append(plot("beliefs.td_error", _TD_ERROR, curves))
+            blocks.append(plot("beliefs.payoffs", _PAYOFFS, self.game, curves, solution))
+        blocks += self.drawing(worst.profile, "the worst run's last policy", worst.temptations)
+        return [*blocks, self._by_state(worst.profile)]

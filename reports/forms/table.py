@@ -1,0 +1,16 @@
+"""The view of each form of game."""
+
+from pkgutil import resolve_name
+
+from nashcheck.games.base import AnyGame
+from nashcheck.reports.forms.form import FormView
+
+VIEWS = {
+    "matrix": "nashcheck.reports.forms.matrix:MatrixView",
+    "stochastic": "nashcheck.reports.forms.stochastic:StochasticView",
+}
+
+
+def form_view(game: AnyGame) -> FormView[AnyGame]:
+    view: FormView[AnyGame] = resolve_name(VIEWS[game.form])(game)
+    return view

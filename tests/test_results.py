@@ -1,0 +1,80 @@
+"""What every result and every public function has in common."""
+
+import dataclasses
+import inspect
+import json
+import pydoc
+import sys
+
+import pytest
+import sympy
+
+import nashcheck as nc
+from nashcheck.verify.backends.backend import Backend
+
+QUICK = {"steps": 2000, "seeds": 2}
+RESULTS = {
+    "solve": lambda: nc.solve("grid"),
+    "check": lambda: nc.check("grid", nc.load("grid").uniform()),
+    "verify": lambda: nc.verify("shapley", "q-learning", **QUICK),
+    "verify in states": lambda: nc.verify("grid", "nash-r", **QUICK),
+    "compare": lambda: nc.compare("rps", ["p-rl", "heavy-anchor"], **QUICK),
+    "stability": lambda: nc.stability("shapley", "q-learning", settings={"temperature": 1, "step": "1/n"}),
+    "tune": lambda: nc.tune("matching-pennies", "heavy-anchor"),
+    "falsify": lambda: nc.falsify("q-learning", "zero-sum", properties=["convergence"], examples=4),
+    "list": nc.list,
+    "correlated": lambda: nc.correlated_equilibrium("chicken"),
+    "logit": lambda: nc.logit_equilibrium("grid", 1),
+    "classify": lambda: nc.classify("anti-coordination"),
+    "chain": lambda: nc.chain_structure("grid"),
+    "lyapunov": lambda: nc.check_lyapunov("shapley", "p-rl", lambda x, r: -sympy.log(x[0][0])),
+    "steps": lambda: nc.step_conditions("n^-0.5"),
+    "simulate": lambda: nc.simulate("rps", "p-rl", steps=100),
+    "cost": lambda: nc.cost("rps", "p-rl", steps=1000),
+}
+COMPUTING = ("/verify/solvers/", "/verify/backends/", "/verify/certificates/", "/verify/stability/", "/learners/")
+# Properties and converters of results, and the geometry and the orbits that a figure draws.
+SHOWING = {"holds", "reason", "profiles", "nash_conv", "abscissa", "nash_subsets", "equilibrium_to_json"}
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_a_result_is_frozen_and_is_shown_without_computing(name):
+    result = RESULTS[name]()
+    assert getattr(nc, type(result).__name__) is type(result)
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        setattr(result, dataclasses.fields(result)[0].name, None)
+    assert result.reason in nc.to_html(result).replace("&#39;", "'").replace("&gt;", ">").replace("&lt;", "<")
+
+    called = set()
+
+    def note(frame, event, _):
+        if event == "call" and "/reports/" in frame.f_back.f_code.co_filename:
+            code = frame.f_code
+            called.update([code.co_name] * any(folder in code.co_filename for folder in COMPUTING))
+
+    sys.setprofile(note)
+    try:
+        data = nc.to_json(result)
+        nc.to_markdown(result)
+    finally:
+        sys.setprofile(None)
+    assert {name for name in called if not name.startswith("__")} <= SHOWING
+    assert (json.loads(json.dumps(data, allow_nan=False))["holds"], data["reason"]) == (result.holds, result.reason)
+
+
+@pytest.mark.parametrize("name", ["verify", "compare", "stability", "tune"])
+def test_a_command_solves_its_game_once(name, monkeypatch):
+    calls, solve = [], Backend.solve
+    monkeypatch.setattr(Backend, "solve", lambda self, **options: calls.append(self) or solve(self, **options))
+    RESULTS[name]()
+    assert len(calls) == 1
+
+
+@pytest.mark.parametrize("name", [name for name in nc.__all__ if inspect.isfunction(getattr(nc, name))])
+def test_help_gives_parameters_and_an_example(name):
+    function = getattr(nc, name)
+    text = pydoc.render_doc(function, renderer=pydoc.plaintext)
+    described = text.partition("Parameters\n")[2].partition("Examples\n")[0]
+    assert f"function {name} in" in text
+    assert ">>> " in text
+    assert [parameter for parameter in inspect.signature(function).parameters if parameter not in described] == []

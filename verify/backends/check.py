@@ -1,0 +1,62 @@
+"""What `check` returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from operator import mul
+from typing import NamedTuple
+
+from nashcheck.core.results import Result
+from nashcheck.core.words import number
+from nashcheck.games.base import AnyGame
+from nashcheck.games.layout import AnyProfile, DecisionPoint, Layout
+
+Numbers = Sequence[Sequence[Fraction | float]]
+
+
+class Temptation(NamedTuple):
+    """What a player gains by taking `action` at one visit to a decision point, and otherwise not deviating."""
+
+    point: DecisionPoint
+    action: str
+    gain: Fraction | float
+
+
+def temptations(layout: Layout, strategies: Numbers, action_values: Numbers) -> tuple[Temptation, ...]:
+    """The best such deviation at each decision point where one pays, the most profitable first."""
+    found = (
+        Temptation(point, point.actions[values.index(max(values))], max(values) - sum(map(mul, strategy, values)))
+        for point, strategy, values in zip(layout.points, strategies, action_values, strict=True)
+    )
+    return tuple(sorted((each for each in found if each.gain > 0), key=lambda each: -each.gain))
+
+
+@dataclass(frozen=True)
+class Check(Result):
+    """Exact `payoffs` and `gaps` at `profile`, one for each player. It holds if the profile is an equilibrium.
+
+    `deviations` has a best response for each player: an action's name, or in a stochastic game one for each state.
+    There, `payoffs` are from the first state, a gap is the largest over all starting states, and `temptations` says
+    where a deviation pays.
+    """
+
+    game: AnyGame
+    profile: AnyProfile
+    payoffs: tuple[Fraction, ...]
+    gaps: tuple[Fraction, ...]
+    deviations: tuple[str | dict[str, str], ...]
+    temptations: tuple[Temptation, ...] = field(default=(), repr=False)
+
+    @property
+    def nash_conv(self) -> Fraction:
+        return sum(self.gaps, Fraction(0))
+
+    @property
+    def holds(self) -> bool:
+        return not any(self.gaps)
+
+    is_nash = holds
+
+    @property
+    def reason(self) -> str:
+        return f"NashConv, the sum of what the players gain by deviating, is {number(self.nash_conv)}."

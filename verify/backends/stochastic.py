@@ -1,0 +1,89 @@
+"""The back end of stochastic games."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from nashcheck.core.arrays import Floats
+from nashcheck.core.errors import InputError
+from nashcheck.core.watch import Progress, Watch
+from nashcheck.games.layout import AnyProfile
+from nashcheck.games.loading import chain_structure
+from nashcheck.games.stochastic import StochasticGame
+from nashcheck.games.unichain import ChainStructure
+from nashcheck.verify.backends.backend import Backend, Standing
+from nashcheck.verify.backends.check import Check, temptations
+from nashcheck.verify.backends.stochastic_meter import StochasticMeter
+from nashcheck.verify.certificates.decision_process import best_response
+from nashcheck.verify.solvers.solution import Findings, Solution
+
+# As a share of the payoff ranges, a gap this small is the meter's rounding.
+_ROUNDING = 1e-12
+
+
+class StochasticBackend(Backend[StochasticGame]):
+    survey_seconds = 20
+
+    @cached_property
+    def structure(self) -> ChainStructure | None:
+        """None under a criterion that does not need the unichain assumption."""
+        return chain_structure(self.game) if self.game.criterion.averages else None
+
+    def search(self, findings: Findings, watch: Watch, *, one: bool, starts: int) -> None:
+        from nashcheck.verify.solvers.stochastic.search import equilibria
+
+        if self.structure and self.structure.verdict == "multichain":
+            raise InputError(
+                f"{self.structure} For average rewards the solver needs that, as such a game may have no stationary "
+                'equilibrium. Give it a discount, with --discount 19/20 or "discount": "19/20" in its file.'
+            )
+        findings.notes += [self.structure.reason] if self.structure else []
+        findings.method = "the logit path and the Sobel/Filar program"
+        for index, equilibrium in enumerate(equilibria(self.game, 1 if one else starts, watch)):
+            findings.equilibria[index] = equilibrium
+
+    def survey(self, progress: Progress | None) -> Solution:
+        if self.structure and self.structure.verdict == "multichain":
+            return Solution(self.game, notes=(self.structure.reason,))
+        return super().survey(progress)
+
+    def check(self, profile: object) -> Check:
+        game, policy = self.game, self.game.profile(profile)
+        responses = [best_response(game, policy, k) for k in range(len(game.players))]
+        values = [response.action_values[s] for s in range(len(game.states)) for response in responses]
+        return Check(
+            game,
+            policy,
+            payoffs=tuple(response.payoffs[0] for response in responses),
+            gaps=tuple(max(response.gaps) for response in responses),
+            deviations=tuple(
+                {state.name: state.actions[k][a] for state, a in zip(game.states, response.actions, strict=True)}
+                for k, response in enumerate(responses)
+            ),
+            temptations=temptations(game.layout, game.layout.strategies(policy), values),
+        )
+
+    @cached_property
+    def meter(self) -> StochasticMeter:
+        return StochasticMeter(self.game, self.structure)
+
+    def yardsticks(self, equilibrium: AnyProfile | None) -> dict[str, AnyProfile]:
+        """An equilibrium; the first player alone switching from it to uniform play or a baseline; and uniform play."""
+        game, layout, count = self.game, self.game.layout, len(self.game.players)
+        found = {} if equilibrium is None else {"equilibrium": equilibrium}
+        switches = {"uniform": layout.strategies(game.uniform())[::count], **game.baselines}
+        for name, own in switches.items() if equilibrium else ():
+            strategies = layout.strategies(found["equilibrium"])
+            strategies[::count] = own
+            found[f"{name} {game.players[0]}, against the equilibrium"] = layout.nest(strategies)
+        return found | {"everyone uniform": game.uniform()}
+
+    def standings(self, solution: Solution, learned: Mapping[str, Floats]) -> dict[str, Standing]:
+        known = self.yardsticks(solution.equilibria[0].profile if solution.equilibria else None)
+        policies = {name: self.game.layout.flat(profile) for name, profile in known.items()} | dict(learned)
+        gaps, payoffs = self.meter.measure(np.column_stack(list(policies.values())))
+        gaps[gaps < _ROUNDING * self.meter.ranges[:, None]] = 0
+        return dict(
+            zip(policies, map(Standing, map(tuple, payoffs.T.tolist()), gaps.sum(axis=0).tolist()), strict=True)
+        )

@@ -1,0 +1,136 @@
+"""A plan run against a game's ground truth, and what that returns."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from scipy.special import betaincinv
+
+from nashcheck.core.results import Result
+from nashcheck.core.watch import Progress
+from nashcheck.games.base import AnyGame
+from nashcheck.learners.dynamic import DynamicExperiment
+from nashcheck.learners.interface import Experiment
+from nashcheck.verify.backends.backend import Standing
+from nashcheck.verify.backends.table import backend_of
+from nashcheck.verify.convergence.distance import EquilibriumSet
+from nashcheck.verify.convergence.judge import Criteria, Verdict
+from nashcheck.verify.convergence.plan import Plan
+from nashcheck.verify.convergence.runs import Run
+from nashcheck.verify.convergence.summary import WORST_FIRST, explanation, longer_run_helps, overall, pooled
+from nashcheck.verify.solvers.solution import Solution
+
+if TYPE_CHECKING:  # It loads sympy.
+    from nashcheck.verify.studies.prediction import Prediction
+
+# A longer list would take more time than the runs to measure distances from.
+_MOST_EQUILIBRIA = 2000
+_MOST_PAYOFFS_TO_PROVE = 200
+
+
+@dataclass(frozen=True)
+class Verification(Result):
+    """What was observed in seeded runs. It is evidence about the learner, never a proof.
+
+    `prediction` is what is proved about the learner's flow at these parameters, where it has one. `standings` sets the
+    median run beside the usual yardsticks of a stochastic game.
+    """
+
+    verdict: Verdict
+    reason: str
+    runs: tuple[Run, ...] = field(repr=False)
+    steps: int
+    criteria: Criteria
+    ranges: tuple[float, ...]
+    solution: Solution = field(repr=False)
+    experiment: Experiment = field(repr=False)
+    prediction: "Prediction | None" = field(default=None, repr=False)
+    standings: Mapping[str, Standing] = field(default_factory=dict, repr=False)
+
+    @property
+    def holds(self) -> bool:
+        return self.verdict == "converges"
+
+    @property
+    def game(self) -> AnyGame:
+        return self.solution.game
+
+    @property
+    def shares(self) -> dict[Verdict, float]:
+        """The share of the runs with each verdict that occurred."""
+        counts = Counter(run.verdict for run in self.runs)
+        return {verdict: counts[verdict] / len(self.runs) for verdict in reversed(WORST_FIRST) if counts[verdict]}
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% Clopper-Pearson interval for the chance that a run from a random start converges."""
+        good = sum(run.verdict == "converges" for run in self.runs)
+        bad = len(self.runs) - good
+        return (
+            float(betaincinv(good, bad + 1, 0.025)) if good else 0.0,
+            float(betaincinv(good + 1, bad, 0.975)) if bad else 1.0,
+        )
+
+    @property
+    def starts_at_equilibrium(self) -> bool:
+        """Such runs pass without having learned anything."""
+        return all(run.curves.nash_conv.max() <= 1e-9 * min(self.ranges) for run in self.runs)
+
+    @property
+    def typical(self) -> Run:
+        """The run with the median NashConv."""
+        return sorted(self.runs, key=lambda run: run.nash_conv)[len(self.runs) // 2]
+
+    @property
+    def worst(self) -> Run:
+        return min(self.runs, key=lambda run: (WORST_FIRST.index(run.verdict), not run.diverged_at, -run.tail_peak))
+
+
+class Bench:
+    """A game with its ground truth, which is found once for all the plans that are run on it, unless it is given."""
+
+    def __init__(self, game: AnyGame, progress: Progress | None = None, solution: Solution | None = None) -> None:
+        self.backend, self.progress = backend_of(game), progress
+        self.solution = solution or self.backend.survey(progress)
+        if self.solution.stopped == "interrupt":
+            raise KeyboardInterrupt
+        known = self.solution.complete and len(self.solution.equilibria) <= _MOST_EQUILIBRIA
+        self.target = EquilibriumSet(self.solution) if known else None
+
+    def observe(self, plan: Plan) -> Verification:
+        """The runs and their verdict."""
+        experiment, criteria, meter = plan.experiment, plan.criteria, self.backend.meter
+        for steps in plan.lengths:
+            runs = pooled(plan.runs(steps, meter, self.target, self.progress), criteria)
+            verdict = overall(runs, criteria)
+            if verdict != "inconclusive" or not longer_run_helps(experiment, steps):
+                break
+        return Verification(
+            verdict=verdict,
+            reason=explanation(verdict, runs, experiment, steps, criteria),
+            runs=runs,
+            steps=steps,
+            criteria=criteria,
+            ranges=tuple(meter.ranges),
+            solution=self.solution,
+            experiment=experiment,
+        )
+
+    def verify(self, plan: Plan) -> Verification:
+        """`observe`, with all else that the report of `verify` shows."""
+        result, experiment = self.observe(plan), plan.experiment
+        learned = {f"{experiment.learner.name}, median run": result.game.layout.flat(result.typical.profile)}
+        prediction = None
+        if isinstance(experiment, DynamicExperiment) and experiment.game.payoffs.size <= _MOST_PAYOFFS_TO_PROVE:
+            from nashcheck.verify.studies.prediction import predict
+
+            prediction = predict(
+                experiment,
+                self.solution,
+                runs=result.runs,
+                steps=result.steps,
+                criteria=plan.criteria,
+                verdict=result.verdict,
+            )
+        return replace(result, prediction=prediction, standings=self.backend.standings(self.solution, learned))
