@@ -125,7 +125,7 @@ class StochasticMeter(Meter):
         for k in range(arrays.players):
             slots = arrays.slot_player == k
             if not self._in_floats:
-                values[slots] = np.column_stack([list(chain(*r.action_values)) for r in self._exact(policies, k)])
+                values[slots] = np.array([list(chain(*r.action_values)) for r in self._exact(policies, k)]).T
                 continue
             for part in self._batches(policies):
                 own, rewards, moves, starts = self._process(policies[:, part], k)
