@@ -25,12 +25,8 @@ def region(
     grids = []
     for symbol, which in zip(axes_symbols, "xy", strict=False):
         grids.append(values[symbol] * np.geomspace(1e-3, 1e2, 320) if symbol.is_positive else np.linspace(-5, 5, 320))
-        axes.set(
-            **{
-                f"{which}label": _NAMES.get(symbol.name, symbol.name),
-                f"{which}scale": "log" if symbol.is_positive else "linear",
-            }
-        )
+        label, scale = _NAMES.get(symbol.name, symbol.name), "log" if symbol.is_positive else "linear"
+        axes.set(**{f"{which}label": label, f"{which}scale": scale})
     across, up = np.meshgrid(grids[0], grids[1] if len(grids) == 2 else [0, 1])
     fixed = {symbol: value for symbol, value in values.items() if symbol not in axes_symbols}
     margins = [(part.gts - part.lts).subs(fixed) for part in sympy.And.make_args(condition)]

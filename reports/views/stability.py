@@ -34,8 +34,7 @@ def points_table(result: Stability) -> Table:
 
 
 def update_text(result: Stability, point: RestPoint) -> list[Block]:
-    update = point.update
-    if update is None or not update.stepped:
+    if (update := point.update) is None or not update.stepped:
         return []
     # The flow of an optimistic rule depends on its own step.
     depends = result.system is not None and "step" in result.system.flow.parameter_names
@@ -50,10 +49,8 @@ def update_text(result: Stability, point: RestPoint) -> list[Block]:
 def _details(result: Stability, point: RestPoint) -> list[Block]:
     blocks: list[Block] = []
     if point.verdict == "conditional":
-        blocks += [
-            "Every eigenvalue has a negative real part exactly when:",
-            *map(_formula, sympy.And.make_args(point.condition)),
-        ]
+        blocks.append("Every eigenvalue has a negative real part exactly when:")
+        blocks += map(_formula, sympy.And.make_args(point.condition))
     if point.polynomial is not None:
         rounded = ", with rounded coefficients" * (point.radius is not None)
         blocks.append(f"The characteristic polynomial on the tangent space{rounded} is the product of:")
@@ -61,12 +58,9 @@ def _details(result: Stability, point: RestPoint) -> list[Block]:
     if point.invasion_rates:
         blocks.append(f"Unplayed actions invade at the rates {', '.join(map(plain, point.invasion_rates))}.")
     if point.eigenvalues:
-        counted = (
-            " Roots left of, on and right of the imaginary axis: {}, {}, {}.".format(*point.roots)
-            if point.roots
-            else ""
-        )
-        blocks.append(f"The spectral abscissa is {point.abscissa:.6g}.{counted}")
+        counted = " Roots left of, on and right of the imaginary axis: {}, {}, {}."
+        roots = counted.format(*point.roots) if point.roots else ""
+        blocks.append(f"The spectral abscissa is {point.abscissa:.6g}.{roots}")
     return blocks + update_text(result, point)
 
 
@@ -80,10 +74,8 @@ def global_blocks(result: Stability) -> list[Block]:
         blocks.append(result.classification.reason)
     if theorem := result.theorem:
         blocks.append(f"{theorem.statement} Checked: {'; '.join(theorem.hypotheses)}.")
-        blocks += [
-            Formula(f"V={theorem.identity.function}", ""),
-            Formula(rf"\dot{{V}}={theorem.identity.derivative}", ""),
-        ]
+        blocks.append(Formula(f"V={theorem.identity.function}", ""))
+        blocks.append(Formula(rf"\dot{{V}}={theorem.identity.derivative}", ""))
     if result.step_conditions:
         blocks.append(f"For the step {result.step}, {result.step_conditions.reason}")
     return blocks
@@ -100,9 +92,8 @@ def figures(result: Stability) -> list[Block]:
         values = {symbol: chosen.get(symbol.name, 1.0) for symbol in symbols}
         marked = all(symbol.name in chosen for symbol in symbols[:2])
         rest = "".join(f", at {symbol} = {values[symbol]:g}" for symbol in symbols[2:])
-        caption = (
-            f"The first rest point is stable in the green region{rest}." + " The cross marks your parameters." * marked
-        )
+        cross = " The cross marks your parameters." * marked
+        caption = f"The first rest point is stable in the green region{rest}.{cross}"
         blocks.append(plot("stability.region", caption, result.region, symbols[:2], values, marked))
     if point.eigenvalues:
         blocks.append(plot("stability.spectrum", "The eigenvalues at the first rest point.", point.eigenvalues))
@@ -133,21 +124,20 @@ def document(result: Stability) -> Document:
     return Document(heading, finding, colour, result.reason, sections, [*(game.notes if game else ()), *result.notes])
 
 
-def _texts(value: Any) -> Any:
+def _texts(value: object) -> object:
     if isinstance(value, Mapping):
         return {key: _texts(member) for key, member in value.items()}
     return list(map(_texts, value)) if isinstance(value, tuple) else None if value is None else str(value)
 
 
 def point_json(point: RestPoint) -> dict[str, Any]:
-    update = point.update
     return {
         **{name: _texts(getattr(point, name)) for name in ("profile", "verdict", "polynomial", "condition", "reason")},
         "is_nash": point.is_nash,
         "radius": point.radius,
         "invasion_rates": _texts(point.invasion_rates),
         "abscissa": point.abscissa if point.eigenvalues else None,
-        "largest_step": update.largest_step if update and update.stepped else None,
+        "largest_step": point.update.largest_step if point.update and point.update.stepped else None,
     }
 
 

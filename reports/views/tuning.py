@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nashcheck.reports.document import Block, Code, Document, Section
+from nashcheck.reports.document import Block, Code, Document, Section, Tone
 from nashcheck.reports.phrases import learner_arguments, reproduction, setting_arguments, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.reports.views import stability as stability_view
@@ -20,18 +20,16 @@ def document(result: Tuning) -> Document:
         return Document(heading, "no parameters", "bad", f"{result.reason} {where}", closing, game.notes)
     runs = result.simulation
     proved: list[Block] = [Code(" ".join(setting_arguments(result.parameters))), where]
-    observed = (
-        f"Simulation {'confirms' if result.confirmed else 'does not confirm'} it from random starts. {runs.reason}"
-    )
+    confirms = "confirms" if result.confirmed else "does not confirm"
+    observed = f"Simulation {confirms} it from random starts. {runs.reason}"
     sections = [
         Section("Proved", [*proved, *stability_view.update_text(result.proof, result.point)]),
         Section("Observed", [observed, *verification_view.figures(runs)]),
         Section("Pictures", lambda: stability_view.figures(result.proof), in_terminal=False),
     ]
     finding = ", ".join(f"{name} = {value}" for name, value in result.parameters.items() if name in ("alpha", "beta"))
-    return Document(
-        heading, finding, "good" if result.confirmed else "open", result.reason, sections + closing, game.notes
-    )
+    colour: Tone = "good" if result.confirmed else "open"
+    return Document(heading, finding, colour, result.reason, sections + closing, game.notes)
 
 
 def json(result: Tuning) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import math
 from fractions import Fraction
-from typing import Any
 
 import sympy
 from flint import arb, fmpq
@@ -13,7 +12,7 @@ BITS = 400
 _FUNCTIONS = {sympy.exp: "exp", sympy.log: "log", sympy.tanh: "tanh", sympy.sin: "sin", sympy.cos: "cos"}
 
 
-def in_balls(expression: Any, known: dict[Any, Any]) -> Any:
+def in_balls(expression: sympy.Expr, known: dict[sympy.Symbol, arb]) -> arb:
     if expression in known:
         return known[expression]
     if expression.is_Rational:
@@ -35,6 +34,6 @@ def in_balls(expression: Any, known: dict[Any, Any]) -> Any:
     raise UndecidedError(f"{expression.func.__name__} cannot be evaluated in ball arithmetic")
 
 
-def midpoint(ball: Any) -> Fraction:
+def midpoint(ball: arb) -> Fraction:
     mantissa, exponent = ball.mid().man_exp()
     return int(mantissa) * Fraction(2) ** int(exponent)

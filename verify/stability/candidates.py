@@ -1,7 +1,7 @@
 """The equilibria at which to look for rest points."""
 
 from dataclasses import dataclass
-from typing import Any
+from fractions import Fraction
 
 import numpy as np
 import sympy
@@ -12,7 +12,7 @@ from nashcheck.core.numbers import exact_at
 from nashcheck.verify.solvers.solution import Solution, is_symmetric
 from nashcheck.verify.solvers.two_players.components import nash_subsets
 from nashcheck.verify.stability.flows import UndecidedError
-from nashcheck.verify.stability.system import Strategies, System
+from nashcheck.verify.stability.system import Strategies, System, sympy_tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,48 +22,36 @@ class Candidate:
     strategies: Strategies
     isolated: bool = True
     dimension: int = 0
-    radius: Any = None
+    radius: Fraction | None = None
 
     @property
     def interior(self) -> bool:
         return all(p != 0 for x in self.strategies for p in x)
 
 
-def _vector(strategy: Any) -> Exact:
-    return np.array([p if isinstance(p, sympy.Expr) else sympy.Rational(*p.as_integer_ratio()) for p in strategy])
-
-
 def equilibrium_candidates(solution: Solution, one_population: bool) -> list[Candidate]:
     """Every extreme equilibrium and the middle of every continuum, the most mixed first."""
     count = 1 if one_population else len(solution.game.players)
-    found = [e for e in solution.equilibria if not one_population or is_symmetric(e)]
-    pieces: list[Any] = []
-    if len(solution.game.players) == 2:
-        pieces = nash_subsets([e.profile for e in solution.equilibria])
-        if one_population:
-            pieces = [
-                [list(shared)]
-                for shared in dict.fromkeys(tuple(x for x in xs if x in ys) for xs, ys in pieces)
-                if shared
-            ]
-    pieces = [piece for piece in pieces if max(map(len, piece)) > 1]
-    candidates = [
-        Candidate(
-            list(map(_vector, e.profile[:count])),
-            not any(all(x in corners for x, corners in zip(e.profile, piece, strict=False)) for piece in pieces),
-            radius=e.radius,
-        )
-        for e in found
-        if e.kind != "bounded"
-    ]
+    # A piece is a polytope of equilibria, as the corners of each population's side of it.
+    subsets = nash_subsets([e.profile for e in solution.equilibria]) if len(solution.game.players) == 2 else []
+    diagonals = dict.fromkeys((tuple(x for x in xs if x in ys),) for xs, ys in subsets if one_population)
+    pieces = [piece for piece in (diagonals if one_population else subsets) if max(map(len, piece)) > 1]
+    candidates = []
+    for e in solution.equilibria:
+        if e.kind != "bounded" and (not one_population or is_symmetric(e)):
+            inside = any(all(x in own for x, own in zip(e.profile, piece, strict=False)) for piece in pieces)
+            strategies = list(map(sympy_tables, e.profile[:count]))
+            candidates.append(Candidate(strategies, isolated=not inside, radius=e.radius))
     for piece in pieces:
-        corners = [np.array(list(map(_vector, own))) for own in piece]
+        corners = list(map(sympy_tables, piece))
         dimension = sum(sympy.Matrix(own - own[0]).rank() for own in corners)
-        candidates.append(Candidate([own.sum(axis=0) / len(own) for own in corners], False, dimension))
+        candidates.append(
+            Candidate([own.sum(axis=0) / len(own) for own in corners], isolated=False, dimension=dimension)
+        )
     return sorted(candidates, key=lambda candidate: -sum(p != 0 for x in candidate.strategies for p in x))
 
 
-def symbolic_tables(game: Any) -> Exact | None:
+def symbolic_tables(game: object) -> Exact | None:
     """Payoffs from a sympy matrix, for a symmetric game, or from a pair of them. None for any other input."""
     matrices = [game, game.T] if isinstance(game, sympy.MatrixBase) else game
     if not (isinstance(matrices, list | tuple) and any(isinstance(m, sympy.MatrixBase) for m in matrices)):
@@ -82,11 +70,7 @@ def interior_candidate(system: System) -> Candidate:
     equations = [other - u[0] for u in system.payoffs(unknowns) for other in u[1:]] + [sum(x) - 1 for x in unknowns]
     flat = [p for x in unknowns for p in x]
     solutions = list(sympy.linsolve(equations, flat))
-    if not solutions or solutions[0].has(*flat):
-        raise UndecidedError(
-            "with symbols as payoffs only a single fully mixed equilibrium is analysed, and there is none"
-        )
-    values = dict(zip(flat, map(sympy.factor, solutions[0]), strict=True))
-    if any(value.is_nonpositive for value in values.values()):
-        raise UndecidedError("with symbols as payoffs only a fully mixed equilibrium is analysed, and there is none")
+    values = dict(zip(flat, map(sympy.factor, solutions[0]), strict=True)) if solutions else {}
+    if not values or any(value.has(*flat) or value.is_nonpositive for value in values.values()):
+        raise UndecidedError("with symbols as payoffs, the analysis needs a single fully mixed equilibrium")
     return Candidate([np.array([values[p] for p in x]) for x in unknowns])

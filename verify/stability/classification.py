@@ -46,8 +46,22 @@ class Classification(Result):
 
 
 def classify(game: GameLike, *, one_population: bool = False) -> Classification:
-    """For a game with two players, or for one population that plays a symmetric one.
+    """Decides exactly whether a game is zero-sum, potential or monotone, and how far from monotone it is.
 
+    Parameters
+    ----------
+    game
+        A matrix game with two players of up to 24 actions, its name or its path.
+    one_population
+        Whether one population plays a symmetric game against itself.
+
+    Returns
+    -------
+    Classification
+        Each class as a flag, and the constant of hypomonotonicity `mu`.
+
+    Examples
+    --------
     >>> str(classify("shapley")), str(classify("shapley", one_population=True))
     ('hypomonotone, with μ = 1/2', 'strictly monotone, with μ = -1/2')
     """
@@ -57,12 +71,9 @@ def classify(game: GameLike, *, one_population: bool = False) -> Classification:
             f"classification needs two players with up to {MOST_ACTIONS} actions; one population, a symmetric game."
         )
     left, right = map(tangent_basis, game.shape)
-    a, b = (
-        sympy.Matrix(*(n - 1 for n in game.shape), list((left.T @ t @ right).flat)) for t in sympy_tables(game.payoffs)
-    )
-    metrics = [
-        (sympy.eye(n - 1) - sympy.ones(n - 1) / n) for n in game.shape
-    ]  # The inverses of the bases' Gram matrices.
+    a, b = (sympy.Matrix(left.T @ table @ right) for table in sympy_tables(game.payoffs))
+    # The inverses of the bases' Gram matrices.
+    metrics = [sympy.eye(n - 1) - sympy.ones(n - 1) / n for n in game.shape]
     middle = (a + b) / 2
     operator = metrics[0] * middle * (1 if one_population else metrics[1] * middle.T)
     if operator.is_zero_matrix or not len(operator):
@@ -76,4 +87,11 @@ def classify(game: GameLike, *, one_population: bool = False) -> Classification:
         negative, positive = roots.left == operator.rows, roots.right > 0
     ratios = {-q / p if p else sympy.nan for p, q in zip(a, b, strict=True) if p or q}
     lossless = middle.is_zero_matrix or (not one_population and len(ratios) == 1 and ratios.pop().is_positive)
-    return Classification(game.is_constant_sum, bool(lossless), a == b, not positive, negative, mu)
+    return Classification(
+        zero_sum=game.is_constant_sum,
+        lossless=bool(lossless),
+        potential=a == b,
+        monotone=not positive,
+        strictly_monotone=negative,
+        mu=mu,
+    )

@@ -44,7 +44,7 @@ def analyse(result: Stability, system: System) -> Iterator[Stability]:
 
     for index, candidate in enumerate(resting):
         try:
-            points[index] = _at_equilibrium(system, candidate, symbolic_payoffs=game is None)
+            points[index] = _at_equilibrium(system, candidate)
         except UndecidedError as error:
             points[index] = replace(points[index], reason=str(error))
         yield (result := replace(result, points=tuple(points)))
@@ -92,11 +92,10 @@ def _is_at_rest(system: System, candidate: Candidate) -> bool:
     return all(sympy.simplify(gap) == 0 for gap in system.imbalance(candidate.strategies, everything))
 
 
-def _at_equilibrium(system: System, candidate: Candidate, *, symbolic_payoffs: bool) -> RestPoint:
+def _at_equilibrium(system: System, candidate: Candidate) -> RestPoint:
     strategies = candidate.strategies
     if not candidate.radius:
-        exists = [p for x in strategies for p in x if symbolic_payoffs and p.free_symbols]
-        return exact_point(system, strategies, exists)
+        return exact_point(system, strategies)
     if system.free_symbols:
         raise UndecidedError("the equilibrium is only enclosed, so every parameter must be set")
     with ctx.workprec(BITS):
@@ -110,18 +109,16 @@ def _beyond_linear(point: RestPoint, candidate: Candidate, theorem: Theorem | No
     """Settles what the eigenvalues leave open, by a Lyapunov function or by the shape of a continuum."""
     if point.verdict != "undecided":
         return point
-    if theorem and theorem.conclusion == "conserved" and candidate.interior:
-        return replace(
-            point, verdict="neutral", reason="a conserved quantity keeps nearby orbits near, and off the point"
-        )
-    if theorem and theorem.conclusion == "converges to logit":
+    conclusion = theorem and theorem.conclusion
+    if conclusion == "conserved" and candidate.interior:
+        reason = "a conserved quantity keeps nearby orbits near, and off the point"
+        return replace(point, verdict="neutral", reason=reason)
+    if conclusion == "converges to logit" or (conclusion == "converges" and shape_known and candidate.isolated):
         return replace(point, verdict="stable", reason="the global result covers it")
     if not shape_known:
         return point
     if theorem and not candidate.isolated:
         return replace(point, verdict="neutral", reason="V keeps nearby orbits near, and the point lies in a continuum")
-    if theorem and theorem.conclusion == "converges":
-        return replace(point, verdict="stable", reason="the global result covers it")
     # Then the continuum is the whole centre manifold, so the flow on that stands still.
     if candidate.dimension and point.zero_roots == candidate.dimension:
         return replace(point, verdict="neutral", reason="it lies within a continuum of rest points that attracts")

@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import sympy
-from flint import fmpq_mpoly_ctx, fmpz_mpoly_ctx
+from flint import fmpq_mpoly_ctx, fmpz_mpoly, fmpz_mpoly_ctx
 from sympy.polys.matrices import DomainMatrix
 
 from nashcheck.core.arrays import Exact
@@ -18,21 +17,21 @@ _MOST_TERMS = 6000
 class Ring:
     """Moves polynomials with integer coefficients between sympy and flint, which factors them far faster."""
 
-    def __init__(self, symbols: Sequence[Any]) -> None:
+    def __init__(self, symbols: Sequence[sympy.Symbol]) -> None:
         self.symbols = list(symbols)
         self.context = fmpz_mpoly_ctx.get([f"v{i}" for i in range(len(self.symbols))], "lex")
 
-    def of(self, expression: Any) -> Any:
+    def of(self, expression: sympy.Expr) -> fmpz_mpoly:
         """Up to a positive constant."""
         terms = sympy.Poly(expression, *self.symbols).clear_denoms(convert=True)[1].terms()
         return self.context.from_dict({powers: int(coefficient) for powers, coefficient in terms})
 
-    def expression(self, polynomial: Any) -> Any:
+    def expression(self, polynomial: fmpz_mpoly) -> sympy.Expr:
         terms = {tuple(map(int, powers)): int(coefficient) for powers, coefficient in polynomial.terms()}
         return sympy.Poly.from_dict(terms, *self.symbols).as_expr() if terms else sympy.S.Zero
 
 
-def factored(polynomial: Any) -> tuple[int, list[tuple[Any, int]]]:
+def factored(polynomial: fmpz_mpoly) -> tuple[int, list[tuple[fmpz_mpoly, int]]]:
     """The sign of the constant, and the irreducible factors with their powers.
 
     It goes through the rationals, as python-flint 0.9 overflows when it sorts integer factors with large coefficients.
@@ -41,12 +40,11 @@ def factored(polynomial: Any) -> tuple[int, list[tuple[Any, int]]]:
     rational = fmpq_mpoly_ctx.get(whole.names(), "lex").from_dict(dict(polynomial.terms()))
     constant, factors = rational.factor()
     cleared = ((f * math.lcm(*(int(c.q) for c in f.coeffs())), power) for f, power in factors)
-    return (constant > 0) - (constant < 0), [
-        (whole.from_dict({m: c.p for m, c in f.terms()}), power) for f, power in cleared
-    ]
+    integral = [(whole.from_dict({m: c.p for m, c in f.terms()}), power) for f, power in cleared]
+    return (constant > 0) - (constant < 0), integral
 
 
-def coefficients(polynomial: Any, variable: int) -> list[Any]:
+def coefficients(polynomial: fmpz_mpoly, variable: int) -> list[fmpz_mpoly]:
     """Of the powers of one variable, highest first."""
     parts: list[dict[tuple[int, ...], int]] = [{} for _ in range(polynomial.degrees()[variable] + 1)]
     for powers, coefficient in polynomial.terms():
@@ -54,7 +52,7 @@ def coefficients(polynomial: Any, variable: int) -> list[Any]:
     return [polynomial.context().from_dict(part) for part in reversed(parts)]
 
 
-def characteristic_factors(matrix: Exact, more_roots: Sequence[Any], ring: Ring) -> list[tuple[Any, int]]:
+def characteristic_factors(matrix: Exact, more_roots: Sequence[sympy.Expr], ring: Ring) -> list[tuple[fmpz_mpoly, int]]:
     """The irreducible factors, with their powers, that hold `S`, the ring's first symbol."""
     polynomials = [ring.of(sympy.fraction(sympy.cancel(S - root))[0]) for root in more_roots]
     if len(matrix):
@@ -64,7 +62,7 @@ def characteristic_factors(matrix: Exact, more_roots: Sequence[Any], ring: Ring)
         for coefficient in whole.charpoly():
             total = total * scaled + sympy.Poly(whole.domain.to_sympy(coefficient), *ring.symbols, domain="QQ")
         polynomials.append(ring.of(total))
-    powers: dict[str, tuple[Any, int]] = {}
+    powers: dict[str, tuple[fmpz_mpoly, int]] = {}
     for polynomial in polynomials:
         for factor, power in factored(_small(polynomial))[1]:
             if factor.degrees()[0]:
@@ -72,13 +70,13 @@ def characteristic_factors(matrix: Exact, more_roots: Sequence[Any], ring: Ring)
     return sorted(powers.values(), key=lambda item: (item[0].degrees()[0], len(item[0])))
 
 
-def _small(polynomial: Any) -> Any:
+def _small(polynomial: fmpz_mpoly) -> fmpz_mpoly:
     if len(polynomial) > _MOST_TERMS:
         raise UndecidedError("the condition has too many terms to be of use; set more of the parameters")
     return polynomial
 
 
-def stability_conditions(factor: Any) -> list[Any]:
+def stability_conditions(factor: fmpz_mpoly) -> list[fmpz_mpoly]:
     """Polynomials that are all positive exactly when every root has a negative real part.
 
     One that is negative proves a root with a positive real part. Each is signed as for the monic polynomial.

@@ -17,7 +17,7 @@ from nashcheck.verify.stability.flows import UndecidedError
 from nashcheck.verify.stability.hurwitz import Ring, S, characteristic_factors, stability_conditions
 from nashcheck.verify.stability.regions import positive_region
 from nashcheck.verify.stability.roots import RootCount, ball_verdict, characteristic, count_roots, eigenvalues, in_s
-from nashcheck.verify.stability.system import Linearisation, Strategies, System, exactly, symbols_in
+from nashcheck.verify.stability.system import Linearisation, Strategies, Supports, System, exactly, symbols_in
 
 Verdict: TypeAlias = Literal["stable", "neutral", "unstable", "undecided", "conditional"]
 _KINKS = (sympy.Abs, sympy.sign, sympy.Heaviside, sympy.Max, sympy.Min, sympy.Piecewise, sympy.floor, sympy.ceiling)
@@ -69,30 +69,27 @@ def supports_of(strategies: Strategies) -> list[list[int]]:
     return [[a for a, p in enumerate(x) if p != 0] for x in strategies]
 
 
-def exact_point(system: System, strategies: Strategies, exists: Sequence[sympy.Expr] = ()) -> RestPoint:
-    """For an equilibrium at rest, with exact coordinates. It exists where the expressions in `exists` are positive."""
+def exact_point(system: System, strategies: Strategies) -> RestPoint:
+    """For an equilibrium at rest, with exact coordinates. If they hold symbols, it exists where they are positive."""
     point, supports = RestPoint(profile=system.profile(strategies), is_nash=True), supports_of(strategies)
+    exists = [p for x in strategies for p in x if p.free_symbols]
     _require_smoothness(system, strategies, supports)
     linear = system.linearise(strategies, supports)
-    entries = [*linear.matrix.flat, *linear.other_rates]
-    if any(entry.has(sympy.zoo, sympy.nan, sympy.oo) for entry in entries):
+    entries = sympy.Tuple(*linear.matrix.flat, *linear.other_rates)
+    if entries.has(sympy.zoo, sympy.nan, sympy.oo):
         raise UndecidedError("the flow has no Jacobian here")
-    if not exists and all(entry.is_Rational for entry in entries):
-        return _numeric(system, point, linear)
     symbols = symbols_in([*entries, *exists])
+    if not symbols and all(entry.is_Rational for entry in entries):
+        return _numeric(system, point, linear)
     if not symbols:
         with ctx.workprec(BITS):
-            balls = [np.array([in_balls(p, {}) for p in x]) for x in strategies]
-            return ball_point(system, point, balls, supports)
-    if any(
-        entry.atoms(sympy.Function, sympy.NumberSymbol) or any(not p.exp.is_Integer for p in entry.atoms(sympy.Pow))
-        for entry in entries
-    ):
+            return ball_point(system, point, [np.array([in_balls(p, {}) for p in x]) for x in strategies], supports)
+    if entries.atoms(sympy.Function, sympy.NumberSymbol) or any(not p.exp.is_Integer for p in entries.atoms(sympy.Pow)):
         raise UndecidedError("the Jacobian is not rational in the free parameters; set them")
     return _symbolic(point, linear, Ring([S, *symbols]), exists)
 
 
-def _require_smoothness(system: System, strategies: Strategies, supports: list[list[int]]) -> None:
+def _require_smoothness(system: System, strategies: Strategies, supports: Supports) -> None:
     for own, support, known in zip(system.populations, supports, system.known(strategies, exactly), strict=True):
         if len(support) < own.count and not own.keeps_faces and not own.flow.choice.projected:
             raise UndecidedError("the point is on the boundary, and the flow does not keep to the faces")
@@ -156,7 +153,7 @@ def _symbolic(point: RestPoint, linear: Linearisation, ring: Ring, exists: Seque
     )
 
 
-def ball_point(system: System, point: RestPoint, balls: Strategies, supports: list[list[int]]) -> RestPoint:
+def ball_point(system: System, point: RestPoint, balls: Strategies, supports: Supports) -> RestPoint:
     """Decides a rest point that is known to lie within the balls."""
     linear = system.linearise(balls, supports, in_balls)
     face = arb_mat(linear.matrix.tolist()).charpoly() if len(linear.matrix) else arb_poly([1])

@@ -1,38 +1,47 @@
 """Quadratic Lyapunov functions of a linearisation: found by a semidefinite program, and proved in rationals."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import sympy
-from flint import fmpq, fmpq_mat
 
 from nashcheck.core.errors import InputError
+from nashcheck.verify.stability.roots import characteristic
 
 
-def _alternating_coefficients(symmetric: Any) -> list[Any]:
-    """The sums of the principal minors. All are positive exactly when the matrix is positive definite."""
-    if not all(entry.is_Rational for entry in symmetric):
-        return [-1]
-    matrix = fmpq_mat(*symmetric.shape, [fmpq(-entry.p, entry.q) for entry in symmetric])
-    return list(matrix.charpoly().coeffs())
+def _alternating_coefficients(symmetric: sympy.Matrix) -> list[int]:
+    """Positive multiples of the sums of the principal minors: all positive just if it is positive definite."""
+    return list(characteristic(-symmetric).coeffs()) if all(entry.is_Rational for entry in symmetric) else [-1]
 
 
-def is_positive_semidefinite(symmetric: Any) -> bool:
+def is_positive_semidefinite(symmetric: sympy.Matrix) -> bool:
     return all(coefficient >= 0 for coefficient in _alternating_coefficients(symmetric))
 
 
-def proves_stability(jacobian: Any, form: Any) -> bool:
+def proves_stability(jacobian: sympy.Matrix, form: sympy.Matrix) -> bool:
     """Whether P and -(AᵀP + PA) are both positive definite."""
     matrices = (form, -(jacobian.T * form + form * jacobian))
     return form == form.T and all(c > 0 for matrix in matrices for c in _alternating_coefficients(matrix))
 
 
-def quadratic_lyapunov(jacobian: Any) -> Any:
-    """A rational matrix P for which V(y) = yᵀPy falls along dy/dt = Ay, or None if none was found.
+def quadratic_lyapunov(jacobian: sympy.Matrix | None) -> sympy.Matrix | None:
+    """Finds a quadratic Lyapunov function V(y) = yᵀPy of dy/dt = Ay, and proves in rationals that it falls.
 
-    For a `RestPoint.jacobian`, V then also falls along the flow itself near that point, within its face.
+    Parameters
+    ----------
+    jacobian
+        The square matrix A, of rationals. For a `RestPoint.jacobian`, V also falls along the flow itself near that
+        point, within its face.
 
+    Returns
+    -------
+    sympy.Matrix or None
+        The rational matrix P, or None if none was found.
+
+    Examples
+    --------
+    >>> quadratic_lyapunov(sympy.Matrix([[-1, 1], [-1, 0]])).is_positive_definite
+    True
     >>> quadratic_lyapunov(sympy.Matrix([[0, 1], [-1, 0]])) is None
     True
     """

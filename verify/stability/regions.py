@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations, pairwise, permutations, product
-from typing import Any
 
 import sympy
-from flint import ctx, fmpq, fmpq_poly
+from flint import ctx, fmpq, fmpq_poly, fmpz_mpoly
 
 from nashcheck.verify.stability.balls import midpoint
 from nashcheck.verify.stability.hurwitz import Ring, coefficients, factored
@@ -24,7 +23,7 @@ _MOST_POLYNOMIALS = 120
 class Region:
     """`condition` holds exactly where all the polynomials are positive. `always_broken`: one is negative everywhere."""
 
-    condition: Any
+    condition: sympy.Basic
     always_broken: bool
 
 
@@ -32,7 +31,7 @@ class _TooLargeError(Exception):
     pass
 
 
-def positive_region(polynomials: Sequence[Any], ring: Ring) -> Region:
+def positive_region(polynomials: Sequence[fmpz_mpoly], ring: Ring) -> Region:
     """Symbols that are not declared positive range over all real numbers."""
     expressions = list(dict.fromkeys(_core(polynomial, ring) for polynomial in polynomials))
     if any(expression.is_negative for expression in expressions):
@@ -56,7 +55,7 @@ def positive_region(polynomials: Sequence[Any], ring: Ring) -> Region:
     return Region(sympy.And(*(_in_own_symbols(expressions[i], undo) for i in needed)), False)
 
 
-def _signs(expressions: Sequence[Any]) -> list[list[bool]]:
+def _signs(expressions: Sequence[sympy.Expr]) -> list[list[bool]]:
     """For each open cell, which expressions are positive in it. Empty if that is too much work."""
     symbols = symbols_in(expressions)
     if not 0 < len(symbols) <= _MOST_VARIABLES:
@@ -69,12 +68,12 @@ def _signs(expressions: Sequence[Any]) -> list[list[bool]]:
         return []
 
 
-def _raised(expression: Any) -> Any:
+def _raised(expression: sympy.Expr) -> sympy.Expr:
     terms = sympy.Add.make_args(expression.expand())
     return sympy.Add(*(1000 * term + abs(term) for term in terms))
 
 
-def _core(polynomial: Any, ring: Ring) -> Any:
+def _core(polynomial: fmpz_mpoly, ring: Ring) -> sympy.Expr:
     """The same sign and zeros, without the factors whose sign never changes."""
     constant, factors = factored(polynomial)
     core = sympy.Integer(constant)
@@ -85,7 +84,7 @@ def _core(polynomial: Any, ring: Ring) -> Any:
 
 
 @lru_cache(maxsize=512)
-def _fixed_sign(expression: Any) -> int:
+def _fixed_sign(expression: sympy.Expr) -> int:
     """1 or -1 if the irreducible polynomial is proved to have that sign everywhere, else 0."""
     if expression.is_positive or expression.is_negative:
         return 1 if expression.is_positive else -1
@@ -94,9 +93,9 @@ def _fixed_sign(expression: Any) -> int:
     return (1 if seen.pop() else -1) if len(seen) == 1 and _has_no_lone_zero(fewer, []) else 0
 
 
-def _fewer_symbols(expressions: list[Any]) -> tuple[list[Any], dict[Any, Any]]:
+def _fewer_symbols(expressions: list[sympy.Expr]) -> tuple[list[sympy.Expr], dict[sympy.Symbol, sympy.Expr]]:
     """Where two positive symbols appear only as a product or a ratio, one symbol stands for it."""
-    symbols = sorted({s for expression in expressions for s in expression.free_symbols if s.is_positive}, key=str)
+    symbols = [symbol for symbol in symbols_in(expressions) if symbol.is_positive]
     for (kept, gone), power in ((pair, power) for pair in permutations(symbols, 2) for power in (1, -1)):
         weights = ({b - power * a for a, b in sympy.Poly(e, kept, gone).monoms()} for e in expressions)
         if all(len(weight) == 1 for weight in weights):
@@ -106,13 +105,12 @@ def _fewer_symbols(expressions: list[Any]) -> tuple[list[Any], dict[Any, Any]]:
     return expressions, {}
 
 
-def _at(polynomial: Any, point: Sequence[Any]) -> Any:
-    return sum(
-        c * math.prod(v ** int(p) for v, p in zip(point, powers, strict=False)) for powers, c in polynomial.terms()
-    )
+def _at(polynomial: fmpz_mpoly, point: Sequence[fmpq]) -> fmpq:
+    terms = polynomial.terms()
+    return sum(c * math.prod(v ** int(p) for v, p in zip(point, powers, strict=False)) for powers, c in terms)
 
 
-def _samples(polynomials: Sequence[Any], ring: Ring, count: int) -> Iterator[tuple[Any, ...]]:
+def _samples(polynomials: Sequence[fmpz_mpoly], ring: Ring, count: int) -> Iterator[tuple[fmpq, ...]]:
     """A point in every open cell that the polynomials cut from the space of the first `count` symbols.
 
     This is the full-dimensional part of a cylindrical algebraic decomposition.
@@ -138,7 +136,7 @@ def _samples(polynomials: Sequence[Any], ring: Ring, count: int) -> Iterator[tup
             yield (*point, value)
 
 
-def _between_roots(polynomials: Sequence[Any], positive: bool) -> list[Any]:
+def _between_roots(polynomials: Sequence[fmpq_poly], positive: bool) -> list[fmpq]:
     whole = [*(p.numer() for p in polynomials), fmpq_poly([0, 1]).numer()]
     factors = {str(factor): factor for polynomial in whole for factor, _ in polynomial.factor()[1]}.values()
     bits = 64
@@ -157,19 +155,18 @@ def _between_roots(polynomials: Sequence[Any], positive: bool) -> list[Any]:
     return [fmpq(value.numerator, value.denominator) for value in inside if value > 0 or not positive]
 
 
-def _has_no_lone_zero(expression: Any, others: Sequence[Any]) -> bool:
+def _has_no_lone_zero(expression: sympy.Expr, others: Sequence[sympy.Expr]) -> bool:
     """Whether a polynomial that keeps its sign where `others` are positive is also never 0 there.
 
     Open cells miss such zeros. Each is a singular point, so it is enough that no singular point lies there.
     """
-    symbols = sorted(expression.free_symbols, key=str)
+    symbols = symbols_in([expression])
     ring = Ring(symbols)
-    factors = factored(ring.of(expression))[1]
-    if len(symbols) > 2 or any(power > 1 for _, power in factors):
+    polynomial = ring.of(expression)
+    if len(symbols) > 2 or any(power > 1 for _, power in factored(polynomial)[1]):
         return _monotone(expression)
     if len(symbols) == 1:
         return True
-    polynomial = ring.of(expression)
     candidates = []
     for index, (name, symbol) in enumerate(zip(reversed(ring.context.names()), symbols, strict=True)):
         first, second = (polynomial.resultant(polynomial.derivative(by), name) for by in ring.context.names())
@@ -178,32 +175,28 @@ def _has_no_lone_zero(expression: Any, others: Sequence[Any]) -> bool:
             return False
         roots = sympy.Poly(ring.expression(common), symbol).sqf_part().real_roots() if common.degrees()[index] else []
         candidates.append([root for root in roots if root.is_positive or not symbol.is_positive])
-    for point in (dict(zip(symbols, pair, strict=True)) for pair in product(*candidates)):
-        if (
-            not any(other.subs(point).is_nonpositive for other in others)
-            and expression.subs(point).is_zero is not False
-        ):
-            return False
-    return True
+    points = (dict(zip(symbols, pair, strict=True)) for pair in product(*candidates))
+    inside = (point for point in points if not any(other.subs(point).is_nonpositive for other in others))
+    return all(expression.subs(point).is_zero is False for point in inside)
 
 
-def _monotone(expression: Any) -> bool:
+def _monotone(expression: sympy.Expr) -> bool:
     """A polynomial that rises or falls strictly along some symbol changes sign at each of its zeros."""
     slopes = (expression.diff(symbol).expand() for symbol in expression.free_symbols)
     return any(slope.is_positive or slope.is_negative for slope in slopes)
 
 
-def _in_own_symbols(expression: Any, undo: dict[Any, Any]) -> Any:
+def _in_own_symbols(expression: sympy.Expr, undo: dict[sympy.Symbol, sympy.Expr]) -> sympy.Rel:
     top, bottom = sympy.fraction(sympy.together(expression.xreplace(undo)))
     return _readable(top) if bottom.free_symbols else _readable(expression).xreplace(undo)
 
 
-def _readable(expression: Any) -> Any:
+def _readable(expression: sympy.Expr) -> sympy.Rel:
     """`expression > 0` as one side over the other, with a square completed if that is shorter."""
     expanded = expression.expand()
     gains = sympy.Add(*(term for term in sympy.Add.make_args(expanded) if not term.could_extract_minus_sign()))
     forms = [(gains, gains - expanded)]
-    for symbol in sorted(expanded.free_symbols, key=str):
+    for symbol in symbols_in([expanded]):
         row = sympy.Poly(expanded, symbol).all_coeffs()
         if len(row) == 2 and row[0].is_Rational and row[1].is_Rational:
             return symbol > -row[1] / row[0] if row[0] > 0 else symbol < -row[1] / row[0]

@@ -1,7 +1,9 @@
 """Whether the rest points of a flow are Nash equilibria at all."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 import sympy
@@ -42,29 +44,21 @@ def rest_kind(own: Population) -> Kind:
 def nash_question(kind: Kind, game: AnyGame | None, points: Sequence[RestPoint], own: Population) -> NashQuestion:
     if kind == "nash":
         return NashQuestion(True, "Inside the simplex, the equations for rest are those of a Nash equilibrium.")
-    what = (
-        "Rest points are logit equilibria."
-        if kind == "logit"
-        else "The equations for rest are not those of an equilibrium."
-    )
-    for point in points:
-        if point.is_nash is False:
-            return NashQuestion(
-                False, f"{what} In this game one is proved not to be a Nash equilibrium.", game, point.profile
-            )
-    numeric = {name: value if value.is_Rational else sympy.S.One for name, value in own.values.items()}
-    for name in ("anti-coordination", "hawk-dove", "chicken"):
-        example = load_matrix_game(name, "a counterexample")
-        try:
-            found = enclosed_points(System(sympy_tables(example.payoffs), own.flow, [numeric]), starts=6)
-            wrong = next((point for point in found if point.is_nash is False), None)
-        except (UndecidedError, ValueError):
-            continue
-        if wrong:
-            settings = ", ".join(f"{key} = {value}" for key, value in numeric.items())
-            reason = (
-                f"{what} In {name}{f' with {settings}' if settings else ''}, one is proved not to be a Nash "
-                "equilibrium."
-            )
-            return NashQuestion(False, reason, example, wrong.profile)
+    what = "The equations for rest are not those of an equilibrium."
+    what = "Rest points are logit equilibria." if kind == "logit" else what
+    for where, example, found in chain([("this game", game, points)], _examples(own)):
+        if wrong := next((point for point in found if point.is_nash is False), None):
+            reason = f"{what} In {where} one is proved not to be a Nash equilibrium."
+            return NashQuestion(answer=False, reason=reason, game=example, profile=wrong.profile)
     return NashQuestion(None, "Neither a proof nor a counterexample was found.")
+
+
+def _examples(own: Population) -> Iterator[tuple[str, AnyGame, Sequence[RestPoint]]]:
+    """The flow's rest points in a few small games, with 1 for each parameter that is not set."""
+    numeric = {name: value if value.is_Rational else sympy.S.One for name, value in own.values.items()}
+    settings = " with " * bool(numeric) + ", ".join(f"{key} = {value}" for key, value in numeric.items())
+    for name in ("anti-coordination", "hawk-dove", "chicken"):
+        game = load_matrix_game(name, "a counterexample")
+        with suppress(UndecidedError, ValueError):
+            system = System(sympy_tables(game.payoffs), own.flow, [numeric])
+            yield f"{name}{settings},", game, list(enclosed_points(system, starts=6))

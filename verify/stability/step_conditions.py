@@ -42,15 +42,13 @@ def _expression(step: object) -> sympy.Expr:
 
 def _limit(expression: sympy.Expr) -> sympy.Expr | None:
     """None unless the expression is built from powers, exponentials and logarithms, where limits are decidable."""
+    powers, others = expression.atoms(sympy.Pow), expression.free_symbols - {N}
     if any(function.func not in (sympy.log, sympy.exp) for function in expression.atoms(sympy.Function)):
         return None
-    if any(not power.base.is_positive for power in expression.atoms(sympy.Pow) if power.exp.has(N)):
+    if any(not power.base.is_positive for power in powers if power.exp.has(N)):
         return None
     # With another symbol, the answer may hold for only some of its values.
-    others = expression.free_symbols - {N}
-    if not all(s.is_positive for s in others) or any(
-        power.exp.free_symbols & others for power in expression.atoms(sympy.Pow, sympy.exp)
-    ):
+    if any(not s.is_positive or any(p.exp.has(s) for p in powers | expression.atoms(sympy.exp)) for s in others):
         return None
     try:
         return sympy.limit(expression, N, sympy.oo)
@@ -76,8 +74,20 @@ def _diverges(term: sympy.Expr) -> bool | None:
 
 
 def step_conditions(step: object) -> StepConditions:
-    """Whether Σh = ∞ and Σh² < ∞, for a schedule's text or a sympy expression in n.
+    """Decides whether a step size h has Σh = ∞ and Σh² < ∞, as stochastic approximation requires.
 
+    Parameters
+    ----------
+    step
+        A number, a schedule's text such as `1/(k+1)`, or a sympy expression in n.
+
+    Returns
+    -------
+    StepConditions
+        `sum_diverges`, `squares_converge`, and `holds` for both. Each is None if undecided.
+
+    Examples
+    --------
     >>> step_conditions("1/(k+1)").holds, step_conditions("n^-0.5").holds
     (True, False)
     """
@@ -87,6 +97,22 @@ def step_conditions(step: object) -> StepConditions:
 
 
 def separated(fast: object, slow: object) -> bool | None:
-    """Whether slow / fast tends to 0, as two time scales require. None means undecided."""
+    """Decides whether slow / fast tends to 0, as two time scales require.
+
+    Parameters
+    ----------
+    fast, slow
+        Step sizes, as `step_conditions` takes them.
+
+    Returns
+    -------
+    bool or None
+        None if undecided.
+
+    Examples
+    --------
+    >>> separated("n^-0.55", "n^-0.7"), separated("1.6/n", "1/n")
+    (True, False)
+    """
     ratio = _limit(_expression(slow) / _expression(fast))
     return None if ratio is None else ratio.is_zero

@@ -1,17 +1,45 @@
-"""A flow on a game: its payoffs, and its Jacobian on the tangent space, in any kind of number."""
+"""A flow on a game: its payoffs, and its Jacobians, in any kind of number.
+
+Each population has a policy x, scores z and a memory r, with an entry for each action, and its actions earn u:
+
+    dz/dt = f(z, r, x, u)    dr/dt = g(r, x, u)    x = softmax(z / ε), or else x = z
+
+Subscripts are derivatives. f_z, f_r and g_r are multiples of the identity, which `Population` calls forgetting, recall
+and decay. As u depends on everyone's policy, the derivative of population k's f by population j's policy is
+
+    F[k, j] = f_u ∂u_k/∂x_j + f_x if j = k, and without f_x otherwise; G[k, j] is the same for g.
+
+A *support* lists the actions that a population plays. Within that face the coordinates are y, its probabilities but
+the last, so dx = B dy for B = `tangent_basis`. Memories count only up to a constant, as scores do, so theirs are
+m = Bᵀr: each entry less the last. Near a rest point,
+
+    dy/dt = M F B y + f_z y + f_r M' m        dm/dt = Bᵀ G B y + g_r m
+
+M is ∂y/∂z: (diag(x) - xxᵀ) / ε under softmax, and otherwise I - 11ᵀ/n, without its last row. M' also lacks the last
+column. Rows and columns of the Jacobian run over y_0, y_1, ..., and then the m_k of the populations with a memory.
+
+An unplayed action adds eigenvalues of its own: g_r if there is a memory, and the rate at which it invades. That is
+its entry on the diagonal of f_x if the flow moves x itself along the faces, and otherwise its lead in f over a played
+action, divided by ε under softmax.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import sympy
+from flint import arb
 
 from nashcheck.core.arrays import Exact
 from nashcheck.verify.stability.flows import Flow, Population, Values
 
-# Evaluates a sympy expression, given numbers for its symbols, as a sympy number, a ball or a float.
-Arithmetic: TypeAlias = Callable[[Any, dict[Any, Any]], Any]
+Number: TypeAlias = sympy.Expr | arb
+# The numbers that symbols stand for.
+Known: TypeAlias = dict[sympy.Symbol, Number]
+# Evaluates a sympy expression, exactly or in balls.
+Arithmetic: TypeAlias = Callable[[sympy.Expr, Known], Number]
+Supports: TypeAlias = Sequence[list[int]]
 Strategies: TypeAlias = Sequence[Exact]
 
 
@@ -20,8 +48,13 @@ def tangent_basis(count: int) -> Exact:
     return np.vstack([np.eye(count - 1, dtype=int), -np.ones((1, count - 1), int)]).astype(object)
 
 
-def exactly(expression: Any, known: dict[Any, Any]) -> Any:
+def exactly(expression: sympy.Expr, known: Known) -> sympy.Expr:
     return sympy.Add(expression.xreplace(known))
+
+
+def _evaluated(expressions: Exact | sympy.Matrix, number: Arithmetic, known: Known) -> Exact:
+    entries = [number(entry, known) for entry in np.array(expressions).flat]
+    return np.array(entries, dtype=object).reshape(expressions.shape)
 
 
 @dataclass(frozen=True)
@@ -29,19 +62,15 @@ class Linearisation:
     """`matrix` acts within the face of the played actions. The other eigenvalues belong to the unplayed actions."""
 
     matrix: Exact
-    invasion_rates: list[Any]
-    memory_rates: list[Any]
-
-    @property
-    def other_rates(self) -> list[Any]:
-        return self.invasion_rates + self.memory_rates
+    invasion_rates: list[Number]
+    other_rates: list[Number]  # Those of invasion, and then those of the unplayed actions' memories.
 
 
 class System:
     """`tables[k]` holds sympy payoffs as in `Game.payoffs`. With one population, every player uses the first policy."""
 
     def __init__(self, tables: Exact, flow: Flow, values: Sequence[Values]) -> None:
-        self.tables, self.flow, self.players = tables, flow, len(tables)
+        self.tables, self.flow = tables, flow
         self.populations: list[Population] = []
         for count, own in zip(tables.shape[1:], values, strict=False):
             # Populations that are alike share one object, so that their algebra is done once.
@@ -52,7 +81,7 @@ class System:
         self._converted: dict[Arithmetic, Exact] = {exactly: tables}
 
     def everyone(self, strategies: Strategies) -> list[Exact]:
-        return [strategies[k % len(strategies)] for k in range(self.players)]
+        return [strategies[k % len(strategies)] for k in range(len(self.tables))]
 
     def profile(self, strategies: Strategies) -> tuple[tuple[sympy.Expr, ...], ...]:
         return tuple(map(tuple, self.everyone(strategies)))
@@ -65,9 +94,9 @@ class System:
         return System(self.tables, self.flow, [values] * len(self.populations))
 
     def _contract(self, k: int, strategies: Strategies, kept: Sequence[int], number: Arithmetic) -> Exact:
+        """Player k's payoffs, with an axis for each player in `kept` and averaged over the others."""
         if number not in self._converted:
-            entries = [number(entry, {}) for entry in self.tables.flat]
-            self._converted[number] = np.array(entries, dtype=object).reshape(self.tables.shape)
+            self._converted[number] = _evaluated(self.tables, number, {})
         table: Exact = np.moveaxis(self._converted[number][k], kept, range(len(kept)))
         for j, x in reversed(list(enumerate(self.everyone(strategies)))):
             if j not in kept:
@@ -78,12 +107,7 @@ class System:
         """What each action of each population earns."""
         return [self._contract(k, strategies, [k], number) for k in range(len(self.populations))]
 
-    def payoff_jacobian(self, k: int, other: int, strategies: Strategies, number: Arithmetic = exactly) -> Exact:
-        players = [j for j in range(self.players) if j != k and j % len(self.populations) == other]
-        zero = np.full((len(strategies[k]), len(strategies[other])), number(sympy.S.Zero, {}))
-        return sum((self._contract(k, strategies, [k, j], number) for j in players), zero)
-
-    def known(self, strategies: Strategies, number: Arithmetic) -> list[dict[Any, Any]]:
+    def known(self, strategies: Strategies, number: Arithmetic) -> list[Known]:
         """For each population, the numbers that its symbols take when the memory is at rest."""
         found = []
         for own, x, u in zip(self.populations, strategies, self.payoffs(strategies, number), strict=True):
@@ -94,66 +118,61 @@ class System:
             found.append(known)
         return found
 
-    def linearise(
-        self,
-        strategies: Strategies,
-        supports: Sequence[list[int]],
-        number: Arithmetic = exactly,
-        *,
-        resting: bool = False,
-    ) -> Linearisation:
-        """At a rest point. Coordinates are the played probabilities but each last one, and then the memories.
+    def _slopes(
+        self, k: int, by_x: Exact, by_u: Exact, strategies: Strategies, supports: Supports, number: Arithmetic
+    ) -> Exact:
+        """F B or G B: the derivatives of the rates of population k's played actions, by everyone's y."""
+        blocks = [by_x if j == k else np.zeros((len(by_x), len(x)), object) for j, x in enumerate(strategies)]
+        for player in range(len(self.tables)):
+            if player != k:
+                j = player % len(strategies)
+                blocks[j] = blocks[j] + by_u @ self._contract(k, strategies, [k, player], number)
+        pairs = zip(blocks, supports, strict=True)
+        return np.hstack([block[np.ix_(supports[k], played)] @ tangent_basis(len(played)) for block, played in pairs])
 
-        The memory counts only up to a constant, as scores do. With `resting`, the result is instead the Jacobian, at
-        any point, of the differences that `imbalance` gives.
-        """
-        one = number(sympy.S.One, {})
-        bases = [tangent_basis(len(s)) for s in supports]
-        remembering = [k for k, own in enumerate(self.populations) if own.has_memory and not resting]
-        sizes = [len(s) - 1 for s in supports] + [len(supports[k]) - 1 for k in remembering]
+    def linearise(self, strategies: Strategies, supports: Supports, number: Arithmetic = exactly) -> Linearisation:
+        """The flow near a rest point."""
+        one, sizes = number(sympy.S.One, {}), [len(support) - 1 for support in supports]
+        sizes += [size * own.has_memory for size, own in zip(sizes, self.populations, strict=True)]
         places = [slice(end - size, end) for end, size in zip(np.cumsum(sizes), sizes, strict=True)]
-        matrix = np.full((sum(sizes), sum(sizes)), 0 * one)
+        matrix, every_y = np.full((sum(sizes), sum(sizes)), 0 * one), slice(places[len(supports)].start)
         invasion_rates, memory_rates = [], []
         for k, (own, known) in enumerate(zip(self.populations, self.known(strategies, number), strict=True)):
-            support, size = supports[k], sizes[k]
-            unplayed = [a for a in range(own.count) if a not in support]
-
-            def value(expressions: Any, known: dict[Any, Any] = known) -> Exact:
-                return np.array([[number(entry, known) for entry in row] for row in expressions.tolist()], dtype=object)
-
-            f_x, f_u, g_x, g_u = map(value, own.derivatives)
-            x, temperature = strategies[k][support], number(own.temperature, {})
-            difference = bases[k].T
-            if resting:
-                move = difference
-                f_x = f_x + np.diag([number(own.forgetting * own.temperature / p, known) for p in own.x])
-                if own.has_memory:
-                    f_x, f_u = (f - g * number(own.recall / own.decay, {}) for f, g in ((f_x, g_x), (f_u, g_u)))
-            elif own.softmax:
-                move = ((np.diag(x) - np.outer(x, x)) / temperature)[:-1]
-                matrix[places[k], places[k]] += np.eye(size, dtype=object) * number(own.forgetting, {})
-            else:
-                move = (np.eye(len(x), dtype=object) - one / len(x))[:-1]
-            rows = [(places[k], move, f_x, f_u)]
-            if k in remembering:
-                memory = places[len(supports) + remembering.index(k)]
-                rows.append((memory, difference, g_x, g_u))
-                matrix[places[k], memory] = move[:, :-1] * number(own.recall, {})
-                matrix[memory, memory] = np.eye(size, dtype=object) * number(own.decay, {})
+            y, m, x = places[k], places[len(supports) + k], strategies[k][supports[k]]
+            f_x, f_u, g_x, g_u = (_evaluated(derivative, number, known) for derivative in own.derivatives)
+            unplayed = [a for a in range(own.count) if a not in supports[k]]
+            temperature = number(own.temperature, {}) if own.softmax else one
+            centring = np.diag(x) - np.outer(x, x) if own.softmax else np.eye(len(x), dtype=object) - one / len(x)
+            move = centring[:-1] / temperature
+            matrix[y, every_y] += move @ self._slopes(k, f_x, f_u, strategies, supports, number)
+            matrix[y, y] += np.eye(sizes[k], dtype=object) * number(own.forgetting, {})
+            if own.has_memory:
+                matrix[y, m] = move[:, :-1] * number(own.recall, {})
+                matrix[m, every_y] += tangent_basis(len(x)).T @ self._slopes(k, g_x, g_u, strategies, supports, number)
+                matrix[m, m] = np.eye(sizes[k], dtype=object) * number(own.decay, {})
                 memory_rates += [number(own.decay, {})] * len(unplayed)
-            for place, left, by_x, by_u in rows:
-                for j in range(len(supports)):
-                    total = by_u @ self.payoff_jacobian(k, j, strategies, number) + (by_x if j == k else 0)
-                    matrix[place, places[j]] += left @ total[np.ix_(support, supports[j])] @ bases[j]
             if unplayed:
-                f = value(own.f)[:, 0]
-                lead = (f - f[support[0]]) / (temperature if own.softmax else one)
-                invasion_rates += list((f_x.diagonal() if own.flow.choice.intrinsic else lead)[unplayed])
-        return Linearisation(matrix, invasion_rates, memory_rates)
+                f = _evaluated(own.f, number, known)[:, 0]
+                rates = f_x.diagonal() if own.flow.choice.intrinsic else (f - f[supports[k][0]]) / temperature
+                invasion_rates += list(rates[unplayed])
+        return Linearisation(matrix, invasion_rates, other_rates=invasion_rates + memory_rates)
 
-    def imbalance(
-        self, strategies: Strategies, supports: Sequence[list[int]], number: Arithmetic = exactly
-    ) -> list[Any]:
+    def imbalance_jacobian(self, strategies: Strategies, supports: Supports, number: Arithmetic = exactly) -> Exact:
+        """The derivative of `imbalance` by y, at any point inside the simplex.
+
+        Scores and memory follow the policy there, as z = ε log x and g = 0. So it is Bᵀ (F - G f_r / g_r) B, with
+        diag(f_z ε / x) added to f_x.
+        """
+        rows = []
+        for k, (own, known) in enumerate(zip(self.populations, self.known(strategies, number), strict=True)):
+            f_x, f_u, g_x, g_u = (_evaluated(derivative, number, known) for derivative in own.derivatives)
+            f_x += np.diag([number(own.forgetting * own.temperature / p, known) for p in own.x])
+            follows = number(own.recall / own.decay, {}) if own.has_memory else 0
+            slopes = self._slopes(k, f_x - g_x * follows, f_u - g_u * follows, strategies, supports, number)
+            rows.append(slopes[:-1] - slopes[-1])
+        return np.vstack(rows)
+
+    def imbalance(self, strategies: Strategies, supports: Supports, number: Arithmetic = exactly) -> list[Number]:
         """How far each played action's rate is from that of the last. All are 0 at a rest point."""
         differences = []
         for own, known, support in zip(self.populations, self.known(strategies, number), supports, strict=True):
@@ -170,5 +189,6 @@ def symbols_in(expressions: Iterable[sympy.Basic]) -> list[sympy.Symbol]:
     return sorted({symbol for expression in expressions for symbol in expression.free_symbols}, key=str)
 
 
-def sympy_tables(payoffs: Exact) -> Exact:
-    return np.array([sympy.Rational(*p.as_integer_ratio()) for p in payoffs.flat], dtype=object).reshape(payoffs.shape)
+def sympy_tables(numbers: Exact | Sequence[object]) -> Exact:
+    """An array of sympy numbers, from one with Fractions in it."""
+    return _evaluated(np.array(numbers), lambda p, _: p if isinstance(p, sympy.Expr) else sympy.Rational(p), {})

@@ -27,8 +27,7 @@ def global_theorem(system: System, kind: Classification, has_interior_equilibriu
     found = set(map(identity, set(system.populations)))
     if len(found) != 1 or (proved := found.pop()) is None:
         return None
-    values = [value for own in system.populations for value in own.values.values()]
-    if not all(value.is_positive for value in values):
+    if not all(value.is_positive for own in system.populations for value in own.values.values()):
         return None
     checked = ("the Lyapunov identity holds, by symbolic expansion", "every parameter is positive")
     interior = "an equilibrium plays every action"
@@ -37,9 +36,8 @@ def global_theorem(system: System, kind: Classification, has_interior_equilibriu
         margins = [2 * own.temperature - kind.mu for own in system.populations]
         if kind.monotone or all(sympy.Add(margin).is_positive for margin in margins):
             statement = "From every start, the flow converges to the one logit equilibrium."
-            return Theorem(
-                "converges to logit", statement, (*checked, f"μ is below twice the temperature: {kind}"), proved
-            )
+            warm = f"μ is below twice the temperature: {kind}"
+            return Theorem("converges to logit", statement, (*checked, warm), proved)
         return None
     everywhere = "From every start inside the simplex, the flow converges to a Nash equilibrium."
     if kind.strictly_monotone:
@@ -50,9 +48,8 @@ def global_theorem(system: System, kind: Classification, has_interior_equilibriu
     if kind.lossless and has_interior_equilibrium:
         statement = "V is conserved inside the simplex, so the flow neither approaches the equilibrium nor leaves it."
         if system.flow.choice.projected:
-            statement = (
-                "V is conserved until an orbit meets the boundary, so none that starts near the equilibrium converges."
-            )
+            until = "V is conserved until an orbit meets the boundary"
+            statement = f"{until}, so none that starts near the equilibrium converges."
         return Theorem("conserved", statement, (*checked, "the game is strategically zero-sum", interior), proved)
     statement = "V never increases, so a start near an equilibrium stays near it."
     return Theorem("bounded", statement, (*checked, tame), proved)

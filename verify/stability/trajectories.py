@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import count
-from typing import Any
 
 import numpy as np
 import sympy
@@ -21,20 +20,16 @@ class _TooStiffError(Exception):
     pass
 
 
-def integrate(system: System, values: Mapping[Any, float], start: list[Floats], duration: float) -> Floats:
+def integrate(system: System, values: Mapping[sympy.Symbol, float], start: list[Floats], duration: float) -> Floats:
     """Everyone's policies, as columns, along the flow from `start`. `values` are those of any free symbols.
 
     The relative error of each step is held to 1e-8. The solution ends early if it blows up or becomes too stiff.
     """
     tables = np.array([float(entry.subs(values)) for entry in system.tables.flat]).reshape(system.tables.shape)
-    owns = system.populations
-    rates = [
-        sympy.lambdify([list(v) for v in (o.z, o.r, o.x, o.u)], [*o.f.subs(values), *o.g.subs(values)]) for o in owns
-    ]
+    owns, evaluations = system.populations, count()
+    rates = [sympy.lambdify([o.z, o.r, o.x, o.u], [*o.f.subs(values), *o.g.subs(values)]) for o in owns]
     temperatures = [float(own.temperature.subs(values)) for own in owns]
     cuts, reached = np.cumsum([2 * own.count for own in owns])[:-1], list[Floats]()
-
-    evaluations = count()
 
     def policies(state: Floats) -> list[Floats]:
         parts = zip(np.split(state, cuts), temperatures, strict=True)
@@ -50,14 +45,12 @@ def integrate(system: System, values: Mapping[Any, float], start: list[Floats], 
             result += [(project(xs[k] + 1e-4 * f) - xs[k]) / 1e-4 if system.flow.choice.projected else f, g]
         return np.concatenate(result)
 
-    state = np.concatenate(
-        [np.r_[t * np.log(x) if o.softmax else x, x] for o, t, x in zip(owns, temperatures, start, strict=True)]
-    )
+    scores = (t * np.log(x) if own.softmax else x for own, t, x in zip(owns, temperatures, start, strict=True))
+    state = np.concatenate([np.r_[z, x] for z, x in zip(scores, start, strict=True)])
+    times = np.linspace(0, duration / 20, 40)  # In 20 pieces, so that a stiff stretch loses only its own.
     with np.errstate(all="ignore"), suppress(_TooStiffError):
         for _ in range(20):
-            piece = solve_ivp(
-                field, (0, duration / 20), state, "DOP853", np.linspace(0, duration / 20, 40), rtol=1e-8, atol=1e-10
-            )
+            piece = solve_ivp(field, (0, times[-1]), state, "DOP853", times, rtol=1e-8, atol=1e-10)
             reached += [np.concatenate(system.everyone(policies(column))) for column in np.transpose(piece.y)]
             if not piece.success:
                 break

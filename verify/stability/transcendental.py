@@ -1,7 +1,6 @@
 """Rest points inside the simplex that have no closed form: found in floats, and enclosed by Krawczyk's test."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 import sympy
@@ -29,10 +28,9 @@ def enclosed_points(system: System, starts: int) -> Iterator[RestPoint]:
 
     size = sum(counts) - len(counts)
     for attempt in range(starts if size else 0):
+        start = random.normal(size=size) * (attempt % 6)
         with np.errstate(all="ignore"):
-            found = root(
-                lambda logits: imbalance(strategies(logits)), random.normal(size=size) * (attempt % 6), tol=1e-12
-            )
+            found = root(lambda logits: imbalance(strategies(logits)), start, tol=1e-12)
             flat = np.concatenate(strategies(found.x))
         if abs(found.fun).max() < 1e-9 and flat.min() > 1e-60 and all(abs(found.x - old).max() > 1e-5 for old in seen):
             seen.append(found.x)
@@ -62,7 +60,7 @@ def _enclosed(system: System, guess: list[Floats]) -> RestPoint | None:
     # The likeliest action goes last, since the last probability is found by subtraction.
     orders = [np.argsort(x).tolist() for x in guess]
 
-    def strategies(free: list[Any]) -> Strategies:
+    def strategies(free: list[arb]) -> Strategies:
         result, rest = [], iter(free)
         for order in orders:
             x = np.empty(len(order), dtype=object)
@@ -71,9 +69,9 @@ def _enclosed(system: System, guess: list[Floats]) -> RestPoint | None:
             result.append(x)
         return result
 
-    def newton(free: list[Any], over: list[Any]) -> tuple[Any, Any]:
+    def newton(free: list[arb], over: list[arb]) -> tuple[arb_mat, arb_mat]:
         residual = arb_mat([[entry] for entry in system.imbalance(strategies(free), orders, in_balls)])
-        return residual, arb_mat(system.linearise(strategies(over), orders, in_balls, resting=True).matrix.tolist())
+        return residual, arb_mat(system.imbalance_jacobian(strategies(over), orders, in_balls).tolist())
 
     centre = [arb(float(x[a])) for x, order in zip(guess, orders, strict=True) for a in order[:-1]]
     try:

@@ -9,11 +9,11 @@ edge toward it is invariant and the flow leaves along it: the point is unstable.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, cast
 
 import sympy
 
@@ -21,7 +21,7 @@ from nashcheck.core.watch import Watch
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Policy
 from nashcheck.games.loading import chain_structure, load_stochastic_game
-from nashcheck.games.stochastic import StochasticGame
+from nashcheck.games.stochastic import Outcome, StochasticGame
 from nashcheck.learners.interface import Options
 from nashcheck.learners.model_free import ModelFree
 from nashcheck.learners.stochastic_learners import RlArne, RlArneOwnTd
@@ -74,20 +74,14 @@ def policy_ode_stages(result: Stability, learner: ModelFree, played: AnyGame, wa
 
 def gradient(game: StochasticGame, policy: Mapping[str, Any], gains: Any, values: Any) -> Any:
     """G: for each player's action, the sum over all players of the Ω that it brings them."""
-    welfare = tuple(
-        replace(
-            state,
-            outcomes=tuple(
-                tuple(o._replace(rewards=(Fraction(sum(o.rewards)),) * len(gains)) for o in row)
-                for row in state.outcomes
-            ),
-        )
-        for state in game.states
-    )
+    players = len(game.players)
+
+    def pooled(row: Sequence[Outcome]) -> tuple[Outcome, ...]:
+        return tuple(outcome._replace(rewards=(Fraction(sum(outcome.rewards)),) * players) for outcome in row)
+
+    welfare = replace(game, states=tuple(replace(s, outcomes=tuple(map(pooled, s.outcomes))) for s in game.states))
     totals = [sum(column) for column in zip(*values, strict=True)]
-    return SobelFilarProgram(replace(game, states=welfare)).omega(
-        policy, [sum(gains)] * len(gains), [totals] * len(gains)
-    )
+    return SobelFilarProgram(welfare).omega(policy, [sum(gains)] * players, [totals] * players)
 
 
 def stands_still(game: StochasticGame) -> bool:
@@ -106,13 +100,8 @@ def stands_still(game: StochasticGame) -> bool:
 
 def pure_policies(game: StochasticGame) -> Iterator[Policy]:
     if math.prod(len(state.outcomes) for state in game.states) <= MOST_PURE_POLICIES:
-        for cells in product(*(product(*map(range, state.shape)) for state in game.states)):
-            yield {
-                state.name: tuple(
-                    tuple(Fraction(a == chosen) for a in range(n)) for chosen, n in zip(cell, state.shape, strict=True)
-                )
-                for state, cell in zip(game.states, cells, strict=True)
-            }
+        corners = [[tuple(Fraction(a == b) for a in range(n)) for b in range(n)] for n in game.layout.sizes]
+        yield from (cast(Policy, game.layout.nest(strategies)) for strategies in product(*corners))
 
 
 def is_feasible(game: StochasticGame, policy: Policy) -> bool:
@@ -146,9 +135,8 @@ def step_findings(parameters: Mapping[str, str]) -> list[str]:
     findings = [f"Σh = ∞ and Σh² < ∞ {WORDS[step_conditions(step).holds]} for {name}." for name, step in steps.items()]
     if parameters["rho"] == "printed":
         effective = step_conditions(step_conditions(steps["rho_step"]).step / (N + 1))
-        findings.append(
-            f"Σh = ∞ {WORDS[effective.sum_diverges]} for the step that line 10 really gives ρ, rho_step/(n+1)."
-        )
+        diverges = WORDS[effective.sum_diverges]
+        findings.append(f"Σh = ∞ {diverges} for the step that line 10 really gives ρ, rho_step/(n+1).")
     for fast, slow in (("value_step", "rho_step"), ("rho_step", "step")):
         findings.append(f"{slow}/{fast} → 0 {WORDS[separated(steps[fast], steps[slow])]}.")
     return findings

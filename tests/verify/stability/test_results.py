@@ -1,0 +1,77 @@
+from dataclasses import FrozenInstanceError, replace
+
+import numpy as np
+import pytest
+import sympy
+
+import nashcheck
+from nashcheck.core.watch import TimeUpError
+from nashcheck.verify.stability import flow_analysis
+from nashcheck.verify.stability.system import System
+from nashcheck.verify.studies import stability as study
+
+
+def entropy(x, r):
+    return -sum(sympy.log(p) for row in x for p in row)
+
+
+@pytest.mark.parametrize(
+    ("make", "holds", "words"),
+    [
+        (lambda: nashcheck.stability("shapley", "q-learning"), True, "stable when temperature > 1/6"),
+        (lambda: nashcheck.stability("rps", "fictitious-play"), False, "Nothing is proved"),
+        (lambda: nashcheck.classify("rps"), True, "The game is zero-sum"),
+        (lambda: nashcheck.classify("shapley"), False, "hypomonotone"),
+        (lambda: nashcheck.check_lyapunov("matching-pennies", "p-rl", entropy), True, "identically 0"),
+        (lambda: nashcheck.check_lyapunov("chicken", "p-rl", entropy), False, "positive at the witness"),
+        (lambda: nashcheck.step_conditions("n^-0.5"), False, "Σh = ∞ holds and Σh² < ∞ fails."),
+    ],
+)
+def test_results_are_frozen_and_say_why(make, holds, words):
+    result = make()
+    assert result.holds is holds
+    assert words in result.reason
+    with pytest.raises(FrozenInstanceError):
+        setattr(result, next(iter(vars(result))), None)
+
+
+def test_a_result_holds_what_its_report_shows(monkeypatch):
+    result = nashcheck.stability("shapley", "q-learning", settings={"temperature": 1, "step": "1/n"})
+    assert (str(result.region), result.step_conditions.holds) == ("temperature > 1/6", True)
+    monkeypatch.delattr(System, "linearise")
+    monkeypatch.delattr(sympy, "limit")
+    # Without the game there are no orbits to draw, which keeps this quick.
+    page = nashcheck.to_html(replace(result, game=None))
+    assert all(part in page for part in ("green region", "constant steps below", "Σh = ∞ holds"))
+
+
+def test_what_was_proved_in_time_is_kept(monkeypatch):
+    decide, allowed = flow_analysis.exact_point, iter([True, False])
+
+    def once(*arguments):
+        if next(allowed):
+            return decide(*arguments)
+        raise TimeUpError
+
+    monkeypatch.setattr(flow_analysis, "exact_point", once)
+    points = nashcheck.stability("battle-of-the-sexes", "replicator").points
+    assert [point.verdict for point in points] == ["unstable", "undecided", "undecided"]
+    assert points[-1].reason == "the time limit of 60 s passed"
+
+
+def test_the_analyses_of_tune_share_one_solution(monkeypatch):
+    solved = []
+    monkeypatch.setattr(study, "solve", lambda game, **options: solved.append(game) or nashcheck.solve(game))
+    result = nashcheck.tune("battle-of-the-sexes", "heavy-anchor")
+    assert (result.holds, "proved unstable for all" in result.reason, len(solved)) == (False, True, 1)
+
+
+@pytest.mark.parametrize("learner", ["heavy-anchor-printed", "h-exp-d-rl", "replicator"])
+@pytest.mark.parametrize("one_population", [False, True])
+def test_the_jacobian_of_the_imbalance_is_its_derivative(learner, one_population):
+    result = nashcheck.stability("hawk-dove", learner, one_population=one_population)
+    ys = sympy.symbols(f"y:{len(result.system.populations)}", positive=True)
+    strategies, supports = [np.array([y, 1 - y]) for y in ys], [[0, 1]] * len(ys)
+    expected = sympy.Matrix(result.system.imbalance(strategies, supports)).jacobian(ys)
+    found = sympy.Matrix(result.system.imbalance_jacobian(strategies, supports))
+    assert (found - expected).applyfunc(sympy.cancel).is_zero_matrix
