@@ -5,33 +5,36 @@ of its best-response polytope (Audet, Hansen, Jaumard and Savard, 2001). Floatin
 face, but nothing rests on them: a branch is dropped only when a Farkas certificate, checked against the matrix itself
 with a bound on rounding, proves the face empty. What survives is solved exactly.
 
-Side s is the polytope {v >= 0 : matrices[s] v <= 1}, with entries from 1 to 2. Its variable j has the label j + s m
-modulo m + n; its coordinates come first and then its slacks. A dictionary keeps its right-hand side in the last column.
+Side s is the polytope {v >= 0, w >= 0 : M v + w = 1}, where M = `matrices[s]` has entries from 1 to 2. Side 0 holds the
+first player's strategy, with `width` m and `height` n, and side 1 the second's, with n and m. The variables are
+numbered with the coordinates v first and then the slacks w; variable j has the label j + s m modulo m + n. A pair of
+points is an equilibrium when, for each label, that label's variable is 0 on at least one side.
+
+For any weights y, each point of the polytope has (Mᵀy)·v + y·w = Σ y. All variables lie in [0, 1], so the face on which
+those in Z vanish is empty if
+
+    Σ y  >  Σ_{j not in Z} max((Mᵀy)_j, 0) + Σ_{i not in Z} max(y_i, 0).
+
+A row of a dictionary (see `core.pivoting`) supplies y: its coefficients of the slacks.
+
+Array                     Holds
+tables[s, level]          A dictionary in its first `height` rows and `width` columns, padded with zeros so that rows
+                          vectorise, and its right-hand side in the last column. Each variable held at 0 adds a level.
+names[s, level]           The variables of that dictionary's columns, and then those of its rows.
+scores[s, level, j]       How hard variable j is to drive to 0 there. The label with the greatest product goes next.
+zero[s, j]                1 if variable j is in Z on the present branch.
+path[depth]               The label decided there, how many of its two sides were tried, and each side's level.
+row                       Scratch space, as long as a row of a table.
 """
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.compiled import compiled, inlined
+from nashcheck.core.pivoting import leaving_row, pivot
 
 _NEGLIGIBLE = 1e-10
 # Per row, far above the rounding of the matrix and of sums of this length.
 _ROUNDING = 2.0**-48
 _MOST_PIVOTS = 200
-
-
-@inlined
-def _pivot(table: Floats, names: Indices, height: int, width: int, r: int, c: int, row: Floats) -> None:
-    inverse = 1 / table[r, c]
-    table[r, c] = 1.0
-    for j in range(len(row)):
-        row[j] = table[r, j] * inverse
-    for i in range(height):
-        target = table[i]
-        factor, target[c] = target[c], 0.0
-        for j in range(len(row)):
-            target[j] -= factor * row[j]
-    for j in range(len(row)):
-        table[r, j] = row[j]
-    names[width + r], names[c] = names[c], names[width + r]
 
 
 @inlined
@@ -75,13 +78,11 @@ def _confine(
                 if -table[r, j] > steepest and not zero[names[j]]:
                     c, steepest = j, -table[r, j]
             if c >= 0:
-                _pivot(table, names, height, width, r, c, row)
+                pivot(table, names, height, width, r, c, row)
             break
-        leaving, least = r, table[r, last] / steepest - 1e-13
-        for i in range(height):
-            if table[i, c] > _NEGLIGIBLE and table[i, last] < least * table[i, c]:
-                leaving, least = i, table[i, last] / table[i, c]
-        _pivot(table, names, height, width, leaving, c, row)
+        # Row r wins a tie, since its leaving ends the work.
+        leaving = leaving_row(table, height, c, _NEGLIGIBLE, r, table[r, last] / steepest - 1e-13)
+        pivot(table, names, height, width, leaving, c, row)
         if leaving == r:
             break
     return True
@@ -108,9 +109,7 @@ def search(
 ) -> int:  # fmt: skip
     """Goes on from `depth` for up to `nodes` nodes, and returns the depth reached: -1 at the end, m + n at a leaf.
 
-    `path[d]` holds the label decided at depth d, how many of its two sides were tried, and each side's level in
-    `tables`, `names` and `scores`. `zero[s]` marks the variables that are held at 0, which at a leaf gives the
-    supports.
+    At a leaf, `zero` gives the supports.
     """
     labels = m + n
     depth -= depth == labels
