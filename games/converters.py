@@ -20,10 +20,45 @@ def _floats(game: GameLike, library: str) -> Floats:
 
 
 def from_nashpy(game: Any) -> Game:
+    """A game from Nashpy.
+
+    Parameters
+    ----------
+    game : nashpy.Game
+        Its two payoff matrices are read.
+
+    Returns
+    -------
+    Game
+        Floats are read as `Game` reads them, so 0.1 is 1/10.
+
+    Examples
+    --------
+    >>> import nashpy
+    >>> from_nashpy(nashpy.Game([[1, -1], [-1, 1]])).is_constant_sum
+    True
+    """
     return Game(list(game.payoff_matrices))
 
 
 def to_nashpy(game: GameLike) -> Any:
+    """A game for Nashpy.
+
+    Parameters
+    ----------
+    game : Game, str or path
+        A two-player matrix game, its file or its name.
+
+    Returns
+    -------
+    nashpy.Game
+        With payoffs rounded to floats.
+
+    Examples
+    --------
+    >>> to_nashpy("chicken").payoff_matrices[0].tolist()
+    [[6.0, 2.0], [7.0, 0.0]]
+    """
     import nashpy
 
     payoffs = _floats(game, "Nashpy")
@@ -33,18 +68,69 @@ def to_nashpy(game: GameLike) -> Any:
 
 
 def from_quantecon(game: Any) -> Game:
-    """Each QuantEcon player's own array starts with their own action, so the profile array is what is read."""
+    """A game from QuantEcon.
+
+    Parameters
+    ----------
+    game : quantecon.game_theory.NormalFormGame
+        Its profile array is read, as each player's own array starts with their own action.
+
+    Returns
+    -------
+    Game
+        Floats are read as `Game` reads them, so 0.1 is 1/10.
+
+    Examples
+    --------
+    >>> from quantecon.game_theory import NormalFormGame
+    >>> from_quantecon(NormalFormGame([[4, 0], [3, 2]])).is_symmetric
+    True
+    """
     return Game(np.moveaxis(game.payoff_profile_array, -1, 0))
 
 
 def to_quantecon(game: GameLike) -> Any:
+    """A game for QuantEcon.
+
+    Parameters
+    ----------
+    game : Game, str or path
+        A matrix game, its file or its name.
+
+    Returns
+    -------
+    quantecon.game_theory.NormalFormGame
+        With payoffs rounded to floats.
+
+    Examples
+    --------
+    >>> to_quantecon("rps").nums_actions
+    (3, 3)
+    """
     from quantecon.game_theory import NormalFormGame
 
     return NormalFormGame(np.moveaxis(_floats(game, "QuantEcon"), 0, -1))
 
 
 def from_openspiel(game: Any) -> Game:
-    """From any OpenSpiel game in which everyone moves once, at the same time."""
+    """A game from OpenSpiel.
+
+    Parameters
+    ----------
+    game : pyspiel.Game
+        Any game in which everyone moves once, at the same time.
+
+    Returns
+    -------
+    Game
+        With OpenSpiel's title and names of actions.
+
+    Examples
+    --------
+    >>> import pyspiel
+    >>> from_openspiel(pyspiel.load_game("matrix_rps")).actions[0]
+    ('Rock', 'Paper', 'Scissors')
+    """
     state, players = game.new_initial_state(), range(game.num_players())
     if not state.is_simultaneous_node():
         raise InputError(
@@ -66,6 +152,23 @@ def from_openspiel(game: Any) -> Game:
 
 
 def to_openspiel(game: GameLike) -> Any:
+    """A game for OpenSpiel.
+
+    Parameters
+    ----------
+    game : Game, str or path
+        A matrix game, its file or its name.
+
+    Returns
+    -------
+    pyspiel.MatrixGame or pyspiel.TensorGame
+        The first for two players. With payoffs rounded to floats.
+
+    Examples
+    --------
+    >>> to_openspiel("rps").num_rows()
+    3
+    """
     import pyspiel
 
     game = load_matrix_game(game, "OpenSpiel")
@@ -76,12 +179,46 @@ def to_openspiel(game: GameLike) -> Any:
 
 
 def from_gambit(game: Any) -> Game:
+    """A game from Gambit.
+
+    Parameters
+    ----------
+    game : pygambit.Game
+        Its strategic form is read.
+
+    Returns
+    -------
+    Game
+        With exact payoffs, and Gambit's title and labels.
+
+    Examples
+    --------
+    >>> from_gambit(to_gambit("rps")).shape  # doctest: +SKIP
+    (3, 3)
+    """
     payoffs = [np.vectorize(lambda p: Fraction(str(p)), otypes=[object])(table) for table in game.to_arrays()]
     actions = [[strategy.label for strategy in player.strategies] for player in game.players]
     return Game(payoffs, players=[player.label for player in game.players], actions=actions, title=game.title)
 
 
 def to_gambit(game: GameLike) -> Any:
+    """A game for Gambit.
+
+    Parameters
+    ----------
+    game : Game, str or path
+        A matrix game, its file or its name.
+
+    Returns
+    -------
+    pygambit.Game
+        With exact payoffs.
+
+    Examples
+    --------
+    >>> to_gambit("chicken").title  # doctest: +SKIP
+    'Chicken'
+    """
     import io
 
     import pygambit
@@ -92,7 +229,25 @@ def to_gambit(game: GameLike) -> Any:
 
 
 def to_pettingzoo(game: GameLike, *, horizon: int = 100) -> Any:
-    """A `ParallelEnv` for a stochastic game, or for a matrix game played repeatedly."""
+    """A game as a PettingZoo environment.
+
+    Parameters
+    ----------
+    game : StochasticGame, Game, str or path
+        The game, its file or its name. A matrix game is played repeatedly.
+    horizon : int
+        The number of steps after which an episode is cut off.
+
+    Returns
+    -------
+    pettingzoo.ParallelEnv
+        Its agents observe the state's index and a mask of their actions there.
+
+    Examples
+    --------
+    >>> to_pettingzoo("rps", horizon=10).possible_agents
+    ['player_0', 'player_1']
+    """
     from nashcheck.games.parallel_env import GameEnv
 
     return GameEnv(game, horizon)

@@ -18,7 +18,29 @@ START = "start"
 
 @dataclass(frozen=True)
 class Stage:
-    """What happens at the nodes of one stage. Pairs are the defender's reward and the attacker's."""
+    """What happens at the nodes of one stage, for the `parameters` of `dift_game`.
+
+    Numbers are read exactly, and may be strings such as "1/5". Pairs are the defender's reward and the attacker's.
+
+    Parameters
+    ----------
+    false_negative_rate : number
+        The probability that an inspection misses the attacker's move.
+    inspection : number
+        The defender's reward for each inspection: a cost, so usually negative.
+    caught : pair
+        The rewards when an inspection catches the attacker.
+    target_reached : pair
+        The rewards when the attacker arrives at a target.
+    quit : pair
+        The rewards when the attacker gives up.
+
+    Examples
+    --------
+    >>> stage = Stage("1/2", inspection=-1, caught=(9, -9), target_reached=(-5, 5), quit=(1, -1))
+    >>> dift_game([("a", "b")], stages={"a": 1, "b": 1}, entries=["a"], targets=["b"], parameters=[stage])
+    <StochasticGame 'DIFT against APT', 3 states>
+    """
 
     false_negative_rate: Any
     inspection: Any
@@ -45,11 +67,33 @@ def dift_game(
     discount: object = None,
     title: str = "DIFT against APT",
 ) -> StochasticGame:
-    """Builds the game from a list of (from, to) edges or a directed networkx graph.
+    """The game between a defender who tracks information flows and an attacker, on a flow graph.
 
-    `stages` gives each node's stage, from 1. A networkx graph may instead carry the node attributes `stage`, `entry`
-    and `target`. Nodes on no path from an entry to a target are dropped, and the game's `notes` say so.
+    Parameters
+    ----------
+    graph : list of pairs, or networkx.DiGraph
+        The (from, to) edges. A networkx graph may carry the node attributes `stage`, `entry` and `target` in place of
+        the next three arguments.
+    stages : mapping
+        Each node's stage, from 1.
+    entries, targets : iterable
+        The nodes at which the attacker may start, and those that end a stage.
+    parameters : sequence of Stage
+        One for each stage. By default, those of the RL-ARNE authors' MATLAB release.
+    discount : number or str, optional
+        From 0 to below 1. Without it, payoffs are long-run averages, and a cycle that breaks the unichain assumption is
+        refused.
+    title : str
+        The name in reports.
 
+    Returns
+    -------
+    StochasticGame
+        With a state for each node, and "start". Nodes on no path from an entry to a target are dropped, and the game's
+        `notes` say so.
+
+    Examples
+    --------
     >>> dift_game([("mail", "disk")], stages={"mail": 1, "disk": 1}, entries=["mail"], targets=["disk"])
     <StochasticGame 'DIFT against APT', 3 states>
     """

@@ -22,7 +22,33 @@ def random_unichain(
     zero_sum: bool = False,
     discount: object = None,
 ) -> StochasticGame:
-    """Rewards are integers from 0 to 99. Every joint action can lead to the first state, which makes it unichain."""
+    """A random stochastic game. Every joint action can lead to the first state, which makes it unichain.
+
+    Parameters
+    ----------
+    states : int
+        The number of states.
+    shape : sequence of int
+        Each player's number of actions, the same in every state.
+    successors : int
+        How many states each joint action can lead to.
+    seed : int
+        The same seed gives the same game.
+    zero_sum : bool
+        Whether the second of two players pays what the first earns.
+    discount : number or str, optional
+        From 0 to below 1. Without it, payoffs are long-run averages.
+
+    Returns
+    -------
+    StochasticGame
+        Its rewards are integers from 0 to 99, or their negatives for the second player of a zero-sum game.
+
+    Examples
+    --------
+    >>> random_unichain(4, (2, 3), seed=1)
+    <StochasticGame 'Random unichain game (seed 1)', 4 states>
+    """
     if min(states, successors, *shape) < 1 or (zero_sum and len(shape) != 2):
         raise InputError("states, successors and the numbers of actions must be positive; zero-sum needs two players.")
     random, count = np.random.default_rng(seed), min(successors, states)
