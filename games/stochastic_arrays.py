@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from nashcheck.core.arrays import Floats, to_floats
-from nashcheck.games.layout import Policy
 from nashcheck.games.stochastic import StochasticGame
-
-T = TypeVar("T")
 
 
 class StochasticArrays:
@@ -56,14 +53,6 @@ class StochasticArrays:
 
     def outcome_rewards(self, lows: Sequence[Fraction], units: Sequence[Fraction]) -> Floats:
         return _rescaled(np.array([outcome.rewards for outcome in self.outcomes], dtype=object), lows, units)
-
-    def flat(self, policy: Policy) -> Floats:
-        return np.array([float(p) for state in self.game.states for row in policy[state.name] for p in row])
-
-    def by_state(self, slots: Sequence[T]) -> dict[str, tuple[tuple[T, ...], ...]]:
-        rows = [tuple(slots[low:high]) for low, high in zip(self.starts[:-1], self.starts[1:], strict=True)]
-        count = self.players
-        return {state.name: tuple(rows[s * count : (s + 1) * count]) for s, state in enumerate(self.game.states)}
 
     def block_sums(self, slots: Floats) -> Floats:
         return np.add.reduceat(slots, self.starts[:-1])

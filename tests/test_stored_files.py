@@ -1,4 +1,4 @@
-"""Files saved in format 1 must open in every later release."""
+"""Files saved in any released format must open in every later release."""
 
 from fractions import Fraction as F
 
@@ -18,6 +18,21 @@ def test_games():
 @pytest.mark.parametrize("kind", ["rational", "algebraic", "enclosed"])
 def test_certificates(kind):
     assert recheck(STORED / f"{kind}-certificate.json").valid
+
+
+@pytest.mark.parametrize(
+    ("name", "tags"),
+    [
+        ("rational", {"rational"}),
+        ("algebraic", {"rational", "algebraic"}),
+        ("enclosed", {"potentials"}),
+        ("enclosed-matrix", {"potentials"}),
+        ("exact-policy", {"potentials"}),
+    ],
+)
+def test_tagged_certificates(name, tags):
+    result = recheck(STORED.parent / "format-2" / f"{name}-certificate.json")
+    assert (result.valid, {claim.tag for claim in result.confirmed}) == (True, tags)
 
 
 def test_sweeps():

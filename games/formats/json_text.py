@@ -3,7 +3,7 @@
 import json
 import re
 from fractions import Fraction
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -19,6 +19,8 @@ _BARE_FRACTION = re.compile(rf"{_STRING.pattern}|(?<![0-9.])(-?[0-9]++/[0-9]++)"
 
 class Schema(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+    # The versions that are read, if the schema has the key "format".
+    formats: ClassVar[tuple[int, ...]] = (FORMAT,)
 
 
 S = TypeVar("S", bound=Schema)
@@ -53,9 +55,10 @@ def validated(schema: type[S], data: Any, place: str = "") -> S:
     prefix = f"{place}: " if place else ""
     if not isinstance(data, dict):
         raise InputError(f"{prefix}expected an object with keys among: {', '.join(schema.model_fields)}.")
-    if "format" in schema.model_fields and str(data.get("format", FORMAT)).removesuffix(".0") != str(FORMAT):
+    known = list(map(str, schema.formats))
+    if "format" in schema.model_fields and str(data.get("format", known[0])).removesuffix(".0") not in known:
         raise InputError(
-            f"{prefix}format {quoted(data['format'])} is not known; this release reads format {FORMAT}. "
+            f"{prefix}format {quoted(data['format'])} is not known; this release reads format {' or '.join(known)}. "
             "Upgrade nashcheck, or correct the number."
         )
     for key in data:
@@ -67,6 +70,9 @@ def validated(schema: type[S], data: Any, place: str = "") -> S:
         first = error.errors()[0]
         key, *indices = first["loc"]
         problem = "this key is missing. Add it" if first["type"] == "missing" else first["msg"].lower()
+        problem = problem.replace("valid tuple", "valid list")
+        if first["type"] == "value_error":
+            problem = str(first["ctx"]["error"]).removesuffix(".")
         raise InputError(f"{prefix}{key}{''.join(f'[{i}]' for i in indices)}: {problem}.") from None
 
 

@@ -21,7 +21,7 @@ _SHADES = LinearSegmentedColormap.from_list("gain", ["#ffffff", "#fdae6b", "#f16
 
 def state_graph(game: StochasticGame, policy: Policy, gains: Mapping[str, float]) -> Figure:
     arrays = StochasticArrays(game)
-    moves, chances = arrays.transitions().toarray(), arrays.flat(policy)[arrays.joint_slots].prod(axis=1)
+    moves, chances = arrays.transitions().toarray(), game.layout.flat(policy)[arrays.joint_slots].prod(axis=1)
     possible, flow = (np.add.reduceat(m, arrays.joint_starts[:-1]) for m in (moves, chances[:, None] * moves))
     places, hub = _layout(possible > 0)
     canvas = figure(height=4.6)

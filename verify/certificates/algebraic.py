@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
-from typing import Any, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from flint import arb_poly, ctx, fmpq_poly, fmpz_poly
+from flint import arb, arb_poly, ctx, fmpq_poly, fmpz_poly
 
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.certificates.decision_process import fraction, rational
@@ -17,8 +16,7 @@ Element: TypeAlias = tuple[Fraction, ...]
 MOST_DEGREE = 100
 
 
-@dataclass(frozen=True)
-class AlgebraicProfile:
+class AlgebraicProfile(NamedTuple):
     """θ is real root number `root`, from the least and from 0, of the irreducible `polynomial`, constant term first."""
 
     polynomial: tuple[int, ...]
@@ -34,13 +32,11 @@ class _Field:
             raise ValueError("the polynomial must be irreducible, and have that real root")
         self.modulus = fmpq_poly(self.whole)
 
-    def _real_roots(self) -> list[Any]:
+    def _real_roots(self) -> list[arb]:
         # The balls are disjoint, so their midpoints are in the order of the roots.
-        return sorted(
-            (root.real for root, _ in self.whole.complex_roots() if root.imag.is_zero()), key=lambda x: x.mid()
-        )
+        return sorted((root.real for root, _ in self.whole.complex_roots() if root.imag.is_zero()), key=arb.mid)
 
-    def sign(self, element: Any) -> int:
+    def sign(self, element: fmpq_poly) -> int:
         """A remainder that is not the zero polynomial is not 0 at θ, so enough precision always decides."""
         remainder, bits = element % self.modulus, 64
         while remainder != 0:

@@ -18,9 +18,8 @@ from fractions import Fraction
 import numpy as np
 
 from nashcheck.core.arrays import Floats
-from nashcheck.games.layout import Policy
 from nashcheck.games.stochastic import StochasticGame
-from nashcheck.verify.certificates.stochastic_bound import Bound
+from nashcheck.verify.certificates.stochastic_bound import Bound, ByState
 
 _ROUNDING = 2.0**-52
 _LARGEST_RADIUS = Fraction(1, 10**18)
@@ -28,7 +27,7 @@ MOST_UNKNOWNS = 9000
 
 
 def enclosing_radius(
-    game: StochasticGame, policy: Policy, potentials: Sequence[Sequence[Fraction]], found: Sequence[Bound]
+    game: StochasticGame, policy: ByState, potentials: Sequence[Sequence[Fraction]], found: Sequence[Bound]
 ) -> Fraction | None:
     """A radius within which every probability is that of a true equilibrium, or None if the test fails."""
     players, states = len(game.players), len(game.states)
@@ -36,8 +35,8 @@ def enclosing_radius(
     gains = [max(map(max, bound.excess)) for bound in found]
     used: list[tuple[int, int, int]] = []
     residual, margin, least = Fraction(0), Fraction(1), Fraction(1)
-    for s, state in enumerate(game.states):
-        for k, row in enumerate(policy[state.name]):
+    for s, profile in enumerate(policy):
+        for k, row in enumerate(profile):
             for a, probability in enumerate(row):
                 shortfall = (gains[k] - found[k].excess[s][a]) / units[k]
                 if probability:
@@ -75,11 +74,11 @@ def enclosing_radius(
 
 
 def _jacobian(
-    game: StochasticGame, policy: Policy, h: Floats, units: Sequence[Fraction], used: list[tuple[int, int, int]]
+    game: StochasticGame, policy: ByState, h: Floats, units: Sequence[Fraction], used: list[tuple[int, int, int]]
 ) -> Floats:
     """Rows and columns follow `used`. Then come a row for each sum, and a column for each potential or gain."""
     players, states = h.shape
-    gamma = 1.0 if game.discount is None else float(game.discount)
+    gamma = float(game.criterion.gamma)
     lows = [low for low, _ in game.reward_bounds]
     index = {slot: position for position, slot in enumerate(used)}
     matrix = np.zeros((len(used) + players * states,) * 2)
@@ -87,8 +86,8 @@ def _jacobian(
         matrix[len(used) + k * states + s, row] = 1
         matrix[row, len(used) + k * states + s] = -1
     for s, state in enumerate(game.states):
-        strategies = [list(map(float, row)) for row in policy[state.name]]
-        supports = [[a for a, p in enumerate(row) if p] for row in policy[state.name]]
+        strategies = [list(map(float, row)) for row in policy[s]]
+        supports = [[a for a, p in enumerate(row) if p] for row in policy[s]]
         for cell in itertools.product(*supports):
             joint = int(np.ravel_multi_index(cell, state.shape))
             targets = np.array([outcome.next for outcome in state.outcomes[joint]])
@@ -97,9 +96,8 @@ def _jacobian(
             for k in range(players):
                 row, others = index[s, k, cell[k]], [j for j in range(players) if j != k]
                 value = float((state.expected_rewards[joint][k] - lows[k]) / units[k]) + chances @ h[k, targets]
-                np.add.at(
-                    matrix[row], len(used) + k * states + targets, math.prod(weights[j] for j in others) * chances
-                )
+                onward = math.prod(weights[j] for j in others) * chances
+                np.add.at(matrix[row], len(used) + k * states + targets, onward)
                 for j in others:
                     matrix[row, index[s, j, cell[j]]] += value * math.prod(weights[i] for i in others if i != j)
     # The first state's potential is fixed, and its column belongs to the gain.

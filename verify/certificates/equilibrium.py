@@ -1,99 +1,206 @@
-"""An equilibrium with its proof status."""
+"""The claims that a profile is an equilibrium, and the certified equilibria that carry them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
-from nashcheck.games.layout import Policy, Profile
+from pydantic import Discriminator, Tag
+
+from nashcheck.core.numbers import decimal_text
+from nashcheck.games.base import AnyGame
+from nashcheck.games.layout import AnyProfile, Nested, Profile
+from nashcheck.games.loading import load_matrix_game, load_stochastic_game
 from nashcheck.games.normal_form import Game
-from nashcheck.games.stochastic import StochasticGame
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile, Element, algebraic_payoffs
+from nashcheck.verify.certificates.claim import Claim, Number, Numbers, Rows
 from nashcheck.verify.certificates.enclosure import enclosing_radius
 from nashcheck.verify.certificates.rational import Standing, standings
 from nashcheck.verify.certificates.stochastic_bound import bounds
 
+if TYPE_CHECKING:
+    from sympy import Expr
+
 Kind: TypeAlias = Literal["exact", "enclosed", "bounded"]
-
-
+Real: TypeAlias = "Fraction | Expr"
+# Nothing with a larger gap is called an equilibrium.
 LARGEST_GAP = Fraction(1, 10**20)
+# Chosen by the data's type, so that an error names a place in the form that was meant.
+_BY_FORM = Discriminator(lambda data: "by state" if isinstance(data, dict) else "by player")
 
 
 @dataclass(frozen=True)
 class Equilibrium:
-    """`gap` is a proved bound on what any one player gains by deviating from `profile`.
+    """An equilibrium that a checker has accepted. `solve` returns them.
 
-    `profile` has a strategy for each player; in a stochastic game it maps each state's name to those. `payoffs` are
-    from the first state, and within `gap` of the profile's. In an `enclosed` one, each probability is within `radius`
-    of a true equilibrium's. `potentials` are the values, by player and state, from which the gap is proved. Irrational
-    `exact` numbers are sympy expressions, and `algebraic` is the form in which they were checked.
+    Attributes
+    ----------
+    profile : tuple or dict
+        A strategy for each player; in a stochastic game, a dict from each state's name to those. Numbers are Fractions,
+        or sympy expressions where an `exact` one is irrational.
+    payoffs : tuple
+        Each player's, from the first state, and within `gap` of the profile's.
+    kind : {"exact", "enclosed", "bounded"}
+        What is proved: that the gap is 0; that a true equilibrium lies within `radius`; or only the bound on the gap.
+    gap : Fraction
+        A proved bound on what any one player gains by deviating.
+    radius : Fraction or None
+        In an `enclosed` one, the most that a probability differs from that of a true equilibrium.
+    claim : Claim
+        The proof, as a certificate holds it.
+
+    Examples
+    --------
+    >>> import nashcheck
+    >>> (found,) = nashcheck.solve("rps").equilibria
+    >>> found.profile[0], found.kind, found.claim.tag
+    ((Fraction(1, 3), Fraction(1, 3), Fraction(1, 3)), 'exact', 'rational')
     """
 
-    profile: Any
-    payoffs: tuple[Any, ...]
-    kind: Kind
-    gap: Fraction
+    profile: Nested[Real]
+    payoffs: tuple[Real, ...]
+    kind: Kind = "exact"
+    gap: Fraction = Fraction(0)
     radius: Fraction | None = None
-    potentials: tuple[tuple[Fraction, ...], ...] | None = field(default=None, repr=False)
-    algebraic: AlgebraicProfile | None = field(default=None, repr=False)
+    claim: Claim = field(kw_only=True, repr=False)
+
+
+@dataclass(frozen=True)
+class RationalClaim(Claim):
+    """No player of a matrix game gains by deviating from this rational profile."""
+
+    tag, states_equilibrium = "rational", True
+    profile: Rows
+    payoffs: Numbers
+    kind: Kind = "exact"
+    gap: Number = Fraction(0)
+
+    def check(self, game: AnyGame) -> None:
+        payoffs = _rational_payoffs(load_matrix_game(game, "a rational claim"), self.profile)
+        if self.payoffs != payoffs or self.kind != "exact" or self.gap:
+            raise ValueError("the stated payoffs, kind and gap are not those of the profile")
+
+
+@dataclass(frozen=True)
+class AlgebraicClaim(Claim):
+    """The same for numbers that are polynomials in one real root; see `AlgebraicProfile`.
+
+    They are given by their coefficients, since an expression such as sqrt(601) would have to be evaluated to be read.
+    """
+
+    tag, states_equilibrium = "algebraic", True
+    profile: tuple[Rows, ...]
+    payoffs: Rows
+    polynomial: Numbers
+    root: int
+    kind: Kind = "exact"
+    gap: Number = Fraction(0)
+
+    def check(self, game: AnyGame) -> None:
+        if any(coefficient.denominator != 1 for coefficient in self.polynomial):
+            raise ValueError("the polynomial's coefficients are not integers")
+        profile = AlgebraicProfile(tuple(map(int, self.polynomial)), self.root, self.profile)
+        payoffs = algebraic_payoffs(load_matrix_game(game, "an algebraic claim"), profile)
+        if self.payoffs != payoffs or self.kind != "exact" or self.gap:
+            raise ValueError("the stated payoffs, kind and gap are not those of the profile")
+
+
+@dataclass(frozen=True)
+class PotentialsClaim(Claim):
+    """The `potentials`, a value for each player and state, bound the gap; see `stochastic_bound` and `enclosure`.
+
+    A matrix game counts as one state. The claim may be weaker than what can be proved.
+    """
+
+    tag, states_equilibrium = "potentials", True
+    profile: Annotated[Annotated[Rows, Tag("by player")] | Annotated[dict[str, Rows], Tag("by state")], _BY_FORM]
+    payoffs: Numbers
+    kind: Kind
+    gap: Number
+    radius: Number | None = None
+    potentials: Rows = ()
+
+    def check(self, game: AnyGame) -> None:
+        if _outline(self.profile) != _outline(game.layout.places or game.layout.points):
+            raise ValueError("the profile does not list the game's states and players")
+        proved = certify_policy(game, self.profile, self.potentials)
+        if proved is None:
+            raise ValueError("the profile and the potentials do not prove a gap of at most 1e-20")
+        if self.kind not in (proved.kind, "bounded") or self.gap < proved.gap:
+            raise ValueError(f"what can be proved is weaker: {proved.kind}, with a gap of {decimal_text(proved.gap)}")
+        states_radius = self.kind == "enclosed" or self.radius is not None
+        if states_radius and not (self.radius and proved.radius and self.radius >= proved.radius):
+            raise ValueError("the radius is missing, or smaller than the one that can be proved")
+        if self.payoffs != proved.payoffs:
+            raise ValueError("the stated payoffs are not those of the profile")
+
+
+def _outline(nested: Sized) -> object:
+    return {place: len(rows) for place, rows in nested.items()} if isinstance(nested, Mapping) else len(nested)
 
 
 def standings_in(game: Game, profile: Profile) -> list[Standing]:
     return standings([table.ravel() for table in game.payoffs], game.shape, profile)
 
 
+def _rational_payoffs(game: Game, profile: Profile) -> tuple[Fraction, ...]:
+    """The payoffs, if the profile is an equilibrium. Otherwise raises ValueError, saying why not."""
+    payoffs, gaps, _ = zip(*standings_in(game, profile), strict=True)
+    for player, gap in zip(game.players, gaps, strict=True):
+        if gap:
+            raise ValueError(f"{player} gains {decimal_text(gap)} by deviating")
+    return payoffs
+
+
 def certify_rational(game: Game, profile: Profile) -> Equilibrium | None:
     """The profile as an exact equilibrium, or None if it is not one."""
     try:
-        found = standings_in(game, profile)
+        payoffs = _rational_payoffs(game, profile)
     except ValueError:
         return None
-    if any(standing.gap for standing in found):
-        return None
-    return Equilibrium(profile, tuple(standing.payoff for standing in found), "exact", Fraction(0))
+    return Equilibrium(profile, payoffs, claim=RationalClaim(profile, payoffs))
 
 
-def certify_algebraic(game: Game, claim: AlgebraicProfile) -> Equilibrium | None:
-    if all(len(entry) <= 1 for row in claim.profile for entry in row):
-        return certify_rational(game, tuple(tuple(sum(entry, Fraction(0)) for entry in row) for row in claim.profile))
+def certify_algebraic(game: Game, candidate: AlgebraicProfile) -> Equilibrium | None:
+    polynomial, root, rows = candidate
+    if all(len(entry) <= 1 for row in rows for entry in row):
+        return certify_rational(game, tuple(tuple(sum(entry, Fraction(0)) for entry in row) for row in rows))
     try:
-        payoffs = algebraic_payoffs(game, claim)
+        payoffs = algebraic_payoffs(game, candidate)
     except ValueError:
         return None
     import sympy
 
-    theta = sympy.rootof(sympy.Poly(claim.polynomial[::-1], sympy.Symbol("x")), claim.root)
+    theta = sympy.rootof(sympy.Poly(polynomial[::-1], sympy.Symbol("x")), root)
 
-    def number(entry: Element) -> Any:
+    def number(entry: Element) -> Real:
         if len(entry) <= 1:
             return sum(entry, Fraction(0))
         return sympy.Add(*(c * theta**power for power, c in enumerate(entry))).expand()
 
-    profile = tuple(tuple(map(number, row)) for row in claim.profile)
-    return Equilibrium(profile, tuple(map(number, payoffs)), "exact", Fraction(0), algebraic=claim)
+    claim = AlgebraicClaim(rows, payoffs, polynomial=tuple(map(Fraction, polynomial)), root=root)
+    return Equilibrium(tuple(tuple(map(number, row)) for row in rows), tuple(map(number, payoffs)), claim=claim)
 
 
-def certify_policy(
-    game: StochasticGame, policy: Policy, potentials: Sequence[Sequence[Fraction]]
-) -> Equilibrium | None:
-    """The strongest claim that these potentials prove about the policy, or None if its gap may exceed LARGEST_GAP."""
+def certify_policy(game: AnyGame, profile: AnyProfile, potentials: Sequence[Sequence[Fraction]]) -> Equilibrium | None:
+    """The strongest claim that these potentials prove about the profile, or None if its gap may exceed LARGEST_GAP."""
+    played = load_stochastic_game(game)
+    strategies, players = game.layout.strategies(profile), len(game.players)
+    policy = [strategies[first : first + players] for first in range(0, len(strategies), players)]
     try:
-        found = bounds(game.states, game.discount, [policy[state.name] for state in game.states], potentials)
+        found = bounds(played.states, played.discount, policy, potentials)
     except ValueError:
         return None
-    witness = tuple(map(tuple, potentials))
-    width = max(bound.high - bound.low for bound in found)
-    if not width:
-        return Equilibrium(policy, tuple(bound.low for bound in found), "exact", width, None, witness)
-    gap = _power_of_ten_above(width)
+    gap = _power_of_ten_above(max(bound.high - bound.low for bound in found))
     if gap > LARGEST_GAP:
         return None
-    payoffs = tuple(round((bound.low + bound.high) / 2 / gap) * gap for bound in found)
-    radius = enclosing_radius(game, policy, potentials, found)
-    if radius is None:
-        return Equilibrium(policy, payoffs, "bounded", gap, None, witness)
-    return Equilibrium(policy, payoffs, "enclosed", gap, _power_of_ten_above(radius), witness)
+    payoffs = tuple(round((bound.low + bound.high) / 2 / gap) * gap if gap else bound.low for bound in found)
+    radius = enclosing_radius(played, policy, potentials, found) if gap else None
+    radius = radius and _power_of_ten_above(radius)
+    kind: Kind = "exact" if not gap else "bounded" if radius is None else "enclosed"
+    claim = PotentialsClaim(profile, payoffs, kind, gap=gap, radius=radius, potentials=tuple(map(tuple, potentials)))
+    return Equilibrium(profile, payoffs, kind, gap=gap, radius=radius, claim=claim)
 
 
 def _power_of_ten_above(number: Fraction) -> Fraction:

@@ -46,7 +46,6 @@ def standings(
         own = sum(values[action] * weight for action, weight in weights[k].items())
         best = max(values)
         denominator = common * math.prod(totals)
-        result.append(
-            Standing(Fraction(own, denominator), Fraction(best * totals[k] - own, denominator), values.index(best))
-        )
+        gain = best * totals[k] - own
+        result.append(Standing(Fraction(own, denominator), Fraction(gain, denominator), values.index(best)))
     return result

@@ -9,7 +9,10 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import product
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
+
+# `policy[s][k]` is player k's strategy in state s.
+ByState: TypeAlias = Sequence[Sequence[Sequence[Fraction]]]
 
 
 class StateLike(Protocol):
@@ -33,12 +36,9 @@ class Bound(NamedTuple):
 
 
 def bounds(
-    states: Sequence[StateLike],
-    discount: Fraction | None,
-    policy: Sequence[Sequence[Sequence[Fraction]]],
-    potentials: Sequence[Sequence[Fraction]],
+    states: Sequence[StateLike], discount: Fraction | None, policy: ByState, potentials: Sequence[Sequence[Fraction]]
 ) -> list[Bound]:
-    """`policy[s][k]` is player k's strategy in state s, and `potentials[k]` is that player's h."""
+    """`potentials[k]` is player k's h."""
     players = range(len(states[0].shape))
     if len(policy) != len(states) or [len(h) for h in potentials] != [len(states)] * len(players):
         raise ValueError("the policy and the potentials need an entry for each state and player")

@@ -51,5 +51,5 @@ def solve(
         check_destination(certificate, backend.game.source)
     solution = backend.solve(one=one, starts=starts, time_limit=time_limit, progress=progress)
     if certificate is not None and solution.equilibria:
-        write_certificate(backend.game, solution.equilibria, certificate)
+        write_certificate(backend.game, [found.claim for found in solution.equilibria], certificate)
     return solution

@@ -145,3 +145,15 @@ def test_symmetric_equilibria():
     assert nashcheck.symmetric_equilibria(Game.symmetric(np.zeros((2, 2)))).components == ((0, 1),)
     (volunteers,) = nashcheck.symmetric_equilibria(Game.symmetric([[[1, 1], [1, 1]], [[2, 2], [2, 0]]])).equilibria
     assert volunteers.profile[2][1] == sympy.sqrt(2) / 2
+
+
+def test_correlated_and_logit_equilibria_are_results(tmp_path):
+    nashcheck.save(load("chicken"), tmp_path / "game.json")
+    for game in ("chicken", tmp_path / "game.json"):
+        for result in (correlated_equilibrium(game), nashcheck.logit_equilibrium(game, 1)):
+            assert (result.holds, result.game.title, result.reason[-1]) == (True, "Chicken", ".")
+            with pytest.raises(AttributeError):
+                result.game = None
+        assert nashcheck.best_response_lp(game, "[[1, 0], [1/2, 1/2]]", 0) == pytest.approx(4)
+    with pytest.raises(nashcheck.InputError, match="player is 2"):
+        nashcheck.best_response_lp("chicken", [[1, 0], [1, 0]], 2)

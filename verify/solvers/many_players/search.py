@@ -1,7 +1,6 @@
 """The choice of method for a game that does not have two players."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,18 +9,14 @@ from threadpoolctl import threadpool_limits
 from nashcheck.core.arrays import Floats
 from nashcheck.core.watch import TimeUpError, Watch
 from nashcheck.games.normal_form import Game
-from nashcheck.games.stochastic import StochasticGame
-from nashcheck.games.stochastic_arrays import StochasticArrays
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_algebraic
 from nashcheck.verify.solvers.dominance import pure_equilibria, undominated
 from nashcheck.verify.solvers.many_players.subdivision import ISOLATION, isolated_zeros
 from nashcheck.verify.solvers.many_players.supports import Support, mixed_supports
 from nashcheck.verify.solvers.solution import Continuum, Findings
-from nashcheck.verify.solvers.stochastic.equations import Equations
-from nashcheck.verify.solvers.stochastic.finish import Zero, finish
-from nashcheck.verify.solvers.stochastic.refinement import certified
-from nashcheck.verify.solvers.stochastic.search import equilibria
+from nashcheck.verify.solvers.stochastic.equations import Equations, Guess
+from nashcheck.verify.solvers.stochastic.search import equilibria, equilibrium_near
 
 # Irrational equilibria with up to this many unknowns, which only need a square root, are given exactly.
 _MOST_EXACT_UNKNOWNS = 3
@@ -30,18 +25,14 @@ _ELIMINATION_SECONDS = 3
 _LONG_SEARCH = 8
 
 
-def _in_matrix_game(found: Equilibrium) -> Equilibrium:
-    return replace(found, profile=found.profile["s0"], potentials=None if found.kind == "exact" else found.potentials)
-
-
 def find_one(game: Game, findings: Findings, watch: Watch) -> None:
     if pure := pure_equilibria(game):
         findings.method = "best responses"
         findings.offer_pure(game, pure[0])
         return
     findings.method = "the logit path"
-    for found in equilibria(StochasticGame.repeated(game), 1, watch):
-        findings.keep(_in_matrix_game(found))
+    for found in equilibria(game, 1, watch):
+        findings.keep(found)
 
 
 def find_all(game: Game, findings: Findings, watch: Watch) -> None:
@@ -77,7 +68,7 @@ class _Search:
 
     @cached_property
     def equations(self) -> Equations:
-        return Equations(StochasticArrays(StochasticGame.repeated(self.game)))
+        return Equations(self.game)
 
     def settle(self, support: Support) -> bool:
         """Keeps the equilibria with exactly this support, and returns whether they are proved to be all."""
@@ -88,10 +79,8 @@ class _Search:
         settled = isolated and all(found)
         wants_roots = support.dimension <= _MOST_EXACT_UNKNOWNS and any(e and e.kind != "exact" for e in found)
         if not settled or wants_roots:
-            budget, before = (
-                Watch(max(min(_ELIMINATION_SECONDS, self.watch.remaining), 1e-3)),
-                len(self.findings.equilibria),
-            )
+            budget = Watch(max(min(_ELIMINATION_SECONDS, self.watch.remaining), 1e-3))
+            before = len(self.findings.equilibria)
             try:
                 with budget.enforced():
                     if not settled and support.lacks_a_belief(budget):
@@ -109,27 +98,22 @@ class _Search:
         """The equilibrium at a simple zero, unless it sits on the border of the support's region."""
         policy = np.concatenate(support.profile(point.tolist(), 0.0))
         with np.errstate(all="ignore"):
-            zero = finish(self.equations, Zero(policy, self.equations.values_of(policy)), 1, self.watch)
-            found = zero and certified(self.equations, zero, self.watch)
+            guess = Guess(policy, self.equations.values_of(policy), precision=1)
+            found = equilibrium_near(self.equations, [guess], self.watch)
         if not found or found.kind == "bounded":
             return None
-        flat = self.equations.arrays.flat(found.profile)
-        same = abs(flat - policy).max() < ISOLATION / 2 and self._is_on(support, _in_matrix_game(found))
-        return _in_matrix_game(found) if same else None
-
-    @staticmethod
-    def _is_on(support: Support, found: Equilibrium) -> bool:
-        return tuple(tuple(a for a, p in enumerate(row) if p != 0) for row in found.profile) == support.actions
+        same = abs(self.game.layout.flat(found.profile) - policy).max() < ISOLATION / 2
+        return found if same and support.is_that_of(found.profile) else None
 
     def _accepted(self, support: Support, candidates: Iterable[AlgebraicProfile]) -> list[Equilibrium]:
         checked = (certify_algebraic(self.game, candidate) for candidate in candidates)
-        return [found for found in checked if found and self._is_on(support, found)]
+        return [found for found in checked if found and support.is_that_of(found.profile)]
 
     def _eliminate(self, support: Support, points: list[Floats]) -> bool:
-        from nashcheck.verify.solvers.many_players.elimination import Elimination
+        from nashcheck.verify.solvers.many_players.elimination import Elimination, is_finite
 
         system = Elimination(support)
-        if finite := system.is_finite(system.basis):
+        if finite := is_finite(system.basis):
             candidates = system.solutions(system.basis)
         else:
             middle = np.concatenate([np.full(len(own) - 1, 1 / len(own)) for own in support.actions])

@@ -10,6 +10,7 @@ import numpy as np
 
 from nashcheck.core.arrays import Exact
 from nashcheck.core.watch import Watch
+from nashcheck.games.layout import Nested
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix
 
@@ -24,6 +25,10 @@ class Support:
     @property
     def dimension(self) -> int:
         return sum(len(own) - 1 for own in self.actions)
+
+    def is_that_of(self, profile: Nested[object]) -> bool:
+        rows = self.game.layout.strategies(profile)
+        return tuple(tuple(a for a, p in enumerate(row) if p != 0) for row in rows) == self.actions
 
     def table(self, k: int) -> Exact:
         """Player k's integer payoffs for every own action, on the first axis, against the others' supports."""

@@ -1,5 +1,6 @@
 """The slack Ω of the Sobel/Filar program and its derivatives, in floats."""
 
+import math
 from itertools import permutations
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from scipy.linalg import block_diag
 from scipy.sparse import csr_array
 
 from nashcheck.core.arrays import Floats
+from nashcheck.games.base import AnyGame
+from nashcheck.games.loading import load_stochastic_game
 from nashcheck.games.stochastic_arrays import StochasticArrays
 
 
@@ -22,15 +25,25 @@ class Slack(NamedTuple):
     weights: Floats
 
 
+class Guess(NamedTuple):
+    """A point near a zero of the program. It is as near as a logit equilibrium with λ = `precision`; inf at a zero."""
+
+    policy: Floats
+    values: Floats
+    precision: float
+
+
 class Equations:
     """Ω(s, a) = ρ + h(s) - reward - γ E[h(next)] for each slot, with rewards scaled to [0, 1].
 
     This covers both criteria: a discounted value is h(s) + ρ / (1 - γ). As h is 0 at the first state, the vector of
-    values, indexed by block, holds each player's ρ in that state's place.
+    values, indexed by block, holds each player's ρ in that state's place. A matrix game counts as one state, and
+    the layout of `game` turns slots into its own kind of profile.
     """
 
-    def __init__(self, arrays: StochasticArrays) -> None:
-        self.arrays = arrays
+    def __init__(self, game: AnyGame, *, common_unit: bool = False) -> None:
+        self.game = game
+        self.arrays = arrays = StochasticArrays(load_stochastic_game(game), common_unit=common_unit)
         self.slots, self.blocks = len(arrays.slot_block), len(arrays.sizes)
         self.onward = arrays.transitions()
         self.onward.data *= arrays.gamma * (arrays.next_states > 0)
@@ -113,8 +126,5 @@ class Equations:
 
 
 def _others(chances: Floats, *left_out: int) -> Floats:
-    product = np.ones(len(chances))
-    for k in range(chances.shape[1]):
-        if k not in left_out:
-            product *= chances[:, k]
-    return product
+    columns = (column for k, column in enumerate(chances.T) if k not in left_out)
+    return math.prod(columns, start=np.ones(len(chances)))

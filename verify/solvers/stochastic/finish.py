@@ -1,25 +1,20 @@
 """From a point near a zero of the program to a zero in floats: guess the supports, then Newton's method."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import lstsq
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.watch import Watch
-from nashcheck.verify.solvers.stochastic.equations import Equations, Slack
+from nashcheck.verify.solvers.stochastic.equations import Equations, Guess, Slack
 from nashcheck.verify.solvers.stochastic.state_blocks import BlockSolver, Linearisation, leaders_of
 
 MOST_DENSE_UNKNOWNS = 1500
 SOFTNESS = 1e-8
 # From the residuals, every Ω and then every block's sum less 1, to the change in the policy and then the values.
 NewtonStep: TypeAlias = Callable[[Floats], Floats]
-
-
-class Zero(NamedTuple):
-    policy: Floats
-    values: Floats
 
 
 def unknowns(equations: Equations, slots: Indices) -> Indices:
@@ -37,12 +32,10 @@ def regular_step(equations: Equations, slack: Slack, used: Indices, softness: fl
     inside[used] = 1
     leaders = leaders_of(equations, inside)
     leading = np.bincount(leaders, minlength=count).astype(float)
+    own = 1 - inside + softness * inside
+    system = Linearisation(leaders, stretch=inside, own=own, response=inside, mix=leading, drift=0 * inside)
     try:
-        solver = BlockSolver(
-            equations,
-            slack,
-            Linearisation(leaders, inside, 1 - inside + softness * inside, inside, leading, 0 * inside),
-        )
+        solver = BlockSolver(equations, slack, system)
     except np.linalg.LinAlgError:
         return None
 
@@ -54,9 +47,9 @@ def regular_step(equations: Equations, slack: Slack, used: Indices, softness: fl
     return step if abs(step(np.cos(np.arange(count + equations.blocks) ** 2))).max() < 1e10 else None
 
 
-def finish(equations: Equations, start: Zero, precision: float, watch: Watch) -> Zero | None:
+def finish(equations: Equations, guess: Guess, watch: Watch) -> Guess | None:
     """Each round solves for the actions whose probability exceeds their weighted Ω, so supports can change."""
-    policy, values = start
+    policy, values, precision = guess
     arrays, weight = equations.arrays, max(precision, 1) ** 0.5
     errors: list[float] = []
     for _ in range(25):
@@ -64,7 +57,7 @@ def finish(equations: Equations, start: Zero, precision: float, watch: Watch) ->
         omega = equations.omega(policy, values)
         errors.append(max(abs(np.minimum(policy, omega)).max(), abs(arrays.block_sums(policy) - 1).max()))
         if errors[-1] < 2e-14 * max(1, abs(values).max()):
-            return Zero(np.maximum(policy, 0), values)
+            return Guess(np.maximum(policy, 0), values, precision=np.inf)
         if not errors[-1] < 10 or (len(errors) > 5 and errors[-1] > 0.5 * errors[-5]):
             return None
         score = policy - weight * omega
@@ -72,9 +65,8 @@ def finish(equations: Equations, start: Zero, precision: float, watch: Watch) ->
         policy = policy * np.bincount(used, minlength=len(policy))
         slack = equations.slack(policy, values)
         residual = np.r_[slack.omega, arrays.block_sums(policy) - 1]
-        if (step := regular_step(equations, slack, used)) or (
-            len(residual) > 200 and (step := regular_step(equations, slack, used, SOFTNESS))
-        ):
+        step = regular_step(equations, slack, used)
+        if step := step or (regular_step(equations, slack, used, SOFTNESS) if len(residual) > 200 else None):
             change = step(residual)
         elif len(residual) <= MOST_DENSE_UNKNOWNS:
             kept, change = unknowns(equations, used), np.zeros(len(residual))

@@ -9,16 +9,10 @@ import numpy as np
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.watch import Watch
-from nashcheck.verify.solvers.stochastic.equations import Equations
+from nashcheck.verify.solvers.stochastic.equations import Equations, Guess
 from nashcheck.verify.solvers.stochastic.state_blocks import BlockSolver, Linearisation, leaders_of
 
 _LARGEST_PRECISION = 1e11
-
-
-class PathPoint(NamedTuple):
-    policy: Floats
-    values: Floats
-    precision: float
 
 
 class _Landing(NamedTuple):
@@ -36,9 +30,9 @@ class LogitPath:
     def __init__(self, equations: Equations, log_prior: Floats) -> None:
         self.equations, self.log_prior = equations, equations.arrays.log_softmax(log_prior)
 
-    def decode(self, point: Floats) -> PathPoint:
+    def decode(self, point: Floats) -> Guess:
         slots = self.equations.slots
-        return PathPoint(np.exp(np.minimum(point[:slots], 1)), point[slots:-1], math.expm1(min(point[-1], 99)))
+        return Guess(np.exp(np.minimum(point[:slots], 1)), point[slots:-1], math.expm1(min(point[-1], 99)))
 
     def _against_leaders(self, leaders: Indices, by_slot: Floats, sums: Floats | float) -> Floats:
         differences = by_slot - by_slot[leaders][self.equations.arrays.slot_block]
@@ -50,11 +44,12 @@ class LogitPath:
         equations, arrays = self.equations, self.equations.arrays
         policy, values, precision = self.decode(point)
         slack, leaders, ones = equations.slack(policy, values), leaders_of(equations, policy), np.ones(len(policy))
-        system = Linearisation(leaders, policy, ones, precision * ones, policy, policy * slack.omega)
+        omega, drift = slack.omega, policy * slack.omega
+        system = Linearisation(leaders, stretch=policy, own=ones, response=precision * ones, mix=policy, drift=drift)
         solver = BlockSolver(equations, slack, system)
-        by_time = self._against_leaders(leaders, (1 + precision) * slack.omega, 0)
+        by_time = self._against_leaders(leaders, (1 + precision) * omega, 0)
         tangent = np.append(solver.solve(-by_time, np.zeros(len(values))), 1)
-        weights, omega = self._weights(point), slack.omega
+        weights = self._weights(point)
         sizes: list[float] = []
         for _ in range(12):
             logits = point[: len(policy)] - self.log_prior + precision * omega
@@ -77,7 +72,7 @@ class LogitPath:
         logs = point[: self.equations.slots]
         return np.concatenate([1 / (1 + abs(logs)), np.ones(self.equations.blocks + 1)])
 
-    def point_at(self, precision: float, watch: Watch) -> PathPoint | None:
+    def point_at(self, precision: float, watch: Watch) -> Guess | None:
         """Where the path first reaches this λ, to the accuracy of floats. None if it is lost before."""
         goal = math.log1p(precision)
         for before, after in pairwise(self._steps(watch, 10**5)):
@@ -90,7 +85,7 @@ class LogitPath:
                 return self.decode(point)
         return None
 
-    def points(self, watch: Watch, most_steps: int) -> Iterator[PathPoint]:
+    def points(self, watch: Watch, most_steps: int) -> Iterator[Guess]:
         """A point for each step. The iteration ends early if the path is lost."""
         return map(self.decode, self._steps(watch, most_steps))
 

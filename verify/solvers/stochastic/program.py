@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import product
 from typing import Any, TypeAlias
 
@@ -11,8 +12,12 @@ from nashcheck.games.layout import Policy
 from nashcheck.games.loading import GameLike, load_stochastic_game
 from nashcheck.verify.certificates.decision_process import evaluate, fraction, moves_against, own_chain
 
+# A float, a Fraction or a sympy expression: no static type covers the arithmetic of all three.
+Term: TypeAlias = Any
+# Values by player and then state.
+Values: TypeAlias = Sequence[Sequence[Term]]
 # A state's name, then a player, then an action.
-BySlot: TypeAlias = Mapping[str, Sequence[Sequence[Any]]]
+BySlot: TypeAlias = Mapping[str, Sequence[Sequence[Term]]]
 
 
 @dataclass(frozen=True)
@@ -20,20 +25,34 @@ class SymbolicProgram:
     """`policy` and `omega` are indexed by state, player and action, and `values` by player and state."""
 
     policy: BySlot
-    gains: list[Any]
-    values: list[list[Any]]
+    gains: list[Term]
+    values: list[list[Term]]
     omega: BySlot
-    delta: Any
-    constraints: list[Any]
+    delta: Term
+    constraints: list[Term]
 
 
 class SobelFilarProgram:
-    """For player k, Ω(s, a) = ρ + v(s) - r(s, a) - γ Σ P(s' | s, a) v(s'), against the others' policies.
+    """The program whose zeros are a game's stationary equilibria: minimise Δ subject to Ω >= 0.
+
+    For player k, Ω(s, a) = ρ + v(s) - r(s, a) - γ Σ P(s' | s, a) v(s'), against the others' policies.
 
     γ is 1 for average rewards, and ρ is 0 in a discounted game. Δ is the sum of π Ω over players, states and actions.
     Methods take floats, Fractions or sympy expressions, and answer in kind. Δ = 0 alone is no evidence: it holds for
     every policy with its own values. Only together with Ω >= 0 does it mark an equilibrium.
 
+    Parameters
+    ----------
+    game : StochasticGame, Game, str or path
+        The game, its file or its name. A matrix game becomes the game with one state, which is `program.game`.
+
+    Notes
+    -----
+    `omega`, `delta`, `constraints` and `violation` take a point: `policy[state name][player][action]`, `gains[player]`
+    and `values[player][state]`. `omega` returns its numbers in the layout of the policy.
+
+    Examples
+    --------
     >>> program = SobelFilarProgram("prisoners")
     >>> cooperate = program.game.profile([[1, 0], [1, 0]])
     >>> point = (cooperate, *program.own_values(cooperate))
@@ -44,12 +63,11 @@ class SobelFilarProgram:
     def __init__(self, game: GameLike) -> None:
         self.game = load_stochastic_game(game)
 
-    def omega(self, policy: BySlot, gains: Sequence[Any], values: Sequence[Sequence[Any]]) -> BySlot:
+    def omega(self, policy: BySlot, gains: Sequence[Term], values: Values) -> BySlot:
         game, players = self.game, range(len(self.game.players))
         if len(gains) != len(players) or list(map(len, values)) != [len(game.states)] * len(players):
             raise InputError("give a gain for each player, and values[player][state] for each player and state.")
-        gamma = 1 if game.discount is None else game.discount
-        result = {}
+        gamma, result = game.criterion.gamma, {}
         for s, state in enumerate(game.states):
             rows = [[gains[k] + values[k][s]] * count for k, count in enumerate(state.shape)]
             for cell, outcomes in zip(product(*map(range, state.shape)), state.outcomes, strict=True):
@@ -60,28 +78,26 @@ class SobelFilarProgram:
             result[state.name] = rows
         return result
 
-    def delta(self, policy: BySlot, gains: Sequence[Any], values: Sequence[Sequence[Any]]) -> Any:
+    def delta(self, policy: BySlot, gains: Sequence[Term], values: Values) -> Term:
         omega = self.omega(policy, gains, values)
         return sum(p * slack for p, slack in zip(self._flat(policy), self._flat(omega), strict=True))
 
-    def constraints(
-        self, policy: BySlot, gains: Sequence[Any], values: Sequence[Sequence[Any]]
-    ) -> tuple[list[Any], list[Any]]:
+    def constraints(self, policy: BySlot, gains: Sequence[Term], values: Values) -> tuple[list[Term], list[Term]]:
         """What must be at least 0 (each Ω, then each probability), and what must be 0 (each strategy's sum less 1)."""
-        sums = [sum(row) - 1 for state in self.game.states for row in policy[state.name]]
+        sums = [sum(row) - 1 for row in self.game.layout.strategies(policy)]
         return self._flat(self.omega(policy, gains, values)) + self._flat(policy), sums
 
-    def violation(self, policy: BySlot, gains: Sequence[Any], values: Sequence[Sequence[Any]]) -> Any:
+    def violation(self, policy: BySlot, gains: Sequence[Term], values: Values) -> Term:
         """By how much the worst constraint is broken."""
         nonnegative, zero = self.constraints(policy, gains, values)
         return max(-min(nonnegative), *map(abs, zero))
 
-    def own_values(self, policy: Policy) -> tuple[list[Any], list[list[Any]]]:
+    def own_values(self, policy: Policy) -> tuple[list[Fraction], list[list[Fraction]]]:
         """The exact ρ and v of a policy with one recurrent class."""
         game = self.game
         chains = (own_chain(game, policy, k, moves_against(game, policy, k)) for k in range(len(game.players)))
         found = [evaluate(chain, game.criterion) for chain in chains]
-        gains = [fraction(payoffs[0]) * (game.discount is None) for payoffs, _ in found]
+        gains = [fraction(payoffs[0]) * game.criterion.averages for payoffs, _ in found]
         return gains, [list(map(fraction, potentials)) for _, potentials in found]
 
     def symbolic(self) -> SymbolicProgram:
@@ -93,12 +109,12 @@ class SobelFilarProgram:
             state.name: [sympy.symbols(f"pi_{k}_{s}_:{count}", real=True) for k, count in enumerate(state.shape)]
             for s, state in enumerate(states)
         }
-        gains = [sympy.Symbol(f"rho_{k}", real=True) if self.game.discount is None else sympy.S.Zero for k in players]
+        gains = [sympy.Symbol(f"rho_{k}", real=True) if self.game.criterion.averages else sympy.S.Zero for k in players]
         values = [list(sympy.symbols(f"v_{k}_:{len(states)}", real=True)) for k in players]
         nonnegative, zero = self.constraints(policy, gains, values)
         constraints = [term >= 0 for term in nonnegative] + [sympy.Eq(term, 0) for term in zero]
         omega, delta = self.omega(policy, gains, values), self.delta(policy, gains, values)
-        return SymbolicProgram(policy, gains, values, omega, delta, constraints)
+        return SymbolicProgram(policy, gains=gains, values=values, omega=omega, delta=delta, constraints=constraints)
 
-    def _flat(self, by_slot: BySlot) -> list[Any]:
-        return [entry for state in self.game.states for row in by_slot[state.name] for entry in row]
+    def _flat(self, by_slot: BySlot) -> list[Term]:
+        return [entry for row in self.game.layout.strategies(by_slot) for entry in row]

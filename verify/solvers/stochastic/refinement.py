@@ -1,24 +1,35 @@
-"""From a zero in floats to a certified equilibrium: refine it in fixed point, and let the checker say what it is."""
+"""From a zero in floats to a certified equilibrium: refine it in fixed point, and let the checker say what it is.
+
+The unknowns are one vector x. First comes the policy π, with an entry for each slot (see `StochasticArrays`). Then come
+the values, with entry s × players + k for player k in state s: the gain ρ if s is the first state, and otherwise the
+potential h(s), with h = 0 in the first state. The residual F(x) has the same layout:
+
+    Ω(s, k, a) = ρ + h(s) - Σ_b π(b | s) [r(s, a, b) + γ Σ_t P(t | s, a, b) h(t)]     for each slot,
+    Σ_a π(s, k, a) - 1                                                                for each state and player,
+
+where b runs over the others' joint actions, and rewards are scaled to [0, 1]. The *columns* are the unknowns that may
+move: the slots in use, and the values. The *rows* are the equations that must vanish: Ω on those slots, and the sums.
+Where that system is singular, as along a continuum, a regular square part is solved and the other columns stay fixed.
+
+Each step is x ← x - J⁻¹ F(x) on those rows and columns. x and F(x) are integers that stand for multiples of 2^-bits,
+and J is the Jacobian at the first x, in floats. The error shrinks by about cond(J) × 2^-53 in a step: this is iterative
+refinement. The result is offered as fractions if it is close to simple ones, and otherwise as decimals with potentials.
+"""
 
 import math
 from fractions import Fraction
+from typing import cast
 
 import numpy as np
 from scipy.linalg import lu_factor, lu_solve, qr
 
 from nashcheck.core.arrays import Exact, Floats, Indices
 from nashcheck.core.watch import Watch
-from nashcheck.games.layout import Policy
-from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_policy
-from nashcheck.verify.solvers.stochastic.equations import Equations
-from nashcheck.verify.solvers.stochastic.finish import (
-    MOST_DENSE_UNKNOWNS,
-    SOFTNESS,
-    NewtonStep,
-    Zero,
-    regular_step,
-    unknowns,
-)
+from nashcheck.games.layout import Policy, Profile
+from nashcheck.games.normal_form import Game
+from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_policy, certify_rational
+from nashcheck.verify.solvers.stochastic.equations import Equations, Guess
+from nashcheck.verify.solvers.stochastic.finish import MOST_DENSE_UNKNOWNS, SOFTNESS, NewtonStep, regular_step, unknowns
 from nashcheck.verify.solvers.stochastic.program import SobelFilarProgram
 
 # Up to this many outcomes, enough digits are computed to recognise fractions with denominators of 140 digits.
@@ -29,9 +40,9 @@ class _FixedPoint:
     """The equations again, in integers that stand for multiples of 2^-bits."""
 
     def __init__(self, equations: Equations, bits: int) -> None:
-        self.arrays, self.bits = equations.arrays, bits
-        arrays, game = self.arrays, self.arrays.game
-        top, bottom = (1, 1) if game.discount is None else game.discount.as_integer_ratio()
+        self.game, self.bits = equations.game, bits
+        self.arrays = arrays = equations.arrays
+        top, bottom = arrays.game.criterion.gamma.as_integer_ratio()
         ratios = (outcome.probability.as_integer_ratio() for outcome in arrays.outcomes)
         self.chances = np.array([(top * p << bits) // (bottom * q) for p, q in ratios], dtype=object)
         self.chances[arrays.next_states == 0] = 0
@@ -58,10 +69,10 @@ class _FixedPoint:
         return np.concatenate([omega, np.add.reduceat(policy, arrays.starts[:-1]) - (1 << self.bits)])
 
 
-def certified(equations: Equations, zero: Zero, watch: Watch) -> Equilibrium | None:
-    arrays, game = equations.arrays, equations.arrays.game
-    horizon = 1 if game.discount is None else 1 / (1 - game.discount)
-    size = math.ceil(max(arrays.units) * horizon)
+def certified(equations: Equations, zero: Guess, watch: Watch) -> Equilibrium | None:
+    arrays = equations.arrays
+    size = math.ceil(max(arrays.units) * arrays.game.criterion.horizon)
+    # Thirty decimals beyond the size of the payoffs and of the potentials leave the gap far below the largest allowed.
     digits = 30 + math.ceil(size.bit_length() * 0.302) + math.ceil(math.log10(1 + abs(zero.values).max()))
     bits = 4 * digits + (900 if len(arrays.outcomes) <= _SMALL_GAME else 80)
     fixed = _FixedPoint(equations, bits)
@@ -72,7 +83,7 @@ def certified(equations: Equations, zero: Zero, watch: Watch) -> Equilibrium | N
         if refined is None:
             continue
         policy, values, isolated = refined
-        if (rational := _recognised(fixed, policy)) and (exact := _exactly(equations, rational)):
+        if exact := _recognised(fixed, policy):
             return exact
         best = best or _rounded(fixed, policy, values, digits)
         if isolated or best:
@@ -81,10 +92,10 @@ def certified(equations: Equations, zero: Zero, watch: Watch) -> Equilibrium | N
 
 
 def _refine(
-    equations: Equations, fixed: _FixedPoint, zero: Zero, simplest: int, watch: Watch
+    equations: Equations, fixed: _FixedPoint, zero: Guess, simplest: int, watch: Watch
 ) -> tuple[Exact, Exact, bool] | None:
     """Newton steps with exact residuals and one Jacobian in floats: each gains about twelve digits."""
-    slack = equations.slack(*zero)
+    slack = equations.slack(zero.policy, zero.values)
     used = np.flatnonzero(zero.policy > 1e-12)
     rows = unknowns(equations, np.union1d(used, np.flatnonzero(abs(slack.omega) < 1e-12)))
     columns = unknowns(equations, used)
@@ -108,6 +119,7 @@ def _refine(
         watch.tick()
         residual = fixed.residual(point[: equations.slots], point[equations.slots :])[rows]
         sizes.append(int(abs(residual).max()).bit_length())
+        # The sizes are in bits. Below 24 only the rounding of the fixed point is left.
         if sizes[-1] < 24:
             return point[: equations.slots], point[equations.slots :], regular is not None
         if len(sizes) > 2 and sizes[-1] > sizes[-3] - 4:
@@ -136,23 +148,20 @@ def _independent_part(
     return rows, columns, step
 
 
-def _recognised(fixed: _FixedPoint, policy: Exact) -> Policy | None:
-    """The policy as fractions, if each probability is far closer to one than chance would put it."""
-    fractions = []
+def _recognised(fixed: _FixedPoint, policy: Exact) -> Equilibrium | None:
+    """An exact equilibrium, if each probability is far closer to a fraction than chance would put it."""
+    game, fractions = fixed.game, []
     for entry in policy:
         number = Fraction(entry, 1 << fixed.bits)
         fractions.append(number.limit_denominator(1 << (fixed.bits // 2 - 40)))
         if fractions[-1] < 0 or abs(fractions[-1] - number) > Fraction(1, 1 << (fixed.bits - 60)):
             return None
-    return fixed.arrays.by_state(fractions)
-
-
-def _exactly(equations: Equations, policy: Policy) -> Equilibrium | None:
-    game = equations.arrays.game
-    if any(sum(row) != 1 for profile in policy.values() for row in profile):
+    rational = game.layout.profile(fractions)
+    if isinstance(game, Game):
+        return certify_rational(game, cast(Profile, rational))
+    if any(sum(row) != 1 for row in game.layout.strategies(rational)):
         return None
-    _, values = SobelFilarProgram(game).own_values(policy)
-    found = certify_policy(game, policy, values)
+    found = certify_policy(game, rational, SobelFilarProgram(game).own_values(cast(Policy, rational))[1])
     return found if found and found.kind == "exact" else None
 
 
@@ -165,4 +174,4 @@ def _rounded(fixed: _FixedPoint, policy: Exact, values: Exact, digits: int) -> E
     potentials = [
         [Fraction(0), *(unit * h / scale for h in row[1:])] for row, unit in zip(relative, arrays.units, strict=True)
     ]
-    return certify_policy(arrays.game, arrays.by_state([Fraction(entry, scale) for entry in whole]), potentials)
+    return certify_policy(fixed.game, fixed.game.layout.profile([Fraction(p, scale) for p in whole]), potentials)

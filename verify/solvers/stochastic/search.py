@@ -1,19 +1,17 @@
-"""The search for certified equilibria of a stochastic game."""
+"""The search for certified equilibria of a stochastic game, or of a matrix game as one state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.watch import Watch
-from nashcheck.games.stochastic import StochasticGame
-from nashcheck.games.stochastic_arrays import StochasticArrays
+from nashcheck.games.base import AnyGame
 from nashcheck.verify.certificates.equilibrium import Equilibrium
-from nashcheck.verify.solvers.stochastic.equations import Equations
-from nashcheck.verify.solvers.stochastic.finish import Zero, finish
+from nashcheck.verify.solvers.stochastic.equations import Equations, Guess
+from nashcheck.verify.solvers.stochastic.finish import finish
 from nashcheck.verify.solvers.stochastic.logit_path import LogitPath
 from nashcheck.verify.solvers.stochastic.refinement import certified
 
@@ -22,20 +20,21 @@ _LARGE = 100
 _ITERATION_STARTS = 5
 
 
-def equilibria(game: StochasticGame, starts: int, watch: Watch) -> Iterator[Equilibrium]:
+def equilibria(game: AnyGame, starts: int, watch: Watch) -> Iterator[Equilibrium]:
     """Distinct equilibria from `starts` priors: the uniform one, then random ones. A lost path costs no start."""
-    equations = Equations(StochasticArrays(game))
+    equations = Equations(game)
     random = np.random.default_rng(0)
     found: list[Floats] = []
-    finished, is_large = 0, len(game.players) == 2 and len(game.states) >= _LARGE
+    finished, is_large = 0, len(game.players) == 2 and equations.arrays.states >= _LARGE
     for attempt in range(starts + _RESTARTS):
         log_prior = random.normal(0, min(attempt, 3), equations.slots)
+        quick = _by_value_iteration(equations, random, watch) if is_large else ()
+        path = _from_prior(equations, log_prior, 400 * (attempt + 2), watch)
         # The matrices are small, and more threads only spin.
         with threadpool_limits(1), np.errstate(all="ignore"):
-            equilibrium = _by_value_iteration(equations, random, watch) if is_large else None
-            equilibrium = equilibrium or _from_prior(equations, log_prior, 400 * (attempt + 2), watch)
+            equilibrium = equilibrium_near(equations, quick, watch) or equilibrium_near(equations, path, watch)
         if equilibrium is not None:
-            policy = equations.arrays.flat(equilibrium.profile)
+            policy = game.layout.flat(equilibrium.profile)
             if all(abs(policy - other).max() > 1e-9 for other in found):
                 found.append(policy)
                 yield equilibrium
@@ -44,26 +43,27 @@ def equilibria(game: StochasticGame, starts: int, watch: Watch) -> Iterator[Equi
                 return
 
 
-def _by_value_iteration(equations: Equations, random: np.random.Generator, watch: Watch) -> Equilibrium | None:
-    from nashcheck.verify.solvers.stochastic.value_iteration import guesses
-
+def equilibrium_near(equations: Equations, guesses: Iterable[Guess], watch: Watch) -> Equilibrium | None:
+    """The first that is certified from one of the guesses. A singular system ends the attempt."""
     with suppress(np.linalg.LinAlgError):
-        for guess in chain.from_iterable(guesses(equations, random, watch) for _ in range(_ITERATION_STARTS)):
-            zero = finish(equations, guess, 100, watch)
+        for guess in guesses:
+            zero = finish(equations, guess, watch)
             if zero is not None and (equilibrium := certified(equations, zero, watch)):
                 return equilibrium
     return None
 
 
-def _from_prior(equations: Equations, log_prior: Floats, most_steps: int, watch: Watch) -> Equilibrium | None:
+def _by_value_iteration(equations: Equations, random: np.random.Generator, watch: Watch) -> Iterator[Guess]:
+    from nashcheck.verify.solvers.stochastic.value_iteration import guesses
+
+    for _ in range(_ITERATION_STARTS):
+        yield from guesses(equations, random, watch)
+
+
+def _from_prior(equations: Equations, log_prior: Floats, most_steps: int, watch: Watch) -> Iterator[Guess]:
+    """A point of the logit path each time that the precision has doubled."""
     next_try = 8.0
-    try:
-        for policy, values, precision in LogitPath(equations, log_prior).points(watch, most_steps):
-            if precision >= next_try:
-                next_try = 2 * precision
-                zero = finish(equations, Zero(policy, values), precision, watch)
-                if zero is not None and (equilibrium := certified(equations, zero, watch)):
-                    return equilibrium
-    except np.linalg.LinAlgError:
-        pass
-    return None
+    for guess in LogitPath(equations, log_prior).points(watch, most_steps):
+        if guess.precision >= next_try:
+            next_try = 2 * guess.precision
+            yield guess

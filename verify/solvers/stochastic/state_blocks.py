@@ -52,9 +52,8 @@ class BlockSolver:
         blocks = self._mixtures @ by_change + np.eye(equations.width) * (1 - pad(np.ones(len(state))))[:, None]
         blocks[state, place, place] += system.own * follows
         blocks[state, place, place[leader]] -= system.own[leader] * follows * (system.response != 0)
-        blocks[state[system.leaders], place[system.leaders]] = (members * pad(system.stretch)[:, None]).reshape(
-            equations.blocks, -1
-        )
+        sums = (members * pad(system.stretch)[:, None]).reshape(equations.blocks, -1)
+        blocks[state[system.leaders], place[system.leaders]] = sums
         self._inverse = np.linalg.inv(blocks)
 
         mix = members * pad(system.mix)[:, None]

@@ -10,13 +10,12 @@ import numpy as np
 
 from nashcheck.core.watch import Watch
 from nashcheck.learners.nash_r_kernel import solve_stage
-from nashcheck.verify.solvers.stochastic.equations import Equations
-from nashcheck.verify.solvers.stochastic.finish import Zero
+from nashcheck.verify.solvers.stochastic.equations import Equations, Guess
 
 _SWEEPS, _BETWEEN_GUESSES = 240, 40
 
 
-def guesses(equations: Equations, random: np.random.Generator, watch: Watch) -> Iterator[Zero]:
+def guesses(equations: Equations, random: np.random.Generator, watch: Watch) -> Iterator[Guess]:
     arrays = equations.arrays
     width = int(arrays.sizes.max()) + 1
     tables, labels = np.zeros((3, width, width)), np.zeros((2, 2 * width), dtype=np.int64)
@@ -29,11 +28,9 @@ def guesses(equations: Equations, random: np.random.Generator, watch: Watch) -> 
         omega, returns = equations.omega(policy, values), equations.returns(values)
         regret = arrays.block_sums(policy * omega) - np.minimum.reduceat(omega, arrays.starts[:-1])
         for state in np.flatnonzero(regret.reshape(-1, 2).max(axis=1) > 1e-13):
-            (low, middle, high), joints = (
-                arrays.starts[2 * state : 2 * state + 3],
-                arrays.joint_starts[state : state + 2],
-            )
-            stage, own = returns[joints[0] : joints[1]].reshape(middle - low, high - middle, 2), policy[low:high]
+            low, middle, high = arrays.starts[2 * state : 2 * state + 3]
+            first, last = arrays.joint_starts[state : state + 2]
+            stage, own = returns[first:last].reshape(middle - low, high - middle, 2), policy[low:high]
             rows, columns = orders[state]
             order = np.concatenate([rows, len(rows) + columns])
             found = own[order]
@@ -48,4 +45,4 @@ def guesses(equations: Equations, random: np.random.Generator, watch: Watch) -> 
         values = values - shortfall.ravel() / 2
         average += (policy - average) / 10
         if sweep % _BETWEEN_GUESSES == 0:
-            yield from (Zero(guess.copy(), values) for guess in (policy, average))
+            yield from (Guess(guess.copy(), values, precision=100) for guess in (policy, average))

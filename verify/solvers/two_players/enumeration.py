@@ -8,6 +8,7 @@ face of the other for each (Avis, Rosenberg, Savani and von Stengel, 2010). Larg
 import math
 from collections.abc import Generator, Iterator
 from itertools import product
+from operator import le, lt
 
 import numpy as np
 
@@ -78,14 +79,7 @@ class _Faces:
         self.game, self.watch = game, watch
         # For each two actions, the columns in which the second pays at least as much, and those in which it pays more.
         self.better = [
-            [
-                (
-                    _mask(b >= a for a, b in zip(row, other, strict=True)),
-                    _mask(b > a for a, b in zip(row, other, strict=True)),
-                )
-                for other in game.mine
-            ]
-            for row in game.mine
+            [(_mask(map(le, row, other)), _mask(map(lt, row, other))) for other in game.mine] for row in game.mine
         ]
 
     def partners(self, point: list[int]) -> Iterator[list[int]]:

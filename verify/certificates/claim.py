@@ -1,0 +1,59 @@
+"""What every claim in a certificate has: a tag, its data, and a check."""
+
+from abc import ABC, abstractmethod
+from dataclasses import MISSING, dataclass, fields
+from fractions import Fraction
+from functools import cache
+from typing import Annotated, Any, ClassVar, Self, TypeAlias
+
+from pydantic import PlainValidator, create_model
+
+from nashcheck.core import limits
+from nashcheck.core.numbers import exact, exact_text
+from nashcheck.games.base import AnyGame
+from nashcheck.games.formats.json_text import Schema, validated
+
+# An exact number. Unlike those of a user's profile, a claim's are never normalised.
+Number: TypeAlias = Annotated[Fraction, PlainValidator(lambda text: exact(text, limits.ANSWER_DIGITS))]
+Numbers: TypeAlias = tuple[Number, ...]
+Rows: TypeAlias = tuple[Numbers, ...]
+
+
+@dataclass(frozen=True)
+class Claim(ABC):
+    """A statement about a game, with all that is needed to check it. It is not known to be true until it is checked.
+
+    A kind of claim is a frozen subclass, listed in `certificate.CLAIMS`. Its fields are its keys in JSON, beside `tag`
+    under the key "claim", and their types say how they are read.
+    """
+
+    tag: ClassVar[str]
+    states_equilibrium: ClassVar[bool] = False
+
+    @abstractmethod
+    def check(self, game: AnyGame) -> None:
+        """Raises ValueError, saying why, unless the claim covers this form of game and all that it states is proved."""
+
+    def to_json(self) -> dict[str, object]:
+        return {"claim": self.tag} | {key: as_text(value) for key, value in vars(self).items() if value is not None}
+
+    @classmethod
+    def from_json(cls, data: object, place: str = "") -> Self:
+        return cls(**{key: value for key, value in validated(_schema(cls), data, place) if key != "claim"})
+
+
+@cache
+def _schema(kind: type[Claim]) -> type[Schema]:
+    keys: dict[str, Any] = {
+        key.name: (key.type, ... if key.default is MISSING else key.default) for key in fields(kind)
+    }
+    return create_model(kind.__name__, __base__=Schema, claim=(str, ...), **keys)
+
+
+def as_text(value: object) -> object:
+    """For JSON: the same nesting, with each exact number as a string, which no reader rounds. An index stays an int."""
+    if isinstance(value, dict):
+        return {key: as_text(member) for key, member in value.items()}
+    if isinstance(value, tuple):
+        return list(map(as_text, value))
+    return exact_text(value) if isinstance(value, Fraction) else value if isinstance(value, int) else str(value)
