@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from nashcheck.core.results import Result
 from nashcheck.core.words import count, number
@@ -85,12 +85,8 @@ class Solution(Result):
 
 def is_symmetric(equilibrium: Equilibrium) -> bool:
     """An enclosed equilibrium is alone in its ball, and a permuted copy is one too: near equality is equality."""
-    first, slack = equilibrium.profile[0], 2 * (equilibrium.radius or 0)
-    return all(
-        p == q or (slack and abs(p - q) <= slack)
-        for row in equilibrium.profile
-        for p, q in zip(first, row, strict=True)
-    )
+    rows, slack = cast(Profile, equilibrium.profile), 2 * (equilibrium.radius or 0)
+    return all(p == q or (slack and abs(p - q) <= slack) for row in rows for p, q in zip(rows[0], row, strict=True))
 
 
 @dataclass

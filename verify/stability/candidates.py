@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import cast
 
 import numpy as np
 import sympy
@@ -9,6 +10,7 @@ import sympy
 from nashcheck.core.arrays import Exact
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import exact_at
+from nashcheck.games.layout import Profile
 from nashcheck.verify.solvers.solution import Solution, is_symmetric
 from nashcheck.verify.solvers.two_players.components import nash_subsets
 from nashcheck.verify.stability.flows import UndecidedError
@@ -33,14 +35,16 @@ def equilibrium_candidates(solution: Solution, one_population: bool) -> list[Can
     """Every extreme equilibrium and the middle of every continuum, the most mixed first."""
     count = 1 if one_population else len(solution.game.players)
     # A piece is a polytope of equilibria, as the corners of each population's side of it.
-    subsets = nash_subsets([e.profile for e in solution.equilibria]) if len(solution.game.players) == 2 else []
+    subsets = (
+        nash_subsets([cast(Profile, e.profile) for e in solution.equilibria]) if len(solution.game.players) == 2 else []
+    )
     diagonals = dict.fromkeys((tuple(x for x in xs if x in ys),) for xs, ys in subsets if one_population)
     pieces = [piece for piece in (diagonals if one_population else subsets) if max(map(len, piece)) > 1]
     candidates = []
     for e in solution.equilibria:
         if e.kind != "bounded" and (not one_population or is_symmetric(e)):
             inside = any(all(x in own for x, own in zip(e.profile, piece, strict=False)) for piece in pieces)
-            strategies = list(map(sympy_tables, e.profile[:count]))
+            strategies = list(map(sympy_tables, solution.game.layout.strategies(e.profile)[:count]))
             candidates.append(Candidate(strategies, isolated=not inside, radius=e.radius))
     for piece in pieces:
         corners = list(map(sympy_tables, piece))

@@ -1,8 +1,10 @@
 """The symmetric equilibria of a symmetric game."""
 
 from dataclasses import replace
+from typing import cast
 
 from nashcheck.core.errors import InputError
+from nashcheck.games.layout import Profile
 from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.verify.solvers.solution import Solution, is_symmetric
 from nashcheck.verify.solvers.two_players.components import connected_components
@@ -36,7 +38,7 @@ def symmetric_equilibria(game: GameLike, *, time_limit: float | None = None) -> 
     components: tuple[tuple[int, ...], ...] = tuple((index,) for index in range(len(kept)))
     if len(game.shape) == 2:
         # The segment between two is symmetric and in equilibrium exactly when each is a best response to the other.
-        pairs, own = {e.profile for e in solution.equilibria}, [e.profile[0] for e in kept]
+        pairs, own = {e.profile for e in solution.equilibria}, [cast(Profile, e.profile)[0] for e in kept]
         links = [(x, x) for x in own] + [(x, y) for x in own for y in own if (x, y) in pairs]
         components = tuple(tuple(i for i in members if i < len(own)) for members in connected_components(links))
     notes = (*solution.notes, "Only symmetric equilibria are listed.")

@@ -53,7 +53,8 @@ def policy_ode_stages(result: Stability, learner: ModelFree, played: AnyGame, wa
     yield (result := result.noting(*step_findings(parameters)))
 
     frozen, contradicts = not own_td and stands_still(game), False
-    exact = [e.profile for e in solve(game, time_limit=max(watch.remaining / 2, 0.01)).equilibria if e.kind == "exact"]
+    found = solve(game, time_limit=max(watch.remaining / 2, 0.01)).equilibria
+    exact = [cast(Policy, e.profile) for e in found if e.kind == "exact"]
     for policy in exact + [policy for policy in pure_policies(game) if policy not in exact]:
         verdict, reason = by_signs(game, policy, frozen, own_td)
         profile = played.layout.nest(game.layout.strategies(policy))
