@@ -23,12 +23,12 @@ from nashcheck.core.arrays import Floats, to_floats
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.numbers import NUMBER, exact
 from nashcheck.games.base import AnyGame
-from nashcheck.games.loading import load_stochastic_game
+from nashcheck.games.loading import load_matrix_game, load_stochastic_game
 from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic_arrays import StochasticArrays
-from nashcheck.learners.choices import softmax
+from nashcheck.learners.choices import draw_action, softmax
 from nashcheck.learners.interface import Claim, Experiment, Feedback, Learner, Options, Stretch, checkpoints
-from nashcheck.learners.plain import draw_action, expected_payoffs
+from nashcheck.learners.payoffs import expected_payoffs
 
 _SUPPLIED = ("rng", "payoffs")
 _METHODS: dict[Feedback, str] = {"expected": "update", "bandit": "observe"}
@@ -36,7 +36,21 @@ _STRETCH = 1000
 
 
 class LearnerError(InputError):
-    """A user's learner raised an exception or gave an invalid policy. The message has the game, seed and step."""
+    """A user's class raised an exception or gave an invalid policy. The message has the game, seed and step.
+
+    Examples
+    --------
+    >>> from nashcheck import simulate
+    >>> class Eager:
+    ...     def __init__(self, start): ...
+    ...     def policy(self): return [1, 1, 1]
+    ...     def update(self, payoffs): ...
+    >>> try:
+    ...     simulate("rps", Eager)
+    ... except LearnerError as error:
+    ...     print(str(error).partition(":")[0])
+    Eager failed on rps, seed 0, step 0
+    """
 
 
 class _InvalidPolicyError(Exception):
@@ -54,15 +68,13 @@ class AgentLearner(Learner):
         if not (hasattr(agent, "policy") and self.feedbacks and self.arguments):
             raise InputError(f"{self.name} needs __init__(self, start), policy, and update or observe.")
         self.has_states = len(inspect.signature(agent.policy).parameters) > 1
-
-    @property
-    def parameter_names(self) -> tuple[str, ...]:
-        return tuple(name for name in list(self.arguments)[1:] if name not in _SUPPLIED)
+        self.parameter_names = tuple(name for name in list(self.arguments)[1:] if name not in _SUPPLIED)
 
     def prepare(self, game: AnyGame, options: Options) -> "AgentExperiment":
-        if not (self.has_states or isinstance(game, Game)):
-            raise InputError(f"{self.name} plays matrix games. For a stochastic game, its policy must take the state.")
-        return (StateExperiment if self.has_states else MatrixExperiment)(self, game, options)
+        if self.has_states:
+            load_stochastic_game(game)  # Refuses any other form before a run could be blamed for it.
+            return StateExperiment(self, game, options)
+        return MatrixExperiment(self, load_matrix_game(game, f"{self.name}'s policy takes no state, so it"), options)
 
 
 def _typed(value: object) -> object:
@@ -85,12 +97,9 @@ def _checked(policy: Any, count: int, player: int) -> Floats:
 class AgentExperiment(Experiment):
     learner: AgentLearner
     thread_safe = False
-    # Whether an agent drew from its generator in the latest run.
-    drew_randomly = False
 
     def __init__(self, learner: AgentLearner, game: AnyGame, options: Options) -> None:
-        self.learner, self.game, self.options = learner, game, options
-        self.feedback = learner.checked_feedback(game, options)
+        super().__init__(learner, game, options)
         self.settings = {name: _typed(value) for name, value in options.settings.items()}
         defaults = {name: learner.arguments[name].default for name in learner.parameter_names}
         self.parameters = {n: str(v) for n, v in (defaults | self.settings).items() if v is not inspect.Parameter.empty}
@@ -118,9 +127,6 @@ class AgentExperiment(Experiment):
             ) from error
         self.drew_randomly = before != [generator.bit_generator.state for generator in generators]
 
-    def random_start(self, random: np.random.Generator, count: int) -> Floats:
-        return softmax(self.options.start_logits(random, count), 1)
-
     @abstractmethod
     def run(self, random: np.random.Generator, generators: list[Any], steps: int) -> Iterator[Stretch]: ...
 
@@ -129,12 +135,10 @@ class MatrixExperiment(AgentExperiment):
     game: Game
 
     def run(self, random: np.random.Generator, generators: list[Any], steps: int) -> Iterator[Stretch]:
-        shape, learning = self.game.shape, range(1 if self.options.one_population else len(self.game.shape))
+        shape = self.game.shape
         tables = [np.moveaxis(to_floats(table), k, 0).copy() for k, table in enumerate(self.game.payoffs)]
-        agents = [
-            self.create(self.random_start(random, shape[k]), rng=generators[k], payoffs=tables[k].copy())
-            for k in learning
-        ]
+        starts = map(softmax, self.options.start_logits(random, shape[:1] if self.options.one_population else shape))
+        agents = [self.create(x, rng=generators[k], payoffs=tables[k].copy()) for k, x in enumerate(starts)]
         informed = self.feedback == "expected" and "opponents" in inspect.signature(agents[0].update).parameters
         for first in range(0, steps + 1, _STRETCH):
             reached = np.arange(first, min(first + _STRETCH, steps + 1))
@@ -156,11 +160,13 @@ class MatrixExperiment(AgentExperiment):
 
 
 class StateExperiment(AgentExperiment):
+    restart = 0
+
     def run(self, random: np.random.Generator, generators: list[Any], steps: int) -> Iterator[Stretch]:
         game = load_stochastic_game(self.game)
         arrays, players = StochasticArrays(game), range(len(game.players))
-        starts = [[self.random_start(random, count) for count in state.shape] for state in game.states]
-        agents = [self.create([start[k] for start in starts], rng=generators[k]) for k in players]
+        starts = list(map(softmax, self.options.start_logits(random, game.layout.sizes)))
+        agents = [self.create(starts[k :: len(players)], rng=generators[k]) for k in players]
         rewards = np.array([outcome.rewards for outcome in arrays.outcomes], dtype=float)
 
         def policies(s: int) -> list[Floats]:
@@ -169,13 +175,9 @@ class StateExperiment(AgentExperiment):
         state = 0
         for stop in checkpoints(steps).tolist():
             while self.step < stop:
-                xs, shape, draws = (
-                    policies(state),
-                    game.states[state].shape,
-                    self.options.draws(random, 1, len(players), 1)[0],
-                )
+                xs, draws = policies(state), self.options.draws(random, 1, len(players), 1)[0]
                 played = list(map(draw_action, xs, draws))
-                joint = arrays.joint_starts[state] + np.ravel_multi_index(played, shape)
+                joint = arrays.joint_starts[state] + np.ravel_multi_index(played, game.states[state].shape)
                 low, high = arrays.outcome_starts[joint : joint + 2]
                 outcome = low + draw_action(arrays.chances[low:high], draws[-1])
                 after = int(arrays.next_states[outcome])

@@ -7,6 +7,9 @@ import numpy as np
 
 from nashcheck.core.arrays import Floats
 
+# The exponential of anything larger is near the end of the range of floats.
+MOST_SPREAD = 700
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -38,6 +41,11 @@ def project(z: Floats, _temperature: float = 1) -> Floats:
     """The nearest point of the simplex."""
     levels = (np.cumsum(np.sort(z)[::-1]) - 1) / np.arange(1, len(z) + 1)
     return np.asarray(np.maximum(z - levels.max(), 0))
+
+
+def draw_action(x: Floats, draw: float) -> int:
+    """The action that a uniform `draw` picks. Rounding never picks one of probability 0."""
+    return min(int(np.searchsorted(np.cumsum(x), draw, side="right")), int(np.flatnonzero(x)[-1]))
 
 
 def _first_best(z: Floats, _temperature: float) -> Floats:

@@ -3,24 +3,63 @@
 import time
 import tracemalloc
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from nashcheck.core.results import Result
 from nashcheck.games.loading import GameLike, load
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.interface import Options
 
 
 @dataclass(frozen=True)
-class Cost:
-    """`memory` is in bytes: the most that a run of one step allocates, without the game itself."""
+class Cost(Result):
+    """A measurement, as `cost` returns it. It always `holds`.
+
+    Attributes
+    ----------
+    seconds_per_step : float
+        CPU time, without what does not grow with the run.
+    memory : int
+        The most bytes that a run of one step allocates, without the game itself.
+
+    Examples
+    --------
+    >>> Cost(seconds_per_step=5e-8, memory=4096).reason
+    'A step takes 5e-08 s, and a run allocates 4,096 bytes.'
+    """
 
     seconds_per_step: float
     memory: int
+    holds = True
+
+    @property
+    def reason(self) -> str:
+        return f"A step takes {self.seconds_per_step:.3g} s, and a run allocates {self.memory:,} bytes."
 
 
-def cost(game: GameLike, learner: LearnerLike, *, steps: int = 200_000) -> Cost:
-    """Measures it. The time is the best of three, and leaves out what does not grow with the run."""
-    experiment = find_learner(learner).prepare(load(game), Options())
+def cost(
+    game: GameLike, learner: LearnerLike, *, settings: Mapping[str, object] | None = None, steps: int = 200_000
+) -> Cost:
+    """Measures the time and memory that a learner takes.
+
+    Parameters
+    ----------
+    game, learner, settings
+        As for `simulate`.
+    steps : int
+        The time is that of the second half of a run twice as long, at the best of three tries.
+
+    Returns
+    -------
+    Cost
+
+    Examples
+    --------
+    >>> cost("rps", "p-rl", steps=1000).memory > 0
+    True
+    """
+    experiment = find_learner(learner).prepare(load(game), Options(settings or {}))
 
     def seconds(length: int) -> float:
         start = time.thread_time()

@@ -3,23 +3,32 @@
 import hashlib
 import importlib.util
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
-from nashcheck.core.errors import InputError, quoted, unknown
+from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.files import naming
 from nashcheck.learners.agents import AgentLearner
 from nashcheck.learners.catalogue import LEARNERS
+from nashcheck.learners.functions import policy_dynamic
 from nashcheck.learners.interface import Learner
 
-LearnerLike: TypeAlias = str | Learner | type
+
+class Symbolic(Protocol):
+    """A sympy expression or matrix."""
+
+    free_symbols: Any
+
+
+LearnerLike: TypeAlias = str | Learner | Callable[..., Any] | Symbolic | Sequence[Symbolic]
 
 
 def learner_file(name: str) -> Path | None:
     """The file in `file.py:Name`."""
     path = name.rpartition(":")[0]
     if name.endswith(".py"):
-        raise InputError(f"{name}: add the name of the class, as in {name}:MyLearner.")
+        raise InputError(f"{name}: add the name of the class or function, as in {name}:MyLearner.")
     return Path(path) if path.endswith(".py") else None
 
 
@@ -48,7 +57,7 @@ def named_object(name: str) -> Any:
 
 
 def find_learner(learner: LearnerLike) -> Learner:
-    """A built-in learner by name, a class that follows the protocol in `agents`, or `file.py:Name`."""
+    """A built-in name, a class as in `agents`, a rule as in `dynamic` or `functions`, or `file.py:Name` for those."""
     if isinstance(learner, str) and not learner_file(learner):
         if learner.lower() not in LEARNERS:
             raise unknown("learner", learner, LEARNERS)
@@ -56,6 +65,5 @@ def find_learner(learner: LearnerLike) -> Learner:
     found = named_object(learner) if isinstance(learner, str) else learner
     if isinstance(found, Learner):
         return found
-    if not isinstance(found, type):
-        raise InputError(f"{quoted(learner)} is not a learner. Give a name or a class, and not an instance.")
-    return AgentLearner(found, learner if isinstance(learner, str) else None)
+    name = learner if isinstance(learner, str) else None
+    return AgentLearner(found, name) if isinstance(found, type) else policy_dynamic(found, name)

@@ -1,7 +1,7 @@
 """What every learner offers to those who run and judge it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal, TypeAlias, get_args
@@ -11,7 +11,8 @@ import numpy as np
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.errors import InputError, unknown
 from nashcheck.games.base import AnyGame
-from nashcheck.games.normal_form import Game
+from nashcheck.learners.flow import Flow
+from nashcheck.learners.schedules import Schedule
 
 OUTCOMES = ("nash", "average", "logit", "coarse", "correlated")
 Feedback: TypeAlias = Literal["expected", "bandit"]
@@ -54,9 +55,15 @@ class Options:
     one_population: bool = False
     # The game's actions have been reversed: reverse the random start and the draws too, so that the run is the same.
     mirrored: bool = False
+    # A flat profile, in place of the random start.
+    start: Floats | None = None
 
-    def start_logits(self, random: np.random.Generator, count: int) -> Floats:
-        return random.uniform(-1, 1, count)[:: -1 if self.mirrored else 1]
+    def start_logits(self, random: np.random.Generator, sizes: Sequence[int], spread: float = 1) -> list[Floats]:
+        """The logarithms of the first policy at each decision point, up to a constant. A given start may have -inf."""
+        if self.start is None:
+            return [spread * random.uniform(-1, 1, size)[:: -1 if self.mirrored else 1] for size in sizes]
+        with np.errstate(divide="ignore"):
+            return np.split(np.log(self.start), np.cumsum(sizes))[: len(sizes)]
 
     def draws(self, random: np.random.Generator, steps: int, players: int, more: int = 0) -> Floats:
         """A row for each step: a uniform number for each player's action, and `more` for the environment."""
@@ -69,10 +76,6 @@ class Options:
 class Experiment(ABC):
     """A learner set up for one game. `parameters` shows every value in use, defaults included."""
 
-    game: AnyGame
-    learner: "Learner"
-    options: Options
-    feedback: Feedback
     parameters: dict[str, str]
     # The run lengths to try in turn when the user names none.
     default_steps: tuple[int, ...]
@@ -80,6 +83,37 @@ class Experiment(ABC):
     temperatures: tuple[Fraction, ...] | None = None
     # Whether runs may share the process with each other in threads.
     thread_safe = True
+    # Where the learner has a flow: its step sizes, and each population's parameters in the game's units.
+    schedule: Schedule
+    values: list[dict[str, Fraction]]
+    # Whether this is one recorded run, whatever the seed and length, and how far its rounding can move a strategy.
+    is_replay, resolution = False, 0.0
+    # Whether the learner drew random numbers of its own in the latest run.
+    drew_randomly = False
+    # The steps between jumps to a random state: 0 for never, and None for a learner that knows no states.
+    restart: int | None = None
+
+    def __init__(self, learner: "Learner", game: AnyGame, options: Options) -> None:
+        """Refuses options that do not fit this learner or this game."""
+        for name in options.settings:
+            if name not in learner.parameter_names:
+                raise unknown(f"parameter of {learner.name}", name, learner.parameter_names)
+        if options.feedback not in (None, *get_args(Feedback)):
+            raise unknown("feedback", options.feedback, get_args(Feedback))
+        if options.feedback not in (None, *learner.feedbacks):
+            raise InputError(
+                f"{learner.name} takes {learner.feedbacks[0]} feedback only. A class of your own needs update for "
+                "expected feedback, and observe for bandit feedback."
+            )
+        if options.one_population and self.restart is not None:
+            raise InputError(f"{learner.name} has no form for one population. Leave out --one-population.")
+        if options.one_population and not game.is_symmetric:
+            raise InputError(
+                "one population needs a symmetric game, in which the second player's matrix is the transpose of the "
+                "first's. Leave out --one-population."
+            )
+        self.learner, self.game, self.options = learner, game, options
+        self.feedback = options.feedback or learner.feedbacks[0]
 
     @abstractmethod
     def play(self, seed: int, steps: int) -> Iterator[Stretch]:
@@ -92,7 +126,20 @@ class Experiment(ABC):
 
 @dataclass(frozen=True)
 class Claim:
-    """On every game of the class `games`, the learner's runs reach `outcome`, which is one of OUTCOMES."""
+    """What a learner is held to: on every game of a class, its runs reach an outcome. `falsify` tests it.
+
+    Parameters
+    ----------
+    games : str
+        A class of games, such as `potential` or `zero-sum`.
+    outcome : str
+        `nash`, `average`, `logit`, `coarse` or `correlated`.
+
+    Examples
+    --------
+    >>> Claim("zero-sum", "average")
+    Claim(games='zero-sum', outcome='average')
+    """
 
     games: str
     outcome: str = "nash"
@@ -101,31 +148,11 @@ class Claim:
 class Learner(ABC):
     name: str
     summary: str
-    claim: Claim | None
+    claim: Claim | None = None
     feedbacks: tuple[Feedback, ...]
-
-    @property
-    @abstractmethod
-    def parameter_names(self) -> tuple[str, ...]: ...
+    parameter_names: tuple[str, ...]
+    # The equations of a rule. Other learners have none.
+    flow: Flow | None = None
 
     @abstractmethod
     def prepare(self, game: AnyGame, options: Options) -> Experiment: ...
-
-    def checked_feedback(self, game: AnyGame, options: Options) -> Feedback:
-        """Refuses options that do not fit this learner or this game, and returns the feedback to use."""
-        for name in options.settings:
-            if name not in self.parameter_names:
-                raise unknown(f"parameter of {self.name}", name, self.parameter_names)
-        if options.feedback not in (None, *get_args(Feedback)):
-            raise unknown("feedback", options.feedback, get_args(Feedback))
-        if options.feedback not in (None, *self.feedbacks):
-            raise InputError(
-                f"{self.name} takes {self.feedbacks[0]} feedback only. A class of your own needs update for expected "
-                "feedback, and observe for bandit feedback."
-            )
-        if options.one_population and not (isinstance(game, Game) and game.is_symmetric):
-            raise InputError(
-                "one population needs a symmetric game, in which the second player's matrix is the transpose of the "
-                "first's. Leave out --one-population."
-            )
-        return options.feedback or self.feedbacks[0]

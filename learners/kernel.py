@@ -2,10 +2,8 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
@@ -13,14 +11,13 @@ from numba.extending import intrinsic
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.compiled import compiled, inlined
 from nashcheck.learners.primitives import project, sample, softmax, span
-from nashcheck.learners.rules import Parameters, Rule, Signal
 
 SOFTMAX, PROJECTION, ARGMAX, POSITIVE_PART = range(4)
 
 _REAL = types.float64
-_UPDATE = _REAL(types.CPointer(_REAL), types.int64, _REAL)
-# The rows of the state: the fields of a Signal, then those of Parameters but the step, with a column for each action.
-Z, R, X, U, WEIGHT, MEAN, KNOWN, TEMPERATURE, ALPHA, BETA, GAMMA = range(11)
+UPDATE = _REAL(types.CPointer(_REAL), types.int64, _REAL)
+# The rows of the state: the fields of a Signal, the temperature, then the rule's parameters. Columns are actions.
+Z, R, X, U, WEIGHT, MEAN, KNOWN, TEMPERATURE = range(8)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -29,28 +26,6 @@ def _address(_context: Any, array: Any) -> Any:
         return context.make_array(signature.args[0])(context, builder, arguments[0]).data
 
     return types.CPointer(_REAL)(array), build
-
-
-@cache
-def compile_update(rule: Rule) -> Callable[..., float]:
-    """One step of the rule for every action. It returns the size of the new state, to reveal overflow."""
-    rates = inlined(rule)
-
-    def update(pointer: Any, actions: int, h: float) -> float:
-        s = numba.carray(pointer, (GAMMA + 1, actions))
-        size = 0.0
-        for i in span(0, actions):
-            z_rate, r_rate = rates(
-                Signal(s[Z, i], s[R, i], s[X, i], s[U, i], s[WEIGHT, i], s[MEAN, i], s[KNOWN, i]),
-                Parameters(s[TEMPERATURE, i], s[ALPHA, i], s[BETA, i], s[GAMMA, i], h),
-            )
-            s[Z, i] += h * z_rate
-            s[R, i] += h * r_rate
-            size += abs(s[Z, i]) + abs(s[R, i])
-        return size
-
-    pointer: Callable[..., float] = numba.cfunc(_UPDATE, error_model="numpy")(update)
-    return pointer
 
 
 @inlined
@@ -166,7 +141,7 @@ _VECTOR, _TABLE, _INDICES = _REAL[::1], _REAL[:, ::1], types.int64[::1]
 advance = compiled(
     _advance,
     types.int64(
-        types.FunctionType(_UPDATE), types.int64, _TABLE, _TABLE, _TABLE, _INDICES, _INDICES, _TABLE, _VECTOR, _TABLE,
+        types.FunctionType(UPDATE), types.int64, _TABLE, _TABLE, _TABLE, _INDICES, _INDICES, _TABLE, _VECTOR, _TABLE,
         _TABLE, _VECTOR, _INDICES,
     ),
 )  # fmt: skip

@@ -1,10 +1,8 @@
 """What the model-free learners for stochastic games share. They play a matrix game as a game with one state."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from fractions import Fraction
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,35 +12,20 @@ from nashcheck.core.numbers import exact_at, whole_number
 from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import load_stochastic_game
 from nashcheck.games.stochastic_arrays import StochasticArrays
-from nashcheck.learners.interface import (
-    Claim,
-    DivergenceError,
-    Experiment,
-    Feedback,
-    Learner,
-    Options,
-    Stretch,
-    checkpoints,
-)
+from nashcheck.learners.choices import MOST_SPREAD
+from nashcheck.learners.interface import DivergenceError, Experiment, Learner, Options, Stretch, checkpoints
 from nashcheck.learners.schedules import schedule
 
 _DRAWS = 2**14
-# Takes the steps done, the state and the draws, and returns the new state.
-Advance: TypeAlias = Callable[[int, int, Floats], int]
 
 
-@dataclass(frozen=True, eq=False)
 class ModelFree(Learner):
-    name: str
-    summary: str
-    experiment: Callable[["ModelFree", AnyGame, Options], "ModelFreeExperiment"]
-    defaults: Mapping[str, str]
-    claim: Claim | None = None
-    feedbacks: tuple[Feedback, ...] = ("bandit",)
+    feedbacks = ("bandit",)
 
-    @property
-    def parameter_names(self) -> tuple[str, ...]:
-        return tuple(self.defaults)
+    def __init__(self, name: str, summary: str, kind: type["ModelFreeExperiment"], defaults: dict[str, str]) -> None:
+        self.name, self.summary, self.experiment = name, summary, kind
+        self.defaults = defaults | {"restart": defaults.get("restart", "0"), "spread": "1"}
+        self.parameter_names = tuple(self.defaults)
 
     def prepare(self, game: AnyGame, options: Options) -> "ModelFreeExperiment":
         return self.experiment(self, game, options)
@@ -51,17 +34,14 @@ class ModelFree(Learner):
 class ModelFreeExperiment(Experiment):
     """Unless `raw_rewards` is set, each player sees rewards mapped onto [0, 1], so that defaults fit any scale."""
 
-    raw_rewards = False
+    raw_rewards, restart = False, 0
     default_steps = (2_500_000,)
 
     def __init__(self, learner: ModelFree, game: AnyGame, options: Options) -> None:
         from nashcheck.learners.environment import Environment
 
-        self.learner, self.game, self.options = learner, game, options
-        self.feedback = learner.checked_feedback(game, options)
-        if options.one_population:
-            raise InputError(f"{learner.name} has no form for one population. Leave out --one-population.")
-        self.parameters = {**learner.defaults, **{name: str(value) for name, value in options.settings.items()}}
+        super().__init__(learner, game, options)
+        self.parameters = learner.defaults | {name: str(value) for name, value in options.settings.items()}
         self.arrays = arrays = StochasticArrays(load_stochastic_game(game))
         raw = [Fraction(0)] * arrays.players, [Fraction(1)] * arrays.players
         lows, units = raw if self.raw_rewards else (arrays.lows, arrays.units)
@@ -70,12 +50,12 @@ class ModelFreeExperiment(Experiment):
             self._lows, self._units = np.array(lows, dtype=float), np.array(units, dtype=float)
         except OverflowError:
             raise InputError("a reward is beyond the range of floats. Rescale the game.") from None
-        restart = whole_number("restart", self.number("restart"), 0, 10**12)
+        self.restart = whole_number("restart", self.number("restart"), 0, 10**12)
         self.world = Environment(
             arrays.starts, arrays.joint_starts, arrays.outcome_starts, arrays.next_states, arrays.chances, rewards,
-            arrays.gamma, restart,
+            arrays.gamma, self.restart,
         )  # fmt: skip
-        self.spread = self.number("spread", most=700)
+        self.spread = self.number("spread", most=MOST_SPREAD)
         self.configure()
 
     def number(self, name: str, most: float = 1e100) -> float:
@@ -98,20 +78,20 @@ class ModelFreeExperiment(Experiment):
         """Reads and checks the parameters."""
 
     @abstractmethod
-    def begin(self, logits: Floats, policy: Floats, values: Floats) -> Advance:
-        """The learner's step function for a new run. It updates `policy` and `values` in place."""
+    def begin(self, logits: Floats, policy: Floats) -> tuple[Callable[..., int], tuple[object, ...]]:
+        """For a new run: the kernel, and its own arguments after the policy and the values."""
 
     def play(self, seed: int, steps: int) -> Iterator[Stretch]:
         """Policies are shown at checkpoints only, as each one costs the judge a Markov decision process."""
         arrays, random = self.arrays, np.random.default_rng(seed)
-        logits = self.spread * np.concatenate([self.options.start_logits(random, count) for count in arrays.sizes])
+        logits = np.concatenate(self.options.start_logits(random, self.game.layout.sizes, self.spread))
         policy, values = arrays.softmax(logits), np.zeros((arrays.players, 1 + arrays.states))
-        advance, state, done = self.begin(logits, policy, values), 0, 0
+        (advance, own), state, done = self.begin(logits, policy), 0, 0
         seen: list[tuple[int, Floats, Floats]] = []
         for stop in checkpoints(steps).tolist():
             while done < stop:
                 draws = self.options.draws(random, min(_DRAWS, stop - done), arrays.players, 2)
-                state, done = advance(done, state, draws), done + len(draws)
+                state, done = advance(self.world, done, state, draws, policy, values, *own), done + len(draws)
             if not (abs(values).max() < 1e150 and np.isfinite(policy).all()):
                 yield from _stretches(seen)
                 raise DivergenceError(done)

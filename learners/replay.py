@@ -10,7 +10,7 @@ from nashcheck.learners.interface import Experiment, Learner, Options, Stretch
 
 
 class Log(Learner):
-    summary, claim, feedbacks, parameter_names = "A logged run.", None, ("expected", "bandit"), ()
+    summary, feedbacks, parameter_names = "A logged run.", ("expected", "bandit"), ()
 
     def __init__(self, source: Any) -> None:
         self.source = source
@@ -21,11 +21,12 @@ class Log(Learner):
 
 
 class Replay(Experiment):
+    is_replay = True
+
     def __init__(self, log: Log, game: AnyGame, options: Options) -> None:
-        self.learner, self.game, self.options, self.parameters = log, game, options, {}
-        self.feedback = log.checked_feedback(game, options)
-        self.run = load_trajectory(game, log.source)
-        self.default_steps = (max(int(self.run.steps[-1]), 1),)
+        super().__init__(log, game, options)
+        self.run, self.parameters = load_trajectory(game, log.source), {}
+        self.default_steps, self.resolution = (max(int(self.run.steps[-1]), 1),), self.run.resolution
 
     def play(self, seed: int, steps: int) -> Iterator[Stretch]:
         length = max(1, 2**16 // len(self.run.policies))

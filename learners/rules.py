@@ -2,10 +2,11 @@
 
 A rule gives the rates of change of a player's scores z and memory r; one step adds the step size times these rates.
 Rules use arithmetic alone, so the same function is compiled for simulation, integrated as an ODE and differentiated by
-sympy, on one action's numbers or on arrays of them.
+sympy. The first line of a rule's docstring is its learner's summary.
 """
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
 
 
@@ -21,35 +22,34 @@ class Signal(NamedTuple):
     known: Any  # The part of its payoff that needs no observation.
 
 
-class Parameters(NamedTuple):
-    temperature: Any = 1
-    alpha: Any = 0
-    beta: Any = 0
-    gamma: Any = 1
-    step: Any = 0
-
-
+# A rule reads its parameters as attributes of any name. `step` is the size of the current step.
+Parameters: TypeAlias = SimpleNamespace
 Rates: TypeAlias = tuple[Any, Any]
 Rule: TypeAlias = Callable[[Signal, Parameters], Rates]
 
 
 def p_rl(s: Signal, p: Parameters) -> Rates:
+    """Payoff-based learning: softmax of accumulated payoffs."""
     return s.u, 0
 
 
 def q_learning(s: Signal, p: Parameters) -> Rates:
+    """Q-learning (EXP-D-RL): softmax of estimated payoffs."""
     return s.u - s.weight * s.z, 0
 
 
 def heavy_anchor(s: Signal, p: Parameters) -> Rates:
+    """P-RL pulled toward a slow average of its own policy: the thesis's rule, corrected."""
     return s.u - p.beta * (s.x - s.r), p.alpha * (s.x - s.r)
 
 
 def heavy_anchor_printed(s: Signal, p: Parameters) -> Rates:
+    """A reconstruction of the thesis's equation 6 as printed."""
     return -s.u + s.u / s.x - p.beta * (s.z - s.r), p.alpha * (s.x - s.r)
 
 
 def higher_order_q_learning(s: Signal, p: Parameters) -> Rates:
+    """Q-learning with a high-pass filter on its own policy; beta is the filter's gain K."""
     return p.gamma * (s.u - s.weight * s.z - p.beta * (s.x - s.r)), p.alpha * (s.x - s.r)
 
 
@@ -59,13 +59,18 @@ def side_information(s: Signal, p: Parameters) -> Rates:
 
 
 def replicator(s: Signal, p: Parameters) -> Rates:
+    """Each action grows by how much it beats the average."""
     return s.x * (s.u - s.mean), 0
 
 
 def optimistic(s: Signal, p: Parameters) -> Rates:
-    """After each step the memory holds that step's payoff."""
+    """Optimistic multiplicative weights: the last payoff counts twice.
+
+    After each step the memory holds that step's payoff.
+    """
     return 2 * s.u - s.r, (s.u - s.r) / p.step
 
 
 def regret_matching(s: Signal, p: Parameters) -> Rates:
+    """Each action in proportion to its positive regret."""
     return s.u - s.mean, 0

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nashcheck.core.arrays import Floats, Indices
+from nashcheck.core.arrays import Floats, Indices, is_list
+from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import whole_number
+from nashcheck.core.results import Result
+from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import GameLike, load
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.interface import DivergenceError, Feedback, Options
@@ -15,10 +18,24 @@ MOST_STEPS = 10**12
 
 
 @dataclass(frozen=True)
-class Trajectory:
-    """`policies[k][j]` is player k's policy after step `steps[j]`. After an overflow, the last finite one ends it.
+class Trajectory(Result):
+    """One run, as `simulate` returns it. It `holds` unless the learner overflowed.
 
-    In a stochastic game, k runs through the players of the first state, then those of the second, and so on.
+    Attributes
+    ----------
+    steps : array of int
+        The steps after which the policies were kept, from 0.
+    policies : tuple of arrays
+        `policies[k][j]` is the policy at decision point k after step `steps[j]`. In a matrix game k is a player. In a
+        stochastic game it runs through the players of the first state, then those of the second, and so on.
+    diverged_at : int or None
+        The step at which the learner overflowed. The last finite policy then ends the run.
+
+    Examples
+    --------
+    >>> run = simulate("rps", "p-rl", steps=100, points=4)
+    >>> run.steps.tolist(), run.policies[0].shape, run.holds
+    ([0, 25, 50, 75, 100], (5, 3), True)
     """
 
     steps: Indices
@@ -29,26 +46,64 @@ class Trajectory:
     def final(self) -> list[Floats]:
         return [policy[-1] for policy in self.policies]
 
+    @property
+    def holds(self) -> bool:
+        return self.diverged_at is None
+
+    @property
+    def reason(self) -> str:
+        return f"The run took {self.steps[-1]:,} steps{'' if self.holds else ', and then the learner overflowed'}."
+
 
 def simulate(
     game: GameLike,
     learner: LearnerLike,
     *,
     settings: Mapping[str, object] | None = None,
+    start: object = None,
     steps: int = 100_000,
     seed: int = 0,
     feedback: Feedback | None = None,
     one_population: bool = False,
     points: int = 1000,
 ) -> Trajectory:
-    """Runs a learner from the seed's random start, keeping at most about `points` evenly spaced policies.
+    """Runs a learner once.
 
+    Parameters
+    ----------
+    game : game, path or name
+    learner : name, Dynamic, function of x and u, sympy expressions, class or `file.py:Name`
+    settings : mapping, optional
+        The learner's parameters, in the game's own units.
+    start : profile, optional
+        The first policies, as `check` takes them, in place of the seed's random ones. One population also takes a
+        single strategy. A rule with the softmax choice needs every probability to be positive.
+    steps : int
+        The length of the run.
+    seed : int
+        Decides the random start and every sample.
+    feedback : str, optional
+        `expected` or `bandit`. The default is the learner's own.
+    one_population : bool
+        Everyone shares one policy, in a symmetric game.
+    points : int
+        About how many evenly spaced policies to keep.
+
+    Returns
+    -------
+    Trajectory
+
+    Examples
+    --------
     >>> simulate("rps", "heavy-anchor").final[0].round(6).tolist()
     [0.333333, 0.333333, 0.333333]
+    >>> simulate("stag-hunt", "replicator", start=[[0, 1], [0, 1]], steps=100).final[0].tolist()
+    [0.0, 1.0]
     """
     game = load(game)
     steps = whole_number("steps", steps, 1, MOST_STEPS)
-    experiment = find_learner(learner).prepare(game, Options(settings or {}, feedback, one_population))
+    first = None if start is None else _flat_start(game, start, one_population)
+    experiment = find_learner(learner).prepare(game, Options(settings or {}, feedback, one_population, start=first))
     stride = -(-steps // whole_number("points", points, 1, MOST_STEPS))
     latest = -1
     kept: dict[int, Floats] = {}
@@ -61,5 +116,14 @@ def simulate(
     except DivergenceError as error:
         diverged_at = error.step
     kept[latest] = stretch.policies[:, -1]
-    policies = np.split(np.array(list(kept.values())), np.cumsum(game.layout.sizes)[:-1], axis=1)
+    policies = np.split(np.array(list(kept.values())), game.layout.starts[1:-1], axis=1)
     return Trajectory(np.array(list(kept)), tuple(policies), diverged_at)
+
+
+def _flat_start(game: AnyGame, start: object, one_population: bool) -> Floats:
+    if one_population and is_list(start) and len(start) and (len(start) == 1 or not is_list(start[0])):
+        start = [start[0] if is_list(start[0]) else start] * len(game.players)
+    profile = game.profile(start)
+    if one_population and len(set(game.layout.strategies(profile))) > 1:
+        raise InputError("start: one population shares one strategy. Give just one.")
+    return game.layout.flat(profile)

@@ -5,17 +5,19 @@ holds player k's ρ and then v of each state. `policy` and `memory[i]` are vecto
 """
 
 import math
+from collections import namedtuple
+from typing import Any
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.compiled import compiled, inlined
 from nashcheck.learners.environment import Environment, next_state, step_size, transition
 from nashcheck.learners.primitives import project, softmax, span
-from nashcheck.learners.rules import Parameters, Signal, heavy_anchor
+from nashcheck.learners.rules import Signal, heavy_anchor
 
 WARM_UP = 7000
 # As shares of the range of the rewards.
 _USUAL_NOISE, _LEAST_NOISE = 0.3, 0.03
-_anchor = inlined(heavy_anchor)
+_anchor, _AnchorParameters = inlined(heavy_anchor), namedtuple("_AnchorParameters", "alpha beta")
 
 
 @inlined
@@ -77,7 +79,7 @@ def anchored_actor_critic(
     players = len(played)
     z, r, advantage, behaviour, plays = memory[0], memory[1], memory[2], memory[3], memory[4]
     noise = memory[5]
-    parameters = Parameters(1.0, alpha, beta, 1.0, 0.0)
+    parameters: Any = _AnchorParameters(alpha, beta)
     for i in range(len(draws)):
         seen = visits[state]
         visits[state] += 1

@@ -37,7 +37,7 @@ def update_text(result: Stability, point: RestPoint) -> list[Block]:
     if (update := point.update) is None or not update.stepped:
         return []
     # The flow of an optimistic rule depends on its own step.
-    depends = result.system is not None and "step" in result.system.flow.parameter_names
+    depends = result.system is not None and "step" in result.system.flow.unset
     text = "" if depends else f"The update is locally stable for constant steps below {update.largest_step:.4g}. "
     if result.step and not result.step.power:
         needed = update.steps_per_digit(float(result.step.scale))

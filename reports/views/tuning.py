@@ -27,7 +27,7 @@ def document(result: Tuning) -> Document:
         Section("Observed", [observed, *verification_view.figures(runs)]),
         Section("Pictures", lambda: stability_view.figures(result.proof), in_terminal=False),
     ]
-    finding = ", ".join(f"{name} = {value}" for name, value in result.parameters.items() if name in ("alpha", "beta"))
+    finding = ", ".join(f"{name} = {value}" for name, value in result.parameters.items() if name in result.tuned)
     colour: Tone = "good" if result.confirmed else "open"
     return Document(heading, finding, colour, result.reason, sections + closing, game.notes)
 

@@ -1,22 +1,23 @@
 """The `stability` command, which knows both the study of flows and RL-ARNE's own ODE."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import cast
 
 import sympy
 
 from nashcheck.core.watch import Watch
 from nashcheck.games.loading import GameLike, load
+from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.papers.rl_arne_ode import is_rl_arne, policy_ode_stages
 from nashcheck.verify.stability.candidates import symbolic_tables
 from nashcheck.verify.stability.flow_analysis import with_region
 from nashcheck.verify.stability.result import Stability, last_stage
-from nashcheck.verify.studies.stability import find_dynamic, flow_stages
+from nashcheck.verify.studies.stability import flow_stages
 
 
 def stability(
     game: GameLike | sympy.Matrix | Sequence[sympy.Matrix],
-    learner: Any,
+    learner: LearnerLike,
     *,
     settings: Mapping[str, object] | None = None,
     one_population: bool = False,
@@ -50,8 +51,10 @@ def stability(
     """
     tables = symbolic_tables(game)
     played = load(cast(GameLike, game)) if tables is None else None
-    watch, (name, dynamic) = Watch(time_limit), find_dynamic(learner)
-    blank = Stability(played, name, dict(settings or {}), one_population)
+    watch, dynamic = Watch(time_limit), find_learner(learner)
+    blank = Stability(
+        played, learner if isinstance(learner, str) else dynamic.name, dict(settings or {}), one_population
+    )
     if played and is_rl_arne(dynamic):
         stages = policy_ode_stages(blank, dynamic, played, watch)
     else:

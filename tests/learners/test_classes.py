@@ -77,7 +77,7 @@ def test_a_learner_from_a_file_on_the_command_line():
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        (lambda x: 1 / 0, "ZeroDivisionError.*test_own_learners.py"),
+        (lambda x: 1 / 0, "ZeroDivisionError.*test_classes.py"),
         (lambda x: x * np.nan, "nan"),
         (lambda x: 2 * x, "sum to 1"),
         (lambda x: x[1:], "not 3"),

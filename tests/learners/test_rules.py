@@ -11,8 +11,8 @@ from nashcheck.learners import rules
 from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.dynamic import Dynamic
 from nashcheck.learners.interface import Options
-from nashcheck.learners.plain import plain_run
 from nashcheck.learners.schedules import schedule
+from oracles import plain_run
 
 DYNAMICS = [name for name, learner in LEARNERS.items() if isinstance(learner, Dynamic)]
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import nashcheck
 from nashcheck import Game, InputError, check, load, random_unichain, simulate, verify
 from nashcheck.learners.nash_r_kernel import solve_stage
-from nashcheck.learners.plain import plain_rl_arne
+from oracles import plain_rl_arne
 from support import CASES, PUBLIC, command, needs_public_data
 
 FAIR = {"value_step": "n^-0.55", "rho_step": "n^-0.7", "step": "(n+100)^-0.85", "rho": "direct", "spread": 0}

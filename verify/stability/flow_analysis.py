@@ -72,7 +72,7 @@ def with_region(result: Stability, watch: Watch) -> Stability:
     if system is None or point.radius or not isinstance(point.profile, tuple):
         return result
     values, strategies = system.populations[0].values, system.strategies(point.profile)
-    freed = [name for name in values if name in ("alpha", "beta")] or list(values)[:2]
+    freed = (system.flow.own_names or list(values))[:2]
     symbolic = {**values, **{name: sympy.Symbol(name, positive=True) for name in freed}}
     small = sum(len(support) - 1 for support in supports_of(strategies)) <= _MOST_REGION_DIMENSIONS
     shared = all(own.values == values for own in system.populations)

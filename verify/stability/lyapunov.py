@@ -11,6 +11,7 @@ from nashcheck.core.arrays import Exact
 from nashcheck.core.errors import InputError
 from nashcheck.core.results import Result
 from nashcheck.games.loading import GameLike, load_matrix_game
+from nashcheck.learners.finding import LearnerLike
 from nashcheck.verify.stability.flows import Population, find_flow
 from nashcheck.verify.stability.quadratic import is_positive_semidefinite
 from nashcheck.verify.stability.system import System, sympy_tables
@@ -37,27 +38,39 @@ def forgets(own: Population) -> bool:
     return own.softmax and own.f.has(*own.z)
 
 
+def _constants(own: Population) -> dict[str, Any]:
+    """γ, β and α, were the flow dz/dt = γ (u - β (x - r)), dr/dt = α (x - r), or a replicator at the rate γ."""
+    x, r, gain = own.x[0], own.r[0], own.f[0].diff(own.u[0])
+    gain = sympy.cancel(gain / (x * (1 - x))) if own.flow.choice.intrinsic else gain
+    anchor = {"beta": own.f[0].diff(r) / gain, "alpha": -own.g[0].diff(r)} if own.has_memory else {}
+    return {"gamma": gain, **anchor}
+
+
 def identity(own: Population) -> Identity | None:
     """Finds which identity the flow obeys, by expanding both sides; None if it obeys none."""
     star = [sympy.Dummy(positive=True) for _ in range(own.count - 1)]
     target = np.array([*star, 1 - sum(star)])
-    values, euclidean = own.values, own.flow.choice.projected
-    if own.has_memory and not {"alpha", "beta"} <= values.keys():
+    euclidean, constants = own.flow.choice.projected, _constants(own)
+    if not all(value.is_positive and not value.has(*own.z, *own.r, *own.x, *own.u) for value in constants.values()):
         return None
     # The gradient of V. Constants in it do not matter, as rates of probabilities sum to 0.
     slope = own.x - target if euclidean else -own.temperature * target / own.x
-    change = sympy.Add(*(slope * np.array(own.policy_rate()).ravel() / values.get("gamma", 1)))
+    change = sympy.Add(*(slope * np.array(own.policy_rate()).ravel() / constants["gamma"]))
     scores = np.array([own.temperature * sympy.log(p) for p in own.x]) * int(forgets(own))
     claimed = (own.x - target) @ (own.u - scores)
     if own.has_memory:
-        change += values["beta"] / values["alpha"] * ((own.r - target) @ np.array(own.g).ravel())
-        claimed -= values["beta"] * ((own.x - own.r) @ (own.x - own.r))
+        change += constants["beta"] / constants["alpha"] * ((own.r - target) @ np.array(own.g).ravel())
+        claimed -= constants["beta"] * ((own.x - own.r) @ (own.x - own.r))
     plain = {sympy.log(p): sympy.Dummy() for p in own.x}
     difference = (change - claimed).xreplace(plain).expand().subs(own.x[-1], 1 - sum(own.x[:-1]))
     if difference.expand() != 0:
         return None
     distance = r"\frac{1}{2}\|x-x^*\|^2" if euclidean else r"\varepsilon\," * own.softmax + r"\mathrm{KL}(x^*\|x)"
-    function = distance + "/\\gamma" * ("gamma" in values) + r"+\frac{\beta}{2\alpha}\|r-x^*\|^2" * own.has_memory
+    if constants["gamma"] == 1 and own.values.get("gamma") != 1:
+        del constants["gamma"]
+    function = distance + "/\\gamma" * ("gamma" in constants) + r"+\frac{\beta}{2\alpha}\|r-x^*\|^2" * own.has_memory
+    # The letters are defined unless they are the rule's own parameters.
+    function += "".join(rf",\ \{n}={sympy.latex(v)}" for n, v in constants.items() if v != own.values.get(n))
     pull = r"(U(x)-\varepsilon\log x)" if forgets(own) else " U(x)"
     derivative = r"(x-x^*)\cdot" + pull + r"-\beta\|x-r\|^2" * own.has_memory
     return Identity(forgets(own), own.has_memory, function, derivative)
@@ -82,7 +95,7 @@ class LyapunovCheck(Result):
 
 def check_lyapunov(
     game: GameLike,
-    learner: Any,
+    learner: LearnerLike,
     candidate: Callable[[list[Exact], list[Exact]], sympy.Expr],
     *,
     settings: Mapping[str, object] | None = None,

@@ -32,7 +32,8 @@ import sympy
 from flint import arb
 
 from nashcheck.core.arrays import Exact
-from nashcheck.verify.stability.flows import Flow, Population, Values
+from nashcheck.learners.flow import Flow, Values
+from nashcheck.verify.stability.flows import Population
 
 Number: TypeAlias = sympy.Expr | arb
 # The numbers that symbols stand for.
@@ -76,8 +77,6 @@ class System:
             # Populations that are alike share one object, so that their algebra is done once.
             twins = (other for other in self.populations if (other.count, other.values) == (count, own))
             self.populations.append(next(twins, None) or Population(flow, count, own))
-        for population in set(self.populations):
-            population.check_stays_on_simplex()
         self._converted: dict[Arithmetic, Exact] = {exactly: tables}
 
     def everyone(self, strategies: Strategies) -> list[Exact]:

@@ -10,7 +10,7 @@ from scipy.integrate import solve_ivp
 
 from nashcheck.core.arrays import Floats
 from nashcheck.learners.choices import project
-from nashcheck.learners.plain import expected_payoffs
+from nashcheck.learners.payoffs import expected_payoffs
 from nashcheck.verify.stability.system import System
 
 _MOST_EVALUATIONS = 15_000

@@ -9,7 +9,7 @@ from scipy.optimize import root
 from scipy.special import softmax
 
 from nashcheck.core.arrays import Floats
-from nashcheck.learners.plain import expected_payoffs
+from nashcheck.learners.payoffs import expected_payoffs
 from nashcheck.verify.stability.balls import BITS, in_balls, midpoint
 from nashcheck.verify.stability.local import RestPoint, ball_point
 from nashcheck.verify.stability.system import Strategies, System

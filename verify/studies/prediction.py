@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from nashcheck.core.watch import Watch
-from nashcheck.learners.dynamic import DynamicExperiment
+from nashcheck.games.loading import load_matrix_game
+from nashcheck.learners.interface import Experiment
 from nashcheck.verify.convergence.judge import Criteria, Verdict
 from nashcheck.verify.convergence.runs import Run
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.stability.flow_analysis import analyse, with_region
-from nashcheck.verify.stability.flows import Flow
 from nashcheck.verify.stability.result import Stability, last_stage
 from nashcheck.verify.stability.system import System, sympy_tables
 
@@ -30,7 +30,7 @@ class Prediction:
 
 
 def predict(
-    experiment: DynamicExperiment,
+    experiment: Experiment,
     solution: Solution,
     *,
     runs: Sequence[Run],
@@ -39,14 +39,14 @@ def predict(
     verdict: Verdict,
 ) -> Prediction | None:
     """Analyses the flow at the parameters of the runs, and compares. None if the learner has no smooth flow."""
-    if not experiment.learner.choice.smooth:
+    learner, options, flow = experiment.learner, experiment.options, experiment.learner.flow
+    if flow is None or not flow.choice.smooth:
         return None
-    game, learner, options, schedule = experiment.game, experiment.learner, experiment.options, experiment.schedule
+    game, schedule = load_matrix_game(experiment.game, "a prediction"), experiment.schedule
     blank = Stability(game, learner.name, options.settings, options.one_population, step=schedule, solution=solution)
     watch, last_step = Watch(_SECONDS), float(schedule.sizes(steps - 1, steps)[0])
 
     def stages() -> Iterator[Stability]:
-        flow = Flow.of_learner(learner)
         values = [flow.values({"step": last_step, **own}, [*own, "step"]) for own in experiment.values]
         yield from analyse(blank, System(sympy_tables(game.payoffs), flow, values))
 
@@ -88,7 +88,7 @@ def _compared(proved: Stability, runs: Sequence[Run], noisy: bool, verdict: Verd
     return False, f"The flow has a stable rest point, but that is a local result: {cause}."
 
 
-def _blame(proved: Stability, experiment: DynamicExperiment, steps: int, step: float) -> str:
+def _blame(proved: Stability, experiment: Experiment, steps: int, step: float) -> str:
     """What would keep runs from settling at the fastest stable rest point, if anything. `step` is their last."""
     updates = [point.update for point in proved.points if point.update]
     if not updates:

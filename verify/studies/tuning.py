@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import product
@@ -18,10 +19,12 @@ from nashcheck.core.watch import Progress, Watch
 from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.games.normal_form import Game
 from nashcheck.learners.finding import LearnerLike, find_learner
+from nashcheck.learners.flow import Flow
 from nashcheck.learners.interface import Options
 from nashcheck.verify.convergence.plan import Plan
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.stability.flow_analysis import with_region
+from nashcheck.verify.stability.flows import Population
 from nashcheck.verify.stability.local import RestPoint, supports_of
 from nashcheck.verify.stability.rest_points import rest_kind
 from nashcheck.verify.stability.result import Stability, last_stage
@@ -31,6 +34,8 @@ from nashcheck.verify.studies.stability import flow_stages
 
 _MOST_ACTIONS = 8  # Of all players together, for a proof that no parameters work.
 _LONGEST_CONFIRMATION = 3 * 10**6
+_USUAL_STEP = 0.02
+_GRID_SIDE = 52  # For up to two parameters. More share as many points as two have.
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class Tuning(Result):
     proof: Stability = field(repr=False)
     parameters: dict[str, str] | None = None
     simulation: Verification | None = field(default=None, repr=False)
+    tuned: tuple[str, ...] = ()  # Those of the parameters that were searched for.
 
     @property
     def confirmed(self) -> bool:
@@ -68,7 +74,7 @@ def tune(
     one_population: bool = False,
     progress: Progress | None = None,
 ) -> Tuning:
-    """Chooses alpha and beta for the fastest local convergence to the most mixed rest point, and a step.
+    """Chooses a rule's parameters for the fastest local convergence to the most mixed rest point, and a step.
 
     The spectral abscissa is minimised in floats; the rounded result is then proved stable and simulated.
 
@@ -77,10 +83,10 @@ def tune(
     game
         A matrix game, its name or its path.
     learner
-        A learner with a parameter alpha or beta, or its name.
+        Any rule that `stability` takes. Its parameters are searched over positive values.
     settings
         Parameters to keep fixed. The temperature only sets the clock, so unless given it is the power of ten nearest
-        half the payoff range.
+        half the payoff range. A factor of all the scores' rates is held at 1, if there are other parameters.
     one_population
         Whether one population plays a symmetric game against itself.
     progress
@@ -98,14 +104,10 @@ def tune(
     'stable'
     """
     game, found, given = load_matrix_game(game, "tune"), find_learner(learner), dict(settings or {})
-    free: list[str] = [name for name in ("alpha", "beta") if name in found.parameter_names and name not in given]
-    if not free:
-        raise InputError(
-            f"{found.name} has no alpha or beta left to tune. Try heavy-anchor, or leave one of them unset."
-        )
-    scale = Fraction(10) ** round(math.log10(max(game.ranges) / 2))
-    clock = {"temperature": scale, "gamma": 1}
-    fixed = {name: value for name, value in clock.items() if name in found.parameter_names} | given
+    flow, scale = found.flow, Fraction(10) ** round(math.log10(max(game.ranges) / 2))
+    fixed = _held(flow, game.shape[0], scale) | given if flow and flow.choice.smooth else None
+    if flow is None or fixed is None or not (free := [name for name in flow.unset if name not in fixed]):
+        raise InputError(f"{found.name} has no parameter of a flow left to tune. Try heavy-anchor, or leave one unset.")
 
     def analysed(values: Mapping[str, object], solution: Solution | None, seconds: float = 60) -> Stability:
         blank = Stability(game, found.name, {**fixed, **values}, one_population, solution=solution)
@@ -115,16 +117,21 @@ def tune(
     def outcome(reason: str, proof: Stability) -> Tuning:
         return Tuning(game, found.name, given, one_population, reason=reason, point=proof.points[0], proof=proof)
 
-    centre = {"alpha": Fraction(1) if "temperature" in fixed else scale, "beta": scale}
-    probe = analysed({name: centre[name] for name in free}, None)
+    # A parameter whose units are not declared may go with the payoffs or not, so the search covers both sizes.
+    units = flow.in_payoff_units
+    sizes = [(Fraction(1), scale) if units is None else (scale if name in units else Fraction(1),) for name in free]
+    probe = analysed({name: size[-1] for name, size in zip(free, sizes, strict=True)}, None)
     target, solution = probe.points[0], probe.solution
     if not isinstance(target.profile, tuple) or probe.system is None:
         return outcome(f"Nothing could be tuned: {target.reason}.", probe)
-    general = probe.system.with_values(probe.system.flow.values(fixed, list(fixed)))
+    symbols = {name: sympy.Symbol(name, positive=True) for name in free}
+    general = probe.system.with_values(flow.values(fixed | symbols, list(fixed)))
     if not target.is_nash and rest_kind(general.populations[0]) == "other":
-        return outcome("The rest points move with alpha and beta, and the first is not an equilibrium.", probe)
+        return outcome(
+            f"The rest points move with {' and '.join(flow.own_names)}, and the first is not an equilibrium.", probe
+        )
     abscissa = _abscissa(general, free, general.strategies(target.profile))
-    logs = _minimised(abscissa, [math.log(centre[name]) for name in free])
+    logs = _minimised(abscissa, [(math.log(min(size)) - 12, math.log(max(size)) + 5) for size in sizes])
     for digits in (3, 4, 6, 9) if abscissa(logs) < 0 else ():
         values = {name: decimal_text(Fraction(math.exp(log)), digits) for name, log in zip(free, logs, strict=True)}
         if digits < 9 and abscissa(np.log([float(value) for value in values.values()])) > 0.99 * abscissa(logs):
@@ -133,19 +140,38 @@ def tune(
         point = next((point for point in proof.points if point.profile == target.profile), None)
         if point and (update := point.update):
             chosen = {name: decimal_text(exact_at(name, v), 12) for name, v in fixed.items() if name != "step"} | values
-            usual = 0.02 * (1 if "temperature" in fixed else 1 / float(scale))
+            usual = _USUAL_STEP * (1 if flow.choice.tempered else 1 / float(scale))
+            if units is None:
+                usual = float(found.prepare(game, Options(chosen, None, one_population)).schedule.scale)
             step = float(f"{min(usual, update.largest_step / 10):.1g}")
-            chosen["step"] = str(given.get("step", step))
+            chosen["step"] = str(fixed.get("step", step))
             steps = round(min(max(10**5, 40 * update.steps_per_digit(step)), _LONGEST_CONFIRMATION), -3)
             plan = Plan.of(found.prepare(game, Options(chosen, None, one_population)), int(steps))
             runs = Bench(game, progress, solution).observe(plan)
             reason = f"The spectral abscissa is {point.abscissa:.4g}, and the point is proved stable."
             return replace(
-                outcome(reason, with_region(proof, Watch())), point=point, parameters=chosen, simulation=runs
+                outcome(reason, with_region(proof, Watch())),
+                point=point,
+                parameters=chosen,
+                simulation=runs,
+                tuned=tuple(free),
             )
-    if sum(game.shape) <= _MOST_ACTIONS and (whole := analysed({}, solution, 20)).points[0].verdict == "unstable":
+    if sum(game.shape) <= _MOST_ACTIONS and (whole := analysed(symbols, solution, 20)).points[0].verdict == "unstable":
         return outcome("No parameters work: the most mixed equilibrium is proved unstable for all of them.", whole)
     return outcome("The search found no parameters that make the most mixed rest point stable.", probe)
+
+
+def _held(flow: Flow, count: int, scale: Fraction) -> dict[str, object]:
+    """The parameters that are not searched: those that only set the clock, and those that are not positive."""
+    symbols = {name: sympy.Symbol(name, positive=True) for name in flow.unset}
+    held: dict[str, object] = {"temperature": scale} if flow.choice.tempered else {}
+    held |= {name: value for name, value in flow.values({}).items() if value.is_Rational and value <= 0}
+    # A rule that branches on a parameter cannot be run on its symbol.
+    with suppress(InputError):
+        rate = Population(flow, count, symbols).f[0]
+        clocks = [name for name in flow.own_names if (rate.diff(symbols[name]) * symbols[name] - rate).expand() == 0]
+        held |= dict.fromkeys(clocks if len(clocks) < len(flow.own_names) else (), 1)
+    return held | ({"step": _USUAL_STEP} if "step" in flow.unset else {})
 
 
 def _abscissa(system: System, free: Sequence[str], strategies: Strategies) -> Callable[[Floats], float]:
@@ -158,10 +184,10 @@ def _abscissa(system: System, free: Sequence[str], strategies: Strategies) -> Ca
     )
 
 
-def _minimised(abscissa: Callable[[Floats], float], centre: list[float]) -> Floats:
+def _minimised(abscissa: Callable[[Floats], float], bounds: list[tuple[float, float]]) -> Floats:
     """A grid and then Nelder-Mead, since the minimum is usually at a kink."""
-    bounds = [(middle - 12, middle + 5) for middle in centre]
-    grid = sorted(map(np.array, product(*(np.linspace(low, high, 52) for low, high in bounds))), key=abscissa)
+    side = max(2, round(_GRID_SIDE ** min(1, 2 / len(bounds))))
+    grid = sorted(map(np.array, product(*(np.linspace(low, high, side) for low, high in bounds))), key=abscissa)
     options = {"xatol": 1e-7, "fatol": 1e-12}
     results = (minimize(abscissa, start, method="Nelder-Mead", bounds=bounds, options=options) for start in grid[:4])
     return np.asarray(min(results, key=lambda result: result.fun).x)

@@ -2,29 +2,16 @@
 
 import numpy as np
 
-from nashcheck.core.arrays import Floats
-from nashcheck.games.stochastic import StochasticGame
-from nashcheck.learners.choices import project, softmax
-from nashcheck.learners.dynamic import DynamicExperiment
-from nashcheck.learners.rules import Signal
+from nashcheck.learners.choices import draw_action, project, softmax
+from nashcheck.learners.payoffs import expected_payoffs
+from nashcheck.learners.rules import Parameters, Signal
 
 
-def draw_action(x: Floats, draw: float) -> int:
-    return min(int(np.searchsorted(np.cumsum(x), draw, side="right")), int(np.flatnonzero(x)[-1]))
-
-
-def expected_payoffs(table: Floats, opponents: list[Floats]) -> Floats:
-    """`table` is a player's payoffs with the own action on the first axis."""
-    for x in reversed(opponents):
-        table = table.reshape(-1, len(x)) @ x
-    return table
-
-
-def plain_run(experiment: DynamicExperiment, seed: int, steps: int) -> list[Floats]:
+def plain_run(experiment, seed, steps):
     """Each population's policy after `steps` steps."""
     learner, shape = experiment.learner, experiment.game.shape
     random = np.random.default_rng(seed)
-    start = experiment.start(random)
+    start = experiment.initial_state(random)
     states = [start[:, experiment.lows[k] : experiment.highs[k]] for k in range(experiment.populations)]
     for h in experiment.schedule.sizes(0, steps):
         policies = [states[k % len(states)][2].copy() for k in range(len(shape))]
@@ -40,7 +27,7 @@ def plain_run(experiment: DynamicExperiment, seed: int, steps: int) -> list[Floa
                 weight = np.divide(1, reveals @ x, out=np.zeros(len(x)), where=reveals[:, played[k]] > 0)
                 known = expected_payoffs(experiment.known_tables[k], opponents)
                 signal = signal._replace(u=weight * (u - known), weight=weight, known=known)
-            parameters = experiment.rule_parameters[k]._replace(step=h)
+            parameters = Parameters(**{"temperature": 1, **experiment.rule_parameters[k], "step": h})
             z_rate, r_rate = learner.rule(signal, parameters)
             z += h * z_rate
             r += h * r_rate
@@ -50,7 +37,7 @@ def plain_run(experiment: DynamicExperiment, seed: int, steps: int) -> list[Floa
     return [state[2] for state in states]
 
 
-def plain_rl_arne(game: StochasticGame, seed: int, steps: int) -> list[Floats]:
+def plain_rl_arne(game, seed, steps):
     """Algorithm III.1 with section IV's step sizes, line by line. Returns the policies, state by state."""
     random, players = np.random.default_rng(seed), range(len(game.players))
     policy = [[softmax(random.uniform(-1, 1, n), 1) for n in state.shape] for state in game.states]
