@@ -17,7 +17,8 @@ from nashcheck.learners.rules import Signal, heavy_anchor
 WARM_UP = 7000
 # As shares of the range of the rewards.
 _USUAL_NOISE, _LEAST_NOISE = 0.3, 0.03
-_anchor, _AnchorParameters = inlined(heavy_anchor), namedtuple("_AnchorParameters", "alpha beta")
+_anchor = inlined(heavy_anchor)
+_AnchorParameters = namedtuple("_AnchorParameters", "alpha beta")
 
 
 @inlined

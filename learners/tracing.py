@@ -41,7 +41,7 @@ class Trace:
         rates = traced(flow, signal, values)
         self.f, self.g = rates[:, 0], rates[:, 1]
         self.has_memory = self.f.has(*self.r)
-        total = sum(self.f).subs(self.x[-1], 1 - sum(self.x[:-1])) if flow.choice.intrinsic else sympy.S.Zero
+        total = sympy.Add(*self.f).subs(self.x[-1], 1 - sum(self.x[:-1])) if flow.choice.intrinsic else sympy.S.Zero
         # Expanding settles most cases, and much sooner.
         if total.as_numer_denom()[0].expand() != 0 and sympy.simplify(sympy.cancel(total)) != 0:
             raise InputError(f"the rates of {flow.name} do not sum to 0, so policies would leave the simplex.")

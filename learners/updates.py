@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import accumulate
-from typing import Any
+from typing import Any, TypeAlias, cast
 
 import numba
 
@@ -22,8 +22,10 @@ from nashcheck.learners.kernel import TEMPERATURE, UPDATE, R, Z
 from nashcheck.learners.primitives import span
 from nashcheck.learners.rules import Rule, Signal
 
+Update: TypeAlias = Callable[..., float]
 
-def compiled_update(flow: Flow, counts: Sequence[int], values: Sequence[Values]) -> Callable[..., float]:
+
+def compiled_update(flow: Flow, counts: Sequence[int], values: Sequence[Values]) -> Update:
     """For populations with these numbers of actions. The result returns the size of the state, to reveal overflow."""
     names, update = tuple(flow.unset), None
     cells = {name: "h" if name == "step" else f"s[{TEMPERATURE + 1 + row}, i]" for row, name in enumerate(names)}
@@ -54,12 +56,12 @@ def _loop(firsts: str, lines: list[str], width: int) -> str:
 
 
 @lru_cache(maxsize=256)
-def _compiled(loops: str, names: tuple[str, ...], rule: Rule | None = None, _key: object = None) -> Any:
+def _compiled(loops: str, names: tuple[str, ...], rule: Rule | None = None, _key: object = None) -> Update | None:
     """None if numba refuses it."""
     scope: dict[str, Any] = {"math": math, "carray": numba.carray, "span": span, "Signal": Signal}
     state = f"s, size = carray(pointer, ({TEMPERATURE + 1 + len(names)}, actions)), 0.0"
     with suppress(Exception):
         scope |= {"rule": rule and inlined(rule), "Parameters": namedtuple("Parameters", names, rename=True)}
         exec(f"def update(pointer, actions, h):\n  {state}{loops}\n  return size", scope)  # noqa: S102
-        return numba.cfunc(UPDATE, error_model="numpy")(scope["update"])
+        return cast(Update, numba.cfunc(UPDATE, error_model="numpy")(scope["update"]))
     return None

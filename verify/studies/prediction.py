@@ -96,7 +96,7 @@ def _blame(proved: Stability, experiment: Experiment, steps: int, step: float) -
     update = min(updates, key=lambda each: each.log_rate(step))
     if step >= update.largest_step:
         return f"The step is to blame: {step:.3g} is above the largest stable step, {update.largest_step:.3g}."
-    digits = -update.log_rate(step) / step * experiment.elapsed(steps) / np.log(10)
+    digits = -update.log_rate(step) / step * (experiment.elapsed(steps) or 0) / np.log(10)
     if digits >= _DIGITS_NEEDED:
         return ""
     if experiment.schedule.power:
