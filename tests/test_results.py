@@ -33,8 +33,9 @@ RESULTS = {
     "cost": lambda: nc.cost("rps", "p-rl", steps=1000),
 }
 COMPUTING = ("/verify/solvers/", "/verify/backends/", "/verify/certificates/", "/verify/stability/", "/learners/")
-# Properties and converters of results, and the geometry and the orbits that a figure draws.
-SHOWING = {"holds", "reason", "profiles", "nash_conv", "abscissa", "nash_subsets", "equilibrium_to_json"}
+# Properties of results, their wording, and closed formulas in their fields.
+SHOWING = {"holds", "reason", "profiles", "nash_conv", "abscissa", "parameter_names", "free_symbols", "symbols_in"}
+SHOWING |= {"equilibrium_to_json", "place", "plain", "largest_step", "steps_per_digit"}
 
 
 @pytest.mark.parametrize("name", RESULTS)

@@ -54,7 +54,8 @@ class Watch:
             running.clear()
             with lock:
                 done.set()
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, None)
+                if self.remaining < 0:  # Withdrawing what was never sent hangs a traced Python 3.11.
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, None)
 
     def tick(self) -> None:
         now = time.monotonic()
