@@ -20,7 +20,7 @@ class StochasticArrays:
     def __init__(self, game: StochasticGame, *, common_unit: bool = False) -> None:
         self.game = game
         self.states, self.players = len(game.states), len(game.players)
-        self.gamma = 1.0 if game.discount is None else float(game.discount)
+        self.gamma = float(game.criterion.gamma)
         self.sizes = np.array(game.layout.sizes)
         self.starts = np.r_[0, np.cumsum(self.sizes)]
         self.slot_block = np.arange(len(self.sizes)).repeat(self.sizes)

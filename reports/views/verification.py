@@ -6,7 +6,6 @@ from typing import Any
 
 from nashcheck.core.words import count, number
 from nashcheck.learners.interface import Experiment
-from nashcheck.learners.replay import Replay
 from nashcheck.reports.document import Block, Document, Section, Table, tone
 from nashcheck.reports.figures import plot
 from nashcheck.reports.forms.table import form_view
@@ -94,9 +93,9 @@ def standings(results: Sequence[Verification]) -> list[Block]:
 def setup(experiment: Experiment) -> str:
     parameters = "; ".join(f"{name} = {value}" for name, value in experiment.parameters.items())
     population = ", one population" * experiment.options.one_population
-    restart = experiment.parameters.get("restart", "0")
-    if experiment.game.layout.places and not isinstance(experiment, Replay):
-        population = ", no restarts" if restart == "0" else f", restarting in a random state every {restart} steps"
+    if experiment.restart is not None and experiment.game.layout.places:
+        every = experiment.restart
+        population = f", restarting in a random state every {every} steps" if every else ", no restarts"
     return f"{experiment.feedback} feedback{population}" + (f" ({parameters})" if parameters else "")
 
 
@@ -131,7 +130,7 @@ def seeds(result: Verification) -> str:
 
 def arguments(result: Verification) -> list[str]:
     options, seeds = result.experiment.options, [run.seed for run in result.runs]
-    if isinstance(result.experiment, Replay):
+    if result.experiment.is_replay:
         words = ["--trajectory", result.experiment.learner.name]
     else:
         words = learner_arguments(result.experiment.learner.name, options.settings)

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from nashcheck.core.numbers import whole_number
 from nashcheck.core.watch import Progress, Watch
 from nashcheck.learners.interface import Experiment, Stretch
-from nashcheck.learners.replay import Replay
 from nashcheck.learners.simulation import MOST_STEPS
 from nashcheck.verify.backends.meter import Meter
 from nashcheck.verify.convergence.distance import EquilibriumSet
@@ -46,11 +45,10 @@ class Plan:
         tolerance: float | None = None,
         target: str = "nash",
     ) -> "Plan":
-        resolution = 0.0
-        if isinstance(experiment, Replay):
-            steps, seeds, resolution = None, 1, experiment.run.resolution
+        if experiment.is_replay:
+            steps, seeds = None, 1
         lengths = experiment.default_steps if steps is None else (whole_number("steps", steps, 1, MOST_STEPS),)
-        criteria = Criteria.of(experiment.feedback == "bandit", tolerance, target, resolution)
+        criteria = Criteria.of(experiment.feedback == "bandit", tolerance, target, experiment.resolution)
         if target != "nash":
             refuse_unless_tabled(experiment.game)
         return cls(experiment, lengths, seed_list(seeds), criteria)

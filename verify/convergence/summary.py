@@ -5,7 +5,6 @@ from dataclasses import replace
 from statistics import median
 
 from nashcheck.learners.interface import Experiment
-from nashcheck.learners.replay import Replay
 from nashcheck.verify.convergence.judge import AVERAGE_TOLERANCE, Criteria, Verdict
 from nashcheck.verify.convergence.runs import Run
 
@@ -89,7 +88,7 @@ def longer_run_helps(experiment: Experiment, steps: int) -> bool:
 
 
 def _advice(experiment: Experiment, steps: int) -> str:
-    if isinstance(experiment, Replay):
+    if experiment.is_replay:
         return (
             "Log a longer run, with more digits. If it learned from sampled payoffs, say so: feedback is then bandit."
         )

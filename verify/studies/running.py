@@ -1,5 +1,6 @@
 """A plan run against a game's ground truth, and what that returns."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,6 @@ from scipy.special import betaincinv
 from nashcheck.core.results import Result
 from nashcheck.core.watch import Progress
 from nashcheck.games.base import AnyGame
-from nashcheck.learners.dynamic import DynamicExperiment
 from nashcheck.learners.interface import Experiment
 from nashcheck.verify.backends.backend import Standing
 from nashcheck.verify.backends.table import backend_of
@@ -119,10 +119,10 @@ class Bench:
 
     def verify(self, plan: Plan) -> Verification:
         """`observe`, with all else that the report of `verify` shows."""
-        result, experiment = self.observe(plan), plan.experiment
-        learned = {f"{experiment.learner.name}, median run": result.game.layout.flat(result.typical.profile)}
+        result, experiment, layout = self.observe(plan), plan.experiment, self.backend.game.layout
+        learned = {f"{experiment.learner.name}, median run": layout.flat(result.typical.profile)}
         prediction = None
-        if isinstance(experiment, DynamicExperiment) and experiment.game.payoffs.size <= _MOST_PAYOFFS_TO_PROVE:
+        if experiment.learner.flow and len(layout.sizes) * math.prod(layout.sizes) <= _MOST_PAYOFFS_TO_PROVE:
             from nashcheck.verify.studies.prediction import predict
 
             prediction = predict(

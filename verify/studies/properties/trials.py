@@ -71,7 +71,7 @@ def ignores_labels(subject: Subject, game: AnyGame, _effort: int) -> Trial:
     """The runs are short, since a chaotic learner would amplify the different order of rounding."""
     experiment = subject.experiment(game)
     first, second = _policies(experiment, 12), _policies(subject.experiment(game.mirrored(), mirrored=True), 12)
-    if getattr(experiment, "drew_randomly", False):
+    if experiment.drew_randomly:
         return Trial(
             "skipped", "The learner draws random numbers of its own, which cannot be relabelled with the actions."
         )
