@@ -17,10 +17,6 @@ class Criterion:
     gamma: Fraction
     averages: bool
 
-    @classmethod
-    def of(cls, discount: Fraction | None) -> "Criterion":
-        return cls(Fraction(1), averages=True) if discount is None else cls(discount, averages=False)
-
     @property
     def horizon(self) -> Fraction:
         """The payoff of a reward of 1 at every step."""

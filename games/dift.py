@@ -119,10 +119,8 @@ def dift_game(
         for node, onward in flow.onward.items()
     ]
     states.append(free_move(START, flow.entries))
-    players, baselines = ("defender", "attacker"), baseline_defences(states)
-    game = StochasticGame(
-        tuple(states), players, read_discount(discount), title, tuple(flow.notes), baselines=baselines
-    )
+    players, factor = ("defender", "attacker"), read_discount(discount)
+    game = StochasticGame(tuple(states), players, factor, title, tuple(flow.notes), baselines=baseline_defences(states))
     if game.criterion.averages and (closed_sets := structure_of(game).closed_sets):
         loop = next(names for names in closed_sets if START not in names)
         raise InputError(

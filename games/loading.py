@@ -108,11 +108,9 @@ def load_matrix_game(game: GameLike, purpose: str) -> Game:
 def load_stochastic_game(game: GameLike) -> StochasticGame:
     """A matrix game becomes the stochastic game with one state."""
     loaded = load(game)
-    return (
-        loaded
-        if isinstance(loaded, StochasticGame)
-        else StochasticGame.repeated(load_matrix_game(loaded, "this takes a stochastic game, or else it"))
-    )
+    if isinstance(loaded, StochasticGame):
+        return loaded
+    return StochasticGame.repeated(load_matrix_game(loaded, "this takes a stochastic game, or else it"))
 
 
 def chain_structure(game: GameLike) -> ChainStructure:

@@ -1,6 +1,5 @@
 """Stochastic games, with exact rewards and sparse transitions."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -123,10 +122,8 @@ class StochasticGame(Model[Policy]):
                 raise InputError(f"rewards[{s}] has shape {paid.shape}. Give it the shape (players, a1, ..., aK).")
             shape = paid.shape[1:]
             moves = transitions[s] if isinstance(transitions[s], np.ndarray) else np.array(transitions[s], dtype=object)
-            if moves.shape != (*shape, len(labels)):
-                raise InputError(
-                    f"transitions[{s}] has shape {moves.shape}. Give it the shape {(*shape, len(labels))}."
-                )
+            if moves.shape != (expected := (*shape, len(labels))):
+                raise InputError(f"transitions[{s}] has shape {moves.shape}. Give it the shape {expected}.")
             outcomes = []
             for cell in np.ndindex(shape):
                 row, reward = moves[cell], tuple(paid[:, *cell])
@@ -141,7 +138,7 @@ class StochasticGame(Model[Policy]):
     @classmethod
     def repeated(cls, game: Game) -> "StochasticGame":
         """The game with one state in which a matrix game is played for ever. Both have the same equilibria."""
-        cells = game.payoffs.reshape(len(game.players), math.prod(game.shape)).T.tolist()
+        cells = game.payoffs.reshape(len(game.players), -1).T.tolist()
         certain = Fraction(1)
         state = State("s0", game.actions, tuple((Outcome(0, certain, tuple(cell)),) for cell in cells))
         return cls((state,), game.players, title=game.title)
@@ -153,7 +150,7 @@ class StochasticGame(Model[Policy]):
 
     @cached_property
     def criterion(self) -> Criterion:
-        return Criterion.of(self.discount)
+        return Criterion(Fraction(1) if self.discount is None else self.discount, averages=self.discount is None)
 
     @cached_property
     def layout(self) -> Layout:

@@ -100,15 +100,11 @@ def grid() -> StochasticGame:
         chances = {0: Fraction(1, 10), to: Fraction(9, 10)} if to else {0: Fraction(1)}
         return tuple(Outcome(target, chance, rewards) for target, chance in chances.items())
 
-    states = tuple(
-        State(
-            " ".join(f"{'ab'[x]}{y + 1}" for x, y in now),
-            (tuple(moves),) * 2,
-            tuple(outcomes(now, play) for play in product(moves, repeat=2)),
-        )
-        for now in places
-    )
-    return StochasticGame(states, ("left robot", "right robot"), title="A race on a grid")
+    states = []
+    for now in places:
+        name = " ".join(f"{'ab'[x]}{y + 1}" for x, y in now)
+        states.append(State(name, (tuple(moves),) * 2, tuple(outcomes(now, play) for play in product(moves, repeat=2))))
+    return StochasticGame(tuple(states), ("left robot", "right robot"), title="A race on a grid")
 
 
 def synthetic_dift() -> StochasticGame:

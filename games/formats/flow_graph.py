@@ -35,15 +35,13 @@ class _Stage(Schema):
 
 def flow_graph_from_json(data: Any) -> StochasticGame:
     file = validated(_FlowGraph, data)
-    stages = [
-        Stage(**dict(validated(_Stage, item, f"parameters[{i}]"))) for i, item in enumerate(file.parameters or [])
-    ]
+    checked = (validated(_Stage, item, f"parameters[{i}]") for i, item in enumerate(file.parameters or []))
     return dift_game(
         file.edges,
         stages=file.stages,
         entries=file.entries,
         targets=file.targets,
-        parameters=stages or PUBLISHED_STAGES,
+        parameters=[Stage(**dict(stage)) for stage in checked] or PUBLISHED_STAGES,
         discount=file.discount,
         title=file.title or "DIFT against APT",
     )

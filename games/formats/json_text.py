@@ -84,13 +84,12 @@ def number_to_json(number: Fraction) -> int | str:
 def dump_json(data: Any, indent: str = "") -> str:
     """JSON with each short list or object on one line."""
     flat = json.dumps(data, ensure_ascii=False, allow_nan=False)
-    members = data.values() if isinstance(data, dict) else data
     if len(flat) <= 110 or not isinstance(data, dict | list | tuple):
         return flat
     inner = indent + " "
     if isinstance(data, dict):
         lines = [f"{inner}{json.dumps(key, ensure_ascii=False)}: {dump_json(data[key], inner)}" for key in data]
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
-    if not any(isinstance(member, dict | list | tuple) for member in members):
+    if not any(isinstance(member, dict | list | tuple) for member in data):
         return flat
-    return "[\n" + ",\n".join(inner + dump_json(member, inner) for member in members) + f"\n{indent}]"
+    return "[\n" + ",\n".join(inner + dump_json(member, inner) for member in data) + f"\n{indent}]"

@@ -44,27 +44,18 @@ class MatrixView(FormView[Game]):
         component = {index: str(c + 1) for c, members in enumerate(solution.components) for index in members}
         grouped = len(solution.components) < len(solution.equilibria)
         rows = (
-            [
-                str(i + 1),
-                *strategies(game, found.profile),
-                numbers(found.payoffs),
-                found.kind,
-                *[component[i]] * grouped,
-            ]
-            for i, found in enumerate(solution.equilibria)
+            [str(i + 1), *strategies(game, e.profile), numbers(e.payoffs), e.kind] + [component[i]] * grouped
+            for i, e in enumerate(solution.equilibria)
         )
         header = ["#", *game.players, "payoffs", "kind"] + ["component"] * grouped
         blocks: list[Block] = [limited(header, rows, len(solution.equilibria))] if solution.equilibria else []
         if rough := [found for found in solution.equilibria if found.gap]:
             blocks.append(f"The least precise is {guarantee(max(rough, key=lambda e: (e.kind == 'bounded', e.gap)))}.")
         if solution.continua:
-            families = (
-                [
-                    *(", ".join(names[a] for a in own) for names, own in zip(game.actions, c.support, strict=True)),
-                    "; ".join(c.equations),
-                ]
-                for c in solution.continua
-            )
+            families = []
+            for continuum in solution.continua:
+                played = ([names[a] for a in own] for names, own in zip(game.actions, continuum.support, strict=True))
+                families.append([*map(", ".join, played), "; ".join(continuum.equations)])
             header = [*game.players, "equations in pk_a, player k's chance of a (from 0)"]
             blocks.append(limited(header, families, len(solution.continua)))
         return blocks

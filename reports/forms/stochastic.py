@@ -34,16 +34,11 @@ class StochasticView(FormView[StochasticGame]):
         if sum(len(state.outcomes) for state in game.states) > 40:
             actions = ([state.name, *map(", ".join, state.actions)] for state in game.states)
             return limited(["state", *game.players], actions, len(game.states))
-        outcomes = [
-            [
-                state.name,
-                ", ".join(play),
-                numbers(rewards),
-                strategy([game.states[o.next].name for o in row], [o.probability for o in row], named=True),
-            ]
-            for state in game.states
-            for play, rewards, row in zip(product(*state.actions), state.expected_rewards, state.outcomes, strict=True)
-        ]
+        outcomes = []
+        for state in game.states:
+            for play, rewards, row in zip(product(*state.actions), state.expected_rewards, state.outcomes, strict=True):
+                onward = strategy([game.states[o.next].name for o in row], [o.probability for o in row], named=True)
+                outcomes.append([state.name, ", ".join(play), numbers(rewards), onward])
         return Table(["state", "actions", "expected rewards", "next state"], outcomes)
 
     def _by_state(self, profile: Probabilities) -> Table:
@@ -68,9 +63,8 @@ class StochasticView(FormView[StochasticGame]):
         blocks: list[Block] = [Table(["player", "payoff from the first state", "gap"], rows)]
         if not check.holds:
             responses = ([state.name, *(best[state.name] for best in deviations)] for state in game.states)
-            blocks.append(
-                limited(["state", *(f"best for {name}" for name in game.players)], responses, len(game.states))
-            )
+            header = ["state", *(f"best for {name}" for name in game.players)]
+            blocks.append(limited(header, responses, len(game.states)))
         shown = [self._by_state(check.profile), *self.drawing(check.profile, "this policy", check.temptations)]
         return [Section("Gaps", blocks), Section("The policy", shown, in_terminal=False)]
 

@@ -32,13 +32,10 @@ def payoffs(game: StochasticGame, curves: Sequence[Curves], solution: Solution) 
         # The first estimates swing so widely that they would hide the rest.
         late = [(steps, own, steps >= steps[-1] / 100) for steps, own in beliefs]
         band(axes, [(steps[keep], own.payoffs[k, keep]) for steps, own, keep in late], BLUE, "true, of the policy")
-        band(
-            axes, [(steps[keep], own.believed[k, keep]) for steps, own, keep in late], ORANGE, "the learner's estimate"
-        )
-        for equilibrium in solution.equilibria[:1]:
-            axes.axhline(
-                float(equilibrium.payoffs[k]), color=INK, lw=1, linestyle="--", label="at the equilibrium found"
-            )
+        believed = [(steps[keep], own.believed[k, keep]) for steps, own, keep in late]
+        band(axes, believed, ORANGE, "the learner's estimate")
+        for found in solution.equilibria[:1]:
+            axes.axhline(float(found.payoffs[k]), color=INK, lw=1, linestyle="--", label="at the equilibrium found")
         axes.grid(alpha=0.25)
     canvas.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return canvas

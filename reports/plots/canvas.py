@@ -37,27 +37,25 @@ def label(text: str, longest: int = 22) -> str:
 
 
 def to_svg(draw: Callable[[], Figure]) -> str:
-    buffer = io.StringIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The browser draws the text, so it does not matter what matplotlib's own font lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        draw().savefig(buffer, format="svg", metadata=_NO_METADATA)
-    return _element(buffer.getvalue())
+        return _element(draw())
 
 
 def typeset(latex: str) -> str | None:
     """A formula as outlines, which need no font and no script. None if matplotlib's subset of LaTeX cannot set it."""
-    buffer, canvas = io.StringIO(), Figure(figsize=(0.1, 0.1))
+    canvas = Figure(figsize=(0.1, 0.1))
     canvas.text(0, 0, f"${latex}$", fontsize=12, math_fontfamily="cm")
     try:
         with matplotlib.rc_context(_STYLE | {"svg.fonttype": "path"}):
-            canvas.savefig(
-                buffer, format="svg", bbox_inches="tight", pad_inches=0.03, transparent=True, metadata=_NO_METADATA
-            )
+            return _element(canvas, bbox_inches="tight", pad_inches=0.03, transparent=True)
     except ValueError:
         return None
-    return _element(buffer.getvalue())
 
 
-def _element(svg: str) -> str:
+def _element(canvas: Figure, **options: Any) -> str:
+    buffer = io.StringIO()
+    canvas.savefig(buffer, format="svg", metadata=_NO_METADATA, **options)
+    svg = buffer.getvalue()
     return svg[svg.index("<svg") :]

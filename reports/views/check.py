@@ -12,14 +12,9 @@ from nashcheck.verify.backends.check import Check
 
 def document(check: Check) -> Document:
     game = check.game
-    return Document(
-        title(game),
-        "Nash equilibrium" if check.is_nash else "not a Nash equilibrium",
-        "good" if check.is_nash else "bad",
-        check.reason,
-        [*form_view(game).gaps(check), game_view.section(game)],
-        game.notes,
-    )
+    finding = "Nash equilibrium" if check.is_nash else "not a Nash equilibrium"
+    sections = [*form_view(game).gaps(check), game_view.section(game)]
+    return Document(title(game), finding, "good" if check.is_nash else "bad", check.reason, sections, game.notes)
 
 
 def json(check: Check) -> dict[str, Any]:

@@ -15,9 +15,8 @@ def description(game: AnyGame) -> str:
 
 
 def section(game: AnyGame) -> Section:
-    return Section(
-        "The game", [f"{description(game)}. Everyone maximises.", form_view(game).rules()], in_terminal=False
-    )
+    blocks = [f"{description(game)}. Everyone maximises.", form_view(game).rules()]
+    return Section("The game", blocks, in_terminal=False)
 
 
 def as_code(game: AnyGame) -> Code:

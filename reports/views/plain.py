@@ -17,10 +17,8 @@ def json(result: Result) -> dict[str, Any]:
 
 
 def document(result: Result) -> Document:
-    game, texts = (
-        getattr(result, "game", None),
-        {name: str(value).replace("'", "") for name, value in json(result).items()},
-    )
+    game = getattr(result, "game", None)
+    texts = {name: str(value).replace("'", "") for name, value in json(result).items()}
     rows = [[name, text if len(text) <= _LONGEST_CELL else "too long to show"] for name, text in texts.items()]
     return Document(
         type(result).__name__ + (f" of {title(game)}" if game else ""),

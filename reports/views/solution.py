@@ -6,7 +6,7 @@ from nashcheck.core.numbers import exact_text
 from nashcheck.core.words import count
 from nashcheck.reports.document import Document, Section
 from nashcheck.reports.forms.table import form_view
-from nashcheck.reports.phrases import reproduction, title
+from nashcheck.reports.phrases import jsonable, reproduction, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.verify.certificates.certificate import equilibrium_to_json
 from nashcheck.verify.solvers.solution import Solution
@@ -43,9 +43,7 @@ def json(solution: Solution) -> dict[str, Any]:
         "complete": solution.complete,
         "components": list(map(list, solution.components)),
         **({} if solution.value is None else {"value": exact_text(solution.value)}),
-        "continua": [
-            {"support": list(map(list, c.support)), "equations": list(c.equations)} for c in solution.continua
-        ],
+        "continua": [{"support": jsonable(c.support), "equations": list(c.equations)} for c in solution.continua],
         "method": solution.method,
         "stopped": solution.stopped,
         "notes": [*solution.game.notes, *solution.notes],

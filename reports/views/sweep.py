@@ -17,28 +17,21 @@ def _learner(labels: dict[str, str]) -> str:
 def document(sweep: Sweep) -> Document:
     games = list(dict.fromkeys(labels["game"] for labels, _ in sweep.cells))
     grid: dict[str, dict[str, str]] = {}
+    details, errors = [], []
     for labels, result in sweep.cells:
-        grid.setdefault(_learner(labels), {})[labels["game"]] = result.verdict
+        learner, game = _learner(labels), labels["game"]
+        grid.setdefault(learner, {})[game] = result.verdict
+        gap = number(median(run["nash_conv"] for run in result.runs)) if result.runs else ""
+        details.append([learner, game, gap, result.reason])
+        if result.verdict == "error":
+            errors.append(f"{learner} on {game}: {result.reason}")
     rows = [[learner, *(verdicts.get(game, "") for game in games)] for learner, verdicts in grid.items()]
-    details = (
-        [
-            _learner(labels),
-            labels["game"],
-            number(median(run["nash_conv"] for run in r.runs)) if r.runs else "",
-            r.reason,
-        ]
-        for labels, r in sweep.cells
-    )
-    errors = [
-        f"{_learner(labels)} on {labels['game']}: {r.reason}" for labels, r in sweep.cells if r.verdict == "error"
-    ]
     sections = [
         Section("Verdicts", [Table(["learner", *games], rows, verdicts=True)]),
         Section("Cells", [limited(["learner", "game", "median NashConv", "why"], details, len(sweep.cells))], False),
     ]
-    return Document(
-        sweep.title, count(len(sweep.cells), "cell"), "open" if errors else "good", sweep.reason, sections, errors[:10]
-    )
+    finding = count(len(sweep.cells), "cell")
+    return Document(sweep.title, finding, "open" if errors else "good", sweep.reason, sections, errors[:10])
 
 
 def json(sweep: Sweep) -> dict[str, Any]:

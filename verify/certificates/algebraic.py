@@ -52,9 +52,8 @@ def algebraic_payoffs(game: Game, claim: AlgebraicProfile) -> tuple[Element, ...
     """The payoffs, if the profile is an equilibrium. Otherwise raises ValueError, saying why not."""
     field = _Field(claim.polynomial, claim.root)
     rows = [[fmpq_poly(list(map(rational, entry))) % field.modulus for entry in row] for row in claim.profile]
-    if tuple(map(len, rows)) != game.shape or any(
-        field.sign(sum(row) - 1) or min(map(field.sign, row)) < 0 for row in rows
-    ):
+    improper = (field.sign(sum(row) - 1) or min(map(field.sign, row)) < 0 for row in rows)
+    if tuple(map(len, rows)) != game.shape or any(improper):
         raise ValueError("a strategy is not a probability distribution over the player's actions")
     payoffs = []
     for k, own in enumerate(rows):

@@ -78,9 +78,8 @@ def evaluate(chain: Sequence[Move], criterion: Criterion) -> tuple[Vector, Vecto
         for s, bias in zip(members, [fmpq(0), *rest], strict=True):
             gains[s], biases[s] = gain, bias
     if transient := sorted(set(states).difference(*classes)):
-        for s, gain in zip(
-            transient, _solve(chain, transient, [chain[s].onward(gains) for s in transient], 1), strict=True
-        ):
+        known = [chain[s].onward(gains) for s in transient]
+        for s, gain in zip(transient, _solve(chain, transient, known, 1), strict=True):
             gains[s] = gain
         known = [chain[s].reward - gains[s] + chain[s].onward(biases) for s in transient]
         for s, bias in zip(transient, _solve(chain, transient, known, 1), strict=True):
@@ -111,14 +110,8 @@ def optimise(process: Sequence[Sequence[Move]], criterion: Criterion, start: Seq
         reach = [[move.onward(payoffs) if criterion.averages else 0 for move in moves] for moves in process]
         better = _improved(actions, reach)
         if better == actions:
-            scores = [
-                [
-                    (first, move.reward + gamma * move.onward(potentials))
-                    for first, move in zip(firsts, moves, strict=True)
-                ]
-                for firsts, moves in zip(reach, process, strict=True)
-            ]
-            better = _improved(actions, scores)
+            worth = [[move.reward + gamma * move.onward(potentials) for move in moves] for moves in process]
+            better = _improved(actions, [list(zip(*both, strict=True)) for both in zip(reach, worth, strict=True)])
         if better == actions:
             return payoffs, actions
         actions = better
@@ -152,6 +145,5 @@ def best_response(game: StochasticGame, policy: Policy, player: int) -> Response
     values = [[fraction(move.reward + gamma * move.onward(potentials)) for move in moves] for moves in process]
     rows = [policy[state.name][player] for state in game.states]
     best, actions = optimise(process, game.criterion, [row.index(max(row)) for row in rows])
-    return Response(
-        list(map(fraction, own)), [fraction(b - o) for b, o in zip(best, own, strict=True)], actions, values
-    )
+    gaps = [fraction(b - o) for b, o in zip(best, own, strict=True)]
+    return Response(list(map(fraction, own)), gaps, actions, values)

@@ -109,9 +109,7 @@ class Findings:
             self.equilibria[profile] = equilibrium
         return equilibrium is not None
 
-    def offer_pure(self, game: Game, actions: list[int]) -> bool:
+    def offer_pure(self, game: Game, actions: list[int]) -> None:
         zero, one = Fraction(0), Fraction(1)
-        rows = zip(actions, game.shape, strict=True)
-        return self.offer(
-            game, tuple(tuple(one if a == action else zero for a in range(count)) for action, count in rows)
-        )
+        rows = (tuple(one if a == actions[k] else zero for a in range(size)) for k, size in enumerate(game.shape))
+        self.offer(game, tuple(rows))

@@ -2,12 +2,14 @@
 
 import io
 import sys
-from collections.abc import Callable
 
 import typer
 
-from nashcheck.cli import dynamics, equilibria, learning, testing
+from nashcheck.cli.dynamics import stability, tune
+from nashcheck.cli.equilibria import catalogue, check, recheck, solve
+from nashcheck.cli.learning import verify
 from nashcheck.cli.output import complain
+from nashcheck.cli.testing import audit, falsify, sweep
 from nashcheck.core.errors import InputError
 
 app = typer.Typer(
@@ -18,20 +20,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "solve": equilibria.solve,
-    "check": equilibria.check,
-    "recheck": equilibria.recheck,
-    "verify": learning.verify,
-    "stability": dynamics.stability,
-    "tune": dynamics.tune,
-    "falsify": testing.falsify,
-    "sweep": testing.sweep,
-    "audit": testing.audit,
-    "list": equilibria.catalogue,
-}
-for name, command in _COMMANDS.items():
-    app.command(name)(command)
+for command in (solve, check, recheck, verify, stability, tune, falsify, sweep, audit):
+    app.command()(command)
+app.command("list")(catalogue)
 
 
 def main() -> None:

@@ -22,13 +22,9 @@ def solve(
 ) -> None:
     """Compute the equilibria of a game. Ctrl-C returns those found so far."""
     with progress_line() as progress:
+        loaded = nashcheck.load(game, discount=discount)
         solution = nashcheck.solve(
-            nashcheck.load(game, discount=discount),
-            one=one,
-            starts=starts,
-            time_limit=time_limit,
-            certificate=certificate,
-            progress=progress,
+            loaded, one=one, starts=starts, time_limit=time_limit, certificate=certificate, progress=progress
         )
     finish(solution, json, report)
 
@@ -41,8 +37,7 @@ def check(
     report: Report = None,
 ) -> None:
     """Give each player's exact gap and best deviation at a profile."""
-    result = nashcheck.check(nashcheck.load(game, discount=discount), profile)
-    finish(result, json, report)
+    finish(nashcheck.check(nashcheck.load(game, discount=discount), profile), json, report)
 
 
 def recheck(
@@ -51,8 +46,7 @@ def recheck(
     report: Report = None,
 ) -> None:
     """Validate a certificate with the independent checker alone."""
-    result = nashcheck.recheck(certificate)
-    finish(result, json, report)
+    finish(nashcheck.recheck(certificate), json, report)
 
 
 def catalogue(json: Json = False, report: Report = None) -> None:

@@ -60,10 +60,8 @@ class Elimination:
         else:
             raise TimeoutError
         for factor, _ in sympy.Poly(last, _THETA).factor_list()[1]:
-            reduced = (
-                sympy.Poly(entry, _THETA, domain="QQ").rem(factor)
-                for entry in sympy.flatten(self.support.profile(coordinates))
-            )
+            chances = sympy.flatten(self.support.profile(coordinates))
+            reduced = (sympy.Poly(chance, _THETA, domain="QQ").rem(factor) for chance in chances)
             entries = (tuple(Fraction(c.p, c.q) for c in entry.all_coeffs()[::-1]) for entry in reduced)
             profile = tuple(tuple(next(entries) for _ in range(count)) for count in self.support.game.shape)
             whole = tuple(int(c) for c in factor.clear_denoms()[1].all_coeffs()[::-1])

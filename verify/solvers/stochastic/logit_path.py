@@ -75,7 +75,7 @@ class LogitPath:
     def point_at(self, precision: float, watch: Watch) -> Guess | None:
         """Where the path first reaches this λ, to the accuracy of floats. None if it is lost before."""
         goal = math.log1p(precision)
-        for before, after in pairwise(self._steps(watch, 10**5)):
+        for before, after in pairwise(self.points(watch, 10**5)):
             if after[-1] >= goal:
                 point = before + (after - before) * (goal - before[-1]) / (after[-1] - before[-1])
                 for _ in range(6):
@@ -85,11 +85,8 @@ class LogitPath:
                 return self.decode(point)
         return None
 
-    def points(self, watch: Watch, most_steps: int) -> Iterator[Guess]:
+    def points(self, watch: Watch, most_steps: int) -> Iterator[Floats]:
         """A point for each step. The iteration ends early if the path is lost."""
-        return map(self.decode, self._steps(watch, most_steps))
-
-    def _steps(self, watch: Watch, most_steps: int) -> Iterator[Floats]:
         point = np.r_[self.log_prior, self.equations.values_of(np.exp(self.log_prior)), 0]
         start = self._land(point, np.eye(1, len(point), len(point) - 1)[0])
         if start is None:

@@ -62,8 +62,8 @@ def _by_value_iteration(equations: Equations, random: np.random.Generator, watch
 
 def _from_prior(equations: Equations, log_prior: Floats, most_steps: int, watch: Watch) -> Iterator[Guess]:
     """A point of the logit path each time that the precision has doubled."""
-    next_try = 8.0
-    for guess in LogitPath(equations, log_prior).points(watch, most_steps):
+    path, next_try = LogitPath(equations, log_prior), 8.0
+    for guess in map(path.decode, path.points(watch, most_steps)):
         if guess.precision >= next_try:
             next_try = 2 * guess.precision
             yield guess
