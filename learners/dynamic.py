@@ -264,7 +264,7 @@ class DynamicExperiment(Experiment):
         state = np.ascontiguousarray(np.vstack([start, np.ones((4, start.shape[1])), parameters]))
         state[kernel.KNOWN] = 0
         players = len(self.game.players)
-        # At least 16 stretches, so that the log odds are seen often enough.
+        # At least 16 stretches, so that the scores are seen often enough.
         widest = max(len(everyone), self.tables.shape[1] // min(self.game.shape))
         length = max(1, min(_STRETCH_NUMBERS // widest, steps // 16))
         joint, played = np.empty(widest), np.empty(players, dtype=np.int64)
@@ -278,10 +278,11 @@ class DynamicExperiment(Experiment):
             )  # fmt: skip
             if taken:
                 with np.errstate(over="ignore"):
-                    log_odds = (state[kernel.Z] / state[kernel.TEMPERATURE])[everyone]
+                    scores = (state[kernel.Z] / state[kernel.TEMPERATURE])[everyone]
                 shown = policies[:, :taken] if self.populations == players else policies[everyone, :taken]
                 reached = np.arange(done + 1, done + taken + 1)
-                yield Stretch(reached, shown, log_odds if self.choice.tempered else None)
+                held = state[[kernel.Z, kernel.R]]
+                yield Stretch(reached, shown, scores=None if self.choice.direct else scores, state=held)
             if taken < count:
                 raise DivergenceError(done + taken + 1)
 

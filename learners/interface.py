@@ -22,15 +22,17 @@ Feedback: TypeAlias = Literal["expected", "bandit"]
 class Stretch:
     """Part of a run. Column j of `policies` holds everyone's probabilities, end to end, after step `steps[j]`.
 
-    `log_odds` is the last column's logarithm, up to a constant for each player, from learners whose probabilities can
-    underflow to 0 and still come back. `estimates[j, k]` holds what player k believes, in the game's units: its average
-    reward, and then the value of each state.
+    `estimates[j, k]` holds what player k believes, in the game's units: its average reward, and then the value of each
+    state. The rest is the learner's state after the last column, as far as it can be read. `scores` has one for each
+    slot, which shows an action catching up while the policy stands still. `state` is all that the learner holds: a
+    rule's rows z and r in the experiment's units, or a digest of a class's attributes.
     """
 
     steps: Indices
     policies: Floats
-    log_odds: Floats | None = None
     estimates: Floats | None = None
+    scores: Floats | None = None
+    state: Floats | None = None
 
 
 def checkpoints(steps: int) -> Indices:

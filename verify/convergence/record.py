@@ -78,7 +78,7 @@ class Record:
             self.estimates.append(stretch.estimates[stops - 1])
         if stretch.steps[-1] >= self.steps / 2:
             ends = stretch.policies[:, [int(np.searchsorted(stretch.steps, self.steps / 2)), -1]].T
-            seen = [stretch.log_odds] if stretch.log_odds is not None else np.log(np.maximum(ends, 1e-300))
+            seen = [stretch.scores] if stretch.scores is not None else np.log(np.maximum(ends, 1e-300))
             self.log_odds = [(self.log_odds or seen)[0], seen[-1]]
         if self._path_room > 0 and stretch.steps[0] < self.steps / 2:
             self._extend_path(stretch.policies)
