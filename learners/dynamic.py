@@ -228,8 +228,12 @@ class DynamicExperiment(Experiment):
             raise InputError("known must be a share from 0 to 1, or an array with the shape of the payoffs.")
         return np.asarray(float(known.item()) * self.tables[k])
 
+    def exact_parameters(self, k: int) -> dict[str, Fraction]:
+        """Population k's, in its own units."""
+        return {name: v / self.units[k] if name in self._scaled else v for name, v in self.values[k].items()}
+
     def _rule_parameters(self, k: int) -> dict[str, float]:
-        floats = {name: float(v / self.units[k] if name in self._scaled else v) for name, v in self.values[k].items()}
+        floats = {name: float(v) for name, v in self.exact_parameters(k).items()}
         if self.choice.tempered and not floats["temperature"]:
             raise OverflowError
         return floats

@@ -13,8 +13,13 @@ from nashcheck.games.formats.game_json import game_from_json, game_to_json
 from nashcheck.games.formats.json_text import Schema, dump_json, parse_json, validated
 from nashcheck.verify.certificates.claim import Claim, as_text
 from nashcheck.verify.certificates.equilibrium import AlgebraicClaim, Equilibrium, PotentialsClaim, RationalClaim
+from nashcheck.verify.certificates.learning.average import AverageClaim
+from nashcheck.verify.certificates.learning.contraction import ContractionClaim
+from nashcheck.verify.certificates.learning.pure_limit import PureLimitClaim
+from nashcheck.verify.certificates.learning.summable import SummableClaim
 
 CLAIMS: dict[str, type[Claim]] = {kind.tag: kind for kind in (RationalClaim, AlgebraicClaim, PotentialsClaim)}
+CLAIMS |= {kind.tag: kind for kind in (ContractionClaim, PureLimitClaim, SummableClaim, AverageClaim)}
 
 
 class _Certificate(Schema):

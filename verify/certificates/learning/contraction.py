@@ -1,0 +1,199 @@
+"""The claim that a run has ended in a ball in which its update contracts.
+
+Let T(y) = y + h F(y) in the coordinates of `chart`, with h at least the next step size, and let |v| be the Euclidean
+length of P v. Suppose that on the ball |y - c| <= R the derivative of T has norm at most q < 1, and that
+|T(c) - c| <= (1 - q) R. Then T maps the ball into itself, and has one fixed point there, within |T(c) - c| / (1 - q) of
+c (Banach). A step of size t h with t <= 1 is (1 - t) y + t T(y), which keeps the ball and the fixed point, and shrinks
+distances by 1 - t (1 - q). So if the steps sum to infinity, every state in the ball tends to that point.
+
+The limit is an equilibrium if an exact one is a zero of F in the ball. It is not one if, all over its enclosure, an
+action with positive probability earns less than another.
+"""
+
+from dataclasses import dataclass
+
+from flint import arb, arb_mat, ctx, fmpq
+
+from nashcheck.games.base import AnyGame
+from nashcheck.verify.certificates.claim import Number, Numbers, Rows
+from nashcheck.verify.certificates.decision_process import rational
+from nashcheck.verify.certificates.equilibrium import certify_rational
+from nashcheck.verify.certificates.learning.chart import Chart, Play
+from nashcheck.verify.certificates.learning.duals import Dual, plain
+from nashcheck.verify.certificates.learning.formulas import Algebra
+from nashcheck.verify.certificates.learning.update import PRECISION, Row, RunClaim, Update
+
+MOST_COORDINATES = 100
+# Each doubles the digits of the centre, from those of a float to about PRECISION.
+_NEWTON_STEPS = 3
+
+
+@dataclass(frozen=True)
+class ContractionClaim(RunClaim):
+    """P is the `preconditioner`, R the `radius` and q the `factor`. c is `centre`, refined by Newton's method.
+
+    The verdict `converges` needs the `equilibrium`, and the `rest_memory` there, each with a row for each rule.
+    """
+
+    tag = "contraction"
+    supports: tuple[tuple[int, ...], ...]
+    centre: Numbers
+    preconditioner: Rows
+    radius: Number
+    factor: Number
+    equilibrium: Rows | None = None
+    rest_memory: Rows | None = None
+
+    def check(self, game: AnyGame) -> None:
+        ball = Ball(self, game)
+        ball.check_verdict(self)
+        ball.check_state(self)
+
+
+class Ball:
+    """Exists only if the update contracts in it. Runs that end in the same ball can share this part of the check."""
+
+    def __init__(self, claim: ContractionClaim, game: AnyGame) -> None:
+        self.update = update = Update(claim, game)
+        if update.power > 1:
+            raise ValueError("the steps have a finite sum")
+        self.chart = Chart(update, claim.supports, update.rows(claim.memory), update.largest_step(claim.steps))
+        size, h = self.chart.size, self.chart.h
+        if not 0 < size <= MOST_COORDINATES:
+            raise ValueError(f"the update must have from 1 to {MOST_COORDINATES} coordinates")
+        if {len(claim.centre), len(claim.preconditioner), *map(len, claim.preconditioner)} != {size}:
+            raise ValueError(f"the centre and the preconditioner need {size} coordinates")
+        if claim.radius <= 0 or not 0 <= claim.factor < 1:
+            raise ValueError("the radius must be positive, and the factor from 0 to below 1")
+        self.radius, q = rational(claim.radius), rational(claim.factor)
+        with ctx.workprec(PRECISION):
+            self.matrix = arb_mat([list(map(rational, row)) for row in claim.preconditioner])
+            identity = arb_mat(size, size) + 1
+            try:
+                self.inverse = self.matrix.inv()
+                self.centre = self._refined(claim.centre, identity)
+            except ZeroDivisionError:
+                raise ValueError("the preconditioner, or the derivative at the centre, is singular") from None
+            # Gradients are taken with respect to P y, in which the norm is Euclidean.
+            box = self._box(arb(self.radius))
+            play = self.chart.play([Dual(y, arb_mat([row])) for y, row in zip(box, self.inverse.tolist(), strict=True)])
+            slopes = arb_mat([rate.slope.entries() for rate in play.rates])
+            derivative = identity + self.matrix * slopes * arb(h)
+            _require_positive_definite(identity * arb(q * q) - derivative.transpose() * derivative)
+            residual = [rate.value for rate in self.chart.play(list(map(plain, self.centre))).rates]
+            self.error = self._norm(residual) * h / (1 - q)
+            _require(self.error < self.radius, "the ball is not shown to map into itself")
+            if update.direct:
+                self._check_simplex(play, slopes * self.matrix)
+
+    def _refined(self, centre: Numbers, identity: arb_mat) -> list[arb]:
+        """Any point would be sound. An accurate one encloses the limit tightly."""
+        y = [arb(rational(value)).mid() for value in centre]
+        for _ in range(_NEWTON_STEPS):
+            rates = self.chart.play(
+                [Dual(v, arb_mat([row])) for v, row in zip(y, identity.tolist(), strict=True)]
+            ).rates
+            slopes = arb_mat([rate.slope.entries() for rate in rates]).mid()
+            step = slopes.solve(arb_mat([[rate.value.mid()] for rate in rates]))
+            y = [(value - change).mid() for value, change in zip(y, step.entries(), strict=True)]
+        return y
+
+    def _norm(self, vector: list[arb]) -> arb:
+        """An upper bound."""
+        return _length((self.matrix * arb_mat([[value] for value in vector])).entries())
+
+    def _box(self, radius: arb) -> list[arb]:
+        """Holds every point within `radius` of the centre."""
+        widths = (radius * _length(row) for row in self.inverse.tolist())
+        return [value + arb(0, 1) * width for value, width in zip(self.centre, widths, strict=True)]
+
+    def _require_inside(self, point: list[arb], what: str) -> None:
+        distance = self._norm([value - centre for value, centre in zip(point, self.centre, strict=True)])
+        _require(distance < self.radius, f"{what} is not in the ball")
+
+    def _check_simplex(self, play: Play, jacobian: arb_mat) -> None:
+        """Where the scores are the policy, the choice map must act as the chart has it."""
+        for block, x, dz in zip(self.chart.blocks, play.x, play.dz, strict=True):
+            rule = block.rule
+            for i in range(rule.count):
+                if i in block.support:
+                    _require(x[i].value > 0, "the ball reaches the edge of the simplex")
+                elif self.update.choice == "projection":
+                    _require(dz[i].value < 0, "an action outside the support may come into play")
+                else:
+                    # Its next probability is 0 where this one is, and rises with it, so is never negative.
+                    algebra, own = Algebra(rule), block.first + block.actions.index(i)
+                    face = algebra.policy(rule.count, block.support[0], unplayed=i)
+                    r, u = algebra.row("r", rule.count), algebra.row("u", rule.count)
+                    stays = rule.rates(algebra.number, algebra.symbol("h"), z=face, r=r, x=face, u=u)[0][i] == 0
+                    rises = x[i].value.contains(0) and 1 + jacobian[own, own] * self.chart.h > 0
+                    _require(stays and rises, "a probability outside the support may become negative")
+
+    def check_state(self, claim: ContractionClaim) -> None:
+        with ctx.workprec(PRECISION):
+            self._require_inside(self.chart.coordinates(*self.update.state(claim)), "the state")
+
+    def check_verdict(self, claim: ContractionClaim) -> None:
+        with ctx.workprec(PRECISION):
+            if claim.verdict == "converges" and claim.equilibrium and claim.rest_memory:
+                self._check_equilibrium(claim.equilibrium, self.update.rows(claim.rest_memory))
+            elif claim.verdict == "converges-elsewhere" and claim.equilibrium is None and claim.rest_memory is None:
+                play = self.chart.play(list(map(plain, self._box(self.error))))
+                tempted = (
+                    chance.value > 0 and other.value > own.value
+                    for x, u in zip(play.x, play.u, strict=True)
+                    for chance, own in zip(x, u, strict=True)
+                    for other in u
+                )
+                _require(any(tempted), "the limit may be an equilibrium")
+            else:
+                raise ValueError("an equilibrium and the memory there go with the verdict converges, and only with it")
+
+    def _check_equilibrium(self, equilibrium: Rows, memory: list[Row]) -> None:
+        update, policies = self.update, self.update.rows(equilibrium)
+        if not certify_rational(update.game, tuple(update.for_everyone(equilibrium))):
+            raise ValueError("the stated limit is not an equilibrium")
+        point: list[arb] = []
+        for k, (block, x, r) in enumerate(zip(self.chart.blocks, policies, memory, strict=True)):
+            if {i for i, chance in enumerate(x) if chance} != set(block.support):
+                raise ValueError("the equilibrium has another support")
+            if not block.rule.moves and "r" in block.rule.reads and r != self.chart.memory[k]:
+                raise ValueError("the memory is constant, and so must be the same at the limit")
+            algebra, reference = Algebra(block.rule), block.support[0]
+            number, odds = algebra.number, [chance / x[reference] for chance in x]
+            # The level of a softmax's scores is taken to be 0. Their logarithms stay symbols, unless they are 0.
+            z = [
+                number(p) if update.direct else number(w).log() * update.temperatures[k]
+                for p, w in zip(x, odds, strict=True)
+            ]
+            rows = {"r": r, "x": x, "u": update.payoffs(k, policies)}
+            lifted = {letter: list(map(number, row)) for letter, row in rows.items()}
+            dz, dr = block.rule.rates(number, number(self.chart.h), z=z, **lifted)
+            # Proportional rates that are equal on the support are 0: they are 0 elsewhere, and sum to 0.
+            zeros = [*(dz[i] - dz[reference] for i in block.support), *[dz[reference]] * block.has_level, *dr]
+            _require(all(rate == 0 for rate in zeros), "the equilibrium is not shown to be a rest point")
+            point += [arb(x[i]) if update.direct or not x[i] else arb(odds[i]).log() for i in block.actions]
+            point += map(arb, [fmpq(0)] * block.has_level + r * block.rule.moves)
+        self._require_inside(point, "the equilibrium")
+
+
+def _require(proved: bool, problem: str) -> None:
+    """A comparison of balls is true only if it is proved."""
+    if not proved:
+        raise ValueError(problem)
+
+
+def _length(vector: list[arb]) -> arb:
+    """An upper bound."""
+    return sum((value.abs_upper() ** 2 for value in vector), arb(0)).sqrt()
+
+
+def _require_positive_definite(matrix: arb_mat) -> None:
+    """For every symmetric matrix in these balls, by the pivots of Gaussian elimination."""
+    rows = matrix.tolist()
+    while True:
+        (pivot, *top), *others = rows
+        _require(pivot > 0, "the update is not shown to contract throughout the ball")
+        if not others:
+            return
+        rows = (arb_mat([row[1:] for row in others]) - arb_mat([[v / pivot] for v in top]) * arb_mat([top])).tolist()

@@ -1,0 +1,142 @@
+"""Exact rational functions of named symbols: for identities, and for bounds in which like terms have cancelled.
+
+An exponential or a logarithm is one more symbol, named by its argument. An identity in the symbols is then true of the
+real functions too, wherever they are defined.
+"""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TypeAlias
+
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+
+from nashcheck.verify.certificates.learning.program import Program
+
+Interval: TypeAlias = tuple[fmpq, fmpq]
+Operand: TypeAlias = "Formula | fmpq | int"
+# A short program can write a huge polynomial, so each result is held to these, the terms before it is formed.
+_MOST_TERMS, _MOST_DEGREE, _MOST_BITS = 100_000, 32, 100_000
+_TOO_LARGE = "the rule's formulas are too large"
+
+
+class Algebra:
+    """Has symbols enough to run `rule` twice. `singular` gathers each divisor and each argument of a logarithm."""
+
+    def __init__(self, rule: Program) -> None:
+        self.ring = fmpq_mpoly_ctx.get(("s", 6 * rule.count + 2 * rule.functions + 4), "lex")
+        self.one = self.ring.constant(1)
+        self.names: list[str] = []
+        self.singular: list[Formula] = []
+
+    def number(self, value: fmpq | int) -> "Formula":
+        return Formula(self, self.one * value, self.one)
+
+    def symbol(self, name: str) -> "Formula":
+        if name not in self.names:
+            self.names.append(name)
+        return Formula(self, self.ring.gen(self.names.index(name)), self.one)
+
+    def row(self, letter: str, count: int) -> list["Formula"]:
+        return [self.symbol(f"{letter}{i}") for i in range(count)]
+
+    def policy(self, count: int, dependent: int, unplayed: int | None = None) -> list["Formula"]:
+        """The symbols x0, x1, ..., with one of them replaced by what the others leave of 1."""
+        x = [self.number(0) if i in (dependent, unplayed) else self.symbol(f"x{i}") for i in range(count)]
+        x[dependent] = self.number(1) - sum(x)
+        return x
+
+
+class Formula:
+    """`top / bottom` in lowest terms, with a monic `bottom`, so that equal functions are written alike."""
+
+    def __init__(self, algebra: Algebra, top: fmpq_mpoly, bottom: fmpq_mpoly) -> None:
+        if not bottom.is_one():
+            common = top.gcd(bottom) * bottom.leading_coefficient()
+            top, bottom = top / common, bottom / common
+        for part in (top, bottom):
+            bits = max((coefficient.height_bits() for coefficient in part.coeffs()), default=0)
+            if part.total_degree() > _MOST_DEGREE or bits > _MOST_BITS:
+                raise ValueError(_TOO_LARGE)
+        self.algebra, self.top, self.bottom = algebra, top, bottom
+
+    def _lifted(self, other: Operand) -> "Formula":
+        other = other if isinstance(other, Formula) else self.algebra.number(other)
+        if max(len(self.top), len(self.bottom)) * max(len(other.top), len(other.bottom)) > _MOST_TERMS:
+            raise ValueError(_TOO_LARGE)
+        return other
+
+    def __add__(self, other: Operand) -> "Formula":
+        other = self._lifted(other)
+        if self.bottom == other.bottom:
+            return Formula(self.algebra, self.top + other.top, self.bottom)
+        return Formula(self.algebra, self.top * other.bottom + other.top * self.bottom, self.bottom * other.bottom)
+
+    def __sub__(self, other: Operand) -> "Formula":
+        return self + other * -1
+
+    def __mul__(self, other: Operand) -> "Formula":
+        other = self._lifted(other)
+        return Formula(self.algebra, self.top * other.top, self.bottom * other.bottom)
+
+    def __truediv__(self, other: "Formula") -> "Formula":
+        if self._lifted(other) == 0:
+            raise ValueError("the update divides by zero")
+        self.algebra.singular.append(other)
+        return Formula(self.algebra, self.top * other.bottom, self.bottom * other.top)
+
+    __radd__ = __add__
+
+    def __eq__(self, other: object) -> bool:
+        other = self._lifted(other)
+        return bool(self.top == other.top and self.bottom == other.bottom)
+
+    def exp(self) -> "Formula":
+        return self.algebra.number(1) if self == 0 else self.algebra.symbol(f"exp({self.top})/({self.bottom})")
+
+    def log(self) -> "Formula":
+        self.algebra.singular.append(self)
+        return self.algebra.number(0) if self == 1 else self.algebra.symbol(f"log({self.top})/({self.bottom})")
+
+    def derivative(self, name: str) -> "Formula":
+        index, top, bottom = self.algebra.names.index(name), self.top, self.bottom
+        if len(top) * len(bottom) ** 2 > _MOST_TERMS:
+            raise ValueError(_TOO_LARGE)
+        return Formula(self.algebra, top.derivative(index) * bottom - top * bottom.derivative(index), bottom * bottom)
+
+    @property
+    def constant(self) -> fmpq | None:
+        """Its value, if it depends on no symbol."""
+        return sum(self.top.coeffs(), fmpq(0)) if self.top.is_constant() and self.bottom.is_one() else None
+
+    @cached_property
+    def terms(self) -> list[list[tuple[fmpq, list[str]]]]:
+        """Those of the top, and of the bottom: each a coefficient and its factors."""
+        names = self.algebra.names
+        return [
+            [(c, [name for name, n in zip(names, ns, strict=False) for _ in range(n)]) for ns, c in part.terms()]
+            for part in (self.top, self.bottom)
+        ]
+
+    def bounds(self, box: Mapping[str, Interval]) -> Interval:
+        """By exact interval arithmetic. Raises ValueError if the box lacks a symbol, or may hold a pole."""
+        top, (low, high) = (_sum_bounds(terms, box) for terms in self.terms)
+        if low <= 0 <= high:
+            raise ValueError("the update may divide by zero")
+        return _product(top, (1 / high, 1 / low))
+
+
+def _sum_bounds(terms: list[tuple[fmpq, list[str]]], box: Mapping[str, Interval]) -> Interval:
+    low = high = fmpq(0)
+    for coefficient, factors in terms:
+        term = (coefficient, coefficient)
+        for name in factors:
+            if name not in box:
+                raise ValueError(f"the rule depends on {name}, which is not bounded here")
+            term = _product(term, box[name])
+        low, high = low + term[0], high + term[1]
+    return low, high
+
+
+def _product(first: Interval, second: Interval) -> Interval:
+    corners = [a * b for a in first for b in second]
+    return min(corners), max(corners)

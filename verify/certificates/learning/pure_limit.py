@@ -1,0 +1,113 @@
+"""The claim that a run tends to a pure profile, from a neighbourhood that it never leaves.
+
+The neighbourhood is where each player's chosen action has at least its present probability. Suppose that
+all over it, and for every memory and step size to come, the chosen action's rate exceeds each other's by some δ > 0:
+
+    softmax, argmax   its lead in score grows by h δ a step
+    projection        its probability grows by h δ / 2, or reaches 1
+    proportional      rates are per unit of probability, and at least -1/h; its log odds grow by a multiple of h
+    positive part     instead, its score is positive and never falls, while each other falls by h δ
+
+Then its probability never falls, so play stays in the neighbourhood, and tends to 1 if the steps sum to infinity.
+
+A memory must be an average, dr = b (target - r) with 0 <= h b <= 1, so that it stays between its present value and
+the bounds of its target. All bounds are exact. Payoffs enter as the chosen action's, v, and each other's shortfall g.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
+from typing import NamedTuple
+
+from flint import fmpq
+
+from nashcheck.games.base import AnyGame
+from nashcheck.verify.certificates.equilibrium import certify_rational
+from nashcheck.verify.certificates.learning.formulas import Algebra, Formula, Interval
+from nashcheck.verify.certificates.learning.program import Program
+from nashcheck.verify.certificates.learning.update import ChoiceName, Row, RunClaim, Update
+
+
+@dataclass(frozen=True)
+class PureLimitClaim(RunClaim):
+    """`actions` has the chosen action for each rule."""
+
+    tag = "pure-limit"
+    actions: tuple[int, ...]
+
+    def check(self, game: AnyGame) -> None:
+        update = Update(self, game)
+        (scores, memory), h = update.state(self), update.largest_step(self.steps)
+        if update.power > 1:
+            raise ValueError("the steps have a finite sum")
+        if len(self.actions) != len(scores) or any(
+            a not in range(len(z)) for a, z in zip(self.actions, scores, strict=True)
+        ):
+            raise ValueError("each rule needs one of its actions")
+        least = [_least(update, k, scores[k], action) for k, action in enumerate(self.actions)]
+        for k, (table, action) in enumerate(zip(update.tables, self.actions, strict=True)):
+            box = {"h": (h if update.power == 0 else fmpq(0), h)}
+            box["v"] = update.payoff_bounds(k, table[action : action + 1], least)[0]
+            for i, shortfall in enumerate(update.payoff_bounds(k, table[action : action + 1] - table, least)):
+                box[f"g{i}"], box[f"x{i}"] = shortfall, (fmpq(0), 1 - least[k][action])
+            _conditions(update.rules[k], update.choice, action).check(box, memory[k])
+        limit = [tuple(Fraction(i == a) for i in range(len(z))) for a, z in zip(self.actions, scores, strict=True)]
+        if bool(certify_rational(update.game, tuple(update.for_everyone(limit)))) != (self.verdict == "converges"):
+            raise ValueError("the verdict is not that of the limit")
+
+
+def _least(update: Update, k: int, z: Row, action: int) -> Row:
+    if update.choice == "argmax":
+        if z.index(max(z)) != action:
+            raise ValueError("the action is not the one that is played")
+        share = fmpq(1)
+    elif update.choice == "positive part":
+        if z[action] <= 0:
+            raise ValueError("the action's score is not positive")
+        share = z[action] / sum(score for score in z if score > 0)
+    else:
+        share = update.least_probability(k, z, action, fmpq(0))
+        if update.choice == "proportional" and share == 0:
+            raise ValueError("the action is never played")
+    return [share * int(i == action) for i in range(len(z))]
+
+
+class _Conditions(NamedTuple):
+    targets: list[Formula]
+    positive: list[Formula]
+    not_negative: list[Formula]
+    not_zero: list[Formula]
+
+    def check(self, box: dict[str, Interval], memory: Row) -> None:
+        ends = [target.bounds(box) for target in self.targets] or [(r, r) for r in memory]
+        box |= {f"r{i}": (min(low, memory[i]), max(high, memory[i])) for i, (low, high) in enumerate(ends)}
+        if any(low <= 0 <= high for low, high in (divisor.bounds(box) for divisor in self.not_zero)):
+            raise ValueError("the update may divide by zero")
+        if any(formula.bounds(box)[0] <= 0 for formula in self.positive):
+            raise ValueError("the action is not shown to gain on the others throughout the neighbourhood")
+        if any(formula.bounds(box)[0] < 0 for formula in self.not_negative):
+            raise ValueError("a step may overshoot")
+
+
+@lru_cache(maxsize=256)
+def _conditions(rule: Program, choice: ChoiceName, action: int) -> _Conditions:
+    if rule.functions:
+        raise ValueError("the rule is not a rational function")
+    algebra, count = Algebra(rule), rule.count
+    one, h, x, r = algebra.number(1), algebra.symbol("h"), algebra.policy(count, action), algebra.row("r", count)
+    u = [algebra.symbol("v") - shortfall * int(i != action) for i, shortfall in enumerate(algebra.row("g", count))]
+    z = x if choice in ("proportional", "projection") else algebra.row("z", count)
+    dz, dr = rule.rates(algebra.number, h, z=z, r=r, x=x, u=u)
+    found = _Conditions([], [], [], [divisor for divisor in algebra.singular if divisor != h])
+    for i, rate in enumerate(dr):
+        b = rate.derivative(f"r{i}") * -1
+        found.targets.append(r[i] + rate / b)
+        found.not_negative.extend([h * b, one - h * b])
+    if choice == "proportional":
+        dz = [rate / chance for rate, chance in zip(dz, x, strict=True)]
+        found.not_negative.extend(one + h * rate for rate in dz)
+    if choice == "positive part":
+        found.not_negative.append(dz[action])
+    ahead = algebra.number(0) if choice == "positive part" else dz[action]
+    found.positive.extend(ahead - rate for i, rate in enumerate(dz) if i != action)
+    return found

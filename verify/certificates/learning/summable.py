@@ -1,0 +1,61 @@
+"""The claim that a run's steps are too short to take it to an equilibrium.
+
+Let the remaining steps sum to at most S, and let no rate exceed M in size while each score and memory is within D of
+where it is. If S M <= D they stay there, and their moves have a finite sum, so the state has a limit. (A projection can
+double a move.) That limit is not an equilibrium if, all over the box, an action with positive probability earns less
+than another. A softmax of finite scores gives every action a positive probability.
+"""
+
+from dataclasses import dataclass
+
+from flint import arb, ctx, fmpq
+
+from nashcheck.games.base import AnyGame
+from nashcheck.verify.certificates.claim import Number
+from nashcheck.verify.certificates.decision_process import rational
+from nashcheck.verify.certificates.learning.duals import Dual, plain
+from nashcheck.verify.certificates.learning.update import PRECISION, Row, RunClaim, Update
+
+
+@dataclass(frozen=True)
+class SummableClaim(RunClaim):
+    """D is the `travel`."""
+
+    tag = "summable"
+    travel: Number
+
+    def check(self, game: AnyGame) -> None:
+        update, travel = Update(self, game), rational(self.travel)
+        (scores, memory), h = update.state(self), update.largest_step(self.steps)
+        if update.power <= 1 or travel <= 0 or self.verdict != "converges-elsewhere":
+            raise ValueError(
+                "this needs steps with a finite sum, a positive travel and the verdict converges-elsewhere"
+            )
+        if not (update.direct or update.choice == "softmax"):
+            raise ValueError("the choice map is not continuous")
+        least = [[update.least_probability(k, z, i, travel) for i in range(len(z))] for k, z in enumerate(scores)]
+        if update.choice == "proportional" and min(map(min, least)) == 0:
+            raise ValueError("a probability may become negative")
+        # The next step, and the integral of the schedule from there on.
+        remaining = h * (1 + (self.steps + update.offset) / (update.power - 1))
+        fastest = travel / remaining / (2 if update.choice == "projection" else 1)
+        with ctx.workprec(PRECISION):
+            for k, rule in enumerate(update.rules):
+                z, r = ([_between(v - travel, v + travel) for v in row] for row in (scores[k], memory[k]))
+                x = [_between(low, low + 1 - sum(least[k])) for low in least[k]]
+                u = [_between(*ends) for ends in update.payoff_bounds(k, update.tables[k], least)]
+                r = r if rule.moves else list(map(plain, memory[k]))
+                dz, dr = rule.rates(plain, _between(fmpq(0), h), z=x if update.direct else z, r=r, x=x, u=u)
+                if not all(abs(rate.value) < fastest for rate in dz + dr):
+                    raise ValueError("the state may travel further")
+        if not any(_is_tempted(update, k, least) for k in range(len(scores))):
+            raise ValueError("the limit may be an equilibrium")
+
+
+def _between(low: fmpq, high: fmpq) -> Dual:
+    return plain(arb(low).union(arb(high)))
+
+
+def _is_tempted(update: Update, k: int, least: list[Row]) -> bool:
+    table, played = update.tables[k], [i for i, low in enumerate(least[k]) if low > 0 or update.choice == "softmax"]
+    return any(low > 0 for i in played for low, _ in update.payoff_bounds(k, table - table[i : i + 1], least))
