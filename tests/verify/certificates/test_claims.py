@@ -78,7 +78,7 @@ def test_the_tag_of_another_kind_is_never_valid(name, rechecked):
         if (name, tag) == ("rational", "potentials"):
             assert not rechecked(data).valid
         else:
-            with pytest.raises(InputError, match=r"equilibria\[0\]: (unknown key|.* valid list)"):
+            with pytest.raises(InputError, match=r"equilibria\[0\]: (unknown key|.* valid list|.* no equilibrium)"):
                 rechecked(data)
 
 
