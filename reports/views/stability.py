@@ -27,18 +27,17 @@ def _formula(expression: sympy.Basic) -> Formula:
 def points_table(result: Stability) -> Table:
     nash = {True: "yes", False: "no", None: "unknown"}
     rows = (
-        [str(i + 1), place(p.profile, result.one_population), nash[p.is_nash], p.verdict, p.reason]
+        [str(i + 1), place(p.profile, result.one_population), nash[p.is_nash], p.verdict, p.kind or "", p.reason]
         for i, p in enumerate(result.points)
     )
-    return limited(["#", "rest point", "Nash", "verdict", "why"], rows, len(result.points))
+    return limited(["#", "rest point", "Nash", "verdict", "kind", "why"], rows, len(result.points))
 
 
 def update_text(result: Stability, point: RestPoint) -> list[Block]:
     if (update := point.update) is None or not update.stepped:
         return []
-    # The flow of an optimistic rule depends on its own step.
-    depends = result.system is not None and "step" in result.system.flow.unset
-    text = "" if depends else f"The update is locally stable for constant steps below {update.largest_step:.4g}. "
+    largest = update.largest_step
+    text = "" if largest is None else f"The update is locally stable for constant steps below {largest:.4g}. "
     if result.step and not result.step.power:
         needed = update.steps_per_digit(float(result.step.scale))
         pace = "does not shrink" if math.isinf(needed) else f"shrinks tenfold every {needed:,.0f} steps"
@@ -133,6 +132,7 @@ def _texts(value: object) -> object:
 def point_json(point: RestPoint) -> dict[str, Any]:
     return {
         **{name: _texts(getattr(point, name)) for name in ("profile", "verdict", "polynomial", "condition", "reason")},
+        "kind": point.kind,
         "is_nash": point.is_nash,
         "radius": point.radius,
         "invasion_rates": _texts(point.invasion_rates),
@@ -145,9 +145,15 @@ def json(result: Stability) -> dict[str, Any]:
     question, kind, theorem = result.rest_points_are_nash, result.classification, result.theorem
     return {
         "points": list(map(point_json, result.points)),
+        "points_complete": result.points_complete,
         "rest_points_are_nash": question and question.answer,
         "counterexample": question and _texts(question.profile),
-        "classification": kind and {**vars(kind), "mu": str(kind.mu)},
-        "theorem": theorem and {"statement": theorem.statement, "hypotheses": list(theorem.hypotheses)},
+        "classification": kind and {**vars(kind), "mu": str(kind.mu), "weights": list(kind.weights)},
+        "theorem": theorem
+        and {
+            "statement": theorem.statement,
+            "hypotheses": list(theorem.hypotheses),
+            "function": theorem.identity.function,
+        },
         "notes": [*(result.game.notes if result.game else ()), *result.notes],
     }

@@ -41,8 +41,9 @@ def stability(
     Returns
     -------
     Stability
-        Its `points` each have a `verdict` and a `condition`, and its `theorem` is any global result. It `holds` if some
-        rest point is proved stable, outright or under a condition.
+        Its `points` each have a `verdict`, a `kind`, a `condition` and `is_nash`; `points_complete` says whether they
+        are proved to be all. Its `theorem` is any global result. It `holds` if some rest point is proved stable,
+        outright or under a condition.
 
     Examples
     --------

@@ -12,6 +12,11 @@ BITS = 400
 _FUNCTIONS = {sympy.exp: "exp", sympy.log: "log", sympy.tanh: "tanh", sympy.sin: "sin", sympy.cos: "cos"}
 
 
+def has_balls(expression: sympy.Basic) -> bool:
+    """Whether `in_balls` knows every function in it."""
+    return all(call.func in _FUNCTIONS for call in expression.atoms(sympy.Function, sympy.Max, sympy.Min))
+
+
 def in_balls(expression: sympy.Expr, known: dict[sympy.Symbol, arb]) -> arb:
     if expression in known:
         return known[expression]

@@ -18,7 +18,7 @@ class Classification(Result):
     """`mu` is the least constant with (x - y)·(U(x) - U(y)) <= mu |x - y|², so every game is hypomonotone with it.
 
     A game is monotone if mu <= 0, and strictly so if mu < 0. It is `lossless` if that product is always 0 once the
-    second player's payoffs are rescaled: zero-sum up to changes that leave the best responses alone.
+    players' payoffs are multiplied by their `weights`: zero-sum up to changes that leave the best responses alone.
     """
 
     zero_sum: bool
@@ -27,6 +27,7 @@ class Classification(Result):
     monotone: bool
     strictly_monotone: bool
     mu: sympy.Expr
+    weights: tuple[int, int] = (1, 1)
 
     @property
     def holds(self) -> bool:
@@ -86,7 +87,8 @@ def classify(game: GameLike, *, one_population: bool = False) -> Classification:
         mu = mu if one_population else sympy.sqrtdenest(sympy.sqrt(mu))
         negative, positive = roots.left == operator.rows, roots.right > 0
     ratios = {-q / p if p else sympy.nan for p, q in zip(a, b, strict=True) if p or q}
-    lossless = middle.is_zero_matrix or (not one_population and len(ratios) == 1 and ratios.pop().is_positive)
+    ratio = ratios.pop() if len(ratios) == 1 and not one_population else sympy.nan
+    lossless = middle.is_zero_matrix or ratio.is_positive
     return Classification(
         zero_sum=game.is_constant_sum,
         lossless=bool(lossless),
@@ -94,4 +96,5 @@ def classify(game: GameLike, *, one_population: bool = False) -> Classification:
         monotone=not positive,
         strictly_monotone=negative,
         mu=mu,
+        weights=(int(ratio.p), int(ratio.q)) if ratio.is_positive else (1, 1),
     )

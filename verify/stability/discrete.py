@@ -9,19 +9,34 @@ from nashcheck.verify.stability.system import System
 
 @dataclass(frozen=True)
 class Update:
-    """The update near a rest point where the flow is stable, from enclosed eigenvalues rounded to floats."""
+    """The update near a rest point where the flow is stable, from enclosed eigenvalues rounded to floats.
+
+    If the rule `reads_step`, its flow changes with h, so the eigenvalues hold only at the step that was set.
+    """
 
     stepped: tuple[complex, ...]  # An error along these is multiplied by 1 + hλ at each step,
-    exponential: tuple[float, ...]  # and along these by exp(hλ): softmax takes an unplayed action down that way.
+    exponential: tuple[float, ...]  # along these by exp(hλ): softmax takes an unplayed action down that way,
+    clipped: tuple[float, ...] = ()  # and along these by max(1 + hλ, 0): a probability that overshoots 0 stays there.
+    reads_step: bool = False
 
     @property
-    def largest_step(self) -> float:
+    def largest_step(self) -> float | None:
+        """Constant steps are locally stable below this, and unstable above it. None if the rule reads its step."""
+        if self.reads_step:
+            return None
         return min((-2 * value.real / abs(value) ** 2 for value in self.stepped), default=math.inf)
+
+    def overshoot(self, step: float) -> str:
+        """How this step makes the update unstable, if it does."""
+        if (largest := self.largest_step) is None:
+            return f"at {step:.3g} the update is unstable, unlike its flow" if self.log_rate(step) > 0 else ""
+        return f"{step:.3g} is above the largest stable step, {largest:.3g}" if step >= largest else ""
 
     def log_rate(self, step: float) -> float:
         """The logarithm of the factor by which the slowest error changes at each step."""
         squares = (step * (2 * value.real + step * abs(value) ** 2) for value in self.stepped)
         logs = [math.log1p(square) / 2 if square > -1 else -math.inf for square in squares]
+        logs += [math.log1p(step * rate) for rate in self.clipped if step * rate > -1]
         return max([*logs, *(step * rate for rate in self.exponential)], default=-math.inf)
 
     def steps_per_digit(self, step: float) -> float:
@@ -38,6 +53,8 @@ def update_near(system: System, within_face: Sequence[complex], invasions: Seque
         return None
     choice = system.flow.choice
     return Update(
-        stepped=(*within_face, *map(complex, levels), *(invasions if choice.intrinsic else ())),
+        stepped=(*within_face, *map(complex, levels)),
         exponential=tuple(rate.real for rate in invasions if choice.tempered),
+        clipped=tuple(rate.real for rate in invasions if choice.intrinsic),
+        reads_step="step" in system.flow.unset,
     )

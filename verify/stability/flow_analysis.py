@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import sympy
@@ -12,6 +13,7 @@ from nashcheck.core.watch import TimeUpError, Watch
 from nashcheck.verify.stability.balls import BITS, in_balls
 from nashcheck.verify.stability.candidates import Candidate, equilibrium_candidates, interior_candidate
 from nashcheck.verify.stability.classification import MOST_ACTIONS, classify
+from nashcheck.verify.stability.faces import FaceSolver, faces, is_at_rest
 from nashcheck.verify.stability.flows import UndecidedError
 from nashcheck.verify.stability.local import RestPoint, ball_point, exact_point, supports_of
 from nashcheck.verify.stability.rest_points import nash_question, rest_kind
@@ -21,30 +23,40 @@ from nashcheck.verify.stability.system import System
 from nashcheck.verify.stability.theorems import Theorem, global_theorem
 from nashcheck.verify.stability.transcendental import enclosed_points
 
-_MOST_POINTS = 64
+_MOST_EQUILIBRIA = 64
 # A face of this dimension, as inside a 3x3 game, gives its condition in tenths of a second. A 4x4 game takes seconds.
 _MOST_REGION_DIMENSIONS = 4
 _REGION_SECONDS = 5
+_CONTINUUM = "The equations for rest have a continuum of solutions, of which the list has corners and middles."
+# A 5x5 game has 961 faces, and a 3x3 game 49.
+_MOST_FACES, _MOST_FACES_IF_QUICK = 1024, 49
+_MOST_POINTS = 256
+# Newton's method starts this often inside the simplex, and on each of so many other faces that are not solved exactly.
+_INTERIOR_STARTS, _UNIQUE_STARTS, _FACE_STARTS, _MOST_SEARCHED_FACES = 150, 12, 12, 49
 
 
-def analyse(result: Stability, system: System) -> Iterator[Stability]:
-    """The stages of the analysis, for `last_stage`. `result` brings the game's solution, unless payoffs are symbols."""
+def analyse(result: Stability, system: System, *, quick: bool = False) -> Iterator[Stability]:
+    """The stages of the analysis, for `last_stage`. `result` brings the game's solution, unless payoffs are symbols.
+
+    If `quick`, it leaves out the replicator's rest points that are not Nash, which are all unstable, and looks at
+    fewer faces of any other flow.
+    """
     game, solution = result.game, result.solution
     conditions = step_conditions(result.step) if result.step and result.step.power else None
     yield (result := replace(result, system=system, step_conditions=conditions))
 
     candidates = equilibrium_candidates(solution, result.one_population) if solution else [interior_candidate(system)]
-    if solution and (not solution.complete or len(candidates) > _MOST_POINTS):
+    if solution and (not solution.complete or len(candidates) > _MOST_EQUILIBRIA):
         result = result.noting("The game may have more equilibria than those analysed here.")
     kinds = {rest_kind(own) for own in set(system.populations) if own.count > 1} or {"nash"}
     kind = kinds.pop() if len(kinds) == 1 else "other"
-    resting = [c for c in candidates[:_MOST_POINTS] if kind == "nash" or _is_at_rest(system, c)]
+    resting = [c for c in candidates[:_MOST_EQUILIBRIA] if kind == "nash" or _is_at_rest(system, c)]
     points = [RestPoint(profile=system.profile(c.strategies), is_nash=True if game else None) for c in resting]
     yield (result := replace(result, points=tuple(points)))
 
     for index, candidate in enumerate(resting):
         try:
-            points[index] = _at_equilibrium(system, candidate)
+            points[index] = replace(_at_equilibrium(system, candidate), is_nash=True)
         except UndecidedError as error:
             points[index] = replace(points[index], reason=str(error))
         yield (result := replace(result, points=tuple(points)))
@@ -59,9 +71,19 @@ def analyse(result: Stability, system: System) -> Iterator[Stability]:
     settled = (_beyond_linear(point, c, theorem, shape_known) for point, c in zip(points, resting, strict=True))
     yield (result := replace(result, theorem=theorem, points=tuple(settled)))
 
-    for stage in _other_points(result, system) if kind != "nash" else ():
-        yield (result := stage)
-    yield replace(result, rest_points_are_nash=nash_question(kind, game, result.points, system.populations[0]))
+    finite = all(c.isolated for c in candidates) and not (solution and solution.continua)
+    listed = shape_known and finite and len(candidates) <= _MOST_EQUILIBRIA
+    if kind == "nash" and (quick or not system.flow.choice.intrinsic):
+        result = replace(result, points_complete=listed and not system.flow.choice.intrinsic)
+        yield (result := result if finite else result.noting(_CONTINUUM))
+    elif theorem and theorem.conclusion == "converges to logit":
+        yield (result := _with_logit_point(result, system))
+    else:
+        most = _MOST_FACES_IF_QUICK if quick else _MOST_FACES
+        for stage in _on_faces(result, system, most, as_payoffs=kind == "nash", interior_known=listed):
+            yield (result := stage)
+    question = nash_question(kind, game, result.points, system, complete=result.points_complete)
+    yield replace(result, rest_points_are_nash=question)
     if not result.points:
         raise UndecidedError("no rest point was found")
 
@@ -86,10 +108,7 @@ def with_region(result: Stability, watch: Watch) -> Stability:
 
 
 def _is_at_rest(system: System, candidate: Candidate) -> bool:
-    if candidate.radius or not (candidate.interior or not any(own.softmax for own in system.populations)):
-        return False
-    everything = [list(range(own.count)) for own in system.populations]
-    return all(sympy.simplify(gap) == 0 for gap in system.imbalance(candidate.strategies, everything))
+    return not candidate.radius and bool(is_at_rest(system, candidate.strategies))
 
 
 def _at_equilibrium(system: System, candidate: Candidate) -> RestPoint:
@@ -119,32 +138,64 @@ def _beyond_linear(point: RestPoint, candidate: Candidate, theorem: Theorem | No
         return point
     if theorem and not candidate.isolated:
         return replace(point, verdict="neutral", reason="V keeps nearby orbits near, and the point lies in a continuum")
-    # Then the continuum is the whole centre manifold, so the flow on that stands still.
-    if candidate.dimension and point.zero_roots == candidate.dimension:
-        return replace(point, verdict="neutral", reason="it lies within a continuum of rest points that attracts")
+    if (settled := point.in_continuum(candidate.dimension)).verdict != "undecided":
+        return settled
     if not candidate.isolated and point.polynomial is not None:
         return replace(point, reason="it lies in a continuum, so it does not attract; whether orbits stay near is open")
     return point
 
 
-def _other_points(result: Stability, system: System) -> Iterator[Stability]:
-    """The stages that add rest points which are not equilibria."""
-    unique = result.theorem is not None and result.theorem.conclusion == "converges to logit"
-    if unique and result.points:
-        return
-    if system.free_symbols:
-        advice = f"set {', '.join(map(str, system.free_symbols))}"
-        if unique:
-            reason = f"the global result covers it; to locate it, {advice}"
-            yield replace(result, points=(RestPoint(verdict="stable", reason=reason, condition=sympy.true),))
-        elif result.points:
-            yield result.noting(f"There may be rest points that move with the parameters; to find them, {advice}.")
-        else:
-            raise UndecidedError(f"the rest points move with the parameters and have no closed form; {advice}")
-        return
-    known = [np.array(sympy.flatten(point.profile), dtype=float) for point in result.points]
-    for point in enclosed_points(system, starts=12 if unique else 150):
-        if all(point.distance(other) > 1e-13 for other in known):
-            yield (result := replace(result, points=(*result.points, point)))
-    if not unique:
-        yield result.noting("Rest points without a closed form were found by search, so there may be others.")
+def _with_logit_point(result: Stability, system: System) -> Stability:
+    """Where a theorem says that there is just one rest point."""
+    if not result.points and system.free_symbols:
+        reason = f"the global result covers it; to locate it, {_advice(system)}"
+        result = replace(result, points=(RestPoint(verdict="stable", reason=reason, condition=sympy.true),))
+    points = result.points or tuple(islice(enclosed_points(system, _UNIQUE_STARTS), 1))
+    return replace(result, points=points, points_complete=bool(points))
+
+
+def _on_faces(
+    result: Stability, system: System, most: int, *, as_payoffs: bool, interior_known: bool
+) -> Iterator[Stability]:
+    """The stages that add each face's rest points, after the equilibria and with the most mixed first."""
+    (chosen, every_face), solver = faces(system, most), FaceSolver(system, as_payoffs)
+    equilibria, others, unsolved, continuum = result.points, dict[object, RestPoint](), 0, False
+    # Only then does Newton's method on the played actions find rest points.
+    closed = all(own.keeps_faces or own.flow.choice.projected for own in system.populations)
+    for index, supports in list(enumerate(chosen))[interior_known:]:
+        if len(others) >= _MOST_POINTS:
+            every_face = False
+            break
+        face = solver.solve(supports)
+        unsolved, continuum = unsolved + (not face.solved), continuum or face.continuum
+        if not (face.solved or system.free_symbols) and (not index or (closed and unsolved <= _MOST_SEARCHED_FACES)):
+            found = enclosed_points(system, _FACE_STARTS if index else _INTERIOR_STARTS, supports)
+            face.points += [point for point in found if not any(_same(point, other) for other in face.points)]
+        for point in face.points:
+            if point.is_nash is False or not any(_same(point, equilibrium) for equilibrium in equilibria):
+                others[point.profile] = point
+        if face.points:
+            ordered = sorted(others.values(), key=lambda point: sympy.flatten(point.profile).count(0))
+            yield (result := replace(result, points=(*equilibria, *ordered)))
+    notes = [_CONTINUUM] * continuum
+    if not every_face:
+        notes.append(f"Only the smallest faces were examined: the limits are {most} faces and {_MOST_POINTS} points.")
+    if unsolved and not system.free_symbols:
+        notes.append("Where the equations for rest were not solved exactly, a search may have missed rest points.")
+    elif unsolved and result.points:
+        notes.append(f"There may be rest points that move with the parameters; to find them, {_advice(system)}.")
+    elif unsolved:
+        raise UndecidedError(f"the rest points move with the parameters and have no closed form; {_advice(system)}")
+    yield replace(result.noting(*notes), points_complete=every_face and not (unsolved or continuum))
+
+
+def _same(point: RestPoint, other: RestPoint) -> bool:
+    if not (point.radius or other.radius):
+        return point.profile == other.profile
+    mine, theirs = (np.array(sympy.flatten(each.profile)) for each in (point, other))
+    slack = (point.radius or 0) + (other.radius or 0)
+    return np.array_equal(mine == 0, theirs == 0) and point.distance(theirs.astype(float)) <= 2 * slack
+
+
+def _advice(system: System) -> str:
+    return f"set {', '.join(map(str, system.free_symbols))}"

@@ -73,6 +73,11 @@ class Population(Trace):
             return self.softmax
         return all(rate.subs(x, 0).expand() == 0 for rate, x in zip(self.f, self.x, strict=True))
 
+    @property
+    def per_head(self) -> bool:
+        """Whether dx/dt is x times a rate of growth, as in the replicator."""
+        return self.flow.choice.intrinsic and self.keeps_faces
+
     def policy_rate(self) -> Any:
         """dx/dt inside the simplex."""
         x = sympy.Matrix(self.x)

@@ -7,11 +7,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 import sympy
-from flint import arb_mat, arb_poly, ctx, fmpz_poly
+from flint import arb_mat, arb_poly, ctx, fmpz_mpoly, fmpz_poly
 
 from nashcheck.core.arrays import Floats
 from nashcheck.games.layout import Nested
-from nashcheck.verify.stability.balls import BITS, in_balls
+from nashcheck.verify.stability.balls import BITS, in_balls, midpoint
 from nashcheck.verify.stability.discrete import Update, update_near
 from nashcheck.verify.stability.flows import UndecidedError
 from nashcheck.verify.stability.hurwitz import Ring, S, characteristic_factors, stability_conditions
@@ -20,6 +20,10 @@ from nashcheck.verify.stability.roots import RootCount, ball_verdict, characteri
 from nashcheck.verify.stability.system import Linearisation, Strategies, Supports, System, exactly, symbols_in
 
 Verdict: TypeAlias = Literal["stable", "neutral", "unstable", "undecided", "conditional"]
+Kind: TypeAlias = Literal["sink", "source", "saddle"]
+_SHOWN_DIGITS, _SHOWN_RADIUS = 15, 1e-14
+# An unstable point's kind, by its verdict when time runs backward.
+_BY_REVERSAL: dict[str, Kind] = {"stable": "source", "unstable": "saddle"}
 _KINKS = (sympy.Abs, sympy.sign, sympy.Heaviside, sympy.Max, sympy.Min, sympy.Piecewise, sympy.floor, sympy.ceiling)
 _REASONS = {
     "stable": "every eigenvalue has a negative real part",
@@ -54,6 +58,19 @@ class RestPoint:
     jacobian: sympy.Matrix | None = field(default=None, repr=False, compare=False)
     # How many eigenvalues are 0, if all the others have negative real parts.
     zero_roots: int | None = field(default=None, repr=False)
+    unstable_kind: Kind | None = field(default=None, repr=False)
+
+    @property
+    def kind(self) -> Kind | None:
+        """At a source every eigenvalue has a positive real part; a saddle has both signs. None if not decided."""
+        return "sink" if self.verdict == "stable" else self.unstable_kind
+
+    def in_continuum(self, dimension: int) -> "RestPoint":
+        """Given that it lies within a polytope of rest points of that dimension."""
+        # Then the continuum is the whole centre manifold, so the flow on that stands still.
+        if self.verdict == "undecided" and dimension and self.zero_roots == dimension:
+            return replace(self, verdict="neutral", reason="it lies within a continuum of rest points that attracts")
+        return self
 
     @property
     def abscissa(self) -> float | None:
@@ -70,8 +87,8 @@ def supports_of(strategies: Strategies) -> list[list[int]]:
 
 
 def exact_point(system: System, strategies: Strategies) -> RestPoint:
-    """For an equilibrium at rest, with exact coordinates. If they hold symbols, it exists where they are positive."""
-    point, supports = RestPoint(profile=system.profile(strategies), is_nash=True), supports_of(strategies)
+    """For a rest point with exact coordinates. If they hold symbols, it exists where they are positive."""
+    point, supports = RestPoint(profile=system.profile(strategies)), supports_of(strategies)
     exists = [p for x in strategies for p in x if p.free_symbols]
     _require_smoothness(system, strategies, supports)
     linear = system.linearise(strategies, supports)
@@ -80,19 +97,37 @@ def exact_point(system: System, strategies: Strategies) -> RestPoint:
         raise UndecidedError("the flow has no Jacobian here")
     symbols = symbols_in([*entries, *exists])
     if not symbols and all(entry.is_Rational for entry in entries):
-        return _numeric(system, point, linear)
+        return _despite_ties(system, _numeric(system, point, linear))
     if not symbols:
         with ctx.workprec(BITS):
             return ball_point(system, point, [np.array([in_balls(p, {}) for p in x]) for x in strategies], supports)
     if entries.atoms(sympy.Function, sympy.NumberSymbol) or any(not p.exp.is_Integer for p in entries.atoms(sympy.Pow)):
         raise UndecidedError("the Jacobian is not rational in the free parameters; set them")
-    return _symbolic(point, linear, Ring([S, *symbols]), exists)
+    return _despite_ties(system, _symbolic(point, linear, Ring([S, *symbols]), exists))
+
+
+def _despite_ties(system: System, point: RestPoint) -> RestPoint:
+    """A projection does not hold down an action that ties, so an orbit that would escape within the face may leave it.
+
+    With one tie and a real direction of escape, the action falls behind on one side of the point, and that is enough.
+    """
+    ties = sum(rate == 0 for rate in point.invasion_rates)
+    real_escape = any(value.real > 0 and not value.imag for value in point.eigenvalues or ())
+    if point.verdict != "unstable" or not system.flow.choice.projected or ties <= real_escape:
+        return point
+    reason = "it is unstable within its face, but an unplayed action ties and may enter"
+    return replace(point, verdict="undecided", reason=reason, unstable_kind=None)
+
+
+def _require_kept_faces(system: System, supports: Supports) -> None:
+    for own, support in zip(system.populations, supports, strict=True):
+        if len(support) < own.count and not own.keeps_faces and not own.flow.choice.projected:
+            raise UndecidedError("the point is on the boundary, and the flow does not keep to the faces")
 
 
 def _require_smoothness(system: System, strategies: Strategies, supports: Supports) -> None:
-    for own, support, known in zip(system.populations, supports, system.known(strategies, exactly), strict=True):
-        if len(support) < own.count and not own.keeps_faces and not own.flow.choice.projected:
-            raise UndecidedError("the point is on the boundary, and the flow does not keep to the faces")
+    _require_kept_faces(system, supports)
+    for own, known in zip(system.populations, system.known(strategies, exactly), strict=True):
         for kink in own.f.atoms(*_KINKS) | own.g.atoms(*_KINKS):
             sides = [*kink.args, sympy.S.Zero][:2] if len(kink.args) < 3 else []
             simple = sides and kink.func in (sympy.Abs, sympy.sign, sympy.Max, sympy.Min)
@@ -118,6 +153,7 @@ def _numeric(system: System, point: RestPoint, linear: Linearisation) -> RestPoi
         condition=sympy.And(verdict == "stable"),
         invasion_rates=tuple(linear.invasion_rates),
         roots=roots,
+        unstable_kind=None if not roots.right else "saddle" if roots.left else None if roots.on_axis else "source",
         eigenvalues=eigenvalues(whole),
         update=update_near(system, eigenvalues(face), invasions) if verdict == "stable" else None,
         jacobian=sympy.Matrix(linear.matrix),
@@ -135,6 +171,7 @@ def _symbolic(point: RestPoint, linear: Linearisation, ring: Ring, exists: Seque
     region = positive_region(conditions + existence, ring)
     condition = sympy.false if zeros else region.condition
     verdict: Verdict = "unstable" if region.always_broken else _BY_CONDITION.get(condition, "conditional")
+    backward = _reversed_verdict([factor for factor, _ in factors], existence, ring) if verdict == "unstable" else ""
     reasons = {
         "unstable": f"{'wherever it exists' if exists else 'for all parameters'}, {_REASONS['unstable']}",
         "stable": f"for all parameters, {_REASONS['stable']}",
@@ -147,18 +184,48 @@ def _symbolic(point: RestPoint, linear: Linearisation, ring: Ring, exists: Seque
         reason=reasons[verdict],
         polynomial=_polynomial((ring.expression(factor), power) for factor, power in factors),
         condition=condition,
+        unstable_kind=_BY_REVERSAL.get(backward),
         invasion_rates=tuple(map(sympy.factor, linear.invasion_rates)),
         jacobian=sympy.Matrix(linear.matrix),
         zero_roots=zeros if region.condition is sympy.true else None,
     )
 
 
+def _reversed_verdict(factors: Sequence[fmpz_mpoly], existence: Sequence[fmpz_mpoly], ring: Ring) -> Verdict:
+    """For all parameters, with s turned into -s."""
+    s, *parameters = ring.context.gens()
+    conditions = [c for factor in factors for c in stability_conditions(factor.compose(-s, *parameters))]
+    region = positive_region([*conditions, *existence], ring)
+    if region.always_broken:
+        return "unstable"
+    return "stable" if region.condition == positive_region(existence, ring).condition else "undecided"
+
+
+def enclosed_point(system: System, balls: Strategies, supports: Supports, is_nash: bool | None) -> RestPoint:
+    """Shows and decides a rest point that is known to lie within very small balls."""
+    shown = [np.array([sympy.Float(sympy.Rational(midpoint(p)), _SHOWN_DIGITS) for p in x]) for x in balls]
+    for x, support in zip(shown, supports, strict=True):
+        x[[a for a in range(len(x)) if a not in support]] = sympy.S.Zero
+        x[support] = x[support] if len(support) > 1 else sympy.S.One
+    point = RestPoint(profile=system.profile(shown), is_nash=is_nash, radius=_SHOWN_RADIUS)
+    try:
+        if system.free_symbols:
+            raise UndecidedError("the point is only enclosed, so every parameter must be set")
+        return ball_point(system, point, balls, supports)
+    except UndecidedError as error:
+        return replace(point, reason=str(error))
+
+
 def ball_point(system: System, point: RestPoint, balls: Strategies, supports: Supports) -> RestPoint:
     """Decides a rest point that is known to lie within the balls."""
+    _require_kept_faces(system, supports)
     linear = system.linearise(balls, supports, in_balls)
+    if not all(entry.is_finite() for entry in (*linear.matrix.flat, *linear.other_rates)):
+        raise UndecidedError("the flow may have no Jacobian here")
     face = arb_mat(linear.matrix.tolist()).charpoly() if len(linear.matrix) else arb_poly([1])
     whole = math.prod((arb_poly([-rate, 1]) for rate in linear.other_rates), start=face)
     verdict, invasions = ball_verdict(whole), tuple(map(float, linear.invasion_rates))
+    backward = ball_verdict(whole(arb_poly([0, -1])) * (-1) ** whole.degree()) if verdict == "unstable" else ""
     within = tuple(map(complex, np.linalg.eigvals(linear.matrix.astype(float))))
     polynomial = sum(sympy.Float(float(c), 12) * S**i for i, c in enumerate(whole.coeffs()[:-1]) if c > 0 or c < 0)
     return replace(
@@ -167,6 +234,7 @@ def ball_point(system: System, point: RestPoint, balls: Strategies, supports: Su
         reason=f"{_REASONS[verdict]} (in ball arithmetic)",
         polynomial=polynomial + S ** whole.degree(),
         condition=None if verdict == "undecided" else sympy.And(verdict == "stable"),
+        unstable_kind=_BY_REVERSAL.get(backward),
         invasion_rates=invasions,
         eigenvalues=(*within, *(complex(float(rate)) for rate in linear.other_rates)),
         update=update_near(system, within, invasions) if verdict == "stable" else None,

@@ -1,7 +1,7 @@
 """Lyapunov functions: the identities behind the global results, and the check of a user's own candidate."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -22,6 +22,8 @@ _FINDINGS = {
     "increases": "is positive at the witness",
     "undecided": "was not found to be positive, but is not proved never to be",
 }
+# These are differentiable at every real number.
+_SMOOTH = (sympy.Add, sympy.Mul, sympy.exp, sympy.sin, sympy.cos, sympy.sinh, sympy.cosh, sympy.tanh, sympy.atan)
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,15 @@ class Identity:
     anchored: bool
     function: str
     derivative: str
+
+    def weighted(self, weights: Sequence[int]) -> "Identity":
+        """For the sum over the populations with these weights, where each has its own x, r and parameters."""
+
+        def total(letter: str, term: str) -> str:
+            parts = (rf"{weight}\," * (weight != 1) + f"{letter}_{k}" for k, weight in enumerate(weights, 1))
+            return rf"{'+'.join(parts)},\ \text{{for each player }}{letter}_k={term}"
+
+        return replace(self, function=total("V", self.function), derivative=total(r"\dot{V}", self.derivative))
 
 
 def forgets(own: Population) -> bool:
@@ -83,6 +94,7 @@ class LyapunovCheck(Result):
     verdict: Literal["conserved", "nonincreasing", "increases", "undecided"]
     derivative: sympy.Expr
     witness: Mapping[sympy.Symbol, sympy.Rational] | None = None
+    smooth: bool = True  # Whether the candidate is proved continuously differentiable there.
 
     @property
     def holds(self) -> bool:
@@ -90,6 +102,8 @@ class LyapunovCheck(Result):
 
     @property
     def reason(self) -> str:
+        if not self.smooth:
+            return "The candidate may have a jump, a kink or a pole inside the simplex, so nothing is proved."
         return f"Inside the simplex, the candidate's derivative along the flow {_FINDINGS[self.verdict]}."
 
 
@@ -120,7 +134,8 @@ def check_lyapunov(
     Returns
     -------
     LyapunovCheck
-        Its `verdict` is `conserved`, `nonincreasing`, `increases` with a `witness`, or `undecided`.
+        Its `verdict` is `conserved`, `nonincreasing`, `increases` with a `witness`, or `undecided`, as it is for any
+        candidate that is not proved continuously differentiable inside the simplex.
 
     Examples
     --------
@@ -146,6 +161,8 @@ def check_lyapunov(
         derivative += sum(function.diff(variable) * rate for variable, rate in zip([*x, *r], rates, strict=True))
     anchors = [r for r, is_anchor in zip(rs, anchored, strict=True) if is_anchor]
     last = {row[-1]: 1 - sum(row[:-1]) for row in (*xs, *anchors)}
+    if not _is_smooth(function, {*sympy.flatten([*xs, *rs])}, [*xs, *anchors]):
+        return LyapunovCheck("undecided", derivative, smooth=False)
     derivative = sympy.cancel(derivative.expand().xreplace(last))
     variables = [variable for row in (*xs, *rs) for variable in row if variable not in last]
     if derivative == 0:
@@ -155,12 +172,35 @@ def check_lyapunov(
     random = np.random.default_rng(0)
     for _ in range(200):
         point = {s: sympy.Rational(int(random.integers(1, 40)), 10) for s in sorted(derivative.free_symbols, key=str)}
+        point = {symbol: -value if symbol.is_nonpositive else value for symbol, value in point.items()}
         for row in (*xs, *rs):
             weights = (1 + random.integers(0, 10, len(row)) ** 2).tolist()
             point |= {variable: sympy.Rational(w, sum(weights)) for variable, w in zip(row, weights, strict=True)}
         if derivative.xreplace(point).is_positive:
             return LyapunovCheck("increases", derivative, point)
     return LyapunovCheck("undecided", derivative)
+
+
+def _is_smooth(function: sympy.Expr, variables: set[sympy.Symbol], simplices: Sequence[Exact]) -> bool:
+    """Proved when it is built from smooth functions, and each power and logarithm keeps clear of its singularity."""
+    # Shares of positive numbers range over the inside of a simplex, and make the sign of 1 - x plain.
+    shares = {p: p / sum(row) for row in simplices for p in row}
+
+    def inside(part: sympy.Expr) -> list[sympy.Expr]:
+        return [part, sympy.factor(part.xreplace(shares))]
+
+    def smooth(part: sympy.Basic) -> bool:
+        if part.is_Symbol or not part.free_symbols & variables:
+            return not part.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I)
+        if part.is_Pow and part.exp.is_Integer:
+            clear = part.exp > 0 or any(base.is_nonzero for base in inside(part.base))
+        elif part.is_Pow or isinstance(part, sympy.log):
+            clear = any(base.is_positive for base in inside(part.args[0]))
+        else:
+            clear = isinstance(part, _SMOOTH)
+        return bool(clear) and all(map(smooth, part.args))
+
+    return smooth(function)
 
 
 def _never_positive(derivative: sympy.Expr, variables: list[sympy.Symbol]) -> bool:

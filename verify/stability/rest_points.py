@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, product
 from typing import Literal
 
 import sympy
@@ -11,12 +11,14 @@ import sympy
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Nested
 from nashcheck.games.loading import load_matrix_game
+from nashcheck.verify.stability.faces import is_nash, vertex
 from nashcheck.verify.stability.flows import Population, UndecidedError
 from nashcheck.verify.stability.local import RestPoint
 from nashcheck.verify.stability.system import System, sympy_tables
 from nashcheck.verify.stability.transcendental import enclosed_points
 
 Kind = Literal["nash", "logit", "other"]
+_INSIDE = "Inside the simplex, the equations for rest are those of a Nash equilibrium."
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,16 @@ def rest_kind(own: Population) -> Kind:
     return "other"
 
 
-def nash_question(kind: Kind, game: AnyGame | None, points: Sequence[RestPoint], own: Population) -> NashQuestion:
+def nash_question(
+    kind: Kind, game: AnyGame | None, points: Sequence[RestPoint], system: System, *, complete: bool
+) -> NashQuestion:
+    """`complete` says that `points` has all the rest points in this game."""
+    own = system.populations[0]
+    if kind == "nash" and own.flow.choice.intrinsic:
+        return _on_invariant_faces(game, points, system, complete)
     if kind == "nash":
-        return NashQuestion(True, "Inside the simplex, the equations for rest are those of a Nash equilibrium.")
+        faces = "A softmax never reaches a face" if own.softmax else "The projection holds no other point of a face"
+        return NashQuestion(True, f"{_INSIDE} {faces}.")
     what = "The equations for rest are not those of an equilibrium."
     what = "Rest points are logit equilibria." if kind == "logit" else what
     for where, example, found in chain([("this game", game, points)], _examples(own)):
@@ -51,6 +60,24 @@ def nash_question(kind: Kind, game: AnyGame | None, points: Sequence[RestPoint],
             reason = f"{what} In {where} one is proved not to be a Nash equilibrium."
             return NashQuestion(answer=False, reason=reason, game=example, profile=wrong.profile)
     return NashQuestion(None, "Neither a proof nor a counterexample was found.")
+
+
+def _on_invariant_faces(
+    game: AnyGame | None, points: Sequence[RestPoint], system: System, complete: bool
+) -> NashQuestion:
+    """For the replicator at any speed, which is at rest at every pure profile."""
+    pure = (vertex(system, actions) for actions in product(*(range(own.count) for own in system.populations)))
+    wrong = chain(
+        (point.profile for point in points if point.is_nash is False),
+        (system.profile(strategies) for strategies in pure if is_nash(system, strategies) is False),
+    )
+    if profile := next(wrong, None):
+        return NashQuestion(
+            False, f"{_INSIDE} But on a face, a better action that is not played stays so.", game, profile
+        )
+    if complete and all(point.is_nash for point in points):
+        return NashQuestion(True, "In this game each one is, and the list is complete.")
+    return NashQuestion(None, f"{_INSIDE} On the faces, neither a proof nor a counterexample was found.")
 
 
 def _examples(own: Population) -> Iterator[tuple[str, AnyGame, Sequence[RestPoint]]]:

@@ -27,9 +27,10 @@ from nashcheck.verify.stability.theorems import Theorem
 class Stability(Result):
     """What is proved about a learner's flow on a game. `game` is None when payoffs are symbols.
 
-    `points` has the most mixed equilibrium first. `region` is the condition under which that point is stable, with the
-    main parameters as symbols even where they were set; it is None if that does not depend on them, or was not worked
-    out. `step_conditions` are those of a `step` that shrinks.
+    `points` has the equilibria that are at rest, the most mixed first, and then the other rest points. It is proved to
+    have them all if `points_complete`. `region` is the condition under which the first point is stable, with the main
+    parameters as symbols even where they were set; it is None if that does not depend on them, or was not worked out.
+    `step_conditions` are those of a `step` that shrinks.
     """
 
     game: AnyGame | None
@@ -37,6 +38,7 @@ class Stability(Result):
     settings: Mapping[str, object]
     one_population: bool
     points: tuple[RestPoint, ...] = ()
+    points_complete: bool = False
     rest_points_are_nash: NashQuestion | None = None
     classification: Classification | None = None
     theorem: Theorem | None = None
@@ -49,7 +51,7 @@ class Stability(Result):
 
     @property
     def holds(self) -> bool:
-        """Whether some rest point is proved stable, outright or under a condition."""
+        """Whether some rest point is proved stable, outright or under a condition. It need not be Nash: see `traps`."""
         return any(point.verdict in ("stable", "conditional") for point in self.points)
 
     @property
@@ -66,7 +68,24 @@ class Stability(Result):
             text = f"Nothing is proved: {point.reason}."
         else:
             text = f"{where} is {'asymptotically ' * (point.verdict == 'stable')}{point.verdict}: {point.reason}."
-        return f"{text} The others: {tally(others.items())}." if others else text
+        sentences = [text, f"The others: {tally(others.items())}." if others else "", self.warning]
+        if point.profile is not None and not self.points_complete:
+            sentences.append("The list of rest points is not known to be complete.")
+        return " ".join(filter(None, sentences))
+
+    @property
+    def traps(self) -> list[RestPoint]:
+        """The rest points that are stable, outright or under a condition, and are proved not to be Nash."""
+        return [p for p in self.points if p.verdict in ("stable", "conditional") and p.is_nash is False]
+
+    @property
+    def warning(self) -> str:
+        """A sentence about the `traps`, if there are any."""
+        if not (traps := self.traps):
+            return ""
+        stable = "is stable" if traps[0].verdict == "stable" else "can be stable"
+        more = f", like {len(traps) - 1} more" * (len(traps) > 1)
+        return f"The point {place(traps[0].profile, self.one_population)} {stable} but is not a Nash equilibrium{more}."
 
     def noting(self, *notes: str) -> "Stability":
         return replace(self, notes=(*self.notes, *notes))

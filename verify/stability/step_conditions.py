@@ -5,16 +5,22 @@ from dataclasses import dataclass
 import sympy
 
 from nashcheck.core.errors import InputError
+from nashcheck.core.numbers import exact_at
 from nashcheck.core.results import Result
 from nashcheck.learners.schedules import schedule
 
 N = sympy.Symbol("n", positive=True)
 WORDS = {True: "holds", False: "fails", None: "is undecided"}
+# A sign is proved from one of these values of n onward, and the steps before it are evaluated one by one.
+_TAILS = (2, 16, 256)
 
 
 @dataclass(frozen=True)
 class StepConditions(Result):
-    """For the `step` h, as an expression in n. None means undecided, in `holds` too."""
+    """For the `step` h, as an expression in n. None means undecided, in `holds` too.
+
+    The sums start at n = 2, which admits 1/(n log n). An answer holds for every value of any other symbol.
+    """
 
     step: sympy.Expr
     sum_diverges: bool | None
@@ -37,23 +43,70 @@ def _expression(step: object) -> sympy.Expr:
     index = [symbol for symbol in step.free_symbols if symbol.name in ("n", "k")]
     if len(index) > 1 or (step.free_symbols and not index):
         raise InputError("write a step size as an expression in one symbol named n or k.")
-    return sympy.nsimplify(step.subs(index[0], N) if index else step, rational=True)
+    exact = {number: sympy.Rational(exact_at("a step", float(number))) for number in step.atoms(sympy.Float)}
+    return step.xreplace(exact | dict.fromkeys(index, N))
+
+
+def _order(step: sympy.Expr) -> sympy.Expr | None:
+    """An expression in n alone that stays within constant factors of the step, if the step is proved well defined.
+
+    It must be built from powers, exponentials and logarithms, where limits are decidable.
+    """
+    kinds = (sympy.Add, sympy.Mul, sympy.Pow, sympy.exp, sympy.log, sympy.Symbol, sympy.Rational, sympy.NumberSymbol)
+    if not all(isinstance(part, kinds) for part in sympy.preorder_traversal(step)):
+        return None
+    return _without_symbols(step) if _is_defined(step) else None
+
+
+def _is_defined(step: sympy.Expr) -> bool:
+    """Whether it is proved a real number at every whole n from 2, with no pole and no root of a negative number."""
+    powers = step.atoms(sympy.Pow)
+    positive = [p.base for p in powers if not p.exp.is_Integer] + [log.args[0] for log in step.atoms(sympy.log)]
+    nonzero = [p.base for p in powers if p.exp.is_Integer and p.exp < 0]
+    for tail in _TAILS:
+        signed = all(_positive_after(base, tail) or _positive_after(-base, tail) for base in nonzero)
+        if signed and all(_positive_after(base, tail) for base in positive):
+            return all(step.subs(N, n).is_real for n in range(2, tail + 1))
+    return False
+
+
+def _positive_after(expression: sympy.Expr, tail: int = _TAILS[-1]) -> bool:
+    shifted = expression.subs(N, N + tail)
+    return bool(shifted.is_positive or shifted.expand().is_positive)
+
+
+def _without_symbols(part: sympy.Expr) -> sympy.Expr | None:
+    """Sets positive constants to 1 where that changes the value by a bounded factor.
+
+    Anywhere else a symbol may decide the answer, as in c^n, n^-c or (c - 1)/n, and sympy's limits would assume a case.
+    """
+    if part.free_symbols <= {N}:
+        return part
+    if not part.has(N):
+        return sympy.S.One if part.is_positive else None
+    if part.is_Add:
+        plain = sympy.Add(*(term for term in part.args if term.free_symbols <= {N}))
+        pieces = [term for term in part.args if not term.free_symbols <= {N}] + [plain] * (plain != 0)
+    else:
+        pieces = part.args[:1] if part.is_Pow else part.args
+    orders = list(map(_without_symbols, pieces))
+    if None in orders:
+        return None
+    if part.is_Mul or (part.is_Add and all(map(_positive_after, orders))):
+        return part.func(*orders)
+    if part.is_Pow and part.exp.is_number:
+        return orders[0] ** part.exp
+    return sympy.log(orders[0]) if isinstance(part, sympy.log) and _limit(orders[0]) is sympy.oo else None
 
 
 def _limit(expression: sympy.Expr) -> sympy.Expr | None:
-    """None unless the expression is built from powers, exponentials and logarithms, where limits are decidable."""
-    powers, others = expression.atoms(sympy.Pow), expression.free_symbols - {N}
-    if any(function.func not in (sympy.log, sympy.exp) for function in expression.atoms(sympy.Function)):
-        return None
-    if any(not power.base.is_positive for power in powers if power.exp.has(N)):
-        return None
-    # With another symbol, the answer may hold for only some of its values.
-    if any(not s.is_positive or any(p.exp.has(s) for p in powers | expression.atoms(sympy.exp)) for s in others):
-        return None
+    """None unless sympy's shortcuts and Gruntz's algorithm agree on a real number or an infinity."""
     try:
-        return sympy.limit(expression, N, sympy.oo)
-    except (NotImplementedError, ValueError):
+        found = sympy.limit(expression, N, sympy.oo)
+        agreed = found.is_extended_real and found.is_number and found == sympy.gruntz(expression, N, sympy.oo)
+    except (NotImplementedError, ValueError, TypeError, RecursionError, sympy.PoleError):
         return None
+    return found if agreed else None
 
 
 def _diverges(term: sympy.Expr) -> bool | None:
@@ -92,8 +145,10 @@ def step_conditions(step: object) -> StepConditions:
     (True, False)
     """
     expression = _expression(step)
-    squares = _diverges(expression**2)
-    return StepConditions(expression, _diverges(expression), None if squares is None else not squares)
+    if (order := _order(expression)) is None:
+        return StepConditions(expression, None, None)
+    squares = _diverges(order**2)
+    return StepConditions(expression, _diverges(order), None if squares is None else not squares)
 
 
 def separated(fast: object, slow: object) -> bool | None:
@@ -114,5 +169,6 @@ def separated(fast: object, slow: object) -> bool | None:
     >>> separated("n^-0.55", "n^-0.7"), separated("1.6/n", "1/n")
     (True, False)
     """
-    ratio = _limit(_expression(slow) / _expression(fast))
+    above, below = _order(_expression(slow)), _order(_expression(fast))
+    ratio = None if above is None or below is None else _limit(above / below)
     return None if ratio is None else ratio.is_zero

@@ -29,6 +29,11 @@ def global_theorem(system: System, kind: Classification, has_interior_equilibriu
         return None
     if not all(value.is_positive for own in system.populations for value in own.values.values()):
         return None
+    # With forgetting, the result rests on the game as it is. Otherwise the players' terms cancel only when weighted.
+    if not proved.forgets and kind.weights != (1, 1):
+        proved = proved.weighted(kind.weights)
+    elif any(own.values != system.populations[0].values for own in system.populations):
+        proved = proved.weighted((1, 1))
     checked = ("the Lyapunov identity holds, by symbolic expansion", "every parameter is positive")
     interior = "an equilibrium plays every action"
     if proved.forgets:
@@ -43,6 +48,7 @@ def global_theorem(system: System, kind: Classification, has_interior_equilibriu
     if kind.strictly_monotone:
         return Theorem("converges", everywhere, (*checked, "the game is strictly monotone"), proved)
     tame = "the game is monotone" if kind.monotone else "the game is monotone once a player's payoffs are rescaled"
+    weighing = " V weighs the players {} to {}.".format(*kind.weights) * (kind.weights != (1, 1))
     if proved.anchored and has_interior_equilibrium:
         return Theorem("converges", everywhere, (*checked, tame, interior), proved)
     if kind.lossless and has_interior_equilibrium:
@@ -50,6 +56,7 @@ def global_theorem(system: System, kind: Classification, has_interior_equilibriu
         if system.flow.choice.projected:
             until = "V is conserved until an orbit meets the boundary"
             statement = f"{until}, so none that starts near the equilibrium converges."
+        statement += weighing
         return Theorem("conserved", statement, (*checked, "the game is strategically zero-sum", interior), proved)
-    statement = "V never increases, so a start near an equilibrium stays near it."
+    statement = "V never increases, so a start near an equilibrium stays near it." + weighing
     return Theorem("bounded", statement, (*checked, tame), proved)

@@ -1,4 +1,4 @@
-"""Rest points inside the simplex that have no closed form: found in floats, and enclosed by Krawczyk's test."""
+"""Rest points that have no closed form: found in floats, and enclosed by Krawczyk's test."""
 
 from collections.abc import Callable, Iterator
 
@@ -10,28 +10,37 @@ from scipy.special import softmax
 
 from nashcheck.core.arrays import Floats
 from nashcheck.learners.payoffs import expected_payoffs
-from nashcheck.verify.stability.balls import BITS, in_balls, midpoint
-from nashcheck.verify.stability.local import RestPoint, ball_point
-from nashcheck.verify.stability.system import Strategies, System
+from nashcheck.verify.stability.balls import BITS, has_balls, in_balls
+from nashcheck.verify.stability.flows import UndecidedError
+from nashcheck.verify.stability.local import RestPoint, enclosed_point
+from nashcheck.verify.stability.system import Strategies, Supports, System
 
 _RADIUS = 2.0**-250
-_SHOWN_DIGITS, _SHOWN_RADIUS = 15, 1e-14
 
 
-def enclosed_points(system: System, starts: int) -> Iterator[RestPoint]:
-    """Those that Newton's method finds from uniform play and from random starts. There may be others."""
-    counts = [own.count for own in system.populations]
-    imbalance, random, seen = _float_imbalance(system), np.random.default_rng(0), list[Floats]()
+def enclosed_points(system: System, starts: int, supports: Supports | None = None) -> Iterator[RestPoint]:
+    """Those that Newton's method finds from uniform play and from random starts. There may be others.
+
+    They lie inside the simplex, or within the face of the `supports`, which the flow must keep to or be projected on.
+    """
+    if not all(has_balls(own.f) for own in system.populations):
+        return
+    face = supports or [list(range(own.count)) for own in system.populations]
+    counts = list(map(len, face))
+    imbalance, random, seen = _float_imbalance(system, face), np.random.default_rng(0), list[Floats]()
 
     def strategies(logits: Floats) -> list[Floats]:
-        return [softmax(np.append(part, 0)) for part in np.split(logits, np.cumsum(np.subtract(counts, 1))[:-1])]
+        xs = [np.zeros(own.count) for own in system.populations]
+        for x, support, part in zip(xs, face, np.split(logits, np.cumsum(np.subtract(counts, 1))[:-1]), strict=True):
+            x[support] = softmax(np.append(part, 0))
+        return xs
 
     size = sum(counts) - len(counts)
     for attempt in range(starts if size else 0):
         start = random.normal(size=size) * (attempt % 6)
         with np.errstate(all="ignore"):
             found = root(lambda logits: imbalance(strategies(logits)), start, tol=1e-12)
-            flat = np.concatenate(strategies(found.x))
+            flat = np.concatenate([x[support] for x, support in zip(strategies(found.x), face, strict=True)])
         if abs(found.fun).max() < 1e-9 and flat.min() > 1e-60 and all(abs(found.x - old).max() > 1e-5 for old in seen):
             seen.append(found.x)
             with ctx.workprec(BITS):
@@ -40,7 +49,7 @@ def enclosed_points(system: System, starts: int) -> Iterator[RestPoint]:
                 yield point
 
 
-def _float_imbalance(system: System) -> Callable[[list[Floats]], Floats]:
+def _float_imbalance(system: System, supports: Supports) -> Callable[[list[Floats]], Floats]:
     tables = system.tables.astype(float)
     rates = [sympy.lambdify([list(own.z), list(own.x), list(own.u)], list(own.resting_f)) for own in system.populations]
     scale = float(abs(tables).max()) or 1
@@ -50,6 +59,8 @@ def _float_imbalance(system: System) -> Callable[[list[Floats]], Floats]:
         for k, (own, x) in enumerate(zip(system.populations, strategies, strict=True)):
             u = expected_payoffs(np.moveaxis(tables[k], k, 0).ravel(), everyone[:k] + everyone[k + 1 :])
             f = np.array(rates[k](float(own.temperature) * np.log(x), x, u), dtype=float)
+            # Per head, or every point of the face's edge would draw the search.
+            f = f[supports[k]] / (x[supports[k]] if own.per_head else 1)
             differences.append(f[:-1] - f[-1])
         return np.concatenate(differences) / scale
 
@@ -58,12 +69,12 @@ def _float_imbalance(system: System) -> Callable[[list[Floats]], Floats]:
 
 def _enclosed(system: System, guess: list[Floats]) -> RestPoint | None:
     # The likeliest action goes last, since the last probability is found by subtraction.
-    orders = [np.argsort(x).tolist() for x in guess]
+    orders = [[a for a in np.argsort(x).tolist() if x[a]] for x in guess]
 
     def strategies(free: list[arb]) -> Strategies:
         result, rest = [], iter(free)
-        for order in orders:
-            x = np.empty(len(order), dtype=object)
+        for own, order in zip(system.populations, orders, strict=True):
+            x = np.full(own.count, arb(0))
             x[order[:-1]] = [next(rest) for _ in order[:-1]]
             x[order[-1]] = arb(1) - sum(x[order[:-1]])
             result.append(x)
@@ -82,15 +93,18 @@ def _enclosed(system: System, guess: list[Floats]) -> RestPoint | None:
         box = [c + width for c, width in zip(centre, widths, strict=True)]
         residual, jacobian = newton(centre, box)
         inverse = jacobian.mid().inv().mid()
-    except ZeroDivisionError:
+    except (ZeroDivisionError, UndecidedError):
         return None
     identity = arb_mat(np.eye(len(box), dtype=int).tolist())
     image = (identity - inverse * jacobian) * arb_mat([[width] for width in widths]) - inverse * residual
     balls = strategies(box)
     inside = all(abs(entry) < width.rad() / 2 for entry, width in zip(image.entries(), widths, strict=True))
-    if not (inside and all(p > 0 for x in balls for p in x)):
+    if not (inside and all(x[a] > 0 for x, order in zip(balls, orders, strict=True) for a in order)):
         return None
-    unequal = any(u[0] > other or u[0] < other for u in system.payoffs(balls, in_balls) for other in u)
-    shown = [np.array([sympy.Float(sympy.Rational(midpoint(p)), _SHOWN_DIGITS) for p in x]) for x in balls]
-    point = RestPoint(profile=system.profile(shown), is_nash=False if unequal else None, radius=_SHOWN_RADIUS)
-    return ball_point(system, point, balls, orders)
+    for own, order, known in zip(system.populations, orders, system.known(balls, in_balls), strict=True):
+        unplayed = [] if own.flow.choice.intrinsic else [a for a in range(own.count) if a not in order]
+        if not all(in_balls(own.f[a], known) < in_balls(own.f[order[0]], known) for a in unplayed):
+            return None
+    payoffs = zip(system.payoffs(balls, in_balls), orders, strict=True)
+    beaten = any(other > u[a] for u, order in payoffs for a in order for other in u)
+    return enclosed_point(system, balls, orders, is_nash=False if beaten else None)

@@ -48,7 +48,7 @@ def predict(
 
     def stages() -> Iterator[Stability]:
         values = [flow.values({"step": last_step, **own}, [*own, "step"]) for own in experiment.values]
-        yield from analyse(blank, System(sympy_tables(game.payoffs), flow, values))
+        yield from analyse(blank, System(sympy_tables(game.payoffs), flow, values), quick=True)
 
     proved = last_stage(blank, stages(), watch, f"it takes more than {_SECONDS} s; run stability itself")
     blame = _blame(proved, experiment, steps, last_step)
@@ -94,8 +94,8 @@ def _blame(proved: Stability, experiment: Experiment, steps: int, step: float) -
     if not updates:
         return ""
     update = min(updates, key=lambda each: each.log_rate(step))
-    if step >= update.largest_step:
-        return f"The step is to blame: {step:.3g} is above the largest stable step, {update.largest_step:.3g}."
+    if overshoot := update.overshoot(step):
+        return f"The step is to blame: {overshoot}."
     digits = -update.log_rate(step) / step * (experiment.elapsed(steps) or 0) / np.log(10)
     if digits >= _DIGITS_NEEDED:
         return ""

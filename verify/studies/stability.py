@@ -20,10 +20,12 @@ from nashcheck.verify.studies.solving import solve
 _SIMULATION_ONLY = ("step", "spread", "baseline", "known", "reveals")
 
 
-def flow_stages(result: Stability, learner: Learner, watch: Watch, tables: Exact | None = None) -> Iterator[Stability]:
+def flow_stages(
+    result: Stability, learner: Learner, watch: Watch, tables: Exact | None = None, *, quick: bool = False
+) -> Iterator[Stability]:
     """The stages of the analysis, for `last_stage`. The game is solved here unless `result` brings its solution.
 
-    `tables` are the payoffs when they are symbols, and `result` has no game.
+    `tables` are the payoffs when they are symbols, and `result` has no game. `quick` is as for `analyse`.
     """
     game, settings, flow = result.game, result.settings, find_flow(learner)
     yield (result := replace(result, step=schedule("step", settings["step"]) if "step" in settings else None))
@@ -37,4 +39,4 @@ def flow_stages(result: Stability, learner: Learner, watch: Watch, tables: Exact
     system = System(tables, flow, [values] * (1 if result.one_population else len(tables)))
     if game and not result.solution:
         result = replace(result, solution=solve(game, time_limit=max(watch.remaining / 3, 0.01)))
-    yield from analyse(result, system)
+    yield from analyse(result, system, quick=quick)

@@ -112,7 +112,7 @@ def tune(
     def analysed(values: Mapping[str, object], solution: Solution | None, seconds: float = 60) -> Stability:
         blank = Stability(game, found.name, {**fixed, **values}, one_population, solution=solution)
         watch, late = Watch(seconds), f"the time limit of {seconds:g} s passed"
-        return last_stage(blank, flow_stages(blank, found, watch), watch, late)
+        return last_stage(blank, flow_stages(blank, found, watch, quick=True), watch, late)
 
     def outcome(reason: str, proof: Stability) -> Tuning:
         return Tuning(game, found.name, given, one_population, reason=reason, point=proof.points[0], proof=proof)
@@ -143,12 +143,14 @@ def tune(
             usual = _USUAL_STEP * (1 if flow.choice.tempered else 1 / float(scale))
             if units is None:
                 usual = float(found.prepare(game, Options(chosen, None, one_population)).schedule.scale)
-            step = float(f"{min(usual, update.largest_step / 10):.1g}")
+            step = float(f"{min(usual, (update.largest_step or math.inf) / 10):.1g}")
             chosen["step"] = str(fixed.get("step", step))
+            step = float(exact_at("step", fixed["step"])) if update.reads_step else step
             steps = round(min(max(10**5, 40 * update.steps_per_digit(step)), _LONGEST_CONFIRMATION), -3)
             plan = Plan.of(found.prepare(game, Options(chosen, None, one_population)), int(steps))
             runs = Bench(game, progress, solution).observe(plan)
             reason = f"The spectral abscissa is {point.abscissa:.4g}, and the point is proved stable."
+            reason = f"{reason} {proof.warning}".strip()
             return replace(
                 outcome(reason, with_region(proof, Watch())),
                 point=point,
@@ -156,7 +158,8 @@ def tune(
                 simulation=runs,
                 tuned=tuple(free),
             )
-    if sum(game.shape) <= _MOST_ACTIONS and (whole := analysed(symbols, solution, 20)).points[0].verdict == "unstable":
+    whole = analysed(symbols, solution, 20) if sum(game.shape) <= _MOST_ACTIONS and target.is_nash else None
+    if whole is not None and (whole.points[0].profile, whole.points[0].verdict) == (target.profile, "unstable"):
         return outcome("No parameters work: the most mixed equilibrium is proved unstable for all of them.", whole)
     return outcome("The search found no parameters that make the most mixed rest point stable.", probe)
 

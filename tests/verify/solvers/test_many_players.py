@@ -97,7 +97,7 @@ def test_one_player():
 
 
 def test_stability_at_an_irrational_equilibrium():
-    (point,) = nashcheck.stability(Game(THREE["unique-irrational"]["payoffs"]), "replicator").points
+    point = nashcheck.stability(Game(THREE["unique-irrational"]["payoffs"]), "replicator").points[0]
     assert (point.verdict, point.profile[1][0]) == ("unstable", (sympy.sqrt(601) - 13) / 24)
 
 
