@@ -28,6 +28,10 @@ def test_certificates(kind):
         ("enclosed", {"potentials"}),
         ("enclosed-matrix", {"potentials"}),
         ("exact-policy", {"potentials"}),
+        ("contraction", {"contraction"}),
+        ("pure-limit", {"pure-limit"}),
+        ("summable", {"summable"}),
+        ("average", {"average"}),
     ],
 )
 def test_tagged_certificates(name, tags):

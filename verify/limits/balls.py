@@ -1,6 +1,5 @@
 """The search for a ball in which the update contracts: a rest point, a norm and a radius."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -29,6 +28,8 @@ _NEWTON_STEPS, _SETTLED = 8, 1e-9
 _SAME = 1e-6
 # A ball that is larger than it need be serves the other runs too. The smaller ones fit near an edge or a pole.
 _ROOMY_RADII = (1e-6, 1e-9, 1e-12)
+# A coordinate is a probability, log odds or a memory, and varies by up to the radius.
+_HOPELESS_RADIUS = 1.0
 # The share of the contraction at the centre that is claimed for the whole ball. The rest pays for its width.
 _CLAIMED = 1 / 64
 _LARGEST_DENOMINATOR = 10**6
@@ -116,10 +117,13 @@ class _RestPoint:
 
     def __init__(self, search: BallSearch, face: Face, centre: Floats) -> None:
         self.search, self.face, self.centre = search, face, centre
-        self.policies = [np.maximum(x[:, 0], 0) for x in face.scores_and_policies(centre[:, None])[1]]
+        self.policies = [x[:, 0] for x in face.scores_and_policies(centre[:, None])[1]]
+        # Newton's method leaves a trace of each unplayed action.
+        for x, block in zip(self.policies, face.blocks, strict=True):
+            x[abs(x) < _SETTLED * np.isin(range(len(x)), block.support, invert=True)] = 0
         self.norm = _contracting_norm(face.linearised(centre)[1], face.h)
         self.proved: tuple[Ball, ContractionClaim] | None = None
-        self.failed = math.inf
+        self.failed = _HOPELESS_RADIUS
 
     def claim(self, run: dict[str, Any], y: Floats) -> ContractionClaim | None:
         if self.norm is None:

@@ -15,8 +15,8 @@ from nashcheck.verify.certificates.learning.formulas import Algebra, Formula
 from nashcheck.verify.certificates.learning.program import Program
 
 
-def forgets(rule: Program, sampled: bool) -> bool:
-    """Whether the rule has that form. If `sampled`, it was transcribed so."""
+def forgets(rule: Program, *, sampled: bool, knows: bool) -> bool:
+    """Whether the rule has that form. If `sampled`, it was transcribed so. Unless it `knows` a part, k is 0."""
     algebra, count = Algebra(rule), rule.count
     z, r, x, u, w, k = (algebra.row(letter, count) for letter in "zrxuwk")
     number, h, mean = algebra.number, algebra.symbol("h"), [algebra.symbol("m0")]
@@ -26,6 +26,7 @@ def forgets(rule: Program, sampled: bool) -> bool:
     if sampled:
         if not all(map(_is_affine_in_samples, dz + dr)):
             return False
+        k = k if knows else [number(0)] * count
         seen = [payoff - known - algebra.symbol("baseline") for payoff, known in zip(u, k, strict=True)]
         dz, dr = rule.rates(number, h, z=z, r=r, x=x, u=seen, w=[number(1)] * count, k=k, m=mean)
     if count == 1:

@@ -85,7 +85,8 @@ class Prover:
         try:
             texts = self._rule.transcripts(sampled)
             rules = {program(text, count) for text, count in zip(texts, game.shape, strict=False)}
-            if not rules or not all(forgets(rule, sampled) for rule in rules):
+            knows = "known" in self._rule.experiment.learner.side_information
+            if not rules or not all(forgets(rule, sampled=sampled, knows=knows) for rule in rules):
                 return None
         except ValueError:
             return None

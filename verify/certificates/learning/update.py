@@ -14,7 +14,7 @@ z, r, x, h and the expected payoffs u. The arithmetic is exact. The choices are
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -69,7 +69,7 @@ class RunClaim(RuleClaim):
 
 
 class Update:
-    """A claim's rule on a game. `tables[k]` has what population k sees, with its own action on the first axis."""
+    """A claim's rule on a game."""
 
     def __init__(self, claim: RuleClaim, game: AnyGame) -> None:
         self.game = game = load_matrix_game(game, "a claim about a rule")
@@ -86,9 +86,14 @@ class Update:
         self.rules = [program(text, count) for text, count in zip(claim.rules, game.shape, strict=False)]
         self.temperatures = list(map(rational, claim.temperatures))
         self.scale, self.offset, self.power = map(rational, claim.schedule)
-        self.tables = _tables(game, claim.advantages, claim.units)
+        self._seen = claim.advantages, claim.units
         if claim.choice == "proportional" and not all(map(_keeps_total, self.rules)):
             raise ValueError("the rates are not shown to sum to 0")
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        """What each population sees, with its own action on the first axis."""
+        return _tables(self.game, *self._seen)
 
     def rows(self, rows: Sequence[Sequence[Fraction]]) -> list[Row]:
         if [len(row) for row in rows] != [rule.count for rule in self.rules]:
@@ -136,7 +141,7 @@ class Update:
     def least_probability(self, k: int, z: Row, action: int, travel: fmpq) -> fmpq:
         """A lower bound, while each score stays within `travel` of z. Where x is z, it must be a policy."""
         if self.direct:
-            return max(z[action] - travel, fmpq(0))
+            return fmpq(max(((z[action] - travel) * _GRID).floor(), 0), _GRID)
         with ctx.workprec(PRECISION):
             leads = (score - z[action] + 2 * travel for i, score in enumerate(z) if i != action)
             share = _GRID / sum((arb(lead / self.temperatures[k]).exp() for lead in leads), arb(1))
