@@ -28,7 +28,7 @@ COMPARISONS = {
     ),
     "rl-arne": ((c.learner, "dift-synthetic", "rl-arne"), "NumPy", (c.learner_numpy, "dift-synthetic", "rl-arne"), 100),
 }
-SURVEYS = ("cross_check", "many_players", "average_reward", "growth", "stability", "anchored", "ransomware")
+SURVEYS = ("cross_check", "many_players", "average_reward", "growth", "stability", "anchored", "ransomware", "verdicts")
 
 
 def main(names: list[str]) -> bool:

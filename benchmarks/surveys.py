@@ -125,3 +125,14 @@ def ransomware():
             f"{name}, {steps:,} steps, {seeds} seeds: NashConv {min(ends):.3g} to {max(ends):.3g}, median "
             f"{median(ends):.3g}; {result.verdict}"
         )
+
+
+def verdicts():
+    """The hard cases of the tests, with all their seeds."""
+    from hard_verdicts import CASES, is_false, run
+
+    results = {name: run(name) for name in CASES}
+    false = [name for name, result in results.items() if is_false(name, CASES[name][0], result.verdict)]
+    open_ = [name for name, result in results.items() if result.verdict == "inconclusive"]
+    proved = sum(result.basis == "proved" for result in results.values())
+    yield f"{len(results)} cases: {len(false)} false {false}, {len(open_)} inconclusive {open_}, {proved} proved"

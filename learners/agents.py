@@ -14,7 +14,9 @@ In a stochastic game `start` has a policy for each state. An `update` that names
 import inspect
 import traceback
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Mapping
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -94,6 +96,17 @@ def _checked(policy: Any, count: int, player: int) -> Floats:
     return np.asarray(np.maximum(x, 0) / total)
 
 
+def _held(value: object, depth: int = 6) -> Floats:
+    """The floats and arrays that an object holds, end to end. A plain integer is taken for a clock, and left out."""
+    if isinstance(value, float) or (hasattr(value, "shape") and hasattr(value, "tolist")):
+        array = np.asarray(value if isinstance(value, float | np.ndarray) else value.tolist())
+        return array.astype(float).ravel() if array.dtype.kind in "iuf" else np.zeros(0)
+    members = value if isinstance(value, dict | list | tuple | deque) else getattr(value, "__dict__", ())
+    members = members.values() if isinstance(members, Mapping) else members
+    skipped = not depth or isinstance(value, ModuleType | type)
+    return np.concatenate([np.zeros(0), *(_held(member, depth - 1) for member in (() if skipped else members))])
+
+
 class AgentExperiment(Experiment):
     learner: AgentLearner
     thread_safe = False
@@ -105,6 +118,8 @@ class AgentExperiment(Experiment):
         self.parameters = {n: str(v) for n, v in (defaults | self.settings).items() if v is not inspect.Parameter.empty}
         self.default_steps = (4000, 40_000) if self.feedback == "expected" else (40_000,)
         self.step = 0
+        if NUMBER.fullmatch(text := self.parameters.get("temperature", "")) and exact(text) > 0:
+            self.temperatures = (exact(text),) * len(game.players)
 
     def create(self, start: Any, **supplied: Any) -> Any:
         wanted = {name: value for name, value in supplied.items() if name in self.learner.arguments}
@@ -140,8 +155,9 @@ class MatrixExperiment(AgentExperiment):
         starts = map(softmax, self.options.start_logits(random, shape[:1] if self.options.one_population else shape))
         agents = [self.create(x, rng=generators[k], payoffs=tables[k].copy()) for k, x in enumerate(starts)]
         informed = self.feedback == "expected" and "opponents" in inspect.signature(agents[0].update).parameters
-        for first in range(0, steps + 1, _STRETCH):
-            reached = np.arange(first, min(first + _STRETCH, steps + 1))
+        length = min(_STRETCH, 1 + steps // 16)  # So that the agents' state is seen often enough.
+        for first in range(0, steps + 1, length):
+            reached = np.arange(first, min(first + length, steps + 1))
             columns = []
             for step, draws in zip(reached.tolist(), self.options.draws(random, len(reached), len(shape)), strict=True):
                 self.step = step
@@ -156,7 +172,7 @@ class MatrixExperiment(AgentExperiment):
                     else:
                         extra = {"opponents": [x.copy() for x in others]} if informed else {}
                         agent.update(expected_payoffs(tables[k], others).copy(), **extra)
-            yield Stretch(reached, np.array(columns).T)
+            yield Stretch(reached, np.array(columns).T, state=_held(agents))
 
 
 class StateExperiment(AgentExperiment):
@@ -188,7 +204,7 @@ class StateExperiment(AgentExperiment):
                         agent.update(state, *_expected(arrays, rewards, state, k, xs))
                 state, self.step = after, self.step + 1
             column = np.concatenate([x for s in range(arrays.states) for x in policies(s)])
-            yield Stretch(np.array([stop]), column[:, None])
+            yield Stretch(np.array([stop]), column[:, None], state=_held(agents))
 
 
 def _expected(arrays: StochasticArrays, rewards: Floats, state: int, k: int, xs: list[Floats]) -> tuple[Floats, Floats]:

@@ -9,8 +9,8 @@ Tone: TypeAlias = Literal["good", "bad", "open"]
 
 
 _TONES: dict[Tone, str] = {
-    "good": "converges stable conditional passed proved observed",
-    "bad": "converges-in-average converges-elsewhere does-not-converge unstable failed refuted error",
+    "good": "converges near stable conditional passed proved observed",
+    "bad": "near-in-average converges-in-average converges-elsewhere does-not-converge unstable failed refuted error",
 }
 
 

@@ -23,7 +23,7 @@ def band(axes: Any, series: Sequence[tuple[Indices, Floats]], colour: str, name:
 
 
 def rounding_floor(result: Verification) -> float:
-    return 1e-16 * max(result.ranges)
+    return 1e-16 * max(result.worst.scales)
 
 
 def nash_conv(result: Verification) -> Figure:

@@ -18,11 +18,18 @@ def document(comparison: Comparison) -> Document:
     results = comparison.results
     game, names = results[0].game, [result.experiment.learner.name for result in results]
     rows = [
-        [name, r.verdict, number(median(run.nash_conv for run in r.runs)), number(r.worst.nash_conv), f"{r.steps:,}"]
+        [
+            name,
+            r.verdict,
+            r.basis,
+            number(median(run.nash_conv for run in r.runs)),
+            number(r.worst.nash_conv),
+            f"{r.steps:,}",
+        ]
         for name, r in zip(names, results, strict=True)
     ]
     overview: list[Block] = [
-        Table(["learner", "verdict", "median NashConv", "of the worst run", "steps"], rows, verdicts=True),
+        Table(["learner", "verdict", "basis", "median NashConv", "of the worst run", "steps"], rows, verdicts=True),
         plot("nash_conv.compared_nash_conv", "Median NashConv, with bands from the best run to the worst.", results),
     ]
     sections = [Section("Side by side", [*overview, *single.standings(results)])]
@@ -33,8 +40,8 @@ def document(comparison: Comparison) -> Document:
         sections += [replace(section, in_terminal=False) for section in single.proved(result)]
         commands = reproduction("verify", game, single.arguments(result), single.seeds(result))
         sections.append(replace(commands, title=f"Reproduce {name}"))
-    good = sum(result.verdict == "converges" for result in results)
-    finding = f"{good} of {len(results)} converge"
+    good = sum(result.holds for result in results)
+    finding = f"{good} of {len(results)} converge" + " or are near" * any(r.verdict == "near" for r in results)
     return Document(
         f"Learners on {title(game)}", finding, tone(comparison.verdict), comparison.reason, sections, game.notes
     )
@@ -43,4 +50,10 @@ def document(comparison: Comparison) -> Document:
 def json(comparison: Comparison) -> dict[str, Any]:
     learners = list(map(single.json, comparison.results))
     runs = [{"learner": each["learner"], **run} for each in learners for run in each["runs"]]
-    return {"verdict": comparison.verdict, "runs": runs, "learners": learners}
+    return {
+        "verdict": comparison.verdict,
+        "basis": comparison.basis,
+        "bound": comparison.bound,
+        "runs": runs,
+        "learners": learners,
+    }

@@ -69,6 +69,8 @@ def json(result: Falsification) -> dict[str, Any]:
                 "name": p.name,
                 "status": p.status,
                 "reason": p.reason,
+                "games": p.games,
+                "contract": p.contract and vars(p.contract),
                 "counterexample": p.counterexample and example(p.name, p.counterexample),
             }
             for p in result.properties

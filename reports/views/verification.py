@@ -56,13 +56,20 @@ def proved(result: Verification) -> list[Section]:
     return [Section("Proved about the flow", blocks), Section("The flow in detail", evidence, in_terminal=False)]
 
 
+def _basis(result: Verification) -> str:
+    if proved := sum(run.basis == "proved" for run in result.runs):
+        return f"The verdict is proved for {count(proved, 'run')}; `recheck` validates what --certificate writes."
+    return "This is observed, not proved."
+
+
 def observations(result: Verification) -> list[Block]:
     runs, worst, experiment = result.runs, result.worst, result.experiment
     low, high = result.interval
     measures = [
         ("NashConv of the last iterate", "nash_conv"),
         ("NashConv of the time average", "average_nash_conv"),
-        ("peak NashConv in the second half / payoff range", "tail_peak"),
+        ("peak in the second half, of what was judged", "bound"),
+        ("the last iterate's peak, as a share of the stakes", "tail_peak"),
         *(
             []
             if worst.joint_gap is None
@@ -77,7 +84,7 @@ def observations(result: Verification) -> list[Block]:
     outcomes = ", ".join(f"{verdict} {share:.0%}" for verdict, share in result.shares.items())
     blocks: list[Block] = [
         f"{count(len(runs), 'run')} of {result.steps:,} steps, {setup(experiment)}. Outcomes: {outcomes}. "
-        f"The chance that a run converges is {low:.0%} to {high:.0%} (95% confidence). This is observed, not proved.",
+        f"The chance that a run converges or is near is {low:.0%} to {high:.0%} (95% confidence). {_basis(result)}",
         Table(["", "median run", f"worst run (seed {worst.seed})"], rows),
     ]
     return blocks + form_view(result.game).ending(worst)
@@ -116,10 +123,10 @@ def figures(result: Verification) -> list[Block]:
 
 def _runs_table(result: Verification) -> Table:
     rows = (
-        [str(run.seed), run.verdict, *map(number, (run.nash_conv, run.average_nash_conv, run.distance))]
+        [str(run.seed), run.verdict, run.basis, *map(number, (run.nash_conv, run.average_nash_conv, run.distance))]
         for run in result.runs
     )
-    return limited(["seed", "outcome", "NashConv", "of the time average", "distance"], rows, len(result.runs))
+    return limited(["seed", "outcome", "basis", "NashConv", "of the time average", "distance"], rows, len(result.runs))
 
 
 def seeds(result: Verification) -> str:
@@ -145,7 +152,10 @@ def arguments(result: Verification) -> list[str]:
 
 
 def _run_json(run: Run) -> dict[str, Any]:
-    return {name: value for name, value in vars(run).items() if name not in ("curves", "shrinkage", "temptations")}
+    hidden, judged = ("tail", "average_tail", "temptations", "evidence", "curves"), run.judged(run.verdict)
+    shown = {name: value for name, value in vars(run).items() if name not in hidden}
+    shown |= {"bound": judged.bound, "rate": judged.rate, "floor": judged.floor}
+    return shown | {"tail_peak": run.tail_peak, "average_peak": run.average_peak}
 
 
 def json(result: Verification) -> dict[str, Any]:
@@ -160,6 +170,8 @@ def json(result: Verification) -> dict[str, Any]:
         }
     return {
         "verdict": result.verdict,
+        "basis": result.basis,
+        "bound": result.bound,
         "learner": result.experiment.learner.name,
         "parameters": result.experiment.parameters,
         "feedback": result.experiment.feedback,

@@ -39,13 +39,16 @@ class TwoRooms(Model):
 class RoomsMeter(Meter):
     def __init__(self, game):
         self.stage = backend_of(game.stage).meter
-        super().__init__(game.layout, game.stage.ranges)
+        super().__init__(game.layout)
 
     def action_values(self, policies):
         return np.vstack([self.stage.action_values(room) for room in np.split(policies, 2)])
 
     def gaps(self, policies):
         return sum(map(self.stage.gaps, np.split(policies, 2)))
+
+    def scales(self, centre, sample):
+        return np.ones(2)
 
 
 class RoomsBackend(Backend):

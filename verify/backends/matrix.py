@@ -11,7 +11,7 @@ from nashcheck.core.watch import Progress, Watch
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.backends.backend import Backend
 from nashcheck.verify.backends.check import Check
-from nashcheck.verify.backends.meter import Meter
+from nashcheck.verify.backends.meter import Meter, in_floats, stakes
 from nashcheck.verify.certificates.equilibrium import standings_in
 from nashcheck.verify.solvers.solution import Findings, Solution
 from nashcheck.verify.solvers.two_players import search as two_players
@@ -70,25 +70,36 @@ def joint_chances(strategies: Sequence[Floats]) -> Floats:
 
 
 class MatrixMeter(Meter):
-    """`tables[k]` has a row for each of player k's actions, as shares of the range."""
+    """`tables[k]` holds player k's payoffs less those of k's median action, and `rows[k]` the same with a row for each.
+
+    The subtraction is exact, so neither an offset nor a few extreme actions drown the others in floats.
+    """
 
     def __init__(self, game: Game) -> None:
-        super().__init__(game.layout, game.ranges)
-        self.tables = [
-            np.moveaxis(to_floats(table, size), k, 0).reshape(game.shape[k], -1)
-            for k, (table, size) in enumerate(zip(game.advantages, game.ranges, strict=True))
-        ]
+        super().__init__(game.layout)
+        in_floats(game.ranges)
+        self.tables = []
+        for k, table in enumerate(game.advantages):
+            median = np.argsort(to_floats(table), axis=k).take([game.shape[k] // 2], axis=k)
+            self.tables.append(to_floats(table - np.take_along_axis(table, median, axis=k)))
+        self.rows = [np.moveaxis(table, k, 0).reshape(game.shape[k], -1) for k, table in enumerate(self.tables)]
 
-    def _shares(self, strategies: list[Floats], k: int) -> Floats:
+    def _values(self, strategies: list[Floats], k: int) -> Floats:
         joint = joint_chances(strategies[:k] + strategies[k + 1 :] or [np.ones((1, strategies[k].shape[1]))])
         # einsum, unlike a BLAS product, starts no threads of its own.
-        return np.einsum("ij,jt->it", self.tables[k], joint) if self.tables[k].size < 400 else self.tables[k] @ joint
+        return np.einsum("ij,jt->it", self.rows[k], joint) if self.rows[k].size < 400 else self.rows[k] @ joint
 
     def action_values(self, policies: Floats) -> Floats:
         strategies = self.layout.split(policies)
-        return np.vstack([self._shares(strategies, k) * size for k, size in enumerate(self.ranges)])
+        return np.vstack([self._values(strategies, k) for k in range(len(strategies))])
 
     def gaps(self, policies: Floats) -> Floats:
         strategies = self.layout.split(policies)
-        pairs = ((x, self._shares(strategies, k)) for k, x in enumerate(strategies))
+        pairs = ((x, self._values(strategies, k)) for k, x in enumerate(strategies))
         return np.array([np.einsum("it,it->t", x, u.max(axis=0) - u) for x, u in pairs])
+
+    def scales(self, centre: Floats, sample: Floats) -> Floats:
+        """Where nothing in play is at stake, the least difference that a player's choice makes anywhere."""
+        strategies = self.layout.split(centre)
+        least = (abs(table[table != 0]).min() if table.any() else 1.0 for table in self.tables)
+        return np.array([stakes(self.tables[k], strategies, k) or fallback for k, fallback in enumerate(least)])

@@ -1,7 +1,7 @@
-"""Action values and gaps of many profiles at once, in floats."""
+"""Action values and gaps of many profiles at once, in floats, and the scale against which a gap is large or small."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -10,6 +10,9 @@ import numpy as np
 from nashcheck.core.arrays import Floats
 from nashcheck.core.errors import InputError
 from nashcheck.games.layout import Layout
+
+# An opponent's action is in use from this share of the favourite's probability: far above any rate of exploration.
+_IN_USE = 1 / 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,24 +25,50 @@ class Beliefs:
 
 
 class Meter(ABC):
-    """`policies` has a flat profile in each column. `ranges` holds the size of each player's payoffs."""
+    """`policies` has a flat profile in each column. Everything is in the game's own units."""
 
-    def __init__(self, layout: Layout, ranges: Sequence[Fraction]) -> None:
-        if not all(1e-300 < size < 1e300 for size in ranges):
-            raise InputError("a payoff range is outside 1e-300 to 1e300, so runs cannot be measured. Rescale the game.")
-        self.layout, self.ranges = layout, np.array([float(size) for size in ranges])
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
 
     @abstractmethod
     def action_values(self, policies: Floats) -> Floats:
-        """A row for each slot: what that action earns, in the game's units, up to a constant at each decision point."""
+        """A row for each slot: what that action earns, up to a constant at each decision point."""
 
     @abstractmethod
     def gaps(self, policies: Floats) -> Floats:
-        """A row for each player: the gap as a share of that player's payoff range."""
+        """A row for each player."""
 
-    def relative_nash_conv(self, policy: Floats) -> float:
-        return float(self.gaps(policy[:, None]).sum())
+    @abstractmethod
+    def scales(self, centre: Floats, sample: Floats) -> Floats:
+        """For each player, the `stakes` of play whose mean is `centre`, and of which `sample` holds some profiles."""
 
     def beliefs(self, policies: Floats, estimates: Floats) -> Beliefs | None:
         """A learner's `Stretch.estimates` beside the truth, where the form gives them a meaning."""
         return None
+
+
+def in_floats(ranges: Iterable[Fraction]) -> Floats:
+    if not all(1e-300 < size < 1e300 for size in ranges):
+        raise InputError("a payoff range is outside 1e-300 to 1e300, so runs cannot be measured. Rescale the game.")
+    return np.array(ranges, dtype=float)
+
+
+def stakes(table: Floats, strategies: Sequence[Floats], k: int, tie: float = 0) -> float:
+    """The most that player k's choice among the actions in play changes k's payoff in `table`; 0 if it never does.
+
+    The opponents keep to the actions that they use. The player's own are taken from the best downward, until they hold
+    half of the probability and two of them differ by more than `tie`. So a ruinous action counts only if it is played
+    half of the time, or if there is no milder alternative.
+    """
+    others, table = [x for j, x in enumerate(strategies) if j != k], np.moveaxis(table, k, 0)
+    values = table
+    for x in reversed(others):
+        values = values @ x
+    order = np.argsort(-values)
+    holds_half, found = np.cumsum(strategies[k][order]) >= 1 / 2, []
+    # Against the actions in use the player's own may tie, and then those that are played at all may tell them apart.
+    for least in (_IN_USE, 0):
+        used = table[np.ix_(order, *(x > least * x.max() for x in others))].reshape(len(order), -1)
+        spans = (np.maximum.accumulate(used) - np.minimum.accumulate(used)).max(axis=1)
+        found += spans[holds_half & (spans > tie)][:1].tolist()
+    return float(min(found, default=0))

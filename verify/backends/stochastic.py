@@ -19,7 +19,7 @@ from nashcheck.verify.certificates.decision_process import best_response
 from nashcheck.verify.solvers.solution import Findings, Solution
 
 # As a share of the payoff ranges, a gap this small is the meter's rounding.
-_ROUNDING = 1e-12
+_ROUNDING = 1e-14
 
 
 class StochasticBackend(Backend[StochasticGame]):
@@ -83,7 +83,10 @@ class StochasticBackend(Backend[StochasticGame]):
         known = self.yardsticks(solution.equilibria[0].profile if solution.equilibria else None)
         policies = {name: self.game.layout.flat(profile) for name, profile in known.items()} | dict(learned)
         gaps, payoffs = self.meter.measure(np.column_stack(list(policies.values())))
-        gaps[gaps < _ROUNDING * self.meter.ranges[:, None]] = 0
+        gaps[
+            gaps
+            < _ROUNDING * np.array(self.meter.arrays.units, dtype=float)[:, None] * float(self.game.criterion.horizon)
+        ] = 0
         return dict(
             zip(policies, map(Standing, map(tuple, payoffs.T.tolist()), gaps.sum(axis=0).tolist()), strict=True)
         )

@@ -124,13 +124,14 @@ def _improved(actions: list[int], scores: Sequence[Vector]) -> list[int]:
 class Response(NamedTuple):
     """For one player, by starting state: the own payoff and the gap; and the action of a best response there.
 
-    `action_values[s][a]` is the reward of action a and the potential that follows it under the player's own policy.
+    `action_values[s][a]` is the reward of action a and the potential that follows it, of the own policy's `potentials`.
     """
 
     payoffs: list[Fraction]
     gaps: list[Fraction]
     actions: list[int]
     action_values: list[list[Fraction]]
+    potentials: list[Fraction]
 
 
 def own_chain(game: StochasticGame, policy: Policy, player: int, process: Sequence[Sequence[Move]]) -> list[Move]:
@@ -146,4 +147,4 @@ def best_response(game: StochasticGame, policy: Policy, player: int) -> Response
     rows = [policy[state.name][player] for state in game.states]
     best, actions = optimise(process, game.criterion, [row.index(max(row)) for row in rows])
     gaps = [fraction(b - o) for b, o in zip(best, own, strict=True)]
-    return Response(list(map(fraction, own)), gaps, actions, values)
+    return Response(list(map(fraction, own)), gaps, actions, values, list(map(fraction, potentials)))

@@ -9,7 +9,6 @@ from nashcheck.core.errors import InputError
 from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import load_matrix_game
 from nashcheck.verify.backends.matrix import MatrixMeter
-from nashcheck.verify.convergence.judge import Criteria, Outcome
 from nashcheck.verify.convergence.record import Record
 
 _MOST_JOINT_ACTIONS = 2500
@@ -21,23 +20,14 @@ def refuse_unless_tabled(game: AnyGame) -> None:
 
 
 def joint_gaps(record: Record, coarse: bool) -> Floats:
-    """For each player, at the end of each block, the gain from deviating against all play so far, over the range."""
+    """For each player, at the end of each block, the gain from deviating against all play so far."""
     assert record.joint is not None
     meter = cast(MatrixMeter, record.meter)
     play = (np.cumsum(record.joint, axis=1) / np.cumsum(record.weights)).reshape(*meter.layout.sizes, -1)
     gaps = []
-    for k, table in enumerate(meter.tables):
+    for k, table in enumerate(meter.rows):
         # Entry (a, b, t): what playing b instead would have added on the occasions when a was played.
         swaps = np.einsum("ajt,bj->abt", np.moveaxis(play, k, 0).reshape(*table.shape, -1), table)
         swaps -= np.einsum("aat->at", swaps)[:, None].copy()
         gaps.append(np.maximum(swaps.sum(axis=0).max(axis=0) if coarse else swaps.max(axis=1).sum(axis=0), 0))
     return np.array(gaps)
-
-
-def judge_joint_play(record: Record, criteria: Criteria, gaps: Floats) -> Outcome:
-    late, early = (gaps[record.within(*part)].max() for part in ((1 / 2, 1), (1 / 64, 1 / 16)))
-    if late <= criteria.floor or late <= min(criteria.tolerance, 0.6 * early):
-        return Outcome("converges", f"has joint play that reaches a {criteria.target_name}")
-    if late > criteria.tolerance and late >= 0.95 * early:
-        return Outcome("does-not-converge", f"has joint play that gets no closer to a {criteria.target_name}")
-    return Outcome("inconclusive", f"has joint play that may still be approaching a {criteria.target_name}")

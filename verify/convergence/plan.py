@@ -1,5 +1,6 @@
 """What is to be run and judged, and the running of it."""
 
+import math
 import os
 import threading
 from collections.abc import Iterator, Sequence
@@ -13,11 +14,15 @@ from nashcheck.learners.simulation import MOST_STEPS
 from nashcheck.verify.backends.meter import Meter
 from nashcheck.verify.convergence.distance import EquilibriumSet
 from nashcheck.verify.convergence.joint_play import refuse_unless_tabled
-from nashcheck.verify.convergence.judge import Criteria
+from nashcheck.verify.convergence.logit import LogitMeter, fitted_temperature
 from nashcheck.verify.convergence.record import Record
 from nashcheck.verify.convergence.runs import Run, judged_run
+from nashcheck.verify.convergence.summary import longer_run_helps
+from nashcheck.verify.convergence.verdicts import Criteria, Verdict
 
 MOST_SEEDS = 10_000
+# To reach rounding, a run may take this many times its longest default, but not past this many steps.
+_EXTENSION, _LONGEST_EXTENDED = 5, 200_000
 
 
 def seed_list(seeds: int | Sequence[int]) -> list[int]:
@@ -35,6 +40,7 @@ class Plan:
     lengths: Sequence[int]
     seeds: list[int]
     criteria: Criteria
+    fixed: bool  # The length is given, by the user or by a log.
 
     @classmethod
     def of(
@@ -48,12 +54,37 @@ class Plan:
         if experiment.is_replay:
             steps, seeds = None, 1
         lengths = experiment.default_steps if steps is None else (whole_number("steps", steps, 1, MOST_STEPS),)
-        criteria = Criteria.of(experiment.feedback == "bandit", tolerance, target, experiment.resolution)
-        if target != "nash":
+        criteria = Criteria.of(experiment.feedback == "bandit", tolerance, target)
+        if criteria.judges_joint_play:
             refuse_unless_tabled(experiment.game)
-        return cls(experiment, lengths, seed_list(seeds), criteria)
+        return cls(experiment, lengths, seed_list(seeds), criteria, fixed=steps is not None or experiment.is_replay)
 
-    def runs(self, steps: int, meter: Meter, target: EquilibriumSet | None, progress: Progress | None) -> list[Run]:
+    def gauge(self, meter: Meter) -> Meter:
+        """What measures the gap from the target. A logit target without a temperature gets the one that fits a run."""
+        experiment = self.experiment
+        if self.criteria.target != "logit":
+            return meter
+        if experiment.temperatures:
+            return LogitMeter(meter, list(map(float, experiment.temperatures)))
+        pilot = Record(meter, self.lengths[0], experiment.play(self.seeds[0], self.lengths[0]))
+        fitted = fitted_temperature(meter, pilot.window(7 / 8).centre)
+        return LogitMeter(meter, [fitted or float(pilot.scales.min())] * len(pilot.scales))
+
+    def next_length(self, steps: int, verdict: Verdict, runs: Sequence[Run]) -> int | None:
+        """For a default run that is open, or that is near and falling fast enough to reach rounding."""
+        if self.fixed or not longer_run_helps(self.experiment, steps):
+            return None
+        if verdict == "inconclusive" and steps < self.lengths[-1]:
+            return next(length for length in self.lengths if length > steps)
+        wanted = max((run.evidence.steps_to_rounding for run in runs if run.verdict != "converges"), default=math.inf)
+        most = max(self.lengths[-1], min(_EXTENSION * self.lengths[-1], _LONGEST_EXTENDED))
+        if verdict in ("near", "inconclusive") and max(wanted, 2 * steps) <= most:
+            return steps * max(2, math.ceil(1.2 * wanted / steps))  # With a margin, as the pace is an estimate.
+        return None
+
+    def runs(
+        self, steps: int, meter: Meter, gauge: Meter, target: EquilibriumSet | None, progress: Progress | None
+    ) -> list[Run]:
         watch, stopped, seeds = Watch(progress=progress), threading.Event(), self.seeds
         reached = dict.fromkeys(seeds, 0)
         watch.status = lambda: f"{len(seeds)} runs of {steps:,} steps: {sum(reached.values()) / len(seeds) / steps:.0%}"
@@ -67,8 +98,8 @@ class Plan:
                 yield stretch
 
         def run(seed: int) -> Run:
-            record = Record(meter, steps, stretches(seed), joint_play=self.criteria.target != "nash")
-            return judged_run(seed, record, self.criteria, target, self.experiment)
+            record = Record(gauge, steps, stretches(seed), joint_play=self.criteria.judges_joint_play)
+            return judged_run(seed, record, self.criteria, self.experiment, meter, target)
 
         # The first run goes alone, as it may have to compile.
         first = run(seeds[0])

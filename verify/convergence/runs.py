@@ -1,6 +1,6 @@
 """One judged run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -8,15 +8,15 @@ from nashcheck.core.arrays import Floats, Indices
 from nashcheck.games.layout import FloatProfile
 from nashcheck.learners.interface import Experiment
 from nashcheck.verify.backends.check import Temptation, temptations
-from nashcheck.verify.backends.meter import Beliefs
+from nashcheck.verify.backends.meter import Beliefs, Meter
+from nashcheck.verify.certificates.claim import Claim
 from nashcheck.verify.convergence.distance import EquilibriumSet
-from nashcheck.verify.convergence.joint_play import joint_gaps, judge_joint_play
-from nashcheck.verify.convergence.judge import Context, Criteria, Verdict, judge, shrinkage, unjudgeable
-from nashcheck.verify.convergence.logit_fit import logit_temperatures
+from nashcheck.verify.convergence.joint_play import joint_gaps
+from nashcheck.verify.convergence.judge import judge, judge_joint_play, unjudgeable
+from nashcheck.verify.convergence.logit import logit_temperatures
 from nashcheck.verify.convergence.record import Record
-
-# In less time than this, as the sum of the step sizes, a slow mode cannot be told from rest.
-_TIME_TO_SETTLE = 5
+from nashcheck.verify.convergence.trends import fitted_rate, is_steady, steps_to_rounding
+from nashcheck.verify.convergence.verdicts import IN_AVERAGE, Basis, Criteria, Verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,82 +33,131 @@ class Curves:
 
 
 @dataclass(frozen=True)
+class Tail:
+    """One gap over the second half of a run.
+
+    `bound` is its peak in the game's units, and `share` the peak over the players' scales. It falls like t^-`rate`.
+    `floor` is its peak over the last eighth: nothing that was seen excludes a limit as large as that.
+    """
+
+    bound: float
+    share: float
+    rate: float | None
+    floor: float
+
+    @classmethod
+    def of(cls, record: Record, peaks: Floats, share: float) -> "Tail":
+        bound, floor = (float(peaks[record.within(start)].max()) for start in (1 / 2, 7 / 8))
+        return cls(bound, share, fitted_rate(record, peaks), floor)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the verdict on all runs, and a proof about this one, need of it."""
+
+    steady: bool
+    steps_to_rounding: float
+    state: Floats | None
+    claim: Claim | None = None
+
+
+@dataclass(frozen=True)
 class Run:
     """`profile` is the last iterate, or the last finite one if the run overflowed at step `diverged_at`.
 
-    `nash_conv` is in the game's units. `tail_peak` is the largest NashConv at any step of the second half, as a share
-    of the payoff ranges. `distance` is to the equilibrium set, and None unless all of that set is known. `joint_gap`
-    is that of the empirical joint play, in the game's units, when the target is a correlated equilibrium.
+    `nash_conv` is that of `profile`, in the game's units. `tail` is the gap from the target, of the last iterate or of
+    the joint play, and `average_tail` that of the time average; `scales` are the players' stakes in that half.
+    `distance` is to the equilibrium set, and None unless all of that set is known. `joint_gap` is the last one of the
+    empirical joint play, when the target is a correlated equilibrium. `temptations` say where a deviation pays most.
     """
 
     seed: int
     verdict: Verdict
+    basis: Basis
     reason: str
     profile: FloatProfile
     nash_conv: float
-    tail_peak: float
+    tail: Tail
+    scales: tuple[float, ...]
     distance: float | None
     average_profile: FloatProfile
     average_nash_conv: float
-    average_peak: float
+    average_tail: Tail
     logit_temperatures: tuple[float, ...] | None
     diverged_at: int | None
     joint_gap: float | None
     temptations: tuple[Temptation, ...] = field(repr=False)
-    shrinkage: float = field(repr=False)
+    evidence: Evidence = field(repr=False, compare=False)
     curves: Curves = field(repr=False, compare=False)
+
+    def judged(self, verdict: Verdict) -> Tail:
+        """The gap that such a verdict is about."""
+        return self.average_tail if verdict in IN_AVERAGE else self.tail
+
+    @property
+    def bound(self) -> float:
+        return self.judged(self.verdict).bound
+
+    @property
+    def tail_peak(self) -> float:
+        return self.tail.share
+
+    @property
+    def average_peak(self) -> float:
+        return self.average_tail.share
+
+    def proved(self, verdict: Verdict, reason: str, claim: Claim) -> "Run":
+        return replace(
+            self, verdict=verdict, basis="proved", reason=reason, evidence=replace(self.evidence, claim=claim)
+        )
 
 
 def judged_run(
-    seed: int, record: Record, criteria: Criteria, target: EquilibriumSet | None, experiment: Experiment
+    seed: int, record: Record, criteria: Criteria, experiment: Experiment, meter: Meter, target: EquilibriumSet | None
 ) -> Run:
-    meter, averages = record.meter, record.averages
-    average_gaps = meter.gaps(averages)
-    last, average = (target.distance(meter.layout.split(x)) if target else 0.0 for x in (record.final, averages[:, -1]))
-    logit = logit_temperatures(record, experiment.temperatures, criteria.noisy)
-    late, early = experiment.elapsed(record.steps), experiment.elapsed(record.steps // 16)
-    had_time = late is None or early is None or late - early > _TIME_TO_SETTLE
-    context = Context(average_gaps.sum(axis=0), last, average, had_time, bool(logit and experiment.temperatures))
-    joint = None
-    if criteria.target != "nash":
-        joint = joint_gaps(record, coarse=criteria.target == "coarse")
-        outcome = unjudgeable(record) or judge_joint_play(record, criteria, joint.sum(axis=0))
+    """`meter` measures NashConv; the record's own measures the gap from the target."""
+    layout, averages, late = meter.layout, record.averages, record.within(1 / 2)
+    average = record.meter.gaps(averages)
+    joint = joint_gaps(record, coarse=criteria.target == "coarse") if criteria.judges_joint_play else None
+    if joint is None:
+        outcome = unjudgeable(record) or judge(record, criteria, experiment, record.share(average))
+        tail = Tail.of(record, record.high[-1], record.window(1 / 2).peak)
     else:
-        outcome = unjudgeable(record) or judge(record, criteria, context)
-    curves = _curves(record, meter.ranges @ average_gaps, None if joint is None else meter.ranges @ joint)
+        outcome = unjudgeable(record) or judge_joint_play(record, criteria, record.share(joint))
+        tail = Tail.of(record, joint.sum(axis=0), float(record.share(joint)[late].max()))
+    own = record.meter is meter
+    curves = Curves(
+        steps=record.ends,
+        nash_conv=record.last[-1].copy() if own else meter.gaps(record.policies).sum(axis=0),
+        average_nash_conv=(average if own else meter.gaps(averages)).sum(axis=0),
+        policies=np.zeros((0, 0)) if layout.places else record.policies,
+        path=record.path,
+        beliefs=meter.beliefs(record.policies, np.concatenate(record.estimates)) if record.estimates else None,
+        joint_gap=None if joint is None else joint.sum(axis=0),
+    )
+    known = list(map(float, experiment.temperatures or ()))
+    values = meter.action_values(record.final[:, None])[:, 0]
     return Run(
         seed=seed,
         verdict=outcome.verdict,
+        basis="observed",
         reason=outcome.reason,
-        profile=meter.layout.listed(record.final),
+        profile=layout.listed(record.final),
         nash_conv=float(curves.nash_conv[-1]),
-        tail_peak=float(record.window(1 / 2).peak),
-        distance=last if target else None,
-        average_profile=meter.layout.listed(averages[:, -1]),
+        tail=tail,
+        scales=tuple(record.scales.tolist()),
+        distance=target.distance(layout.split(record.final)) if target else None,
+        average_profile=layout.listed(averages[:, -1]),
         average_nash_conv=float(curves.average_nash_conv[-1]),
-        average_peak=float(average_gaps.sum(axis=0)[record.within(1 / 2)].max()),
-        logit_temperatures=logit if outcome.verdict == "converges-elsewhere" else None,
-        joint_gap=None if joint is None else float(meter.ranges @ joint[:, -1]),
+        average_tail=Tail.of(record, average.sum(axis=0), float(record.share(average)[late].max())),
+        logit_temperatures=logit_temperatures(record, known, criteria.noisy)
+        if own and not record.diverged_at
+        else None,
         diverged_at=record.diverged_at,
-        temptations=_temptations(record),
-        shrinkage=float(shrinkage(record)),
+        joint_gap=None if joint is None else float(joint[:, -1].sum()),
+        temptations=temptations(layout, *([row.tolist() for row in layout.split(x)] for x in (record.final, values))),
+        evidence=Evidence(
+            is_steady(record), steps_to_rounding(record), None if unjudgeable(record) else record.ending.state
+        ),
         curves=curves,
-    )
-
-
-def _temptations(record: Record) -> tuple[Temptation, ...]:
-    layout, values = record.meter.layout, record.meter.action_values(record.final[:, None])[:, 0]
-    return temptations(layout, *([row.tolist() for row in layout.split(slots)] for slots in (record.final, values)))
-
-
-def _curves(record: Record, average_nash_conv: Floats, joint_gap: Floats | None) -> Curves:
-    meter, policies = record.meter, record.last[:-1]
-    return Curves(
-        steps=record.ends,
-        nash_conv=meter.ranges @ meter.gaps(policies),
-        average_nash_conv=average_nash_conv,
-        policies=np.zeros((0, 0)) if meter.layout.places else policies,
-        path=record.path,
-        beliefs=meter.beliefs(policies, np.concatenate(record.estimates)) if record.estimates else None,
-        joint_gap=joint_gap,
     )

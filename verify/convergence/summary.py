@@ -2,84 +2,82 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import ROUND_CEILING, Context
 from statistics import median
 
 from nashcheck.learners.interface import Experiment
-from nashcheck.verify.convergence.judge import AVERAGE_TOLERANCE, Criteria, Verdict
 from nashcheck.verify.convergence.runs import Run
+from nashcheck.verify.convergence.verdicts import IN_AVERAGE, ROUNDING, WORST_FIRST, Criteria, Verdict
 
-WORST_FIRST: tuple[Verdict, ...] = (
-    "does-not-converge", "converges-elsewhere", "converges-in-average", "inconclusive", "converges",
-)  # fmt: skip
+# A fitted power of t this small is not told from 0.
+_FLAT = 0.005
 
 
 def pooled(runs: Sequence[Run], criteria: Criteria) -> tuple[Run, ...]:
-    """One noisy run cannot show whether a small gap is still shrinking, but the runs together can."""
-    doubtful = [run for run in runs if run.verdict == "converges" and run.tail_peak > criteria.floor]
-    if criteria.noisy and criteria.target == "nash" and doubtful and median(run.shrinkage for run in doubtful) > 0.75:
-        reason = "stays within the tolerance, but its gap is not shrinking"
-        return tuple(replace(run, verdict="inconclusive", reason=reason) if run in doubtful else run for run in runs)
+    """Noise can hide one run's progress. So a wandering run fails only if it is not outnumbered by open ones."""
+    wandering = [r for r in runs if r.verdict == "does-not-converge" and not (r.evidence.steady or r.diverged_at)]
+    if criteria.noisy and len(wandering) < sum(run.verdict == "inconclusive" for run in runs):
+        reason = "shows no progress through its noise, where more runs may"
+        return tuple(replace(run, verdict="inconclusive", reason=reason) if run in wandering else run for run in runs)
     return tuple(runs)
 
 
 def overall(runs: Sequence[Run], criteria: Criteria) -> Verdict:
-    verdict = min((run.verdict for run in runs), key=WORST_FIRST.index)
-    allowed = max(AVERAGE_TOLERANCE, criteria.tolerance)
-    if verdict == "converges-in-average" and any(
-        r.verdict == "inconclusive" and r.average_peak > allowed for r in runs
-    ):
-        return "inconclusive"
-    return verdict
+    """The worst verdict. One about averages speaks for every run, so it stands just when all their averages allow."""
+    verdicts = sorted({run.verdict for run in runs}, key=WORST_FIRST.index)
+    averaging = [verdict for verdict in verdicts if verdict in IN_AVERAGE]
+    if not averaging or verdicts[0] not in ("inconclusive", *IN_AVERAGE):
+        return verdicts[0]
+    allowed = all(run.verdict != "inconclusive" or run.average_peak <= criteria.average_tolerance for run in runs)
+    return averaging[0] if allowed else "inconclusive"
 
 
 def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, steps: int, criteria: Criteria) -> str:
-    """One or two sentences; a small gap gets a third, as it may be only rounding."""
-    text = _finding(verdict, runs, experiment, steps)
-    peak = max(run.tail_peak for run in runs)
-    if verdict in ("inconclusive", "converges-elsewhere") and criteria.floor < peak <= criteria.tolerance:
-        text += (
-            f" If so small a gap will do, or comes from single precision, give a tolerance of {criteria.tolerance:g}."
-        )
-    return text
-
-
-def _finding(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, steps: int) -> str:
+    """What happened and on what grounds, the bound, the trend, and what to change."""
     alike = [run for run in runs if run.verdict == verdict]
-    worst = max(alike, key=lambda run: run.tail_peak)
-    if len(runs) == 1:
-        subject = "The run"
-    elif len(alike) == len(runs):
-        subject = f"In all {len(runs)} runs the learner"
-    else:
-        subject = f"In {len(alike)} of {len(runs)} runs the learner"
-    if worst.joint_gap is not None and not any(run.diverged_at for run in alike):
-        advice = f" {_advice(experiment, steps)}" if verdict == "inconclusive" else ""
-        return (
-            f"{subject} {worst.reason}: its gap ends at {max(run.joint_gap or 0 for run in alike):.3g} at most.{advice}"
-        )
-    if verdict == "converges":
-        return (
-            f"{subject} reaches an equilibrium: over the second half of {steps:,} steps, NashConv never exceeds "
-            f"{worst.tail_peak:.2g} of the payoff range."
-        )
     if overflows := [run.diverged_at for run in alike if run.diverged_at]:
-        return (
-            f"In {len(overflows)} of {len(runs)} runs the learner diverges: it overflows, first at step "
-            f"{min(overflows):,}."
-        )
+        first = f"it overflows, first at step {min(overflows):,}"
+        return f"In {len(overflows)} of {len(runs)} runs the learner diverges: {first}."
+    worst = max(alike, key=lambda run: (run.basis == "observed", run.judged(verdict).share))
+    many = f"all {len(runs)}" if len(alike) == len(runs) else f"{len(alike)} of {len(runs)}"
+    subject = "The run" if len(runs) == 1 else f"In {many} runs the learner"
+    bound = max(run.judged(verdict).bound for run in (runs if verdict in IN_AVERAGE else alike))
+    seen = f"over the second half of {steps:,} steps, {_measure(verdict, criteria)} never exceeds {_rounded_up(bound)}"
+    sentences = [
+        f"{subject} {worst.reason}. That is proved, and {seen}."
+        if worst.basis == "proved"
+        else f"{subject} {worst.reason}: {seen}."
+    ]
+    if verdict != "converges" and worst.logit_temperatures:
+        temperatures = ", ".join(dict.fromkeys(f"{t:.4g}" for t in worst.logit_temperatures))
+        sentences.append(f"It sits at a logit equilibrium (temperature {temperatures}).")
     if verdict == "converges-elsewhere":
-        where = worst.reason
-        if worst.logit_temperatures:
-            temperatures = ", ".join(dict.fromkeys(f"{t:.4g}" for t in worst.logit_temperatures))
-            where = f"settles at a logit equilibrium (temperature {temperatures}), not at a Nash equilibrium"
-        distance = "" if worst.distance is None else f", at a distance of {worst.distance:.3g} from the nearest one"
-        return f"{subject} {where}: the bias is a NashConv of {worst.nash_conv:.3g}{distance}."
-    peak = f"in the second half NashConv reaches {worst.tail_peak:.2g} of the payoff range"
-    if verdict == "converges-in-average":
-        average = max(run.average_peak for run in runs)
-        return f"{subject} {worst.reason}: {peak}, and that of the time average at most {average:.2g}."
-    advice = f" {_advice(experiment, steps)}" if verdict == "inconclusive" else ""
-    return f"{subject} {worst.reason}: {peak}.{advice}"
+        distance = "" if worst.distance is None else f", {worst.distance:.3g} from the nearest equilibrium"
+        sentences.append(f"It ends with a NashConv of {worst.nash_conv:.3g}{distance}.")
+    elif worst.basis == "observed" and worst.judged(verdict).share > ROUNDING:
+        sentences.append(_trend(verdict, alike))
+    if verdict != "converges" and (tempting := worst.temptations[:1]) and (point := tempting[0].point).place:
+        player, (_, action, gain) = experiment.game.players[point.player], tempting[0]
+        sentences.append(f"A deviation pays most at {point.place}, where {player} gains {gain:.3g} by {action}.")
+    return " ".join([*sentences, *[_advice(experiment, steps)] * (verdict == "inconclusive")])
+
+
+def _measure(verdict: Verdict, criteria: Criteria) -> str:
+    gap = {"nash": "NashConv", "logit": "the distance from the logit response"}.get(criteria.target, "its gap")
+    return f"{gap} of the time average" if verdict in IN_AVERAGE else gap
+
+
+def _rounded_up(bound: float) -> str:
+    """A bound that is rounded down is not one."""
+    return f"{float(Context(prec=3, rounding=ROUND_CEILING).create_decimal(repr(bound))):.3g}"
+
+
+def _trend(verdict: Verdict, runs: Sequence[Run]) -> str:
+    tails = [run.judged(verdict) for run in runs]
+    rate = median([tail.rate for tail in tails if tail.rate is not None] or [0])
+    pace = "is level" if abs(rate) < _FLAT else f"{'falls' if rate > 0 else 'grows'} like t^{-rate:.2g}"
+    floor = _rounded_up(max(tail.floor for tail in tails))
+    return f"By its fitted rate it {pace}, and a floor of up to {floor} cannot be excluded."
 
 
 def longer_run_helps(experiment: Experiment, steps: int) -> bool:
@@ -90,7 +88,9 @@ def longer_run_helps(experiment: Experiment, steps: int) -> bool:
 def _advice(experiment: Experiment, steps: int) -> str:
     if experiment.is_replay:
         return (
-            "Log a longer run, with more digits. If it learned from sampled payoffs, say so: feedback is then bandit."
+            "Log a longer run"
+            + ". If it learned from samples, give --feedback bandit" * (experiment.feedback != "bandit")
+            + "."
         )
     if longer_run_helps(experiment, steps):
         return f"Run it for longer, such as {10 * steps:,} steps."

@@ -8,15 +8,15 @@ import numpy as np
 from nashcheck.core.watch import Watch
 from nashcheck.games.loading import load_matrix_game
 from nashcheck.learners.interface import Experiment
-from nashcheck.verify.convergence.judge import Criteria, Verdict
 from nashcheck.verify.convergence.runs import Run
+from nashcheck.verify.convergence.verdicts import Criteria
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.stability.flow_analysis import analyse, with_region
 from nashcheck.verify.stability.result import Stability, last_stage
 from nashcheck.verify.stability.system import System, sympy_tables
 
 _SECONDS = 8
-# From a random start to the floor below which a run has converged, within the first half of the run.
+# From a random start to a gap of a millionth, within the first half of the run.
 _DIGITS_NEEDED = 2 * 6
 
 
@@ -36,7 +36,6 @@ def predict(
     runs: Sequence[Run],
     steps: int,
     criteria: Criteria,
-    verdict: Verdict,
 ) -> Prediction | None:
     """Analyses the flow at the parameters of the runs, and compares. None if the learner has no smooth flow."""
     learner, options, flow = experiment.learner, experiment.options, experiment.learner.flow
@@ -52,13 +51,20 @@ def predict(
 
     proved = last_stage(blank, stages(), watch, f"it takes more than {_SECONDS} s; run stability itself")
     blame = _blame(proved, experiment, steps, last_step)
-    return Prediction(with_region(proved, watch), *_compared(proved, runs, criteria.noisy, verdict, blame))
+    return Prediction(with_region(proved, watch), *_compared(proved, runs, criteria.noisy, blame))
 
 
-def _compared(proved: Stability, runs: Sequence[Run], noisy: bool, verdict: Verdict, blame: str) -> tuple[bool, str]:
+def _settles(run: Run) -> bool:
+    """It is near an equilibrium, or stays at some other point."""
+    return run.verdict in ("converges", "near", "converges-elsewhere") or (
+        run.verdict == "does-not-converge" and run.logit_temperatures is not None
+    )
+
+
+def _compared(proved: Stability, runs: Sequence[Run], noisy: bool, blame: str) -> tuple[bool, str]:
     """Whether proof and runs disagree, and the remark."""
     points = [point for point in proved.points if point.profile is not None]
-    ends = [run.curves.policies[:, -1] for run in runs if run.verdict in ("converges", "converges-elsewhere")]
+    ends = [run.curves.policies[:, -1] for run in runs if _settles(run)]
     near = 0.05 if noisy else 1e-3
     reached = {point.verdict for point in points if any(point.distance(end) < near for end in ends)}
     found, conclusion = {point.verdict for point in points}, proved.theorem.conclusion if proved.theorem else ""
@@ -69,13 +75,9 @@ def _compared(proved: Stability, runs: Sequence[Run], noisy: bool, verdict: Verd
         if conclusion == "conserved":
             cause = "the runs owe their rest to the start or to the steps"
             return True, f"The flow is proved never to converge, so {cause}."
-        worst = max(runs, key=lambda run: (run.verdict != "converges", run.tail_peak))
-        if noisy and verdict == "converges-elsewhere" and not worst.logit_temperatures:
-            return (
-                "stable" in found,
-                "With sampled payoffs, a run can stick where it no longer tries the better action.",
-            )
         return False, "The runs settle where the flow is proved stable." * ("stable" in reached)
+    if noisy and any(run.evidence.steady and not _settles(run) for run in runs):
+        return "stable" in found, "With sampled payoffs, a run can stick where it no longer tries the better action."
     if "stable" not in found:
         agreed = bool(found) and found <= {"unstable", "neutral"}
         return False, "No rest point that was found attracts the flow, which agrees with the runs." * agreed

@@ -10,16 +10,20 @@ from scipy.special import betaincinv
 
 from nashcheck.core.results import Result
 from nashcheck.core.watch import Progress
+from nashcheck.core.words import numbers
 from nashcheck.games.base import AnyGame
 from nashcheck.learners.interface import Experiment
 from nashcheck.verify.backends.backend import Standing
 from nashcheck.verify.backends.table import backend_of
+from nashcheck.verify.certificates.claim import Claim
 from nashcheck.verify.convergence.distance import EquilibriumSet
-from nashcheck.verify.convergence.judge import Criteria, Verdict
+from nashcheck.verify.convergence.logit import LogitMeter
 from nashcheck.verify.convergence.plan import Plan
 from nashcheck.verify.convergence.runs import Run
-from nashcheck.verify.convergence.summary import WORST_FIRST, explanation, longer_run_helps, overall, pooled
+from nashcheck.verify.convergence.summary import explanation, overall, pooled
+from nashcheck.verify.convergence.verdicts import ROUNDING, WORST_FIRST, Basis, Criteria, Verdict
 from nashcheck.verify.solvers.solution import Solution
+from nashcheck.verify.studies.grounds import Grounds
 
 if TYPE_CHECKING:  # It loads sympy.
     from nashcheck.verify.studies.prediction import Prediction
@@ -31,10 +35,12 @@ _MOST_PAYOFFS_TO_PROVE = 200
 
 @dataclass(frozen=True)
 class Verification(Result):
-    """What was observed in seeded runs. It is evidence about the learner, never a proof.
+    """The verdict on seeded runs. It holds if that is `converges` or `near`.
 
-    `prediction` is what is proved about the learner's flow at these parameters, where it has one. `standings` sets the
-    median run beside the usual yardsticks of a stochastic game.
+    `basis` is `proved` if each run that has the verdict has a checked claim, and else `observed`. `bound` is the peak,
+    over all runs' second halves and in the game's units, of the gap that the verdict is about. `prediction` is what is
+    proved about the learner's flow, where it has one. `standings` sets the median run beside the usual yardsticks of a
+    stochastic game.
     """
 
     verdict: Verdict
@@ -42,7 +48,6 @@ class Verification(Result):
     runs: tuple[Run, ...] = field(repr=False)
     steps: int
     criteria: Criteria
-    ranges: tuple[float, ...]
     solution: Solution = field(repr=False)
     experiment: Experiment = field(repr=False)
     prediction: "Prediction | None" = field(default=None, repr=False)
@@ -50,7 +55,19 @@ class Verification(Result):
 
     @property
     def holds(self) -> bool:
-        return self.verdict == "converges"
+        return self.verdict in ("converges", "near")
+
+    @property
+    def basis(self) -> Basis:
+        return "proved" if all(r.basis == "proved" for r in self.runs if r.verdict == self.verdict) else "observed"
+
+    @property
+    def bound(self) -> float:
+        return max(run.judged(self.verdict).bound for run in self.runs)
+
+    @property
+    def claims(self) -> list[Claim]:
+        return list(dict.fromkeys(run.evidence.claim for run in self.runs if run.evidence.claim))
 
     @property
     def game(self) -> AnyGame:
@@ -64,8 +81,8 @@ class Verification(Result):
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The 95% Clopper-Pearson interval for the chance that a run from a random start converges."""
-        good = sum(run.verdict == "converges" for run in self.runs)
+        """The 95% Clopper-Pearson interval for the chance that a run from a random start converges, or is near."""
+        good = sum(run.verdict in ("converges", "near") for run in self.runs)
         bad = len(self.runs) - good
         return (
             float(betaincinv(good, bad + 1, 0.025)) if good else 0.0,
@@ -75,7 +92,7 @@ class Verification(Result):
     @property
     def starts_at_equilibrium(self) -> bool:
         """Such runs pass without having learned anything."""
-        return all(run.curves.nash_conv.max() <= 1e-9 * min(self.ranges) for run in self.runs)
+        return all(run.curves.nash_conv.max() <= ROUNDING * min(run.scales) for run in self.runs)
 
     @property
     def typical(self) -> Run:
@@ -98,21 +115,29 @@ class Bench:
         known = self.solution.complete and len(self.solution.equilibria) <= _MOST_EQUILIBRIA
         self.target = EquilibriumSet(self.solution) if known else None
 
-    def observe(self, plan: Plan) -> Verification:
+    def observe(self, plan: Plan, *, prove: bool = True) -> Verification:
         """The runs and their verdict."""
         experiment, criteria, meter = plan.experiment, plan.criteria, self.backend.meter
-        for steps in plan.lengths:
-            runs = pooled(plan.runs(steps, meter, self.target, self.progress), criteria)
+        gauge, grounds = plan.gauge(meter), Grounds(experiment, self.solution, criteria) if prove else None
+        longer: int | None = plan.lengths[0]
+        while longer:
+            steps = longer
+            seen = plan.runs(steps, meter, gauge, self.target, self.progress)
+            runs = pooled([grounds.settle(run, steps) for run in seen] if grounds else seen, criteria)
             verdict = overall(runs, criteria)
-            if verdict != "inconclusive" or not longer_run_helps(experiment, steps):
-                break
+            longer = plan.next_length(steps, verdict, runs)
+        sentences = [explanation(verdict, runs, experiment, steps, criteria)]
+        if isinstance(gauge, LogitMeter):
+            whose = "the learner's own" if experiment.temperatures else "fitted to the first run"
+            sentences.append(f"The temperature, {numbers(dict.fromkeys(gauge.temperatures))}, is {whose}.")
+        elif grounds and grounds.obstacle and not any(run.basis == "proved" for run in runs):
+            sentences.append(grounds.obstacle)
         return Verification(
             verdict=verdict,
-            reason=explanation(verdict, runs, experiment, steps, criteria),
+            reason=" ".join(sentences),
             runs=runs,
             steps=steps,
             criteria=criteria,
-            ranges=tuple(meter.ranges),
             solution=self.solution,
             experiment=experiment,
         )
@@ -126,11 +151,6 @@ class Bench:
             from nashcheck.verify.studies.prediction import predict
 
             prediction = predict(
-                experiment,
-                self.solution,
-                runs=result.runs,
-                steps=result.steps,
-                criteria=plan.criteria,
-                verdict=result.verdict,
+                experiment, self.solution, runs=result.runs, steps=result.steps, criteria=plan.criteria
             )
         return replace(result, prediction=prediction, standings=self.backend.standings(self.solution, learned))

@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from nashcheck.core.errors import InputError, unknown
+from nashcheck.core.files import PathLike, check_destination
 from nashcheck.core.results import Result
 from nashcheck.core.watch import Progress
 from nashcheck.games.loading import GameLike, load
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.interface import Feedback, Options
 from nashcheck.learners.replay import Log
-from nashcheck.verify.convergence.judge import Verdict
+from nashcheck.verify.certificates.certificate import write_certificate
 from nashcheck.verify.convergence.plan import Plan
-from nashcheck.verify.convergence.summary import WORST_FIRST
+from nashcheck.verify.convergence.verdicts import WORST_FIRST, Basis, Verdict
 from nashcheck.verify.studies.running import Bench, Verification
 
 
@@ -28,6 +29,7 @@ def verify(
     one_population: bool = False,
     tolerance: float | None = None,
     target: str = "nash",
+    certificate: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Verification:
     """Runs a learner from random starts and says whether it reaches a Nash equilibrium.
@@ -43,7 +45,8 @@ def verify(
     settings
         The learner's parameters, in the game's own units.
     steps
-        The length of a run. Without it, runs are made longer, up to a limit, while the verdict is inconclusive.
+        The length of a run. Without it, runs are made longer, up to a limit, while the verdict is inconclusive or
+        the gap is falling fast.
     seeds
         How many runs, or the seeds themselves.
     feedback
@@ -51,21 +54,25 @@ def verify(
     one_population
         Everyone shares one policy, in a symmetric game.
     tolerance
-        A share of the payoff range. Any tail that stays under it is accepted.
+        A share of the payoffs at stake. A tail that stays under it `converges`, whatever its limit.
     target
-        With `correlated` or `coarse` it is the empirical joint play that is judged, which suits a no-regret learner.
+        `logit` judges a regularised learner at its own temperature. With `correlated` or `coarse` it is the empirical
+        joint play that is judged, which suits a no-regret learner.
+    certificate
+        A file to write if any run's limit is proved, which `recheck` validates.
     progress
         Is given a line of status about once a second.
 
     Returns
     -------
     Verification
-        It holds if the verdict is `converges`.
+        It holds if the verdict is `converges` or `near`. `basis` says whether that is `proved` or `observed`.
 
     Examples
     --------
-    >>> verify("rps", "heavy-anchor", seeds=3).verdict
-    'converges'
+    >>> result = verify("rps", "heavy-anchor", seeds=3)
+    >>> result.verdict, result.basis
+    ('converges', 'proved')
     """
     game = load(game)
     if (learner is None) == (trajectory is None):
@@ -73,7 +80,12 @@ def verify(
     found = Log(trajectory) if learner is None else find_learner(learner)
     experiment = found.prepare(game, Options(dict(settings or {}), feedback, one_population))
     plan = Plan.of(experiment, steps, seeds, tolerance, target)
-    return Bench(game, progress).verify(plan)
+    if certificate is not None:
+        check_destination(certificate, game.source)
+    result = Bench(game, progress).verify(plan)
+    if certificate is not None and result.claims:
+        write_certificate(game, result.claims, certificate)
+    return result
 
 
 @dataclass(frozen=True)
@@ -86,6 +98,14 @@ class Comparison(Result):
     def verdict(self) -> Verdict:
         """The worst of the learners' verdicts."""
         return min((result.verdict for result in self.results), key=WORST_FIRST.index)
+
+    @property
+    def basis(self) -> Basis:
+        return "proved" if all(result.basis == "proved" for result in self.results) else "observed"
+
+    @property
+    def bound(self) -> float:
+        return max(result.bound for result in self.results)
 
     @property
     def holds(self) -> bool:

@@ -7,7 +7,8 @@ import typer
 
 import nashcheck
 from nashcheck.cli import options
-from nashcheck.cli.output import finish, progress_line
+from nashcheck.cli.output import complain, finish, progress_line
+from nashcheck.core.errors import InputError
 from nashcheck.core.results import Result
 
 
@@ -25,7 +26,10 @@ def verify(
     feedback: options.Feedback = None,
     one_population: options.OnePopulation = False,
     tolerance: options.Tolerance = None,
-    target: Annotated[str, typer.Option(metavar="nash|correlated|coarse", help="The equilibrium to reach.")] = "nash",
+    target: Annotated[
+        str, typer.Option(metavar="nash|logit|correlated|coarse", help="The equilibrium to reach.")
+    ] = "nash",
+    certificate: Annotated[Path | None, typer.Option(help="Write the proved limits, for `recheck`.")] = None,
     discount: options.Discount = None,
     json: options.Json = False,
     report: options.Report = None,
@@ -36,9 +40,12 @@ def verify(
     loaded = nashcheck.load(game, discount=discount)
     with progress_line() as progress:
         if learner and len(learner) > 1 and trajectory is None:
+            if certificate:
+                raise InputError("a certificate is written for one learner. Name one, or leave out --certificate.")
             result: Result = nashcheck.compare(loaded, learner, progress=progress, **given)
         else:
-            result = nashcheck.verify(
-                loaded, learner[0] if learner else None, trajectory=trajectory, progress=progress, **given
-            )
+            given |= {"trajectory": trajectory, "certificate": certificate, "progress": progress}
+            result = found = nashcheck.verify(loaded, learner[0] if learner else None, **given)
+            if certificate and not found.claims:
+                complain(f"No limit was proved, so {certificate} was not written.")
     finish(result, json, report)

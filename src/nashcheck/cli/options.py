@@ -23,7 +23,7 @@ Settings = Annotated[
 ]
 OneLearner = Annotated[str, typer.Option(metavar="NAME", help="A name from `nashcheck list`, or file.py:Name.")]
 Feedback = Annotated[str | None, typer.Option(metavar="expected|bandit", help="What a player sees of the payoffs.")]
-Tolerance = Annotated[float | None, typer.Option(metavar="SHARE", help="Accept a gap under this share of the range.")]
+Tolerance = Annotated[float | None, typer.Option(metavar="SHARE", help="Accept a gap under this share of the stakes.")]
 OnePopulation = Annotated[bool, typer.Option("--one-population", help="One population plays a symmetric game.")]
 Steps = Annotated[float | None, typer.Option(metavar="N", help="Steps in a run. Default: longer while inconclusive.")]
 Discount = Annotated[str | None, typer.Option(metavar="FACTOR", help="Discount a stochastic game, as in 19/20.")]

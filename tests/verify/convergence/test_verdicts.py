@@ -1,12 +1,9 @@
 import numpy as np
 import pytest
+from scipy.special import softmax
 
-from nashcheck import Game, check, load, solve, verify
-from nashcheck.learners.interface import Stretch
-from nashcheck.verify.backends.matrix import MatrixMeter
+from nashcheck import Game, check, load, recheck, solve, verify
 from nashcheck.verify.convergence.distance import EquilibriumSet
-from nashcheck.verify.convergence.judge import Context, Criteria, judge
-from nashcheck.verify.convergence.record import Record
 from support import PUBLIC, needs_public_data
 
 TIME = np.arange(20_001)
@@ -14,23 +11,21 @@ TIME = np.arange(20_001)
 
 def verdict_of(p, q):
     """The verdict on a made-up run of matching pennies with these offsets from (1/2, 1/2)."""
-    meter = MatrixMeter(load("matching-pennies"))
-    record = Record(meter, TIME[-1], [Stretch(TIME, 0.5 + np.array([p, -p, q, -q]))])
-    context = Context(meter.gaps(record.averages).sum(axis=0), 0, 0, had_time=True, at_own_logit_point=False)
-    return judge(record, Criteria.of(False, None), context).verdict
+    return verify("matching-pennies", trajectory=0.5 + np.array([[p, -p], [q, -q]]).transpose(2, 0, 1)).verdict
 
 
 @pytest.mark.parametrize(
     ("radius", "centre", "verdict"),
     [
         (0.3 * np.exp(-TIME / 300), 0, "converges"),
-        (0.3 / (TIME + 1), 0, "converges"),
+        (0.3 / (TIME + 1), 0, "near"),
         (0.3 * np.exp(-TIME / 300), 0.1, "converges-elsewhere"),
-        (0.3 * np.exp(-TIME / 300), 1e-4, "converges-elsewhere"),
-        (0.3 * np.exp(-TIME / 1500), 2e-4, "inconclusive"),
+        (0.3 * np.exp(-TIME / 300), 1e-4, "near"),
+        (0.3 * np.exp(-TIME / 1500), 2e-4, "near"),
         (0.3 * np.exp(-TIME / 10**6), 0, "inconclusive"),
-        (1e-12 * np.exp(TIME / 2000), 0, "inconclusive"),
-        (0.3 + 0 * TIME, 0, "converges-in-average"),
+        (1e-12 * np.exp(TIME / 2000), 0, "near"),
+        (1e-14 * np.exp(TIME / 10_000), 0, "near"),
+        (0.3 + 0 * TIME, 0, "near-in-average"),
         (0.3 + 0 * TIME, 0.1, "does-not-converge"),
     ],
 )
@@ -43,7 +38,7 @@ def test_one_bad_step_in_the_tail_is_seen():
 
 
 def test_a_cycle_that_ends_on_the_equilibrium_does_not_converge():
-    assert verdict_of(0.3 * np.sin(TIME * np.pi / 100), 0 * TIME) == "converges-in-average"
+    assert verdict_of(0.3 * np.sin(TIME * np.pi / 100), 0 * TIME) == "near-in-average"
 
 
 def test_a_slow_drift_is_not_called_settled():
@@ -89,14 +84,14 @@ def test_games_without_a_full_solution_get_a_verdict(shape):
     assert result.verdict == "converges"
 
 
-@pytest.mark.parametrize(("learner", "verdict"), [("heavy-anchor", "converges"), ("q-learning", "converges-elsewhere")])
+@pytest.mark.parametrize(("learner", "verdict"), [("heavy-anchor", "near"), ("q-learning", "does-not-converge")])
 def test_bandit_feedback(learner, verdict):
     assert verify("biased-pennies", learner, feedback="bandit", seeds=5).verdict == verdict
 
 
 def test_noise_that_never_shrinks_is_not_convergence():
     result = verify("rps", "q-learning", feedback="bandit", settings={"step": 2e-5}, steps=2 * 10**6, seeds=4)
-    assert result.verdict == "inconclusive"
+    assert result.verdict == "near"
 
 
 @needs_public_data
@@ -108,3 +103,75 @@ def test_a_slow_spiral_with_beats_is_not_called_a_cycle():
     random = np.random.default_rng(170)
     game = Game.zero_sum(random.integers(-9, 10, random.integers(2, 6, 2)))
     assert verify(game, "optimistic-weights", steps=3000, seeds=4).verdict == "inconclusive"
+
+
+class Counter:
+    """Fictitious play, with a head start for the first action."""
+
+    def __init__(self, start, lead=0.0):
+        self.totals = np.eye(len(start))[0] * lead
+
+    def policy(self):
+        return np.eye(len(self.totals))[self.totals.argmax()]
+
+    def update(self, payoffs):
+        self.totals += payoffs
+
+
+def test_a_pause_is_not_rest():
+    assert verify("prisoners-dilemma", Counter, settings={"lead": 1e6}, steps=1000, seeds=1).verdict == "inconclusive"
+    assert verify("jordan", "replicator", seeds=3).verdict == "does-not-converge"
+    near_tie = Game([[[1, 0], [0, 1e-6]], [[0, 1], [0, 1]]])
+    assert verify(near_tie, trajectory=[[[1, 0], [0, 1]]] * 1000).verdict == "inconclusive"
+
+
+def test_an_observed_verdict_gives_its_bound_horizon_rate_and_floor():
+    chance = 0.02 / np.sqrt(TIME + 1)
+    result = verify("prisoners-dilemma", trajectory=np.stack([np.c_[chance, 1 - chance]] * 2, axis=1))
+    assert (result.verdict, result.basis, result.holds) == ("near", "observed", True)
+    assert result.bound == pytest.approx(2 * chance[10_001] * (1 + chance[10_001]))
+    for part in ("20,000 steps", "never exceeds 0.000401", "falls like t^-0.5", "floor of up to 0.000303"):
+        assert part in result.reason
+
+
+def test_the_sentence_names_the_state_where_a_deviation_pays_most():
+    game = load("grid")
+    best = check(game, game.uniform()).temptations[0]
+    assert f"pays most at {best.point.place}" in verify(game, trajectory=[game.uniform()] * 150).reason
+
+
+class Softened:
+    def __init__(self, start, tau=0.5, step=0.004):
+        self.z, self.tau, self.step = tau * np.log(start), tau, step
+
+    def policy(self):
+        return softmax(self.z / self.tau)
+
+    def update(self, payoffs):
+        self.z += self.step * (payoffs - self.z)
+
+
+def test_a_default_run_that_falls_fast_is_lengthened_until_rounding():
+    settings = {"step": 0.008}
+    assert verify("matching-pennies", Softened, settings=settings, steps=4000, seeds=1).verdict == "near"
+    result = verify("matching-pennies", Softened, settings=settings, seeds=1)
+    assert (result.verdict, result.steps > 4000, result.bound < 1e-11) == ("converges", True, True)
+
+
+def test_a_regularised_learner_is_judged_by_its_own_claim():
+    assert verify("biased-pennies", "q-learning", target="logit", seeds=2).verdict == "converges"
+    assert verify("prisoners-dilemma", "p-rl", target="logit", seeds=2).verdict != "converges"
+    fitted = verify("biased-pennies", Softened, settings={"tau": 2, "step": 0.05}, target="logit", seeds=2)
+    assert (fitted.verdict, "The temperature, 2, is fitted" in fitted.reason) == ("converges", True)
+
+
+def test_a_sampled_rule_without_a_nash_rest_point_is_told_so():
+    result = verify("prisoners-dilemma", "iql", settings={"temperature": 0.01}, steps=20_000, seeds=1)
+    assert result.verdict != "converges"
+    assert "rest point" in result.reason
+
+
+def test_a_proved_limit_has_a_certificate(tmp_path):
+    result = verify("rps", "heavy-anchor", seeds=3, certificate=tmp_path / "proof.json")
+    assert (result.verdict, result.basis, {run.basis for run in result.runs}) == ("converges", "proved", {"proved"})
+    assert len(recheck(tmp_path / "proof.json").confirmed) == len(result.claims) > 0

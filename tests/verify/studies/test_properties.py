@@ -161,3 +161,28 @@ def test_a_missing_importance_weight_is_caught():
         "passed",
         "failed",
     )
+
+
+class Idle:
+    def __init__(self, start):
+        self.start = start
+
+    def policy(self, state):
+        return self.start[state]
+
+    def observe(self, state, action, reward, next_state):
+        pass
+
+
+def test_a_learner_that_never_learns_fails_on_few_examples():
+    assert falsify(Idle, "unichain", properties=["convergence"], examples=3, steps=120).verdict == "failed"
+
+
+def test_a_pass_states_its_contract_and_any_lack_of_games():
+    result = falsify("p-rl", "potential", properties=["convergence"], examples=5)
+    assert (result.verdict, result.properties[0].games) == ("passed", 5)
+    assert "within 0.001 of a Nash equilibrium by step 100,000, on 5 games" in result.reason
+    short = falsify("p-rl", st.just(nashcheck.load("stag-hunt")), properties=["convergence"], examples=5)
+    assert "Of the 5 distinct games that were asked for, only 1" in short.reason
+    flat = st.just(nashcheck.Game(np.zeros((2, 2, 2))))
+    assert falsify("p-rl", flat, properties=["convergence"], examples=5).verdict == "undecided"

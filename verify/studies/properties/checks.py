@@ -39,7 +39,7 @@ class LearnerCheckError(AssertionError):
             if found.status in ("failed", "undecided"):
                 lines.append(f"{result.subject.learner.name}: {found.name} {found.status}. {found.reason}")
                 lines += [dump_json(game_to_json(found.counterexample.game))] if found.counterexample else []
-        super().__init__("\n".join(lines))
+        super().__init__("\n".join([*lines, result.reason]))
         self.result = result
 
 

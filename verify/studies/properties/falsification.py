@@ -14,10 +14,12 @@ from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.numbers import whole_number
 from nashcheck.core.results import Result
 from nashcheck.core.watch import Progress, Watch
+from nashcheck.core.words import count
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.game_json import game_to_json
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.interface import OUTCOMES, Claim, Feedback, Options
+from nashcheck.verify.convergence.verdicts import TARGETS
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.studies.properties.strategies import CLASSES, generic_games
 from nashcheck.verify.studies.properties.trials import PROPERTIES, Status, Subject, Trial, attempt, worst_status
@@ -26,6 +28,8 @@ from nashcheck.verify.studies.running import Bench, Verification
 # A failure counts only if it lasts through a run this many times longer.
 CONFIRMATION = 10
 _SHRINKING_TRIALS = 60
+# Hypothesis repeats itself, so it may draw this many times for each distinct game that is wanted.
+_DRAWS_PER_GAME = 20
 
 
 @dataclass(frozen=True)
@@ -41,16 +45,33 @@ class Counterexample:
 
 
 @dataclass(frozen=True)
+class Contract:
+    """Within `epsilon`, as a share of the stakes, throughout the second half of a run of at most `steps` steps."""
+
+    outcome: str
+    epsilon: float
+    steps: int
+
+    def __str__(self) -> str:
+        target = "a Nash equilibrium in time average" if self.outcome == "average" else f"a {TARGETS[self.outcome]}"
+        return f"within {self.epsilon:g} of {target} by step {self.steps:,}"
+
+
+@dataclass(frozen=True)
 class PropertyResult:
+    """`games` counts the distinct games that could have failed it. `contract` says what convergence was held to."""
+
     name: str
     status: Status
     reason: str
     counterexample: Counterexample | None = None
+    games: int = 0
+    contract: Contract | None = None
 
 
 @dataclass(frozen=True)
 class Falsification(Result):
-    """Passing is evidence from a sample of games, not a proof."""
+    """Passing is evidence from a sample of games that a contract is kept. It says nothing of any limit."""
 
     subject: Subject = field(repr=False)
     properties: tuple[PropertyResult, ...]
@@ -67,9 +88,15 @@ class Falsification(Result):
 
     @property
     def reason(self) -> str:
-        if failed := ", ".join(found.name for found in self.properties if found.status == "failed"):
-            return f"A counterexample was found to: {failed}."
-        return "No counterexample was found. That is evidence, not proof."
+        failed = ", ".join(found.name for found in self.properties if found.status == "failed")
+        text = f"A counterexample was found to: {failed}." if failed else "No counterexample was found."
+        for found in self.properties:
+            if found.contract:
+                text += f" The contract was: {found.contract}, on {count(found.games, 'game')}."
+        passed = [found.games for found in self.properties if found.status == "passed"]
+        if not failed and min(passed, default=self.examples) < self.examples:
+            text += f" Of the {self.examples} distinct games that were asked for, only {min(passed)} could be drawn."
+        return text + " That is evidence, not proof." * (not failed)
 
 
 def falsify(
@@ -87,7 +114,9 @@ def falsify(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Falsification:
-    """Tries each property on about `examples` generated games, smallest first, and shrinks any that fails.
+    """Tries each property on `examples` distinct generated games, smallest first, and shrinks any that fails.
+
+    Convergence is a contract that the result states: within the tolerance by the last step, on these games.
 
     Parameters
     ----------
@@ -149,13 +178,22 @@ def _stages(name: str, games: str, one_population: bool) -> list[st.SearchStrate
     return [build(st.just(2)), build(st.integers(2, 4))]
 
 
+class _Enough(BaseException):
+    """Ends a search. Hypothesis would take an Exception for a find."""
+
+
 class _Search:
     def __init__(self, name: str, subject: Subject, watch: Watch) -> None:
         self.name, self.subject, self.watch = name, subject, watch
         self.trials: dict[AnyGame, Trial] = {}
         self.confirmed: set[AnyGame] = set()
-        self.shrinking = 0
+        self.shrinking = self.wanted = 0
         watch.status = lambda: f"{name}: {len(self.trials)} games tried" + ", shrinking" * bool(self.shrinking)
+
+    @property
+    def telling(self) -> int:
+        """A game in which the runs start and stay at equilibrium tests no learning."""
+        return sum(not (t.verification and t.verification.starts_at_equilibrium) for t in self.trials.values())
 
     def _longer(self, game: AnyGame) -> Trial:
         if self.name == "convergence" and game not in self.confirmed:
@@ -167,6 +205,8 @@ class _Search:
         if game not in self.trials:
             if self.shrinking > _SHRINKING_TRIALS:
                 return False
+            if not self.shrinking and self.telling >= self.wanted:
+                raise _Enough
             self.watch.tick()
             self.trials[game] = attempt(self.name, self.subject, game, 1)
             # The first failure is confirmed at once; the smaller ones only when shrinking has ended.
@@ -177,24 +217,32 @@ class _Search:
 
     def over(self, stages: Sequence[st.SearchStrategy[Any]], examples: int, seed: int) -> PropertyResult:
         options = hypothesis.settings(
-            max_examples=examples // len(stages), database=None, deadline=None, derandomize=False,
+            max_examples=_DRAWS_PER_GAME * examples, database=None, deadline=None, derandomize=False,
             phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink], verbosity=hypothesis.Verbosity.quiet,
         )  # fmt: skip
-        for stage in stages:
+        for index, stage in enumerate(stages, start=1):
+            self.wanted = examples * index // len(stages)
             try:
                 smallest = hypothesis.find(stage, self._fails, settings=options, random=random.Random(seed))
-            except hypothesis.errors.NoSuchExample:
+            except (hypothesis.errors.NoSuchExample, _Enough):
                 continue
             failing = [game for game, trial in self.trials.items() if trial.status == "failed"]
             game = next(game for game in [smallest, *reversed(failing)] if self._longer(game).status == "failed")
             trial = self.trials[game]
             solution = trial.verification.solution if trial.verification else Bench(game).solution
-            return PropertyResult(self.name, "failed", trial.reason, Counterexample(game, solution, trial.verification))
-        statuses = [trial.status for trial in self.trials.values()]
+            return self._result("failed", trial.reason, Counterexample(game, solution, trial.verification))
         for status in ("undecided", "skipped"):
-            if status in statuses:
-                reason = next(trial.reason for trial in self.trials.values() if trial.status == status)
-                return PropertyResult(
-                    self.name, status, f"On {statuses.count(status)} of {len(statuses)} games: {reason}"
-                )
-        return PropertyResult(self.name, "passed", f"It holds on {len(statuses)} games.")
+            if some := [trial for trial in self.trials.values() if trial.status == status]:
+                return self._result(status, f"On {len(some)} of {len(self.trials)} games: {some[0].reason}")
+        if not self.telling:
+            return self._result("undecided", "In every game that was drawn, the runs start at an equilibrium.")
+        short = f", not the {examples} that were asked for" * (self.telling < examples)
+        return self._result("passed", f"It holds on {count(self.telling, 'distinct game')}{short}.")
+
+    def _result(self, status: Status, reason: str, example: Counterexample | None = None) -> PropertyResult:
+        runs = [trial.verification for trial in self.trials.values() if trial.verification]
+        contract = None
+        if runs:
+            steps = example.verification.steps if example and example.verification else max(run.steps for run in runs)
+            contract = Contract(self.subject.claim.outcome, self.subject.allowed(runs[0].experiment), steps)
+        return PropertyResult(self.name, status, reason, example, games=self.telling, contract=contract)

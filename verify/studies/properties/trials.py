@@ -12,6 +12,7 @@ from nashcheck.games.base import AnyGame
 from nashcheck.learners.agents import LearnerError
 from nashcheck.learners.interface import Claim, DivergenceError, Experiment, Learner, Options
 from nashcheck.verify.convergence.plan import Plan
+from nashcheck.verify.convergence.verdicts import Criteria
 from nashcheck.verify.studies.running import Bench, Verification
 
 Status = Literal["passed", "failed", "undecided", "skipped"]
@@ -41,6 +42,14 @@ class Subject:
 
     def experiment(self, game: AnyGame, **changes: bool) -> Experiment:
         return self.learner.prepare(game, replace(self.options, **changes))  # type: ignore[arg-type]
+
+    def allowed(self, experiment: Experiment) -> float:
+        """The ε of the contract, as a share of the stakes."""
+        outcome = self.claim.outcome
+        criteria = Criteria.of(
+            experiment.feedback == "bandit", self.tolerance, "nash" if outcome == "average" else outcome
+        )
+        return criteria.average_tolerance if outcome == "average" else criteria.tolerance
 
 
 def _policies(experiment: Experiment, steps: int) -> Floats:
@@ -85,17 +94,15 @@ def converges(subject: Subject, game: AnyGame, effort: int) -> Trial:
     """`effort` multiplies the length of the runs."""
     experiment, outcome = subject.experiment(game), subject.claim.outcome
     steps = effort * (subject.steps or experiment.default_steps[0] // (5 if experiment.feedback == "bandit" else 1))
-    target = outcome if outcome in ("coarse", "correlated") else "nash"
-    result = Bench(game).observe(Plan.of(experiment, steps, SEEDS, subject.tolerance, target))
-    statuses: set[Status] = set()
+    target = "nash" if outcome == "average" else outcome
+    result = Bench(game).observe(Plan.of(experiment, steps, SEEDS, subject.tolerance, target), prove=False)
+    allowed, statuses = subject.allowed(experiment), set[Status]()
     for run in result.runs:
-        excused = {"average": run.verdict == "converges-in-average", "logit": run.logit_temperatures is not None}
-        if run.verdict == "converges" or excused.get(outcome):
+        gap = min(run.tail_peak, run.average_peak) if outcome == "average" else run.tail_peak
+        if run.verdict in ("converges", "near") or (outcome == "average" and gap <= allowed and not run.diverged_at):
             statuses.add("passed")
-        elif run.verdict == "inconclusive":
-            statuses.add("passed" if outcome == "average" and run.average_peak < 0.01 else "undecided")
         else:
-            statuses.add("failed")
+            statuses.add("undecided" if run.verdict == "inconclusive" else "failed")
     return Trial(worst_status(statuses), result.reason, result)
 
 

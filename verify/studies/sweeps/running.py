@@ -27,7 +27,7 @@ from nashcheck.verify.studies.sweeps.results import (
     save_table,
 )
 
-_COLUMNS = ("seed", "verdict", "nash_conv", "average_nash_conv", "tail_peak", "distance", "reason")
+_COLUMNS = ("seed", "verdict", "basis", "bound", "nash_conv", "average_nash_conv", "tail_peak", "distance", "reason")
 # Each worker solves a game once, not once for each cell.
 _bench = lru_cache(maxsize=32)(Bench)
 

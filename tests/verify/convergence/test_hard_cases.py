@@ -1,0 +1,22 @@
+"""No verdict is false on cases whose limit is known. `benchmarks/run.py verdicts` runs them with all their seeds."""
+
+import pytest
+from hard_verdicts import CASES, is_false, run
+
+# These are still improving when their runs end, or cannot be told from runs that are.
+MAY_STAY_OPEN = {
+    "reinforce entropy", "p-rl bandit step n^-1.05", "omwu step .002", "omwu skewed 100:1", "fp near tie",
+    "log 1/log t", "log t^-.1", "cliff, then a dilemma",
+}  # fmt: skip
+PROVED = {
+    "q pd default", "q pd T=.05 (gap 2e-9)", "fp rps", "p-rl step n^-2", "p-rl step .01/n", "anchor rps",
+    "p-rl coordination saddle", "huge pd, p-rl", "huge 3-player, q", "rm coarse",
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_verdict_is_true(name):
+    result = run(name, most_seeds=2)
+    assert not is_false(name, CASES[name][0], result.verdict), result.reason
+    assert result.verdict != "inconclusive" or name in MAY_STAY_OPEN, result.reason
+    assert result.basis == "proved" or name not in PROVED, result.reason

@@ -1,0 +1,85 @@
+"""Telling a pause from rest. A policy can stand still for very long while a better action's score catches up."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nashcheck.core.arrays import Floats
+from nashcheck.verify.convergence.record import Record
+from nashcheck.verify.convergence.verdicts import ROUNDING
+
+# A smaller probability can grow unseen, and a smaller movement from one block to the next is a glide and not a jump.
+_VISIBLE = 1e-6
+# A gain in log odds over the second half that a policy which merely levels off does not make.
+_REVIVAL = 0.05
+
+
+def _leads(record: Record, slots: Floats) -> Floats:
+    """Each slot's number less that of the action which its decision point now favours."""
+    layout = record.meter.layout
+    favourites = [start + x.argmax() for start, x in zip(layout.starts, layout.split(record.final), strict=False)]
+    return np.asarray(slots - slots[favourites].repeat(layout.sizes))
+
+
+def _value_leads(record: Record, profile: Floats) -> Floats:
+    return _leads(record, record.meter.action_values(profile[:, None])[:, 0])
+
+
+def _scale_by_slot(record: Record, scales: Floats) -> Floats:
+    layout = record.meter.layout
+    return np.asarray(scales[[point.player for point in layout.points]].repeat(layout.sizes))
+
+
+def _better(record: Record) -> NDArray[np.bool_]:
+    """Which actions earn more than the favourite."""
+    return _value_leads(record, record.final) > ROUNDING * _scale_by_slot(record, record.scales)
+
+
+def _state_moves(record: Record) -> bool | None:
+    """None where the learner's state cannot be read."""
+    before, after = record.halfway.state, record.ending.state
+    if before is None or after is None or record.halfway is record.ending:
+        return None
+    return before.shape != after.shape or not np.allclose(before, after, _VISIBLE**1.5, ROUNDING, equal_nan=True)
+
+
+def _movements(record: Record) -> Floats:
+    moved = abs(np.diff(record.policies)).max(axis=0)
+    return np.asarray(moved[moved > 0])
+
+
+def _glided(record: Record) -> bool:
+    """Whether movement died away by degrees. Such a policy follows its state smoothly, and would show any drift."""
+    return bool(_movements(record).min(initial=1) < _VISIBLE)
+
+
+def may_be_pausing(record: Record, noisy: bool) -> bool:
+    """For a run whose policy hardly moves: whether something is seen, or may be hidden, that will move it."""
+    better, moves = _better(record), _state_moves(record)
+    if record.halfway.scores is not None and record.ending.scores is not None:
+        with np.errstate(invalid="ignore"):
+            gains = _leads(record, record.ending.scores) - _leads(record, record.halfway.scores)
+        return bool((gains[better] > ROUNDING).any())
+    before, after = np.log(np.maximum(record.policies[:, record.within(1 / 2)][:, [0, -1]], np.finfo(float).tiny)).T
+    if (_leads(record, after - before)[better] > _REVIVAL).any():
+        return True
+    if moves is False or not better.any():
+        return False
+    if moves and not noisy and record.window(1 / 2).width <= ROUNDING and not _glided(record):
+        return True
+    # A learner that adds up payoffs, from a start of the size of the stakes, would not have switched yet.
+    uniform = 1 / np.repeat(record.meter.layout.sizes, record.meter.layout.sizes)
+    start = _scale_by_slot(record, record.meter.scales(uniform, uniform[:, None]))
+    return bool((record.steps * _value_leads(record, record.averages[:, -1]) < start)[better].any())
+
+
+def has_stopped(record: Record, resolution: float) -> bool:
+    """Whether all that can be seen is at rest to rounding, and nothing hidden could be catching up.
+
+    That takes a policy which never moved, or which glided to a halt where every better action can still be seen. One
+    that has lost such an action to underflow is stuck, but only in floats.
+    """
+    moves, never_moved = _state_moves(record), not len(_movements(record))
+    if moves or record.window(3 / 4).width > ROUNDING:
+        return False
+    visible = bool((record.final[_better(record)] > _VISIBLE).all())
+    return (never_moved and (visible or moves is False)) or (visible and _glided(record) and not resolution)
