@@ -1,5 +1,6 @@
 """Gaps and payoffs of many policies of a stochastic game."""
 
+import math
 from fractions import Fraction
 from itertools import pairwise, product
 
@@ -22,6 +23,8 @@ _LONGEST_HORIZON = 1e6
 _WIDEST_REWARDS = 1e10
 # Action values that differ by less than this share of their size are tied.
 _TIE = 1e-13
+# A share of the stakes that is far above rounding, and far below any tolerance.
+_TRACE = 1e-7
 
 
 def _densest(rewards: Exact) -> tuple[Fraction, Fraction]:
@@ -159,8 +162,9 @@ class StochasticMeter(Meter):
         """The states' stakes σ, pooled by where the gap arises.
 
         With g(s) the gain from one deviation in s, a gap is at most V[g], what a best response earns from rewards g.
-        The scale is the horizon times V[g] / V[g / σ]. So a state has no say unless a best response visits it and
-        gains there. Without floats to find V, the scale is the least of the stakes.
+        The scale is V[g] over the root mean square of g / σ along that response. So a state has no say unless the
+        response visits it and gains there, and a bad mistake is not lost among many states that are played well.
+        Without floats to find V, the scale is the least of the stakes, over the whole horizon.
         """
         arrays, scales = self.arrays, self._grains.copy()
         if self._in_floats:
@@ -176,10 +180,9 @@ class StochasticMeter(Meter):
                 chain = moves[:, self._best(rewards, moves, starts)[1][0]].repeat(2, axis=0)
                 own = np.maximum(gains[k :: arrays.players], 0) / scales[k] * np.isfinite(by_state)
                 # A trace of gain everywhere, at the least stakes, keeps the ratio from being one of two roundings.
-                plain, weighted = self._evaluate(np.array([own, own * scales[k] / by_state]) + 1e-9, chain)[0].max(
-                    axis=1
-                )
-                scales[k] *= plain / weighted
+                rates = np.array([own + _TRACE, (own * scales[k] / by_state + _TRACE) ** 2])
+                mean, square = self._evaluate(rates, chain)[0].max(axis=1) / self._horizon
+                scales[k] *= mean / math.sqrt(max(square, _TRACE**2))
         return np.asarray(scales * self._horizon)
 
     def beliefs(self, policies: Floats, estimates: Floats) -> Beliefs:

@@ -18,7 +18,7 @@ _PATH_ACTIONS = 12
 
 @dataclass(frozen=True)
 class Window:
-    """What happened during part of a run. `peak` and `mean` sum the players' gaps, each as a share of its scale."""
+    """What happened during part of a run. `peak` and `mean` are of the largest gap as a share of its player's scale."""
 
     peak: float
     mean: float
@@ -114,8 +114,8 @@ class Record:
         return np.cumsum(self.total[: self.slots], axis=1) / np.cumsum(self.weights)
 
     def share(self, gaps: Floats) -> Floats:
-        """The sum over the players, whom `gaps` has on its first axis, of each gap over that player's scale."""
-        return np.asarray((gaps.T / self.scales).sum(axis=-1))
+        """The least ε for which each player, on the first axis of `gaps`, has a gap of at most ε of the scale."""
+        return np.asarray((gaps.T / self.scales).max(axis=-1))
 
     def within(self, start: float, stop: float = 1) -> slice:
         """The blocks that end between two fractions of the run; at least one."""

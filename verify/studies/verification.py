@@ -54,7 +54,7 @@ def verify(
     one_population
         Everyone shares one policy, in a symmetric game.
     tolerance
-        A share of the payoffs at stake. A tail that stays under it `converges`, whatever its limit.
+        A share of each player's stakes. A tail that stays under it `converges`, whatever its limit.
     target
         `logit` judges a regularised learner at its own temperature. With `correlated` or `coarse` it is the empirical
         joint play that is judged, which suits a no-regret learner.
