@@ -26,6 +26,7 @@ def _side_information(name: str, summary: str, known: int, reveals: int) -> Dyna
 
 _BUILT_IN: list[Learner] = [
     _rule("p-rl", rules.p_rl, claim=_POTENTIAL),
+    _baseline("p-rl-printed", rules.p_rl_printed, covariant=False),
     _rule("q-learning", rules.q_learning, claim=_LOGIT),
     _anchored("heavy-anchor", rules.heavy_anchor, defaults=_ANCHOR, claim=_CONDITIONED),
     _anchored("heavy-anchor-printed", rules.heavy_anchor_printed, defaults=_ONES, covariant=False),
@@ -65,7 +66,7 @@ _BUILT_IN: list[Learner] = [
     ),
     ModelFree(
         "nash-r",
-        "Nash-R: learns the value of every joint action, and plays an equilibrium of each stage game.",
+        "A reconstruction of Nash-R: learns the value of every joint action, and plays stage-game equilibria.",
         stochastic_learners.NashR,
         {"step": "n^-0.7", "rho_step": "0.5*n^-0.6", "exploration": "n^-0.2"},
     ),

@@ -33,6 +33,11 @@ def p_rl(s: Signal, p: Parameters) -> Rates:
     return s.u, 0
 
 
+def p_rl_printed(s: Signal, p: Parameters) -> Rates:
+    """A reconstruction of the thesis's equation 4a as printed: P-RL with each payoff divided by its probability."""
+    return s.u / s.x, 0
+
+
 def q_learning(s: Signal, p: Parameters) -> Rates:
     """Q-learning (EXP-D-RL): softmax of estimated payoffs."""
     return s.u - s.weight * s.z, 0
@@ -49,7 +54,7 @@ def heavy_anchor_printed(s: Signal, p: Parameters) -> Rates:
 
 
 def higher_order_q_learning(s: Signal, p: Parameters) -> Rates:
-    """Q-learning with a high-pass filter on its own policy; beta is the filter's gain K."""
+    """A reconstruction of higher-order Q-learning: a high-pass filter, of gain beta, on its own policy."""
     return p.gamma * (s.u - s.weight * s.z - p.beta * (s.x - s.r)), p.alpha * (s.x - s.r)
 
 

@@ -8,13 +8,28 @@ from nashcheck.reports.document import Block, Document, Section, Table
 from nashcheck.reports.figures import plot
 from nashcheck.reports.phrases import reproduction
 from nashcheck.reports.views import verification as verification_view
-from nashcheck.verify.studies.audits import Audit, Chart, Exhibit, Gallery, Rows
+from nashcheck.verify.studies.audits import Audit, AuditedClaim, Chart, Exhibit, Gallery, Rows
 
 _MEANINGS = (
-    "A claim is proved by a certificate or a symbolic identity, observed in seeded runs, or refuted by a case "
-    "that meets "
-    "its hypotheses. It is not-reproducible if it fails with parameters that the paper does not give."
+    "A claim is proved by a certificate or a symbolic identity that covers all of it, observed in seeded runs or in "
+    "examples, or refuted by a case that meets its hypotheses. It is not-reproducible if it fails with parameters or "
+    "equations that the paper does not give."
 )
+_OURS = 'The authors did not make the statements marked "Ours", so those count neither for nor against a paper.'
+
+
+def _statement(claim: AuditedClaim) -> str:
+    return f"{'Ours: ' * claim.ours}{claim.claim}"
+
+
+def _row(number: int, claim: AuditedClaim) -> list[str]:
+    caveat = " (On a reconstruction.)" if claim.reconstruction else ""
+    return [str(number), claim.section, _statement(claim) + caveat, claim.finding.verdict]
+
+
+def _evidence(claim: AuditedClaim) -> str:
+    caveat = f" This rests on our reconstruction of {claim.reconstruction}." if claim.reconstruction else ""
+    return claim.finding.evidence + caveat
 
 
 def _exhibit(shown: Exhibit) -> list[Block]:
@@ -32,19 +47,18 @@ def document(audit: Audit) -> Document:
     overview, details = [], []
     for paper, claims in groupby(enumerate(audit.claims, start=1), key=lambda entry: entry[1].paper):
         listed = list(claims)
-        rows = [[str(number), claim.section, claim.claim, claim.finding.verdict] for number, claim in listed]
+        rows = [_row(number, claim) for number, claim in listed]
         blocks: list[Block] = [paper.reading] * bool(paper.reading)
         overview.append(
             Section(paper.title, [Table(["#", "section", paper.title, "verdict"], rows, verdicts=True), *blocks])
         )
         for number, claim in listed:
             shown = [block for each in claim.finding.shown for block in _exhibit(each)]
-            heading = f"{number}. {claim.finding.verdict}: {claim.claim}"
-            details.append(Section(heading, [claim.finding.evidence, *shown], in_terminal=False))
+            heading = f"{number}. {claim.finding.verdict}: {_statement(claim)}"
+            details.append(Section(heading, [_evidence(claim), *shown], in_terminal=False))
     sections = [*overview, *details, reproduction("audit", None, audit.arguments)]
-    return Document(
-        "Audit", count(len(audit.claims), "claim"), "open", audit.reason, sections, [_MEANINGS, *audit.notes]
-    )
+    notes = [_MEANINGS, *[_OURS] * any(claim.ours for claim in audit.claims), *audit.notes]
+    return Document("Audit", count(len(audit.theirs), "claim"), "open", audit.reason, sections, notes)
 
 
 def json(audit: Audit) -> dict[str, Any]:
@@ -54,7 +68,9 @@ def json(audit: Audit) -> dict[str, Any]:
             "section": c.section,
             "claim": c.claim,
             "verdict": c.finding.verdict,
-            "evidence": c.finding.evidence,
+            "evidence": _evidence(c),
+            "ours": c.ours,
+            "reconstruction": c.reconstruction,
         }
         for c in audit.claims
     ]

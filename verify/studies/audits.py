@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Literal, TypeAlias
 
 from numpy.typing import ArrayLike
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from nashcheck.core.files import PathLike
 from nashcheck.core.results import Result
 from nashcheck.core.watch import Progress
-from nashcheck.core.words import tally
+from nashcheck.core.words import count, tally
 from nashcheck.verify.studies.running import Verification
 
 Verdict: TypeAlias = Literal["proved", "observed", "refuted", "not-reproducible", "inconclusive"]
@@ -61,18 +61,24 @@ class Finding:
 
     @classmethod
     def by_proof(cls, held: bool | None, evidence: str, *shown: Exhibit) -> "Finding":
-        """From a certificate, a symbolic identity or a counterexample."""
+        """From a certificate or a symbolic identity that covers the whole claim, or from a counterexample."""
         return cls._of(held, "proved", "refuted", evidence, shown)
 
     @classmethod
     def by_experiment(cls, held: bool | None, evidence: str, *shown: Exhibit) -> "Finding":
-        """From seeded runs that meet the claim's hypotheses."""
+        """From seeded runs or examples that meet the claim's hypotheses, and so prove no general claim."""
         return cls._of(held, "observed", "refuted", evidence, shown)
 
     @classmethod
     def by_replication(cls, held: bool | None, evidence: str, *shown: Exhibit) -> "Finding":
-        """From an experiment whose parameters the paper does not give, which can therefore refute nothing."""
+        """From an experiment whose parameters or equations the paper does not give, so that it refutes nothing."""
         return cls._of(held, "observed", "not-reproducible", evidence, shown)
+
+
+def reached(result: Verification) -> bool | None:
+    """Whether the runs got to an equilibrium or stayed near one. That is an observation, and so not for `by_proof`."""
+    answers: dict[str, bool | None] = {"converges": True, "near": True, "inconclusive": None}
+    return answers.get(result.verdict, False)
 
 
 @dataclass(frozen=True)
@@ -86,29 +92,42 @@ class Scope:
 Test: TypeAlias = Callable[[Scope], Finding]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Statement:
+    section: str
+    claim: str
+    ours: bool
+    reconstruction: str | None
+
+
 @dataclass
 class Paper:
     """`reading` says how the paper's ambiguities were resolved."""
 
     title: str
     reading: str = ""
-    claims: list[tuple[str, str, Test]] = field(default_factory=list)
+    claims: list[tuple[Statement, Test]] = field(default_factory=list)
 
-    def claim(self, section: str, statement: str) -> Callable[[Test], Test]:
-        """A decorator for the test of one claim."""
+    def claim(
+        self, section: str, statement: str, *, ours: bool = False, reconstruction: str | None = None
+    ) -> Callable[[Test], Test]:
+        """A decorator for the test of one claim.
+
+        `ours` marks a statement that the authors did not make, which is tallied apart from theirs. `reconstruction`
+        names what the test needs and the paper does not fully give, such as "equation 6".
+        """
 
         def register(test: Test) -> Test:
-            self.claims.append((section, statement, test))
+            stated = Statement(section=section, claim=statement, ours=ours, reconstruction=reconstruction)
+            self.claims.append((stated, test))
             return test
 
         return register
 
 
-@dataclass(frozen=True)
-class AuditedClaim:
+@dataclass(frozen=True, kw_only=True)
+class AuditedClaim(Statement):
     paper: Paper = field(repr=False)
-    section: str
-    claim: str
     finding: Finding
 
 
@@ -124,15 +143,27 @@ class Audit(Result):
     holds = True
 
     @property
+    def theirs(self) -> tuple[AuditedClaim, ...]:
+        """What the authors claimed."""
+        return tuple(claim for claim in self.claims if not claim.ours)
+
+    @property
     def reason(self) -> str:
-        return f"{tally(Counter(claim.finding.verdict for claim in self.claims).most_common())}."
+        text = f"{_tally(self.theirs) or 'No claim of the authors was tested'}."
+        if ours := [claim for claim in self.claims if claim.ours]:
+            text += f" Apart from the authors' claims, {count(len(ours), 'statement')} of ours: {_tally(ours)}."
+        return text
+
+
+def _tally(claims: Sequence[AuditedClaim]) -> str:
+    return tally(Counter(claim.finding.verdict for claim in claims).most_common())
 
 
 def run_tests(papers: Sequence[Paper], scope: Scope, progress: Progress | None) -> tuple[AuditedClaim, ...]:
     listed = [(paper, *claim) for paper in papers for claim in paper.claims]
     results = []
-    for number, (paper, section, statement, test) in enumerate(listed, start=1):
+    for number, (paper, statement, test) in enumerate(listed, start=1):
         if progress:
-            progress(f"claim {number} of {len(listed)}: {paper.title}, {section}")
-        results.append(AuditedClaim(paper, section, statement, test(scope)))
+            progress(f"claim {number} of {len(listed)}: {paper.title}, {statement.section}")
+        results.append(AuditedClaim(paper=paper, finding=test(scope), **asdict(statement)))
     return tuple(results)

@@ -1,26 +1,28 @@
 """R. Khadwal, Discrete-Time Heavy-Anchor Reinforcement Learning in Multiagent Finite Games (thesis, 2024)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import numpy as np
+import sympy
 from scipy.stats import binom
 
 import nashcheck
-from nashcheck import Chart, Finding, Gallery, Paper, Rows, Scope
+from nashcheck import Chart, Finding, Gallery, Paper, Rows, Scope, Verification
+from nashcheck.verify.studies.audits import reached
 
 paper = Paper(
     "Heavy-anchor thesis",
-    "Payoffs are read as U = Ay, without the factor 2 and the transpose of equation 3b, since only that gives "
-    "the thesis's "
-    "own equilibria. Equation 6 is reconstructed as heavy-anchor-printed, with elementwise division and expected "
-    "payoffs. "
-    "heavy-anchor is a corrected rule, and is not the thesis's. The thesis does not say whether its players "
-    "start alike, so "
-    "both one population and two players are tested. Runs use its α, β and ε = 1, and a constant step of 0.02 "
-    "unless its "
-    "own step 1/(k+1) is named: that one adds up to only 12 units of time in 100,000 steps.",
+    "Payoffs are read as U = Ay, without the factor 2 and the transpose of equation 3b, since only that gives the "
+    "thesis's own equilibria. Equations 4a and 6 both divide payoffs by x, and are reconstructed alike, with expected "
+    "payoffs and elementwise division, as p-rl-printed and heavy-anchor-printed. If payoffs are sampled, the division "
+    "cancels on average and 4a is p-rl, the rule of equation 2; that reading is shown too. Q-learning is equation 1, "
+    "whose rest points are those of 4b on either reading. heavy-anchor is our corrected rule, and is not the thesis's. "
+    "The thesis does not say whether its players start alike, so both one population and two players are tested. Runs "
+    "use its α, β and ε = 1, and a constant step of 0.02 unless its own step 1/(k+1) is named: that one adds up to "
+    "only 12 units of time in 100,000 steps.",
 )
 THESIS = {
     "rps": (1, 1),
@@ -31,7 +33,12 @@ THESIS = {
 }
 STATED = {"anti-coordination": (6, 3, 2), "modified-rps": (13, 10, 9), "matching-pennies": (1, 1)}
 ZERO_SUM, GENERAL = ("rps", "matching-pennies"), ("anti-coordination", "shapley", "modified-rps")
-PRINTED, CORRECTED = "heavy-anchor-printed", "heavy-anchor"
+UNEVEN = ("anti-coordination", "modified-rps")  # Their equilibria are not uniform.
+PRINTED, CORRECTED, PRINTED_P_RL = "heavy-anchor-printed", "heavy-anchor", "p-rl-printed"
+FORMS = {"one population": True, "two players": False}
+OWN_STEP = "1/(k+1)"
+# A run has arrived at a rest point if no probability differs by more: the thesis prints two digits.
+ARRIVED = 0.005
 
 
 def stated(game: str) -> list[Fraction]:
@@ -44,17 +51,20 @@ def settings(game: str, learner: str, **more: object) -> dict[str, object]:
     return {"temperature": 1, **anchor, **more}
 
 
-def run(scope: Scope, game: str, learner: str, one: bool, step: object = 0.02) -> Any:
-    values, seeds = settings(game, learner, step=step), 20 if scope.full else 6
+@cache
+def run(scope: Scope, game: str, learner: str, one: bool, step: object = 0.02) -> Verification:
+    values, seeds = settings(game, learner, step=step), 20 if scope.full else 4
     return nashcheck.verify(game, learner, settings=values, steps=10**5, seeds=seeds, one_population=one)
 
 
-def analysis(game: str, learner: str, one: bool, **more: object) -> Any:
-    return nashcheck.stability(game, learner, settings=settings(game, learner, **more), one_population=one)
+def rest_point(game: str, learner: str, one: bool, **more: object) -> Any:
+    """The rest point nearest to the stated equilibrium."""
+    points = nashcheck.stability(game, learner, settings=settings(game, learner, **more), one_population=one).points
+    return min(points, key=lambda point: point.distance(np.array(stated(game) * 2, dtype=float)))
 
 
 def verdicts(games: Iterable[str], learner: str, one: bool, **more: object) -> dict[str, Any]:
-    return {game: analysis(game, learner, one, **more).points[0] for game in games}
+    return {game: rest_point(game, learner, one, **more) for game in games}
 
 
 def all_are(points: dict[str, Any], wanted: str) -> bool | None:
@@ -66,21 +76,33 @@ def spectra(points: dict[str, Any]) -> str:
     return "; ".join(f"{game}: {p.verdict}, spectral abscissa {p.abscissa:.4f}" for game, p in points.items()) + "."
 
 
-def outcomes(results: dict[str, Any], wanted: str) -> tuple[bool | None, str]:
-    found = {result.verdict for result in results.values()}
-    lines = (
-        f"{game}: {r.verdict} in {r.shares.get(r.verdict, 0):.0%} of {len(r.runs)} seeds, median NashConv "
-        f"{r.typical.nash_conv:.2g}, chance of converging {r.interval[0]:.0%} to {r.interval[1]:.0%}"
-        for game, r in results.items()
-    )
-    return True if found == {wanted} else None if found <= {wanted, "inconclusive"} else False, "; ".join(lines) + "."
+def endings(results: Mapping[str, Verification]) -> str:
+    def ending(result: Verification) -> str:
+        overflows = sum(each.diverged_at is not None for each in result.runs)
+        text = f"median NashConv {result.typical.nash_conv:.2g} at the end of {len(result.runs)} runs"
+        return f"{text}, of which {overflows} overflow" if overflows else text
+
+    return "; ".join(f"{name}: {ending(result)}" for name, result in results.items()) + "."
+
+
+def all_reach(results: Mapping[str, Verification]) -> bool | None:
+    found = set(map(reached, results.values()))
+    return False if False in found else None if None in found else True
+
+
+def forms(game: str) -> dict[str, bool]:
+    return {form: one for form, one in FORMS.items() if not (one and game == "matching-pennies")}
 
 
 def gallery(scope: Scope, game: str) -> Gallery:
-    forms = {"two players": False} | ({"one population": True} if game != "matching-pennies" else {})
-    learners = ("q-learning", "p-rl", PRINTED, CORRECTED)
-    results = {f"{name}, {form}": run(scope, game, name, one) for form, one in forms.items() for name in learners}
+    learners = ("q-learning", "p-rl", PRINTED_P_RL, PRINTED)
+    results = {f"{name}, {form}": run(scope, game, name, one) for form, one in forms(game).items() for name in learners}
     return Gallery(f"The thesis's experiment on {game}.", results)
+
+
+def corrected_gallery(scope: Scope, games: Iterable[str], form: str) -> Gallery:
+    results = {f"{game}, {form}": run(scope, game, CORRECTED, FORMS[form]) for game in games}
+    return Gallery("Our corrected rule, at the thesis's α and β.", results)
 
 
 def rounded(strategy: Iterable[Any]) -> str:
@@ -105,127 +127,188 @@ def zero_sum_games(scope: Scope) -> Finding:
     return Finding.by_proof(held, "; ".join(f"{game}: {kind}" for game, kind in kinds.items()) + ".")
 
 
-@paper.claim("2.7", "Q-learning's flow converges at every temperature in monotone games (tested on the two here).")
+@paper.claim("2.7", "Q-learning's flow converges at every temperature in monotone games.")
 def q_learning_in_monotone_games(scope: Scope) -> Finding:
     theorems = [nashcheck.stability(game, "q-learning").theorem for game in ZERO_SUM]
-    return Finding.by_proof(all(theorems) or None, _theorem_text(theorems[0]))
+    return Finding.by_experiment(all(theorems) or None, _two_examples(theorems[0]))
 
 
 def _theorem_text(theorem: Any) -> str:
     return f"{theorem.statement} Checked: {'; '.join(theorem.hypotheses)}." if theorem else "No theorem applies."
 
 
+def _two_examples(theorem: Any) -> str:
+    return f"The claim is general, and is checked for rock-paper-scissors and pennies only. {_theorem_text(theorem)}"
+
+
 @paper.claim("4.1, 4.4", "Q-learning reaches the Nash equilibrium of rock-paper-scissors and of Shapley's game.")
 def q_learning_succeeds(scope: Scope) -> Finding:
-    results = {game: run(scope, game, "q-learning", False, "1/(k+1)") for game in ("rps", "shapley")}
-    held, text = outcomes(results, "converges")
-    return Finding.by_experiment(held, f"With the step 1/(k+1). {text} There the logit equilibrium is the Nash one.")
+    results = {game: run(scope, game, "q-learning", False, OWN_STEP) for game in ("rps", "shapley")}
+    text = f"With the step {OWN_STEP}. {endings(results)} There the logit equilibrium is the Nash one."
+    return Finding.by_replication(all_reach(results), text)
 
 
 @paper.claim("4.2, 4.5", "Q-learning settles away from Nash in anti-coordination and in modified rock-paper-scissors.")
 def q_learning_misses(scope: Scope) -> Finding:
-    results = {game: run(scope, game, "q-learning", False, "1/(k+1)") for game in ("anti-coordination", "modified-rps")}
-    held, text = outcomes(results, "converges-elsewhere")
-    return Finding.by_experiment(held, f"With the step 1/(k+1). {text}")
+    results = {game: run(scope, game, "q-learning", False) for game in UNEVEN}
+    points = verdicts(UNEVEN, "q-learning", False)
+    farthest = max(points[game].distance(np.ravel(each.profile)) for game in UNEVEN for each in results[game].runs)
+    traps = all(point.verdict == "stable" and point.is_nash is False for point in points.values())
+    text = f"With two players. {endings(results)} Every run ends within {farthest:.1g} of a logit equilibrium"
+    text += " that is proved stable and not Nash." if traps else "."
+    return Finding.by_replication(traps and farthest < ARRIVED, text)
 
 
 @paper.claim(
     "4.2", "In anti-coordination, Q-learning's logit equilibrium is (0.40, 0.32, 0.27), to two truncated digits."
 )
 def logit_point(scope: Scope) -> Finding:
-    point = verdicts(["anti-coordination"], "q-learning", True)["anti-coordination"]
+    point = rest_point("anti-coordination", "q-learning", True)
     held = [int(100 * p) for p in point.profile[0]] == [40, 32, 27]
     return Finding.by_proof(
         held, f"It is enclosed within {point.radius:g} of a point that rounds to {rounded(point.profile[0])}."
     )
 
 
-@paper.claim("2.7, 4.1, 4.3", "P-RL does not converge in rock-paper-scissors or in pennies.")
+@paper.claim("2.7, 4.1", "P-RL's flow, equation 2, does not converge in rock-paper-scissors or in pennies.")
 def p_rl_cycles(scope: Scope) -> Finding:
     theorems = [nashcheck.stability(game, "p-rl").theorem for game in ZERO_SUM]
     held = all(theorem and theorem.conclusion == "conserved" for theorem in theorems)
-    return Finding.by_proof(held or None, _theorem_text(theorems[0]), *(gallery(scope, game) for game in ZERO_SUM))
-
-
-def _p_rl_claims(one: bool) -> None:
-    form = "one population" if one else "two players"
-
-    @paper.claim(
-        "4.2, 4.5", f"P-RL misses the stated equilibria of anti-coordination and modified RPS (read as {form})."
-    )
-    def fails(scope: Scope) -> Finding:
-        points = verdicts(("anti-coordination", "modified-rps"), "p-rl", one)
-        return Finding.by_proof(all_are(points, "unstable"), spectra(points))
-
-    @paper.claim("4.4", f"P-RL converges in Shapley's game (read as {form}).")
-    def succeeds(scope: Scope) -> Finding:
-        points = verdicts(["shapley"], "p-rl", one)
-        return Finding.by_proof(all_are(points, "stable"), spectra(points))
-
-
-def _corrected_claim(one: bool) -> None:
-    form = "one population" if one else "two players"
-
-    @paper.claim(
-        "4.2, 4.4, 4.5", f"At the thesis's α and β the anchor solves the three other games (corrected rule, {form})."
-    )
-    def solves(scope: Scope) -> Finding:
-        points = verdicts(GENERAL, CORRECTED, one)
-        shown = [] if one else [gallery(scope, game) for game in GENERAL]
-        return Finding.by_proof(all_are(points, "stable"), spectra(points), *shown)
-
-
-for one_population in (True, False):
-    _p_rl_claims(one_population)
+    printed = {game: run(scope, game, PRINTED_P_RL, False) for game in ZERO_SUM}
+    text = f"{_theorem_text(theorems[0])} Equation 4a as printed, with two players: {endings(printed)}"
+    return Finding.by_proof(held or None, text, *(gallery(scope, game) for game in ZERO_SUM))
 
 
 @paper.claim(
-    "4.1, 4.3, 4.4", "Equation 6 has a stable rest point at the uniform equilibria of RPS, pennies and Shapley."
+    "4.2, 4.5",
+    "P-RL, equation 4a, does not converge to the stated equilibria of anti-coordination and modified RPS.",
+    reconstruction="equation 4a",
+)
+def p_rl_misses(scope: Scope) -> Finding:
+    # At an equilibrium that plays every action U is the same for each, so U/x is the same only if U = 0 or x is even.
+    payoffs = {game: nashcheck.check(game, [stated(game)] * 2).payoffs[0] for game in UNEVEN}
+    rates = {game: [payoffs[game] / p for p in stated(game)] for game in UNEVEN}
+    typical = {game: run(scope, game, PRINTED_P_RL, True).typical for game in UNEVEN}
+    rows = [
+        [game, ", ".join(map(str, rates[game])), rounded(np.array(end.profile)[0]), f"{end.nash_conv:.3g}"]
+        for game, end in typical.items()
+    ]
+    text = (
+        "At the stated equilibria the scores move at the unequal rates U/x, so neither is a rest point, for one "
+        "population or for two players. A run that goes to a vertex overflows there once a probability rounds to 0."
+    )
+    table = Rows(["game", "U/x at the equilibrium", "where one population ends", "NashConv there"], rows)
+    held = all(len(set(found)) > 1 for found in rates.values())
+    return Finding.by_proof(held or None, text, table, *(gallery(scope, game) for game in UNEVEN))
+
+
+@paper.claim("4.4", "P-RL, equation 4a, converges in Shapley's game.", reconstruction="equation 4a")
+def p_rl_solves_shapley(scope: Scope) -> Finding:
+    results = {form: run(scope, "shapley", PRINTED_P_RL, one) for form, one in FORMS.items()}
+    points = {form: rest_point("shapley", PRINTED_P_RL, one) for form, one in FORMS.items()}
+    text = f"In runs, {endings(results)} Near the equilibrium, {spectra(points)}"
+    return Finding.by_replication(all_reach(results), text, gallery(scope, "shapley"))
+
+
+@paper.claim(
+    "4.2, 4.4, 4.5",
+    "Without the division by x, P-RL's flow is unstable at the equilibria of the three other games, for two players.",
+    ours=True,
+)
+def undivided_p_rl_for_two(scope: Scope) -> Finding:
+    points = verdicts(GENERAL, "p-rl", False)
+    text = f"{spectra(points)} This reading does not give the thesis's result in Shapley's game."
+    return Finding.by_proof(all_are(points, "unstable"), text)
+
+
+@paper.claim(
+    "4.2, 4.4, 4.5",
+    "Without the division by x, P-RL's flow is locally stable at those three equilibria, for one population.",
+    ours=True,
+)
+def undivided_p_rl_for_one(scope: Scope) -> Finding:
+    points = verdicts(GENERAL, "p-rl", True)
+    text = f"{spectra(points)} This reading does not give the thesis's results in anti-coordination and modified RPS."
+    return Finding.by_proof(all_are(points, "stable"), text)
+
+
+@paper.claim(
+    "4.1, 4.3, 4.4",
+    "Equation 6 converges to the uniform equilibria of RPS, pennies and Shapley's game.",
+    reconstruction="equation 6",
 )
 def printed_finds_uniform(scope: Scope) -> Finding:
-    points = verdicts((*ZERO_SUM, "shapley"), PRINTED, False)
+    games = (*ZERO_SUM, "shapley")
+    results = {game: run(scope, game, PRINTED, False) for game in games}
     zero = nashcheck.Game(np.zeros((2, 3, 3), dtype=int))
     blank = nashcheck.simulate(zero, PRINTED, settings=settings("rps", PRINTED)).final[0]
-    own_step = run(scope, "rps", PRINTED, False, "1/(k+1)")
-    overflows = sum(each.diverged_at is not None for each in own_step.runs)
     text = (
-        f"{spectra(points)} With all payoffs 0 it also ends at {rounded(blank)}, so this shows no learning. With "
-        "the step "
-        f"1/(k+1), {overflows} of {len(own_step.runs)} random starts overflow in rock-paper-scissors."
+        f"With two players. {endings(results)} Near the equilibria, {spectra(verdicts(games, PRINTED, False))} With "
+        f"all payoffs 0 it also ends at {rounded(blank)}, so this shows no learning. With the step {OWN_STEP}, in "
+        f"{endings({'rps': run(scope, 'rps', PRINTED, False, OWN_STEP)})}"
     )
-    return Finding.by_proof(all(point.is_nash for point in points.values()) and all_are(points, "stable"), text)
-
-
-@paper.claim("4.2, 4.5", "Equation 6 reaches the true Nash equilibrium of anti-coordination and of modified RPS.")
-def printed_finds_nash(scope: Scope) -> Finding:
-    results = {game: analysis(game, PRINTED, True).points for game in ("anti-coordination", "modified-rps")}
-    # A limit must be a rest point, and the equilibrium is listed if it is one.
-    held = all(any(point.is_nash and point.verdict == "stable" for point in points) for points in results.values())
-    lines = (
-        f"{game}: the equilibrium {rounded(stated(game))} is {'' if points[0].is_nash else 'not '}a rest point; the "
-        f"{points[0].verdict} rest point {rounded(points[0].profile[0])} has a NashConv of "
-        f"{float(nashcheck.check(game, np.array(points[0].profile, dtype=float)).nash_conv):.3f}"
-        for game, points in results.items()
-    )
-    return Finding.by_proof(held, "; ".join(lines) + ".")
+    return Finding.by_replication(all_reach(results), text)
 
 
 @paper.claim(
-    "Abstract, 5", "An anchor makes P-RL converge to Nash in monotone games (corrected rule, on the games here)."
+    "Abstract, 4.2, 4.5",
+    "Equation 6 reaches the true Nash equilibrium of anti-coordination and of modified RPS.",
+    reconstruction="equation 6",
 )
+def printed_finds_nash(scope: Scope) -> Finding:
+    logs = [sympy.log(sympy.Rational(*STATED[game][:2])) for game in UNEVEN]
+    lines = (
+        f"{game}: the equilibrium is {rounded(stated(game))}, and the {point.verdict} rest point "
+        f"{rounded(point.profile[0])} has a NashConv of "
+        f"{float(nashcheck.check(game, np.array(point.profile, dtype=float)).nash_conv):.3f}"
+        for game, point in verdicts(UNEVEN, PRINTED, True).items()
+    )
+    text = (
+        "A limit must be a rest point, where r = x and the payoff terms balance β(z - x). At the stated equilibria "
+        f"two scores differ by {' and by '.join(map(str, logs))}, which are irrational, and the payoff terms are "
+        "rational. So neither is a rest point, with or without the division by x, the factor 2 or the transpose. For "
+        f"one population, {'; '.join(lines)}."
+    )
+    return Finding.by_proof(False if all(log.is_rational is False for log in logs) else None, text)
+
+
+@paper.claim("Abstract, 5", "The corrected rule's flow converges to Nash in the monotone games here.", ours=True)
 def anchor_in_monotone_games(scope: Scope) -> Finding:
     cases = [(game, False) for game in ZERO_SUM] + [(game, True) for game in GENERAL]
     theorems = [nashcheck.stability(game, CORRECTED, one_population=one).theorem for game, one in cases]
     held = all(theorem and theorem.conclusion == "converges" for theorem in theorems)
-    return Finding.by_proof(held or None, f"For all α, β and ε. {_theorem_text(theorems[0])}")
-
-
-for one_population in (True, False):
-    _corrected_claim(one_population)
+    text = (
+        "They are RPS and pennies for two players, and the three others for one population. For all α, β and ε. "
+        f"{_theorem_text(theorems[0])}"
+    )
+    return Finding.by_proof(held or None, text, corrected_gallery(scope, ZERO_SUM, "two players"))
 
 
 @paper.claim(
-    "5", "Tuning α and β, left as future work, can rescue Shapley and modified RPS (corrected rule, two players)."
+    "4.2, 4.4, 4.5",
+    "At the thesis's α and β, the corrected rule is locally stable in the three other games, for one population.",
+    ours=True,
+)
+def corrected_for_one(scope: Scope) -> Finding:
+    points, shown = verdicts(GENERAL, CORRECTED, True), corrected_gallery(scope, GENERAL, "one population")
+    return Finding.by_proof(all_are(points, "stable"), spectra(points), shown)
+
+
+@paper.claim(
+    "4.2, 4.4, 4.5",
+    "At the thesis's α and β, the corrected rule is unstable at those three equilibria, for two players.",
+    ours=True,
+)
+def corrected_for_two(scope: Scope) -> Finding:
+    points, shown = verdicts(GENERAL, CORRECTED, False), corrected_gallery(scope, GENERAL, "two players")
+    text = f"{spectra(points)} The thesis chose those values for equation 6, so this says nothing against it."
+    return Finding.by_proof(all_are(points, "unstable"), text, shown)
+
+
+@paper.claim(
+    "5",
+    "Other α and β make the corrected rule locally stable in Shapley's game and modified RPS, for two players.",
+    ours=True,
 )
 def tuning(scope: Scope) -> Finding:
     results = {game: nashcheck.tune(game, CORRECTED) for game in GENERAL}
@@ -233,45 +316,67 @@ def tuning(scope: Scope) -> Finding:
     return Finding.by_proof(all(results[game].parameters for game in GENERAL[1:]) or None, text)
 
 
-@paper.claim("4.1, 4.4, 4.5", "The stated parameters converge in discrete time but not in continuous time.")
+@paper.claim(
+    "4.1, 4.4, 4.5",
+    "The stated parameters converge in discrete time but not in continuous time.",
+    reconstruction="the continuous-time model",
+)
 def discrete_but_not_continuous(scope: Scope) -> Finding:
     points = verdicts(("rps", "shapley", "modified-rps"), PRINTED, True)
-    stable = all_are(points, "stable")
-    text = f"The flow of equation 6 is stable at the very points where its update settles. {spectra(points)}"
-    return Finding.by_proof(False if stable else None, text)
-
-
-@paper.claim("4.4", "In Shapley's game the anchor converges faster than P-RL (equation 6, one population).")
-def anchor_is_faster(scope: Scope) -> Finding:
-    rates = {name: verdicts(["shapley"], name, True)["shapley"].abscissa for name in (PRINTED, "p-rl")}
-    text = "Near the equilibrium, errors change at the rates " + " and ".join(
-        f"{v:.4f} ({k})" for k, v in rates.items()
+    text = (
+        "The thesis does not say which flow it tried. The limit of equation 6 for small steps is stable where the "
+        f"update settles, but another flow may not be. For one population, {spectra(points)}"
     )
-    return Finding.by_proof(rates[PRINTED] < rates["p-rl"], f"{text}.")
+    return Finding.by_replication(all_are(points, "unstable"), text)
 
 
-@paper.claim("2.8", "Gradient play with an anchor, equation 5, converges in monotone games (tested on the two here).")
+@paper.claim("4.4", "In Shapley's game equation 6 converges faster than P-RL.", reconstruction="equations 4a and 6")
+def anchor_is_faster(scope: Scope) -> Finding:
+    rules = {PRINTED: "equation 6", PRINTED_P_RL: "equation 4a as printed", "p-rl": "equation 4a without the division"}
+    rates = {form: {rule: rest_point("shapley", rule, one).abscissa for rule in rules} for form, one in FORMS.items()}
+    faster = {form: min((PRINTED, PRINTED_P_RL), key=found.__getitem__) for form, found in rates.items()}
+    text = (
+        "Near the equilibrium, with both equations read alike, the faster is "
+        + " and ".join(f"{rules[rule]} for {form}" for form, rule in faster.items())
+        + ". The thesis does not give its starts. The table has the rate at which errors grow, so lower is faster."
+    )
+    rows = [[name, *(f"{rates[form][rule]:.4f}" for form in FORMS)] for rule, name in rules.items()]
+    return Finding.by_replication(set(faster.values()) == {PRINTED}, text, Rows(["rule", *FORMS], rows))
+
+
+@paper.claim("2.8", "Gradient play with an anchor, equation 5, converges in monotone games.")
 def projected_anchor(scope: Scope) -> Finding:
     theorems = [nashcheck.stability(game, "heavy-anchor-projected").theorem for game in ZERO_SUM]
     held = all(theorem and theorem.conclusion == "converges" for theorem in theorems)
-    return Finding.by_proof(held or None, _theorem_text(theorems[0]))
+    return Finding.by_experiment(held or None, _two_examples(theorems[0]))
 
 
-@paper.claim("2.6", "Higher-order Q-learning converges in games where first-order Q-learning does not.")
+@paper.claim(
+    "2.6",
+    "Higher-order Q-learning converges in games where first-order Q-learning does not.",
+    reconstruction="H-EXP-D-RL, whose equations the thesis does not give",
+)
 def higher_order(scope: Scope) -> Finding:
     first = verdicts(GENERAL[1:], "q-learning", False, temperature=0.1)
     higher = verdicts(GENERAL[1:], "h-exp-d-rl", False, temperature=0.1, alpha=1, beta=1, gamma=1)
-    text = f"At ε = 0.1, with two players. First order: {spectra(first)} Higher order: {spectra(higher)}"
-    return Finding.by_proof((all_are(first, "unstable") and all_are(higher, "stable")) or None, text)
+    text = (
+        f"Near the logit equilibrium at ε = 0.1, with two players. First order: {spectra(first)} Higher order: "
+        f"{spectra(higher)}"
+    )
+    return Finding.by_replication(all_are(first, "unstable") and all_are(higher, "stable"), text)
 
 
-@paper.claim("2.9", "More side information makes Q-learning converge faster in rock-paper-scissors.")
+@paper.claim(
+    "2.9",
+    "More side information makes Q-learning converge faster in rock-paper-scissors.",
+    reconstruction="the three learners from figure 5",
+)
 def side_information(scope: Scope) -> Finding:
-    seeds, values = 3000 if scope.full else 1500, {"temperature": 1, "step": "1/(k+1)", "spread": 0}
-    lines, intervals = {}, {}
+    seeds, values = 3000 if scope.full else 1500, {"temperature": 1, "step": OWN_STEP, "spread": 0}
+    game, lines, intervals = nashcheck.load("rps"), {}, {}
     for learner in ("iql", "qlsi", "flql"):
         runs = (
-            nashcheck.simulate("rps", learner, settings=values, steps=10**4, seed=seed, points=40)
+            nashcheck.simulate(game, learner, settings=values, steps=10**4, seed=seed, points=40)
             for seed in range(seeds)
         )
         whole = [each for each in runs if each.diverged_at is None]
@@ -286,6 +391,6 @@ def side_information(scope: Scope) -> Finding:
         f"95% intervals for the median distance after 10,000 steps, over {seeds:,} seeds: {ranges}. The gain is a "
         "constant factor."
     )
-    return Finding.by_experiment(
+    return Finding.by_replication(
         held, text, Chart("The thesis's figure 6.", "step", "median distance from Nash", lines)
     )

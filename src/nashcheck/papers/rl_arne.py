@@ -9,16 +9,19 @@ import sympy
 
 import nashcheck
 from nashcheck import Chart, Finding, Paper, Rows, Scope
+from nashcheck.verify.studies.audits import reached
 
 paper = Paper(
     "RL-ARNE",
-    'In Algorithm III.1, "p" in line 10 is read as n, line 12 changes the played action and then projects, '
-    "all updates use "
-    "the old values, and sgn χ is tanh 10χ. The paper states no rewards or error rates for its game; those of "
-    "the authors' "
-    "MATLAB release are used, so its numbers can be reproduced or not, but not refuted. Nash-R follows the paper's "
-    "description, with step sizes of our own. Runs start from uniform play.",
+    'In Algorithm III.1, "p" in line 10 is read as n, as equation 12 has it; line 12 changes the played action and '
+    "then projects; all updates use the old values; and sgn χ is tanh 10χ. The paper states no rewards or error rates "
+    "for its game; those of the authors' MATLAB release are used, so its numbers can be reproduced or not, but not "
+    "refuted. It gives no equations for Nash-R, so nash-r is a reconstruction from its description, with step sizes of "
+    "our own. Runs start from uniform play.",
 )
+GAME, GAME_AND_BASELINE = "the DIFT-APT game", "the DIFT-APT game and of Nash-R"
+# A policy stays at a pure one if no probability differs by more. Sampling keeps it moving by about a tenth of this.
+STAYS_WITHIN = 0.01
 N = sympy.Symbol("n", positive=True)
 # Step sizes that meet every hypothesis of section III.
 FAIR = {"value_step": "n^-0.55", "rho_step": "n^-0.7", "step": "(n+100)^-0.85", "spread": 0}
@@ -46,14 +49,9 @@ def runs(scope: Scope, learner: str) -> Any:
 def ends(result: Any) -> str:
     gaps = sorted(run.nash_conv for run in result.runs)
     return (
-        f"{result.verdict}; NashConv from {gaps[0]:.3g} to {gaps[-1]:.3g}, median {np.median(gaps):.3g}, over "
-        f"{len(gaps)} "
-        f"seeds of {result.steps:,} steps; chance of converging {result.interval[0]:.0%} to {result.interval[1]:.0%}"
+        f"NashConv ends between {gaps[0]:.3g} and {gaps[-1]:.3g}, with a median of {np.median(gaps):.3g}, in "
+        f"{len(gaps)} runs of {result.steps:,} steps"
     )
-
-
-def converged(result: Any) -> bool | None:
-    return None if result.verdict == "inconclusive" else bool(result.verdict == "converges")
 
 
 @cache
@@ -64,11 +62,11 @@ def standings(scope: Scope) -> dict[str, tuple[float, ...]]:
     return {name.split()[0]: (*map(float, row.payoffs), float(row.nash_conv)) for name, row in table.items()}
 
 
-@paper.claim("Assumption II.2, IV", "The DIFT-APT game meets the unichain assumption.")
+@paper.claim("Assumption II.2, IV", "The DIFT-APT game meets the unichain assumption.", ours=True, reconstruction=GAME)
 def unichain(scope: Scope) -> Finding:
     structure = nashcheck.chain_structure(attack(scope))
     held = structure.recurrent_state is not None or (False if structure.verdict == "multichain" else None)
-    return Finding.by_proof(held, f"{where(scope)}. {structure}")
+    return Finding.by_proof(held, f"Section IV needs this, and does not state it. {where(scope)}. {structure}")
 
 
 @paper.claim("Proposition II.4", "A game that meets the assumption has a stationary equilibrium.")
@@ -112,28 +110,33 @@ def necessity(scope: Scope) -> Finding:
     text = (
         "In a game that meets Assumption II.2, taking the worse action in a state that is left for good has a "
         f"gap of {gap} "
-        f"and Ω = {-violation}; Δ = 0 leaves no other values to choose. This fails only at transient states."
+        f"and Ω = {-violation}; Δ = 0 leaves no other values to choose. This fails only at transient states, which "
+        "the paper allows."
     )
     return Finding.by_proof(False if meets and gap == 0 and violation > 0 else None, text)
 
 
-@paper.claim("Assumption II.6, IV", "The steps 1/n and 1/(n log n), and those of section IV, have Σδ = ∞ and Σδ² < ∞.")
+@paper.claim("Assumption II.6", "The steps 1/n and 1/(n log n) have Σδ = ∞ and Σδ² < ∞.")
 def step_sums(scope: Scope) -> Finding:
-    steps = [1 / N, 1 / (N * sympy.log(N)), sympy.Rational(8, 5) / N, 1 / (1 + N * sympy.log(N))]
-    found = [nashcheck.step_conditions(step).holds for step in steps]
-    text = "By comparison with Bertrand's series: " + ", ".join(
-        f"{s}: {held}" for s, held in zip(steps, found, strict=True)
-    )
-    return Finding.by_proof(False if False in found else all(found) or None, f"{text}.")
+    found = {step: nashcheck.step_conditions(step).holds for step in (1 / N, 1 / (N * sympy.log(N)))}
+    held = False if False in found.values() else all(found.values()) or None
+    text = "By comparison with Bertrand's series: " + ", ".join(f"{step}: {meets}" for step, meets in found.items())
+    return Finding.by_proof(held, f"{text}.")
 
 
-@paper.claim("III-A, IV", "The experiment's steps have the order δv ≫ δρ ≫ δπ that convergence requires.")
+@paper.claim(
+    "III-A, IV", "Section IV's steps meet Assumption II.6, but lack the order δv ≫ δρ ≫ δπ of section III.", ours=True
+)
 def step_order(scope: Scope) -> Finding:
     value, rho, policy = sympy.Rational(8, 5) / N, 1 / (1 + N * sympy.log(N)), 1 / N
+    sums = all(nashcheck.step_conditions(step).holds for step in (value, rho, policy))
     found = {"δρ/δv → 0": nashcheck.separated(value, rho), "δπ/δρ → 0": nashcheck.separated(rho, policy)}
     found["δπ/δv → 0"] = nashcheck.separated(value, policy)
-    held = False if False in found.values() else all(found.values()) or None
-    return Finding.by_proof(held, ", ".join(f"{name}: {result}" for name, result in found.items()) + ".")
+    text = (
+        f"Assumption II.6: {sums}, {', '.join(f'{name}: {result}' for name, result in found.items())}. The paper "
+        "chooses these steps for their speed and does not say that they have the order. Its theorems do not cover them."
+    )
+    return Finding.by_proof((sums and False in found.values()) or None, text)
 
 
 def _residual_and_values() -> tuple[list[Any], Any]:
@@ -144,25 +147,27 @@ def _residual_and_values() -> tuple[list[Any], Any]:
     return [sympy.expand(rate.subs(last)) for rate in rates], symbolic
 
 
-@paper.claim(
-    "Lemma III.3", "The ODE of the values is Lipschitz (tested on a game with three states, for every policy)."
-)
+@paper.claim("Lemma III.3", "The ODE of the values is Lipschitz.")
 def lipschitz(scope: Scope) -> Finding:
     rates, symbolic = _residual_and_values()
     degree = max(sympy.Poly(rate, *symbolic.values[0], symbolic.gains[0]).total_degree() for rate in rates)
-    return Finding.by_proof(degree <= 1 or None, f"Expanded, its right-hand side has degree {degree} in v and ρ.")
+    text = f"In one game with three states, for every policy, its right-hand side has degree {degree} in v and ρ."
+    return Finding.by_experiment(degree <= 1 or None, text)
 
 
-@paper.claim("Lemma III.6", "The value map F is a contraction in some weighted maximum norm.")
+@paper.claim("Lemma III.6", "The value map F contracts in some weighted maximum norm, as Definition III.5 has it.")
 def contraction(scope: Scope) -> Finding:
     rates, symbolic = _residual_and_values()
     shift = {v: v + sympy.Symbol("c") for v in symbolic.values[0]}
     changes = {sympy.expand(rate.xreplace(shift) - rate) for rate in rates}
-    text = f"For every policy, F(v + c) - F(v) - c expands to {changes}, so F keeps that distance in every norm."
+    text = (
+        f"In a unichain game with three states, for every policy and constant c, F(v + c) - F(v) - c expands to "
+        f"{changes}, so F keeps that distance in every norm."
+    )
     return Finding.by_proof(False if changes == {0} else None, text)
 
 
-@paper.claim("Theorem III.8", "Line 10's ρ converges to the average reward, for steps that meet the hypotheses.")
+@paper.claim("Proof of Lemma III.7", "Line 10's ρ converges to the average reward, equation 19.")
 def rho_converges(scope: Scope) -> Finding:
     step = N ** sympy.Rational(-7, 10) / 2
     allowed, effective = nashcheck.step_conditions(step).holds, nashcheck.step_conditions(step / (N + 1)).sum_diverges
@@ -173,7 +178,8 @@ def rho_converges(scope: Scope) -> Finding:
     believed = run.curves.beliefs.believed[0, -1]
     text = (
         f"Line 10 moves ρ by δρ/(n+1). For δρ = {step}, which meets Assumption II.6, that sum diverges: {effective}. "
-        f"So with a reward that is always 1, ρ stops short: it is {believed:.4f} after a million steps."
+        f"So with a reward that is always 1, ρ stops short: it is {believed:.4f} after a million steps. "
+        "Lemma III.7 itself says only that ρ is bounded, and Theorem III.8 that it converges: this contradicts neither."
     )
     return Finding.by_proof(False if allowed and effective is False and believed < 0.99 else None, text)
 
@@ -192,30 +198,44 @@ def policy_ode(scope: Scope) -> Finding:
     return Finding.by_proof(False if wrong else None, f"{text}.", table)
 
 
+def _staying(scope: Scope, learner: str, rho: str, action: int) -> int:
+    """How many runs of the prisoner's dilemma have both players at one action throughout their second half."""
+    steps, seeds = lengths(scope)["steps"], lengths(scope)["seeds"]
+    found = (
+        nashcheck.simulate("prisoners", learner, settings={**FAIR, "rho": rho}, steps=steps, seed=seed)
+        for seed in range(seeds)
+    )
+    tails = (np.array(run.policies)[:, run.steps >= steps / 2, action] for run in found if run.holds)
+    return sum(bool(tail.min() > 1 - STAYS_WITHIN) for tail in tails)
+
+
 @paper.claim("Theorem III.14", "A policy to which the algorithm converges is an equilibrium.")
 def convergence_theorem(scope: Scope) -> Finding:
     steps = [FAIR[name] for name in ("value_step", "rho_step", "step")]
     meets = all(nashcheck.step_conditions(step).holds for step in steps) and all(
         map(nashcheck.separated, steps, steps[1:])
     )
-    direct, printed, repaired = (
-        nashcheck.verify("prisoners", learner, settings={**FAIR, "rho": rho}, **lengths(scope))
-        for learner, rho in (("rl-arne", "direct"), ("rl-arne", "printed"), ("rl-arne-own-td", "direct"))
-    )
+    cooperate, defect = range(2)
+    printed, direct = (_staying(scope, "rl-arne", rho, cooperate) for rho in ("printed", "direct"))
+    gap = nashcheck.check("prisoners", [[1, 0], [1, 0]]).nash_conv
     text = (
         f"The prisoner's dilemma is unichain and not zero-sum, and the steps {', '.join(map(str, steps))} meet the "
-        f"hypotheses: {meets}. With ρ tracking the reward, as the proof assumes: {ends(direct)}. With line 10 as "
-        "printed: "
-        f"{ends(printed)}. With each player's own TD error in line 11, a repair: {ends(repaired)}."
+        f"hypotheses: {meets}. Mutual cooperation has an exact NashConv of {gap}, and attracts the policy ODE (see "
+        f"Lemma III.12). Of {lengths(scope)['seeds']} runs of {lengths(scope)['steps']:,} steps, {printed} are within "
+        f"{STAYS_WITHIN} of it at each of 500 checkpoints over their second half. With ρ tracking the reward, as the "
+        f"proof assumes, {direct} are. With our repair, which also has each player's own TD error in line 11, "
+        f"{_staying(scope, 'rl-arne-own-td', 'direct', defect)} stay as near to the equilibrium, mutual defection."
     )
-    return Finding.by_experiment(False if meets and "converges-elsewhere" in direct.shares else None, text)
+    return Finding.by_experiment(False if meets and gap > 0 and printed and direct else None, text)
 
 
-@paper.claim("Theorem III.14", "The same, in the special case of a game in which the players share one payoff.")
+@paper.claim(
+    "Theorem III.14", "With ρ tracking the reward, it reaches an equilibrium of a 2x2 common-payoff game.", ours=True
+)
 def common_payoff(scope: Scope) -> Finding:
     game = nashcheck.Game([[[3, 0], [0, 2]]] * 2)
     result = nashcheck.verify(game, "rl-arne", settings={**FAIR, "rho": "direct"}, **lengths(scope))
-    return Finding.by_experiment(converged(result), f"With the same steps: {ends(result)}.")
+    return Finding.by_experiment(reached(result), f"With the same steps, {ends(result)}.")
 
 
 def _slope(sizes: Any, amounts: Any) -> float:
@@ -259,29 +279,36 @@ def memory(scope: Scope) -> Finding:
 
 
 @paper.claim(
-    "I", "Nash-R's memory grows with the joint actions, and so faster than RL-ARNE's (tested with two players)."
+    "I",
+    "With two players, Nash-R's memory grows faster in the actions than RL-ARNE's.",
+    ours=True,
+    reconstruction="Nash-R",
 )
 def baseline_memory(scope: Scope) -> Finding:
     own, baseline = (
         _slope(s, [c.memory for c in found]) for s, found in (costs(n)["actions"] for n in ("rl-arne", "nash-r"))
     )
-    text = f"The exponent of growth in each player's actions is {baseline:.2f} for Nash-R and {own:.2f} for RL-ARNE."
+    text = (
+        f"The exponent of growth in each player's actions is {baseline:.2f} for Nash-R and {own:.2f} for RL-ARNE. "
+        "The paper's own claim is of growth with the number of players, which nash-r cannot test."
+    )
     return Finding.by_experiment(baseline > own + 0.5 or None, text)
 
 
-@paper.claim("IV", "A total TD error of 0 shows that a policy is an equilibrium.")
+@paper.claim("IV", "A policy is an equilibrium if and only if each player's TD error φ is 0.")
 def td_error_is_evidence(scope: Scope) -> Finding:
-    program = nashcheck.SobelFilarProgram(attack(scope))
+    program = nashcheck.SobelFilarProgram(nashcheck.load("prisoners"))
     uniform = program.game.uniform()
-    delta, gap = program.delta(uniform, *program.own_values(uniform)), nashcheck.check(program.game, uniform).nash_conv
+    omega, gap = program.omega(uniform, *program.own_values(uniform)), nashcheck.check(program.game, uniform).nash_conv
+    errors = [sum(np.dot(uniform[state][k], omega[state][k]) for state in uniform) for k in range(2)]
     text = (
-        f"{where(scope)}, uniform play with its own values has a TD error of exactly {delta}, and a NashConv of "
-        f"{float(gap):.4g}."
+        f"In the prisoner's dilemma, uniform play with its own values has φ = {errors[0]} and {errors[1]} exactly, and "
+        f"a NashConv of {gap}. Any policy has φ = 0 with its own values: Proposition II.5 also needs Ω ≥ 0."
     )
-    return Finding.by_proof(False if delta == 0 and gap > 0 else None, text)
+    return Finding.by_proof(False if not any(errors) and gap > 0 else None, text)
 
 
-@paper.claim("IV, figure 2a", "On the ransomware game the total TD error falls to about 0.001.")
+@paper.claim("IV, figure 2a", "On the ransomware game the total TD error falls to about 0.001.", reconstruction=GAME)
 def td_error_falls(scope: Scope) -> Finding:
     errors = [abs(run.curves.beliefs.td_error[-1]) for run in runs(scope, "rl-arne").runs]
     text = (
@@ -291,14 +318,18 @@ def td_error_falls(scope: Scope) -> Finding:
     return Finding.by_replication(bool(np.median(errors) < 0.01), text)
 
 
-@paper.claim("IV", "RL-ARNE converges to an equilibrium of the ransomware game.")
+@paper.claim("IV", "RL-ARNE converges to an equilibrium of the ransomware game.", reconstruction=GAME)
 def reaches_equilibrium(scope: Scope) -> Finding:
     result = runs(scope, "rl-arne")
-    text = f"{where(scope)}: {ends(result)}. Nash-R: {ends(runs(scope, 'nash-r'))}."
-    return Finding.by_replication(converged(result), text, result)
+    text = f"{where(scope)}, {ends(result)}. For our reconstruction of Nash-R, {ends(runs(scope, 'nash-r'))}."
+    return Finding.by_replication(reached(result), text, result)
 
 
-@paper.claim("IV, figure 2b", "RL-ARNE's average rewards settle sooner than Nash-R's, and vary less.")
+@paper.claim(
+    "IV, figure 2b",
+    "RL-ARNE's average rewards settle sooner than Nash-R's, and vary less.",
+    reconstruction=GAME_AND_BASELINE,
+)
 def settles_sooner(scope: Scope) -> Finding:
     lines, drift, spread = {}, {}, {}
     for learner in ("rl-arne", "nash-r"):
@@ -320,7 +351,7 @@ def settles_sooner(scope: Scope) -> Finding:
     return Finding.by_replication(held, f"{text}.", chart)
 
 
-@paper.claim("IV, figure 2c", "The average rewards are those of the paper's table.")
+@paper.claim("IV, figure 2c", "The average rewards are those of the paper's table.", reconstruction=GAME_AND_BASELINE)
 def table_of_rewards(scope: Scope) -> Finding:
     found = standings(scope)
     names = {"everyone": "both players uniform"}
@@ -334,10 +365,16 @@ def table_of_rewards(scope: Scope) -> Finding:
 
 
 @paper.claim(
-    "IV, figure 2c", "Against the equilibrium attacker, the equilibrium defence beats the uniform and cut policies."
+    "IV, figure 2c",
+    "Against the certified equilibrium's attacker, its defence earns more than the uniform and cut policies.",
+    ours=True,
+    reconstruction=GAME,
 )
 def equilibrium_is_better(scope: Scope) -> Finding:
-    best, *others = (standings(scope)[name] for name in ("equilibrium", "uniform", "cut"))
-    held = all(best[0] > other[0] and best[1] < other[1] for other in others)
-    text = f"{where(scope)}, the defender gets {best[0]:.4g}, against {others[0][0]:.4g} and {others[1][0]:.4g}."
-    return Finding.by_replication(held, f"{text} This is the certified equilibrium, not a policy that RL-ARNE learned.")
+    best, uniform, cut = (standings(scope)[name] for name in ("equilibrium", "uniform", "cut"))
+    text = (
+        f"{where(scope)}, the defender gets {best[0]:.4g}, against {uniform[0]:.4g} and {cut[0]:.4g}; the attacker "
+        f"gets {best[1]:.4g}, against {uniform[1]:.4g} and {cut[1]:.4g}. The paper's own comparison is of the policy "
+        "that RL-ARNE learned."
+    )
+    return Finding.by_replication(best[0] > max(uniform[0], cut[0]), text)
