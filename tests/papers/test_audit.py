@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from nashcheck import Finding, Paper, audit, report, to_json
-from nashcheck.verify.studies.audits import reached
+from nashcheck.papers.observations import reached
 from support import ROOT, command
 
 

@@ -75,12 +75,6 @@ class Finding:
         return cls._of(held, "observed", "not-reproducible", evidence, shown)
 
 
-def reached(result: Verification) -> bool | None:
-    """Whether the runs got to an equilibrium or stayed near one. That is an observation, and so not for `by_proof`."""
-    answers: dict[str, bool | None] = {"converges": True, "near": True, "inconclusive": None}
-    return answers.get(result.verdict, False)
-
-
 @dataclass(frozen=True)
 class Scope:
     """What a claim's test is told. `full` asks for the paper's own run lengths, and `data` is its data, if given."""

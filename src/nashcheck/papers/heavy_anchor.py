@@ -11,7 +11,7 @@ from scipy.stats import binom
 
 import nashcheck
 from nashcheck import Chart, Finding, Gallery, Paper, Rows, Scope, Verification
-from nashcheck.verify.studies.audits import reached
+from nashcheck.papers.observations import reached
 
 paper = Paper(
     "Heavy-anchor thesis",
@@ -57,6 +57,7 @@ def run(scope: Scope, game: str, learner: str, one: bool, step: object = 0.02) -
     return nashcheck.verify(game, learner, settings=values, steps=10**5, seeds=seeds, one_population=one)
 
 
+@cache
 def rest_point(game: str, learner: str, one: bool, **more: object) -> Any:
     """The rest point nearest to the stated equilibrium."""
     points = nashcheck.stability(game, learner, settings=settings(game, learner, **more), one_population=one).points
@@ -152,7 +153,9 @@ def q_learning_succeeds(scope: Scope) -> Finding:
 def q_learning_misses(scope: Scope) -> Finding:
     results = {game: run(scope, game, "q-learning", False) for game in UNEVEN}
     points = verdicts(UNEVEN, "q-learning", False)
-    farthest = max(points[game].distance(np.ravel(each.profile)) for game in UNEVEN for each in results[game].runs)
+    farthest = max(
+        points[game].distance(np.array(each.profile).ravel()) for game in UNEVEN for each in results[game].runs
+    )
     traps = all(point.verdict == "stable" and point.is_nash is False for point in points.values())
     text = f"With two players. {endings(results)} Every run ends within {farthest:.1g} of a logit equilibrium"
     text += " that is proved stable and not Nash." if traps else "."
@@ -372,7 +375,7 @@ def higher_order(scope: Scope) -> Finding:
     reconstruction="the three learners from figure 5",
 )
 def side_information(scope: Scope) -> Finding:
-    seeds, values = 3000 if scope.full else 1500, {"temperature": 1, "step": OWN_STEP, "spread": 0}
+    seeds, values = 3000 if scope.full else 1000, {"temperature": 1, "step": OWN_STEP, "spread": 0}
     game, lines, intervals = nashcheck.load("rps"), {}, {}
     for learner in ("iql", "qlsi", "flql"):
         runs = (

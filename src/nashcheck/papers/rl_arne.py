@@ -9,7 +9,7 @@ import sympy
 
 import nashcheck
 from nashcheck import Chart, Finding, Paper, Rows, Scope
-from nashcheck.verify.studies.audits import reached
+from nashcheck.papers.observations import reached
 
 paper = Paper(
     "RL-ARNE",
@@ -300,7 +300,7 @@ def td_error_is_evidence(scope: Scope) -> Finding:
     program = nashcheck.SobelFilarProgram(nashcheck.load("prisoners"))
     uniform = program.game.uniform()
     omega, gap = program.omega(uniform, *program.own_values(uniform)), nashcheck.check(program.game, uniform).nash_conv
-    errors = [sum(np.dot(uniform[state][k], omega[state][k]) for state in uniform) for k in range(2)]
+    errors = [sum(np.array(uniform[state][k]) @ omega[state][k] for state in uniform) for k in range(2)]
     text = (
         f"In the prisoner's dilemma, uniform play with its own values has φ = {errors[0]} and {errors[1]} exactly, and "
         f"a NashConv of {gap}. Any policy has φ = 0 with its own values: Proposition II.5 also needs Ω ≥ 0."
