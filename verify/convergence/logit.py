@@ -43,15 +43,20 @@ def fitted_temperature(meter: Meter, profile: Floats) -> float | None:
     return float(logs @ values / (logs @ logs)) if logs @ values > 0 and logs @ logs > 1e-12 else None
 
 
-def logit_temperatures(record: Record, known: Sequence[float], noisy: bool) -> tuple[float, ...] | None:
-    """The players' temperatures, known or fitted, if the tail sits at a logit equilibrium that is clearly not Nash."""
+def logit_temperatures(
+    record: Record, known: Sequence[float], noisy: bool, *, settled: bool
+) -> tuple[float, ...] | None:
+    """The players' temperatures, if the tail sits at a logit equilibrium that is clearly not Nash.
+
+    One is fitted only to a `settled` run, as a run on its way to Nash passes points that fit some temperature.
+    """
     tail = record.window(1 / 2)
     gap, fitted = (
         record.share(record.meter.gaps(tail.centre[:, None]))[0],
         fitted_temperature(record.meter, tail.centre),
     )
     allowed = 0.1 * gap if noisy else min(0.2 * gap, max(10 * tail.width, 1e-7))
-    for temperatures in filter(None, (known, [fitted] * len(record.scales) if fitted else None)):
+    for temperatures in filter(None, (known, [fitted] * len(record.scales) if fitted and settled else None)):
         if tail.width < gap and LogitMeter(record.meter, temperatures).gaps(tail.centre[:, None]).max() < allowed:
             return tuple(temperatures)
     return None

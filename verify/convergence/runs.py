@@ -136,6 +136,7 @@ def judged_run(
         joint_gap=None if joint is None else joint.sum(axis=0),
     )
     known = list(map(float, experiment.temperatures or ()))
+    settled = outcome.verdict in ("converges-elsewhere", "does-not-converge")
     values = meter.action_values(record.final[:, None])[:, 0]
     return Run(
         seed=seed,
@@ -150,7 +151,7 @@ def judged_run(
         average_profile=layout.listed(averages[:, -1]),
         average_nash_conv=float(curves.average_nash_conv[-1]),
         average_tail=Tail.of(record, average.sum(axis=0), float(record.share(average)[late].max())),
-        logit_temperatures=logit_temperatures(record, known, criteria.noisy)
+        logit_temperatures=logit_temperatures(record, known, criteria.noisy, settled=settled)
         if own and not record.diverged_at
         else None,
         diverged_at=record.diverged_at,

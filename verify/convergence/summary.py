@@ -58,7 +58,9 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
         sentences.append(_trend(verdict, alike))
     if verdict != "converges" and (tempting := worst.temptations[:1]) and (point := tempting[0].point).place:
         player, (_, action, gain) = experiment.game.players[point.player], tempting[0]
-        sentences.append(f"A deviation pays most at {point.place}, where {player} gains {gain:.3g} by {action}.")
+        sentences.append(
+            f"A deviation pays most at {point.place}, where {player} gains {gain:.3g} by playing {action}."
+        )
     return " ".join([*sentences, *[_advice(experiment, steps)] * (verdict == "inconclusive")])
 
 

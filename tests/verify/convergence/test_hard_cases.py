@@ -5,12 +5,12 @@ from hard_verdicts import CASES, is_false, run
 
 # These are still improving when their runs end, or cannot be told from runs that are.
 MAY_STAY_OPEN = {
-    "reinforce entropy", "p-rl bandit step n^-1.05", "omwu step .002", "omwu skewed 100:1", "fp near tie",
-    "log 1/log t", "log t^-.1", "cliff, then a dilemma",
+    "p-rl bandit step n^-1.05", "log 1/log t", "log t^-.1", "rare state wrong, noisy log",
+    "rare state wrong, exact log", "cliff, then a dilemma",
 }  # fmt: skip
 PROVED = {
     "q pd default", "q pd T=.05 (gap 2e-9)", "fp rps", "p-rl step n^-2", "p-rl step .01/n", "anchor rps",
-    "p-rl coordination saddle", "huge pd, p-rl", "huge 3-player, q", "rm coarse",
+    "p-rl coordination saddle", "huge pd, p-rl", "fp near tie", "rm coarse",
 }  # fmt: skip
 
 
