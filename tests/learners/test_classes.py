@@ -129,13 +129,11 @@ def test_a_logged_run_in_each_form(form, logged, tmp_path):
         if form == "german csv":
             path.write_text(path.read_text().replace(",", ";").replace(".", ","))
     result = verify("biased-pennies", trajectory=path)
-    assert result.verdict == "converges"
+    assert result.verdict == ("near" if form in ("rounded csv", "named csv") else "converges")
     assert np.ravel(result.runs[0].profile) == pytest.approx(table[-1], abs=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("learner", "verdict"), [("q-learning", "converges-elsewhere"), ("p-rl", "converges-in-average")]
-)
+@pytest.mark.parametrize(("learner", "verdict"), [("q-learning", "converges-elsewhere"), ("p-rl", "near-in-average")])
 def test_a_log_is_judged_by_the_same_rules(learner, verdict):
     run = simulate("biased-pennies", learner, settings={"temperature": 2}, steps=10**5, points=10**4)
     result = verify("biased-pennies", trajectory=np.stack(run.policies, axis=1))
@@ -197,13 +195,13 @@ def test_jumping_between_equilibria_is_not_convergence():
 def test_jitter_within_the_tolerance_is_left_open(seed):
     log = pennies_log(0.5 + 1e-5 * np.random.default_rng(seed).normal(size=2000))
     result = verify("matching-pennies", trajectory=log)
-    assert (result.verdict, "give a tolerance" in result.reason) == ("inconclusive", True)
+    assert (result.verdict, "cannot be excluded" in result.reason) == ("near", True)
     assert verify("matching-pennies", trajectory=log, tolerance=0.001).verdict == "converges"
 
 
 def test_a_bias_that_noise_does_not_explain_is_not_convergence():
     log = pennies_log(0.515 + 0.4 / np.sqrt(np.arange(1, 10_001)))
-    assert verify("matching-pennies", trajectory=log, feedback="bandit").verdict == "inconclusive"
+    assert verify("matching-pennies", trajectory=log, feedback="bandit").verdict == "near"
 
 
 def test_the_time_average_weighs_a_checkpoint_by_its_steps(tmp_path):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import nashcheck
 from nashcheck import Game, InputError, check, load, random_unichain, simulate, verify
 from nashcheck.learners.nash_r_kernel import solve_stage
+from nashcheck.verify.backends.table import backend_of
 from oracles import plain_rl_arne
 from support import CASES, PUBLIC, command, needs_public_data
 
@@ -35,13 +36,13 @@ def test_rl_arne_cooperates_with_steps_that_meet_its_theorem_and_the_repair_does
         "prisoners", ["rl-arne", "rl-arne-own-td"], settings=FAIR, steps=3e5, seeds=5
     ).results
     assert [run.nash_conv for run in printed.runs] == pytest.approx([4] * 5, abs=0.01)
-    assert (printed.verdict, repaired.verdict) == ("converges-elsewhere", "converges")
+    assert (printed.verdict, repaired.verdict) == ("does-not-converge", "near")
 
 
 @pytest.mark.parametrize("learner", ["nash-r", "anchored-actor-critic"])
 @pytest.mark.parametrize("game", ["prisoners", PENNIES], ids=["prisoners", "biased-pennies"])
 def test_small_games_are_solved(learner, game):
-    assert verify(game, learner, seeds=4).verdict == "converges"
+    assert verify(game, learner, seeds=4).holds
 
 
 @needs_public_data
@@ -76,8 +77,12 @@ def test_policies_stay_on_the_simplex_and_seeds_reproduce(learner, states, shape
 @settings(max_examples=5)
 @given(st.integers(0, 999), st.sampled_from([None, 0.9]))
 def test_the_anchored_learner_solves_decision_processes(seed, discount):
-    result = verify(random_unichain(4, [3], seed=seed, discount=discount), "anchored-actor-critic", steps=3e5, seeds=1)
-    assert result.runs[0].tail_peak < 0.01
+    game = random_unichain(4, [3], seed=seed, discount=discount)
+    losses = [[[-reward for (reward,) in state.expected_rewards]] for state in game.states]
+    moves = backend_of(game).meter.arrays.transitions().toarray().reshape(4, 3, 4)
+    (worst,) = nashcheck.solve(nashcheck.StochasticGame.from_arrays(losses, moves, discount=discount)).equilibria
+    result = verify(game, "anchored-actor-critic", steps=3e5, seeds=1)
+    assert result.bound < 0.01 * check(game, worst.profile).nash_conv
 
 
 def test_a_multichain_game_gets_a_verdict_from_exact_gaps():

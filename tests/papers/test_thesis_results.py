@@ -8,21 +8,21 @@ from nashcheck import simulate, verify
 from support import THESIS
 
 HARMONIC = "1/(k+1)"
-YES, AVERAGE, ELSEWHERE, NO, OPEN = (
-    "converges", "converges-in-average", "converges-elsewhere", "does-not-converge", "inconclusive",
+YES, NEAR, AVERAGE, ELSEWHERE, NO, OPEN = (
+    "converges", "near", "near-in-average", "converges-elsewhere", "does-not-converge", "inconclusive",
 )  # fmt: skip
 # For each game in the order of THESIS: the verdict and the median NashConv, where that means something.
 RESULTS = {
     ("heavy-anchor", 1, 0.02): [(YES, 0), (YES, 0), None, (YES, 0), (YES, 0)],
-    ("heavy-anchor", 2, 0.02): [(YES, 0), (YES, 0), (YES, 0), (NO, 1.0), (NO, 3.5)],
-    ("heavy-anchor", 1, HARMONIC): [(OPEN, 0.45), (OPEN, 0.0019), None, (OPEN, 0.058), (OPEN, 0.016)],
+    ("heavy-anchor", 2, 0.02): [(YES, 0), (NEAR, 0), (YES, 0), (NO, 1.0), (NO, 3.5)],
+    ("heavy-anchor", 1, HARMONIC): [(OPEN, 0.45), (YES, 0.0019), None, (OPEN, 0.058), (OPEN, 0.016)],
     ("heavy-anchor", 2, HARMONIC): [(OPEN, 0.48), (OPEN, 0.0039), (OPEN, 0.24), (OPEN, 0.61), (OPEN, 2.8)],
     ("heavy-anchor-printed", 1, HARMONIC): [(NO, None), (ELSEWHERE, 0.11), None, (NO, None), (NO, None)],
     ("heavy-anchor-printed", 2, 0.02): [(YES, 0), (NO, None), (YES, 0), (YES, 0), (ELSEWHERE, 0.25)],
     ("p-rl", 1, 0.02): [(AVERAGE, 1.7), (YES, 0), None, (YES, 0), (YES, 0)],
-    ("p-rl", 2, 0.02): [(AVERAGE, 1.9), (YES, 0), (AVERAGE, 2), (NO, 1), (NO, 4)],
+    ("p-rl", 2, 0.02): [(AVERAGE, 1.9), (NEAR, 0), (AVERAGE, 2), (NO, 1), (NO, 4)],
     ("p-rl", 2, HARMONIC): [(OPEN, 0.72), (OPEN, 0.0026), (OPEN, 1.1), (OPEN, 0.64), (OPEN, 2.9)],
-    ("q-learning", 2, HARMONIC): [(YES, 3.9e-6), (ELSEWHERE, 0.37), (YES, 1.3e-5), (YES, 6.3e-6), (ELSEWHERE, 0.24)],
+    ("q-learning", 2, HARMONIC): [(YES, 3.9e-6), (NO, 0.37), (YES, 1.3e-5), (YES, 6.3e-6), (ELSEWHERE, 0.24)],
 }
 
 

@@ -12,8 +12,12 @@ from nashcheck.games.stochastic_arrays import StochasticArrays
 from nashcheck.games.unichain import ChainStructure
 from nashcheck.verify.backends.meter import Beliefs, Meter, in_floats, stakes
 from nashcheck.verify.certificates.decision_process import (
+    Move,
     Response,
     best_response,
+    evaluate,
+    moves_against,
+    rational,
 )
 
 _BATCH_NUMBERS = 2**21
@@ -25,6 +29,8 @@ _WIDEST_REWARDS = 1e10
 _TIE = 1e-13
 # A share of the stakes that is far above rounding, and far below any tolerance.
 _TRACE = 1e-7
+# Exact values are slow, so only one in so many profiles of a sample gets them.
+_EXACT_THINNING = 8
 
 
 def _densest(rewards: Exact) -> tuple[Fraction, Fraction]:
@@ -158,31 +164,40 @@ class StochasticMeter(Meter):
         )
         return np.array([each or np.inf for each in found])
 
+    def _along_best(self, centre: Floats, k: int, rates: Floats) -> Floats:
+        """For each row of numbers by state, its mean along a best response, from the start where that is largest."""
+        if self._in_floats:
+            _, rewards, moves, starts = self._process(centre[:, None], k)
+            chain = moves[:, self._best(rewards, moves, starts)[1][0]].repeat(len(rates), axis=0)
+            return np.asarray(self._evaluate(rates, chain)[0].max(axis=1) / self._horizon)
+        game = self.arrays.game
+        process = moves_against(game, game.profile(self.layout.listed(centre)), k)
+        chances = [
+            moves[a].chances for moves, a in zip(process, self._exact(centre[:, None], k)[0].actions, strict=True)
+        ]
+        chains = (list(map(Move, (rational(Fraction(rate)) for rate in row), chances)) for row in rates)
+        return np.array([float(max(evaluate(each, game.criterion)[0])) for each in chains]) / self._horizon
+
     def scales(self, centre: Floats, sample: Floats) -> Floats:
         """The states' stakes σ, pooled by where the gap arises.
 
         With g(s) the gain from one deviation in s, a gap is at most V[g], what a best response earns from rewards g.
         The scale is V[g] over the root mean square of g / σ along that response. So a state has no say unless the
         response visits it and gains there, and a bad mistake is not lost among many states that are played well.
-        Without floats to find V, the scale is the least of the stakes, over the whole horizon.
         """
         arrays, scales = self.arrays, self._grains.copy()
-        if self._in_floats:
-            values, starts = self.action_values(sample), arrays.starts[:-1]
-            gains = (np.maximum.reduceat(values, starts) - np.add.reduceat(sample * values, starts)).mean(axis=1)
+        sample = sample if self._in_floats else sample[:, ::-_EXACT_THINNING]
+        values, starts = self.action_values(sample), arrays.starts[:-1]
+        gains = (np.maximum.reduceat(values, starts) - np.add.reduceat(sample * values, starts)).mean(axis=1)
         for k in range(arrays.players):
             by_state = self._stakes_by_state(centre, k)
-            if np.isinf(by_state).all():
-                continue
-            scales[k] = by_state.min()
-            if self._in_floats:
-                _, rewards, moves, starts = self._process(centre[:, None], k)
-                chain = moves[:, self._best(rewards, moves, starts)[1][0]].repeat(2, axis=0)
-                own = np.maximum(gains[k :: arrays.players], 0) / scales[k] * np.isfinite(by_state)
+            if np.isfinite(least := by_state.min()):
+                own = np.maximum(gains[k :: arrays.players], 0) * np.isfinite(by_state)
                 # A trace of gain everywhere, at the least stakes, keeps the ratio from being one of two roundings.
-                rates = np.array([own + _TRACE, (own * scales[k] / by_state + _TRACE) ** 2])
-                mean, square = self._evaluate(rates, chain)[0].max(axis=1) / self._horizon
-                scales[k] *= mean / math.sqrt(max(square, _TRACE**2))
+                mean, square = self._along_best(
+                    centre, k, np.array([own / least + _TRACE, (own / by_state + _TRACE) ** 2])
+                )
+                scales[k] = least * max(mean, _TRACE) / math.sqrt(max(square, _TRACE**2))
         return np.asarray(scales * self._horizon)
 
     def beliefs(self, policies: Floats, estimates: Floats) -> Beliefs:

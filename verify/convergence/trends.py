@@ -100,7 +100,9 @@ def fitted_rate(record: Record, gaps: Floats) -> float | None:
 
 def steps_to_rounding(record: Record) -> float:
     """The run length whose second half would be at rounding, if the gap falls fast and keeps its pace."""
-    before, now = record.window(4 / 8, 5 / 8).peak, max(record.window(7 / 8).peak, ROUNDING)
-    if before < _FAST * now:
+    before, now = record.window(4 / 8, 5 / 8).peak, record.window(7 / 8).peak
+    if now <= ROUNDING < record.window(1 / 2).peak:
+        return 2 * record.steps
+    if now <= ROUNDING or before < _FAST * now:
         return math.inf
     return 2 * record.steps * (7 / 8 + 3 / 8 * math.log(now / ROUNDING) / math.log(before / now))

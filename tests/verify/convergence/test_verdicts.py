@@ -47,8 +47,8 @@ def test_a_slow_drift_is_not_called_settled():
 
 def test_a_huge_irrelevant_payoff_does_not_hide_a_gap():
     game = Game([[[1, -1], [-1, 1], [-(10**9), -(10**9)]], [[-1, 1], [1, -1], [0, 0]]])
-    assert verify(game, "q-learning", steps=10**4, seeds=3, settings={"temperature": 1}).verdict == "converges"
-    assert verify(game, "p-rl", steps=10**4, seeds=3, settings={"temperature": 1}).verdict != "converges"
+    assert verify(game, "q-learning", steps=10**4, seeds=3, settings={"temperature": 1}).bound < 1e-12
+    assert not verify(game, "p-rl", steps=10**4, seeds=3, settings={"temperature": 1}).holds
 
 
 def test_a_logit_equilibrium_is_named_with_its_bias():
