@@ -1,5 +1,6 @@
 """Certificate files, and the `recheck` command that validates them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -61,10 +62,17 @@ class Recheck(Result):
         if self.problems:
             return f"The checker finds {count(len(self.problems), 'problem')}."
         equilibria = sum(claim.states_equilibrium for claim in self.confirmed)
-        listed = count(equilibria, "equilibrium", "equilibria")
-        if others := len(self.confirmed) - equilibria:
-            listed += f" and {count(others, 'further claim')}"
-        return f"The checker confirms {listed}. A certificate does not claim that there are no others."
+        limits = Counter(claim.statement for claim in self.confirmed if claim.statement)
+        listed = [count(equilibria, "equilibrium", "equilibria")] if equilibria else []
+        if others := len(self.confirmed) - equilibria - limits.total():
+            listed.append(count(others, "further claim" if equilibria else "claim"))
+        sentences = [f"The checker confirms {' and '.join(listed)}."] if listed else []
+        if equilibria:
+            sentences.append("A certificate does not claim that there are no others.")
+        for statement, amount in limits.items():
+            opening = "It also confirms" if sentences else "The checker confirms"
+            sentences.append(f"{opening} {count(amount, 'limit')} of a learning rule: {statement}.")
+        return " ".join(sentences)
 
 
 def equilibrium_to_json(equilibrium: Equilibrium) -> dict[str, object]:
@@ -83,12 +91,13 @@ def write_certificate(game: AnyGame, claims: Sequence[Claim], path: PathLike) ->
 def recheck(certificate: PathLike) -> Recheck:
     """Validates every claim in a certificate, with the independent checkers alone.
 
-    A certificate proves that each listed profile is an equilibrium. It does not claim that there are no others.
+    A certificate proves that each listed profile is an equilibrium. It does not claim that there are no others. One
+    from `verify` proves the limits of the learning rule that is written in it.
 
     Parameters
     ----------
     certificate : str or path
-        A file from `solve(certificate=...)`. It holds the game too.
+        A file from `solve(certificate=...)` or `verify(certificate=...)`. It holds the game too.
 
     Returns
     -------
@@ -120,7 +129,7 @@ def recheck(certificate: PathLike) -> Recheck:
                 problems.append(f"{place}: {unknown('claim', data.get('claim'), CLAIMS)}")
                 continue
             if place.startswith("equilibria") and not kind.states_equilibrium:
-                raise InputError(f'{place}: a {kind.tag} claim states no equilibrium. List it under "claims".')
+                raise InputError(f'{place}: the claim "{kind.tag}" states no equilibrium. List it under "claims".')
             claim = kind.from_json(data, place)
             try:
                 claim.check(game)

@@ -34,6 +34,11 @@ class Claim(ABC):
     def check(self, game: AnyGame) -> None:
         """Raises ValueError, saying why, unless the claim covers this form of game and all that it states is proved."""
 
+    @property
+    def statement(self) -> str | None:
+        """What it says of a limit, as a clause. Claims that say the same are counted together."""
+        return None
+
     def to_json(self) -> dict[str, object]:
         return {"claim": self.tag} | {key: as_text(value) for key, value in vars(self).items() if value is not None}
 

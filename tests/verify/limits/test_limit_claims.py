@@ -150,3 +150,44 @@ def test_an_unknown_choice_is_bad_input(rechecked):
     entry["choice"] = "greedy"
     with pytest.raises(InputError, match=r"claims\[0\]: choice"):
         rechecked(data)
+
+
+def test_many_lines_cannot_each_stay_just_under_the_size_limit(rechecked):
+    data, entry = sample("average")
+    sums = ["t0 = u0 + 1e300", *(f"t{i + 1} = t{i} + {name}" for i, name in enumerate(["u1", "u2", "x1", "x2", "z0"]))]
+    powers = [f"t{i + 1} = t{i} * t5" for i in range(5, 15)]
+    repeats = [f"t{i + 1} = t{i} * -1" for i in range(15, 1900)]
+    entry["rules"] = [[*sums, *powers, *repeats, *(f"d{v}{i} = t1900" for v in "zr" for i in range(3))]] * 2
+    assert rechecked(data).problems == ("claims[0]: the rule's formulas are too large",)
+
+
+def test_a_bound_cannot_raise_a_long_number_to_a_high_power(rechecked):
+    data, entry = sample("pure-limit")
+    squares = ["t1# = r# * r#", *(f"t{i + 1}# = t{i}# * t{i}#" for i in range(1, 5))]
+    entry["rules"], entry["memory"] = rule("u# + t5#", before=squares), [["1e-150000", "1e150000"]] * 2
+    assert rechecked(data).problems == ("claims[0]: the rule's formulas are too large",)
+
+
+def test_the_reason_says_which_limits_are_confirmed(rechecked):
+    opening = "The checker confirms 1 limit of a learning rule: "
+    assert rechecked(sample("average")[0]).reason == (
+        f"{opening}from any start, the time average of play tends to the set of Nash equilibria."
+    )
+    assert rechecked(sample("summable")[0]).reason == (
+        f"{opening}continued from the stated scores, play tends to a profile that is not a Nash equilibrium."
+    )
+    data, entry = sample("pure-limit")
+    data["claims"], data["equilibria"] = (
+        [entry] * 2,
+        [{"claim": "rational", "profile": [[0, 1], [0, 1]], "payoffs": [3, 3]}],
+    )
+    assert rechecked(data).reason == (
+        "The checker confirms 1 equilibrium. A certificate does not claim that there are no others. It also confirms "
+        "2 limits of a learning rule: continued from the stated scores, play tends to a Nash equilibrium."
+    )
+
+
+def test_a_limit_is_not_listed_as_an_equilibrium(rechecked):
+    data, entry = sample("average")
+    with pytest.raises(InputError, match='the claim "average" states no equilibrium'):
+        rechecked(data | {"equilibria": [entry]})

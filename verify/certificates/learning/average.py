@@ -26,6 +26,12 @@ class AverageClaim(RuleClaim):
     tag = "average"
     target: Literal["nash", "coarse", "correlated"]
 
+    @property
+    def statement(self) -> str:
+        subject = "the time average of play" if self.target == "nash" else "the average joint play"
+        kind = {"nash": "Nash", "coarse": "coarse correlated", "correlated": "correlated"}[self.target]
+        return f"from any start, {subject} tends to the set of {kind} equilibria"
+
     def check(self, game: AnyGame) -> None:
         update = Update(self, game)
         shape, regrets = update.game.shape, self.choice == "positive part"

@@ -16,6 +16,11 @@ Interval: TypeAlias = tuple[fmpq, fmpq]
 Operand: TypeAlias = "Formula | fmpq | int"
 # A short program can write a huge polynomial, so each result is held to these, the terms before it is formed.
 _MOST_TERMS, _MOST_DEGREE, _MOST_BITS = 100_000, 32, 100_000
+# Many lines can each stay under those, so their sum is held too, in machine words: a second's worth, and five
+# times what a built-in rule takes with 100 actions. Handling a term costs as much as `_TERM_WORDS` do.
+_MOST_WORK, _TERM_WORDS = 50_000_000, 20
+# Likewise the bits of all the products that one bound forms, since the ends of a box can be long numbers.
+_MOST_BOUND_BITS = 10_000_000
 _TOO_LARGE = "the rule's formulas are too large"
 
 
@@ -27,6 +32,7 @@ class Algebra:
         self.one = self.ring.constant(1)
         self.names: list[str] = []
         self.singular: list[Formula] = []
+        self.work = 0
 
     def number(self, value: fmpq | int) -> "Formula":
         return Formula(self, self.one * value, self.one)
@@ -53,15 +59,19 @@ class Formula:
         if not bottom.is_one():
             common = top.gcd(bottom) * bottom.leading_coefficient()
             top, bottom = top / common, bottom / common
-        for part in (top, bottom):
-            bits = max((coefficient.height_bits() for coefficient in part.coeffs()), default=0)
-            if part.total_degree() > _MOST_DEGREE or bits > _MOST_BITS:
-                raise ValueError(_TOO_LARGE)
+        bits = max(coefficient.height_bits() for coefficient in top.coeffs() + bottom.coeffs())
+        # A term has a byte for each symbol's exponent.
+        self._term_words = _TERM_WORDS + algebra.ring.nvars() // 8 + bits // 64
+        algebra.work += (len(top) + len(bottom)) * self._term_words
+        degree = max(top.total_degree(), bottom.total_degree())
+        if degree > _MOST_DEGREE or bits > _MOST_BITS or algebra.work > _MOST_WORK:
+            raise ValueError(_TOO_LARGE)
         self.algebra, self.top, self.bottom = algebra, top, bottom
 
     def _lifted(self, other: Operand) -> "Formula":
         other = other if isinstance(other, Formula) else self.algebra.number(other)
-        if max(len(self.top), len(self.bottom)) * max(len(other.top), len(other.bottom)) > _MOST_TERMS:
+        terms = max(len(self.top), len(self.bottom)) * max(len(other.top), len(other.bottom))
+        if terms > _MOST_TERMS or terms * (self._term_words + other._term_words) > _MOST_WORK:
             raise ValueError(_TOO_LARGE)
         return other
 
@@ -126,12 +136,16 @@ class Formula:
 
 
 def _sum_bounds(terms: list[tuple[fmpq, list[str]]], box: Mapping[str, Interval]) -> Interval:
-    low = high = fmpq(0)
+    low, high, spent = fmpq(0), fmpq(0), 0
     for coefficient, factors in terms:
         term = (coefficient, coefficient)
         for name in factors:
             if name not in box:
                 raise ValueError(f"the rule depends on {name}, which is not bounded here")
+            bits = max(end.height_bits() for end in (*term, *box[name], low, high))
+            spent += bits + 64
+            if bits > _MOST_BITS or spent > _MOST_BOUND_BITS:
+                raise ValueError(_TOO_LARGE)
             term = _product(term, box[name])
         low, high = low + term[0], high + term[1]
     return low, high

@@ -67,6 +67,11 @@ class RunClaim(RuleClaim):
     memory: Rows
     verdict: Verdict
 
+    @property
+    def statement(self) -> str:
+        limit = "a Nash equilibrium" if self.verdict == "converges" else "a profile that is not a Nash equilibrium"
+        return f"continued from the stated scores, play tends to {limit}"
+
 
 class Update:
     """A claim's rule on a game."""
