@@ -97,9 +97,9 @@ def _checked(policy: Any, count: int, player: int) -> Floats:
 
 
 def _held(value: object, depth: int = 6) -> Floats:
-    """The floats and arrays that an object holds, end to end. A plain integer is taken for a clock, and left out."""
-    if isinstance(value, float) or (hasattr(value, "shape") and hasattr(value, "tolist")):
-        array = np.asarray(value if isinstance(value, float | np.ndarray) else value.tolist())
+    """The numbers and arrays that an object holds, end to end. Its clocks count, as a schedule may wait on one."""
+    if isinstance(value, int | float) or (hasattr(value, "shape") and hasattr(value, "tolist")):
+        array = np.asarray(value if isinstance(value, int | float | np.ndarray) else value.tolist())
         return array.astype(float).ravel() if array.dtype.kind in "iuf" else np.zeros(0)
     members = value if isinstance(value, dict | list | tuple | deque) else getattr(value, "__dict__", ())
     members = members.values() if isinstance(members, Mapping) else members

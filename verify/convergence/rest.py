@@ -11,6 +11,8 @@ from nashcheck.verify.convergence.verdicts import ROUNDING
 _VISIBLE = 1e-6
 # A gain in log odds over the second half that a policy which merely levels off does not make.
 _REVIVAL = 0.05
+# A probability that passed through this on its way to 0 was lost to underflow, and would come back in exact arithmetic.
+_UNDERFLOWING = 1e-100
 
 
 def _leads(record: Record, slots: Floats) -> Floats:
@@ -53,7 +55,11 @@ def _glided(record: Record) -> bool:
 
 
 def may_be_pausing(record: Record, noisy: bool) -> bool:
-    """For a run whose policy hardly moves: whether something is seen, or may be hidden, that will move it."""
+    """For a run whose policy hardly moves: whether something is seen, or may be hidden, that will move it.
+
+    That is a better action whose score or probability gains, or which underflowed; state that changes behind a policy
+    that jumps; a gap that has come down by stairs; or too small a loss so far for a learner to have noticed.
+    """
     better, moves = _better(record), _state_moves(record)
     if record.halfway.scores is not None and record.ending.scores is not None:
         with np.errstate(invalid="ignore"):
@@ -62,10 +68,15 @@ def may_be_pausing(record: Record, noisy: bool) -> bool:
     before, after = np.log(np.maximum(record.policies[:, record.within(1 / 2)][:, [0, -1]], np.finfo(float).tiny)).T
     if (_leads(record, after - before)[better] > _REVIVAL).any():
         return True
-    if moves is False or not better.any():
-        return False
-    if moves and not noisy and record.window(1 / 2).width <= ROUNDING and not _glided(record):
+    lost = record.policies[better & (record.final < np.finfo(float).tiny)]
+    if not noisy and ((lost > 0) & (lost < _UNDERFLOWING)).any():
         return True
+    if moves is False:
+        return False
+    if record.window(1 / 2).width <= ROUNDING and not _glided(record):
+        stairs = [record.window(stop / 2, stop).mean for stop in (1, 1 / 16, 1 / 256)]
+        if (moves and not (noisy and len(_movements(record)))) or 0 < stairs[0] < stairs[1] < stairs[2]:
+            return True
     # A learner that adds up payoffs, from a start of the size of the stakes, would not have switched yet.
     uniform = 1 / np.repeat(record.meter.layout.sizes, record.meter.layout.sizes)
     start = _scale_by_slot(record, record.meter.scales(uniform, uniform[:, None]))

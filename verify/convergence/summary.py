@@ -77,7 +77,7 @@ def _rounded_up(bound: float) -> str:
 def _trend(verdict: Verdict, runs: Sequence[Run]) -> str:
     tails = [run.judged(verdict) for run in runs]
     rate = median([tail.rate for tail in tails if tail.rate is not None] or [0])
-    pace = "is level" if abs(rate) < _FLAT else f"{'falls' if rate > 0 else 'grows'} like t^{-rate:.2g}"
+    pace = "is all but level" if abs(rate) < _FLAT else f"{'falls' if rate > 0 else 'grows'} like t^{-rate:.2g}"
     floor = _rounded_up(max(tail.floor for tail in tails))
     return f"By its fitted rate it {pace}, and a floor of up to {floor} cannot be excluded."
 

@@ -61,7 +61,10 @@ def improves(record: Record, noisy: bool) -> bool:
     windows = _halves(record)
     means = [window.mean for window in windows]
     if is_steady(record):
-        return _keeps_falling(means, ROUNDING)
+        # A slow, even fall can hide behind a fast one that has died out.
+        last, middle, first = (record.window(i / 8, (i + 1) / 8).mean for i in (7, 6, 5))
+        even = _falls([last, middle, first], ROUNDING) and middle - last > (1 - _CLEAR_FALL) * (first - middle)
+        return even or _keeps_falling(means, ROUNDING)
     if _keeps_falling(means, _WOBBLE) or means[0] < (1 - _CLEAR_FALL) * max(means[1:]):
         return True
     # Shrinking noise would pass the other tests, whatever the bias. They are for spirals: near the boundary a shrinking

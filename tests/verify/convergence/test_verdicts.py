@@ -175,3 +175,31 @@ def test_a_proved_limit_has_a_certificate(tmp_path):
     result = verify("rps", "heavy-anchor", seeds=3, certificate=tmp_path / "proof.json")
     assert (result.verdict, result.basis, {run.basis for run in result.runs}) == ("converges", "proved", {"proved"})
     assert len(recheck(tmp_path / "proof.json").confirmed) == len(result.claims) > 0
+
+
+class Dozing(Counter):
+    def __init__(self, start):
+        super().__init__(start, lead=1)
+        self.steps = 0
+
+    def update(self, payoffs):
+        self.steps += 1
+        self.totals += payoffs * (self.steps > 50_000)
+
+
+def test_a_clock_or_an_underflow_may_hide_a_pause():
+    assert verify("prisoners-dilemma", Dozing, steps=1000, seeds=1).verdict == "inconclusive"
+    # One row dies out in floats long before the column player's slow drift makes it the better one.
+    game = Game([[[0, 1], [1, 0]], [[0, 1e-4], [0, 1e-4]]])
+    runs = verify(game, "replicator", seeds=4, steps=600_000, settings={"step": 0.6}).runs
+    assert {run.verdict for run in runs if run.nash_conv > 0.5} == {"inconclusive"}
+
+
+@pytest.mark.parametrize(
+    "chance",
+    [0.3 * np.exp(-TIME / 1500) + 0.2 * np.exp(-TIME / 3e5), 0.5 * 0.5 ** np.floor(np.log(TIME + 1) / np.log(8))],
+    ids=["a slow mode behind a fast one", "stairs"],
+)
+def test_a_gap_that_only_seems_to_level_off(chance):
+    log = np.stack([np.c_[chance, 1 - chance]] * 2, axis=1)
+    assert verify("prisoners-dilemma", trajectory=log).verdict == "inconclusive"
