@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from nashcheck.core.destinations import FileKind, check_destination, same_file
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.files import PathLike, naming, read_text, write_text
 from nashcheck.games import catalogue
@@ -18,6 +19,13 @@ from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.unichain import ChainStructure, structure_of
 
 GameLike: TypeAlias = AnyGame | PathLike
+# The layout of `save`, to the line break: in JSON, in JSON that fits on one line, and in Gambit's format.
+_SAVED_GAME = FileKind(
+    "game",
+    r'\{\n "format": \d+,\n "title": .*,\n "players": \['
+    r'|(?=.{1,110}\n\Z)\{"format": \d+, "title": .*, "players": \['
+    r'|NFG 1 R "(?s:.*?)" \}\n\{\n\{ "',
+)
 
 
 def load(game: GameLike, *, discount: object = None) -> AnyGame:
@@ -70,7 +78,9 @@ def _read(game: PathLike) -> AnyGame:
         raise InputError("this kind of file is not read. Save the game as .json, .nfg, .csv, .tsv or .xlsx.")
 
 
-def save(game: GameLike, path: PathLike, *, nfg_body: Literal["payoffs", "outcomes"] = "outcomes") -> None:
+def save(
+    game: GameLike, path: PathLike, *, nfg_body: Literal["payoffs", "outcomes"] = "outcomes", force: bool = False
+) -> None:
     """Writes a game to a file.
 
     Parameters
@@ -81,6 +91,8 @@ def save(game: GameLike, path: PathLike, *, nfg_body: Literal["payoffs", "outcom
         Its ending chooses the format: .json, or for a matrix game also .nfg.
     nfg_body
         Which of Gambit's two bodies to write.
+    force
+        Lets it replace any file. Otherwise only the game's own file, or one that `save` wrote, is replaced.
 
     Examples
     --------
@@ -90,6 +102,7 @@ def save(game: GameLike, path: PathLike, *, nfg_body: Literal["payoffs", "outcom
     """
     game = load(game)
     suffix = Path(path).suffix.lower()
+    check_destination(path, _SAVED_GAME, force=force or same_file(game.source or "", path))
     if suffix == ".json":
         write_text(path, dump_json(game_to_json(game)) + "\n")
     elif suffix == ".nfg" and isinstance(game, Game):

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 from nashcheck.reports.document import Block, Code, Document, Formula, Table
 
+# The last line, by which a report is told from a README.
+SIGNATURE = "Written by nashcheck."
+
 
 def _inline(text: str) -> str:
     text = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
@@ -39,4 +42,4 @@ def render_markdown(document: Document) -> str:
     for section in document.sections:
         if blocks := [text for text in map(_block, section.blocks) if text]:
             parts += [f"## {_inline(section.title)}", *blocks]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join([*parts, SIGNATURE]) + "\n"

@@ -1,6 +1,7 @@
 """A document in the terminal."""
 
 import re
+from typing import TextIO
 
 from rich import box
 from rich.console import Console
@@ -17,8 +18,8 @@ def plain(text: str, style: str = "") -> Text:
     return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", " ", text), style=style)
 
 
-def show(document: Document) -> None:
-    console = Console()
+def show(document: Document, file: TextIO | None = None) -> None:
+    console = Console(file=file)
     if not console.is_terminal:
         console.width = 120
     console.print(plain(document.title, "bold"))

@@ -1,6 +1,7 @@
 from . import strategies as strategies
 from .analysing import stability as stability
 from .auditing import audit as audit
+from .core.destinations import NotSavedWarning as NotSavedWarning
 from .core.errors import InputError as InputError
 from .core.results import Result as Result
 from .games.converters import from_gambit as from_gambit

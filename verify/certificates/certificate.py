@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from nashcheck.core.destinations import FileKind
 from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.files import PathLike, naming, read_text, write_text
 from nashcheck.core.results import Result
@@ -21,6 +22,7 @@ from nashcheck.verify.certificates.learning.summable import SummableClaim
 
 CLAIMS: dict[str, type[Claim]] = {kind.tag: kind for kind in (RationalClaim, AlgebraicClaim, PotentialsClaim)}
 CLAIMS |= {kind.tag: kind for kind in (ContractionClaim, PureLimitClaim, SummableClaim, AverageClaim)}
+CERTIFICATE = FileKind("certificate", r'\{\s*"format": \d+,\s*"game": \{')
 
 
 class _Certificate(Schema):

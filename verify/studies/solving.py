@@ -1,11 +1,12 @@
 """The `solve` command."""
 
-from nashcheck.core.files import PathLike, check_destination
+from nashcheck.core.destinations import check_destination, keeping
+from nashcheck.core.files import PathLike
 from nashcheck.core.numbers import whole_number
 from nashcheck.core.watch import Progress
 from nashcheck.games.loading import GameLike
 from nashcheck.verify.backends.table import backend_of
-from nashcheck.verify.certificates.certificate import write_certificate
+from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate
 from nashcheck.verify.solvers.solution import Solution
 
 
@@ -16,6 +17,7 @@ def solve(
     starts: int = 1,
     time_limit: float | None = None,
     certificate: PathLike | None = None,
+    force: bool = False,
     progress: Progress | None = None,
 ) -> Solution:
     """The game's equilibria, each accepted by an independent checker.
@@ -32,6 +34,9 @@ def solve(
         After this many seconds, as on Ctrl-C, what was found is returned with `complete` false.
     certificate
         A file to write, which `recheck` validates.
+        If writing it fails after the work, the result is returned with a `NotSavedWarning`.
+    force
+        Lets `certificate` replace a file that is not a certificate from nashcheck.
     progress
         Is given a line of status about once a second.
 
@@ -48,8 +53,9 @@ def solve(
     """
     backend, starts = backend_of(game), whole_number("starts", starts, 1, 10_000)
     if certificate is not None:
-        check_destination(certificate, backend.game.source)
+        check_destination(certificate, CERTIFICATE, [backend.game.source], force=force)
     solution = backend.solve(one=one, starts=starts, time_limit=time_limit, progress=progress)
     if certificate is not None and solution.equilibria:
-        write_certificate(backend.game, [found.claim for found in solution.equilibria], certificate)
+        with keeping(solution):
+            write_certificate(backend.game, [found.claim for found in solution.equilibria], certificate)
     return solution

@@ -1,17 +1,19 @@
 """The `verify` command, for one learner or for several."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from nashcheck.core.destinations import check_destination, keeping
 from nashcheck.core.errors import InputError, unknown
-from nashcheck.core.files import PathLike, check_destination
+from nashcheck.core.files import PathLike
 from nashcheck.core.results import Result
 from nashcheck.core.watch import Progress
 from nashcheck.games.loading import GameLike, load
-from nashcheck.learners.finding import LearnerLike, find_learner
+from nashcheck.learners.finding import LearnerLike, find_learner, learner_file
 from nashcheck.learners.interface import Feedback, Options
 from nashcheck.learners.replay import Log
-from nashcheck.verify.certificates.certificate import write_certificate
+from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate
 from nashcheck.verify.convergence.plan import Plan
 from nashcheck.verify.convergence.verdicts import WORST_FIRST, Basis, Verdict
 from nashcheck.verify.studies.running import Bench, Verification
@@ -30,6 +32,7 @@ def verify(
     tolerance: float | None = None,
     target: str = "nash",
     certificate: PathLike | None = None,
+    force: bool = False,
     progress: Progress | None = None,
 ) -> Verification:
     """Runs a learner from random starts and says whether it reaches a Nash equilibrium.
@@ -60,6 +63,9 @@ def verify(
         joint play that is judged, which suits a no-regret learner.
     certificate
         A file to write if any run's limit is proved, which `recheck` validates.
+        If writing it fails after the work, the result is returned with a `NotSavedWarning`.
+    force
+        Lets `certificate` replace a file that is not a certificate from nashcheck.
     progress
         Is given a line of status about once a second.
 
@@ -81,10 +87,13 @@ def verify(
     experiment = found.prepare(game, Options(dict(settings or {}), feedback, one_population))
     plan = Plan.of(experiment, steps, seeds, tolerance, target)
     if certificate is not None:
-        check_destination(certificate, game.source)
+        log = trajectory if isinstance(trajectory, str | os.PathLike) else None
+        code = learner_file(learner) if isinstance(learner, str) else None
+        check_destination(certificate, CERTIFICATE, [game.source, log, code], force=force)
     result = Bench(game, progress).verify(plan)
     if certificate is not None and result.claims:
-        write_certificate(game, result.claims, certificate)
+        with keeping(result):
+            write_certificate(game, result.claims, certificate)
     return result
 
 

@@ -1,6 +1,5 @@
 """The `nashcheck` command. Each subcommand is a thin call of the public function of the same name."""
 
-import io
 import sys
 
 import typer
@@ -8,7 +7,7 @@ import typer
 from nashcheck.cli.dynamics import stability, tune
 from nashcheck.cli.equilibria import catalogue, check, recheck, solve
 from nashcheck.cli.learning import verify
-from nashcheck.cli.output import complain
+from nashcheck.cli.output import complain, reserved_stdout
 from nashcheck.cli.testing import audit, falsify, sweep
 from nashcheck.core.errors import InputError
 
@@ -26,10 +25,9 @@ app.command("list")(catalogue)
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="nashcheck")
+        with reserved_stdout():
+            app(prog_name="nashcheck")
     except InputError as error:
         complain(f"error: {error}")
         sys.exit(2)

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 import nashcheck
-from nashcheck.cli.options import GameArgument, Json, OneLearner, OnePopulation, Report, Settings, parse_settings
-from nashcheck.cli.output import finish, progress_line
+from nashcheck.cli.options import Force, GameArgument, Json, OneLearner, OnePopulation, Report, Settings, parse_settings
+from nashcheck.cli.output import Output, progress_line
 
 
 def stability(
@@ -17,13 +17,15 @@ def stability(
     time_limit: Annotated[float, typer.Option(metavar="SECONDS", help="Then the rest is undecided.")] = 60,
     json: Json = False,
     report: Report = None,
+    force: Force = False,
 ) -> None:
     """Prove for which parameters each rest point is stable. Parameters that are not set stay symbols."""
-    with progress_line():
-        result = nashcheck.stability(
-            game, learner, settings=parse_settings(settings), one_population=one_population, time_limit=time_limit
-        )
-    finish(result, json, report)
+    with Output(json, report, force, [game, learner]) as output:
+        with progress_line():
+            result = nashcheck.stability(
+                game, learner, settings=parse_settings(settings), one_population=one_population, time_limit=time_limit
+            )
+        output.finish(result)
 
 
 def tune(
@@ -33,10 +35,12 @@ def tune(
     one_population: OnePopulation = False,
     json: Json = False,
     report: Report = None,
+    force: Force = False,
 ) -> None:
     """Choose alpha and beta for the fastest convergence, prove them stable, and confirm it by simulation."""
-    with progress_line() as progress:
-        result = nashcheck.tune(
-            game, learner, settings=parse_settings(settings), one_population=one_population, progress=progress
-        )
-    finish(result, json, report)
+    with Output(json, report, force, [game, learner]) as output:
+        with progress_line() as progress:
+            result = nashcheck.tune(
+                game, learner, settings=parse_settings(settings), one_population=one_population, progress=progress
+            )
+        output.finish(result)

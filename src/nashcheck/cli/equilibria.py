@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 import nashcheck
-from nashcheck.cli.options import Discount, GameArgument, Json, Report, TimeLimit
-from nashcheck.cli.output import finish, progress_line
+from nashcheck.cli.options import Discount, Force, GameArgument, Json, Report, TimeLimit
+from nashcheck.cli.output import Output, progress_line
 
 
 def solve(
@@ -19,14 +19,22 @@ def solve(
     certificate: Annotated[Path | None, typer.Option(help="Write a file that `recheck` validates.")] = None,
     json: Json = False,
     report: Report = None,
+    force: Force = False,
 ) -> None:
     """Compute the equilibria of a game. Ctrl-C returns those found so far."""
-    with progress_line() as progress:
-        loaded = nashcheck.load(game, discount=discount)
-        solution = nashcheck.solve(
-            loaded, one=one, starts=starts, time_limit=time_limit, certificate=certificate, progress=progress
-        )
-    finish(solution, json, report)
+    with Output(json, report, force, [game], certificate) as output:
+        with progress_line() as progress:
+            loaded = nashcheck.load(game, discount=discount)
+            solution = nashcheck.solve(
+                loaded,
+                one=one,
+                starts=starts,
+                time_limit=time_limit,
+                certificate=certificate,
+                force=force,
+                progress=progress,
+            )
+        output.finish(solution)
 
 
 def check(
@@ -35,20 +43,25 @@ def check(
     discount: Discount = None,
     json: Json = False,
     report: Report = None,
+    force: Force = False,
 ) -> None:
     """Give each player's exact gap and best deviation at a profile."""
-    finish(nashcheck.check(nashcheck.load(game, discount=discount), profile), json, report)
+    with Output(json, report, force, [game, profile]) as output:
+        output.finish(nashcheck.check(nashcheck.load(game, discount=discount), profile))
 
 
 def recheck(
     certificate: Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="A file from `solve --certificate`.")],
     json: Json = False,
     report: Report = None,
+    force: Force = False,
 ) -> None:
     """Validate a certificate with the independent checker alone."""
-    finish(nashcheck.recheck(certificate), json, report)
+    with Output(json, report, force, [certificate]) as output:
+        output.finish(nashcheck.recheck(certificate))
 
 
-def catalogue(json: Json = False, report: Report = None) -> None:
+def catalogue(json: Json = False, report: Report = None, force: Force = False) -> None:
     """List the built-in games and learners."""
-    finish(nashcheck.list(), json, report)
+    with Output(json, report, force) as output:
+        output.finish(nashcheck.list())

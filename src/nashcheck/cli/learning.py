@@ -7,7 +7,7 @@ import typer
 
 import nashcheck
 from nashcheck.cli import options
-from nashcheck.cli.output import complain, finish, progress_line
+from nashcheck.cli.output import Output, complain, progress_line
 from nashcheck.core.errors import InputError
 from nashcheck.core.results import Result
 
@@ -33,19 +33,21 @@ def verify(
     discount: options.Discount = None,
     json: options.Json = False,
     report: options.Report = None,
+    force: options.Force = False,
 ) -> None:
     """Run a learner from random starts, and say whether it reaches a Nash equilibrium."""
     given: dict[str, Any] = {"settings": options.parse_settings(settings), "steps": steps, "seeds": seed or seeds}
     given |= {"feedback": feedback, "one_population": one_population, "tolerance": tolerance, "target": target}
     loaded = nashcheck.load(game, discount=discount)
-    with progress_line() as progress:
-        if learner and len(learner) > 1 and trajectory is None:
-            if certificate:
-                raise InputError("a certificate is written for one learner. Name one, or leave out --certificate.")
-            result: Result = nashcheck.compare(loaded, learner, progress=progress, **given)
-        else:
-            given |= {"trajectory": trajectory, "certificate": certificate, "progress": progress}
-            result = found = nashcheck.verify(loaded, learner[0] if learner else None, **given)
-            if certificate and not found.claims:
-                complain(f"No limit was proved, so {certificate} was not written.")
-    finish(result, json, report)
+    with Output(json, report, force, [game, trajectory, *(learner or ())], certificate) as output:
+        with progress_line() as progress:
+            if learner and len(learner) > 1 and trajectory is None:
+                if certificate:
+                    raise InputError("a certificate is written for one learner. Name one, or leave out --certificate.")
+                result: Result = nashcheck.compare(loaded, learner, progress=progress, **given)
+            else:
+                given |= {"trajectory": trajectory, "certificate": certificate, "force": force, "progress": progress}
+                result = found = nashcheck.verify(loaded, learner[0] if learner else None, **given)
+                if certificate and not found.claims:
+                    complain(f"No limit was proved, so {certificate} was not written.")
+        output.finish(result)

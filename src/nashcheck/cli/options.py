@@ -6,18 +6,11 @@ from typing import Annotated
 import typer
 
 from nashcheck.core.errors import InputError, quoted
-from nashcheck.reports.writing import check_report_path
-
-
-def _checked_report(path: Path | None) -> Path | None:
-    if path is not None:
-        check_report_path(path)
-    return path
-
 
 GameArgument = Annotated[str, typer.Argument(metavar="GAME", help="A game file, or a name from `nashcheck list`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Report = Annotated[Path | None, typer.Option(help="Also write a report: .html or .md.", callback=_checked_report)]
+Report = Annotated[Path | None, typer.Option(help="Also write a report: .html or .md.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that nashcheck did not write.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A learner's parameter, in the game's units.")
 ]

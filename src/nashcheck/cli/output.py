@@ -1,20 +1,26 @@
 """Results on standard output; progress and errors on standard error."""
 
+import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, Self
 
 import typer
 from rich.console import Console
 from rich.live import Live
 
+from nashcheck.core.destinations import NotSavedWarning, same_file
+from nashcheck.core.errors import InputError
+from nashcheck.core.files import PathLike
 from nashcheck.core.results import Result
 from nashcheck.games.formats.json_text import dump_json
 from nashcheck.reports import report, to_json
 from nashcheck.reports.registry import document_of
 from nashcheck.reports.terminal import plain, show
+from nashcheck.reports.writing import check_report_path
 
 
 def complain(message: str) -> None:
@@ -22,27 +28,95 @@ def complain(message: str) -> None:
 
 
 @contextmanager
-def progress_line() -> Iterator[Callable[[str], None]]:
-    """Whatever a user's own code prints meanwhile goes to standard error too, so that it cannot spoil the JSON."""
-    console = Console(stderr=True)
-    with redirect_stdout(sys.stderr):
-        if not console.is_terminal:
-            yield complain
-            return
-        with Live(console=console, transient=True, auto_refresh=False) as live:
-            yield lambda status: live.update(plain(status, "dim"), refresh=True)
+def reserved_stdout() -> Iterator[None]:
+    """Moves `sys.stdout` to a descriptor of its own, and points descriptor 1 at standard error for good.
 
-
-def finish(result: Result, as_json: bool, report_path: Path | None) -> NoReturn:
-    # The file comes first, since a closed pipe ends the printing; and a failed write must not lose the result.
+    C libraries, subprocesses and workers all write to descriptor 1, and some only as they exit.
+    """
+    original = sys.__stdout__
+    if original is None or sys.stdout is not original or sys.__stderr__ is None:
+        yield
+        return
+    original.flush()
+    own = os.fdopen(os.dup(1), "w", encoding=original.encoding, errors="backslashreplace")
+    os.dup2(2, 1)
     try:
-        if report_path:
-            report(result, report_path)
+        with redirect_stdout(own):
+            yield
     finally:
-        if as_json:
-            print(dump_json(to_json(result)))
+        # Its reader may have left, as `head` does.
+        with suppress(BrokenPipeError):
+            own.close()
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[str], None]]:
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield complain
+        return
+    with Live(console=console, transient=True, auto_refresh=False) as live:
+        yield lambda status: live.update(plain(status, "dim"), refresh=True)
+
+
+class Output:
+    """The context of a command's work. It checks the report's path first, and shows the result whatever is not saved.
+
+    Inside it, what a user's own code prints goes to standard error, so that it cannot spoil the JSON.
+    """
+
+    def __init__(
+        self,
+        as_json: bool,
+        report_path: Path | None,
+        force: bool,
+        inputs: Iterable[PathLike | None] = (),
+        certificate: Path | None = None,
+    ) -> None:
+        self.as_json, self.report_path, self.force = as_json, report_path, force
+        self.stream, self.problems, self.stack = sys.stdout, list[str](), ExitStack()
+        if report_path and certificate and same_file(report_path, certificate):
+            raise InputError(f"{report_path}: the report would replace the certificate. Give each a name of its own.")
+        if report_path:
+            check_report_path(report_path, map(_file_in, filter(None, inputs)), force=force)
+
+    def __enter__(self) -> Self:
+        self.stack.enter_context(redirect_stdout(sys.stderr))
+        self.stack.enter_context(warnings.catch_warnings(action="error", category=NotSavedWarning))
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        with self.stack:
+            if isinstance(error, NotSavedWarning) and error.result is not None:
+                self.problems.append(str(error))
+                self.finish(error.result)
+
+    @contextmanager
+    def saving(self, path: PathLike) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.problems.append(f"not saved: {error}")
         else:
-            show(document_of(result))
-    if report_path:
-        complain(f"Wrote {report_path}")
-    raise typer.Exit(0 if result.holds else 1)
+            complain(f"Wrote {path}")
+
+    def finish(self, result: Result) -> NoReturn:
+        # The file comes first, since a closed pipe ends the printing.
+        try:
+            if self.report_path:
+                with self.saving(self.report_path):
+                    report(result, self.report_path, force=self.force)
+        finally:
+            if self.as_json:
+                print(dump_json(to_json(result)), file=self.stream, flush=True)
+            else:
+                show(document_of(result), self.stream)
+        for problem in self.problems:
+            complain(f"error: {problem}")
+        raise typer.Exit(2 if self.problems else 0 if result.holds else 1)
+
+
+def _file_in(argument: PathLike) -> PathLike:
+    """The argument, without the name in `file.py:Name`."""
+    path = os.fspath(argument).rpartition(":")[0]
+    return path if path.endswith(".py") else argument

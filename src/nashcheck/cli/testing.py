@@ -1,5 +1,7 @@
 """The commands that try learners on many games."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,8 +10,19 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 import nashcheck
-from nashcheck.cli.options import Feedback, Json, OneLearner, OnePopulation, Report, Settings, Tolerance, parse_settings
-from nashcheck.cli.output import complain, finish, progress_line
+from nashcheck.cli.options import (
+    Feedback,
+    Force,
+    Json,
+    OneLearner,
+    OnePopulation,
+    Report,
+    Settings,
+    Tolerance,
+    parse_settings,
+)
+from nashcheck.cli.output import Output, complain, progress_line
+from nashcheck.core.destinations import check_folder
 
 
 def falsify(
@@ -28,18 +41,21 @@ def falsify(
     seed: Annotated[int, typer.Option(metavar="N", help="Seeds the search for games.")] = 0,
     json: Json = False,
     report: Report = None,
+    force: Force = False,
 ) -> None:
     """Search for the smallest game on which a learner fails. That game and a report on it are saved here."""
     options: dict[str, Any] = {"settings": parse_settings(settings), "feedback": feedback, "steps": steps}
     options |= {"one_population": one_population, "tolerance": tolerance, "examples": examples, "seed": seed}
     options |= {"properties": properties} if properties else {}
-    with progress_line() as progress:
-        result = nashcheck.falsify(learner, games, outcome=outcome, progress=progress, **options)
-    for example in (found.counterexample for found in result.properties if found.counterexample):
-        nashcheck.save(example.game, example.name)
-        complain(f"Wrote {example.name}")
-        report = report or Path(example.name).with_suffix(".html")
-    finish(result, json, report)
+    check_folder(Path.cwd())
+    with Output(json, report, force, [learner]) as output:
+        with progress_line() as progress:
+            result = nashcheck.falsify(learner, games, outcome=outcome, progress=progress, **options)
+        for example in (found.counterexample for found in result.properties if found.counterexample):
+            with output.saving(example.name):
+                nashcheck.save(example.game, example.name, force=force)
+            output.report_path = output.report_path or Path(example.name).with_suffix(".html")
+        output.finish(result)
 
 
 def sweep(
@@ -49,8 +65,18 @@ def sweep(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this dask cluster.")] = None,
     json: Json = False,
     report: Report = None,
+    force: Force = False,
 ) -> None:
     """Verify every learner on every game with every combination of parameters. Run it again to resume."""
+    with Output(json, report, force, [plan]) as output:
+        with _cell_counter() as progress:
+            result = nashcheck.sweep(plan, out=out, workers=workers, scheduler=scheduler, progress=progress)
+        output.report_path = report or result.folder / "report.html"
+        output.finish(result)
+
+
+@contextmanager
+def _cell_counter() -> Iterator[Callable[[int, int], None]]:
     console = Console(stderr=True)
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
         task = bar.add_task("cells")
@@ -60,8 +86,7 @@ def sweep(
             if not console.is_terminal:
                 complain(f"{done} of {total} cells")
 
-        result = nashcheck.sweep(plan, out=out, workers=workers, scheduler=scheduler, progress=show)
-    finish(result, json, report or result.folder / "report.html")
+        yield show
 
 
 def audit(
@@ -70,8 +95,10 @@ def audit(
     paper: Annotated[list[str] | None, typer.Option(metavar="FILE.py:NAME", help="Audit your own Paper.")] = None,
     json: Json = False,
     report: Report = None,
+    force: Force = False,
 ) -> None:
     """Test every claim of the heavy-anchor thesis and of the RL-ARNE paper."""
-    with progress_line() as progress:
-        result = nashcheck.audit(paper or (), full=full, ransomware=ransomware, progress=progress)
-    finish(result, json, report)
+    with Output(json, report, force, [ransomware, *(paper or ())]) as output:
+        with progress_line() as progress:
+            result = nashcheck.audit(paper or (), full=full, ransomware=ransomware, progress=progress)
+        output.finish(result)

@@ -1,6 +1,8 @@
 """Reading and writing users' files, with errors that name the file."""
 
 import os
+import secrets
+import shutil
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,21 +47,15 @@ def read_text(path: PathLike) -> str:
     return text
 
 
-def check_destination(path: PathLike, *inputs: PathLike | None) -> None:
-    """Refuses, before any long work, a path that cannot be written or that would replace an input."""
-    if os.path.isdir(path) or not Path(path).resolve().parent.is_dir():
-        raise InputError(f"{path}: no file can be written there. Name a file in a folder that exists.")
-    if any(source is not None and Path(source).resolve() == Path(path).resolve() for source in inputs):
-        raise InputError(f"{path}: this would replace the input. Choose another name.")
-
-
 def write_text(path: PathLike, text: str) -> None:
     """Replaces the file in one step, so that a failed write loses nothing."""
     target = Path(path).resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    draft = target.with_name(f".nashcheck-{secrets.token_hex(4)}.tmp")
     with naming(path):
         try:
             draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+            if target.exists():
+                shutil.copymode(target, draft)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
