@@ -4,16 +4,27 @@ from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium.spaces import Dict, Discrete, MultiBinary
+from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 from nashcheck.core.numbers import whole_number
 from nashcheck.games.loading import GameLike, load_stochastic_game
 
 
+class _Actions(Discrete):  # type: ignore[misc]
+    """As many actions as the agent has in any state. A sample is among those that are `available` in this one."""
+
+    available: NDArray[np.int8] | None = None
+
+    def sample(self, mask: NDArray[np.int8] | None = None, **weights: Any) -> Any:
+        unguided = mask is None and weights.get("probability") is None
+        return super().sample(self.available if unguided else mask, **weights)
+
+
 class GameEnv(ParallelEnv):  # type: ignore[misc]
     """Agents observe the state's index and a mask of their actions in it. An episode is cut off after `horizon` steps.
 
-    The agents are named player_0, player_1 and so on. A masked action is an error.
+    The agents are named player_0, player_1 and so on. A masked action is an error, and no action space samples one.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"name": "nashcheck_v0", "render_modes": []}
@@ -23,7 +34,7 @@ class GameEnv(ParallelEnv):  # type: ignore[misc]
         self.game, self.horizon = load_stochastic_game(game), whole_number("horizon", horizon, 1, 10**15)
         self.possible_agents = [f"player_{k}" for k in range(len(self.game.players))]
         widths = np.max([state.shape for state in self.game.states], axis=0).tolist()
-        self.action_spaces = {agent: Discrete(width) for agent, width in zip(self.possible_agents, widths, strict=True)}
+        self.action_spaces = {agent: _Actions(width) for agent, width in zip(self.possible_agents, widths, strict=True)}
         self.observation_spaces = {
             agent: Dict(observation=Discrete(len(self.game.states)), action_mask=MultiBinary(int(space.n)))
             for agent, space in self.action_spaces.items()
@@ -37,18 +48,21 @@ class GameEnv(ParallelEnv):  # type: ignore[misc]
     def action_space(self, agent: str) -> Any:
         return self.action_spaces[agent]
 
-    def _observations(self) -> dict[str, Any]:
-        counts = zip(self.action_spaces.items(), self.game.states[self._state].shape, strict=True)
+    def _enter(self, state: int) -> dict[str, Any]:
+        """Moves to the state, and returns what each agent observes there."""
+        self._state = state
+        for space, count in zip(self.action_spaces.values(), self.game.states[state].shape, strict=True):
+            space.available = (np.arange(space.n) < count).astype(np.int8)
         return {
-            agent: {"observation": np.int64(self._state), "action_mask": (np.arange(space.n) < count).astype(np.int8)}
-            for (agent, space), count in counts
+            agent: {"observation": np.int64(state), "action_mask": np.array(space.available)}
+            for agent, space in self.action_spaces.items()
         }
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
         if seed is not None:
             self._random = np.random.default_rng(seed)
-        self.agents, self._state, self._steps = list(self.possible_agents), 0, 0
-        return self._observations(), {agent: {} for agent in self.agents}
+        self.agents, self._steps = list(self.possible_agents), 0
+        return self._enter(0), {agent: {} for agent in self.agents}
 
     def step(self, actions: dict[str, int]) -> tuple[Any, ...]:
         agents, state = self.possible_agents, self.game.states[self._state]
@@ -57,12 +71,12 @@ class GameEnv(ParallelEnv):  # type: ignore[misc]
             raise ValueError(f"the actions {played} are not all available in state {state.name!r}; see action_mask")
         outcomes = state.outcomes[int(np.ravel_multi_index(played, state.shape))]
         outcome = outcomes[self._random.choice(len(outcomes), p=[float(o.probability) for o in outcomes])]
-        self._state, self._steps = outcome.next, self._steps + 1
+        self._steps += 1
         over = self._steps >= self.horizon
         self.agents = [] if over else self.agents
         rewards = dict(zip(agents, map(float, outcome.rewards), strict=True))
         return (
-            self._observations(),
+            self._enter(outcome.next),
             rewards,
             dict.fromkeys(agents, False),
             dict.fromkeys(agents, over),

@@ -47,6 +47,7 @@ def test_gambit(game):
 def test_pettingzoo(game):
     checks = pytest.importorskip("pettingzoo.test")
     checks.parallel_api_test(nashcheck.to_pettingzoo(game, horizon=30), num_cycles=100)
+    checks.parallel_seed_test(lambda: nashcheck.to_pettingzoo(game))
 
 
 def test_the_environment_pays_the_games_rewards():
