@@ -1,9 +1,10 @@
 """Correlated and coarse correlated equilibria: a linear program, finished exactly."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import permutations
+from typing import TypeAlias
 
 import numpy as np
 from flint import fmpz_mat
@@ -16,11 +17,14 @@ from nashcheck.core.watch import Watch
 from nashcheck.games.layout import Strategy
 from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.games.normal_form import Game
-from nashcheck.verify.certificates.correlated import deviation_gains
+from nashcheck.verify.certificates.correlated import Deviation, deviation_gains, worth_bound
+from nashcheck.verify.solvers.highs import final_basis
 from nashcheck.verify.solvers.two_players.bimatrix import Weights, spread, strategy
 from nashcheck.verify.solvers.two_players.tableau import Tableau
 
 _MOST_COEFFICIENTS = 20_000_000
+# Weights on the cells, and a price for each row of the incentives: a solution of the program and one of its dual.
+_Candidate: TypeAlias = tuple[Weights, list[Fraction]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +83,7 @@ def correlated_gaps(game: GameLike, joint: object, *, coarse: bool = False) -> t
 def correlated_equilibrium(game: GameLike, *, coarse: bool = False, objective: object = None) -> CorrelatedEquilibrium:
     """The correlated equilibrium with the greatest expected `objective`.
 
-    That it is an equilibrium is exact. That it is the greatest rests on the linear program's tolerance.
+    Both are checked exactly: that it is an equilibrium, and by a solution of the dual program that none is greater.
 
     Parameters
     ----------
@@ -104,43 +108,67 @@ def correlated_equilibrium(game: GameLike, *, coarse: bool = False, objective: o
     worth = game.payoffs.sum(axis=0) if objective is None else _by_cell(game, "objective", objective)
     if worth.size * sum(count ** (2 - coarse) for count in game.shape) > _MOST_COEFFICIENTS:
         raise InputError(f"the linear program is past the limit of {_MOST_COEFFICIENTS:,} coefficients.")
-    for weights in _candidates(_incentives(game, coarse), to_integers(worth - worth.min()).ravel()):
+    # Neither a positive factor nor an offset changes which equilibrium is the best.
+    tables, worth = to_integers(game.payoffs), to_integers(worth - worth.min()).ravel()
+    deviations, flat = _deviations(game.shape, coarse), tables.reshape(len(tables), -1).tolist()
+    for weights, prices in _candidates(_incentives(tables, deviations), worth):
         joint = strategy(weights)
-        if not any(_gains(game, joint, coarse)):
+        charges = {deviation: price for deviation, price in zip(deviations, prices, strict=True) if price}
+        bound = worth_bound(flat, game.shape, worth.tolist(), charges, coarse)
+        if not any(_gains(game, joint, coarse)) and worth @ joint == bound:
             chances = frozen(np.array(joint, dtype=object).reshape(game.shape))
             payoffs = tuple((table * chances).sum() for table in game.payoffs)
             return CorrelatedEquilibrium(game, joint=chances, payoffs=payoffs, coarse=coarse)
     raise RuntimeError("the checker rejected the result of an exact method; please report this game")
 
 
-def _incentives(game: Game, coarse: bool) -> Exact:
+def _deviations(shape: tuple[int, ...], coarse: bool) -> list[Deviation]:
+    if coarse:
+        return [Deviation(k, None, action) for k, count in enumerate(shape) for action in range(count)]
+    return [Deviation(k, *pair) for k, count in enumerate(shape) for pair in permutations(range(count), 2)]
+
+
+def _incentives(tables: Exact, deviations: list[Deviation]) -> Exact:
     """A row for each deviation, with what obeying is worth in each cell."""
-    rows = []
-    for k, table in enumerate(game.positive_integers):
-        told = np.indices(game.shape)[k]
-        for other in range(game.shape[k]):
-            margin = table - np.take(table, [other], axis=k)
-            actions = [action for action in range(game.shape[k]) if action != other]
-            rows += [margin] if coarse else [margin * (told == action) for action in actions]
-    return np.array([0 * game.positive_integers[0], *rows]).astype(object).reshape(len(rows) + 1, -1)
+    rows = np.zeros((len(deviations), *tables.shape[1:]), dtype=object)
+    for row, (k, told, action) in zip(rows, deviations, strict=True):
+        own, where = tables[k].swapaxes(0, k), slice(None) if told is None else told
+        row.swapaxes(0, k)[where] = own[where] - own[action]
+    return rows.reshape(len(deviations), tables[0].size)
 
 
-def _candidates(incentives: Exact, worth: Exact) -> Iterator[Weights]:
-    import cvxpy
+def _candidates(incentives: Exact, worth: Exact) -> Iterator[_Candidate]:
+    """First from floats, which rounding can mislead, and last from the exact simplex method."""
+    if candidate := _on_float_basis(incentives, worth):
+        yield candidate
+    yield _exact_simplex(incentives, worth)
 
-    floats = (incentives / np.maximum(abs(incentives).max(axis=1, keepdims=True), 1)).astype(float)
-    joint = cvxpy.Variable(len(worth), nonneg=True)
-    goal = cvxpy.Maximize((worth / max(worth.max(), 1)).astype(float) @ joint)
-    with suppress(cvxpy.SolverError):
-        cvxpy.Problem(goal, [floats @ joint >= 0, cvxpy.sum(joint) == 1]).solve(solver=cvxpy.HIGHS)
-    for tolerance in (1e-9, 1e-12, 1e-7) if joint.value is not None else ():
-        cells = np.flatnonzero(joint.value > tolerance)
-        tight = abs(floats @ joint.value) < tolerance
-        kernel, nullity = fmpz_mat(incentives[np.ix_(tight, cells)].tolist()).nullspace()
-        if nullity == 1:
-            yield spread([abs(int(kernel[i, 0])) for i in range(len(cells))], cells.tolist(), len(worth))
 
+def _on_float_basis(incentives: Exact, worth: Exact) -> _Candidate | None:
+    """With B the tight rows on the basic cells, under a row of ones: Bx = (1, 0, …, 0) and Bᵀy = −worth."""
+    rows = np.vstack([np.ones(len(worth), dtype=object), incentives])
+    floats = (rows / np.maximum(abs(rows).max(axis=1, keepdims=True), 1)).astype(float)
+    basis = final_basis((worth / max(worth.max(), 1)).astype(float), floats)
+    if basis is None or 0 not in basis[1]:
+        return None
+    cells, tight = basis
+    square = fmpz_mat(rows[np.ix_(tight, cells)].tolist())
+    try:
+        x = square.solve(fmpz_mat(len(tight), 1, [int(row == 0) for row in tight])).numer_denom()[0]
+        y, unit = square.transpose().solve(fmpz_mat(len(cells), 1, (-worth[cells]).tolist())).numer_denom()
+    except ZeroDivisionError:
+        return None
+    weights = spread(list(map(int, x.entries())), cells.tolist(), len(worth))
+    prices = spread(list(map(int, y.entries())), tight.tolist(), len(rows))[1:]
+    return (weights, [Fraction(price, int(unit)) for price in prices]) if min(weights + prices) >= 0 else None
+
+
+def _exact_simplex(incentives: Exact, worth: Exact) -> _Candidate:
     # Where the first row, a multiple of the total, is tight, each other row says that obeying is worth at least 0.
-    tableau = Tableau((abs(incentives).max() + 1 - incentives).tolist(), Watch())
-    tableau.minimise(dict(enumerate(-worth)), tableau.enter_face([len(worth)]))
-    yield tableau.point()[: len(worth)]
+    n, rows = len(worth), np.vstack([0 * worth, incentives])
+    tableau = Tableau((abs(rows).max() + 1 - rows).tolist(), Watch())
+    goal = dict(enumerate(-worth))
+    costs = tableau.minimise(goal, tableau.enter_face([n]))
+    # With so high a price on leaving that face no reduced cost is negative, and those of the slacks solve the dual.
+    prices = dict(zip(tableau.nonbasic, tableau.minimise(goal | {n: max(0, -min(costs))}), strict=True))
+    return tableau.point()[:n], [Fraction(prices.get(n + row, 0), tableau.det) for row in range(1, len(rows))]

@@ -1,5 +1,6 @@
 import json
 from fractions import Fraction as F
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -115,9 +116,9 @@ def test_correlated_equilibria_are_nested_and_both_methods_agree(seed, shape, to
     fine, coarse = correlated_equilibrium(game), correlated_equilibrium(game, coarse=True)
     assert not any(correlated_gaps(game, fine.joint))
     assert float(sum(solve(game, one=True).equilibria[0].payoffs)) - 1e-12 <= sum(fine.payoffs) <= sum(coarse.payoffs)
-    worth = game.positive_integers[0].ravel().astype(object)
-    first, *_, exact = [*correlated._candidates(correlated._incentives(game, False), worth)] * 2
-    assert F(worth @ first, sum(first)) == F(worth @ exact, sum(exact))
+    with mock.patch.object(correlated, "final_basis", return_value=None):
+        assert sum(correlated_equilibrium(game).payoffs) == sum(fine.payoffs)
+        assert sum(correlated_equilibrium(game, coarse=True).payoffs) == sum(coarse.payoffs)
 
 
 def test_a_no_regret_learner_is_judged_by_its_joint_play():

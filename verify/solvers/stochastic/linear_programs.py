@@ -1,4 +1,4 @@
-"""Linear programs for the cases that have one. They work in floats, as cross-checks on the exact answers."""
+"""Linear programs for the cases that have one. They propose policies, whose worth is then found exactly."""
 
 from fractions import Fraction
 
@@ -8,11 +8,21 @@ from scipy.sparse import csr_array
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.errors import InputError
-from nashcheck.core.numbers import whole_number
+from nashcheck.core.numbers import decimal_text, whole_number
 from nashcheck.games.formats.profile import load_profile
+from nashcheck.games.layout import Strategy
 from nashcheck.games.loading import GameLike, load, load_stochastic_game
-from nashcheck.games.stochastic import State
+from nashcheck.games.stochastic import State, StochasticGame
 from nashcheck.games.stochastic_arrays import StochasticArrays
+from nashcheck.verify.certificates.decision_process import fraction, moves_against, optimise
+from nashcheck.verify.solvers.highs import TIGHT, solved
+from nashcheck.verify.solvers.two_players.bimatrix import strategy
+
+# How close the exact bounds on a value must be, as a share of it. A share of the rewards' range would let one huge
+# penalty excuse any error.
+_ACCURACY = Fraction(1, 10**8)
+# Probabilities are rounded to multiples of 1/_GRID. A trace of rounding error would join classes of states.
+_GRID = 2**44
 
 
 def best_response_lp(game: GameLike, profile: object, player: int) -> float:
@@ -30,7 +40,7 @@ def best_response_lp(game: GameLike, profile: object, player: int) -> float:
     Returns
     -------
     float
-        The best response's payoff. It is not certified; `check` is exact.
+        The best response's exact payoff, rounded. Exact policy iteration confirms or corrects the program's policy.
 
     Examples
     --------
@@ -40,10 +50,13 @@ def best_response_lp(game: GameLike, profile: object, player: int) -> float:
     game = load(game)
     player = whole_number("player", player, 0, len(game.players) - 1)
     arrays = StochasticArrays(load_stochastic_game(game))
-    chances = game.layout.flat(load_profile(game, profile))[arrays.joint_slots]
-    weights = np.delete(chances, player, axis=1).prod(axis=1)
+    exact = load_profile(game, profile)
+    weights = np.delete(game.layout.flat(exact)[arrays.joint_slots], player, axis=1).prod(axis=1)
     gather = _gather(arrays, player, weights)
-    return _least_bound(arrays, player, gather @ arrays.rewards[:, player], gather @ arrays.transitions())
+    strategies = list(map(tuple, game.layout.strategies(exact)))
+    if own := _optimal_policy(arrays, player, gather @ arrays.rewards[:, player], gather @ arrays.transitions()):
+        strategies[player :: arrays.players] = own
+    return float(_best_payoff(arrays.game, strategies, player))
 
 
 def single_controller_lp(game: GameLike) -> float:
@@ -57,7 +70,12 @@ def single_controller_lp(game: GameLike) -> float:
     Returns
     -------
     float
-        The value. It is not certified; `solve` proves its own.
+        The value, proved to within 1e-8 of its size, or of the smallest reward that is not 0 if that is larger.
+
+    Raises
+    ------
+    InputError
+        If the exact best responses to the program's two policies do not prove that.
 
     Examples
     --------
@@ -77,9 +95,32 @@ def single_controller_lp(game: GameLike) -> float:
     rewards = _gather(arrays, controller, arrays.rewards[:, controller]) @ policy[arrays.joint_slots[:, other]]
     evenly = 1 / arrays.sizes[arrays.joint_state * 2 + other]
     moves = _gather(arrays, controller, evenly) @ arrays.transitions()
-    value = _least_bound(arrays, controller, rewards, moves, sums @ policy == 1)
-    total = float(sum(arrays.exact_rewards[0]) * arrays.game.criterion.horizon)
-    return value if controller == 0 else total - value
+    own = _optimal_policy(arrays, controller, rewards, moves, sums @ policy == 1)
+    if own is None:
+        raise InputError("the linear program could not be solved in floats. Use solve.")
+    strategies = _strategies(arrays.game.layout.split(policy.value))
+    strategies[controller::2] = own
+    total = sum(arrays.exact_rewards[0]) * arrays.game.criterion.horizon
+    low, high = total - _best_payoff(arrays.game, strategies, 1), _best_payoff(arrays.game, strategies, 0)
+    smallest = min((abs(reward) for reward in arrays.exact_rewards[:, 0] if reward), default=Fraction(0))
+    if high - low > _ACCURACY * max(abs(low + high) / 2, smallest):
+        raise InputError(
+            f"in floats, the linear program only places the value between about {decimal_text(low, 10)} and "
+            f"{decimal_text(high, 10)}. Use solve."
+        )
+    return float((low + high) / 2)
+
+
+def _best_payoff(game: StochasticGame, strategies: list[Strategy], player: int) -> Fraction:
+    """Exact, from the first state. The player's own strategies are only where policy iteration starts."""
+    process = moves_against(game, game.profile(game.layout.nest(strategies)), player)
+    start = [row.index(max(row)) for row in strategies[player :: len(game.players)]]
+    return fraction(optimise(process, game.criterion, start)[0][0])
+
+
+def _strategies(weights: list[Floats]) -> list[Strategy]:
+    rows = ([max(round(weight * _GRID), 0) for weight in row.tolist()] for row in weights)
+    return [strategy(row if any(row) else [1] * len(row)) for row in rows]
 
 
 def _controls(state: State, player: int) -> bool:
@@ -98,19 +139,26 @@ def _gather(arrays: StochasticArrays, player: int, weights: Floats) -> csr_array
     return matrix[np.flatnonzero(arrays.slot_player == player)]
 
 
-def _least_bound(
+def _optimal_policy(
     arrays: StochasticArrays,
     player: int,
     rewards: Floats | cvxpy.Expression,
     moves: csr_array,
     *constraints: cvxpy.Constraint,
-) -> float:
-    """The least function of the state that no action of the player can improve on."""
+) -> list[Strategy] | None:
+    """Finds the least function of the state that no action of the player can improve on.
+
+    The dual solution is how often each action is played. For average rewards it has two parts: the play in the long
+    run, and the play on the way there, which counts in the states that the long run leaves out (Puterman, section 9.3).
+    """
     states = arrays.slot_state[arrays.slot_player == player]
     bound, bias = cvxpy.Variable(arrays.states), cvxpy.Variable(arrays.states)
     if arrays.game.criterion.averages:
-        constraints += (bound[states] >= moves @ bound, (bound + bias)[states] >= rewards + moves @ bias)
+        unbeaten = [(bound + bias)[states] >= rewards + moves @ bias, bound[states] >= moves @ bound]
     else:
-        constraints += (bound[states] >= rewards + arrays.gamma * (moves @ bound),)
-    cvxpy.Problem(cvxpy.Minimize(cvxpy.sum(bound)), list(constraints)).solve(solver=cvxpy.HIGHS)
-    return float(Fraction(bound.value[0]) * arrays.units[player] + arrays.lows[player] * arrays.game.criterion.horizon)
+        unbeaten = [bound[states] >= rewards + arrays.gamma * (moves @ bound)]
+    if not solved(cvxpy.Problem(cvxpy.Minimize(cvxpy.sum(bound)), [*constraints, *unbeaten]), **TIGHT):
+        return None
+    lasting, passing = np.atleast_1d(unbeaten[0].dual_value), np.atleast_1d(unbeaten[-1].dual_value)
+    played = np.where(np.bincount(states, lasting)[states] * _GRID > 1, lasting, passing)
+    return _strategies(np.split(played, np.flatnonzero(np.diff(states)) + 1))

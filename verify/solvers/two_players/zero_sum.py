@@ -7,6 +7,7 @@ import numpy as np
 from nashcheck.core.arrays import Floats, to_integers
 from nashcheck.core.watch import Watch
 from nashcheck.games.normal_form import Game
+from nashcheck.verify.solvers.highs import solved
 from nashcheck.verify.solvers.two_players.bimatrix import Matrix, Pair, Weights, equalising, float_matrix, spread
 from nashcheck.verify.solvers.two_players.tableau import Tableau
 
@@ -33,11 +34,8 @@ def _linear_program(matrix: Floats, watch: Watch) -> tuple[Floats, Floats] | Non
     concedes = matrix @ y <= value
     problem = cvxpy.Problem(cvxpy.Minimize(value), [concedes, cvxpy.sum(y) == 1])
     watch.tick()
-    try:
-        problem.solve(solver=cvxpy.HIGHS, presolve="off", time_limit=max(watch.remaining, 0.01))
-    except cvxpy.SolverError:
-        return None
-    return (np.atleast_1d(concedes.dual_value), y.value) if problem.status == cvxpy.OPTIMAL else None
+    found = solved(problem, presolve="off", time_limit=max(watch.remaining, 0.01))
+    return (np.atleast_1d(concedes.dual_value), y.value) if found else None
 
 
 def _finish(
