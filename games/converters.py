@@ -3,7 +3,6 @@
 Nashpy, QuantEcon and OpenSpiel hold floats, so payoffs are rounded on the way to them; Gambit keeps them exact.
 """
 
-from fractions import Fraction
 from itertools import product
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from nashcheck.core.arrays import Floats, to_floats
 from nashcheck.core.errors import InputError
+from nashcheck.games.formats.nfg import nfg_text, parse_nfg
 from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.games.normal_form import Game
 
@@ -189,16 +189,15 @@ def from_gambit(game: Any) -> Game:
     Returns
     -------
     Game
-        With exact payoffs, and Gambit's title and labels.
+        With exact payoffs, and Gambit's title, comment and labels.
 
     Examples
     --------
     >>> from_gambit(to_gambit("rps")).shape  # doctest: +SKIP
     (3, 3)
     """
-    payoffs = [np.vectorize(lambda p: Fraction(str(p)), otypes=[object])(table) for table in game.to_arrays()]
-    actions = [[strategy.label for strategy in player.strategies] for player in game.players]
-    return Game(payoffs, players=[player.label for player in game.players], actions=actions, title=game.title)
+    # Its `to_arrays` fails on a cell without an outcome, which pays 0.
+    return parse_nfg(game.to_nfg())
 
 
 def to_gambit(game: GameLike) -> Any:
@@ -212,7 +211,7 @@ def to_gambit(game: GameLike) -> Any:
     Returns
     -------
     pygambit.Game
-        With exact payoffs.
+        With exact payoffs. A name that Gambit cannot hold is changed, with a warning.
 
     Examples
     --------
@@ -222,8 +221,6 @@ def to_gambit(game: GameLike) -> Any:
     import io
 
     import pygambit
-
-    from nashcheck.games.formats.nfg import nfg_text
 
     return pygambit.read_nfg(io.StringIO(nfg_text(load_matrix_game(game, "Gambit"))))
 

@@ -26,6 +26,8 @@ class Game(Model[Profile]):
         One array for each player, with an axis for each player. Floats are read as the fractions that they stand for.
     players, actions, title
         Names; `actions` has a list for each player.
+    comment
+        Free text that is kept in saved files. It plays no part in comparing games.
     notes
         Sentences that every output repeats.
 
@@ -40,6 +42,7 @@ class Game(Model[Profile]):
     players: tuple[str, ...]
     actions: tuple[tuple[str, ...], ...]
     title: str
+    comment: str
     notes: tuple[str, ...]
     source: str | None = None
     _machine_integers: Indices | None = None
@@ -51,6 +54,7 @@ class Game(Model[Profile]):
         players: Iterable[object] | None = None,
         actions: Sequence[Iterable[object]] | None = None,
         title: str = "",
+        comment: str = "",
         notes: Iterable[str] = (),
     ) -> None:
         array = exact_array("payoffs", payoffs)
@@ -64,6 +68,7 @@ class Game(Model[Profile]):
             players=player_names(players, len(array)),
             actions=action_names("actions", actions, array.shape[1:]),
             title=str(title),
+            comment=str(comment),
             notes=tuple(notes),
             _machine_integers=machine_integers(payoffs),
         )

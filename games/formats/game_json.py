@@ -15,6 +15,7 @@ from nashcheck.games.normal_form import Game
 class _NormalForm(Schema):
     format: int = FORMAT
     title: str | None = None
+    comment: str | None = None
     players: list[str] | None = None
     actions: list[list[str]] | None = None
     payoffs: list[Any]
@@ -27,7 +28,9 @@ def game_from_json(data: Any) -> AnyGame:
     if "edges" in keys:
         return flow_graph_from_json(data)
     file = validated(_NormalForm, data)
-    return Game(file.payoffs, players=file.players, actions=file.actions, title=file.title or "")
+    return Game(
+        file.payoffs, players=file.players, actions=file.actions, title=file.title or "", comment=file.comment or ""
+    )
 
 
 def game_to_json(game: AnyGame) -> dict[str, Any]:
@@ -38,6 +41,7 @@ def _matrix_to_json(game: Game) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "title": game.title,
+        **({"comment": game.comment} if game.comment else {}),
         "players": list(game.players),
         "actions": [list(names) for names in game.actions],
         "payoffs": np.vectorize(number_to_json, otypes=[object])(game.payoffs).tolist(),

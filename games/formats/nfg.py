@@ -2,6 +2,9 @@
 
 import math
 import re
+import unicodedata
+import warnings
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal
 
@@ -92,8 +95,7 @@ def parse_nfg(text: str) -> Game:
     tokens.expect("}")
     cells = math.prod(shape)
     refuse_oversize(cells * len(players))
-    if tokens.at_string():
-        tokens.take()
+    comment = tokens.string("the comment") if tokens.at_string() else ""
 
     if tokens.next == "{":
         outcomes = _outcomes(tokens, len(players))
@@ -106,7 +108,7 @@ def parse_nfg(text: str) -> Game:
         raise tokens.unexpected(f"the end of the file after the game's {cells} cells")
     # The player changes fastest, then the first player's action.
     payoffs = np.array(flat, dtype=object).reshape((len(players), *shape), order="F")
-    return Game(payoffs, players=players, actions=actions, title=title)
+    return Game(payoffs, players=players, actions=actions, title=title, comment=comment)
 
 
 def _outcomes(tokens: _Tokens, players: int) -> list[list[Fraction]]:
@@ -122,19 +124,44 @@ def _outcomes(tokens: _Tokens, players: int) -> list[list[Fraction]]:
 
 
 def nfg_text(game: Game, body: Literal["payoffs", "outcomes"] = "outcomes") -> str:
-    """The game as a Gambit file. Both bodies keep the names of the actions."""
-
-    def string(text: str) -> str:
-        return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
-
-    def strings(texts: tuple[str, ...]) -> str:
-        return "{ " + " ".join(map(string, texts)) + " }"
+    """The game as a Gambit file. Both bodies keep the names. A warning lists what had to change for Gambit."""
+    given = [(game.title, game.comment), game.players, *game.actions]
+    written = [list(map(_readable, given[0])), *map(_labels, given[1:])]
+    pairs = dict.fromkeys(pair for both in zip(given, written, strict=True) for pair in zip(*both, strict=True))
+    if changes := [f"{old!r} is written as {new!r}" for old, new in pairs if old != new]:
+        warnings.warn(f"Gambit cannot read every name as it is, so {'; '.join(changes)}.", stacklevel=3)
+    (title, comment), *lists = (['"' + text.replace('"', '\\"') + '"' for text in texts] for texts in written)
+    players, *actions = ("{ " + " ".join(texts) + " }" for texts in lists)
 
     cells = [list(map(exact_text, cell)) for cell in game.payoffs.reshape((len(game.players), -1), order="F").T]
-    lines = [f"NFG 1 R {string(game.title)} {strings(game.players)}", "{", *map(strings, game.actions), "}", '""', ""]
+    lines = [f"NFG 1 R {title} {players}", "{", *actions, "}", comment, ""]
     if body == "payoffs":
         lines += [" ".join(cell) for cell in cells]
     else:
         lines += ["{", *(f'{{ "" {", ".join(cell)} }}' for cell in cells), "}"]
         lines.append(" ".join(str(index + 1) for index in range(len(cells))))
     return "\n".join(lines) + "\n"
+
+
+def _readable(text: str) -> str:
+    """pygambit decodes only ASCII. Gambit has no escape for a backslash: one before a quote or another is misread."""
+    plain = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
+    return re.sub(r'\\(?=["\\]|\Z)', "/", plain.encode("ascii", "backslashreplace").decode())
+
+
+def _labels(names: Sequence[str]) -> list[str]:
+    """Gambit 16.7 wants distinct labels of printable words between single spaces.
+
+    It numbers them from 1 and then renames them in turn, so a label may not be the number of a later one either.
+    """
+    labels: dict[str, None] = {}
+    given, later = set(names), {str(number + 1) for number in range(len(names))}
+    for number, name in enumerate(names, start=1):
+        later.remove(str(number))
+        label = stem = _readable(re.sub(r"[\x00-\x20\x7f]+", " ", _readable(name)).strip())
+        copies = 0
+        while not label or label in labels or label in later or (label != name and label in given):
+            copies += 1
+            label = f"{stem}_{copies}"
+        labels[label] = None
+    return list(labels)

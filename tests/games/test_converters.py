@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 
@@ -41,6 +43,13 @@ def test_openspiel(game):
 def test_gambit(game):
     pytest.importorskip("pygambit")
     assert nashcheck.from_gambit(nashcheck.to_gambit(game)) == game
+
+
+def test_a_gambit_cell_without_an_outcome_pays_nothing():
+    pygambit = pytest.importorskip("pygambit")
+    text = 'NFG 1 R "" { "a" "b" } { 2 1 } "Why" { { "" 1, 1/3 } } 1 0'
+    game = nashcheck.from_gambit(pygambit.read_nfg(io.StringIO(text)))
+    assert (game, game.comment) == (Game([[[1], [0]], [["1/3"], [0]]], players=["a", "b"]), "Why")
 
 
 @pytest.mark.parametrize("game", ["jordan", "dift-synthetic", "big-match"])

@@ -40,7 +40,7 @@ def test_gambit_files_are_read(path, expected):
 @pytest.mark.parametrize("body", ["payoffs", "outcomes"])
 def test_nfg_round_trip(body, tmp_path):
     payoffs = np.arange(72).reshape(3, 2, 3, 4) / 7
-    game = Game(payoffs, title='a "b" \\ {c}', players=["é", "x\\", "z,"])
+    game = Game(payoffs, title='a "b" \\ {c}', players=["e", "x\\y", "z,"])
     save(game, tmp_path / "g.nfg", nfg_body=body)
     assert load(tmp_path / "g.nfg") == game
 
