@@ -17,6 +17,15 @@ def _fingerprint(folder: Path) -> str:
     return hashlib.sha256(b"".join(sources)).hexdigest()[:12]
 
 
+def _can_cache(function: Callable[..., Any]) -> bool:
+    """False if numba finds no folder to write in, as in a read-only installation with no home folder."""
+    try:
+        numba.njit(cache=True)(function)
+    except RuntimeError:
+        return False
+    return True
+
+
 def compiled(function: F, signature: Any = None) -> F:
     """numba checks only the file of the function itself, so the cache's name carries a hash of its whole folder.
 
@@ -25,7 +34,9 @@ def compiled(function: F, signature: Any = None) -> F:
     Reference counting is off, as it would take most of the time of a step: callers allocate every array.
     """
     function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename).parent)}"
-    return cast(F, numba.njit(signature, cache=True, error_model="numpy", nogil=True, _nrt=False)(function))
+    return cast(
+        F, numba.njit(signature, cache=_can_cache(function), error_model="numpy", nogil=True, _nrt=False)(function)
+    )
 
 
 def inlined(function: F) -> F:
