@@ -5,6 +5,7 @@ import importlib.util
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Protocol, TypeAlias
 
 from nashcheck.core.errors import InputError, unknown
@@ -13,6 +14,7 @@ from nashcheck.learners.agents import AgentLearner
 from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.functions import policy_dynamic
 from nashcheck.learners.interface import Learner
+from nashcheck.learners.local_modules import IMPORTING, SourceLoader
 
 
 class Symbolic(Protocol):
@@ -32,6 +34,26 @@ def learner_file(name: str) -> Path | None:
     return Path(path) if path.endswith(".py") else None
 
 
+def _run_file(path: Path, module_name: str) -> ModuleType:
+    file = path.resolve()
+    loader = SourceLoader(module_name, str(file))
+    specification = importlib.util.spec_from_file_location(module_name, file, loader=loader)
+    assert specification is not None
+    # Dataclasses look their module up while it runs.
+    module = sys.modules[module_name] = importlib.util.module_from_spec(specification)
+    # So that it can import its neighbours, as when it is run as a script.
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
+    try:
+        loader.exec_module(module)
+    except BaseException as error:
+        del sys.modules[module_name]
+        if isinstance(error, KeyboardInterrupt):
+            raise
+        raise InputError(f"{path} could not be imported. {type(error).__name__}: {error}") from error
+    return module
+
+
 def named_object(name: str) -> Any:
     """Runs the user's own Python file in `file.py:Name`, and returns that member."""
     path = learner_file(name)
@@ -39,18 +61,9 @@ def named_object(name: str) -> Any:
         raise InputError(f"{name}: write it as file.py:Name.")
     with naming(path):
         module_name = f"nashcheck_user_{hashlib.sha256(bytes(path.resolve()) + path.read_bytes()).hexdigest()[:12]}"
-    if module_name not in sys.modules:
-        specification = importlib.util.spec_from_file_location(module_name, path)
-        assert specification is not None and specification.loader is not None  # noqa: PT018
-        module = sys.modules[module_name] = importlib.util.module_from_spec(specification)
-        # So that it can import its neighbours, as when it is run as a script.
-        sys.path.append(str(path.resolve().parent))
-        try:
-            specification.loader.exec_module(module)
-        except (Exception, SystemExit) as error:
-            del sys.modules[module_name]
-            raise InputError(f"{path} could not be imported. {type(error).__name__}: {error}") from error
-    members, member = vars(sys.modules[module_name]), name.rpartition(":")[2]
+    with IMPORTING:
+        module = sys.modules.get(module_name) or _run_file(path, module_name)
+    members, member = vars(module), name.rpartition(":")[2]
     if member not in members:
         raise unknown(f"name in {path}", member, (key for key in members if not key.startswith("_")))
     return members[member]

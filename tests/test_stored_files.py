@@ -43,3 +43,8 @@ def test_sweeps():
     assert [(row["game"], row["seed"], row["verdict"]) for row in read_sweep(STORED / "sweep").rows] == [
         ("rps", 0, "converges")
     ]
+
+
+def test_sweeps_with_sources():
+    ((labels, result),) = read_sweep(STORED.parent / "format-2" / "sweep").cells
+    assert (labels["game"], result.verdict, list(result.sources)) == ("prisoners-dilemma", "converges", ["own.py"])

@@ -75,8 +75,8 @@ from .verify.studies.properties.falsification import Falsification as Falsificat
 from .verify.studies.properties.falsification import falsify as falsify
 from .verify.studies.running import Verification as Verification
 from .verify.studies.solving import solve as solve
+from .verify.studies.sweeps.folder import read_sweep as read_sweep
 from .verify.studies.sweeps.results import Sweep as Sweep
-from .verify.studies.sweeps.results import read_sweep as read_sweep
 from .verify.studies.sweeps.running import sweep as sweep
 from .verify.studies.symmetric import symmetric_equilibria as symmetric_equilibria
 from .verify.studies.tuning import Tuning as Tuning

@@ -22,7 +22,8 @@ from nashcheck.cli.options import (
     parse_settings,
 )
 from nashcheck.cli.output import Output, complain, progress_line
-from nashcheck.core.destinations import check_folder
+from nashcheck.core.destinations import check_folder, same_file
+from nashcheck.core.errors import InputError
 
 
 def falsify(
@@ -68,10 +69,19 @@ def sweep(
     force: Force = False,
 ) -> None:
     """Verify every learner on every game with every combination of parameters. Run it again to resume."""
-    with Output(json, report, force, [plan]) as output:
+    # Imported here, since it loads numba.
+    from nashcheck.verify.studies.sweeps.running import results_folder
+
+    folder = results_folder(plan, out)
+    if report and same_file(report, folder):
+        raise InputError(f"{report}: the report would replace the sweep's folder. Give each a name of its own.")
+    usual = folder / "report.html"
+    with Output(json, report or (usual if folder.is_dir() else None), force, [plan]) as output:
+        output.report_path = report or usual
         with _cell_counter() as progress:
-            result = nashcheck.sweep(plan, out=out, workers=workers, scheduler=scheduler, progress=progress)
-        output.report_path = report or result.folder / "report.html"
+            result = nashcheck.sweep(
+                plan, out=out, workers=workers, scheduler=scheduler, force=force, progress=progress
+            )
         output.finish(result)
 
 

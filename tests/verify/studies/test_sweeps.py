@@ -1,15 +1,19 @@
 import csv
+import importlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from nashcheck import InputError, load, read_sweep, save, sweep, verify
-from support import command
+from nashcheck import InputError, NotSavedWarning, load, read_sweep, save, sweep, verify
+from nashcheck.verify.studies.sweeps import folder as storage
+from support import ROOT, command
 
 PLAN = """
 games = ["rps", "=odd.json"]
@@ -38,6 +42,21 @@ class Steady:
     def update(self, payoffs):
         pass
 """
+IMPORTER = """
+import importlib, os, sys, time
+{top}
+
+class Fixed:
+    def __init__(self, start, n=0):
+        {inside}
+        self.x = [1 - helper.ACTION, helper.ACTION]
+
+    def policy(self):
+        return self.x
+
+    def update(self, payoffs):
+        pass
+"""
 
 
 @pytest.fixture
@@ -45,6 +64,40 @@ def plan(tmp_path):
     save(load("biased-pennies"), tmp_path / "=odd.json")
     (tmp_path / "plan.toml").write_text(PLAN)
     return tmp_path / "plan.toml"
+
+
+def local_cluster(**options):
+    from distributed import LocalCluster
+
+    return LocalCluster(host="127.0.0.1", dashboard_address="127.0.0.1:0", **options)
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def project(folder, top="", inside="", helper="helper.py", action=1):
+    """A learner that always plays the action which its helper names. Action 1 is the equilibrium."""
+    (folder / helper).parent.mkdir(parents=True, exist_ok=True)
+    (folder / helper).write_text(f"ACTION = {action}")
+    (folder / "own.py").write_text(IMPORTER.format(top=top, inside=inside))
+    (folder / "plan.toml").write_text(
+        'games = ["prisoners-dilemma"]\nlearners = ["own.py:Fixed"]\nseeds = 1\nsteps = 200\nparameters.n = [1, 2, 3]'
+    )
+    return folder / "plan.toml"
+
+
+def gaps(result):
+    return {row["nash_conv"] for row in result.rows}
+
+
+def cells_run(plan):
+    seen = []
+    sweep(plan, workers=1, progress=lambda done, total: seen.append(done))
+    return len(seen) - 1
 
 
 def fragile_plan(folder, modes):
@@ -56,10 +109,8 @@ def fragile_plan(folder, modes):
 
 
 def test_results_do_not_depend_on_the_workers_or_the_cluster(plan, tmp_path):
-    from distributed import LocalCluster
-
     alone, pooled = (sweep(plan, out=tmp_path / f"w{n}", workers=n) for n in (1, 2))
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+    with local_cluster(n_workers=2, threads_per_worker=1) as cluster:
         spread = sweep(plan, out=tmp_path / "dask", scheduler=cluster.scheduler_address)
         assert cluster.scheduler.n_tasks >= 6
     assert alone.rows == pooled.rows == spread.rows == read_sweep(tmp_path / "dask").rows
@@ -84,9 +135,7 @@ def test_a_killed_sweep_resumes(tmp_path):
     plan, cells = fragile_plan(tmp_path, ["fine", "wait"]), tmp_path / "plan-results" / "cells"
     line = [sys.executable, "-P", "-m", "nashcheck", "sweep", plan, "--workers", "1"]
     with subprocess.Popen(line, stderr=subprocess.DEVNULL) as process:
-        deadline = time.monotonic() + 120
-        while not list(cells.glob("*.json")) and time.monotonic() < deadline:
-            time.sleep(0.05)
+        eventually(lambda: list(cells.glob("*.json")))
         os.kill(process.pid, signal.SIGKILL)
     assert len(read_sweep(cells.parent).cells) == 1
     (tmp_path / "go").touch()
@@ -120,3 +169,110 @@ def test_bad_plans_are_refused(plan, old, new, message):
 def test_a_folder_of_other_files_is_left_alone(plan, tmp_path):
     with pytest.raises(InputError, match="holds other files"):
         sweep(plan, out=tmp_path)
+    (tmp_path / "cells").mkdir()
+    (tmp_path / "results.csv").write_text("mine")
+    with pytest.raises(InputError, match="not a sweep's table"):
+        sweep(plan, out=tmp_path)
+    assert sweep(plan, out=tmp_path, workers=1, force=True).holds
+
+
+@pytest.mark.parametrize(
+    ("top", "inside", "helper"),
+    [
+        ("import helper", "", "helper.py"),
+        ("from parts.deep import helper", "", "parts/deep/helper.py"),
+        ("sys.path.insert(0, os.path.dirname(__file__) + '/../lib'); import helper", "", "../lib/helper.py"),
+        ("", "import helper", "helper.py"),
+        ("", "helper = importlib.import_module('hel' + 'per')", "helper/__init__.py"),
+    ],
+)
+def test_an_edited_module_is_run_again(tmp_path, top, inside, helper):
+    (folder := tmp_path / "project").mkdir()
+    plan = project(folder, top, inside, helper)
+    assert gaps(sweep(plan, workers=1)) == {0}
+    (folder / "unrelated.py").touch()
+    assert cells_run(plan) == 0
+    (folder / helper).write_text("ACTION = 0")
+    assert 0 not in gaps(sweep(plan, workers=1)) | gaps(read_sweep(folder / "plan-results"))
+    (earlier,) = (folder / "plan-results" / "earlier").iterdir()
+    assert "converges," in earlier.read_text()
+
+
+def test_a_module_that_the_process_has_imported_is_neither_used_nor_disturbed(tmp_path, monkeypatch):
+    plan = project(tmp_path, "import notebook_helper as helper", helper="notebook_helper.py", action=0)
+    monkeypatch.syspath_prepend(tmp_path)
+    helper = importlib.import_module("notebook_helper")
+    (tmp_path / "notebook_helper.py").write_text("ACTION = 1")
+    assert gaps(sweep(plan, workers=1)) == {0}
+    assert sys.modules.pop("notebook_helper") is helper
+
+
+def test_learners_may_have_neighbours_of_the_same_name(tmp_path):
+    plan = project(tmp_path, "import helper")
+    project(tmp_path / "other", "import helper", action=0)
+    plan.write_text(plan.read_text().replace('["own', '["other/own.py:Fixed", "own'))
+    assert [row["nash_conv"] == 0 for row in sweep(plan, workers=1).rows] == [False] * 3 + [True] * 3
+    (tmp_path / "helper.py").write_text("ACTION = 1  # Edited.")
+    assert cells_run(plan) == 3
+
+
+def test_another_nashcheck_runs_every_cell_again(tmp_path, monkeypatch):
+    plan = project(tmp_path, "import helper")
+    sweep(plan, workers=1)
+    for module in ("plan", "running"):
+        monkeypatch.setattr(f"nashcheck.verify.studies.sweeps.{module}.OWN_CODE", "another")
+    assert cells_run(plan) == 3
+
+
+def test_a_cluster_is_waited_for_and_its_threads_load_the_learner_as_it_is(tmp_path, caplog):
+    plan = project(tmp_path, "time.sleep(0.2); import helper")
+    with local_cluster(n_workers=0, threads_per_worker=3) as cluster, ThreadPoolExecutor() as threads:
+        first = threads.submit(sweep, plan, scheduler=cluster.scheduler_address)
+        eventually(lambda: "no worker yet" in caplog.text or first.done())
+        cluster.scale(1)
+        assert gaps(first.result()) == {0}
+        (tmp_path / "helper.py").write_text("ACTION = 0")
+        assert 0 not in gaps(sweep(plan, scheduler=cluster.scheduler_address))
+
+
+def test_sweeps_that_share_a_folder_return_their_own_cells(tmp_path):
+    plans = [project(tmp_path / str(action), "import helper", action=action) for action in (1, 0)]
+    out, inner = tmp_path / "out", []
+
+    def interrupt(done, total):
+        if done == 1:
+            inner.append(sweep(plans[1], out=out, workers=1))
+
+    outer = sweep(plans[0], out=out, workers=1, progress=interrupt)
+    assert (len(outer.rows), len(inner[0].rows), gaps(outer), 0 in gaps(inner[0])) == (3, 3, {0}, False)
+    assert read_sweep(out).rows == outer.rows
+    assert any(table.read_text().count("converges-elsewhere") == 6 for table in (out / "earlier").iterdir())
+
+
+def test_a_folder_in_the_first_format_is_resumed_without_loss(tmp_path):
+    out = shutil.copytree(ROOT / "tests" / "stored" / "format-1" / "sweep", tmp_path / "out")
+    assert sweep(project(tmp_path, "import helper"), out=out, workers=1).holds
+    assert ",rps," in next((out / "earlier").iterdir()).read_text()
+
+
+def test_results_are_returned_when_the_disk_fills(tmp_path, monkeypatch):
+    def full(path, text):
+        raise InputError("No space left")
+
+    plan = project(tmp_path, "import helper")
+    with pytest.warns(NotSavedWarning):
+        result = sweep(plan, workers=1, progress=lambda *_: monkeypatch.setattr(storage, "write_text", full))
+    assert len(result.rows) == 3
+
+
+def test_workers_do_not_outlive_a_killed_sweep(tmp_path):
+    line = [sys.executable, "-P", "-m", "nashcheck", "sweep", fragile_plan(tmp_path, ["fine", "wait"]), "--workers=2"]
+    with subprocess.Popen(line, stderr=subprocess.PIPE) as process:
+        try:
+            eventually(lambda: list(tmp_path.glob("plan-results/cells/*.json")))
+            process.kill()
+            # Every worker holds this pipe open for as long as it lives.
+            process.communicate(timeout=60)
+        finally:
+            (tmp_path / "go").touch()
+    assert process.returncode == -signal.SIGKILL

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import secrets
 import tomllib
 from dataclasses import dataclass
 from itertools import product
@@ -15,10 +16,11 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.game_json import game_to_json
 from nashcheck.games.formats.json_text import FORMAT, Schema, validated
 from nashcheck.games.loading import load
-from nashcheck.learners.finding import find_learner, learner_file
+from nashcheck.learners.finding import learner_file
 from nashcheck.learners.interface import Feedback, Options
 from nashcheck.learners.simulation import MOST_STEPS
 from nashcheck.verify.convergence.plan import seed_list
+from nashcheck.verify.studies.sweeps.code import OWN_CODE, Sources, learner_code
 
 MOST_CELLS = 100_000
 
@@ -47,11 +49,14 @@ class Cell:
     learner: str
     options: Options
     judging: dict[str, Any]  # The keywords of `Plan.of`.
+    sweep: str  # Differs for each call of `sweep`, so that a worker loads the learner afresh.
+    own_code: str
+    sources: Sources  # What the learner imports as it loads.
 
 
 def read_plan(path: PathLike) -> tuple[str, list[Cell]]:
     """The title and the cells. Paths in the file are relative to it."""
-    folder = Path(path).resolve().parent
+    folder, sweep = Path(path).resolve().parent, secrets.token_hex(8)
     with naming(path):
         try:
             plan = validated(_Plan, tomllib.loads(read_text(path)))
@@ -59,7 +64,8 @@ def read_plan(path: PathLike) -> tuple[str, list[Cell]]:
             raise InputError(f"not valid TOML: {error}.") from None
         games = {name: load(folder / name if Path(name).suffix else name) for name in plan.games}
         located = {name: str(folder / name) if learner_file(name) else name for name in plan.learners}
-        names = {name: find_learner(learner).parameter_names for name, learner in located.items()}
+        codes = {name: learner_code(learner, sweep) for name, learner in located.items()}
+        names = {name: code.learner.parameter_names for name, code in codes.items()}
         grid = {
             key: list(dict.fromkeys(map(str, v if isinstance(v, list) else [v])))
             for key, v in (plan.parameters or {}).items()
@@ -76,18 +82,21 @@ def read_plan(path: PathLike) -> tuple[str, list[Cell]]:
             "steps": None if plan.steps is None else whole_number("steps", plan.steps, 1, MOST_STEPS),
         }
 
-    digests = {name: _digest(game_to_json(game)) for name, game in games.items()}
+    digests = {name: digest(game_to_json(game)) for name, game in games.items()}
     cells, judging = [], {name: shared[name] for name in ("steps", "seeds", "tolerance", "target")}
     for name, learner in located.items():
-        code = file.read_bytes() if (file := learner_file(learner)) else b""
+        sources = codes[name].sources
+        code = digest([OWN_CODE, sorted(map(str, sources.values()))])
         for values, (label, game) in product(product(*grids[name].values()), games.items()):
             settings = dict(zip(grids[name], values, strict=True))
-            key = _digest([name, code, digests[label], sorted(settings.items()), sorted(shared.items())])
+            key = digest([name, code, digests[label], sorted(settings.items()), sorted(shared.items())])
             labels = {"learner": name, "game": label, **settings}
             options = Options(settings, cast(Feedback | None, plan.feedback), plan.one_population)
-            cells.append(Cell(key, labels, game, learner, options, judging))
+            cells.append(
+                Cell(key, labels, game, learner, options, judging, sweep=sweep, own_code=OWN_CODE, sources=sources)
+            )
     return plan.title or Path(path).stem, cells
 
 
-def _digest(value: object) -> str:
+def digest(value: object) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:24]

@@ -1,35 +1,26 @@
 """The `sweep` command."""
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+import threading
+from collections.abc import Callable
+from contextlib import closing
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
-import joblib
-from joblib.externals.loky.process_executor import TerminatedWorkerError
-
+from nashcheck.core.destinations import keeping
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike
 from nashcheck.core.numbers import whole_number
-from nashcheck.learners.finding import find_learner
+from nashcheck.games.base import AnyGame
 from nashcheck.verify.convergence.plan import Plan
 from nashcheck.verify.studies.running import Bench
+from nashcheck.verify.studies.sweeps.code import OWN_CODE, learner_code
+from nashcheck.verify.studies.sweeps.folder import prepare_folder, resume, save_cell, save_summary
 from nashcheck.verify.studies.sweeps.plan import Cell, read_plan
-from nashcheck.verify.studies.sweeps.results import (
-    CellResult,
-    Sweep,
-    load_cell,
-    read_sweep,
-    save_cell,
-    save_index,
-    save_table,
-)
+from nashcheck.verify.studies.sweeps.results import CellResult, Sweep
+from nashcheck.verify.studies.sweeps.workers import spread
 
 _COLUMNS = ("seed", "verdict", "basis", "bound", "nash_conv", "average_nash_conv", "tail_peak", "distance", "reason")
-# Each worker solves a game once, not once for each cell.
-_bench = lru_cache(maxsize=32)(Bench)
 
 
 def sweep(
@@ -38,11 +29,13 @@ def sweep(
     out: PathLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    force: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Sweep:
     """Runs `verify` on every learner, game and combination of parameters in a TOML file.
 
-    Each cell is saved as it ends, so a second call does only what is missing or failed.
+    Each cell is saved as it ends, so a second call does only what is missing, what failed, and what depends on a
+    game or on code that has changed. If saving fails, the result is returned with a `NotSavedWarning`.
 
     Parameters
     ----------
@@ -53,7 +46,9 @@ def sweep(
     workers
         How many processes; by default, one for each core.
     scheduler
-        The address of a dask cluster.
+        The address of a dask cluster. If it has no worker yet, the sweep waits for one.
+    force
+        Lets it use a folder that holds other files, and replace a `results.csv` or `sweep.json` among them.
     progress
         Is told how many cells are done, and of how many.
 
@@ -69,76 +64,67 @@ def sweep(
     ['converges', 'converges']
     """
     title, cells = read_plan(plan)
-    folder = Path(out) if out else Path(plan).with_name(f"{Path(plan).stem}-results")
-    jobs = -1 if workers is None else whole_number("workers", workers, 1, 10_000)
-    save_index(folder, title, [(cell.key, cell.labels) for cell in cells])
-    saved = ((cell, load_cell(folder, cell.key)) for cell in cells)
-    waiting = {cell.key: cell for cell, result in saved if result is None or result.verdict == "error"}
+    folder = results_folder(plan, out)
+    workers = None if workers is None else whole_number("workers", workers, 1, 10_000)
+    prepare_folder(folder, [plan, *{cell.game.source for cell in cells}], force)
+    results, unsaved = resume(folder, title, cells), []
+    waiting = {cell.key: cell for cell in cells if cell.key not in results}
 
     def report() -> None:
         if progress:
             progress(len(cells) - len(waiting), len(cells))
 
     report()
-    with _backend(scheduler):
-        for key, result in _results(list(waiting.values()), jobs):
-            save_cell(folder, key, result)
-            del waiting[key]
+    with closing(spread(_run, list(waiting.values()), workers, scheduler)) as ended:
+        for cell, result in ended:
+            results[cell.key] = result or _failure("the process that ran this cell died")
+            del waiting[cell.key]
+            try:
+                save_cell(folder, cell.key, results[cell.key])
+            except InputError:
+                unsaved.append(cell.key)
             report()
-    finished = read_sweep(folder)
-    save_table(finished)
+    finished = Sweep(title, folder, [(cell.labels, results[cell.key]) for cell in cells])
+    with keeping(finished):
+        save_summary(finished, cells)
+        for key in unsaved:
+            save_cell(folder, key, results[key])
     return finished
 
 
-@contextmanager
-def _backend(scheduler: str | None) -> Iterator[None]:
-    if scheduler is None:
-        yield
-        return
-    try:
-        from distributed import Client
-
-        client = Client(scheduler, timeout=10)
-    except ImportError:
-        raise InputError('a scheduler needs the dask extra. In the checkout, run: pip install ".[dask]"') from None
-    except (OSError, ValueError) as error:
-        raise InputError(f"no dask scheduler answers at {scheduler} ({error}). Check the address.") from None
-    with client, joblib.parallel_config(backend="dask"):
-        yield
+def results_folder(plan: PathLike, out: PathLike | None) -> Path:
+    return Path(out) if out else Path(plan).parent / f"{Path(plan).stem}-results"
 
 
-def _results(cells: Sequence[Cell], jobs: int) -> Iterator[tuple[str, CellResult]]:
-    done = set()
-    try:
-        parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
-        for key, result in parallel(map(joblib.delayed(_run), cells)):
-            done.add(key)
-            yield key, result
-    except Exception as error:
-        if not isinstance(error, TerminatedWorkerError) and type(error).__name__ != "KilledWorker":
-            raise
-        # A cell that kills its process takes the pool with it. Halving finds that cell and runs the others.
-        rest = [cell for cell in cells if cell.key not in done]
-        if len(cells) == 1:
-            yield cells[0].key, _failure("the process that ran this cell died")
-        else:
-            yield from _results(rest[: len(rest) // 2], jobs)
-            yield from _results(rest[len(rest) // 2 :], jobs)
+@lru_cache(maxsize=32)
+def _bench(game: AnyGame, thread: int) -> Bench:
+    """Each thread of a worker solves a game once, not once for each cell."""
+    return Bench(game)
 
 
 def _failure(reason: str) -> CellResult:
     return CellResult(verdict="error", reason=reason, runs=[], version=version("nashcheck"))
 
 
-def _run(cell: Cell) -> tuple[str, CellResult]:
+def _run(cell: Cell) -> CellResult:
+    if cell.own_code != OWN_CODE:
+        return _failure("the worker has another version of nashcheck. Install the same one, and restart both")
     try:
-        with redirect_stdout(sys.stderr):
-            plan = Plan.of(find_learner(cell.learner).prepare(cell.game, cell.options), **cell.judging)
-            found = _bench(cell.game).observe(plan)
-    except Exception as error:
-        return cell.key, _failure(str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}")
-    runs = [{name: getattr(run, name) for name in _COLUMNS} for run in found.runs]
+        code = learner_code(cell.learner, cell.sweep)
+        if any(cell.sources.get(path, digest) != digest for path, digest in code.sources.items()):
+            return _failure("the learner's files are not those with which the sweep began. Run it again")
+        with code.active():
+            plan = Plan.of(code.learner.prepare(cell.game, cell.options), **cell.judging)
+            found = _bench(cell.game, threading.get_ident()).observe(plan)
+    except (Exception, SystemExit) as error:
+        return _failure(str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}")
     result = CellResult(
-        verdict=found.verdict, reason=found.reason, steps=found.steps, runs=runs, version=version("nashcheck")
+        verdict=found.verdict,
+        reason=found.reason,
+        steps=found.steps,
+        runs=[{name: getattr(run, name) for name in _COLUMNS} for run in found.runs],
+        version=version("nashcheck"),
+        sources=code.sources,
     )
-    return cell.key, result
+    # As it will be read back, so that a resumed sweep gives the same rows.
+    return CellResult.model_validate_json(result.model_dump_json())
