@@ -2,32 +2,43 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Literal, TypeAlias
 
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import exact_at
 
+# A factor, where 1 means total reward; "average"; or None, for total reward where that is defined and else the average.
+Discount: TypeAlias = Fraction | Literal["average"] | None
+
 
 @dataclass(frozen=True)
 class Criterion:
-    """Under either criterion, a policy's values solve ρ + h(s) = reward + γ E[h(next)], with h = 0 in one state.
+    """Average, discounted or total reward. A policy's values solve ρ + h(s) = reward + γ E[h(next)].
 
-    The payoff from s is then `horizon` × ρ, and h(s) more unless the criterion `averages`.
+    With h = 0 in one state, the payoff from s is `horizon` × ρ, and h(s) more unless the criterion `averages`. Where it
+    `totals`, ρ is 0 and h is 0 in every terminal state.
     """
 
     gamma: Fraction
     averages: bool
 
     @property
+    def totals(self) -> bool:
+        return self.gamma == 1 and not self.averages
+
+    @property
     def horizon(self) -> Fraction:
-        """The payoff of a reward of 1 at every step."""
-        return Fraction(1) if self.averages else 1 / (1 - self.gamma)
+        """The weight of ρ in a payoff."""
+        return Fraction(1) if self.gamma == 1 else 1 / (1 - self.gamma)
 
     def __str__(self) -> str:
-        return "average reward" if self.averages else f"discount {self.gamma}"
+        return "average reward" if self.averages else "total reward" if self.totals else f"discount {self.gamma}"
 
 
-def read_discount(discount: object) -> Fraction | None:
+def read_discount(discount: object) -> Discount:
+    if isinstance(discount, str) and discount.strip().lower() == "average":
+        return "average"
     factor = None if discount is None else exact_at("discount", discount)
-    if factor is not None and not 0 <= factor < 1:
-        raise InputError(f"discount is {discount}. Give a number from 0 to below 1, or none for average rewards.")
+    if factor is not None and not 0 <= factor <= 1:
+        raise InputError(f"discount is {discount}. Give a number from 0 to 1, where 1 is total reward, or average.")
     return factor

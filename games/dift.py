@@ -10,7 +10,8 @@ from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import exact_at
 from nashcheck.games.criterion import read_discount
 from nashcheck.games.layout import Strategy
-from nashcheck.games.stochastic import Outcome, State, StochasticGame
+from nashcheck.games.states import Outcome, State
+from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.unichain import structure_of
 
 START = "start"

@@ -1,10 +1,10 @@
-"""Stochastic games, with exact rewards and sparse transitions."""
+"""Stochastic games."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,54 +13,23 @@ from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import distribution
 from nashcheck.games.base import Model
 from nashcheck.games.criterion import Criterion, read_discount
+from nashcheck.games.episodes import terminal_states, total_reward_obstacle
 from nashcheck.games.layout import DecisionPoint, Layout, Policy, Strategy
 from nashcheck.games.names import action_names, names, player_names, refuse_repeats
 from nashcheck.games.normal_form import Game, read_profile
+from nashcheck.games.states import Outcome, State, checked_outcomes, refuse_many_states, terminal_state
 
-
-class Outcome(NamedTuple):
-    next: int
-    probability: Fraction
-    rewards: tuple[Fraction, ...]
-
-
-@dataclass(frozen=True)
-class State:
-    """`outcomes` has an entry for each joint action, with the last player's action changing fastest."""
-
-    name: str
-    actions: tuple[tuple[str, ...], ...]
-    outcomes: tuple[tuple[Outcome, ...], ...]
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(map(len, self.actions))
-
-    @cached_property
-    def expected_rewards(self) -> tuple[tuple[Fraction, ...], ...]:
-        """For each joint action, what each player expects."""
-        return tuple(map(_expected_rewards, self.outcomes))
-
-
-def _expected_rewards(outcomes: tuple[Outcome, ...]) -> tuple[Fraction, ...]:
-    first = outcomes[0].rewards
-    if all(outcome.rewards == first for outcome in outcomes):
-        return first
-    return tuple(sum((o.probability * o.rewards[k] for o in outcomes), Fraction(0)) for k in range(len(first)))
-
-
-def checked_outcomes(place: str, listed: Sequence[tuple[int, object, tuple[Fraction, ...]]]) -> tuple[Outcome, ...]:
-    """The outcomes of one joint action from (next state, probability, rewards), without those that cannot happen."""
-    chances = distribution(place, [chance for _, chance, _ in listed])
-    return tuple(Outcome(to, p, rewards) for (to, _, rewards), p in zip(listed, chances, strict=True) if p)
+_TOTAL_NOTE = "Play can end, so the game is judged by total reward. For average rewards, give the discount as average."
 
 
 @dataclass(frozen=True, repr=False)
 class StochasticGame(Model[Policy]):
-    """An immutable game that starts in its first state. One player makes it a Markov decision process.
+    """An immutable game with states. One player makes it a Markov decision process.
 
-    Payoffs are long-run average rewards or, with a `discount`, expected discounted sums. Build one with `from_arrays`,
-    `load` or `dift_game`, which check their input.
+    With a `discount` below 1, payoffs are expected discounted sums, and with 1 total rewards. Without one they are
+    total rewards if play can end and those are defined, and else long-run averages; `averaged` insists on averages.
+    `start` has the chance of each state in which play can begin, by its index. Build a game with `from_arrays`, `load`
+    or `dift_game`, which check their input.
     """
 
     form = "stochastic"
@@ -73,6 +42,37 @@ class StochasticGame(Model[Policy]):
     source_options: tuple[str, ...] = field(default=(), compare=False)
     # Policies of the first player, a strategy for each state, that reports set beside an equilibrium.
     baselines: Mapping[str, Sequence[Strategy]] = field(default_factory=dict, compare=False)
+    start: tuple[tuple[int, Fraction], ...] = ((0, Fraction(1)),)
+    averaged: bool = False
+    # Under a horizon: the game without it, and its state for each of these but the last.
+    timeless: "tuple[StochasticGame, tuple[int, ...]] | None" = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        refuse_many_states(len(self.states))
+        if self.discount == 1 and (obstacle := total_reward_obstacle(self.states, self.players)):
+            raise InputError(f"total reward is not defined: {obstacle}. Give a discount below 1, or a horizon.")
+        can_end = self.discount is None and 0 < len(self.terminals) < len(self.states)
+        if not can_end or total_reward_obstacle(self.states, self.players):
+            vars(self).update(averaged=False)
+        elif not self.averaged:
+            vars(self).update(discount=Fraction(1), notes=(*self.notes, _TOTAL_NOTE))
+
+    @classmethod
+    def of(cls, states: Iterable[State], players: Iterable[str], discount: object, **more: Any) -> Self:
+        """From checked states, with the discount as a user gives it, and a `start` as a name or chances by name."""
+        listed, factor = tuple(states), read_discount(discount)
+        if (start := more.pop("start", None)) is not None:
+            chances = start if isinstance(start, Mapping) else {start: 1}
+            index = {state.name: s for s, state in enumerate(listed)}
+            for name in (name for name in chances if str(name) not in index):
+                raise unknown("state in start", name, index)
+            pairs = zip(
+                (index[str(name)] for name in chances), distribution("start", list(chances.values())), strict=True
+            )
+            more["start"] = tuple(sorted((s, chance) for s, chance in pairs if chance))
+        return cls(
+            listed, tuple(players), None if factor == "average" else factor, averaged=factor == "average", **more
+        )
 
     @classmethod
     def from_arrays(
@@ -81,6 +81,8 @@ class StochasticGame(Model[Policy]):
         transitions: Any,
         *,
         discount: object = None,
+        start: object = None,
+        terminal: Iterable[object] = (),
         players: Iterable[object] | None = None,
         states: Iterable[object] | None = None,
         actions: Sequence[Sequence[Iterable[object]]] | None = None,
@@ -95,7 +97,11 @@ class StochasticGame(Model[Policy]):
         transitions
             `transitions[s][a1, ..., aK, next state]`.
         discount
-            From 0 to below 1, or None for average rewards.
+            From 0 to 1, where 1 means total reward, or "average". By default it is total reward if play can end.
+        start
+            A state's name, or a chance for each state as a list or by name. By default, the first state.
+        terminal
+            The names of states in which play ends, whatever their arrays say.
         players, states, actions, title
             Names; `actions[s][player]` lists a player's in one state.
 
@@ -133,7 +139,15 @@ class StochasticGame(Model[Policy]):
             for row_names in own:
                 refuse_repeats(f"actions[{s}]", row_names)
             built.append(State(label, own, tuple(outcomes)))
-        return cls(tuple(built), player_names(players, len(built[0].actions)), read_discount(discount), str(title))
+        for name in map(str, terminal):
+            if name not in labels:
+                raise unknown("terminal state", name, labels)
+            built[labels.index(name)] = terminal_state(name, labels.index(name), count)
+        if is_list(start):
+            if len(start) != len(labels):
+                raise InputError(f"start has {len(start)} chances for {len(labels)} states. Give one for each state.")
+            start = dict(zip(labels, start, strict=True))
+        return cls.of(built, player_names(players, count), discount, start=start, title=str(title))
 
     @classmethod
     def repeated(cls, game: Game) -> "StochasticGame":
@@ -145,8 +159,28 @@ class StochasticGame(Model[Policy]):
 
     def with_discount(self, discount: object) -> "StochasticGame":
         factor = read_discount(discount)
-        source = None if factor is None else self.source
-        return replace(self, discount=factor, source=source, source_options=("--discount", str(factor)))
+        return replace(
+            self,
+            discount=None if factor == "average" else factor,
+            averaged=factor == "average",
+            notes=self.own_notes,
+            source=None if factor is None else self.source,
+            source_options=(*self.source_options, "--discount", str(factor)),
+        )
+
+    @property
+    def own_notes(self) -> tuple[str, ...]:
+        """Those that do not depend on the criterion."""
+        return tuple(note for note in self.notes if note != _TOTAL_NOTE)
+
+    @cached_property
+    def terminals(self) -> frozenset[int]:
+        """The states in which play has ended: it never leaves them, and nobody is paid."""
+        return terminal_states(self.states)
+
+    def from_start(self, by_state: Sequence[Fraction | float]) -> Fraction | float:
+        """The mean over the start distribution."""
+        return sum(chance * by_state[s] for s, chance in self.start)
 
     @cached_property
     def criterion(self) -> Criterion:
@@ -172,7 +206,15 @@ class StochasticGame(Model[Policy]):
         return tuple((min(column), max(column)) for column in columns)
 
     def profile(self, policy: object) -> Policy:
-        """An exact policy from profiles by state name. States where nobody has a choice may be left out."""
+        """An exact policy from profiles by state name. States where no choice matters may be left out."""
+        if self.timeless and not (
+            isinstance(policy, Mapping) and any(state.name in policy for state in self.states[:-1])
+        ):
+            game, origins = self.timeless
+            stationary = game.profile(policy)
+            policy = {
+                state.name: stationary[game.states[s].name] for state, s in zip(self.states, origins, strict=False)
+            }
         if is_list(policy) and len(self.states) == 1:
             policy = {self.states[0].name: policy}
         if not isinstance(policy, Mapping):
@@ -182,10 +224,10 @@ class StochasticGame(Model[Policy]):
             if name not in known:
                 raise unknown("state in the profile", name, known)
         exact = {}
-        for state in self.states:
-            if state.name not in policy and max(state.shape) > 1:
+        for s, state in enumerate(self.states):
+            if state.name not in policy and max(state.shape) > 1 and s not in self.terminals:
                 raise InputError(f"profile: the state {quoted(state.name)} is missing. Give its probabilities.")
-            rows = policy.get(state.name, [[1]] * len(self.players))
+            rows = policy.get(state.name, [[1] + [0] * (count - 1) for count in state.shape])
             exact[state.name] = read_profile(f"profile[{state.name!r}]", rows, self.players, state.shape)
         return exact
 

@@ -7,10 +7,10 @@ from itertools import product
 import numpy as np
 
 from nashcheck.core.errors import InputError
-from nashcheck.games.criterion import read_discount
 from nashcheck.games.dift import dift_game
 from nashcheck.games.names import action_names, player_names
-from nashcheck.games.stochastic import Outcome, State, StochasticGame
+from nashcheck.games.states import Outcome, State, refuse_many_states
+from nashcheck.games.stochastic import StochasticGame
 
 
 def random_unichain(
@@ -51,6 +51,7 @@ def random_unichain(
     """
     if min(states, successors, *shape) < 1 or (zero_sum and len(shape) != 2):
         raise InputError("states, successors and the numbers of actions must be positive; zero-sum needs two players.")
+    refuse_many_states(states)
     random, count = np.random.default_rng(seed), min(successors, states)
 
     def outcomes() -> tuple[Outcome, ...]:
@@ -64,7 +65,7 @@ def random_unichain(
     actions = action_names("actions", None, shape)
     built = tuple(State(f"s{s}", actions, tuple(outcomes() for _ in np.ndindex(*shape))) for s in range(states))
     title = f"Random unichain game (seed {seed})"
-    return StochasticGame(built, player_names(None, len(shape)), read_discount(discount), title)
+    return StochasticGame.of(built, player_names(None, len(shape)), discount, title=title)
 
 
 def big_match() -> StochasticGame:

@@ -13,7 +13,8 @@ from nashcheck.core.numbers import exact, exact_text
 from nashcheck.games.criterion import read_discount
 from nashcheck.games.formats.json_text import FORMAT, Schema, number_to_json, validated
 from nashcheck.games.names import player_names, refuse_repeats
-from nashcheck.games.stochastic import State, StochasticGame, checked_outcomes
+from nashcheck.games.states import State, checked_outcomes
+from nashcheck.games.stochastic import StochasticGame
 
 
 class _Stochastic(Schema):

@@ -7,3 +7,5 @@ PAYOFFS = 10_000_000
 DIGITS = 1_000
 # Exact equilibria have far longer numbers than the games that they solve.
 ANSWER_DIGITS = 200_000
+# A sparse game of this many states still fits in a few gigabytes.
+STATES = 100_000

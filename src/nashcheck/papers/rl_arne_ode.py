@@ -21,7 +21,8 @@ from nashcheck.core.watch import Watch
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Policy
 from nashcheck.games.loading import chain_structure, load_stochastic_game
-from nashcheck.games.stochastic import Outcome, StochasticGame
+from nashcheck.games.states import Outcome
+from nashcheck.games.stochastic import StochasticGame
 from nashcheck.learners.interface import Options
 from nashcheck.learners.model_free import ModelFree
 from nashcheck.learners.stochastic_learners import RlArne, RlArneOwnTd

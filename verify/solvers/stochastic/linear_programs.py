@@ -12,7 +12,8 @@ from nashcheck.core.numbers import decimal_text, whole_number
 from nashcheck.games.formats.profile import load_profile
 from nashcheck.games.layout import Strategy
 from nashcheck.games.loading import GameLike, load, load_stochastic_game
-from nashcheck.games.stochastic import State, StochasticGame
+from nashcheck.games.states import State
+from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.stochastic_arrays import StochasticArrays
 from nashcheck.verify.certificates.decision_process import fraction, moves_against, optimise
 from nashcheck.verify.solvers.highs import TIGHT, solved

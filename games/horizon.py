@@ -1,0 +1,41 @@
+"""A game that is cut off after a number of steps."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+from nashcheck.core.numbers import whole_number
+from nashcheck.games.states import State, refuse_many_states, terminal_state
+from nashcheck.games.stochastic import StochasticGame
+
+
+def with_horizon(game: StochasticGame, horizon: object) -> StochasticGame:
+    """The best action depends on the time that is left, so each state that play can reach at step t becomes `name@t`.
+
+    Rewards are summed, with the game's discount if it has one. A policy of the original game is still accepted.
+    """
+    steps = whole_number("horizon", horizon, 1, 10**9)
+    # The list grows while it is walked. The terminal state will come last, once the count is known.
+    timed = [(s, 0) for s, _ in game.start]
+    index, states = {pair: i for i, pair in enumerate(timed)}, []
+    for s, t in timed:
+        for row in game.states[s].outcomes if t + 1 < steps else ():
+            for later in ((outcome.next, t + 1) for outcome in row if outcome.next not in game.terminals):
+                if later not in index:
+                    index[later] = len(timed)
+                    timed.append(later)
+        refuse_many_states(len(timed))
+    for s, t in timed:
+        state = game.states[s]
+        rows = (tuple(o._replace(next=index.get((o.next, t + 1), len(timed))) for o in row) for row in state.outcomes)
+        states.append(State(f"{state.name}@{t}", state.actions, tuple(rows)))
+    return replace(
+        game,
+        states=(*states, terminal_state("end", len(timed), len(game.players))),
+        discount=Fraction(1) if game.discount is None else game.discount,
+        averaged=False,
+        start=tuple((i, chance) for i, (_, chance) in enumerate(game.start)),
+        notes=(*game.own_notes, f"Play ends after {steps:,} steps; the state s at step t, from 0, is named s@t."),
+        source_options=(*game.source_options, "--horizon", str(steps)),
+        baselines={},
+        timeless=(game, tuple(s for s, _ in timed)),
+    )

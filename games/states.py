@@ -1,0 +1,57 @@
+"""The states of a stochastic game, with exact rewards and sparse transitions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+from nashcheck.core import limits
+from nashcheck.core.errors import InputError
+from nashcheck.core.numbers import distribution
+
+
+class Outcome(NamedTuple):
+    next: int
+    probability: Fraction
+    rewards: tuple[Fraction, ...]
+
+
+@dataclass(frozen=True)
+class State:
+    """`outcomes` has an entry for each joint action, with the last player's action changing fastest."""
+
+    name: str
+    actions: tuple[tuple[str, ...], ...]
+    outcomes: tuple[tuple[Outcome, ...], ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.actions))
+
+    @cached_property
+    def expected_rewards(self) -> tuple[tuple[Fraction, ...], ...]:
+        """For each joint action, what each player expects."""
+        return tuple(map(_expected_rewards, self.outcomes))
+
+
+def _expected_rewards(outcomes: tuple[Outcome, ...]) -> tuple[Fraction, ...]:
+    first = outcomes[0].rewards
+    if all(outcome.rewards == first for outcome in outcomes):
+        return first
+    return tuple(sum((o.probability * o.rewards[k] for o in outcomes), Fraction(0)) for k in range(len(first)))
+
+
+def checked_outcomes(place: str, listed: Sequence[tuple[int, object, tuple[Fraction, ...]]]) -> tuple[Outcome, ...]:
+    """The outcomes of one joint action from (next state, probability, rewards), without those that cannot happen."""
+    chances = distribution(place, [chance for _, chance, _ in listed])
+    return tuple(Outcome(to, p, rewards) for (to, _, rewards), p in zip(listed, chances, strict=True) if p)
+
+
+def terminal_state(name: str, index: int, players: int) -> State:
+    return State(name, (("wait",),) * players, ((Outcome(index, Fraction(1), (Fraction(0),) * players),),))
+
+
+def refuse_many_states(count: int) -> None:
+    if count > limits.STATES:
+        raise InputError(f"the game is past the limit of {limits.STATES:,} states. Use a smaller game.")
