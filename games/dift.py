@@ -8,7 +8,6 @@ from typing import Any
 from nashcheck.core.arrays import is_list, refuse_oversize
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import exact_at
-from nashcheck.games.criterion import read_discount
 from nashcheck.games.layout import Strategy
 from nashcheck.games.states import Outcome, State
 from nashcheck.games.stochastic import StochasticGame
@@ -120,8 +119,8 @@ def dift_game(
         for node, onward in flow.onward.items()
     ]
     states.append(free_move(START, flow.entries))
-    players, factor = ("defender", "attacker"), read_discount(discount)
-    game = StochasticGame(tuple(states), players, factor, title, tuple(flow.notes), baselines=baseline_defences(states))
+    players, baselines = ("defender", "attacker"), baseline_defences(states)
+    game = StochasticGame.of(states, players, discount, title=title, notes=tuple(flow.notes), baselines=baselines)
     if game.criterion.averages and (closed_sets := structure_of(game).closed_sets):
         loop = next(names for names in closed_sets if START not in names)
         raise InputError(

@@ -29,7 +29,7 @@ def _sources(states: Sequence[State]) -> list[list[tuple[int, int]]]:
 
 
 def endless_moves(states: Sequence[State], terminals: frozenset[int]) -> dict[int, set[int]]:
-    """By state, the joint actions after which the players can surely keep play going for ever. Empty if it always ends."""
+    """By state, the joint actions with which the players can surely go on for ever. Empty if play always ends."""
     moves = {s: set(range(len(state.outcomes))) for s, state in enumerate(states) if s not in terminals}
     sources, ending = _sources(states), list(terminals)
     for gone in ending:

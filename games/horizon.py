@@ -3,16 +3,21 @@
 from dataclasses import replace
 from fractions import Fraction
 
+from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import whole_number
+from nashcheck.games.criterion import read_discount
 from nashcheck.games.states import State, refuse_many_states, terminal_state
 from nashcheck.games.stochastic import StochasticGame
 
 
-def with_horizon(game: StochasticGame, horizon: object) -> StochasticGame:
+def with_horizon(game: StochasticGame, horizon: object, discount: object = None) -> StochasticGame:
     """The best action depends on the time that is left, so each state that play can reach at step t becomes `name@t`.
 
-    Rewards are summed, with the game's discount if it has one. A policy of the original game is still accepted.
+    Rewards are summed, with `discount`, or else the game's own if it has one. A policy of the original game is still
+    accepted.
     """
+    if read_discount(discount) == "average":
+        raise InputError("under a horizon every policy has average reward 0. Leave out the discount, or give a factor.")
     steps = whole_number("horizon", horizon, 1, 10**9)
     # The list grows while it is walked. The terminal state will come last, once the count is known.
     timed = [(s, 0) for s, _ in game.start]
@@ -28,7 +33,7 @@ def with_horizon(game: StochasticGame, horizon: object) -> StochasticGame:
         state = game.states[s]
         rows = (tuple(o._replace(next=index.get((o.next, t + 1), len(timed))) for o in row) for row in state.outcomes)
         states.append(State(f"{state.name}@{t}", state.actions, tuple(rows)))
-    return replace(
+    timed_game = replace(
         game,
         states=(*states, terminal_state("end", len(timed), len(game.players))),
         discount=Fraction(1) if game.discount is None else game.discount,
@@ -39,3 +44,4 @@ def with_horizon(game: StochasticGame, horizon: object) -> StochasticGame:
         baselines={},
         timeless=(game, tuple(s for s, _ in timed)),
     )
+    return timed_game if discount is None else timed_game.with_discount(discount)

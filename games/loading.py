@@ -14,6 +14,7 @@ from nashcheck.games.formats.game_json import game_from_json, game_to_json
 from nashcheck.games.formats.json_text import dump_json, parse_json
 from nashcheck.games.formats.nfg import nfg_text, parse_nfg
 from nashcheck.games.formats.table import read_table
+from nashcheck.games.horizon import with_horizon
 from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.unichain import ChainStructure, structure_of
@@ -28,7 +29,7 @@ _SAVED_GAME = FileKind(
 )
 
 
-def load(game: GameLike, *, discount: object = None) -> AnyGame:
+def load(game: GameLike, *, discount: object = None, horizon: object = None) -> AnyGame:
     """Reads a game from a file, or from the catalogue.
 
     Parameters
@@ -36,7 +37,9 @@ def load(game: GameLike, *, discount: object = None) -> AnyGame:
     game
         A .json, .nfg, .csv, .tsv, .txt, .xlsx or .mat file, a name from `list`, or a game, which is returned as it is.
     discount
-        Replaces a stochastic game's own criterion.
+        Replaces a stochastic game's own criterion: a factor, 1 for total reward, or "average".
+    horizon
+        Ends play after this many steps. A matrix game is repeated that often.
 
     Returns
     -------
@@ -47,6 +50,8 @@ def load(game: GameLike, *, discount: object = None) -> AnyGame:
     >>> load("rps")
     <Game 'Rock-paper-scissors', 3x3>
     """
+    if horizon is not None:
+        return with_horizon(load_stochastic_game(game), horizon, discount)
     if discount is not None:
         loaded = load(game)
         if not isinstance(loaded, StochasticGame):

@@ -10,7 +10,7 @@ import numpy as np
 
 from nashcheck.core.arrays import exact_array, is_list
 from nashcheck.core.errors import InputError, quoted, unknown
-from nashcheck.core.numbers import distribution
+from nashcheck.core.numbers import Extended, distribution
 from nashcheck.games.base import Model
 from nashcheck.games.criterion import Criterion, read_discount
 from nashcheck.games.episodes import terminal_states, total_reward_obstacle
@@ -155,7 +155,7 @@ class StochasticGame(Model[Policy]):
         cells = game.payoffs.reshape(len(game.players), -1).T.tolist()
         certain = Fraction(1)
         state = State("s0", game.actions, tuple((Outcome(0, certain, tuple(cell)),) for cell in cells))
-        return cls((state,), game.players, title=game.title)
+        return cls((state,), game.players, title=game.title, notes=game.notes, source=game.source)
 
     def with_discount(self, discount: object) -> "StochasticGame":
         factor = read_discount(discount)
@@ -178,9 +178,9 @@ class StochasticGame(Model[Policy]):
         """The states in which play has ended: it never leaves them, and nobody is paid."""
         return terminal_states(self.states)
 
-    def from_start(self, by_state: Sequence[Fraction | float]) -> Fraction | float:
+    def from_start(self, by_state: Sequence[Extended]) -> Extended:
         """The mean over the start distribution."""
-        return sum(chance * by_state[s] for s, chance in self.start)
+        return sum((chance * by_state[s] for s, chance in self.start), Fraction(0))
 
     @cached_property
     def criterion(self) -> Criterion:

@@ -8,6 +8,8 @@ from nashcheck.games.formats.json_text import parse_json
 
 
 def load_profile(game: Model[P_co], source: object) -> P_co:
+    if isinstance(source, str) and source.strip().lower() == "uniform":
+        return game.uniform()
     if isinstance(source, str) and source.lstrip()[:1] in ("[", "{"):
         return game.profile(parse_json(source, bare_fractions=True))
     if isinstance(source, str | os.PathLike):

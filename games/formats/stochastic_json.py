@@ -2,32 +2,40 @@
 
 import math
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from itertools import product
-from typing import Any
+from typing import Any, Literal
 
 from nashcheck.core import limits
 from nashcheck.core.arrays import refuse_oversize
 from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.numbers import exact, exact_text
-from nashcheck.games.criterion import read_discount
 from nashcheck.games.formats.json_text import FORMAT, Schema, number_to_json, validated
+from nashcheck.games.horizon import with_horizon
 from nashcheck.games.names import player_names, refuse_repeats
-from nashcheck.games.states import State, checked_outcomes
+from nashcheck.games.states import State, checked_outcomes, refuse_many_states, terminal_state
 from nashcheck.games.stochastic import StochasticGame
 
 
 class _Stochastic(Schema):
+    formats = (1, 2)
     format: int = FORMAT
     title: str | None = None
     players: list[str] | None = None
     discount: str | None = None
+    start: str | dict[str, str] | None = None
+    horizon: str | None = None
     states: dict[str, Any]
 
 
 class _State(Schema):
+    terminal: Literal[False] = False
     actions: list[list[str]]
     outcomes: list[Any]
+
+
+class _Terminal(Schema):
+    terminal: Literal[True]
 
 
 class _Outcome(Schema):
@@ -41,13 +49,27 @@ def stochastic_from_json(data: Any) -> StochasticGame:
     file = validated(_Stochastic, data)
     if not file.states:
         raise InputError("states is empty. Give at least one state.")
-    listed = {name: validated(_State, state, f"state {name!r}") for name, state in file.states.items()}
-    count = len(file.players or next(iter(listed.values())).actions)
+    refuse_many_states(len(file.states))
+    listed = {name: _entry(name, state) for name, state in file.states.items()}
+    count = len(file.players or next((state.actions for state in listed.values() if state), ()))
     if not 1 <= count <= limits.PLAYERS:
         raise InputError(f"the game has {count} players. Give from 1 to {limits.PLAYERS}.")
     index, number = {name: s for s, name in enumerate(listed)}, cache(exact)
-    states = tuple(_state(name, state, count, index, number) for name, state in listed.items())
-    return StochasticGame(states, player_names(file.players, count), read_discount(file.discount), file.title or "")
+    states = (
+        _state(name, state, count, index, number) if state else terminal_state(name, index[name], count)
+        for name, state in listed.items()
+    )
+    players, title = player_names(file.players, count), file.title or ""
+    build = partial(StochasticGame.of, states, players, start=file.start, title=title)
+    return build(file.discount) if file.horizon is None else with_horizon(build(None), file.horizon, file.discount)
+
+
+def _entry(name: str, data: Any) -> _State | None:
+    """None for a terminal state."""
+    if isinstance(data, dict) and data.get("terminal") is True:
+        validated(_Terminal, data, f"state {name!r}")
+        return None
+    return validated(_State, data, f"state {name!r}")
 
 
 def _state(name: str, state: _State, players: int, index: dict[str, int], number: Any) -> State:
@@ -95,10 +117,14 @@ def stochastic_to_json(game: StochasticGame) -> dict[str, Any]:
             for outcome in row
         ]
 
+    discount = "average" if game.averaged else None if game.discount is None else exact_text(game.discount)
+    start = None if game.start == ((0, 1),) else {game.states[s].name: exact_text(p) for s, p in game.start}
     return {
-        "format": FORMAT,
+        # A game that format 1 can hold stays readable by the releases that know no other.
+        "format": 2 if start or discount in ("average", "1") else FORMAT,
         "title": game.title,
         "players": list(game.players),
-        **({} if game.discount is None else {"discount": exact_text(game.discount)}),
+        **({"discount": discount} if discount else {}),
+        **({"start": start} if start else {}),
         "states": {s.name: {"actions": list(map(list, s.actions)), "outcomes": outcomes(s)} for s in game.states},
     }

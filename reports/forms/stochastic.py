@@ -59,8 +59,9 @@ class StochasticView(FormView[StochasticGame]):
 
     def gaps(self, check: Check) -> list[Section]:
         game, deviations = self.game, cast(Sequence[Mapping[str, str]], check.deviations)
-        rows = list(zip(game.players, map(number, check.payoffs), map(number, check.gaps), strict=True))
-        blocks: list[Block] = [Table(["player", "payoff from the first state", "gap"], rows)]
+        columns = (map(number, column) for column in (check.payoffs, check.start_gaps, check.gaps))
+        header = ["player", "payoff from the start", "gap from the start", "gap from the worst state"]
+        blocks: list[Block] = [Table(header, list(zip(game.players, *columns, strict=True)))]
         if not check.holds:
             responses = ([state.name, *(best[state.name] for best in deviations)] for state in game.states)
             header = ["state", *(f"best for {name}" for name in game.players)]

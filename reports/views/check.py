@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nashcheck.core.numbers import exact_text
+from nashcheck.core.numbers import extended_text
 from nashcheck.reports.document import Document
 from nashcheck.reports.forms.table import form_view
 from nashcheck.reports.phrases import title
@@ -19,9 +19,11 @@ def document(check: Check) -> Document:
 
 def json(check: Check) -> dict[str, Any]:
     return {
-        "payoffs": list(map(exact_text, check.payoffs)),
-        "gaps": list(map(exact_text, check.gaps)),
-        "nash_conv": exact_text(check.nash_conv),
+        "payoffs": list(map(extended_text, check.payoffs)),
+        "gaps": list(map(extended_text, check.gaps)),
+        "nash_conv": extended_text(check.nash_conv),
+        "start_gaps": list(map(extended_text, check.start_gaps)),
+        "start_nash_conv": extended_text(check.start_nash_conv),
         "is_nash": check.is_nash,
         "deviations": list(check.deviations),
         "notes": list(check.game.notes),

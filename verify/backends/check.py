@@ -6,6 +6,7 @@ from fractions import Fraction
 from operator import mul
 from typing import NamedTuple
 
+from nashcheck.core.numbers import Extended
 from nashcheck.core.results import Result
 from nashcheck.core.words import number
 from nashcheck.games.base import AnyGame
@@ -36,20 +37,25 @@ class Check(Result):
     """Exact `payoffs` and `gaps` at `profile`, one for each player. It holds if the profile is an equilibrium.
 
     `deviations` has a best response for each player: an action's name, or in a stochastic game one for each state.
-    There, `payoffs` are from the first state, a gap is the largest over all starting states, and `temptations` says
-    where a deviation pays.
+    There, `payoffs` and `start_gaps` are from the game's start, `gaps` are the largest over all states, and
+    `temptations` says where a deviation pays. The total reward of play that never ends is minus infinity.
     """
 
     game: AnyGame
     profile: AnyProfile
-    payoffs: tuple[Fraction, ...]
-    gaps: tuple[Fraction, ...]
+    payoffs: tuple[Extended, ...]
+    gaps: tuple[Extended, ...]
+    start_gaps: tuple[Extended, ...]
     deviations: tuple[str | dict[str, str], ...]
     temptations: tuple[Temptation, ...] = field(default=(), repr=False)
 
     @property
-    def nash_conv(self) -> Fraction:
+    def nash_conv(self) -> Extended:
         return sum(self.gaps, Fraction(0))
+
+    @property
+    def start_nash_conv(self) -> Extended:
+        return sum(self.start_gaps, Fraction(0))
 
     @property
     def holds(self) -> bool:
@@ -59,4 +65,7 @@ class Check(Result):
 
     @property
     def reason(self) -> str:
-        return f"NashConv, the sum of what the players gain by deviating, is {number(self.nash_conv)}."
+        found = f"NashConv, the sum of what the players gain by deviating, is {number(self.nash_conv)}"
+        if self.start_gaps == self.gaps:
+            return f"{found}."
+        return f"{found} from each one's worst state, and {number(self.start_nash_conv)} from the start."

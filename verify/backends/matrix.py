@@ -54,7 +54,8 @@ class MatrixBackend(Backend[Game]):
     def check(self, profile: object) -> Check:
         game, exact = self.game, self.game.profile(profile)
         payoffs, gaps, best = zip(*standings_in(game, exact), strict=True)
-        return Check(game, exact, payoffs, gaps, tuple(names[a] for names, a in zip(game.actions, best, strict=True)))
+        deviations = tuple(names[a] for names, a in zip(game.actions, best, strict=True))
+        return Check(game, exact, payoffs, gaps, start_gaps=gaps, deviations=deviations)
 
     @cached_property
     def meter(self) -> "MatrixMeter":

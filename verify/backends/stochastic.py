@@ -55,8 +55,9 @@ class StochasticBackend(Backend[StochasticGame]):
         return Check(
             game,
             policy,
-            payoffs=tuple(response.payoffs[0] for response in responses),
+            payoffs=tuple(game.from_start(response.payoffs) for response in responses),
             gaps=tuple(max(response.gaps) for response in responses),
+            start_gaps=tuple(game.from_start(response.gaps) for response in responses),
             deviations=tuple(
                 {state.name: state.actions[k][a] for state, a in zip(game.states, response.actions, strict=True)}
                 for k, response in enumerate(responses)

@@ -121,7 +121,9 @@ def recheck(certificate: PathLike) -> Recheck:
     """
     with naming(certificate):
         file = validated(_Certificate, parse_json(read_text(certificate)))
-        game = game_from_json(file.game)
+        # In format 1 a stochastic game without a discount has average rewards, even if play ends.
+        averages = file.format == 1 and "states" in file.game and file.game.get("discount") is None
+        game = game_from_json(file.game | {"discount": "average"} if averages else file.game)
         equilibria = list(map(_tagged, file.equilibria)) if file.format == 1 else file.equilibria
         entries = {f"equilibria[{index}]": data for index, data in enumerate(equilibria)}
         entries |= {f"claims[{index}]": data for index, data in enumerate(file.claims)}

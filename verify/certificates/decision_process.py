@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from flint import fmpq, fmpq_mat
 
+from nashcheck.core.numbers import Extended
 from nashcheck.games.criterion import Criterion
 from nashcheck.games.layout import Policy
 from nashcheck.games.stochastic import StochasticGame
@@ -66,9 +67,12 @@ def moves_against(game: StochasticGame, policy: Policy, player: int) -> list[lis
 
 
 def evaluate(chain: Sequence[Move], criterion: Criterion) -> tuple[Vector, Vector]:
-    """The payoff from each state, and potentials: discounted values, or biases that are 0 once in each class."""
+    """Discounted values, twice; or undiscounted, each state's gain, and biases that are 0 once in each class.
+
+    Where total reward is defined, the gain is 0 just if play surely ends, and the bias is then the total.
+    """
     states = range(len(chain))
-    if not criterion.averages:
+    if criterion.gamma < 1:
         values = _solve(chain, list(states), [move.reward for move in chain], rational(criterion.gamma))
         return values, values
     gains, biases = [fmpq(0)] * len(chain), [fmpq(0)] * len(chain)
@@ -87,6 +91,13 @@ def evaluate(chain: Sequence[Move], criterion: Criterion) -> tuple[Vector, Vecto
     return gains, biases
 
 
+def payoffs_of(gains: Vector, potentials: Vector, criterion: Criterion) -> list[Extended]:
+    """From each state, given what `evaluate` returns."""
+    if criterion.totals:
+        return [-math.inf if gain else fraction(total) for gain, total in zip(gains, potentials, strict=True)]
+    return list(map(fraction, gains))
+
+
 def _solve(chain: Sequence[Move], members: list[int], known: Vector, gamma: Any, gain_first: bool = False) -> Vector:
     """Solves (I - gamma P) x = known on `members`. With `gain_first`, a column of ones replaces the first."""
     position = {s: i for i, s in enumerate(members)}
@@ -101,19 +112,21 @@ def _solve(chain: Sequence[Move], members: list[int], known: Vector, gamma: Any,
     return list(matrix.solve(fmpq_mat(len(members), 1, known)).entries())
 
 
-def optimise(process: Sequence[Sequence[Move]], criterion: Criterion, start: Sequence[int]) -> tuple[Vector, list[int]]:
+def optimise(
+    process: Sequence[Sequence[Move]], criterion: Criterion, start: Sequence[int]
+) -> tuple[list[Extended], list[int]]:
     """The best payoff from each state and a pure policy that earns it, by Howard's policy iteration from `start`."""
     actions, gamma = list(start), rational(criterion.gamma)
     while True:
         payoffs, potentials = evaluate([moves[a] for moves, a in zip(process, actions, strict=True)], criterion)
         # Reaching a better recurrent class comes first; biases only break ties.
-        reach = [[move.onward(payoffs) if criterion.averages else 0 for move in moves] for moves in process]
+        reach = [[move.onward(payoffs) if gamma == 1 else 0 for move in moves] for moves in process]
         better = _improved(actions, reach)
         if better == actions:
             worth = [[move.reward + gamma * move.onward(potentials) for move in moves] for moves in process]
             better = _improved(actions, [list(zip(*both, strict=True)) for both in zip(reach, worth, strict=True)])
         if better == actions:
-            return payoffs, actions
+            return payoffs_of(payoffs, potentials, criterion), actions
         actions = better
 
 
@@ -127,8 +140,8 @@ class Response(NamedTuple):
     `action_values[s][a]` is the reward of action a and the potential that follows it, of the own policy's `potentials`.
     """
 
-    payoffs: list[Fraction]
-    gaps: list[Fraction]
+    payoffs: list[Extended]
+    gaps: list[Extended]
     actions: list[int]
     action_values: list[list[Fraction]]
     potentials: list[Fraction]
@@ -141,10 +154,11 @@ def own_chain(game: StochasticGame, policy: Policy, player: int, process: Sequen
 
 def best_response(game: StochasticGame, policy: Policy, player: int) -> Response:
     process = moves_against(game, policy, player)
-    own, potentials = evaluate(own_chain(game, policy, player, process), game.criterion)
+    gains, potentials = evaluate(own_chain(game, policy, player, process), game.criterion)
+    own = payoffs_of(gains, potentials, game.criterion)
     gamma = rational(game.criterion.gamma)
     values = [[fraction(move.reward + gamma * move.onward(potentials)) for move in moves] for moves in process]
     rows = [policy[state.name][player] for state in game.states]
     best, actions = optimise(process, game.criterion, [row.index(max(row)) for row in rows])
-    gaps = [fraction(b - o) for b, o in zip(best, own, strict=True)]
-    return Response(list(map(fraction, own)), gaps, actions, values, list(map(fraction, potentials)))
+    gaps = [Fraction(0) if b == o else math.inf if o == -math.inf else b - o for b, o in zip(best, own, strict=True)]
+    return Response(own, gaps, actions, values, list(map(fraction, potentials)))

@@ -14,7 +14,8 @@ def check(game: GameLike, profile: object) -> Check:
     game
         A game, a file or a name from `list`.
     profile
-        A list of probabilities for each player; in a stochastic game, those by state name. Also as JSON text or a file.
+        A list of probabilities for each player; in a stochastic game, those by state name. Also as JSON text or a file,
+        or the word "uniform".
 
     Returns
     -------

@@ -19,7 +19,8 @@ Feedback = Annotated[str | None, typer.Option(metavar="expected|bandit", help="W
 Tolerance = Annotated[float | None, typer.Option(metavar="SHARE", help="Accept a gap under this share of the stakes.")]
 OnePopulation = Annotated[bool, typer.Option("--one-population", help="One population plays a symmetric game.")]
 Steps = Annotated[float | None, typer.Option(metavar="N", help="Steps in a run. Default: longer while inconclusive.")]
-Discount = Annotated[str | None, typer.Option(metavar="FACTOR", help="Discount a stochastic game, as in 19/20.")]
+Discount = Annotated[str | None, typer.Option(metavar="FACTOR", help="As in 19/20; 1 for total reward; or average.")]
+Horizon = Annotated[int | None, typer.Option(metavar="N", help="End play after this many steps.")]
 TimeLimit = Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop after this long with what was found.")]
 
 

@@ -6,11 +6,15 @@ from collections.abc import Sequence
 from decimal import Context, Decimal
 from fractions import Fraction
 from numbers import Integral, Rational
+from typing import TypeAlias
 
 import numpy as np
 
 from nashcheck.core import limits
 from nashcheck.core.errors import InputError, quoted
+
+# Exact, or infinite: the total reward of play that never ends.
+Extended: TypeAlias = Fraction | float
 
 LARGEST_GUESSED_DENOMINATOR = 10_000
 _DECIMAL = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
@@ -94,6 +98,11 @@ def _from_float(value: float | np.floating) -> Fraction:
         if type(value)(p / q) == value:
             return Fraction(p, q)
     return shortest
+
+
+def extended_text(number: Extended) -> str:
+    """As `exact_text`, with sympy's `oo` for infinity."""
+    return exact_text(number) if isinstance(number, Fraction) else "oo" if number > 0 else "-oo"
 
 
 def exact_text(number: Fraction) -> str:

@@ -15,7 +15,7 @@ from nashcheck.games.loading import GameLike, load, load_stochastic_game
 from nashcheck.games.states import State
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.stochastic_arrays import StochasticArrays
-from nashcheck.verify.certificates.decision_process import fraction, moves_against, optimise
+from nashcheck.verify.certificates.decision_process import moves_against, optimise
 from nashcheck.verify.solvers.highs import TIGHT, solved
 from nashcheck.verify.solvers.two_players.bimatrix import strategy
 
@@ -116,7 +116,7 @@ def _best_payoff(game: StochasticGame, strategies: list[Strategy], player: int) 
     """Exact, from the first state. The player's own strategies are only where policy iteration starts."""
     process = moves_against(game, game.profile(game.layout.nest(strategies)), player)
     start = [row.index(max(row)) for row in strategies[player :: len(game.players)]]
-    return fraction(optimise(process, game.criterion, start)[0][0])
+    return Fraction(game.from_start(optimise(process, game.criterion, start)[0]))
 
 
 def _strategies(weights: list[Floats]) -> list[Strategy]:
