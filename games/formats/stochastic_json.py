@@ -24,7 +24,7 @@ class _Stochastic(Schema):
     players: list[str] | None = None
     discount: str | None = None
     start: str | dict[str, str] | None = None
-    horizon: str | None = None
+    horizon: int | None = None
     states: dict[str, Any]
 
 

@@ -59,8 +59,8 @@ class RoomsBackend(Backend):
 
     def check(self, profile):
         left, right = (nashcheck.check(self.game.stage, profile[room]) for room in ROOMS)
-        totals = (tuple(np.add(getattr(left, name), getattr(right, name))) for name in ("payoffs", "gaps"))
-        return Check(self.game, self.game.profile(profile), *totals, totals[1], left.deviations)
+        payoffs, gaps = (tuple(np.add(getattr(left, name), getattr(right, name))) for name in ("payoffs", "gaps"))
+        return Check(self.game, self.game.profile(profile), payoffs, gaps, gaps, left.deviations)
 
     @cached_property
     def meter(self):
