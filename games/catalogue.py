@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from nashcheck.core.errors import unknown
-from nashcheck.games import stochastic_catalogue
+from nashcheck.games import markov_benchmarks, stochastic_catalogue
 from nashcheck.games.base import AnyGame
 from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic import StochasticGame
@@ -21,6 +21,10 @@ def _symmetric(title: str, matrix: object, actions: list[str] | None = None) -> 
 
 def _zero_sum(title: str, matrix: object, actions: list[str]) -> Callable[[], Game]:
     return partial(Game.zero_sum, matrix, title=title, actions=[actions, actions])
+
+
+def _team(title: str, matrix: object) -> Callable[[], Game]:
+    return partial(Game, [matrix, matrix], title=title)
 
 
 def _jordan() -> Game:
@@ -49,7 +53,14 @@ GAMES: dict[str, Callable[[], AnyGame]] = {
     ),
     "biased-pennies": _zero_sum("Biased pennies", [[3, -1], [-2, 1]], _SIDES),
     "jordan": _jordan,
+    # The team games of Claus and Boutilier (1998).
+    "climbing": _team("The climbing game", [[11, -30, 0], [-30, 7, 6], [0, 0, 5]]),
+    "penalty": _team("The penalty game", [[10, 0, -100], [0, 2, 0], [-100, 0, 10]]),
     # Stochastic games.
+    "soccer": markov_benchmarks.soccer,
+    "hu-wellman-1": partial(markov_benchmarks.hu_wellman, 1),
+    "hu-wellman-2": partial(markov_benchmarks.hu_wellman, 2),
+    "iterated-prisoners-dilemma": lambda: markov_benchmarks.iterated(_dilemma()),
     "prisoners": lambda: StochasticGame.repeated(_dilemma()),
     "random-unichain": stochastic_catalogue.random_unichain,
     "grid": stochastic_catalogue.grid,

@@ -3,13 +3,14 @@
 Nashpy, QuantEcon and OpenSpiel hold floats, so payoffs are rounded on the way to them; Gambit keeps them exact.
 """
 
-from itertools import product
 from typing import Any
 
 import numpy as np
 
 from nashcheck.core.arrays import Floats, to_floats
 from nashcheck.core.errors import InputError
+from nashcheck.games import openspiel
+from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.nfg import nfg_text, parse_nfg
 from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.games.normal_form import Game
@@ -112,18 +113,18 @@ def to_quantecon(game: GameLike) -> Any:
     return NormalFormGame(np.moveaxis(_floats(game, "QuantEcon"), 0, -1))
 
 
-def from_openspiel(game: Any) -> Game:
+def from_openspiel(game: Any) -> AnyGame:
     """A game from OpenSpiel.
 
     Parameters
     ----------
     game : pyspiel.Game
-        Any game in which everyone moves once, at the same time.
+        A one-shot game, or a simultaneous-move game with perfect information.
 
     Returns
     -------
-    Game
-        With OpenSpiel's title and names of actions.
+    Game or StochasticGame
+        With OpenSpiel's title and names of actions. A stochastic game has OpenSpiel's states as its `keys`.
 
     Examples
     --------
@@ -131,24 +132,7 @@ def from_openspiel(game: Any) -> Game:
     >>> from_openspiel(pyspiel.load_game("matrix_rps")).actions[0]
     ('Rock', 'Paper', 'Scissors')
     """
-    state, players = game.new_initial_state(), range(game.num_players())
-    if not state.is_simultaneous_node():
-        raise InputError(
-            "this OpenSpiel game is not a one-shot game. Convert it with pyspiel.extensive_to_matrix_game."
-        )
-    legal, returns = [state.legal_actions(k) for k in players], []
-    for actions in product(*legal):
-        end = state.clone()
-        end.apply_actions(list(actions))
-        if not end.is_terminal():
-            raise InputError(
-                "this OpenSpiel game goes on after one move. Convert it with pyspiel.extensive_to_matrix_game."
-            )
-        returns.append(end.returns())
-    names = [[state.action_to_string(k, action) for action in legal[k]] for k in players]
-    return Game(
-        np.transpose(returns).reshape(len(legal), *map(len, legal)), actions=names, title=game.get_type().long_name
-    )
+    return openspiel.convert(game)
 
 
 def to_openspiel(game: GameLike) -> Any:

@@ -74,6 +74,8 @@ def _always_costs(states: Sequence[State], endless: dict[int, set[int]], k: int)
     moves = [(s, states[s].expected_rewards[j][k], states[s].outcomes[j]) for s, own in endless.items() for j in own]
     if all(reward < 0 for _, reward, _ in moves):
         return True
+    if all(reward >= 0 for _, reward, _ in moves):
+        return False
     from scipy.optimize import linprog
     from scipy.sparse import coo_array
 

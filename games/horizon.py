@@ -42,6 +42,7 @@ def with_horizon(game: StochasticGame, horizon: object, discount: object = None)
         notes=(*game.own_notes, f"Play ends after {steps:,} steps; the state s at step t, from 0, is named s@t."),
         source_options=(*game.source_options, "--horizon", str(steps)),
         baselines={},
+        keys=game.keys and (*((game.keys[s], t) for s, t in timed), None),
         timeless=(game, tuple(s for s, _ in timed)),
     )
     return timed_game if discount is None else timed_game.with_discount(discount)

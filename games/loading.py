@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from nashcheck.core.destinations import FileKind, check_destination, same_file
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.files import PathLike, naming, read_text, write_text
-from nashcheck.games import catalogue
+from nashcheck.games import catalogue, openspiel
 from nashcheck.games.base import AnyGame, Model
 from nashcheck.games.formats.flow_graph import read_mat
 from nashcheck.games.formats.game_json import game_from_json, game_to_json
@@ -67,6 +67,8 @@ def load(game: GameLike, *, discount: object = None, horizon: object = None) -> 
 
 
 def _read(game: PathLike) -> AnyGame:
+    if str(game).lower().startswith(openspiel.PREFIX):
+        return openspiel.named(str(game)[len(openspiel.PREFIX) :])
     path = Path(game)
     suffix = path.suffix.lower()
     if not suffix and (str(game).lower() in catalogue.GAMES or not os.path.exists(path)):

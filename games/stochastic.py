@@ -1,6 +1,6 @@
 """Stochastic games."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -13,7 +13,8 @@ from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import Extended, distribution
 from nashcheck.games.base import Model
 from nashcheck.games.criterion import Criterion, read_discount
-from nashcheck.games.episodes import terminal_states, total_reward_obstacle
+from nashcheck.games.episodes import endless_moves, terminal_states, total_reward_obstacle
+from nashcheck.games.exploring import Menu, Step, explore
 from nashcheck.games.layout import DecisionPoint, Layout, Policy, Strategy
 from nashcheck.games.names import action_names, names, player_names, refuse_repeats
 from nashcheck.games.normal_form import Game, read_profile
@@ -28,8 +29,8 @@ class StochasticGame(Model[Policy]):
 
     With a `discount` below 1, payoffs are expected discounted sums, and with 1 total rewards. Without one they are
     total rewards if play can end and those are defined, and else long-run averages; `averaged` insists on averages.
-    `start` has the chance of each state in which play can begin, by its index. Build a game with `from_arrays`, `load`
-    or `dift_game`, which check their input.
+    `start` has the chance of each state in which play can begin, by its index. Build a game with `from_arrays`,
+    `explore`, `load` or `dift_game`, which check their input.
     """
 
     form = "stochastic"
@@ -44,6 +45,8 @@ class StochasticGame(Model[Policy]):
     baselines: Mapping[str, Sequence[Strategy]] = field(default_factory=dict, compare=False)
     start: tuple[tuple[int, Fraction], ...] = ((0, Fraction(1)),)
     averaged: bool = False
+    # In an explored game: the user's own object for each state.
+    keys: tuple[Hashable, ...] | None = field(default=None, compare=False)
     # Under a horizon: the game without it, and its state for each of these but the last.
     timeless: "tuple[StochasticGame, tuple[int, ...]] | None" = field(default=None, compare=False)
 
@@ -51,10 +54,9 @@ class StochasticGame(Model[Policy]):
         refuse_many_states(len(self.states))
         if self.discount == 1 and (obstacle := total_reward_obstacle(self.states, self.players)):
             raise InputError(f"total reward is not defined: {obstacle}. Give a discount below 1, or a horizon.")
-        can_end = self.discount is None and 0 < len(self.terminals) < len(self.states)
-        if not can_end or total_reward_obstacle(self.states, self.players):
+        if self.discount is not None or not 0 < len(self.terminals) < len(self.states):
             vars(self).update(averaged=False)
-        elif not self.averaged:
+        elif not self.averaged and not total_reward_obstacle(self.states, self.players):
             vars(self).update(discount=Fraction(1), notes=(*self.notes, _TOTAL_NOTE))
 
     @classmethod
@@ -150,6 +152,52 @@ class StochasticGame(Model[Policy]):
         return cls.of(built, player_names(players, count), discount, start=start, title=str(title))
 
     @classmethod
+    def explore(
+        cls,
+        start: object,
+        step: Step,
+        actions: Menu | Callable[[Any], Menu | None],
+        *,
+        discount: object = None,
+        players: Iterable[object] | None = None,
+        name: Callable[[Any], str] = str,
+        title: str = "",
+    ) -> "StochasticGame":
+        """Builds the game of all the states that play can reach.
+
+        Parameters
+        ----------
+        start
+            The first state, or a dict of their chances. A state is any hashable value.
+        step
+            Given a state and a tuple of everyone's actions, it returns (next state, rewards), or a list of
+            (probability, next state, rewards). The next state None ends play.
+        actions
+            A list for each player, or a function from a state to those. A state without actions ends play.
+        discount
+            From 0 to 1, where 1 means total reward, or "average". By default it is total reward if play can end.
+        name
+            Gives a state's name. The states themselves are kept in the game's `keys`.
+        players, title
+            Names.
+
+        Returns
+        -------
+        StochasticGame
+
+        Examples
+        --------
+        >>> def walk(place, play):
+        ...     return (None if place + play[0] >= 3 else place + play[0]), [-1]
+        >>> StochasticGame.explore(0, walk, [[1, 2]]).keys
+        (0, 1, 2, None)
+        """
+        read_discount(discount)
+        states, keys, first = explore(start, step, actions, name)
+        listed = player_names(players, len(states[0].actions))
+        return cls.of(states, listed, discount, start=first, keys=keys, title=str(title))
+
+    @classmethod
     def repeated(cls, game: Game) -> "StochasticGame":
         """The game with one state in which a matrix game is played for ever. Both have the same equilibria."""
         cells = game.payoffs.reshape(len(game.players), -1).T.tolist()
@@ -184,6 +232,14 @@ class StochasticGame(Model[Policy]):
 
     @cached_property
     def criterion(self) -> Criterion:
+        """Raises InputError if the user has to choose one."""
+        if self.discount is None and not self.averaged and 0 < len(self.terminals) < len(self.states):
+            endless = endless_moves(self.states, self.terminals)
+            if not any(any(self.states[s].expected_rewards[j]) for s, own in endless.items() for j in own):
+                raise InputError(
+                    "every policy has average reward 0 in this game, and total reward is not defined: "
+                    f"{total_reward_obstacle(self.states, self.players)}. Give a discount below 1, or a horizon."
+                )
         return Criterion(Fraction(1) if self.discount is None else self.discount, averages=self.discount is None)
 
     @cached_property

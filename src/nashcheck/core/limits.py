@@ -9,3 +9,5 @@ DIGITS = 1_000
 ANSWER_DIGITS = 200_000
 # A sparse game of this many states still fits in a few gigabytes.
 STATES = 100_000
+# Exploring calls a step function for each, and this many take about a minute.
+EXPLORED_JOINT_ACTIONS = 1_000_000
