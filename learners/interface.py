@@ -90,6 +90,9 @@ class Experiment(ABC):
     values: list[dict[str, Fraction]]
     # Whether this is one recorded run, whatever the seed and length, and how far its rounding can move a strategy.
     is_replay, resolution = False, 0.0
+    # A recorded run may start at any step, and has sentences on how it was read.
+    first_step = 0
+    notes: tuple[str, ...] = ()
     # Whether the learner drew random numbers of its own in the latest run.
     drew_randomly = False
     # The steps between jumps to a random state: 0 for never, and None for a learner that knows no states.

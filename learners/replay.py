@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from typing import Any
 
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.trajectory import load_trajectory
@@ -12,7 +11,7 @@ from nashcheck.learners.interface import Experiment, Learner, Options, Stretch
 class Log(Learner):
     summary, feedbacks, parameter_names = "A logged run.", ("expected", "bandit"), ()
 
-    def __init__(self, source: Any) -> None:
+    def __init__(self, source: object) -> None:
         self.source = source
         self.name = os.fspath(source) if isinstance(source, str | os.PathLike) else "a logged run"
 
@@ -27,6 +26,7 @@ class Replay(Experiment):
         super().__init__(log, game, options)
         self.run, self.parameters = load_trajectory(game, log.source), {}
         self.default_steps, self.resolution = (max(int(self.run.steps[-1]), 1),), self.run.resolution
+        self.first_step, self.notes = int(self.run.steps[0]), self.run.notes
 
     def play(self, seed: int, steps: int) -> Iterator[Stretch]:
         length = max(1, 2**16 // len(self.run.policies))

@@ -34,7 +34,7 @@ def nash_conv(result: Verification) -> Figure:
     band(axes, [(c.steps, c.average_nash_conv) for c in curves], GREEN, "time average", floor)
     if joint := [(c.steps, c.joint_gap) for c in curves if c.joint_gap is not None]:
         band(axes, joint, ORANGE, f"joint play, from a {result.criteria.target_name}", floor)
-    axes.axvspan(result.steps / 2, result.steps, color=GREY, alpha=0.15, lw=0)
+    axes.axvspan((result.experiment.first_step + result.steps) / 2, result.steps, color=GREY, alpha=0.15, lw=0)
     axes.grid(alpha=0.25)
     canvas.legend(loc="outside upper center", ncols=3)
     return canvas

@@ -13,6 +13,7 @@ from nashcheck.reports.phrases import learner_arguments, limited, reproduction, 
 from nashcheck.reports.views import game as game_view
 from nashcheck.reports.views import solution as solution_view
 from nashcheck.verify.convergence.runs import Run
+from nashcheck.verify.convergence.summary import span
 from nashcheck.verify.studies.running import Verification
 
 
@@ -30,6 +31,7 @@ def document(result: Verification) -> Document:
     prediction = result.prediction
     notes = [
         *game.notes,
+        *experiment.notes,
         *([f"Proof and runs disagree. {prediction.remark}"] if prediction and prediction.disagrees else []),
     ]
     notes += [
@@ -83,7 +85,7 @@ def observations(result: Verification) -> list[Block]:
     ]
     outcomes = ", ".join(f"{verdict} {share:.0%}" for verdict, share in result.shares.items())
     blocks: list[Block] = [
-        f"{count(len(runs), 'run')} of {result.steps:,} steps, {setup(experiment)}. Outcomes: {outcomes}. "
+        f"{count(len(runs), 'run')} of {span(experiment, result.steps)}, {setup(experiment)}. Outcomes: {outcomes}. "
         f"The chance that a run converges or is near is {low:.0%} to {high:.0%} (95% confidence). {_basis(result)}",
         Table(["", "median run", f"worst run (seed {worst.seed})"], rows),
     ]
@@ -182,5 +184,5 @@ def json(result: Verification) -> dict[str, Any]:
         "worst_seed": result.worst.seed,
         "proved": theory,
         "runs": list(map(_run_json, result.runs)),
-        "notes": list(result.game.notes),
+        "notes": [*result.game.notes, *result.experiment.notes],
     }

@@ -66,7 +66,9 @@ class Plan:
             return meter
         if experiment.temperatures:
             return LogitMeter(meter, list(map(float, experiment.temperatures)))
-        pilot = Record(meter, self.lengths[0], experiment.play(self.seeds[0], self.lengths[0]))
+        pilot = Record(
+            meter, self.lengths[0], experiment.play(self.seeds[0], self.lengths[0]), first=experiment.first_step
+        )
         fitted = fitted_temperature(meter, pilot.window(7 / 8).centre)
         return LogitMeter(meter, [fitted or float(pilot.scales.min())] * len(pilot.scales))
 
@@ -98,7 +100,13 @@ class Plan:
                 yield stretch
 
         def run(seed: int) -> Run:
-            record = Record(gauge, steps, stretches(seed), joint_play=self.criteria.judges_joint_play)
+            record = Record(
+                gauge,
+                steps,
+                stretches(seed),
+                first=self.experiment.first_step,
+                joint_play=self.criteria.judges_joint_play,
+            )
             return judged_run(seed, record, self.criteria, self.experiment, meter, target)
 
         # The first run goes alone, as it may have to compile.

@@ -32,15 +32,18 @@ class Record:
 
     `low`, `high`, `total` and `last` have a column for each block, and a row for each slot, then for each player's gap,
     then for NashConv. `halfway` and `ending` are the first stretch to reach the second half, and the last of all.
-    `scales` has each player's, from the play of the second half.
+    `scales` has each player's, from the play of the second half. The run goes from step `first` to step `steps`.
     """
 
-    def __init__(self, meter: Meter, steps: int, stretches: Iterable[Stretch], *, joint_play: bool = False) -> None:
+    def __init__(
+        self, meter: Meter, steps: int, stretches: Iterable[Stretch], *, first: int = 0, joint_play: bool = False
+    ) -> None:
         self.meter, self.steps, self.slots = meter, steps, meter.layout.starts[-1]
-        self._edges = checkpoints(steps)
+        self.first = first
+        self._edges = first + checkpoints(max(steps - first, 1))
         blocks, players = len(self._edges), 1 + max(point.player for point in meter.layout.points)
         self.ends, self.counts, self.weights = np.zeros(blocks, dtype=np.int64), np.zeros(blocks), np.zeros(blocks)
-        self._latest = -1
+        self._latest = first - 1
         shape = (self.slots + players + 1, blocks)
         self.low, self.high = np.full(shape, np.inf), np.full(shape, -np.inf)
         self.total, self.last = np.zeros(shape), np.zeros(shape)
@@ -66,7 +69,7 @@ class Record:
         values = np.vstack([stretch.policies, gaps, gaps.sum(axis=0)])
         # A policy stands for all the steps since the one that was seen before it.
         weights = np.diff(stretch.steps, prepend=self._latest).astype(float)
-        if self._latest < self.steps / 2:
+        if self._latest < self.step_at(1 / 2):
             self.halfway = stretch
         self._latest, self.ending = int(stretch.steps[-1]), stretch
         stops = np.searchsorted(stretch.steps, self._edges, side="right")
@@ -85,7 +88,7 @@ class Record:
 
         if stretch.estimates is not None:
             self.estimates.append(stretch.estimates[stops - 1])
-        if self._path_room > 0 and stretch.steps[0] < self.steps / 2:
+        if self._path_room > 0 and stretch.steps[0] < self.step_at(1 / 2):
             self._extend_path(stretch.policies)
 
     def _extend_path(self, policies: Floats) -> None:
@@ -117,9 +120,12 @@ class Record:
         """The least ε for which each player, on the first axis of `gaps`, has a gap of at most ε of the scale."""
         return np.asarray((gaps.T / self.scales).max(axis=-1))
 
+    def step_at(self, fraction: float) -> float:
+        return self.first + fraction * (self.steps - self.first)
+
     def within(self, start: float, stop: float = 1) -> slice:
         """The blocks that end between two fractions of the run; at least one."""
-        first, last = np.searchsorted(self.ends, [round(start * self.steps), round(stop * self.steps)], side="right")
+        first, last = np.searchsorted(self.ends, [round(self.step_at(start)), round(self.step_at(stop))], side="right")
         return slice(min(first, max(last - 1, 0)), max(last, 1))
 
     def _mean(self, blocks: slice) -> Floats:

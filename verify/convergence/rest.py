@@ -80,7 +80,7 @@ def may_be_pausing(record: Record, noisy: bool) -> bool:
     # A learner that adds up payoffs, from a start of the size of the stakes, would not have switched yet.
     uniform = 1 / np.repeat(record.meter.layout.sizes, record.meter.layout.sizes)
     start = _scale_by_slot(record, record.meter.scales(uniform, uniform[:, None]))
-    return bool((record.steps * _value_leads(record, record.averages[:, -1]) < start)[better].any())
+    return bool(((record.steps - record.first) * _value_leads(record, record.averages[:, -1]) < start)[better].any())
 
 
 def has_stopped(record: Record, resolution: float) -> bool:

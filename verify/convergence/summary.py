@@ -42,7 +42,8 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
     many = f"all {len(runs)}" if len(alike) == len(runs) else f"{len(alike)} of {len(runs)}"
     subject = "The run" if len(runs) == 1 else f"In {many} runs the learner"
     bound = max(run.judged(verdict).bound for run in (runs if verdict in IN_AVERAGE else alike))
-    seen = f"over the second half of {steps:,} steps, {_measure(verdict, criteria)} never exceeds {_rounded_up(bound)}"
+    horizon = span(experiment, steps)
+    seen = f"over the second half of {horizon}, {_measure(verdict, criteria)} never exceeds {_rounded_up(bound)}"
     sentences = [
         f"{subject} {worst.reason}. That is proved, and {seen}."
         if worst.basis == "proved"
@@ -62,6 +63,10 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
             f"A deviation pays most at {point.place}, where {player} gains {gain:.3g} by playing {action}."
         )
     return " ".join([*sentences, *[_advice(experiment, steps)] * (verdict == "inconclusive")])
+
+
+def span(experiment: Experiment, steps: int) -> str:
+    return f"steps {experiment.first_step:,} to {steps:,}" if experiment.first_step > 1 else f"{steps:,} steps"
 
 
 def _measure(verdict: Verdict, criteria: Criteria) -> str:

@@ -98,7 +98,8 @@ def average_improves(record: Record, gaps: Floats) -> bool:
 def fitted_rate(record: Record, gaps: Floats) -> float | None:
     """The r for which a gap, given by block, falls like t^-r over the last three quarters. None if it is 0 there."""
     late, early = (gaps[record.within(*part)].max() for part in ((1 / 2, 1), (1 / 4, 1 / 2)))
-    return math.log2(early) - math.log2(late) if min(late, early) > 0 else None
+    doublings = math.log2(record.step_at(1 / 2) / record.step_at(1 / 4))
+    return (math.log2(early) - math.log2(late)) / doublings if min(late, early, doublings) > 0 else None
 
 
 def steps_to_rounding(record: Record) -> float:
