@@ -49,7 +49,7 @@ def match_slots(game: AnyGame, names: Sequence[str]) -> Match | None:
         return readings(lambda _, a: (f"{a + first}", f"a{a + first}", f"action {a + first}"))
 
     # The documented spelling comes first, as it also tells apart names such as -1 and 1, or a and A.
-    plain = [tuple((part,) for part in _parts(game, slot)) for slot in range(len(slots))]
+    plain: list[_Thing] = [tuple((part,) for part in _parts(game, slot)) for slot in range(len(slots))]
     found = _only([plain], names, str.strip, optional)
     for key in _keys(names, len(slots) - len(optional)):
         found = (
@@ -72,7 +72,7 @@ def _parts(game: AnyGame, slot: int) -> list[str]:
 
 
 def match_players(game: AnyGame, names: Sequence[str]) -> Match | None:
-    readings = [[(part,) for part in players] for players in _players(game)]
+    readings: list[list[_Thing]] = [[(part,) for part in players] for players in _players(game)]
     return next(filter(None, (_only(readings, names, key) for key in _keys(names, len(game.players)))), None)
 
 

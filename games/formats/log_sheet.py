@@ -28,6 +28,8 @@ def read_log_sheet(path: PathLike, game: AnyGame) -> tuple[Floats, Floats | None
     opening = _opening(path, game)
     table = opening or _Table(path, game)
     slots, step, note = _columns(game, table)
+    if step is None:
+        note += " No column of plain numbers gives the steps, so the rows are counted from 0."
     columns = [c for c in (*slots, step) if c is not None]
     numbers = table.numbers(columns)
     if opening and (whole := _tidy_body(path, table.body[0], columns, numbers)) is not None:
@@ -55,6 +57,11 @@ class _Table:
             above.append(self.rows[numeric.pop(0)])
         self.body = [r for r, row in self.rows.items() if r >= numeric[0] and (r <= numeric[-1] or len(row) > 1)]
         columns = sorted({c for r in numeric for c in filled[r]})
+        texts = {(r, c): self.rows[r][c] for r in numeric for c in filled[r]}
+        if self.decimal_commas and any("," in text for text in texts.values()):
+            for position, text in texts.items():
+                if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+                    raise InputError(f"{cell_name(position)}: {text} stands among decimal commas. Remove its point.")
         self.header = _header(game, above, columns, width)
 
     def numbers(self, columns: Sequence[int]) -> Floats:

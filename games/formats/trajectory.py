@@ -60,8 +60,8 @@ def _from_profiles(game: AnyGame, profiles: object) -> Floats:
             raise InputError(f"entry {index} is not a profile of this game: {error}") from None
         try:
             table[index] = [float(p) for row in strategies for p in row]
-        except (TypeError, ValueError, OverflowError):
-            table[index] = [min(max(exact_at(f"entry {index}", p), -1), 2) for row in strategies for p in row]
+        except (TypeError, ValueError):
+            table[index] = [float(exact_at(f"entry {index}", p)) for row in strategies for p in row]
     return table
 
 

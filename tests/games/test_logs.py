@@ -83,6 +83,7 @@ def test_a_log_of_a_stochastic_game():
         ("1,0,1,0\n0.7,0.1,1,0\n", "entry 1"),
         ("1,0,1,0\nnan,0,1,0\n", "entry 1"),
         ("step,a,b,c,d\n2,1,0,1,0\n1,1,0,1,0\n", "do not increase"),
+        ("step;a;b;c;d\n1.000;0,5;0,5;1;0\n", "cell A2.*Remove its point"),
         ("1,0,0,1,0,0\n", "4 actions in all"),
     ],
 )

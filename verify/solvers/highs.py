@@ -27,7 +27,8 @@ def final_basis(worth: Floats, rows: Floats) -> tuple[Indices, Indices] | None:
     import highspy
     from scipy.sparse import csr_array
 
-    highs, sparse, first = highspy.Highs(), csr_array(rows), np.arange(len(rows)) == 0
+    highs = highspy.Highs()  # type: ignore[no-untyped-call]
+    sparse, first = csr_array(rows), np.arange(len(rows)) == 0
     for name, value in {"output_flag": False, **TIGHT}.items():
         highs.setOptionValue(name, value)
     try:
