@@ -13,12 +13,14 @@ from nashcheck.games.formats.flow_graph import read_mat
 from nashcheck.games.formats.game_json import game_from_json, game_to_json
 from nashcheck.games.formats.json_text import dump_json, parse_json
 from nashcheck.games.formats.nfg import nfg_text, parse_nfg
+from nashcheck.games.formats.sheets import DataFrame
 from nashcheck.games.formats.table import read_table
 from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.unichain import ChainStructure, structure_of
 
-GameLike: TypeAlias = AnyGame | PathLike
+GameLike: TypeAlias = AnyGame | PathLike | DataFrame
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 # The layout of `save`, to the line break: in JSON, in JSON that fits on one line, and in Gambit's format.
 _SAVED_GAME = FileKind(
     "game",
@@ -28,15 +30,22 @@ _SAVED_GAME = FileKind(
 )
 
 
-def load(game: GameLike, *, discount: object = None) -> AnyGame:
+def load(
+    game: GameLike, *, discount: object = None, layout: str | None = None, one_population: bool = False
+) -> AnyGame:
     """Reads a game from a file, or from the catalogue.
 
     Parameters
     ----------
     game
-        A .json, .nfg, .csv, .tsv, .txt, .xlsx or .mat file, a name from `list`, or a game, which is returned as it is.
+        A .json, .nfg, .csv, .tsv, .txt, .xlsx or .mat file, a name from `list`, a pandas DataFrame, or a game, which
+        is returned as it is.
     discount
         Replaces a stochastic game's own criterion.
+    layout
+        How to read a table that can be read in several ways, such as "stacked" or "zero-sum,header".
+    one_population
+        Whether a table's single square matrix A is the symmetric game (A, Aᵀ), and not a zero-sum one.
 
     Returns
     -------
@@ -48,20 +57,25 @@ def load(game: GameLike, *, discount: object = None) -> AnyGame:
     <Game 'Rock-paper-scissors', 3x3>
     """
     if discount is not None:
-        loaded = load(game)
+        loaded = load(game, layout=layout)
         if not isinstance(loaded, StochasticGame):
             raise InputError(f"a discount applies to stochastic games, and this is a {loaded.form} game. Leave it out.")
         return loaded.with_discount(discount)
+    if isinstance(game, DataFrame):
+        return read_table(game, layout, one_population)
+    is_table = isinstance(game, str | os.PathLike) and Path(game).suffix.lower() in _TABLES
+    if layout is not None and not is_table:
+        raise InputError(f"a layout applies to tables: {', '.join(_TABLES)} or a DataFrame. Leave it out.")
     if isinstance(game, Model):
         return game
     if not isinstance(game, str | os.PathLike):
         raise InputError(f"{quoted(game)} is not a game. Give a Game, such as Game([A, B]), a path or a name.")
-    loaded = _read(game)
+    loaded = _read(game, layout, one_population)
     vars(loaded)["source"] = os.fspath(game)
     return loaded
 
 
-def _read(game: PathLike) -> AnyGame:
+def _read(game: PathLike, layout: str | None, one_population: bool) -> AnyGame:
     path = Path(game)
     suffix = path.suffix.lower()
     if not suffix and (str(game).lower() in catalogue.GAMES or not os.path.exists(path)):
@@ -73,8 +87,8 @@ def _read(game: PathLike) -> AnyGame:
             return parse_nfg(read_text(path))
         if suffix == ".mat":
             return read_mat(path)
-        if suffix in (".csv", ".tsv", ".txt", ".xlsx"):
-            return read_table(path)
+        if suffix in _TABLES:
+            return read_table(path, layout, one_population)
         raise InputError("this kind of file is not read. Save the game as .json, .nfg, .csv, .tsv or .xlsx.")
 
 
@@ -111,8 +125,8 @@ def save(
         raise InputError(f"{path}: games are saved as .json, and matrix games also as .nfg. Change the ending.")
 
 
-def load_matrix_game(game: GameLike, purpose: str) -> Game:
-    loaded = load(game)
+def load_matrix_game(game: GameLike, purpose: str, *, one_population: bool = False) -> Game:
+    loaded = load(game, one_population=one_population)
     if not isinstance(loaded, Game):
         raise InputError(f"{purpose} needs a matrix game, and this is a {loaded.form} game.")
     return loaded

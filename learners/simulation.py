@@ -100,7 +100,7 @@ def simulate(
     >>> simulate("stag-hunt", "replicator", start=[[0, 1], [0, 1]], steps=100).final[0].tolist()
     [0.0, 1.0]
     """
-    game = load(game)
+    game = load(game, one_population=one_population)
     steps = whole_number("steps", steps, 1, MOST_STEPS)
     first = None if start is None else _flat_start(game, start, one_population)
     experiment = find_learner(learner).prepare(game, Options(settings or {}, feedback, one_population, start=first))

@@ -1,36 +1,50 @@
-"""The cells of a spreadsheet, from delimited text or an xlsx workbook."""
+"""The cells of a spreadsheet, from delimited text, an xlsx workbook or a pandas DataFrame."""
 
 import csv
 import datetime
 import io
+import math
 import re
-import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from fractions import Fraction
+from itertools import islice
+from typing import Any, Protocol, TypeAlias, runtime_checkable
+
+import numpy as np
 
 from nashcheck.core.arrays import refuse_oversize
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike, read_text, refuse_large_archive
-from nashcheck.core.numbers import exact_at, exact_text
+from nashcheck.core.numbers import exact, exact_text
 
 Position: TypeAlias = tuple[int, int]
+Lines: TypeAlias = dict[int, list[str]]
 _DELIMITERS = "\t;|, "
+_UNSAVED = "#formula without a saved value"
+# Only a matrix has more cells in a row, and each of them stands for two payoffs.
+_MATRIX_WIDTH = 1000
+
+
+@runtime_checkable
+class DataFrame(Protocol):
+    """What is used of pandas, which is never imported."""
+
+    columns: Any
+    index: Any
+    iloc: Any
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """The cells that are not blank, by row and column from 0."""
+    """The rows that are not blank, by their number from 0."""
 
-    cells: dict[Position, str]
+    lines: Lines
     # Text that is not separated by commas may use them as decimal marks.
     may_have_decimal_commas: bool = False
 
     def rows(self) -> dict[int, dict[int, str]]:
-        by_row: dict[int, dict[int, str]] = {}
-        for (row, column), text in self.cells.items():
-            by_row.setdefault(row, {})[column] = text
-        return by_row
+        return {r: {c: text for c, text in enumerate(line) if text} for r, line in self.lines.items()}
 
 
 def cell_name(position: Position) -> str:
@@ -47,37 +61,61 @@ def read_sheet(path: PathLike, is_value: Callable[[str], bool]) -> Sheet:
     if str(path).lower().endswith(".xlsx"):
         return _read_workbook(path, is_value)
     text = read_text(path)
-    declared = re.match(r'"?sep=(.)"?\n', text)
-    if declared:
+    if text.startswith("('"):  # Python's tuples, one to a line.
+        text = re.sub(r"(?m)^\(|\),?$", "", text).replace("'", '"')
+    if declared := re.match(r'"?sep=(.)"?\n', text):
         text, delimiter = text[declared.end() - 1 :], declared[1]
     else:
         delimiter = _delimiter(text, is_value)
-    cells = {
-        (r, c): cell.strip()
-        for r, row in enumerate(_split(text, delimiter))
-        for c, cell in enumerate(row)
-        if cell.strip() and not re.fullmatch(r":?---+:?", cell.strip())  # The rule under a Markdown header.
-    }
-    return Sheet(cells, may_have_decimal_commas=delimiter != ",")
+    return Sheet(_lines(_split(text, delimiter)), may_have_decimal_commas=delimiter != ",")
+
+
+def frame_sheet(frame: DataFrame) -> tuple[Sheet, set[str]]:
+    """The frame as it prints, less the numbering that pandas supplies, and the words of a layout that it implies."""
+    refuse_oversize(len(frame.index) * len(frame.columns))
+    columns = [frame.iloc[:, c].to_numpy() for c in range(len(frame.columns))]
+    header, index = list(frame.columns), frame.index
+    implied = {"no-header" if header == list(range(len(header))) else "header"}
+    has_words = any(isinstance(value, str) and value[:1].isalpha() for column in columns for value in column[:1])
+    if index.name or index.dtype.kind != "i" or not (has_words or list(index) == list(range(len(index)))):
+        columns = [*(index.get_level_values(level) for level in range(index.nlevels)), *columns]
+        header, implied = [*index.names, *header], {"header", "labels"}
+    elif "no-header" in implied and not has_words:
+        implied.add("no-labels")
+    rows = [header] * ("header" in implied) + list(map(list, zip(*columns, strict=True)))
+    return Sheet(_lines(list(map(_text, row)) for row in rows)), implied
+
+
+def _lines(rows: Iterable[list[str]]) -> Lines:
+    lines, size = {}, 0
+    for r, row in enumerate(rows):
+        size += len(row) if len(row) < _MATRIX_WIDTH else 2 * (len(row) - row.count("") - 2)
+        refuse_oversize(size)
+        if any(text and not re.fullmatch(":?---+:?", text) for text in row):  # Not the rule under a Markdown header.
+            lines[r] = row
+    return lines
 
 
 def _delimiter(text: str, is_value: Callable[[str], bool]) -> str:
-    sample = "\n".join([line for line in text.split("\n", 2000)[:2000] if line.strip(_DELIMITERS)][:50])
+    sample = "\n".join(islice((line[0][:2000] for line in re.finditer(r"(?m)^.*?[^\s;|,].*", text[: 2**20])), 50))
 
     def covered(delimiter: str) -> int:
         rows = [row for row in _split(sample, delimiter) if len(row) > 1]
-        return sum(len(re.findall("[0-9]", cell)) for row in rows for cell in row if is_value(cell.strip()))
+        return sum(len(re.findall("[0-9]", cell)) for row in rows for cell in row if is_value(cell))
 
     # Commas and spaces also stand inside cells, so they come last and lose a tie.
     best = max(_DELIMITERS, key=covered)
     return best if covered(best) else ","
 
 
-def _split(text: str, delimiter: str) -> Iterable[list[str]]:
+def _split(text: str, delimiter: str) -> Iterator[list[str]]:
+    if delimiter == " ":  # A no-break space keeps `6 , 0` in one cell.
+        text = re.sub(r"(?<=[0-9])(?: +, *|, +)(?=[-−+.0-9])", ",\xa0", text)
+    has_brackets = "(" in text or "[" in text
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:
-            yield _rejoin_brackets(row, delimiter)
+            yield [cell.strip() for cell in (_rejoin_brackets(row, delimiter) if has_brackets else row)]
     except csv.Error as error:
         raise InputError(f"line {reader.line_num}: {error}. Check for a quotation mark that is not closed.") from None
 
@@ -94,46 +132,55 @@ def _rejoin_brackets(row: list[str], delimiter: str) -> list[str]:
 
 
 def _read_workbook(path: PathLike, is_value: Callable[[str], bool]) -> Sheet:
-    from xml.etree.ElementTree import ParseError
-
     import openpyxl
 
-    sheets: dict[str, dict[Position, object]] = {}
-    try:
-        refuse_large_archive(path)
-        with open(path, "rb") as file:
-            for worksheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
-                if worksheet.sheet_state == "visible":
-                    worksheet.reset_dimensions()
-                    sheets[worksheet.title] = _values(worksheet.iter_rows(values_only=True))
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, KeyError, ParseError, ValueError):
-        raise InputError("this is not a readable xlsx workbook. Save it again as .xlsx or as CSV.") from None
+    with open(path, "rb") as file:
+        try:
+            refuse_large_archive(path)
+            typed, saved = (openpyxl.load_workbook(file, read_only=True, data_only=only) for only in (False, True))
+            visible = [sheet.title for sheet in typed.worksheets if sheet.sheet_state == "visible"]
+            sheets = {name: _worksheet(typed[name], saved[name]) for name in visible}
+        except InputError:
+            raise
+        except Exception:  # openpyxl lets through whatever its parsers raise.
+            raise InputError(
+                "this is not a readable xlsx workbook: it is damaged, or has styles that cannot be read. "
+                "Save it again as .xlsx or as CSV."
+            ) from None
 
-    def count(values: dict[Position, object]) -> int:
-        return sum(is_value(str(value).strip()) for value in values.values())
+    def count(lines: Lines) -> int:
+        values = (text for line in lines.values() for text in line if text == _UNSAVED or is_value(text))
+        return len(list(islice(values, 2)))
 
-    filled = [name for name, values in sheets.items() if count(values) > 1]
+    filled = [name for name, lines in sheets.items() if count(lines) > 1]
     if len(filled) > 1:
         raise InputError(f"the sheets {filled[0]!r} and {filled[1]!r} both hold a table. Save the one you mean alone.")
-    values = max(sheets.values(), key=count, default={})
-    return Sheet({position: text for position, value in values.items() if (text := _text(position, value))})
+    lines = max(sheets.values(), key=count, default={})
+    for r, line in lines.items():
+        if _UNSAVED in line:
+            raise InputError(
+                f"{cell_name((r, line.index(_UNSAVED)))} is a formula without a saved value. "
+                "Open the workbook in a spreadsheet program and save it, or type the number."
+            )
+    return Sheet(lines)
 
 
-def _values(rows: Iterable[tuple[object, ...]]) -> dict[Position, object]:
-    values: dict[Position, object] = {}
-    scanned = 0
-    for r, row in enumerate(rows):
-        scanned += len(row)
-        refuse_oversize(scanned)
-        values.update({(r, c): value for c, value in enumerate(row) if value is not None})
-    return values
+def _worksheet(typed: Any, saved: Any) -> Lines:
+    """openpyxl shows either formulas or their values, so a sheet that has formulas is read twice."""
+    typed.reset_dimensions()
+    saved.reset_dimensions()
+    lines = _lines([_UNSAVED if c.data_type == "f" else _text(c.value) for c in row] for row in typed.iter_rows())
+    if any(_UNSAVED in line for line in lines.values()):
+        for r, row in enumerate(saved.iter_rows()):
+            for c, cell in enumerate(row if r in lines else ()):
+                if cell.value is not None or cell.data_type == "str":  # The latter is a formula that gave "".
+                    lines[r][c] = _text(cell.value)
+    return {r: line for r, line in lines.items() if any(line)}
 
 
-def _text(position: Position, value: object) -> str:
-    if isinstance(value, float):
-        return exact_text(exact_at(cell_name(position), value))
+def _text(value: object) -> str:
+    if isinstance(value, float | np.floating) and math.isfinite(value):
+        return str(value).removesuffix(".0") if Fraction(str(value)) == exact(value) else exact_text(exact(value))
     if isinstance(value, datetime.date):
-        return f"#date {value:%Y-%m-%d} (format the cell as text and type it again)"
-    return str(value).strip()
+        return f"#date {str(value)[:10]} (format the cell as text and type it again)"
+    return "" if value is None else str(value).strip()

@@ -51,7 +51,7 @@ def stability(
     temperature > 1/6
     """
     tables = symbolic_tables(game)
-    played = load(cast(GameLike, game)) if tables is None else None
+    played = load(cast(GameLike, game), one_population=one_population) if tables is None else None
     watch, dynamic = Watch(time_limit), find_learner(learner)
     blank = Stability(
         played, learner if isinstance(learner, str) else dynamic.name, dict(settings or {}), one_population

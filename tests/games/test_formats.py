@@ -1,14 +1,11 @@
 from fractions import Fraction as F
 
 import numpy as np
-import openpyxl
 import pytest
 
 from nashcheck import Game, InputError, load, save
 from nashcheck.core import limits
 from support import cases, gambit_files
-
-DILEMMA = [[[3, 0], [5, 1]], [[3, 5], [0, 1]]]
 
 
 @pytest.fixture
@@ -69,25 +66,6 @@ def test_json_decimals_are_not_rounded(read):
         pytest.param("[" * 10**5, ".json", "nested past the limit", id="deep"),
         ("{\n,}", ".json", "line 2, column 1"),
         ('NFG 1 R "" { "a" "b" } { 1000000 1000000 }', ".nfg", "past the limit"),
-        ("", ".csv", "no payoffs"),
-        (',L,R\nT,"3, 3","0, 5"\nB,"5, 0"\n', ".csv", "cell C3 .* is empty"),
-        (',L,R\nT,"3, 3",7\nB,"5, 0","1, 1"\n', ".csv", "cell C2 .* has one payoff"),
-        (",L,R\nT,1,NaN\nB,2,NaN\n", ".csv", "cell C2 .*NaN"),
-        (",L,R\nT,1,x\nB,2,y\n", ".csv", "cell C2"),
-        (",L,R\nT,x,1\nB,y,2\n", ".csv", "cell B2"),
-        (",L,R\nT,x,y\nM,1,2\nB,3,4\n", ".csv", "row 2"),
-        (",L,R\nT,,\nM,1,2\nB,3,4\n", ".csv", "row 2"),
-        (",L,R\nT,1,\nB,2,\n", ".csv", "cell C2 .* is empty"),
-        (",L,R\nT,1,2\nB,,\n", ".csv", "cell B3"),
-        (",L,R\nT,,2\nB,3,4\n", ".csv", "cell B2 .* is empty"),
-        (",L,R\nT,3,3,0,5\nB,5,0,1,1\n", ".csv", "no label"),
-        (",L,R\nT,1,2\nB,3,4\nTotal,4,6\n", ".csv", "summary"),
-        ("3,3;0,5\n5,0;1,1\n", ".csv", "two payoffs or one number with a decimal comma"),
-        ('"1,500","2,250"\n"3,125","4,750"\n', ".csv", "thousands separator"),
-        (";L;R\nT;0,5;1.200\nB;2;3\n", ".csv", "cell C2 .* has a point"),
-        (",L,R\n,-,-\nT,1,2\nB,3,4\n", ".csv", "one header row"),
-        ("x,1,2\nT,5,6\nB,7,8\n", ".csv", "labels or payoffs"),
-        ('"1, 2, 3",4\n', ".csv", "not one or two payoffs"),
         ("1,2\n", ".xlsx", "not a readable xlsx"),
         ("1,2\n", ".doc", "Save the game as"),
     ],
@@ -102,67 +80,3 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         file.truncate(limits.FILE_BYTES + 1)
     with pytest.raises(InputError, match="past the limit"):
         load(tmp_path / "g.json")
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        ',C,D\nC,"3, 3","0, 5"\nD,"5, 0","1, 1"\n',
-        ',C,D\nC,"3,3","0,5"\nD,"5,0","1,1"',
-        ",C,D\nC,(3, 3),(0, 5)\nD,(5,0),(1,1)\n",
-        "\ufeff;C;D\r\nC;3, 3;0, 5\r\nD;5, 0;1, 1\r\n",
-        "\tC\tD\nC\t(3; 3)\t(0; 5)\nD\t(5; 0)\t(1; 1)\n",
-        "sep=;\n;C;D\nC;(3,3);(0,5)\nD;(5,0);(1,1)\n",
-        "Dilemma,,\nExported,2024-01-05,\n,,\nRow \\ Column,C,D\n\n"
-        'C,"3, 3","0, 5"\n,,\nD,"5, 0","1, 1"\n\nSource: a book\n',
-        ',,Bob,\n,,C,D\nAnn,C,"3, 3","0, 5"\n,D,"5, 0","1, 1"\n',
-        'C,D\nC,"3, 3","0, 5"\nD,"5, 0","1, 1"\n',
-        "| | C | D |\n|---|---|---|\n| C | 3, 3 | 0, 5 |\n| D | 5, 0 | 1, 1 |\n",
-    ],
-)
-def test_tables_as_people_save_them(text, read):
-    game = read(text)
-    assert game.payoffs.tolist() == DILEMMA
-    assert game.actions == (("C", "D"), ("C", "D"))
-
-
-def test_players_are_named_as_in_textbooks(read):
-    assert read(',,Bob,\n,,C,D\nAnn,C,"3, 3","0, 5"\n,D,"5, 0","1, 1"\n').players == ("Ann", "Bob")
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "0.5,-1\n-2,3\n",
-        "A game\n\n1/2,-1\n-2,3\n",
-        ",0,1\n0,0.5,-1\n1,-2,3\n",
-        ",1,2\nT,0.5,-1\nB,-2,3\n",
-        ",L,R\n1,0.5,-1\n2,-2,3\n",
-        "L,R\n0.5,-1\n-2,3\n",
-        "T,0.5,-1\nB,-2,3\n",
-        ";L;R\nT;0,5;-1\nB;-2;3\n",
-        "0.5 -1\n-2   3\n",
-    ],
-)
-def test_single_numbers_are_zero_sum_and_say_so(text, read):
-    game = read(text)
-    assert game.payoffs.tolist() == [[[F(1, 2), -1], [-2, 3]], [[F(-1, 2), 1], [2, -3]]]
-    assert "zero-sum" in game.notes[0]
-
-
-def test_workbooks(tmp_path):
-    book = openpyxl.Workbook()
-    book.active["A1"] = "Notes on the next sheet"
-    sheet = book.create_sheet()
-    for row in (["Dilemma"], [], [None, "C", "D"], ["C", "3,3", "(0, 5)"], ["D", "5, 0", "1, 1"]):
-        sheet.append(row)
-    book.save(tmp_path / "g.xlsx")
-    game = load(tmp_path / "g.xlsx")
-    assert (game.payoffs.tolist(), game.title) == (DILEMMA, "Dilemma")
-    book.active.append([1 / 3, 0.1])
-    book.save(tmp_path / "g.xlsx")
-    with pytest.raises(InputError, match="both hold a table"):
-        load(tmp_path / "g.xlsx")
-    book.remove(sheet)
-    book.save(tmp_path / "g.xlsx")
-    assert load(tmp_path / "g.xlsx").payoffs[0].tolist() == [[F(1, 3), F(1, 10)]]

@@ -66,7 +66,7 @@ def classify(game: GameLike, *, one_population: bool = False) -> Classification:
     >>> str(classify("shapley")), str(classify("shapley", one_population=True))
     ('hypomonotone, with μ = 1/2', 'strictly monotone, with μ = -1/2')
     """
-    game = load_matrix_game(game, "classification")
+    game = load_matrix_game(game, "classification", one_population=one_population)
     if len(game.shape) != 2 or max(game.shape) > MOST_ACTIONS or (one_population and not game.is_symmetric):
         raise InputError(
             f"classification needs two players with up to {MOST_ACTIONS} actions; one population, a symmetric game."

@@ -142,7 +142,7 @@ def check_lyapunov(
     >>> check_lyapunov("rps", "p-rl", lambda x, r: -sum(sympy.log(p) for row in x for p in row)).verdict
     'conserved'
     """
-    game, flow = load_matrix_game(game, "a Lyapunov check"), find_flow(learner)
+    game, flow = load_matrix_game(game, "a Lyapunov check", one_population=one_population), find_flow(learner)
     if one_population and not game.is_symmetric:
         raise InputError("one population needs a symmetric game.")
     values = flow.values(settings or {})

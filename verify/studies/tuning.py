@@ -103,7 +103,8 @@ def tune(
     >>> tune("matching-pennies", "heavy-anchor", settings={"alpha": 1}).point.verdict
     'stable'
     """
-    game, found, given = load_matrix_game(game, "tune"), find_learner(learner), dict(settings or {})
+    game = load_matrix_game(game, "tune", one_population=one_population)
+    found, given = find_learner(learner), dict(settings or {})
     flow, scale = found.flow, Fraction(10) ** round(math.log10(max(game.ranges) / 2))
     fixed = _held(flow, game.shape[0], scale) | given if flow and flow.choice.smooth else None
     if flow is None or fixed is None or not (free := [name for name in flow.unset if name not in fixed]):

@@ -80,7 +80,7 @@ def verify(
     >>> result.verdict, result.basis
     ('converges', 'proved')
     """
-    game = load(game)
+    game = load(game, one_population=one_population)
     if (learner is None) == (trajectory is None):
         raise InputError("give either a learner or a trajectory.")
     found = Log(trajectory) if learner is None else find_learner(learner)
@@ -158,7 +158,7 @@ def compare(
     >>> compare("hawk-dove", ["replicator", "p-rl"], seeds=2).reason
     'replicator: converges. p-rl: converges.'
     """
-    game, found, settings = load(game), list(map(find_learner, learners)), settings or {}
+    game, found, settings = load(game, one_population=one_population), list(map(find_learner, learners)), settings or {}
     if not found:
         raise InputError("name at least one learner.")
     known = dict.fromkeys(name for learner in found for name in learner.parameter_names)

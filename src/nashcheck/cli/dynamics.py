@@ -5,7 +5,17 @@ from typing import Annotated
 import typer
 
 import nashcheck
-from nashcheck.cli.options import Force, GameArgument, Json, OneLearner, OnePopulation, Report, Settings, parse_settings
+from nashcheck.cli.options import (
+    Force,
+    GameArgument,
+    Json,
+    Layout,
+    OneLearner,
+    OnePopulation,
+    Report,
+    Settings,
+    parse_settings,
+)
 from nashcheck.cli.output import Output, progress_line
 
 
@@ -14,6 +24,7 @@ def stability(
     learner: OneLearner,
     settings: Settings = None,
     one_population: OnePopulation = False,
+    layout: Layout = None,
     time_limit: Annotated[float, typer.Option(metavar="SECONDS", help="Then the rest is undecided.")] = 60,
     json: Json = False,
     report: Report = None,
@@ -21,9 +32,10 @@ def stability(
 ) -> None:
     """Prove for which parameters each rest point is stable. Parameters that are not set stay symbols."""
     with Output(json, report, force, [game, learner]) as output:
+        loaded = nashcheck.load(game, layout=layout, one_population=one_population)
         with progress_line():
             result = nashcheck.stability(
-                game, learner, settings=parse_settings(settings), one_population=one_population, time_limit=time_limit
+                loaded, learner, settings=parse_settings(settings), one_population=one_population, time_limit=time_limit
             )
         output.finish(result)
 
@@ -33,14 +45,16 @@ def tune(
     learner: OneLearner,
     settings: Settings = None,
     one_population: OnePopulation = False,
+    layout: Layout = None,
     json: Json = False,
     report: Report = None,
     force: Force = False,
 ) -> None:
     """Choose alpha and beta for the fastest convergence, prove them stable, and confirm it by simulation."""
     with Output(json, report, force, [game, learner]) as output:
+        loaded = nashcheck.load(game, layout=layout, one_population=one_population)
         with progress_line() as progress:
             result = nashcheck.tune(
-                game, learner, settings=parse_settings(settings), one_population=one_population, progress=progress
+                loaded, learner, settings=parse_settings(settings), one_population=one_population, progress=progress
             )
         output.finish(result)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import nashcheck
-from nashcheck.cli.options import Discount, Force, GameArgument, Json, Report, TimeLimit
+from nashcheck.cli.options import Discount, Force, GameArgument, Json, Layout, Report, TimeLimit
 from nashcheck.cli.output import Output, progress_line
 
 
@@ -15,6 +15,7 @@ def solve(
     one: Annotated[bool, typer.Option("--one", help="Find one equilibrium, in a game of any size.")] = False,
     starts: Annotated[int, typer.Option(metavar="N", help="Search a stochastic game from this many priors.")] = 1,
     discount: Discount = None,
+    layout: Layout = None,
     time_limit: TimeLimit = None,
     certificate: Annotated[Path | None, typer.Option(help="Write a file that `recheck` validates.")] = None,
     json: Json = False,
@@ -24,7 +25,7 @@ def solve(
     """Compute the equilibria of a game. Ctrl-C returns those found so far."""
     with Output(json, report, force, [game], certificate) as output:
         with progress_line() as progress:
-            loaded = nashcheck.load(game, discount=discount)
+            loaded = nashcheck.load(game, discount=discount, layout=layout)
             solution = nashcheck.solve(
                 loaded,
                 one=one,
@@ -41,13 +42,14 @@ def check(
     game: GameArgument,
     profile: Annotated[str, typer.Argument(metavar="PROFILE", help="A JSON file, or JSON: '[[1, 0], [1/2, 1/2]]'.")],
     discount: Discount = None,
+    layout: Layout = None,
     json: Json = False,
     report: Report = None,
     force: Force = False,
 ) -> None:
     """Give each player's exact gap and best deviation at a profile."""
     with Output(json, report, force, [game, profile]) as output:
-        output.finish(nashcheck.check(nashcheck.load(game, discount=discount), profile))
+        output.finish(nashcheck.check(nashcheck.load(game, discount=discount, layout=layout), profile))
 
 
 def recheck(

@@ -31,6 +31,7 @@ def verify(
     ] = "nash",
     certificate: Annotated[Path | None, typer.Option(help="Write the proved limits, for `recheck`.")] = None,
     discount: options.Discount = None,
+    layout: options.Layout = None,
     json: options.Json = False,
     report: options.Report = None,
     force: options.Force = False,
@@ -38,7 +39,7 @@ def verify(
     """Run a learner from random starts, and say whether it reaches a Nash equilibrium."""
     given: dict[str, Any] = {"settings": options.parse_settings(settings), "steps": steps, "seeds": seed or seeds}
     given |= {"feedback": feedback, "one_population": one_population, "tolerance": tolerance, "target": target}
-    loaded = nashcheck.load(game, discount=discount)
+    loaded = nashcheck.load(game, discount=discount, layout=layout, one_population=one_population)
     with Output(json, report, force, [game, trajectory, *(learner or ())], certificate) as output:
         with progress_line() as progress:
             if learner and len(learner) > 1 and trajectory is None:

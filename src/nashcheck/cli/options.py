@@ -20,6 +20,7 @@ Tolerance = Annotated[float | None, typer.Option(metavar="SHARE", help="Accept a
 OnePopulation = Annotated[bool, typer.Option("--one-population", help="One population plays a symmetric game.")]
 Steps = Annotated[float | None, typer.Option(metavar="N", help="Steps in a run. Default: longer while inconclusive.")]
 Discount = Annotated[str | None, typer.Option(metavar="FACTOR", help="Discount a stochastic game, as in 19/20.")]
+Layout = Annotated[str | None, typer.Option(metavar="WORDS", help="How to read a table, as in stacked or long.")]
 TimeLimit = Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop after this long with what was found.")]
 
 

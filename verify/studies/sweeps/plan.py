@@ -62,7 +62,10 @@ def read_plan(path: PathLike) -> tuple[str, list[Cell]]:
             plan = validated(_Plan, tomllib.loads(read_text(path)))
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"not valid TOML: {error}.") from None
-        games = {name: load(folder / name if Path(name).suffix else name) for name in plan.games}
+        games = {
+            name: load(folder / name if Path(name).suffix else name, one_population=plan.one_population)
+            for name in plan.games
+        }
         located = {name: str(folder / name) if learner_file(name) else name for name in plan.learners}
         codes = {name: learner_code(learner, sweep) for name, learner in located.items()}
         names = {name: code.learner.parameter_names for name, code in codes.items()}

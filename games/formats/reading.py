@@ -1,0 +1,46 @@
+"""The choices that reading a table takes, and the words of `--layout` that settle them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from nashcheck.core.errors import InputError, quoted, unknown
+
+# The words of a group exclude each other.
+ARRANGEMENTS = ("matrix", "stacked", "side-by-side", "long")
+CELLS = ("pairs", "zero-sum", "symmetric")
+MARKS = ("decimal-comma", "thousands", "fractions")
+HEADER, LABELS, SUMMARIES = ((word, f"no-{word}") for word in ("header", "labels", "summaries"))
+_GROUPS = (ARRANGEMENTS, CELLS, MARKS, HEADER, LABELS, SUMMARIES, ("round-robin",), ("actions=",), ("payoffs=",))
+
+
+@dataclass
+class Reading:
+    """`words` are the user's, `implied` are a DataFrame's own, and `notes` collects what the output must say."""
+
+    words: list[str]
+    one_population: bool
+    implied: set[str] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, layout: str | None, one_population: bool) -> "Reading":
+        if not isinstance(layout, str | None):
+            raise InputError(f"layout is {quoted(layout)}. Give its words in one string, such as 'zero-sum,header'.")
+        words = [word.strip() for word in (layout or "").split(",") if word.strip()]
+        stems, known = ["".join(word.partition("=")[:2]) for word in words], [w for group in _GROUPS for w in group]
+        for stem in stems:
+            if stem not in known:
+                raise unknown("layout", stem, known)
+        for group in _GROUPS:
+            if len(rivals := [stem for stem in stems if stem in group]) > 1:
+                raise InputError(f"the layout has both {rivals[0]} and {rivals[1]}. Keep one.")
+        return cls(words, one_population)
+
+    def said(self, group: Iterable[str]) -> str | None:
+        return next((word for word in (*self.words, *self.implied) if word in group), None)
+
+    def doubt(self, question: str, answers: dict[str, str]) -> InputError:
+        """The refusal that gives, for each answer, the whole layout that settles the question."""
+        layouts = {",".join(dict.fromkeys([*self.words, *words.split(",")])): text for words, text in answers.items()}
+        advice = ", or ".join(f"--layout {layout} {text}" for layout, text in layouts.items())
+        return InputError(f"{question} Give {advice} (in Python, layout= of load).")
