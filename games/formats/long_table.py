@@ -27,8 +27,8 @@ _EXTRA_WORD = re.compile(
     r"( id| no| number)?|id|index|date|time|timestamp|year|duration)?$|\b(seed|std|stdev|stderr|sd|se|sem|ci)\b"
 )
 _DATE = re.compile(r"#date|\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
-# Scores count as those of a zero-sum contest if A + Aᵀ varies by at most this share of what A − Aᵀ does.
-_NOISE = Fraction(1, 5)
+# Scores count as those of a zero-sum contest if A + Aᵀ varies, on average, by at most this share of |A − Aᵀ|.
+_NOISE = Fraction(1, 4)
 
 
 @dataclass(frozen=True)
@@ -271,7 +271,8 @@ def _fill_round_robin(means: Means, names: list[str], reading: Reading) -> None:
 
 def _refuse_general_sum(scores: Exact, keys: list[_Column], reading: Reading) -> None:
     """When both seats have the same actions, the opponent's payoff may be in the reverse row."""
-    is_noise = np.ptp(scores + scores.T) <= _NOISE * np.ptp(scores - scores.T)
+    totals = scores + scores.T
+    is_noise = abs(totals - totals.sum() / totals.size).sum() <= _NOISE * abs(scores - scores.T).sum()
     if not is_noise and (scores.min() >= 0 or any(re.search(r"\b(opp|vs|against)", key.words) for key in keys)):
         answers = {"zero-sum": "if the opponent loses it", "symmetric": "if the opponent's is in the reverse row"}
         raise reading.doubt("there is one score, and those of a pairing and its reverse do not cancel.", answers)
