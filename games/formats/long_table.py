@@ -26,6 +26,7 @@ _EXTRA_WORD = re.compile(
     r"^(unnamed 0|n|count|(n |num )?(seed|episode|run|trial|round|game|match|iter|iteration|step|rep|repeat)(e?s)?"
     r"( id| no| number)?|id|index|date|time|timestamp|year|duration)?$|\b(seed|std|stdev|stderr|sd|se|sem|ci)\b"
 )
+_OPPONENT = re.compile(r"\b(opp|vs|against)")
 _DATE = re.compile(r"#date|\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 # Scores count as those of a zero-sum contest if A + Aᵀ varies, on average, by at most this share of |A − Aᵀ|.
 _NOISE = Fraction(1, 4)
@@ -97,6 +98,8 @@ def _split(grid: Grid, reading: Reading) -> tuple[list[str], Grid, str]:
     above = np.flatnonzero((grid.text[:top, last] != "") & ((grid.text[:top] != "").sum(axis=1) > 1)).tolist()
     if not above and (said == "header" or (not said and len(first) > 2 and counts(first, (0,)))):
         above = [top]
+    while len(above) > 1 and grid.text[above[-1], 0] in grid.text[top:, 0]:  # A first row with a mistyped payoff.
+        above.pop()
     start = above[-1] + 1 if above else top
     end = max([start, *(np.flatnonzero((grid.text != "").sum(axis=1) > 1)[-1:] + 1)])
     header = grid.text[start - 1].tolist() if above else [""] * len(grid.columns)
@@ -108,7 +111,7 @@ def _without_extras(columns: list[_Column]) -> list[_Column]:
     has_header = any(column.name for column in columns)
 
     def is_extra(column: _Column) -> bool:
-        if not any(column.cells) or _DATE.match(column.cells[0]) or re.fullmatch("(note|comment)s?", column.words):
+        if not any(column.cells) or _DATE.match(column.cells[0]) or re.fullmatch("(note|comment|date)s?", column.words):
             return True
         if column.index == 0 and len(column.cells) > 3 and counts(column.cells):
             return True
@@ -159,6 +162,8 @@ def _roles(columns: list[_Column], live: list[_Column], reading: Reading) -> tup
     if not keys:
         worded = sum(not column.is_numeric for column in rest)
         keys = sorted(rest[: max(2, worded, len(values) or len(rest) // 2)], key=lambda column: column.index)
+        if len(keys) == 2 and len(values or rest[2:]) == 1:  # A single score is not the opponent's.
+            keys.sort(key=lambda key: bool(_OPPONENT.search(key.words)))
     if len(keys) < 2 or len(keys) > limits.PLAYERS or len({c.index for c in keys + values}) < len(keys + values):
         raise InputError(f"a long table has a column of actions for each of 2 to {limits.PLAYERS} players.")
     if values:
@@ -259,10 +264,10 @@ def _fill_round_robin(means: Means, names: list[str], reading: Reading) -> None:
             f"there is no row for {quoted(next(iter(returns)))}, and no score is negative, so the opponent's score "
             "cannot be told. Add a column for it."
         )
-    means |= returns
+    means.update(returns.items())
     draw = _mean([[payoff] for row in means.values() for payoff in row])
     draws = {(name, name): draw * len(next(iter(means.values()))) for name in names if (name, name) not in means}
-    means |= draws
+    means.update(draws.items())
     reading.notes.append(
         f"Filled in: {count(len(returns), 'pairing')} from the reverse one, and {count(len(draws), 'self-play')} "
         f"with the mean payoff, {draw[0]}."
@@ -273,6 +278,6 @@ def _refuse_general_sum(scores: Exact, keys: list[_Column], reading: Reading) ->
     """When both seats have the same actions, the opponent's payoff may be in the reverse row."""
     totals = scores + scores.T
     is_noise = abs(totals - totals.sum() / totals.size).sum() <= _NOISE * abs(scores - scores.T).sum()
-    if not is_noise and (scores.min() >= 0 or any(re.search(r"\b(opp|vs|against)", key.words) for key in keys)):
+    if not is_noise and (scores.min() >= 0 or any(_OPPONENT.search(key.words) for key in keys)):
         answers = {"zero-sum": "if the opponent loses it", "symmetric": "if the opponent's is in the reverse row"}
         raise reading.doubt("there is one score, and those of a pairing and its reverse do not cancel.", answers)

@@ -91,7 +91,7 @@ def _lines(rows: Iterable[list[str]]) -> Lines:
     for r, row in enumerate(rows):
         size += len(row) if len(row) < _MATRIX_WIDTH else 2 * (len(row) - row.count("") - 2)
         refuse_oversize(size)
-        if any(text and not re.fullmatch(":?---+:?", text) for text in row):  # Not the rule under a Markdown header.
+        if any(text and not re.fullmatch(r":?---+:?|```\w*", text) for text in row):  # Not Markdown's rules.
             lines[r] = row
     return lines
 
@@ -101,6 +101,8 @@ def _delimiter(text: str, is_value: Callable[[str], bool]) -> str:
 
     def covered(delimiter: str) -> int:
         rows = [row for row in _split(sample, delimiter) if len(row) > 1]
+        if delimiter == " ":  # Spaces in a date or a name separate nothing.
+            rows = [row for row in rows if all(is_value(cell) or not re.search(r"[\t;|,]", cell) for cell in row)]
         return sum(len(re.findall("[0-9]", cell)) for row in rows for cell in row if is_value(cell))
 
     # Commas and spaces also stand inside cells, so they come last and lose a tie.

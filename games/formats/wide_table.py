@@ -42,7 +42,8 @@ def read_wide(grid: Grid, reading: Reading) -> Table:
                 raise InputError(f"the payoffs do not split into two {word} matrices. Give both the same size.")
             cut = lines[len(lines) // 2 - 1] + 1
             halves = (half if turned is grid else half.T for half in (turned[:cut, :], turned[cut:, :]))
-            return _joined(*(_matrix(half.trimmed(), reading, 1) for half in halves), word)
+            first, second = (_matrix(half.trimmed(), reading, 1) for half in halves)
+            return _joined(first, second, word)
     table = _matrix(grid, reading, 2)
     for side, names in zip(("rows", "columns"), table.actions if not said else (), strict=False):
         refuse_repeats(f"the {side}", list(filter(None, names)))
@@ -155,7 +156,7 @@ def _first_payoff(grid: Grid, top: int, left: int, reading: Reading) -> tuple[in
 
 
 def _has_words(grid: Grid, top: int, left: int) -> bool:
-    return top > 0 and np.count_nonzero(grid.text[top - 1, left:] != "") >= min(2, len(grid.columns) - left - 1) > 0
+    return top > 0 and sum(map(bool, grid.text[top - 1, left:])) >= min(2, len(grid.columns) - left - 1) > 0
 
 
 def _is_header(grid: Grid, top: int, left: int, is_labelled: bool, words: tuple[str, str], reading: Reading) -> bool:

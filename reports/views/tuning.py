@@ -39,4 +39,5 @@ def json(result: Tuning) -> dict[str, Any]:
         "point": stability_view.point_json(result.point),
         "confirmed": result.confirmed,
         "simulation": result.simulation and {"verdict": result.simulation.verdict, "shares": result.simulation.shares},
+        "notes": list(result.game.notes),
     }
