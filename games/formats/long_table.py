@@ -113,7 +113,7 @@ def _without_extras(columns: list[_Column]) -> list[_Column]:
     def is_extra(column: _Column) -> bool:
         if not any(column.cells) or _DATE.match(column.cells[0]) or re.fullmatch("(note|comment|date)s?", column.words):
             return True
-        if column.index == 0 and len(column.cells) > 3 and counts(column.cells):
+        if column.index == 0 and len(column.cells) > 3 and counts(column.cells) and not column.payoff_word:
             return True
         return has_header and column.is_numeric and bool(_EXTRA_WORD.search(column.words))
 
