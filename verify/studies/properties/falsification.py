@@ -1,7 +1,6 @@
 """The `falsify` command: a search for the smallest game on which a learner breaks a property."""
 
 import hashlib
-import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,6 +20,7 @@ from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.interface import OUTCOMES, Claim, Feedback, Options
 from nashcheck.verify.convergence.verdicts import TARGETS
 from nashcheck.verify.solvers.solution import Solution
+from nashcheck.verify.studies.properties import drawing
 from nashcheck.verify.studies.properties.strategies import CLASSES, generic_games
 from nashcheck.verify.studies.properties.trials import PROPERTIES, Status, Subject, Trial, attempt, worst_status
 from nashcheck.verify.studies.running import Bench, Verification
@@ -216,14 +216,10 @@ class _Search:
         return self.trials[game].status == "failed"
 
     def over(self, stages: Sequence[st.SearchStrategy[Any]], examples: int, seed: int) -> PropertyResult:
-        options = hypothesis.settings(
-            max_examples=_DRAWS_PER_GAME * examples, database=None, deadline=None, derandomize=False,
-            phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink], verbosity=hypothesis.Verbosity.quiet,
-        )  # fmt: skip
         for index, stage in enumerate(stages, start=1):
             self.wanted = examples * index // len(stages)
             try:
-                smallest = hypothesis.find(stage, self._fails, settings=options, random=random.Random(seed))
+                smallest = drawing.smallest(stage, self._fails, draws=_DRAWS_PER_GAME * examples, seed=seed)
             except (hypothesis.errors.NoSuchExample, _Enough):
                 continue
             failing = [game for game, trial in self.trials.items() if trial.status == "failed"]
