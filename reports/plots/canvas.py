@@ -2,16 +2,22 @@
 
 import io
 import re
-import warnings
+import threading
 from collections.abc import Callable
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
 
+from nashcheck.core.process_state import ignoring_warnings
+
 BLUE, ORANGE, GREEN, PURPLE, GREY, INK = "#1f6cb0", "#d95f02", "#1b9e77", "#7b4fa3", "#8a94a3", "#1c2430"
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, "#c2357f", "#a6761d", "#3aa6c9", GREY)
 STAR: dict[str, Any] = {"marker": "*", "markersize": 14, "color": INK, "markeredgecolor": "white", "linestyle": ""}
+# matplotlib's settings, fonts and parser of formulas belong to the whole process.
+_DRAWING = threading.RLock()
+# The browser draws the text, so it does not matter what matplotlib's own font lacks.
+_MISSING_GLYPHS = "Glyph .* missing|Matplotlib currently does not support"
 _NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -37,19 +43,18 @@ def label(text: str, longest: int = 22) -> str:
 
 
 def to_svg(draw: Callable[[], Figure]) -> str:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        # The browser draws the text, so it does not matter what matplotlib's own font lacks.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with _DRAWING, matplotlib.rc_context(_STYLE), ignoring_warnings(_MISSING_GLYPHS):
         return _element(draw())
 
 
 def typeset(latex: str) -> str | None:
     """A formula as outlines, which need no font and no script. None if matplotlib's subset of LaTeX cannot set it."""
-    canvas = Figure(figsize=(0.1, 0.1))
-    canvas.text(0, 0, f"${latex}$", fontsize=12, math_fontfamily="cm")
     try:
-        with matplotlib.rc_context(_STYLE | {"svg.fonttype": "path"}):
-            return _element(canvas, bbox_inches="tight", pad_inches=0.03, transparent=True)
+        with _DRAWING:
+            canvas = Figure(figsize=(0.1, 0.1))
+            canvas.text(0, 0, f"${latex}$", fontsize=12, math_fontfamily="cm")
+            with matplotlib.rc_context(_STYLE | {"svg.fonttype": "path"}):
+                return _element(canvas, bbox_inches="tight", pad_inches=0.03, transparent=True)
     except ValueError:
         return None
 

@@ -6,8 +6,9 @@ from fractions import Fraction
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
-from flint import arb, arb_poly, ctx, fmpq_poly, fmpz_poly
+from flint import arb, arb_poly, fmpq_poly, fmpz_poly
 
+from nashcheck.core.process_state import FLOAT_BITS, precision
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.certificates.decision_process import fraction, rational
 
@@ -28,20 +29,21 @@ class _Field:
     def __init__(self, coefficients: Sequence[int], root: int) -> None:
         self.whole, self.root = fmpz_poly(list(coefficients)), root
         irreducible = 0 < self.whole.degree() <= MOST_DEGREE and [power for _, power in self.whole.factor()[1]] == [1]
-        if not (irreducible and 0 <= root < len(self._real_roots())):
+        if not (irreducible and 0 <= root < len(self._real_roots(FLOAT_BITS))):
             raise ValueError("the polynomial must be irreducible, and have that real root")
         self.modulus = fmpq_poly(self.whole)
 
-    def _real_roots(self) -> list[arb]:
+    def _real_roots(self, bits: int) -> list[arb]:
         # The balls are disjoint, so their midpoints are in the order of the roots.
-        return sorted((root.real for root, _ in self.whole.complex_roots() if root.imag.is_zero()), key=arb.mid)
+        with precision(bits):
+            return sorted((root.real for root, _ in self.whole.complex_roots() if root.imag.is_zero()), key=arb.mid)
 
     def sign(self, element: fmpq_poly) -> int:
         """A remainder that is not the zero polynomial is not 0 at θ, so enough precision always decides."""
         remainder, bits = element % self.modulus, 64
         while remainder != 0:
-            with ctx.workprec(bits):
-                value = arb_poly(remainder)(self._real_roots()[self.root])
+            with precision(bits):
+                value = arb_poly(remainder)(self._real_roots(bits)[self.root])
                 if value > 0 or value < 0:
                     return 1 if value > 0 else -1
             bits *= 2

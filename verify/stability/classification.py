@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import sympy
 
 from nashcheck.core.errors import InputError
+from nashcheck.core.process_state import FLOAT_BITS, precision
 from nashcheck.core.results import Result
 from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.verify.stability.roots import characteristic, count_roots, in_s
@@ -82,7 +83,9 @@ def classify(game: GameLike, *, one_population: bool = False) -> Classification:
     else:
         polynomial = characteristic(operator)
         roots = count_roots(polynomial)
-        top = max(polynomial.factor()[1], key=lambda item: max(r.real.mid() for r, _ in item[0].complex_roots()))[0]
+        with precision(FLOAT_BITS):
+            factors = (factor for factor, _ in polynomial.factor()[1])
+            top = max(factors, key=lambda factor: max(root.real.mid() for root, _ in factor.complex_roots()))
         mu = sympy.rootof(in_s(top), top.degree() - 1)
         mu = mu if one_population else sympy.sqrtdenest(sympy.sqrt(mu))
         negative, positive = roots.left == operator.rows, roots.right > 0

@@ -14,9 +14,10 @@ from itertools import combinations, islice, product
 
 import numpy as np
 import sympy
-from flint import arb, ctx, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+from flint import arb, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from nashcheck.core.arrays import Exact
+from nashcheck.core.process_state import precision
 from nashcheck.verify.stability.balls import BITS
 from nashcheck.verify.stability.flows import Population, UndecidedError
 from nashcheck.verify.stability.local import RestPoint, enclosed_point, exact_point, supports_of
@@ -177,7 +178,7 @@ class FaceSolver:
             return []
         supports, zero = supports_of(xs), 0 * xs[0][0]
         gains = (zero + other - u[a] for u, support in zip(us, supports, strict=True) for a in support for other in u)
-        with ctx.workprec(BITS):
+        with precision(BITS):
             balls = [np.array(list(map(arb, x))) for x in values]
             return [enclosed_point(self.system, balls, supports, is_nash=1 not in map(root.sign, gains))]
 

@@ -7,8 +7,9 @@ from itertools import islice
 
 import numpy as np
 import sympy
-from flint import arb, ctx
+from flint import arb
 
+from nashcheck.core.process_state import precision
 from nashcheck.core.watch import TimeUpError, Watch
 from nashcheck.verify.stability.balls import BITS, in_balls
 from nashcheck.verify.stability.candidates import Candidate, equilibrium_candidates, interior_candidate
@@ -117,7 +118,7 @@ def _at_equilibrium(system: System, candidate: Candidate) -> RestPoint:
         return exact_point(system, strategies)
     if system.free_symbols:
         raise UndecidedError("the equilibrium is only enclosed, so every parameter must be set")
-    with ctx.workprec(BITS):
+    with precision(BITS):
         spread = arb(0, 2 * float(candidate.radius))
         balls = [np.array([in_balls(p, {}) + (spread if p else 0) for p in x]) for x in strategies]
         point = RestPoint(profile=system.profile(strategies), is_nash=True, radius=float(candidate.radius))

@@ -7,9 +7,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 import sympy
-from flint import arb_mat, arb_poly, ctx, fmpz_mpoly, fmpz_poly
+from flint import arb_mat, arb_poly, fmpz_mpoly, fmpz_poly
 
 from nashcheck.core.arrays import Floats
+from nashcheck.core.process_state import precision
 from nashcheck.games.layout import Nested
 from nashcheck.verify.stability.balls import BITS, in_balls, midpoint
 from nashcheck.verify.stability.discrete import Update, update_near
@@ -99,7 +100,7 @@ def exact_point(system: System, strategies: Strategies) -> RestPoint:
     if not symbols and all(entry.is_Rational for entry in entries):
         return _despite_ties(system, _numeric(system, point, linear))
     if not symbols:
-        with ctx.workprec(BITS):
+        with precision(BITS):
             return ball_point(system, point, [np.array([in_balls(p, {}) for p in x]) for x in strategies], supports)
     if entries.atoms(sympy.Function, sympy.NumberSymbol) or any(not p.exp.is_Integer for p in entries.atoms(sympy.Pow)):
         raise UndecidedError("the Jacobian is not rational in the free parameters; set them")

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, product
 
-from flint import arb, arb_poly, ctx, fmpq, fmpq_mat, fmpq_mpoly, fmpq_poly, fmpz_mpoly_ctx, fmpz_mpoly_vec
+from flint import arb, arb_poly, fmpq, fmpq_mat, fmpq_mpoly, fmpq_poly, fmpz_mpoly_ctx, fmpz_mpoly_vec
 
+from nashcheck.core.process_state import precision
 from nashcheck.verify.stability.balls import BITS
 from nashcheck.verify.stability.flows import UndecidedError
 
@@ -35,7 +36,7 @@ class Root:
             c * math.prod(y ** int(p) for y, p in zip(self.unknowns, ps, strict=False)) for ps, c in polynomial.terms()
         )
         reduced = sum(terms, fmpq_poly()) % self.minimal
-        with ctx.workprec(BITS):
+        with precision(BITS):
             return reduced[0] if reduced.degree() < 1 else arb_poly(reduced.coeffs())(self.theta)
 
     def sign(self, polynomial: fmpq_mpoly) -> int:
@@ -159,7 +160,7 @@ def _real_roots(basis: Sequence[fmpq_mpoly], unknowns: Sequence[fmpq_mpoly]) -> 
     else:
         raise UndecidedError("the solutions were not told apart")
     for factor, _ in polynomial.factor()[1]:
-        with ctx.workprec(BITS):
+        with precision(BITS):
             thetas = [root.real for root, _ in factor.numer().complex_roots() if root.imag.is_zero()]
         yield from (Root(tuple(y % factor for y in coordinates), factor, theta) for theta in thetas)
 

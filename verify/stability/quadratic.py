@@ -1,11 +1,10 @@
 """Quadratic Lyapunov functions of a linearisation: found by a semidefinite program, and proved in rationals."""
 
-import warnings
-
 import numpy as np
 import sympy
 
 from nashcheck.core.errors import InputError
+from nashcheck.core.process_state import ignoring_warnings
 from nashcheck.verify.stability.roots import characteristic
 
 
@@ -55,7 +54,7 @@ def quadratic_lyapunov(jacobian: sympy.Matrix | None) -> sympy.Matrix | None:
     form, margin = cvxpy.Variable(a.shape, symmetric=True), cvxpy.Variable()
     constraints = [form << identity, form >> margin * identity, a.T @ form + form @ a << -margin * identity]
     try:
-        with warnings.catch_warnings(action="ignore"):  # An inaccurate solution is still only a candidate.
+        with ignoring_warnings():  # An inaccurate solution is still only a candidate.
             cvxpy.Problem(cvxpy.Maximize(margin), constraints).solve(solver=cvxpy.CLARABEL)
     except cvxpy.SolverError:
         return None

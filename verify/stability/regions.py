@@ -7,8 +7,9 @@ from functools import lru_cache
 from itertools import combinations, pairwise, permutations, product
 
 import sympy
-from flint import ctx, fmpq, fmpq_poly, fmpz_mpoly
+from flint import fmpq, fmpq_poly, fmpz_mpoly
 
+from nashcheck.core.process_state import precision
 from nashcheck.verify.stability.balls import midpoint
 from nashcheck.verify.stability.hurwitz import Ring, coefficients, factored
 from nashcheck.verify.stability.system import symbols_in
@@ -141,7 +142,7 @@ def _between_roots(polynomials: Sequence[fmpq_poly], positive: bool) -> list[fmp
     factors = {str(factor): factor for polynomial in whole for factor, _ in polynomial.factor()[1]}.values()
     bits = 64
     while True:
-        with ctx.workprec(bits):
+        with precision(bits):
             roots = [root.real for factor in factors for root, _ in factor.complex_roots() if root.imag.is_zero()]
             roots.sort(key=midpoint)
             if all(low < high for low, high in pairwise(roots)):

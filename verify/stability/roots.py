@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import sympy
-from flint import arb, arb_poly, ctx, fmpq, fmpq_mat, fmpz_poly
+from flint import arb, arb_poly, fmpq, fmpq_mat, fmpz_poly
 
+from nashcheck.core.process_state import FLOAT_BITS, precision
 from nashcheck.verify.stability.hurwitz import S
 
 
@@ -46,7 +47,7 @@ def _signs(polynomial: fmpz_poly, *, real_only: bool) -> list[int]:
     """Of the real parts of the roots, none of which may be 0."""
     bits = 64
     while True:
-        with ctx.workprec(bits):
+        with precision(bits):
             parts = [root.real for root, _ in polynomial.complex_roots() if root.imag.is_zero() or not real_only]
         if all(part > 0 or part < 0 for part in parts):
             return [1 if part > 0 else -1 for part in parts]
@@ -54,7 +55,8 @@ def _signs(polynomial: fmpz_poly, *, real_only: bool) -> list[int]:
 
 
 def eigenvalues(polynomial: fmpz_poly) -> tuple[complex, ...]:
-    return tuple(complex(root) for root, power in polynomial.complex_roots() for _ in range(power))
+    with precision(FLOAT_BITS):
+        return tuple(complex(root) for root, power in polynomial.complex_roots() for _ in range(power))
 
 
 def ball_verdict(polynomial: arb_poly) -> Literal["stable", "unstable", "undecided"]:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import sympy
-from flint import arb, arb_mat, ctx
+from flint import arb, arb_mat
 from scipy.optimize import root
 from scipy.special import softmax
 
 from nashcheck.core.arrays import Floats
+from nashcheck.core.process_state import precision
 from nashcheck.learners.payoffs import expected_payoffs
 from nashcheck.verify.stability.balls import BITS, has_balls, in_balls
 from nashcheck.verify.stability.flows import UndecidedError
@@ -43,7 +44,7 @@ def enclosed_points(system: System, starts: int, supports: Supports | None = Non
             flat = np.concatenate([x[support] for x, support in zip(strategies(found.x), face, strict=True)])
         if abs(found.fun).max() < 1e-9 and flat.min() > 1e-60 and all(abs(found.x - old).max() > 1e-5 for old in seen):
             seen.append(found.x)
-            with ctx.workprec(BITS):
+            with precision(BITS):
                 point = _enclosed(system, strategies(found.x))
             if point:
                 yield point

@@ -12,8 +12,9 @@ action with positive probability earns less than another.
 
 from dataclasses import dataclass
 
-from flint import arb, arb_mat, ctx, fmpq
+from flint import arb, arb_mat, fmpq
 
+from nashcheck.core.process_state import precision
 from nashcheck.games.base import AnyGame
 from nashcheck.verify.certificates.claim import Number, Numbers, Rows
 from nashcheck.verify.certificates.decision_process import rational
@@ -66,7 +67,7 @@ class Ball:
         if claim.radius <= 0 or not 0 <= claim.factor < 1:
             raise ValueError("the radius must be positive, and the factor from 0 to below 1")
         self.radius, q = rational(claim.radius), rational(claim.factor)
-        with ctx.workprec(PRECISION):
+        with precision(PRECISION):
             self.matrix = arb_mat([list(map(rational, row)) for row in claim.preconditioner])
             identity = arb_mat(size, size) + 1
             try:
@@ -130,11 +131,11 @@ class Ball:
                     _require(stays and rises, "a probability outside the support may become negative")
 
     def check_state(self, claim: ContractionClaim) -> None:
-        with ctx.workprec(PRECISION):
+        with precision(PRECISION):
             self._require_inside(self.chart.coordinates(*self.update.state(claim)), "the state")
 
     def check_verdict(self, claim: ContractionClaim) -> None:
-        with ctx.workprec(PRECISION):
+        with precision(PRECISION):
             if claim.verdict == "converges" and claim.equilibrium and claim.rest_memory:
                 self._check_equilibrium(claim.equilibrium, self.update.rows(claim.rest_memory))
             elif claim.verdict == "converges-elsewhere" and claim.equilibrium is None and claim.rest_memory is None:

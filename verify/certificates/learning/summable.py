@@ -8,8 +8,9 @@ than another. A softmax of finite scores gives every action a positive probabili
 
 from dataclasses import dataclass
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
+from nashcheck.core.process_state import precision
 from nashcheck.games.base import AnyGame
 from nashcheck.verify.certificates.claim import Number
 from nashcheck.verify.certificates.decision_process import rational
@@ -39,7 +40,7 @@ class SummableClaim(RunClaim):
         # The next step, and the integral of the schedule from there on.
         remaining = h * (1 + (self.steps + update.offset) / (update.power - 1))
         fastest = travel / remaining / (2 if update.choice == "projection" else 1)
-        with ctx.workprec(PRECISION):
+        with precision(PRECISION):
             for k, rule in enumerate(update.rules):
                 z, r = ([_between(v - travel, v + travel) for v in row] for row in (scores[k], memory[k]))
                 x = [_between(low, low + 1 - sum(least[k])) for low in least[k]]

@@ -18,9 +18,10 @@ from functools import cached_property, lru_cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 from numpy.typing import NDArray
 
+from nashcheck.core.process_state import precision
 from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import load_matrix_game
 from nashcheck.games.normal_form import Game
@@ -117,7 +118,7 @@ class Update:
             raise ValueError("the number of steps is out of range")
         if self.power == 0:
             return self.scale
-        with ctx.workprec(64):
+        with precision(64):
             return (self.scale * arb(steps + self.offset) ** arb(-self.power)).upper().fmpq()
 
     def for_everyone(self, rows: Sequence[Any]) -> list[Any]:
@@ -147,7 +148,7 @@ class Update:
         """A lower bound, while each score stays within `travel` of z. Where x is z, it must be a policy."""
         if self.direct:
             return fmpq(max(((z[action] - travel) * _GRID).floor(), 0), _GRID)
-        with ctx.workprec(PRECISION):
+        with precision(PRECISION):
             leads = (score - z[action] + 2 * travel for i, score in enumerate(z) if i != action)
             share = _GRID / sum((arb(lead / self.temperatures[k]).exp() for lead in leads), arb(1))
             return share.lower().floor().fmpq() / _GRID if share > 1 else fmpq(0)

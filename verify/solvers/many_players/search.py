@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from nashcheck.core.arrays import Floats
+from nashcheck.core.process_state import one_blas_thread
 from nashcheck.core.watch import TimeUpError, Watch
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile
@@ -46,7 +46,7 @@ def find_all(game: Game, findings: Findings, watch: Watch) -> None:
             watch.tick()
             findings.offer_pure(game, actions)
         search, unsettled = _Search(game, findings, watch), 0
-        with threadpool_limits(1):
+        with one_blas_thread:
             for support in mixed_supports(game, undominated(game, watch)) if len(game.shape) > 1 else ():
                 watch.tick()
                 watch.work += 1

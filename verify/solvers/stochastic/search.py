@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from nashcheck.core.arrays import Floats
+from nashcheck.core.process_state import one_blas_thread
 from nashcheck.core.watch import Watch
 from nashcheck.games.base import AnyGame
 from nashcheck.verify.certificates.equilibrium import Equilibrium
@@ -30,8 +30,7 @@ def equilibria(game: AnyGame, starts: int, watch: Watch) -> Iterator[Equilibrium
         log_prior = random.normal(0, min(attempt, 3), equations.slots)
         quick = _by_value_iteration(equations, random, watch) if is_large else ()
         path = _from_prior(equations, log_prior, 400 * (attempt + 2), watch)
-        # The matrices are small, and more threads only spin.
-        with threadpool_limits(1), np.errstate(all="ignore"):
+        with one_blas_thread, np.errstate(all="ignore"):
             equilibrium = equilibrium_near(equations, quick, watch) or equilibrium_near(equations, path, watch)
         if equilibrium is not None:
             policy = game.layout.flat(equilibrium.profile)
