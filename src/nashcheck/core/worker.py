@@ -1,0 +1,145 @@
+"""Work under a time limit runs in a process of its own, which can be killed even inside a library's call."""
+
+import ctypes
+import math
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import TypeAlias, TypeVar
+
+import cloudpickle
+
+from nashcheck.core.errors import InputError
+from nashcheck.core.messages import Inbox, Outbox, packed
+from nashcheck.core.process_state import SharedSetting
+from nashcheck.core.watch import TimeUpError, Watch
+
+T = TypeVar("T")
+Work: TypeAlias = Callable[[Watch, Callable[[T], None]], None]
+# Up to this much of a fresh interpreter's start is not counted, or a short limit would leave no time to work.
+_STARTING_SECONDS = 1.0
+_PR_SET_PDEATHSIG = 1
+
+
+def run(work: Work[T], receive: Callable[[T], None], watch: Watch, shared: Sequence[object] = ()) -> None:
+    """Has the effect of `work(watch, receive)`, but raises TimeUpError at the watch's deadline, whatever `work` does.
+
+    `work` passes on each result as soon as it has it, and must not change it afterwards. Results refer to the caller's
+    own `shared` objects, and not to copies. `receive` may bring the deadline forward.
+    """
+    if watch.deadline == math.inf:
+        work(watch, receive)
+        return
+    begun = time.monotonic()
+    with _worker(work, watch, shared) as (process, connection):
+        inbox, allowance = Inbox(connection, shared), _STARTING_SECONDS
+        while (left := watch.remaining + allowance) > 0:
+            if not connection.poll(min(left, 60)):
+                continue
+            try:
+                kind, content = inbox.receive()
+            except (EOFError, ConnectionError):
+                process.join(1)
+                raise RuntimeError(f"the worker process ended with exit code {process.exitcode}") from None
+            if kind == "done":
+                return
+            if kind == "error":
+                raise content
+            if kind == "ready":
+                watch.deadline += min(time.monotonic() - begun, allowance)
+                allowance = 0
+            elif kind == "result":
+                receive(content)
+            elif watch.progress:
+                watch.progress(content)
+        raise TimeUpError
+
+
+def _can_fork() -> bool:
+    """A fork starts at once, with all that is loaded and compiled. But another thread's locks would stay locked."""
+    return sys.platform == "linux" and threading.active_count() == 1
+
+
+@SharedSetting
+@contextmanager
+def _allowing_children() -> Iterator[None]:
+    """A pool's workers are daemons, which may start no process lest it outlive them. Ours does not."""
+    current = multiprocessing.current_process()
+    was_daemon, current.daemon = current.daemon, False
+    try:
+        yield
+    finally:
+        current.daemon = was_daemon
+
+
+@contextmanager
+def _worker(work: Work[T], watch: Watch, shared: Sequence[object]) -> Iterator[tuple[BaseProcess, Connection]]:
+    ours, theirs = multiprocessing.Pipe()
+    limits = (max(watch.remaining, 1e-9), watch.budget - watch.spent)
+    process: BaseProcess
+    with ours, theirs:
+        if _can_fork():
+            arguments = (theirs, (work, shared), *limits, ours)
+            process = multiprocessing.get_context("fork").Process(target=_serve, args=arguments, daemon=True)
+        else:
+            # Unlike multiprocessing's, its interpreters do not run the user's script again.
+            from loky.backend.process import LokyProcess
+
+            process = LokyProcess(target=_serve, args=(theirs, packed((work, shared)), *limits), daemon=True)
+        with _allowing_children:
+            process.start()
+        try:
+            theirs.close()
+            yield process, ours
+        finally:
+            with suppress(ProcessLookupError):
+                if process.is_alive() and process.pid:
+                    os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+            process.join()
+
+
+def _serve(
+    connection: Connection,
+    job: tuple[Work[T], Sequence[object]] | bytes,
+    seconds: float,
+    budget: float,
+    inherited: Connection | None = None,
+) -> None:
+    """The worker's whole life."""
+    # Ctrl-C reaches both processes, and is the parent's to handle.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if inherited:
+        inherited.close()
+    _die_with_parent(connection)
+    outbox = Outbox(connection, ())
+    try:
+        work, shared = cloudpickle.loads(job) if isinstance(job, bytes) else job
+        outbox = Outbox(connection, shared)
+        outbox.send("ready")
+        watch = Watch(seconds, lambda status: outbox.send("progress", status), budget=budget)
+        work(watch, lambda result: outbox.send("result", result))
+        outbox.send("done")
+    except BaseException as error:
+        if not isinstance(error, InputError):
+            error.add_note(f"In the worker process:\n{traceback.format_exc()}")
+        outbox.send("error", error)
+
+
+def _die_with_parent(connection: Connection) -> None:
+    def wait() -> None:
+        with suppress(EOFError, OSError):
+            connection.recv_bytes()  # The parent never writes, so this ends only when it has gone.
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
+    # The thread cannot act while a library holds the interpreter's lock. The kernel can.
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
