@@ -1,18 +1,24 @@
 """What a form of game must supply to be solved, checked and learned in."""
 
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 from nashcheck.core.arrays import Floats
-from nashcheck.core.watch import Progress, TimeUpError, Watch
+from nashcheck.core.watch import BudgetSpentError, Progress, TimeUpError, Watch
 from nashcheck.games.base import AnyGame
+from nashcheck.games.formats.json_text import dump_json
 from nashcheck.verify.backends.check import Check
 from nashcheck.verify.backends.meter import Meter
+from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.solvers.solution import Findings, Solution, Stop
 
 G = TypeVar("G", bound=AnyGame)
+# So many equilibria are timed, each time that their number has doubled, to foresee how long all will take to finish.
+_REHEARSED = 32
 
 
 class Standing(NamedTuple):
@@ -23,15 +29,15 @@ class Standing(NamedTuple):
 class Backend(ABC, Generic[G]):
     """One game's search, exact check and meter. A command makes one, so what it caches is computed once."""
 
-    # How long `verify` waits for equilibria. Its verdict rests on gaps, so it does not need any.
-    survey_seconds = 5
+    # The work that `verify` spends on equilibria: a few seconds' worth. Its verdict rests on gaps, so it needs none.
+    survey_budget = 5_000_000
 
     def __init__(self, game: G) -> None:
         self.game = game
 
     @abstractmethod
     def search(self, findings: Findings, watch: Watch, *, one: bool, starts: int) -> None:
-        """Adds certified equilibria to `findings`, and may be cut short at any `Watch.tick`."""
+        """Gives certified equilibria to `Findings.keep`, and may be cut short at any point."""
 
     @abstractmethod
     def check(self, profile: object) -> Check:
@@ -51,33 +57,92 @@ class Backend(ABC, Generic[G]):
         return {}
 
     def survey(self, progress: Progress | None) -> Solution:
-        """As many equilibria as a few seconds give."""
-        return self.solve(time_limit=self.survey_seconds, progress=progress)
+        """As many equilibria as `survey_budget` gives."""
+        return self.solve_within(Watch(progress=progress, budget=self.survey_budget))
+
+    def solve_within(self, watch: Watch, *, one: bool = False, starts: int = 1) -> Solution:
+        """In this process, so the watch's limits hold only at its ticks."""
+        return self.arranged(self._searched(Findings(), watch, one=one, starts=starts))
 
     def solve(
         self, *, one: bool = False, starts: int = 1, time_limit: float | None = None, progress: Progress | None = None
     ) -> Solution:
-        watch, findings = Watch(time_limit, progress), Findings()
+        watch = Watch(time_limit, progress)
+        if time_limit is None:
+            solution = self.solve_within(watch, one=one, starts=starts)
+        else:
+            solution = self.arranged(self._searched_in_worker(watch, one=one, starts=starts))
+        return replace(solution, arguments=("--one",) * one + ("--starts", str(starts)) * (starts > 1))
+
+    def _searched(self, findings: Findings, watch: Watch, *, one: bool, starts: int) -> Solution:
         watch.status = lambda: (
             f"{findings.method}: {watch.work:,} steps, {len(findings.equilibria):,} equilibria so far"
         )
-        stopped: Stop | None = None
-        try:
-            self.search(findings, watch, one=one, starts=starts)
-        except TimeUpError:
-            stopped = "time limit"
-        except KeyboardInterrupt:
-            stopped = "interrupt"
-        return self.arranged(
-            Solution(
-                self.game,
-                equilibria=tuple(findings.equilibria.values()),
-                complete=findings.complete,
-                components=tuple((index,) for index in range(len(findings.equilibria))),
-                method=findings.method,
-                notes=tuple(findings.notes),
-                stopped=stopped,
-                arguments=("--one",) * one + ("--starts", str(starts)) * (starts > 1),
-                continua=tuple(findings.continua),
-            )
+        stopped = _stop_of(lambda: self.search(findings, watch, one=one, starts=starts))
+        return replace(self._solution(findings, findings.equilibria.values()), stopped=stopped)
+
+    def _searched_in_worker(self, watch: Watch, *, one: bool, starts: int) -> Solution:
+        from nashcheck.core import worker
+
+        def work(watch: Watch, send: Callable[[_Update], None]) -> None:
+            def tell(findings: Findings, new: Equilibrium) -> None:
+                send(_Update(len(findings.equilibria) - 1, self._solution(findings, [new])))
+
+            send(_Update(0, self._searched(Findings(listener=tell), watch, one=one, starts=starts)))
+
+        latest, found = Solution(self.game, method="a search that was cut short"), list[Equilibrium]()
+        seconds_each = reserved = 0.0
+
+        def receive(update: _Update) -> None:
+            """What follows the search takes time for each equilibrium, so the search ends that much sooner."""
+            nonlocal latest, seconds_each, reserved
+            latest, found[update.kept :] = update.solution, update.solution.equilibria
+            if len(found) >= _REHEARSED and len(found).bit_count() == 1:
+                seconds_each = self._seconds_to_finish(found[-_REHEARSED:]) / _REHEARSED
+            watch.deadline -= seconds_each * len(found) - reserved
+            reserved = seconds_each * len(found)
+
+        stopped = _stop_of(lambda: worker.run(work, receive, watch, shared=[self.game]))
+        return replace(latest, equilibria=tuple(found), components=_apart(found), stopped=stopped or latest.stopped)
+
+    def _seconds_to_finish(self, sample: Sequence[Equilibrium]) -> float:
+        """To arrange these equilibria, and to write them out."""
+        begun = time.monotonic()
+        self.arranged(self._solution(Findings(), sample))
+        dump_json([found.claim.to_json() for found in sample])
+        return time.monotonic() - begun
+
+    def _solution(self, findings: Findings, equilibria: Collection[Equilibrium]) -> Solution:
+        return Solution(
+            self.game,
+            equilibria=tuple(equilibria),
+            complete=findings.complete,
+            components=_apart(equilibria),
+            method=findings.method,
+            notes=tuple(findings.notes),
+            continua=tuple(findings.continua),
         )
+
+
+class _Update(NamedTuple):
+    """The search's state. Its equilibria follow the first `kept` of those that were sent before."""
+
+    kept: int
+    solution: Solution
+
+
+def _apart(equilibria: Collection[Equilibrium]) -> tuple[tuple[int, ...], ...]:
+    return tuple((index,) for index in range(len(equilibria)))
+
+
+def _stop_of(search: Callable[[], None]) -> Stop | None:
+    """Runs it, and returns what cut it short, if anything did."""
+    try:
+        search()
+    except TimeUpError:
+        return "time limit"
+    except BudgetSpentError:
+        return "work limit"
+    except KeyboardInterrupt:
+        return "interrupt"
+    return None

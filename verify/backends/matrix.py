@@ -17,7 +17,7 @@ from nashcheck.verify.solvers.solution import Findings, Solution
 from nashcheck.verify.solvers.two_players import search as two_players
 from nashcheck.verify.solvers.two_players.components import connected_components
 
-# Past these sizes a list of all equilibria takes longer than a survey has, so it asks for one.
+# Past these sizes a list of all equilibria takes more work than a survey has, so it asks for one.
 _MOST_SURVEYED_ACTIONS = 16
 _MOST_SURVEYED_UNKNOWNS = 6
 
@@ -49,7 +49,7 @@ class MatrixBackend(Backend[Game]):
             too_large = min(shape) > _MOST_SURVEYED_ACTIONS and not self.game.is_constant_sum
         else:
             too_large = len(shape) > 2 and sum(shape) - len(shape) > _MOST_SURVEYED_UNKNOWNS
-        return self.solve(one=too_large, time_limit=self.survey_seconds, progress=progress)
+        return self.solve_within(Watch(progress=progress, budget=self.survey_budget), one=too_large)
 
     def check(self, profile: object) -> Check:
         game, exact = self.game, self.game.profile(profile)

@@ -23,7 +23,8 @@ _ROUNDING = 1e-14
 
 
 class StochasticBackend(Backend[StochasticGame]):
-    survey_seconds = 20
+    # One equilibrium of a few hundred states takes this much, and the learners are set beside it.
+    survey_budget = 20_000_000
 
     @cached_property
     def structure(self) -> ChainStructure | None:
@@ -41,7 +42,7 @@ class StochasticBackend(Backend[StochasticGame]):
         findings.notes += [self.structure.reason] if self.structure else []
         findings.method = "the logit path and the Sobel/Filar program"
         for index, equilibrium in enumerate(equilibria(self.game, 1 if one else starts, watch)):
-            findings.equilibria[index] = equilibrium
+            findings.keep(equilibrium, index)
 
     def survey(self, progress: Progress | None) -> Solution:
         if self.structure and self.structure.verdict == "multichain":

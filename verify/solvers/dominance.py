@@ -18,7 +18,7 @@ def undominated(game: Game, watch: Watch) -> list[list[int]]:
             rows = np.moveaxis(table[np.ix_(*kept)], k, 0).reshape(len(kept[k]), -1)
             survivors = []
             for action, row in zip(kept[k], rows, strict=True):
-                watch.tick()
+                watch.tick(10 + len(rows) // 10)
                 rivals = rows[(rows[:, :8] > row[:8]).all(axis=1)]
                 if not (rivals > row).all(axis=1).any():
                     survivors.append(action)

@@ -1,5 +1,6 @@
 """What `solve` returns, and how a search builds it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, cast
@@ -11,10 +12,11 @@ from nashcheck.games.layout import Profile
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_rational
 
-Stop = Literal["time limit", "interrupt"]
+Stop = Literal["time limit", "work limit", "interrupt"]
 _STOPPED = {
     None: "",
     "time limit": " The search stopped at the time limit.",
+    "work limit": " The search stopped at its limit on work; solve has none.",
     "interrupt": " The search was interrupted.",
 }
 
@@ -91,22 +93,27 @@ def is_symmetric(equilibrium: Equilibrium) -> bool:
 
 @dataclass
 class Findings:
-    """The state of a search, which stays usable if the search is cut short."""
+    """The state of a search, which stays usable if the search is cut short. `listener` hears of each new find."""
 
     equilibria: dict[Any, Equilibrium] = field(default_factory=dict)
     complete: bool = False
     method: str = ""
     notes: list[str] = field(default_factory=list)
     continua: list[Continuum] = field(default_factory=list)
+    listener: Callable[["Findings", Equilibrium], None] | None = None
 
-    def keep(self, equilibrium: Equilibrium) -> None:
-        self.equilibria[equilibrium.profile] = equilibrium
+    def keep(self, equilibrium: Equilibrium, key: object = None) -> None:
+        """`key` tells it from the others, if its profile cannot be hashed."""
+        before = len(self.equilibria)
+        self.equilibria[equilibrium.profile if key is None else key] = equilibrium
+        if self.listener and len(self.equilibria) > before:
+            self.listener(self, equilibrium)
 
     def offer(self, game: Game, profile: Profile) -> bool:
         """Keeps a candidate if the checker accepts it."""
         equilibrium = self.equilibria.get(profile) or certify_rational(game, profile)
         if equilibrium:
-            self.equilibria[profile] = equilibrium
+            self.keep(equilibrium)
         return equilibrium is not None
 
     def offer_pure(self, game: Game, actions: list[int]) -> None:

@@ -18,6 +18,7 @@ from flint import arb, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from nashcheck.core.arrays import Exact
 from nashcheck.core.process_state import precision
+from nashcheck.core.watch import Watch
 from nashcheck.verify.stability.balls import BITS
 from nashcheck.verify.stability.flows import Population, UndecidedError
 from nashcheck.verify.stability.local import RestPoint, enclosed_point, exact_point, supports_of
@@ -85,8 +86,8 @@ class FaceSolver:
     `as_payoffs` says that they are those of a Nash equilibrium of the face, whatever the parameters.
     """
 
-    def __init__(self, system: System, as_payoffs: bool) -> None:
-        self.system, self.as_payoffs = system, as_payoffs
+    def __init__(self, system: System, as_payoffs: bool, watch: Watch) -> None:
+        self.system, self.as_payoffs, self.watch = system, as_payoffs, watch
         self.parameters = [] if as_payoffs else system.free_symbols
         self._rates = {own: self._fractions(own) for own in set(system.populations)}
         self._polynomial = all(self._rates.values()) and all(entry.is_Rational for entry in system.tables.flat)
@@ -116,6 +117,7 @@ class FaceSolver:
             return Face([self._exact(strategies)] if rests else [], solved=rests is not None)
         if not self._polynomial:
             return Face(solved=False)
+        self.watch.tick(500 * (count + 1) ** 2)
         ring = fmpq_mpoly_ctx.get(("y", count + 1 + len(self.parameters)), "degrevlex")
         unknowns, parameters = iter(ring.gens()), ring.gens()[count + 1 :]
         xs = []
@@ -186,7 +188,7 @@ class FaceSolver:
         if (profile := self.system.profile(strategies)) not in self._decided:
             point = RestPoint(profile=profile)
             try:
-                point = exact_point(self.system, strategies)
+                point = exact_point(self.system, strategies, self.watch)
             except UndecidedError as error:
                 point = replace(point, reason=str(error))
             self._decided[profile] = replace(point, is_nash=is_nash(self.system, strategies))

@@ -10,13 +10,13 @@ import sympy
 from flint import arb
 
 from nashcheck.core.process_state import precision
-from nashcheck.core.watch import TimeUpError, Watch
+from nashcheck.core.watch import Watch
 from nashcheck.verify.stability.balls import BITS, in_balls
 from nashcheck.verify.stability.candidates import Candidate, equilibrium_candidates, interior_candidate
 from nashcheck.verify.stability.classification import MOST_ACTIONS, classify
 from nashcheck.verify.stability.faces import FaceSolver, faces, is_at_rest
 from nashcheck.verify.stability.flows import UndecidedError
-from nashcheck.verify.stability.local import RestPoint, ball_point, exact_point, supports_of
+from nashcheck.verify.stability.local import RestPoint, ball_point, cost_of_point, exact_point, supports_of
 from nashcheck.verify.stability.rest_points import nash_question, rest_kind
 from nashcheck.verify.stability.result import Stability
 from nashcheck.verify.stability.step_conditions import step_conditions
@@ -27,7 +27,7 @@ from nashcheck.verify.stability.transcendental import enclosed_points
 _MOST_EQUILIBRIA = 64
 # A face of this dimension, as inside a 3x3 game, gives its condition in tenths of a second. A 4x4 game takes seconds.
 _MOST_REGION_DIMENSIONS = 4
-_REGION_SECONDS = 5
+_REGION_BUDGET = 5_000_000
 _CONTINUUM = "The equations for rest have a continuum of solutions, of which the list has corners and middles."
 # A 5x5 game has 961 faces, and a 3x3 game 49.
 _MOST_FACES, _MOST_FACES_IF_QUICK = 1024, 49
@@ -36,7 +36,7 @@ _MOST_POINTS = 256
 _INTERIOR_STARTS, _UNIQUE_STARTS, _FACE_STARTS, _MOST_SEARCHED_FACES = 150, 12, 12, 49
 
 
-def analyse(result: Stability, system: System, *, quick: bool = False) -> Iterator[Stability]:
+def analyse(result: Stability, system: System, watch: Watch, *, quick: bool = False) -> Iterator[Stability]:
     """The stages of the analysis, for `last_stage`. `result` brings the game's solution, unless payoffs are symbols.
 
     If `quick`, it leaves out the replicator's rest points that are not Nash, which are all unstable, and looks at
@@ -46,6 +46,7 @@ def analyse(result: Stability, system: System, *, quick: bool = False) -> Iterat
     conditions = step_conditions(result.step) if result.step and result.step.power else None
     yield (result := replace(result, system=system, step_conditions=conditions))
 
+    watch.tick(sum(100 * own.count**2 for own in set(system.populations)))  # For the flow's derivatives.
     candidates = equilibrium_candidates(solution, result.one_population) if solution else [interior_candidate(system)]
     if solution and (not solution.complete or len(candidates) > _MOST_EQUILIBRIA):
         result = result.noting("The game may have more equilibria than those analysed here.")
@@ -57,7 +58,7 @@ def analyse(result: Stability, system: System, *, quick: bool = False) -> Iterat
 
     for index, candidate in enumerate(resting):
         try:
-            points[index] = replace(_at_equilibrium(system, candidate), is_nash=True)
+            points[index] = replace(_at_equilibrium(system, candidate, watch), is_nash=True)
         except UndecidedError as error:
             points[index] = replace(points[index], reason=str(error))
         yield (result := replace(result, points=tuple(points)))
@@ -78,10 +79,10 @@ def analyse(result: Stability, system: System, *, quick: bool = False) -> Iterat
         result = replace(result, points_complete=listed and not system.flow.choice.intrinsic)
         yield (result := result if finite else result.noting(_CONTINUUM))
     elif theorem and theorem.conclusion == "converges to logit":
-        yield (result := _with_logit_point(result, system))
+        yield (result := _with_logit_point(result, system, watch))
     else:
         most = _MOST_FACES_IF_QUICK if quick else _MOST_FACES
-        for stage in _on_faces(result, system, most, as_payoffs=kind == "nash", interior_known=listed):
+        for stage in _on_faces(result, system, most, watch, as_payoffs=kind == "nash", interior_known=listed):
             yield (result := stage)
     question = nash_question(kind, game, result.points, system, complete=result.points_complete)
     yield replace(result, rest_points_are_nash=question)
@@ -89,8 +90,8 @@ def analyse(result: Stability, system: System, *, quick: bool = False) -> Iterat
         raise UndecidedError("no rest point was found")
 
 
-def with_region(result: Stability, watch: Watch) -> Stability:
-    """Adds `region`. Parameters that were set are freed again only in a small face, and while time remains."""
+def with_region(result: Stability) -> Stability:
+    """Adds `region`. Parameters that were set are freed again only in a small face, and within a budget."""
     system, point = result.system, result.points[0]
     if system is None or point.radius or not isinstance(point.profile, tuple):
         return result
@@ -99,12 +100,11 @@ def with_region(result: Stability, watch: Watch) -> Stability:
     symbolic = {**values, **{name: sympy.Symbol(name, positive=True) for name in freed}}
     small = sum(len(support) - 1 for support in supports_of(strategies)) <= _MOST_REGION_DIMENSIONS
     shared = all(own.values == values for own in system.populations)
-    seconds = min(watch.remaining, _REGION_SECONDS)
-    if point.verdict != "conditional" and symbolic != values and small and shared and seconds > 0:
-        with suppress(UndecidedError, TimeUpError), Watch(seconds).enforced():
+    if point.verdict != "conditional" and symbolic != values and small and shared:
+        with suppress(UndecidedError):
             general = system.with_values(symbolic)
             if rest_kind(general.populations[0]) == "nash" or _is_at_rest(general, Candidate(strategies)):
-                point = exact_point(general, strategies)
+                point = exact_point(general, strategies, Watch(budget=_REGION_BUDGET))
     return replace(result, region=point.condition) if point.verdict == "conditional" else result
 
 
@@ -112,12 +112,13 @@ def _is_at_rest(system: System, candidate: Candidate) -> bool:
     return not candidate.radius and bool(is_at_rest(system, candidate.strategies))
 
 
-def _at_equilibrium(system: System, candidate: Candidate) -> RestPoint:
+def _at_equilibrium(system: System, candidate: Candidate, watch: Watch) -> RestPoint:
     strategies = candidate.strategies
     if not candidate.radius:
-        return exact_point(system, strategies)
+        return exact_point(system, strategies, watch)
     if system.free_symbols:
         raise UndecidedError("the equilibrium is only enclosed, so every parameter must be set")
+    watch.tick(cost_of_point(system, supports_of(strategies)))
     with precision(BITS):
         spread = arb(0, 2 * float(candidate.radius))
         balls = [np.array([in_balls(p, {}) + (spread if p else 0) for p in x]) for x in strategies]
@@ -146,20 +147,20 @@ def _beyond_linear(point: RestPoint, candidate: Candidate, theorem: Theorem | No
     return point
 
 
-def _with_logit_point(result: Stability, system: System) -> Stability:
+def _with_logit_point(result: Stability, system: System, watch: Watch) -> Stability:
     """Where a theorem says that there is just one rest point."""
     if not result.points and system.free_symbols:
         reason = f"the global result covers it; to locate it, {_advice(system)}"
         result = replace(result, points=(RestPoint(verdict="stable", reason=reason, condition=sympy.true),))
-    points = result.points or tuple(islice(enclosed_points(system, _UNIQUE_STARTS), 1))
+    points = result.points or tuple(islice(enclosed_points(system, _UNIQUE_STARTS, watch), 1))
     return replace(result, points=points, points_complete=bool(points))
 
 
 def _on_faces(
-    result: Stability, system: System, most: int, *, as_payoffs: bool, interior_known: bool
+    result: Stability, system: System, most: int, watch: Watch, *, as_payoffs: bool, interior_known: bool
 ) -> Iterator[Stability]:
     """The stages that add each face's rest points, after the equilibria and with the most mixed first."""
-    (chosen, every_face), solver = faces(system, most), FaceSolver(system, as_payoffs)
+    (chosen, every_face), solver = faces(system, most), FaceSolver(system, as_payoffs, watch)
     equilibria, others, unsolved, continuum = result.points, dict[object, RestPoint](), 0, False
     # Only then does Newton's method on the played actions find rest points.
     closed = all(own.keeps_faces or own.flow.choice.projected for own in system.populations)
@@ -170,7 +171,7 @@ def _on_faces(
         face = solver.solve(supports)
         unsolved, continuum = unsolved + (not face.solved), continuum or face.continuum
         if not (face.solved or system.free_symbols) and (not index or (closed and unsolved <= _MOST_SEARCHED_FACES)):
-            found = enclosed_points(system, _FACE_STARTS if index else _INTERIOR_STARTS, supports)
+            found = enclosed_points(system, _FACE_STARTS if index else _INTERIOR_STARTS, watch, supports)
             face.points += [point for point in found if not any(_same(point, other) for other in face.points)]
         for point in face.points:
             if point.is_nash is False or not any(_same(point, equilibrium) for equilibrium in equilibria):

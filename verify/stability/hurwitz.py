@@ -8,6 +8,7 @@ from flint import fmpq_mpoly_ctx, fmpz_mpoly, fmpz_mpoly_ctx
 from sympy.polys.matrices import DomainMatrix
 
 from nashcheck.core.arrays import Exact
+from nashcheck.core.watch import Watch
 from nashcheck.verify.stability.flows import UndecidedError
 
 S = sympy.Symbol("s")
@@ -76,7 +77,11 @@ def _small(polynomial: fmpz_mpoly) -> fmpz_mpoly:
     return polynomial
 
 
-def stability_conditions(factor: fmpz_mpoly) -> list[fmpz_mpoly]:
+def bits(polynomial: fmpz_mpoly) -> int:
+    return max((int(c.bit_length()) for c in polynomial.coeffs()), default=0)
+
+
+def stability_conditions(factor: fmpz_mpoly, watch: Watch) -> list[fmpz_mpoly]:
     """Polynomials that are all positive exactly when every root has a negative real part.
 
     One that is negative proves a root with a positive real part. Each is signed as for the monic polynomial.
@@ -90,6 +95,8 @@ def stability_conditions(factor: fmpz_mpoly) -> list[fmpz_mpoly]:
     for order in range(2, degree):
         if divisors[0] == 0:
             return [*conditions, zero]
+        # Each entry takes products and a quotient of polynomials of this size, term by term.
+        watch.tick(len(upper) * max(map(len, lower)) ** 2 * (1 + bits(lower[0]) // 200) // 12)
         padded = [*lower[1:], zero]
         entries = [(lower[0] * a - upper[0] * b) / divisors[0] for a, b in zip(upper[1:], padded, strict=False)]
         upper, lower, divisors = lower, list(map(_small, entries)), [divisors[1], lower[0]]

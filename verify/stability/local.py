@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
@@ -11,17 +12,19 @@ from flint import arb_mat, arb_poly, fmpz_mpoly, fmpz_poly
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.process_state import precision
+from nashcheck.core.watch import BudgetSpentError, Watch
 from nashcheck.games.layout import Nested
 from nashcheck.verify.stability.balls import BITS, in_balls, midpoint
 from nashcheck.verify.stability.discrete import Update, update_near
 from nashcheck.verify.stability.flows import UndecidedError
-from nashcheck.verify.stability.hurwitz import Ring, S, characteristic_factors, stability_conditions
-from nashcheck.verify.stability.regions import positive_region
+from nashcheck.verify.stability.hurwitz import Ring, S, bits, characteristic_factors, stability_conditions
+from nashcheck.verify.stability.regions import Region, positive_region
 from nashcheck.verify.stability.roots import RootCount, ball_verdict, characteristic, count_roots, eigenvalues, in_s
 from nashcheck.verify.stability.system import Linearisation, Strategies, Supports, System, exactly, symbols_in
 
 Verdict: TypeAlias = Literal["stable", "neutral", "unstable", "undecided", "conditional"]
 Kind: TypeAlias = Literal["sink", "source", "saddle"]
+PAST_THE_BUDGET = "it is past the limit on work, which stability lifts if it is given a time limit"
 _SHOWN_DIGITS, _SHOWN_RADIUS = 15, 1e-14
 # An unstable point's kind, by its verdict when time runs backward.
 _BY_REVERSAL: dict[str, Kind] = {"stable": "source", "unstable": "saddle"}
@@ -87,10 +90,32 @@ def supports_of(strategies: Strategies) -> list[list[int]]:
     return [[a for a, p in enumerate(x) if p != 0] for x in strategies]
 
 
-def exact_point(system: System, strategies: Strategies) -> RestPoint:
-    """For a rest point with exact coordinates. If they hold symbols, it exists where they are positive."""
+def exact_point(system: System, strategies: Strategies, watch: Watch) -> RestPoint:
+    """For a rest point with exact coordinates. If they hold symbols, it exists where they are positive.
+
+    A point that needs more work than is left is undecided, which leaves the rest for others.
+    """
+    try:
+        return _exact_point(system, strategies, watch.part(watch.budget - watch.spent))
+    except BudgetSpentError:
+        advice = "; set more of the parameters" * bool(system.free_symbols)
+        raise UndecidedError(f"{PAST_THE_BUDGET}{advice}") from None
+
+
+def _dimension(system: System, supports: Supports) -> int:
+    pairs = zip(system.populations, supports, strict=True)
+    return sum((len(support) - 1) * (1 + own.has_memory) for own, support in pairs)
+
+
+def cost_of_point(system: System, supports: Supports) -> int:
+    """The work of a Jacobian in numbers, and of its spectrum."""
+    return 5000 + 4 * _dimension(system, supports) ** 3 + 2 * sum(own.count**3 for own in system.populations)
+
+
+def _exact_point(system: System, strategies: Strategies, watch: Watch) -> RestPoint:
     point, supports = RestPoint(profile=system.profile(strategies)), supports_of(strategies)
     exists = [p for x in strategies for p in x if p.free_symbols]
+    watch.tick(cost_of_point(system, supports))
     _require_smoothness(system, strategies, supports)
     linear = system.linearise(strategies, supports)
     entries = sympy.Tuple(*linear.matrix.flat, *linear.other_rates)
@@ -104,7 +129,7 @@ def exact_point(system: System, strategies: Strategies) -> RestPoint:
             return ball_point(system, point, [np.array([in_balls(p, {}) for p in x]) for x in strategies], supports)
     if entries.atoms(sympy.Function, sympy.NumberSymbol) or any(not p.exp.is_Integer for p in entries.atoms(sympy.Pow)):
         raise UndecidedError("the Jacobian is not rational in the free parameters; set them")
-    return _despite_ties(system, _symbolic(point, linear, Ring([S, *symbols]), exists))
+    return _despite_ties(system, _symbolic(point, linear, Ring([S, *symbols]), exists, watch))
 
 
 def _despite_ties(system: System, point: RestPoint) -> RestPoint:
@@ -162,17 +187,23 @@ def _numeric(system: System, point: RestPoint, linear: Linearisation) -> RestPoi
     )
 
 
-def _symbolic(point: RestPoint, linear: Linearisation, ring: Ring, exists: Sequence[sympy.Expr]) -> RestPoint:
+def _symbolic(
+    point: RestPoint, linear: Linearisation, ring: Ring, exists: Sequence[sympy.Expr], watch: Watch
+) -> RestPoint:
+    watch.tick(len(linear.matrix) ** 4 * (len(ring.symbols) - 1) ** 2)
     factors = characteristic_factors(linear.matrix, linear.other_rates, ring)
     zeros = sum(power for factor, power in factors if factor == ring.of(S))
-    conditions = [c for factor, _ in factors if factor != ring.of(S) for c in stability_conditions(factor)]
+    conditions = [c for factor, _ in factors if factor != ring.of(S) for c in stability_conditions(factor, watch)]
     existence = [ring.of(sympy.Mul(*sympy.fraction(sympy.cancel(expression)))) for expression in exists]
     if positive_region(existence, ring).condition is sympy.false:
         raise UndecidedError("these probabilities are never all positive, so there is no fully mixed equilibrium")
-    region = positive_region(conditions + existence, ring)
+    region = _region(conditions + existence, ring, watch)
     condition = sympy.false if zeros else region.condition
     verdict: Verdict = "unstable" if region.always_broken else _BY_CONDITION.get(condition, "conditional")
-    backward = _reversed_verdict([factor for factor, _ in factors], existence, ring) if verdict == "unstable" else ""
+    backward = ""
+    if verdict == "unstable":
+        with suppress(BudgetSpentError):
+            backward = _reversed_verdict([factor for factor, _ in factors], existence, ring, watch)
     reasons = {
         "unstable": f"{'wherever it exists' if exists else 'for all parameters'}, {_REASONS['unstable']}",
         "stable": f"for all parameters, {_REASONS['stable']}",
@@ -192,11 +223,19 @@ def _symbolic(point: RestPoint, linear: Linearisation, ring: Ring, exists: Seque
     )
 
 
-def _reversed_verdict(factors: Sequence[fmpz_mpoly], existence: Sequence[fmpz_mpoly], ring: Ring) -> Verdict:
+def _region(conditions: Sequence[fmpz_mpoly], ring: Ring, watch: Watch) -> Region:
+    """Most of its work goes into factoring the conditions and rewriting them in sympy."""
+    watch.tick(sum(len(condition) * (500 + 4 * bits(condition)) for condition in conditions))
+    return positive_region(conditions, ring)
+
+
+def _reversed_verdict(
+    factors: Sequence[fmpz_mpoly], existence: Sequence[fmpz_mpoly], ring: Ring, watch: Watch
+) -> Verdict:
     """For all parameters, with s turned into -s."""
     s, *parameters = ring.context.gens()
-    conditions = [c for factor in factors for c in stability_conditions(factor.compose(-s, *parameters))]
-    region = positive_region([*conditions, *existence], ring)
+    conditions = [c for factor in factors for c in stability_conditions(factor.compose(-s, *parameters), watch)]
+    region = _region([*conditions, *existence], ring, watch)
     if region.always_broken:
         return "unstable"
     return "stable" if region.condition == positive_region(existence, ring).condition else "undecided"

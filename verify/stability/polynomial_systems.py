@@ -8,6 +8,7 @@ from itertools import combinations, product
 from flint import arb, arb_poly, fmpq, fmpq_mat, fmpq_mpoly, fmpq_poly, fmpz_mpoly_ctx, fmpz_mpoly_vec
 
 from nashcheck.core.process_state import precision
+from nashcheck.verify.solvers.groebner import TooManyRootsError, in_one_root, unbounded
 from nashcheck.verify.stability.balls import BITS
 from nashcheck.verify.stability.flows import UndecidedError
 
@@ -109,18 +110,18 @@ def _polytope(equations: Sequence[fmpq_mpoly], chances: Sequence[fmpq_mpoly], co
 def _variety(equations: Sequence[fmpq_mpoly], chances: Sequence[fmpq_mpoly], count: int) -> Solutions:
     variables = equations[0].context().gens()
     basis, spare = _groebner(equations), variables[count]
-    if _unbounded(basis, count):
+    if unbounded(basis, count):
         # The spare variable becomes the inverse of the probabilities, which removes what lies on smaller faces.
         basis, count = _groebner([*basis, spare * math.prod(chances) - 1]), count + 1
 
     def positive(finite: Sequence[fmpq_mpoly]) -> list[Root]:
         return [root for root in _real_roots(finite, variables[:count]) if min(map(root.sign, chances)) > 0]
 
-    if not _unbounded(basis, count):
+    if not unbounded(basis, count):
         return Solutions(positive(basis))
     for level in _SLICES:
         sliced = basis
-        while free := _unbounded(sliced, count):
+        while free := unbounded(sliced, count):
             sliced = _groebner([*sliced, variables[free[0]] - level])
         if samples := positive(sliced):
             return Solutions(samples, solved=False)
@@ -138,52 +139,15 @@ def _groebner(polynomials: Sequence[fmpq_mpoly]) -> list[fmpq_mpoly]:
     return [ring.from_dict(dict(p.terms())) for p in basis.autoreduction()]
 
 
-def _unbounded(basis: Sequence[fmpq_mpoly], count: int) -> list[int]:
-    """The unknowns of which no power is a leading monomial. There is none just if the solutions are finitely many."""
-    leads = [p.monoms()[0] for p in basis]
-    return [i for i in range(count) if all(lead[i] != sum(lead) for lead in leads)]
-
-
 def _real_roots(basis: Sequence[fmpq_mpoly], unknowns: Sequence[fmpq_mpoly]) -> Iterator[Root]:
     """Through a combination θ of the unknowns that tells the solutions apart."""
     if any(p.is_constant() for p in basis):
         return
-    for attempt in range(1, _MOST_ROOTS):
-        polynomial, *coordinates = _in_powers(basis, sum(attempt**i * y for i, y in enumerate(unknowns)), unknowns)
-        if coordinates:
-            break
-        if attempt == 1:
-            # With a multiple root, no θ will do until each unknown's own polynomial is made square-free.
-            own = (_in_powers(basis, y, [])[0] for y in unknowns)
-            rows = zip(unknowns, ((p / p.gcd(p.derivative())).coeffs() for p in own), strict=True)
-            basis = _groebner([*basis, *(sum(c * y**i for i, c in enumerate(row)) for y, row in rows)])
-    else:
-        raise UndecidedError("the solutions were not told apart")
+    try:
+        polynomial, *coordinates = in_one_root(basis, unknowns, _groebner, _MOST_ROOTS)
+    except TooManyRootsError as error:
+        raise UndecidedError("the equations have too many roots") from error
     for factor, _ in polynomial.factor()[1]:
         with precision(BITS):
             thetas = [root.real for root, _ in factor.numer().complex_roots() if root.imag.is_zero()]
         yield from (Root(tuple(y % factor for y in coordinates), factor, theta) for theta in thetas)
-
-
-def _in_powers(basis: Sequence[fmpq_mpoly], theta: fmpq_mpoly, targets: Sequence[fmpq_mpoly]) -> list[fmpq_poly]:
-    """Modulo the basis: θ's least polynomial, and then the targets as polynomials in θ, if they all are."""
-
-    def reduced(polynomial: fmpq_mpoly) -> fmpq_mpoly:
-        before = None
-        while polynomial != before:
-            before = polynomial
-            for divisor in basis:
-                polynomial = polynomial % divisor
-        return polynomial
-
-    powers = [theta**0]
-    # More powers than monomials must be dependent.
-    while len(powers) <= len({monomial for power in powers for monomial in power.monoms()}):
-        if len(powers) > _MOST_ROOTS:
-            raise UndecidedError("the equations have too many roots")
-        powers.append(reduced(powers[-1] * theta))
-    columns = [dict(p.terms()) for p in (*powers, *map(reduced, targets))]
-    echelon, rank = fmpq_mat([[column.get(m, 0) for column in columns] for m in set().union(*columns)]).rref()
-    degree = sum(any(row[: len(powers)]) for row in echelon.tolist())
-    spelled = [fmpq_poly(column[:degree]) for column in echelon.transpose().tolist()]
-    return [fmpq_poly([0, 1]) ** degree - spelled[degree], *(spelled[len(powers) :] if rank == degree else ())]

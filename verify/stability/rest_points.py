@@ -8,6 +8,7 @@ from typing import Literal
 
 import sympy
 
+from nashcheck.core.watch import Watch
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Nested
 from nashcheck.games.loading import load_matrix_game
@@ -88,4 +89,4 @@ def _examples(own: Population) -> Iterator[tuple[str, AnyGame, Sequence[RestPoin
         game = load_matrix_game(name, "a counterexample")
         with suppress(UndecidedError, ValueError):
             system = System(sympy_tables(game.payoffs), own.flow, [numeric])
-            yield f"{name}{settings},", game, list(enclosed_points(system, starts=6))
+            yield f"{name}{settings},", game, list(enclosed_points(system, 6, Watch()))

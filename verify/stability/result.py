@@ -1,14 +1,14 @@
 """What `stability` returns, and how an analysis that is cut short keeps what it proved."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 import sympy
 
 from nashcheck.core.results import Result
-from nashcheck.core.watch import TimeUpError, Watch
+from nashcheck.core.watch import BudgetSpentError
 from nashcheck.core.words import number, tally
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Nested
@@ -16,7 +16,7 @@ from nashcheck.learners.schedules import Schedule
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.stability.classification import Classification
 from nashcheck.verify.stability.flows import UndecidedError
-from nashcheck.verify.stability.local import RestPoint
+from nashcheck.verify.stability.local import PAST_THE_BUDGET, RestPoint
 from nashcheck.verify.stability.rest_points import NashQuestion
 from nashcheck.verify.stability.step_conditions import StepConditions
 from nashcheck.verify.stability.system import System
@@ -91,18 +91,23 @@ class Stability(Result):
         return replace(self, notes=(*self.notes, *notes))
 
 
-def last_stage(result: Stability, stages: Iterable[Stability], watch: Watch, late: str) -> Stability:
-    """Runs an analysis that yields all it has proved after each step, starting from `result`.
+def last_stage(result: Stability, stages: Iterable[Stability]) -> Stability:
+    """Runs an analysis that yields all it has proved after each step, starting from `result`."""
+    return deque(until_undecided(result, stages), maxlen=1)[0]
 
-    If it cannot go on, the points that were still waiting say why; `late` is the reason when time has run out.
-    """
+
+def until_undecided(result: Stability, stages: Iterable[Stability]) -> Iterator[Stability]:
+    """`result` and then the stages. If they cannot go on, a last one says why."""
+    yield result
     try:
-        with watch.enforced():
-            for stage in stages:
-                result = stage
-        return result
-    except (UndecidedError, TimeUpError) as error:
-        reason = str(error) or late
+        for stage in stages:
+            yield (result := stage)
+    except (UndecidedError, BudgetSpentError) as error:
+        yield unfinished(result, str(error) or PAST_THE_BUDGET)
+
+
+def unfinished(result: Stability, reason: str) -> Stability:
+    """The points that were still waiting give the reason."""
     points = result.points or (RestPoint(),)
     if all(point.reason for point in points):
         return result.noting(f"The analysis is unfinished: {reason}.")

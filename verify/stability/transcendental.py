@@ -10,16 +10,17 @@ from scipy.special import softmax
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.process_state import precision
+from nashcheck.core.watch import Watch
 from nashcheck.learners.payoffs import expected_payoffs
 from nashcheck.verify.stability.balls import BITS, has_balls, in_balls
 from nashcheck.verify.stability.flows import UndecidedError
-from nashcheck.verify.stability.local import RestPoint, enclosed_point
+from nashcheck.verify.stability.local import RestPoint, cost_of_point, enclosed_point
 from nashcheck.verify.stability.system import Strategies, Supports, System
 
 _RADIUS = 2.0**-250
 
 
-def enclosed_points(system: System, starts: int, supports: Supports | None = None) -> Iterator[RestPoint]:
+def enclosed_points(system: System, starts: int, watch: Watch, supports: Supports | None = None) -> Iterator[RestPoint]:
     """Those that Newton's method finds from uniform play and from random starts. There may be others.
 
     They lie inside the simplex, or within the face of the `supports`, which the flow must keep to or be projected on.
@@ -38,12 +39,14 @@ def enclosed_points(system: System, starts: int, supports: Supports | None = Non
 
     size = sum(counts) - len(counts)
     for attempt in range(starts if size else 0):
+        watch.tick(4000 + 1000 * size)
         start = random.normal(size=size) * (attempt % 6)
         with np.errstate(all="ignore"):
             found = root(lambda logits: imbalance(strategies(logits)), start, tol=1e-12)
             flat = np.concatenate([x[support] for x, support in zip(strategies(found.x), face, strict=True)])
         if abs(found.fun).max() < 1e-9 and flat.min() > 1e-60 and all(abs(found.x - old).max() > 1e-5 for old in seen):
             seen.append(found.x)
+            watch.tick(10 * cost_of_point(system, face))
             with precision(BITS):
                 point = _enclosed(system, strategies(found.x))
             if point:

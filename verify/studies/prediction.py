@@ -15,7 +15,8 @@ from nashcheck.verify.stability.flow_analysis import analyse, with_region
 from nashcheck.verify.stability.result import Stability, last_stage
 from nashcheck.verify.stability.system import System, sympy_tables
 
-_SECONDS = 8
+# A few seconds' worth of work, as a prediction only comments on the runs.
+_BUDGET = 8_000_000
 # From a random start to a gap of a millionth, within the first half of the run.
 _DIGITS_NEEDED = 2 * 6
 
@@ -43,15 +44,15 @@ def predict(
         return None
     game, schedule = load_matrix_game(experiment.game, "a prediction"), experiment.schedule
     blank = Stability(game, learner.name, options.settings, options.one_population, step=schedule, solution=solution)
-    watch, last_step = Watch(_SECONDS), float(schedule.sizes(steps - 1, steps)[0])
+    watch, last_step = Watch(budget=_BUDGET), float(schedule.sizes(steps - 1, steps)[0])
 
     def stages() -> Iterator[Stability]:
         values = [flow.values({"step": last_step, **own}, [*own, "step"]) for own in experiment.values]
-        yield from analyse(blank, System(sympy_tables(game.payoffs), flow, values), quick=True)
+        yield from analyse(blank, System(sympy_tables(game.payoffs), flow, values), watch, quick=True)
 
-    proved = last_stage(blank, stages(), watch, f"it takes more than {_SECONDS} s; run stability itself")
+    proved = last_stage(blank, stages())
     blame = _blame(proved, experiment, steps, last_step)
-    return Prediction(with_region(proved, watch), *_compared(proved, runs, criteria.noisy, blame))
+    return Prediction(with_region(proved), *_compared(proved, runs, criteria.noisy, blame))
 
 
 def _settles(run: Run) -> bool:

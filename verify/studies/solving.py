@@ -3,7 +3,7 @@
 from nashcheck.core.destinations import check_destination, keeping
 from nashcheck.core.files import PathLike
 from nashcheck.core.numbers import whole_number
-from nashcheck.core.watch import Progress
+from nashcheck.core.watch import Progress, Watch
 from nashcheck.games.loading import GameLike
 from nashcheck.verify.backends.table import backend_of
 from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate
@@ -58,4 +58,12 @@ def solve(
     if certificate is not None and solution.equilibria:
         with keeping(solution):
             write_certificate(backend.game, [found.claim for found in solution.equilibria], certificate)
+    return solution
+
+
+def solve_within(game: GameLike, watch: Watch) -> Solution:
+    """The equilibria that a study finds with its share of time or work. Ctrl-C is left for the study to handle."""
+    solution = backend_of(game).solve_within(watch)
+    if solution.stopped == "interrupt":
+        raise KeyboardInterrupt
     return solution

@@ -15,8 +15,10 @@ from nashcheck.verify.stability.flow_analysis import analyse
 from nashcheck.verify.stability.flows import find_flow
 from nashcheck.verify.stability.result import Stability
 from nashcheck.verify.stability.system import System, symbols_in, sympy_tables
-from nashcheck.verify.studies.solving import solve
+from nashcheck.verify.studies.solving import solve_within
 
+# The work of one analysis, a minute's worth. A symbolic condition for a 5x5 game would take far more, and fill pages.
+ANALYSIS_BUDGET = 60_000_000
 _SIMULATION_ONLY = ("step", "spread", "baseline", "known", "reveals")
 
 
@@ -38,5 +40,5 @@ def flow_stages(
         raise InputError(f"the name {min(clash)} is taken by a parameter or by the polynomial. Rename that payoff.")
     system = System(tables, flow, [values] * (1 if result.one_population else len(tables)))
     if game and not result.solution:
-        result = replace(result, solution=solve(game, time_limit=max(watch.remaining / 3, 0.01)))
-    yield from analyse(result, system, quick=quick)
+        result = replace(result, solution=solve_within(game, watch.share(1 / 3)))
+    yield from analyse(result, system, watch, quick=quick)

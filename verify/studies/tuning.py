@@ -30,9 +30,10 @@ from nashcheck.verify.stability.rest_points import rest_kind
 from nashcheck.verify.stability.result import Stability, last_stage
 from nashcheck.verify.stability.system import Strategies, System
 from nashcheck.verify.studies.running import Bench, Verification
-from nashcheck.verify.studies.stability import flow_stages
+from nashcheck.verify.studies.stability import ANALYSIS_BUDGET, flow_stages
 
 _MOST_ACTIONS = 8  # Of all players together, for a proof that no parameters work.
+_REFUTATION_BUDGET = ANALYSIS_BUDGET // 3  # That proof only words a failure better.
 _LONGEST_CONFIRMATION = 3 * 10**6
 _USUAL_STEP = 0.02
 _GRID_SIDE = 52  # For up to two parameters. More share as many points as two have.
@@ -110,10 +111,9 @@ def tune(
     if flow is None or fixed is None or not (free := [name for name in flow.unset if name not in fixed]):
         raise InputError(f"{found.name} has no parameter of a flow left to tune. Try heavy-anchor, or leave one unset.")
 
-    def analysed(values: Mapping[str, object], solution: Solution | None, seconds: float = 60) -> Stability:
+    def analysed(values: Mapping[str, object], solution: Solution | None, budget: int = ANALYSIS_BUDGET) -> Stability:
         blank = Stability(game, found.name, {**fixed, **values}, one_population, solution=solution)
-        watch, late = Watch(seconds), f"the time limit of {seconds:g} s passed"
-        return last_stage(blank, flow_stages(blank, found, watch, quick=True), watch, late)
+        return last_stage(blank, flow_stages(blank, found, Watch(budget=budget), quick=True))
 
     def outcome(reason: str, proof: Stability) -> Tuning:
         return Tuning(game, found.name, given, one_population, reason=reason, point=proof.points[0], proof=proof)
@@ -153,13 +153,15 @@ def tune(
             reason = f"The spectral abscissa is {point.abscissa:.4g}, and the point is proved stable."
             reason = f"{reason} {proof.warning}".strip()
             return replace(
-                outcome(reason, with_region(proof, Watch())),
+                outcome(reason, with_region(proof)),
                 point=point,
                 parameters=chosen,
                 simulation=runs,
                 tuned=tuple(free),
             )
-    whole = analysed(symbols, solution, 20) if sum(game.shape) <= _MOST_ACTIONS and target.is_nash else None
+    whole = (
+        analysed(symbols, solution, _REFUTATION_BUDGET) if sum(game.shape) <= _MOST_ACTIONS and target.is_nash else None
+    )
     if whole is not None and (whole.points[0].profile, whole.points[0].verdict) == (target.profile, "unstable"):
         return outcome("No parameters work: the most mixed equilibrium is proved unstable for all of them.", whole)
     return outcome("The search found no parameters that make the most mixed rest point stable.", probe)

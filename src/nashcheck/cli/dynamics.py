@@ -1,9 +1,5 @@
 """The commands that prove things about a learner's flow."""
 
-from typing import Annotated
-
-import typer
-
 import nashcheck
 from nashcheck.cli.options import (
     Force,
@@ -14,6 +10,7 @@ from nashcheck.cli.options import (
     OnePopulation,
     Report,
     Settings,
+    TimeLimit,
     parse_settings,
 )
 from nashcheck.cli.output import Output, progress_line
@@ -25,7 +22,7 @@ def stability(
     settings: Settings = None,
     one_population: OnePopulation = False,
     layout: Layout = None,
-    time_limit: Annotated[float, typer.Option(metavar="SECONDS", help="Then the rest is undecided.")] = 60,
+    time_limit: TimeLimit = None,
     json: Json = False,
     report: Report = None,
     force: Force = False,

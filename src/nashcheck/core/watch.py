@@ -1,11 +1,12 @@
-"""Time limits and progress for long work."""
+"""Limits on time and on work, and progress, for long computations.
 
-import ctypes
+Work is counted from the sizes of what is computed, never from a clock, so an answer that a budget cuts short is the
+same on every machine. A unit is about a microsecond's worth on a laptop.
+"""
+
 import math
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TypeAlias
 
 from nashcheck.core.errors import InputError
@@ -13,54 +14,61 @@ from nashcheck.core.errors import InputError
 Progress: TypeAlias = Callable[[str], None]
 
 
+# Like KeyboardInterrupt, these two must get past a library's `except Exception`.
 class TimeUpError(BaseException):
-    """The time limit has passed. Like KeyboardInterrupt, it must get past a library's `except Exception`."""
+    """The time limit has passed."""
+
+
+class BudgetSpentError(BaseException):
+    """The budget of work is used up."""
 
 
 class Watch:
-    """Long loops call `tick`, which enforces the time limit and, now and then, reports `status`."""
+    """Long loops call `tick`, which enforces the limits and, now and then, reports `status`.
 
-    def __init__(self, time_limit: float | None = None, progress: Progress | None = None) -> None:
+    `work` counts a method's own steps, for the status, and `spent` the units of work. A time limit holds between ticks
+    too if the work goes through `worker.run`.
+    """
+
+    def __init__(
+        self, time_limit: float | None = None, progress: Progress | None = None, *, budget: float = math.inf
+    ) -> None:
         if time_limit is not None and not time_limit > 0:
             raise InputError(f"the time limit is {time_limit}. Give a positive number of seconds.")
         now = time.monotonic()
-        self._deadline = now + (math.inf if time_limit is None else time_limit)
-        self._progress = progress
-        self._next_report = now + 1
+        self.deadline = now + (math.inf if time_limit is None else time_limit)
+        self.progress, self.budget = progress, budget
         self.status: Callable[[], str] = lambda: "working"
-        self.work = 0
+        self.work = self.spent = 0
+        self._next_report = now + 1
+        self._whole: Watch | None = None
 
     @property
     def remaining(self) -> float:
-        return self._deadline - time.monotonic()
+        return self.deadline - time.monotonic()
 
-    @contextmanager
-    def enforced(self) -> Iterator[None]:
-        """Raises TimeUpError within any Python code, for libraries such as sympy that never call `tick`."""
-        thread, lock, running = ctypes.c_ulong(threading.get_ident()), threading.Lock(), [True]
+    def part(self, budget: float) -> "Watch":
+        """For a piece of the work with a budget of its own. What it spends counts here too."""
+        part = Watch(budget=budget)
+        part._whole, part.deadline = self, self.deadline
+        return part
 
-        def interrupt() -> None:
-            # Repeated, as a library may swallow the exception.
-            while not done.wait(min(max(self.remaining, 0.05), 3600)):
-                with lock:
-                    if running and self.remaining < 0:
-                        ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(TimeUpError))
+    def share(self, fraction: float) -> "Watch":
+        """A `part` with this fraction of the work and of the time that are left."""
+        part = self.part(fraction * (self.budget - self.spent))
+        part.deadline = time.monotonic() + fraction * self.remaining
+        return part
 
-        done = threading.Event()
-        threading.Thread(target=interrupt, daemon=True).start()
-        try:
-            yield
-        finally:
-            running.clear()
-            with lock:
-                done.set()
-                if self.remaining < 0:  # Withdrawing what was never sent hangs a traced Python 3.11.
-                    ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, None)
-
-    def tick(self) -> None:
+    def tick(self, cost: int = 0) -> None:
+        """`cost` is the work of the step that comes next, so a step that the budget does not cover is not begun."""
+        self.spent += cost
+        if self.spent > self.budget:
+            raise BudgetSpentError
+        if self._whole:
+            self._whole.tick(cost)
         now = time.monotonic()
-        if now > self._deadline:
+        if now > self.deadline:
             raise TimeUpError
-        if self._progress and now > self._next_report:
-            self._progress(self.status())
+        if self.progress and now > self._next_report:
+            self.progress(self.status())
             self._next_report = now + 1

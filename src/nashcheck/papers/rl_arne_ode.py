@@ -32,9 +32,10 @@ from nashcheck.verify.stability.rest_points import NashQuestion
 from nashcheck.verify.stability.result import Stability
 from nashcheck.verify.stability.step_conditions import WORDS, N, separated, step_conditions
 from nashcheck.verify.studies.checking import check
-from nashcheck.verify.studies.solving import solve
+from nashcheck.verify.studies.solving import solve_within
 
 MOST_PURE_POLICIES = 256
+_COST_OF_A_STATE = 3000  # The work of the exact values and gaps of one policy.
 _SHARE = sympy.Symbol("share", positive=True)
 # Section IV's steps. A recurrent state is visited a fixed share of the time.
 PAPER_STEPS = {"value_step": sympy.Rational(8, 5) / (_SHARE * N), "rho_step": 1 / (1 + N * sympy.log(N)), "step": 1 / N}
@@ -53,9 +54,10 @@ def policy_ode_stages(result: Stability, learner: ModelFree, played: AnyGame, wa
     yield (result := result.noting(*step_findings(parameters)))
 
     frozen, contradicts = not own_td and stands_still(game), False
-    found = solve(game, time_limit=max(watch.remaining / 2, 0.01)).equilibria
+    found = solve_within(game, watch.share(1 / 2)).equilibria
     exact = [cast(Policy, e.profile) for e in found if e.kind == "exact"]
     for policy in exact + [policy for policy in pure_policies(game) if policy not in exact]:
+        watch.tick(_COST_OF_A_STATE * len(game.states))
         verdict, reason = by_signs(game, policy, frozen, own_td)
         profile = played.layout.nest(game.layout.strategies(policy))
         point = RestPoint(profile=profile, verdict=verdict, reason=reason, is_nash=check(game, policy).is_nash)

@@ -5,7 +5,6 @@ import pytest
 import sympy
 
 import nashcheck
-from nashcheck.core.watch import TimeUpError
 from nashcheck.verify.stability import flow_analysis
 from nashcheck.verify.stability.system import System
 from nashcheck.verify.studies import stability as study
@@ -45,23 +44,23 @@ def test_a_result_holds_what_its_report_shows(monkeypatch):
     assert all(part in page for part in ("green region", "constant steps below", "Σh = ∞ holds"))
 
 
-def test_what_was_proved_in_time_is_kept(monkeypatch):
+def test_what_was_proved_before_ctrl_c_is_kept(monkeypatch):
     decide, allowed = flow_analysis.exact_point, iter([True, False])
 
     def once(*arguments):
         if next(allowed):
             return decide(*arguments)
-        raise TimeUpError
+        raise KeyboardInterrupt
 
     monkeypatch.setattr(flow_analysis, "exact_point", once)
     points = nashcheck.stability("battle-of-the-sexes", "replicator").points
     assert [point.verdict for point in points] == ["unstable", "undecided", "undecided"]
-    assert points[-1].reason == "the time limit of 60 s passed"
+    assert points[-1].reason == "it was interrupted"
 
 
 def test_the_analyses_of_tune_share_one_solution(monkeypatch):
     solved = []
-    monkeypatch.setattr(study, "solve", lambda game, **options: solved.append(game) or nashcheck.solve(game))
+    monkeypatch.setattr(study, "solve_within", lambda game, watch: solved.append(game) or nashcheck.solve(game))
     result = nashcheck.tune("battle-of-the-sexes", "heavy-anchor")
     assert (result.holds, "proved unstable for all" in result.reason, len(solved)) == (False, True, 1)
 

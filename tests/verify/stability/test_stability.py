@@ -12,6 +12,7 @@ from sympy import Rational as R
 
 import nashcheck
 from nashcheck import Game, InputError, check, classify, load, simulate, stability, tune, verify
+from nashcheck.core.watch import Watch
 from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.choices import softmax
 from nashcheck.learners.rules import Parameters, Signal
@@ -304,7 +305,7 @@ def test_roots_are_counted_exactly_and_the_conditions_agree(parts):
     counts = count_roots(fmpz_poly([int(c) for c in sympy.Poly(polynomial, S).all_coeffs()[::-1]]))
     assert (counts.on_axis, counts.right) == (2 * sum(a == 0 for a, _ in parts), 2 * sum(a > 0 for a, _ in parts))
     ring = Ring([S])
-    conditions = [ring.expression(condition) for condition in stability_conditions(ring.of(-polynomial))]
+    conditions = [ring.expression(condition) for condition in stability_conditions(ring.of(-polynomial), Watch())]
     assert (min(conditions) > 0) == (counts.left == 2 * len(parts) + 1)
     assert min(conditions) >= 0 or counts.right
 

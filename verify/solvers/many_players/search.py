@@ -7,11 +7,13 @@ import numpy as np
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.process_state import one_blas_thread
-from nashcheck.core.watch import TimeUpError, Watch
+from nashcheck.core.watch import BudgetSpentError, Watch
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_algebraic
 from nashcheck.verify.solvers.dominance import pure_equilibria, undominated
+from nashcheck.verify.solvers.groebner import TooManyRootsError
+from nashcheck.verify.solvers.many_players.elimination import Elimination
 from nashcheck.verify.solvers.many_players.subdivision import ISOLATION, isolated_zeros
 from nashcheck.verify.solvers.many_players.supports import Support, mixed_supports
 from nashcheck.verify.solvers.solution import Continuum, Findings
@@ -21,7 +23,8 @@ from nashcheck.verify.solvers.stochastic.search import equilibria, equilibrium_n
 # Irrational equilibria with up to this many unknowns, which only need a square root, are given exactly.
 _MOST_EXACT_UNKNOWNS = 3
 _MOST_ELIMINATED_UNKNOWNS = 8
-_ELIMINATION_SECONDS = 3
+# The work of elimination on one support: a second's worth. Past it, the support is left open or only enclosed.
+_ELIMINATION_BUDGET = 1_000_000
 _LONG_SEARCH = 8
 
 
@@ -37,24 +40,25 @@ def find_one(game: Game, findings: Findings, watch: Watch) -> None:
 
 def find_all(game: Game, findings: Findings, watch: Watch) -> None:
     # On its own, until the search ends or is cut short: the search finds it again, perhaps with other last digits.
-    first = Findings()
+    first = Findings(listener=findings.listener)
     if sum(game.shape) - len(game.shape) > _LONG_SEARCH:
         find_one(game, first, watch)
     findings.method = "support enumeration, with interval exclusion and elimination"
     try:
         for actions in pure_equilibria(game):
-            watch.tick()
+            watch.tick(100 + game.payoffs[0].size)
             findings.offer_pure(game, actions)
         search, unsettled = _Search(game, findings, watch), 0
         with one_blas_thread:
             for support in mixed_supports(game, undominated(game, watch)) if len(game.shape) > 1 else ():
-                watch.tick()
+                watch.tick(20 * len(game.shape) ** 2)
                 watch.work += 1
                 unsettled += not search.settle(support)
         findings.complete = not unsettled
         if open_ := unsettled - len(findings.continua):
             findings.notes.append(
-                f"{open_} supports could not be settled; they may hold more equilibria, or a continuum."
+                f"{open_} supports could not be settled within the limits on work; "
+                "they may hold more equilibria, or a continuum."
             )
         if not findings.equilibria:
             find_one(game, findings, watch)
@@ -79,15 +83,14 @@ class _Search:
         settled = isolated and all(found)
         wants_roots = support.dimension <= _MOST_EXACT_UNKNOWNS and any(e and e.kind != "exact" for e in found)
         if not settled or wants_roots:
-            budget = Watch(max(min(_ELIMINATION_SECONDS, self.watch.remaining), 1e-3))
-            before = len(self.findings.equilibria)
+            part, before = self.watch.part(_ELIMINATION_BUDGET), len(self.findings.equilibria)
             try:
-                with budget.enforced():
-                    if not settled and support.lacks_a_belief(budget):
-                        return True
-                    if support.dimension <= _MOST_ELIMINATED_UNKNOWNS:
-                        return self._eliminate(support, points)
-            except (TimeUpError, TimeoutError):
+                if not settled and support.lacks_a_belief(part):
+                    return True
+                if support.dimension <= _MOST_ELIMINATED_UNKNOWNS:
+                    return self._eliminate(support, points, part)
+            except (BudgetSpentError, TooManyRootsError):
+                self.watch.tick()  # The budget that is spent may be that of the whole search.
                 if len(self.findings.equilibria) > before:
                     return False
         for equilibrium in filter(None, found):
@@ -109,19 +112,16 @@ class _Search:
         checked = (certify_algebraic(self.game, candidate) for candidate in candidates)
         return [found for found in checked if found and support.is_that_of(found.profile)]
 
-    def _eliminate(self, support: Support, points: list[Floats]) -> bool:
-        from nashcheck.verify.solvers.many_players.elimination import Elimination, is_finite
-
-        system = Elimination(support)
-        if finite := is_finite(system.basis):
+    def _eliminate(self, support: Support, points: list[Floats], watch: Watch) -> bool:
+        system = Elimination(support, watch)
+        if finite := system.is_finite(system.basis):
             candidates = system.solutions(system.basis)
         else:
             middle = np.concatenate([np.full(len(own) - 1, 1 / len(own)) for own in support.actions])
             slices = (self._accepted(support, system.slice_through(point)) for point in (middle, *points))
             if samples := next(filter(None, slices), None):
+                self.findings.continua.append(Continuum(support.actions, system.equations()))
                 self.findings.keep(samples[0])
-                equations = tuple(f"{e.as_content_primitive()[1]} = 0" for e in system.basis.exprs if e != 0)
-                self.findings.continua.append(Continuum(support.actions, equations))
             candidates = system.ends(system.basis)
         for found in self._accepted(support, candidates):
             self.findings.keep(found)

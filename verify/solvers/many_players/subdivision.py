@@ -88,7 +88,7 @@ def isolated_zeros(support: Support, watch: Watch) -> tuple[list[Floats], bool]:
     low, high, found = np.zeros((1, size)), np.ones((1, size)), list[Floats]()
     budget = 150 * 3**size
     while len(low):
-        watch.tick()
+        watch.tick(500 + min(len(low), batch) * (10 + (size * sum(support.game.shape) << size) // 50))
         budget -= min(len(low), batch)
         if budget < 0 or len(found) > 200:
             return [*found[:3], *((low + high) / 2)[:: max(1, len(low) // 5)]], False

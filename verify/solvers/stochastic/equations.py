@@ -50,6 +50,9 @@ class Equations:
         # Where each slot stands among those of its state.
         self.position = np.arange(self.slots) - arrays.starts[arrays.slot_state * arrays.players]
         self.width = int(self.position.max()) + 1
+        # The work of one Newton step: a pass over the joint actions, a block for each state, and a dense system.
+        passes, dense = arrays.rewards.size * arrays.players // 30, arrays.states * self.width**3 + self.blocks**3
+        self.cost = 1000 + passes + self.blocks**2 // 50 + dense // 40_000
 
     def padded(self, slots: Floats) -> Floats:
         """A row for each state."""

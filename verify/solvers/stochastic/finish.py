@@ -53,7 +53,7 @@ def finish(equations: Equations, guess: Guess, watch: Watch) -> Guess | None:
     arrays, weight = equations.arrays, max(precision, 1) ** 0.5
     errors: list[float] = []
     for _ in range(25):
-        watch.tick()
+        watch.tick(equations.cost)
         omega = equations.omega(policy, values)
         errors.append(max(abs(np.minimum(policy, omega)).max(), abs(arrays.block_sums(policy) - 1).max()))
         if errors[-1] < 2e-14 * max(1, abs(values).max()):

@@ -94,7 +94,7 @@ class LogitPath:
         sense, tangent, step = np.sign(start.tangent[-1]), start.tangent * np.sign(start.tangent[-1]), 0.5
         yield point
         for _ in range(most_steps):
-            watch.tick()
+            watch.tick(2 * self.equations.cost)
             watch.work += 1
             weights = self._weights(point)
             tangent = tangent / abs(tangent * weights).max()

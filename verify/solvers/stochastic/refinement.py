@@ -116,7 +116,7 @@ def _refine(
 
     sizes = []
     while True:
-        watch.tick()
+        watch.tick(2 * equations.cost)
         residual = fixed.residual(point[: equations.slots], point[equations.slots :])[rows]
         sizes.append(int(abs(residual).max()).bit_length())
         # The sizes are in bits. Below 24 only the rounding of the fixed point is left.

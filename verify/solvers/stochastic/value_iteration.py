@@ -23,7 +23,7 @@ def guesses(equations: Equations, random: np.random.Generator, watch: Watch) -> 
     values, average = equations.values_of(policy), policy.copy()
     orders = [list(map(random.permutation, state.shape)) for state in arrays.game.states]
     for sweep in range(1, _SWEEPS + 1):
-        watch.tick()
+        watch.tick(10 * arrays.states)
         watch.work += 1
         omega, returns = equations.omega(policy, values), equations.returns(values)
         regret = arrays.block_sums(policy * omega) - np.minimum.reduceat(omega, arrays.starts[:-1])

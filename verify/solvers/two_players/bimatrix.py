@@ -48,6 +48,7 @@ class Bimatrix:
     def face(self, rows: list[int], columns: list[int], watch: Watch) -> Iterator[Weights]:
         """The extreme strategies on `columns` to which all of `rows` are best responses."""
         length = len(self.theirs)
+        watch.tick(20 + len(self.mine) * len(columns))
         if len(rows) == len(columns) and (solution := equalising(self.mine, rows, columns)) is not None:
             if min(solution) >= 0:
                 y = spread(solution, columns, length)

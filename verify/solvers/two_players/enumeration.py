@@ -21,6 +21,8 @@ _WORTH_COMPILING = 4_000_000
 _MOST_COMPILED_ACTIONS = 120
 # Leaves that bring nothing new, beyond which ties or rounding have defeated the compiled search.
 _MOST_WASTED_LEAVES = 3000
+# The work of one call of the compiled search, which returns after its share of nodes, or sooner at a leaf.
+_COST_OF_NODES, _COST_TO_A_LEAF = 10_000, 300
 
 
 def extreme_equilibria(game: Bimatrix, watch: Watch) -> Iterator[Pair]:
@@ -37,6 +39,7 @@ def extreme_equilibria(game: Bimatrix, watch: Watch) -> Iterator[Pair]:
 def by_vertices(game: Bimatrix, watch: Watch) -> Iterator[Pair]:
     m, faces = len(game.mine), _Faces(game, watch)
     for point in Tableau(game.theirs, watch).vertices(range(m)):
+        watch.tick(m * m)
         watch.work += 1
         yield from ((point[:m], y) for y in faces.partners(point))
 
@@ -54,7 +57,7 @@ def by_labels(game: Bimatrix, watch: Watch) -> Generator[Pair, None, bool]:
     zero, path, row = np.zeros((2, labels), np.int64), np.zeros((labels + 1, 4), np.int64), np.zeros(tables.shape[-1])
     depth, wasted, nodes, seen = 0, 0, 10**7 // size**2, set()
     while (depth := search(matrices, m, n, tables, names, scores, zero, path, depth, nodes, row)) >= 0:
-        watch.tick()
+        watch.tick(_COST_OF_NODES if depth < labels else _COST_TO_A_LEAF)
         watch.work += 1
         if depth < labels:
             continue

@@ -53,7 +53,7 @@ def _float_path(matrices: list[Floats], random: np.random.Generator, cap: float,
         entering = follow(tables[order[0]], tables[order[1]], labels, missing, entering, pivots, np.empty(m + n + 1))
         cap -= pivots
         watch.work += pivots
-        watch.tick()
+        watch.tick(pivots * m * n // 3000)
     return labels[order[0], m:].tolist() if entering < 0 else None
 
 

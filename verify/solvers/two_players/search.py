@@ -45,7 +45,7 @@ def find_all(game: Game, findings: Findings, watch: Watch) -> None:
         )
     extreme = []
     for x, y in pairs:
-        watch.tick()
+        watch.tick(100 + 5 * sum(game.shape) + len(x) * len(y) // 4)
         extreme.append((strategy(x), strategy(y)))
         if not findings.offer(game, extreme[-1]):
             raise RuntimeError("the checker rejected an enumerated equilibrium; please report this game")

@@ -18,11 +18,11 @@ class Tableau:
         self.nonbasic = list(range(self.dimension))
         self.basic = list(range(self.dimension, self.dimension + len(matrix)))
         self.det = 1
-        self._watch = watch
+        self._watch, self._entries = watch, len(matrix) * (self.dimension + 1)
 
     def pivot(self, r: int, c: int) -> None:
         """Swaps `basic[r]` with `nonbasic[c]`. Doing it again undoes it."""
-        self._watch.tick()
+        self._watch.tick(self._entries * (1 + self.det.bit_length() // 150) ** 2 // 5 + 5)
         rows, det, source = self.rows, self.det, self.rows[r]
         pivot = source[c]
         for i, row in enumerate(rows):
