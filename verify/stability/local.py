@@ -224,8 +224,9 @@ def _symbolic(
 
 
 def _region(conditions: Sequence[fmpz_mpoly], ring: Ring, watch: Watch) -> Region:
-    """Most of its work goes into factoring the conditions and rewriting them in sympy."""
-    watch.tick(sum(len(condition) * (500 + 4 * bits(condition)) for condition in conditions))
+    """Its work goes into rewriting each term in sympy, and into factoring, which is quadratic past a million bits."""
+    sizes = [len(condition) * bits(condition) for condition in conditions]
+    watch.tick(500 * sum(map(len, conditions)) + sum(4 * size * (1 + size // 10**6) for size in sizes))
     return positive_region(conditions, ring)
 
 
