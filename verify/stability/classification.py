@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import sympy
 
 from nashcheck.core.errors import InputError
+from nashcheck.core.process_state import FLOAT_BITS, precision
 from nashcheck.core.results import Result
 from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.verify.stability.roots import characteristic, count_roots, in_s
@@ -66,7 +67,7 @@ def classify(game: GameLike, *, one_population: bool = False) -> Classification:
     >>> str(classify("shapley")), str(classify("shapley", one_population=True))
     ('hypomonotone, with μ = 1/2', 'strictly monotone, with μ = -1/2')
     """
-    game = load_matrix_game(game, "classification")
+    game = load_matrix_game(game, "classification", one_population=one_population)
     if len(game.shape) != 2 or max(game.shape) > MOST_ACTIONS or (one_population and not game.is_symmetric):
         raise InputError(
             f"classification needs two players with up to {MOST_ACTIONS} actions; one population, a symmetric game."
@@ -82,7 +83,9 @@ def classify(game: GameLike, *, one_population: bool = False) -> Classification:
     else:
         polynomial = characteristic(operator)
         roots = count_roots(polynomial)
-        top = max(polynomial.factor()[1], key=lambda item: max(r.real.mid() for r, _ in item[0].complex_roots()))[0]
+        with precision(FLOAT_BITS):
+            factors = (factor for factor, _ in polynomial.factor()[1])
+            top = max(factors, key=lambda factor: max(root.real.mid() for root, _ in factor.complex_roots()))
         mu = sympy.rootof(in_s(top), top.degree() - 1)
         mu = mu if one_population else sympy.sqrtdenest(sympy.sqrt(mu))
         negative, positive = roots.left == operator.rows, roots.right > 0

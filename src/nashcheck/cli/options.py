@@ -21,6 +21,7 @@ OnePopulation = Annotated[bool, typer.Option("--one-population", help="One popul
 Steps = Annotated[float | None, typer.Option(metavar="N", help="Steps in a run. Default: longer while inconclusive.")]
 Discount = Annotated[str | None, typer.Option(metavar="FACTOR", help="As in 19/20; 1 for total reward; or average.")]
 Horizon = Annotated[int | None, typer.Option(metavar="N", help="End play after this many steps.")]
+Layout = Annotated[str | None, typer.Option(metavar="WORDS", help="How to read a table, as in stacked or long.")]
 TimeLimit = Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop after this long with what was found.")]
 
 
