@@ -1,11 +1,34 @@
 """Compiled pieces that the simulators share. Each works in place on the entries from `low` up to `high`."""
 
 import math
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
+from numba.extending import overload
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.compiled import inlined
+
+F = TypeVar("F", bound=Callable[..., bool])
+
+
+def fill_values(workspace: Any, x: Floats, u: Floats) -> bool:
+    """`ActionValues.fill` for compiled code, which picks the form's own by the type of the workspace."""
+    raise TypeError("only compiled code can call fill_values")
+
+
+def fills(kind: type) -> Callable[[F], F]:
+    """Makes a compiled function the `fill_values` of the workspaces of that class."""
+
+    def register(function: Any) -> Any:
+        @overload(fill_values, inline="always", strict=False)  # type: ignore[untyped-decorator]
+        def pick(workspace: Any, x: Any, u: Any) -> Any:
+            return function.py_func if getattr(workspace, "instance_class", None) is kind else None
+
+        return function
+
+    return register
 
 
 @inlined
