@@ -138,8 +138,6 @@ def learner(result: Measurement, game: str, name: str) -> None:
 def learner_numpy(result: Measurement, game: str, name: str) -> None:
     from nashcheck.learners.finding import find_learner
     from nashcheck.learners.interface import Options
-
-    sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
     from oracles import plain_rl_arne, plain_run
 
     def run(steps: int):

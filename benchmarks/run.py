@@ -5,6 +5,8 @@ import sys
 from statistics import median
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# The tests hold the plain NumPy learners and the hard cases of verdicts.
+sys.path.append(os.path.join(os.path.dirname(__file__), os.pardir, "tests"))
 
 import contenders as c
 import surveys
