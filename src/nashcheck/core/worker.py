@@ -140,6 +140,10 @@ def _die_with_parent(connection: Connection) -> None:
         os._exit(1)
 
     threading.Thread(target=wait, daemon=True).start()
-    # The thread cannot act while a library holds the interpreter's lock. The kernel can.
+    ask_kernel_to_kill_with_parent()
+
+
+def ask_kernel_to_kill_with_parent() -> None:
+    """A thread that watches the parent cannot act while a library holds the interpreter's lock. The kernel can."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

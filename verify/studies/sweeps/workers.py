@@ -1,10 +1,8 @@
 """Runs a function on many items: in this process, in processes of its own, or on a dask cluster."""
 
-import ctypes
 import logging
+import multiprocessing
 import os
-import signal
-import sys
 import threading
 import time
 from collections import deque
@@ -13,10 +11,10 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, 
 from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
-import joblib
-from joblib.externals import loky
+import loky
 
 from nashcheck.core.errors import InputError
+from nashcheck.core.worker import ask_kernel_to_kill_with_parent
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -24,7 +22,6 @@ Value = TypeVar("Value")
 # How many items a cluster is given at once: enough to fill a large one, and to make an adaptive one grow.
 _CLUSTER_QUEUE = 2000
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
-_PR_SET_PDEATHSIG = 1
 
 
 def spread(
@@ -33,7 +30,7 @@ def spread(
     """Each item with its value, as they end. The value is None if the item killed its process."""
     if scheduler is not None:
         yield from _pooled(function, items, lambda _: _cluster(scheduler), _CLUSTER_QUEUE)
-    elif (width := joblib.effective_n_jobs(workers or -1)) > 1:
+    elif (width := workers or loky.cpu_count()) > 1 and not multiprocessing.current_process().daemon:
         yield from _pooled(function, items, _processes, width)
     else:
         yield from ((item, function(item)) for item in items)
@@ -89,9 +86,7 @@ def _end_with(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
-    if sys.platform == "linux":
-        # This works even in a call that never lets another thread run.
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    ask_kernel_to_kill_with_parent()
 
 
 @contextmanager
