@@ -3,7 +3,7 @@ import sys
 
 SCRIPT = """
 import nashcheck
-from nashcheck.strategies import generic_games
+from hypothesis import strategies as st
 from nashcheck.verify.studies.properties import falsification
 from nashcheck.verify.studies.properties.trials import Trial
 
@@ -12,7 +12,8 @@ def attempt(name, subject, game, length):
     return Trial("passed", "")
 
 falsification.attempt = attempt
-nashcheck.falsify("q-learning", generic_games(), properties=["seed"], seed=0)
+games = st.integers(0, 999).map(lambda n: nashcheck.Game([[[n, 0], [0, 1]]] * 2))
+nashcheck.falsify("q-learning", games, properties=["seed"], examples=200, seed=0)
 """
 NEIGHBOURS = """
 import constants, hypothesis
@@ -22,11 +23,11 @@ hypothesis.settings.load_profile("own")
 
 
 def test_a_seed_draws_the_same_games_whatever_is_loaded_and_leaves_no_folder(tmp_path):
-    (tmp_path / "constants.py").write_text(f"NUMBERS = {[*range(-300, 300, 7)]}\n")
+    (tmp_path / "constants.py").write_text(f"NUMBERS = {[*range(100, 200)]}\n")
     plain, crowded = (
         subprocess.check_output([sys.executable, "-B", "-c", start + SCRIPT], cwd=tmp_path, text=True)
         for start in ("", NEIGHBOURS)
     )
     assert plain == crowded
-    assert len(plain.splitlines()) == 30
+    assert len(plain.splitlines()) == 200
     assert [path.name for path in tmp_path.iterdir()] == ["constants.py"]

@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import TypeVar
 from unittest.mock import patch
 
@@ -25,7 +26,8 @@ def _isolated() -> Iterator[None]:
     folder; and it stops shrinking by the clock.
     """
     with (
-        patch.object(providers.HypothesisProvider, "_maybe_draw_constant", lambda *_, **__: None, create=True),
+        patch.object(providers.HypothesisProvider, "_local_constants", SimpleNamespace(set_for_type=lambda _: ())),
+        patch.object(providers, "CONSTANTS_CACHE", {}),
         patch.object(engine, "MAX_SHRINKING_SECONDS", math.inf),
     ):
         yield
