@@ -1,9 +1,11 @@
 """Finds the view of a result."""
 
+import math
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from nashcheck.core.numbers import extended_text
 from nashcheck.core.results import Displayable, Result
 from nashcheck.games.loading import GameLike, load
 from nashcheck.reports.document import Document
@@ -38,6 +40,15 @@ def document_of(result: Result | GameLike) -> Document:
     return document
 
 
+def _spelt(data: Any) -> Any:
+    """JSON has no infinity."""
+    if isinstance(data, dict):
+        return {key: _spelt(member) for key, member in data.items()}
+    if isinstance(data, list | tuple):
+        return (list if isinstance(data, list) else tuple)(map(_spelt, data))
+    return extended_text(data) if isinstance(data, float) and math.isinf(data) else data
+
+
 def to_json(result: Result | GameLike) -> dict[str, Any]:
     """What `--json` prints.
 
@@ -49,7 +60,8 @@ def to_json(result: Result | GameLike) -> dict[str, Any]:
     Returns
     -------
     dict
-        Plain data for `json.dumps`, with a result's `holds` and `reason`. Exact numbers are strings that sympy reads.
+        Plain data for `json.dumps`, with a result's `holds` and `reason`. Exact numbers are strings that sympy reads,
+        and so is infinity, `oo`.
 
     Examples
     --------
@@ -58,5 +70,5 @@ def to_json(result: Result | GameLike) -> dict[str, Any]:
     ['1', '1']
     """
     found, view = _with_view(result)
-    data: dict[str, Any] = view.json(found)
+    data: dict[str, Any] = _spelt(view.json(found))
     return data | ({"holds": found.holds, "reason": found.reason} if isinstance(found, Result) else {})

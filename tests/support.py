@@ -7,7 +7,10 @@ import sys
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from nashcheck import StochasticGame
 
 ROOT = Path(__file__).resolve().parent.parent
 CASES = ROOT / "tests" / "cases"
@@ -45,3 +48,28 @@ def profiles_of(solution):
 def command(*arguments, cwd=None):
     line = [sys.executable, "-P", "-m", "nashcheck", *map(str, arguments)]
     return subprocess.run(line, capture_output=True, text=True, cwd=cwd, timeout=280, check=False)
+
+
+def random_episodes(seed, discount=1):
+    """A few states, in which every step costs and only the last of them ends play, so that some policies never do."""
+    random = np.random.default_rng(seed)
+    count, players = int(random.integers(2, 7)), int(random.integers(1, 4))
+    rewards, transitions = [], []
+    for s in range(count):
+        shape = tuple(random.integers(1, 4, players))
+        weights = random.integers(1, 4, (*shape, count)) * (random.random((*shape, count)) < 0.25)
+        weights[..., s] += weights.sum(axis=-1) == 0
+        weights[(0,) * players][min(s + 1, count - 1)] += 1
+        transitions.append(weights / weights.sum(axis=-1, keepdims=True))
+        rewards.append(-random.integers(1, 9, (players, *shape)))
+    return StochasticGame.from_arrays(
+        rewards, transitions, discount=discount, terminal=[f"s{count - 1}"], start=[1 / 2] * 2 + [0] * (count - 2)
+    )
+
+
+def rough_policy(game, seed):
+    """In floats, with pure strategies, mixed ones, and some chances of 1e-20."""
+    random = np.random.default_rng(seed)
+    weights = [random.random(n) * random.choice([0, 1, 1, 1e-20], n) for n in game.layout.sizes]
+    rows = [row / row.sum() if row.any() else np.eye(len(row))[-1] for row in weights]
+    return game.layout.listed(np.concatenate(rows))

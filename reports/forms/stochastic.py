@@ -74,7 +74,9 @@ class StochasticView(FormView[StochasticGame]):
         if len(game.states) > _MOST_DRAWN_STATES:
             blocks.append(f"The state graph is drawn for up to {_MOST_DRAWN_STATES} states.")
         elif len(game.states) > 1:
-            gains = {each.point.place: float(each.gain) for each in reversed(tempting)}
+            # An infinite gain gets the darkest shade.
+            darkest = 2 * next((each.gain for each in tempting if each.gain < 1e300), 1)
+            gains = {each.point.place: float(min(each.gain, darkest)) for each in reversed(tempting)}
             arrows = "Thicker arrows are likelier moves; grey ones are unused, or return to the hub."
             blocks.append(plot("state_graph.state_graph", f"The states under {whose}. {arrows}", game, profile, gains))
         if tempting:

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.reports.plots.canvas import BLUE, INK, ORANGE, figure, label
-from nashcheck.reports.plots.nash_conv import band
+from nashcheck.reports.plots.nash_conv import band, ceiling
 from nashcheck.verify.convergence.runs import Curves
 from nashcheck.verify.solvers.solution import Solution
 
@@ -14,7 +14,7 @@ from nashcheck.verify.solvers.solution import Solution
 def td_error(curves: Sequence[Curves]) -> Figure:
     canvas = figure()
     axes = canvas.add_subplot(xscale="log", yscale="log", xlabel="step", ylabel="in the game's units")
-    floor = 1e-7 * max(curve.nash_conv.max() for curve in curves) or 1e-16
+    floor = 1e-8 * ceiling(curve.nash_conv for curve in curves)
     band(axes, [(c.steps, c.nash_conv) for c in curves], BLUE, "true NashConv", floor)
     errors = [(c.steps, abs(c.beliefs.td_error)) for c in curves if c.beliefs]
     band(axes, errors, ORANGE, "the learner's own total TD error |Δ|", floor)
@@ -26,7 +26,13 @@ def td_error(curves: Sequence[Curves]) -> Figure:
 def payoffs(game: StochasticGame, curves: Sequence[Curves], solution: Solution) -> Figure:
     canvas, players = figure(), game.players[:4]
     beliefs = [(curve.steps, curve.beliefs) for curve in curves if curve.beliefs]
-    name = "average reward" if game.criterion.averages else "discounted payoff"
+    name = (
+        "average reward"
+        if game.criterion.averages
+        else "total reward"
+        if game.criterion.totals
+        else "discounted payoff"
+    )
     for k, player in enumerate(players):
         axes = canvas.add_subplot(1, len(players), k + 1, xlabel="step", ylabel=name, title=label(player))
         # The first estimates swing so widely that they would hide the rest.

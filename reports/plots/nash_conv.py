@@ -1,6 +1,6 @@
 """NashConv against time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -9,13 +9,28 @@ from matplotlib.figure import Figure
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.reports.plots.canvas import BLUE, COLOURS, GREEN, GREY, ORANGE, figure, label
+from nashcheck.verify.backends.meter import GAPS
+from nashcheck.verify.convergence.verdicts import GAP_NAMES
 from nashcheck.verify.studies.running import Verification
 
 
-def band(axes: Any, series: Sequence[tuple[Indices, Floats]], colour: str, name: str, floor: float = -np.inf) -> None:
+def ceiling(curves: Iterable[Floats]) -> float:
+    """Where infinity is drawn: well above all else."""
+    return 10 * float(max(abs(curve).max(where=np.isfinite(curve), initial=0) for curve in curves) or 1)
+
+
+def band(
+    axes: Any,
+    series: Sequence[tuple[Indices, Floats]],
+    colour: str,
+    name: str,
+    floor: float = -np.inf,
+    top: float | None = None,
+) -> None:
     """The median over runs, within their range. A run that overflowed counts for as long as it lasted."""
     steps = max((steps for steps, _ in series), key=len)
-    values = np.array([np.interp(steps, own, np.maximum(curve, floor), right=np.nan) for own, curve in series])
+    top = top or ceiling(curve for _, curve in series)
+    values = np.array([np.interp(steps, own, curve.clip(max(floor, -top), top), right=np.nan) for own, curve in series])
     shown = (steps > 0) & ~np.isnan(values).all(axis=0) if steps[-1] else steps >= 0
     steps, values = np.maximum(steps[shown], 1), values[:, shown]
     axes.fill_between(steps, np.nanmin(values, axis=0), np.nanmax(values, axis=0), color=colour, alpha=0.18, lw=0)
@@ -30,8 +45,12 @@ def nash_conv(result: Verification) -> Figure:
     canvas = figure()
     axes = canvas.add_subplot(xscale="log", yscale="log", xlabel="step", ylabel="NashConv")
     curves, floor = [run.curves for run in result.runs], rounding_floor(result)
-    band(axes, [(c.steps, c.nash_conv) for c in curves], BLUE, "last iterate", floor)
-    band(axes, [(c.steps, c.average_nash_conv) for c in curves], GREEN, "time average", floor)
+    top = ceiling(each for c in curves for each in (c.nash_conv, c.start_nash_conv, c.average_nash_conv))
+    two_gaps = len(result.game.layout.places) > 1
+    for gap in GAPS if two_gaps else [result.gap]:
+        name = "last iterate" + f", {GAP_NAMES[gap]}" * two_gaps
+        band(axes, [(c.steps, c.of(gap)) for c in curves], BLUE if gap == result.gap else GREY, name, floor, top)
+    band(axes, [(c.steps, c.average_nash_conv) for c in curves], GREEN, "time average", floor, top)
     if joint := [(c.steps, c.joint_gap) for c in curves if c.joint_gap is not None]:
         band(axes, joint, ORANGE, f"joint play, from a {result.criteria.target_name}", floor)
     axes.axvspan((result.experiment.first_step + result.steps) / 2, result.steps, color=GREY, alpha=0.15, lw=0)
@@ -43,9 +62,10 @@ def nash_conv(result: Verification) -> Figure:
 def compared_nash_conv(results: Sequence[Verification]) -> Figure:
     canvas = figure()
     axes = canvas.add_subplot(xscale="log", yscale="log", xlabel="step", ylabel="NashConv")
+    top = ceiling(run.curves.of(result.gap) for result in results for run in result.runs)
     for result, colour in zip(results, cycle(COLOURS)):
-        series = [(run.curves.steps, run.curves.nash_conv) for run in result.runs]
-        band(axes, series, colour, label(result.experiment.learner.name), rounding_floor(result))
+        series = [(run.curves.steps, run.curves.of(result.gap)) for run in result.runs]
+        band(axes, series, colour, label(result.experiment.learner.name), rounding_floor(result), top)
     axes.grid(alpha=0.25)
     canvas.legend(loc="outside upper center", ncols=4)
     return canvas

@@ -11,6 +11,7 @@ from nashcheck.reports.phrases import reproduction, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.reports.views import solution as solution_view
 from nashcheck.reports.views import verification as single
+from nashcheck.verify.convergence.verdicts import GAP_NAMES
 from nashcheck.verify.studies.verification import Comparison
 
 
@@ -22,14 +23,16 @@ def document(comparison: Comparison) -> Document:
             name,
             r.verdict,
             r.basis,
-            number(median(run.nash_conv for run in r.runs)),
-            number(r.worst.nash_conv),
+            number(median(run.last_gap(r.gap) for run in r.runs)),
+            number(r.worst.last_gap(r.gap)),
             f"{r.steps:,}",
         ]
         for name, r in zip(names, results, strict=True)
     ]
+    which = f" {GAP_NAMES[results[0].gap]}" * (len(game.layout.places) > 1)
+    header = ["learner", "verdict", "basis", f"median NashConv{which}", "of the worst run", "steps"]
     overview: list[Block] = [
-        Table(["learner", "verdict", "basis", "median NashConv", "of the worst run", "steps"], rows, verdicts=True),
+        Table(header, rows, verdicts=True),
         plot("nash_conv.compared_nash_conv", "Median NashConv, with bands from the best run to the worst.", results),
     ]
     sections = [Section("Side by side", [*overview, *single.standings(results)])]
@@ -54,6 +57,7 @@ def json(comparison: Comparison) -> dict[str, Any]:
         "verdict": comparison.verdict,
         "basis": comparison.basis,
         "bound": comparison.bound,
+        "gap": comparison.results[0].gap,
         "runs": runs,
         "learners": learners,
     }

@@ -64,11 +64,18 @@ def _basis(result: Verification) -> str:
     return "This is observed, not proved."
 
 
+def _both_gaps(result: Verification) -> list[tuple[str, str]]:
+    """The words for each gap that the game has, and its field."""
+    if len(result.game.layout.places) < 2:
+        return [("", "nash_conv")]
+    return [(", from the worst state", "nash_conv"), (", from the start", "start_nash_conv")]
+
+
 def observations(result: Verification) -> list[Block]:
     runs, worst, experiment = result.runs, result.worst, result.experiment
     low, high = result.interval
     measures = [
-        ("NashConv of the last iterate", "nash_conv"),
+        *((f"NashConv of the last iterate{words}", name) for words, name in _both_gaps(result)),
         ("NashConv of the time average", "average_nash_conv"),
         ("peak in the second half, of what was judged", "bound"),
         ("the last iterate's peak, as a share of the stakes", "tail_peak"),
@@ -94,9 +101,14 @@ def observations(result: Verification) -> list[Block]:
 
 def standings(results: Sequence[Verification]) -> list[Block]:
     merged = {name: standing for result in results for name, standing in result.standings.items()}
-    rows = [[name, *map(number, (*standing.payoffs, standing.nash_conv))] for name, standing in merged.items()]
+    gaps = _both_gaps(results[0])
+    rows = [
+        [name, *map(number, standing.payoffs), *(number(getattr(standing, field)) for _, field in gaps)]
+        for name, standing in merged.items()
+    ]
+    header = ["policy", *results[0].game.players, *(f"NashConv{words}" for words, _ in gaps)]
     caption = "True payoffs. The equilibrium is the one that was found; there may be others."
-    return [Table(["policy", *results[0].game.players, "NashConv"], rows, caption)] if rows else []
+    return [Table(header, rows, caption)] if rows else []
 
 
 def setup(experiment: Experiment) -> str:
@@ -110,7 +122,8 @@ def setup(experiment: Experiment) -> str:
 
 _NASH_CONV = (
     "NashConv in the game's units. Lines are medians, and bands reach from the best run to the worst. "
-    "The verdict rests on the shaded second half. Values below rounding error are drawn at it."
+    "The verdict rests on the shaded second half. Values below rounding error are drawn at it, and "
+    "infinite ones above all others."
 )
 
 
@@ -124,11 +137,13 @@ def figures(result: Verification) -> list[Block]:
 
 
 def _runs_table(result: Verification) -> Table:
+    columns = {f"NashConv{words}": name for words, name in _both_gaps(result)}
+    columns |= {"of the time average": "average_nash_conv", "distance": "distance"}
     rows = (
-        [str(run.seed), run.verdict, run.basis, *map(number, (run.nash_conv, run.average_nash_conv, run.distance))]
+        [str(run.seed), run.verdict, run.basis, *(number(getattr(run, name)) for name in columns.values())]
         for run in result.runs
     )
-    return limited(["seed", "outcome", "basis", "NashConv", "of the time average", "distance"], rows, len(result.runs))
+    return limited(["seed", "outcome", "basis", *columns], rows, len(result.runs))
 
 
 def seeds(result: Verification) -> str:
@@ -150,6 +165,7 @@ def arguments(result: Verification) -> list[str]:
     words += ["--one-population"] * options.one_population
     criteria = result.criteria
     words += ["--target", criteria.target] * (criteria.target != "nash")
+    words += ["--gap", criteria.gap] * (criteria.gap != "worst")
     return words + (["--tolerance", repr(criteria.tolerance)] if criteria.chosen else [])
 
 
@@ -174,6 +190,7 @@ def json(result: Verification) -> dict[str, Any]:
         "verdict": result.verdict,
         "basis": result.basis,
         "bound": result.bound,
+        "gap": result.gap,
         "learner": result.experiment.learner.name,
         "parameters": result.experiment.parameters,
         "feedback": result.experiment.feedback,

@@ -24,6 +24,7 @@ _REHEARSED = 32
 class Standing(NamedTuple):
     payoffs: tuple[float, ...]
     nash_conv: float
+    start_nash_conv: float
 
 
 class Backend(ABC, Generic[G]):

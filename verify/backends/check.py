@@ -1,6 +1,7 @@
 """What `check` returns."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from operator import mul
@@ -16,7 +17,11 @@ Numbers = Sequence[Sequence[Fraction | float]]
 
 
 class Temptation(NamedTuple):
-    """What a player gains by taking `action` at one visit to a decision point, and otherwise not deviating."""
+    """What a player gains by taking `action` at one visit to a decision point, and otherwise not deviating.
+
+    Where the player's own play may never end, though a best response would, one visit need not help. There `action` is
+    that response's, at the points where the player strays from it, and the gain is infinite.
+    """
 
     point: DecisionPoint
     action: str
@@ -30,6 +35,12 @@ def temptations(layout: Layout, strategies: Numbers, action_values: Numbers) -> 
         for point, strategy, values in zip(layout.points, strategies, action_values, strict=True)
     )
     return tuple(sorted((each for each in found if each.gain > 0), key=lambda each: -each.gain))
+
+
+def endless_first(found: Sequence[Temptation], endless: Container[DecisionPoint]) -> tuple[Temptation, ...]:
+    """The same, with infinite gains at the points from which play may never end."""
+    infinite = (each._replace(gain=math.inf) for each in found if each.point in endless)
+    return (*infinite, *(each for each in found if each.point not in endless))
 
 
 @dataclass(frozen=True)

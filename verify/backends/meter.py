@@ -4,12 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.errors import InputError
 from nashcheck.games.layout import Layout
+from nashcheck.verify.backends.check import Temptation, temptations
+
+# A gap is from the player's worst state, or from the start of play.
+Gap: TypeAlias = Literal["worst", "start"]
+GAPS: tuple[Gap, ...] = get_args(Gap)
 
 # An opponent's action is in use from this share of the favourite's probability: far above any rate of exploration.
 _IN_USE = 1 / 4
@@ -36,15 +42,52 @@ class Meter(ABC):
 
     @abstractmethod
     def gaps(self, policies: Floats) -> Floats:
-        """A row for each player."""
+        """A row for each player. They are from the worst state, and may be infinite."""
 
     @abstractmethod
     def scales(self, centre: Floats, sample: Floats) -> Floats:
         """For each player, the `stakes` of play whose mean is `centre`, and of which `sample` holds some profiles."""
 
+    @property
+    def has_two_gaps(self) -> bool:
+        """Whether a gap from the start can differ from `gaps`. A meter that says so overrides the next three."""
+        return False
+
+    def start_gaps(self, policies: Floats) -> Floats:
+        return self.gaps(policies)
+
+    def both_gaps(self, policies: Floats) -> tuple[Floats, Floats]:
+        """`gaps` and `start_gaps`, at the cost of one."""
+        gaps = self.gaps(policies)
+        return gaps, gaps
+
+    def start_scales(self, centre: Floats, sample: Floats) -> Floats:
+        return self.scales(centre, sample)
+
+    def temptations(self, policy: Floats) -> tuple[Temptation, ...]:
+        layout, values = self.layout, self.action_values(policy[:, None])[:, 0]
+        return temptations(layout, *([row.tolist() for row in layout.split(x)] for x in (policy, values)))
+
     def beliefs(self, policies: Floats, estimates: Floats) -> Beliefs | None:
         """A learner's `Stretch.estimates` beside the truth, where the form gives them a meaning."""
         return None
+
+
+class StartMeter(Meter):
+    """Another meter, with its gaps from the start as the gaps."""
+
+    def __init__(self, meter: Meter) -> None:
+        super().__init__(meter.layout)
+        self.meter = meter
+
+    def action_values(self, policies: Floats) -> Floats:
+        return self.meter.action_values(policies)
+
+    def gaps(self, policies: Floats) -> Floats:
+        return self.meter.start_gaps(policies)
+
+    def scales(self, centre: Floats, sample: Floats) -> Floats:
+        return self.meter.start_scales(centre, sample)
 
 
 def in_floats(ranges: Iterable[Fraction]) -> Floats:

@@ -84,11 +84,7 @@ class StochasticBackend(Backend[StochasticGame]):
     def standings(self, solution: Solution, learned: Mapping[str, Floats]) -> dict[str, Standing]:
         known = self.yardsticks(solution.equilibria[0].profile if solution.equilibria else None)
         policies = {name: self.game.layout.flat(profile) for name, profile in known.items()} | dict(learned)
-        gaps, payoffs = self.meter.measure(np.column_stack(list(policies.values())))
-        gaps[
-            gaps
-            < _ROUNDING * np.array(self.meter.arrays.units, dtype=float)[:, None] * float(self.game.criterion.horizon)
-        ] = 0
-        return dict(
-            zip(policies, map(Standing, map(tuple, payoffs.T.tolist()), gaps.sum(axis=0).tolist()), strict=True)
-        )
+        *gaps, payoffs = self.meter.measure(np.column_stack(list(policies.values())))
+        noise = _ROUNDING * np.array(self.meter.arrays.units, dtype=float)[:, None] * float(self.game.criterion.horizon)
+        sums = (np.where(each < noise, 0, each).sum(axis=0).tolist() for each in gaps)
+        return dict(zip(policies, map(Standing, map(tuple, payoffs.T.tolist()), *sums), strict=True))

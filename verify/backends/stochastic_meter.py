@@ -3,14 +3,19 @@
 import math
 from fractions import Fraction
 from itertools import pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 
-from nashcheck.core.arrays import Exact, Floats, Indices, to_floats
+from nashcheck.core.arrays import Exact, Floats, to_floats
+from nashcheck.core.numbers import nearest_float
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.stochastic_arrays import StochasticArrays
 from nashcheck.games.unichain import ChainStructure
-from nashcheck.verify.backends.meter import Beliefs, Meter, in_floats, stakes
+from nashcheck.verify.backends.chains import LONGEST_HORIZON
+from nashcheck.verify.backends.check import Temptation, endless_first
+from nashcheck.verify.backends.meter import GAPS, Beliefs, Gap, Meter, in_floats, stakes
+from nashcheck.verify.backends.processes import Process, Processes, Values
 from nashcheck.verify.certificates.decision_process import (
     Move,
     Response,
@@ -20,9 +25,6 @@ from nashcheck.verify.certificates.decision_process import (
     rational,
 )
 
-_BATCH_NUMBERS = 2**21
-# A linear solve loses a digit for each digit of the horizon.
-_LONGEST_HORIZON = 1e6
 # The range of the rewards over their usual differences, at which those still keep six digits.
 _WIDEST_REWARDS = 1e10
 # Action values that differ by less than this share of their size are tied.
@@ -31,6 +33,10 @@ _TIE = 1e-13
 _TRACE = 1e-7
 # Exact values are slow, so only one in so many profiles of a sample gets them.
 _EXACT_THINNING = 8
+# A gap of more steps' rewards than this counts as infinite.
+_ENDLESS = 1e100
+# So does a large gap where even a best response takes more steps than this, as floats then miss better responses.
+_LONGEST_RESPONSE = 1e9
 
 
 def _densest(rewards: Exact) -> tuple[Fraction, Fraction]:
@@ -41,172 +47,228 @@ def _densest(rewards: Exact) -> tuple[Fraction, Fraction]:
     return centre, grain or Fraction(1)
 
 
+def _finite(values: Floats, step: float) -> Floats:
+    """With -inf raised to a step below the least of the others."""
+    least = values.min(where=np.isfinite(values), initial=0)
+    return np.maximum(values, 2 * least - step)
+
+
+class Measures(NamedTuple):
+    """In the game's units, with a row for each player and a column for each policy. `payoffs` are from the start."""
+
+    gaps: Floats
+    start_gaps: Floats
+    payoffs: Floats
+
+
 class StochasticMeter(Meter):
     """Where each policy has one set of values, policy iteration runs in floats on many at once.
 
     In other games floats could not tell a small chance of leaving a state from none, or a gap from the rounding of an
-    extreme reward, so the exact checker is used. `_rewards` are measured from where they lie densest, for accuracy.
+    extreme reward, so the exact checker is used. `_rewards` are measured from where they lie densest, for accuracy,
+    unless they are totalled. A player who could end play, and may never do so, has an infinite gap.
     """
 
     def __init__(self, game: StochasticGame, structure: ChainStructure | None) -> None:
         super().__init__(game.layout)
         self.arrays = arrays = StochasticArrays(game)
-        self._transitions = arrays.transitions()
-        self._horizon, self._averages = float(game.criterion.horizon), game.criterion.averages
-        ranges = in_floats([unit * game.criterion.horizon for unit in arrays.units]) / self._horizon
+        self._criterion, self._horizon = game.criterion, float(game.criterion.horizon)
+        self._ranges = in_floats([unit * game.criterion.horizon for unit in arrays.units]) / self._horizon
         centres, grains = zip(*map(_densest, arrays.exact_rewards.T), strict=True)
-        self._rewards = to_floats(arrays.exact_rewards - np.array(centres))
+        centres = (0,) * arrays.players if game.criterion.totals else centres
+        self._rewards = to_floats(arrays.exact_rewards - np.array(centres, dtype=object))
         self._centres, self._grains = np.array(centres, dtype=float), np.array(grains, dtype=float)
-        self._in_floats = structure.holds if structure else self._horizon < _LONGEST_HORIZON
-        self._in_floats &= bool((ranges < _WIDEST_REWARDS * self._grains).all())
+        self._processes = Processes(arrays, self._rewards, arrays.gamma)
+        self._in_floats = structure.holds if structure else self._horizon < LONGEST_HORIZON
+        self._in_floats &= bool((self._ranges < _WIDEST_REWARDS * self._grains).all())
+        self._start = [s for s, _ in game.start]
+        self._start_chances = np.maximum([float(chance) for _, chance in game.start], np.finfo(float).tiny)
 
-    def _evaluate(self, rewards: Floats, moves: Floats) -> tuple[Floats, Floats]:
-        """Payoffs by starting state, and potentials that are 0 at the first, for a batch of chains."""
-        system = np.eye(moves.shape[1]) - self.arrays.gamma * moves
-        system[:, :, 0] = 1
-        potentials = np.asarray(np.linalg.solve(system, rewards[..., None])[..., 0], dtype=float)
-        gains = potentials[:, :1].copy()
-        potentials[:, 0] = 0
-        return gains * self._horizon + potentials * (not self._averages), potentials
+    @property
+    def has_two_gaps(self) -> bool:
+        return self.arrays.states > 1
 
-    def _best(self, rewards: Floats, moves: Floats, starts: Indices) -> tuple[Floats, Indices]:
-        """Payoffs and actions by policy iteration, in a batch of processes whose actions for s run from `starts[s]`."""
-        batch, counts = np.arange(len(rewards))[:, None], np.diff(starts)
-        options = starts[:-1, None] + np.minimum(np.arange(counts.max()), counts[:, None] - 1)
-        chosen = starts[:-1] + rewards[:, options].argmax(axis=2)
-        for _ in range(1000):
-            earned = rewards[batch, chosen]
-            payoffs, potentials = self._evaluate(earned, moves[batch, chosen])
-            scores = rewards + self.arrays.gamma * (moves @ potentials[..., None])[..., 0]
-            greedy = starts[:-1] + scores[:, options].argmax(axis=2)
-            size = (abs(potentials) + abs(earned)).max(axis=1, keepdims=True)
-            better = scores[batch, greedy] > scores[batch, chosen] + _TIE / 10 * size
-            if not better.any():
-                break
-            chosen = np.where(better, greedy, chosen)
-        return payoffs, chosen
+    def _pooled(self, by_state: Floats, gap: Gap) -> Floats:
+        """For each policy of a batch, the largest over the states, or the mean over the start."""
+        rows = by_state.reshape(-1, self.arrays.states)
+        return np.asarray(rows.max(axis=1) if gap == "worst" else (rows[:, self._start] * self._start_chances).sum(1))
 
-    def _process(self, policies: Floats, k: int) -> tuple[Floats, Floats, Floats, Indices]:
-        """Player k's own probabilities, and the rewards and transitions of k's actions, for a batch of policies."""
-        from scipy.sparse import csr_array
-
-        arrays = self.arrays
-        weights = policies.T[:, np.delete(arrays.joint_slots, k, axis=1)].prod(axis=2)
-        own = arrays.slot_player == k
-        batch, joints = weights.shape
-        rows = np.arange(batch)[:, None] * own.sum() + (np.cumsum(own) - 1)[arrays.joint_slots[:, k]]
-        gather = csr_array((weights.ravel(), (rows.ravel(), np.tile(np.arange(joints), batch))))
-        rewards = (gather @ self._rewards[:, k]).reshape(batch, -1)
-        moves = (gather @ self._transitions).toarray().reshape(batch, -1, arrays.states)
-        return policies.T[:, own], rewards, moves, np.r_[0, np.cumsum(arrays.sizes[k :: arrays.players])]
-
-    def _batches(self, policies: Floats) -> list[slice]:
-        size = max(1, _BATCH_NUMBERS // (len(policies) * self.arrays.states))
-        return [slice(start, start + size) for start in range(0, policies.shape[1], size)]
-
-    def _own(self, own: Floats, rewards: Floats, moves: Floats, starts: Indices) -> tuple[Floats, Floats]:
-        """`_evaluate` for the player's own policy in a `_process`."""
-        mixed = (own * rewards, own[..., None] * moves)
-        return self._evaluate(*(np.add.reduceat(each, starts[:-1], axis=1) for each in mixed))
+    def _payoffs(self, values: Values) -> Floats:
+        return values.gains if self._criterion.averages else values.gains * self._horizon + values.potentials
 
     def _exact(self, policies: Floats, k: int) -> list[Response]:
         game = self.arrays.game
         return [best_response(game, game.profile(self.layout.listed(policy)), k) for policy in policies.T]
 
-    def measure(self, policies: Floats) -> tuple[Floats, Floats]:
-        """Gaps, and payoffs from the first state, in the game's units, with a row for each player."""
-        arrays = self.arrays
-        gaps, payoffs = np.zeros((2, arrays.players, policies.shape[1]))
-        for k in range(arrays.players):
-            if not self._in_floats:
-                gaps[k], payoffs[k] = zip(*((max(r.gaps), r.payoffs[0]) for r in self._exact(policies, k)), strict=True)
-                continue
-            for part in self._batches(policies):
-                own, rewards, moves, starts = self._process(policies[:, part], k)
-                earned = self._own(own, rewards, moves, starts)[0]
-                gaps[k, part] = np.maximum((self._best(rewards, moves, starts)[0] - earned).max(axis=1), 0)
-                payoffs[k, part] = earned[:, 0] + self._centres[k] * self._horizon
-        return gaps, payoffs
+    def _exact_measures(self, policies: Floats) -> Floats:
+        game, found = self.arrays.game, np.zeros((3, self.arrays.players, policies.shape[1]))
+        for k in range(self.arrays.players):
+            for column, response in enumerate(self._exact(policies, k)):
+                figures = max(response.gaps), game.from_start(response.gaps), game.from_start(response.payoffs)
+                found[:, k, column] = list(map(nearest_float, figures))
+        return found
+
+    def measure(self, policies: Floats) -> Measures:
+        if not self._in_floats:
+            return Measures(*self._exact_measures(policies))
+        found, durations = (np.zeros((count, self.arrays.players, policies.shape[1])) for count in (3, 2))
+        for k, part in product(range(self.arrays.players), self._processes.batches(policies)):
+            process = self._processes.facing(policies[:, part], k)
+            own, best = self._payoffs(process.own_values()), process.best()[0]
+            # Where the others keep play from ending, the player loses nothing by any choice.
+            able = np.isfinite(best.durations)
+            gaps = np.maximum(np.subtract(self._payoffs(best), own, where=able, out=np.zeros(len(own))), 0)
+            for row, gap in enumerate(GAPS):
+                found[row, k, part] = self._pooled(gaps, gap)
+                durations[row, k, part] = self._pooled(np.where(able, best.durations, 0), gap)
+            found[2, k, part] = self._pooled(own, "start") + self._centres[k] * self._horizon
+        steps = found[:2] / self._ranges[:, None]
+        found[:2][(steps > _ENDLESS) | (durations > _LONGEST_RESPONSE)] = np.inf
+        # If even a best response takes very long, a small gap may be the rounding of the totals, or hide in it.
+        longest = durations.max(axis=1)
+        doubtful = ((longest > LONGEST_HORIZON) & (steps.sum(axis=1) < longest / LONGEST_HORIZON)).any(axis=0)
+        found[..., doubtful] = self._exact_measures(policies[:, doubtful])
+        return Measures(*found)
 
     def gaps(self, policies: Floats) -> Floats:
-        return self.measure(policies)[0]
+        return self.measure(policies).gaps
+
+    def start_gaps(self, policies: Floats) -> Floats:
+        return self.measure(policies).start_gaps
+
+    def both_gaps(self, policies: Floats) -> tuple[Floats, Floats]:
+        return self.measure(policies)[:2]
+
+    def _action_values(self, process: Process) -> Floats:
+        potentials = process.own_values().potentials
+        values, endless = process.action_values(potentials), np.isinf(potentials)[process.states]
+        return (
+            np.where(endless, process.action_values(process.best()[0].potentials), values) if endless.any() else values
+        )
 
     def action_values(self, policies: Floats) -> Floats:
-        """Q-values: the reward of an action, and the potential that follows it under the policy itself."""
+        """Q-values: the reward of an action, and the potential that follows it under the policy itself.
+
+        From a state where the policy may never end, a best response follows instead. All values are finite: an action
+        that risks never ending comes below all others.
+        """
         arrays, values = self.arrays, np.zeros(policies.shape)
         for k in range(arrays.players):
             slots = arrays.slot_player == k
             if not self._in_floats:
-                exact = (response.action_values for response in self._exact(policies, k))
-                values[slots] = np.array([[q - max(row) for row in rows for q in row] for rows in exact]).T
-                continue
-            for part in self._batches(policies):
-                own, rewards, moves, starts = self._process(policies[:, part], k)
-                onward = (moves @ self._own(own, rewards, moves, starts)[1][..., None])[..., 0]
-                values[slots, part] = (rewards + arrays.gamma * onward).T
+                exact = (
+                    [[q - max(row) for q in row] for row in response.action_values]
+                    for response in self._exact(policies, k)
+                )
+                values[slots] = np.array([[q for row in rows for q in row] for rows in exact]).T
+            for part in self._processes.batches(policies) if self._in_floats else ():
+                found = self._action_values(self._processes.facing(policies[:, part], k))
+                values[slots, part] = found.reshape(-1, slots.sum()).T
+            values[slots] = _finite(values[slots], self._ranges[k])
         return values
 
+    def temptations(self, policy: Floats) -> tuple[Temptation, ...]:
+        found = super().temptations(policy)
+        if not self._criterion.totals:
+            return found
+        arrays = self.arrays
+        own = [self._processes.facing(policy[:, None], k).own_values().durations for k in range(arrays.players)]
+        endless = {
+            point for point, steps in zip(self.layout.points, np.array(own).T.flat, strict=True) if steps == np.inf
+        }
+        return endless_first(found, endless)
+
     def _stakes_by_state(self, centre: Floats, k: int) -> Floats:
-        """In the stage games of the policy's own values. They are infinite where the player has nothing at stake."""
+        """In the stage games of the policy's own values. They are infinite where the player has nothing at stake.
+
+        Under total reward the values are a best response's, as a player could inflate the own ones without bound.
+        """
         arrays, strategies = self.arrays, self.layout.split(centre)
-        if self._in_floats:
-            potentials = self._own(*self._process(centre[:, None], k))[1][0]
+        if self._in_floats or self._criterion.totals:
+            process = self._processes.facing(centre[:, None], k)
+            found = (process.best()[0] if self._criterion.totals else process.own_values()).potentials
+            potentials = _finite(found, self._ranges[k])
         else:
+            found = np.zeros(arrays.states)
             potentials = np.array(self._exact(centre[:, None], k)[0].potentials)
         here = arrays.joint_state.repeat(np.diff(arrays.outcome_starts))
         rises = arrays.chances * (potentials[arrays.next_states] - potentials[here]).astype(float)
         returns = self._rewards[:, k] + arrays.gamma * np.add.reduceat(rises, arrays.outcome_starts[:-1])
-        tie = _TIE * (self._grains[k] + (abs(potentials).max() if self._in_floats else 0))
+        sizes = abs(found) if self._criterion.totals else np.full(arrays.states, abs(found).max())
         tables, players = np.split(returns, arrays.joint_starts[1:-1]), arrays.players
-        found = (
+        by_state = (
             stakes(table.reshape(state.shape), strategies[s * players : (s + 1) * players], k, tie)
-            for s, (state, table) in enumerate(zip(arrays.game.states, tables, strict=True))
+            for s, (state, table, tie) in enumerate(
+                zip(arrays.game.states, tables, _TIE * (self._grains[k] + sizes), strict=True)
+            )
         )
-        return np.array([each or np.inf for each in found])
+        return np.array([each or np.inf for each in by_state])
 
-    def _along_best(self, centre: Floats, k: int, rates: Floats) -> Floats:
-        """For each row of numbers by state, its mean along a best response, from the start where that is largest."""
-        if self._in_floats:
-            _, rewards, moves, starts = self._process(centre[:, None], k)
-            chain = moves[:, self._best(rewards, moves, starts)[1][0]].repeat(len(rates), axis=0)
-            return np.asarray(self._evaluate(rates, chain)[0].max(axis=1) / self._horizon)
+    def _along_best(self, centre: Floats, k: int, rates: Floats, gap: Gap) -> Floats:
+        """For each row of numbers by state, what a best response earns if those are its rewards."""
+        if self._in_floats or self._criterion.totals:
+            process = self._processes.facing(centre[:, None], k)
+            chain = process.moves[process.best()[1]]
+            earned = np.array([self._payoffs(process.values(chain, row)) for row in rates])
+            return self._pooled(np.maximum(earned, 0), gap)
         game = self.arrays.game
-        process = moves_against(game, game.profile(self.layout.listed(centre)), k)
-        chances = [
-            moves[a].chances for moves, a in zip(process, self._exact(centre[:, None], k)[0].actions, strict=True)
-        ]
+        moves = moves_against(game, game.profile(self.layout.listed(centre)), k)
+        chances = [own[a].chances for own, a in zip(moves, self._exact(centre[:, None], k)[0].actions, strict=True)]
         chains = (list(map(Move, (rational(Fraction(rate)) for rate in row), chances)) for row in rates)
-        return np.array([float(max(evaluate(each, game.criterion)[0])) for each in chains]) / self._horizon
+        return self._pooled(np.array([list(map(float, evaluate(each, game.criterion)[0])) for each in chains]), gap)
 
     def scales(self, centre: Floats, sample: Floats) -> Floats:
+        return self._scales(centre, sample, "worst")
+
+    def start_scales(self, centre: Floats, sample: Floats) -> Floats:
+        return self._scales(centre, sample, "start")
+
+    def _scales(self, centre: Floats, sample: Floats, gap: Gap) -> Floats:
         """The states' stakes σ, pooled by where the gap arises.
 
         With g(s) the gain from one deviation in s, a gap is at most V[g], what a best response earns from rewards g.
-        The scale is V[g] over the root mean square of g / σ along that response. So a state has no say unless the
+        The scale is V[g] over the root mean square of g / σ along that response, √(V[(g/σ)²] / T), where T = V[1] is
+        the horizon; under total reward it counts the steps with something at stake. So a state has no say unless the
         response visits it and gains there, and a bad mistake is not lost among many states that are played well.
+
+        From the start, a mistake that is seldom reached counts by its chance, and not by the root of that: the scale is
+        at least that of one sure mistake, √T V[g] / V[g/σ].
         """
-        arrays, scales = self.arrays, self._grains.copy()
+        arrays, scales = self.arrays, self._grains * self._horizon
         sample = sample if self._in_floats else sample[:, ::-_EXACT_THINNING]
         values, starts = self.action_values(sample), arrays.starts[:-1]
         gains = (np.maximum.reduceat(values, starts) - np.add.reduceat(sample * values, starts)).mean(axis=1)
         for k in range(arrays.players):
             by_state = self._stakes_by_state(centre, k)
-            if np.isfinite(least := by_state.min()):
-                own = np.maximum(gains[k :: arrays.players], 0) * np.isfinite(by_state)
-                # A trace of gain everywhere, at the least stakes, keeps the ratio from being one of two roundings.
-                mean, square = self._along_best(
-                    centre, k, np.array([own / least + _TRACE, (own / by_state + _TRACE) ** 2])
-                )
-                scales[k] = least * max(mean, _TRACE) / math.sqrt(max(square, _TRACE**2))
-        return np.asarray(scales * self._horizon)
+            if np.isinf(least := by_state.min()):
+                continue
+            counted = np.isfinite(by_state) * 1.0 if self._criterion.totals else np.ones(arrays.states)
+            own = np.maximum(gains[k :: arrays.players], 0) * np.isfinite(by_state)
+            own = np.minimum(own, by_state) if self._criterion.totals else own
+            # A trace of gain everywhere, at the least stakes, keeps the ratio from being one of two roundings.
+            shares = own / by_state + _TRACE
+            rates = counted * np.array([own / least + _TRACE, shares, shares**2, counted])
+            earned, mistakes, squares, steps = self._along_best(centre, k, rates, gap)
+            steps = max(steps, 1)
+            earned, mistakes = max(earned, _TRACE * steps), max(mistakes, _TRACE * steps)
+            spread = math.sqrt(max(squares, _TRACE**2 * steps))
+            spread = min(spread, mistakes) if gap == "start" and not self._criterion.averages else spread
+            scales[k] = least * min(earned / spread * math.sqrt(steps), _ENDLESS)
+        return scales
 
     def beliefs(self, policies: Floats, estimates: Floats) -> Beliefs:
         """The TD error is Δ = Σ π Ω with the learner's own ρ and v."""
         arrays, td_error = self.arrays, np.zeros(policies.shape[1])
-        for k, part in product(range(arrays.players), self._batches(policies)):
-            own, rewards, moves, starts = self._process(policies[:, part], k)
-            rho, v = estimates[part, k, :1], estimates[part, k, 1:]
-            earned = rewards + self._centres[k] + arrays.gamma * (moves @ v[..., None])[..., 0]
-            td_error[part] += (own * (rho + v.repeat(np.diff(starts), axis=1) - earned)).sum(axis=1)
-        believed = estimates[:, :, 0] * self._horizon + estimates[:, :, 1] * (not self._averages)
-        return Beliefs(td_error, believed.T, self.measure(policies)[1])
+        payoffs = np.zeros((arrays.players, policies.shape[1])) if self._in_floats else self.measure(policies).payoffs
+        for k, part in product(range(arrays.players), self._processes.batches(policies)):
+            process = self._processes.facing(policies[:, part], k)
+            rho, v = estimates[part, k, 0].repeat(arrays.states), estimates[part, k, 1:].ravel()
+            errors = process.own * ((rho + v)[process.states] - process.action_values(v) - self._centres[k])
+            td_error[part] += errors.reshape(len(td_error[part]), -1).sum(axis=1)
+            if self._in_floats:
+                own = self._pooled(self._payoffs(process.own_values()), "start")
+                payoffs[k, part] = own + self._centres[k] * self._horizon
+        believed = estimates[:, :, 0] * self._horizon
+        if not self._criterion.averages:
+            believed = believed + estimates[:, :, 1:][..., self._start] @ self._start_chances
+        return Beliefs(td_error, believed.T, payoffs)

@@ -8,6 +8,9 @@ from nashcheck.core.arrays import Floats
 from nashcheck.verify.backends.meter import Meter
 from nashcheck.verify.convergence.record import Record
 
+# A gap of so many times the stakes comes from play that hardly ends, and would let any temperature fit.
+_FAR = 5
+
 
 class LogitMeter(Meter):
     """A player's gap is the most by which a probability differs from the logit response, so its scale is 1."""
@@ -55,6 +58,8 @@ def logit_temperatures(
         record.share(record.meter.gaps(tail.centre[:, None]))[0],
         fitted_temperature(record.meter, tail.centre),
     )
+    if gap > _FAR:
+        return None
     allowed = 0.1 * gap if noisy else min(0.2 * gap, max(10 * tail.width, 1e-7))
     for temperatures in filter(None, (known, [fitted] * len(record.scales) if fitted and settled else None)):
         if tail.width < gap and LogitMeter(record.meter, temperatures).gaps(tail.centre[:, None]).max() < allowed:

@@ -11,7 +11,7 @@ from nashcheck.core.numbers import whole_number
 from nashcheck.core.watch import Progress, Watch
 from nashcheck.learners.interface import Experiment, Stretch
 from nashcheck.learners.simulation import MOST_STEPS
-from nashcheck.verify.backends.meter import Meter
+from nashcheck.verify.backends.meter import Gap, Meter, StartMeter
 from nashcheck.verify.convergence.distance import EquilibriumSet
 from nashcheck.verify.convergence.joint_play import refuse_unless_tabled
 from nashcheck.verify.convergence.logit import LogitMeter, fitted_temperature
@@ -50,11 +50,12 @@ class Plan:
         seeds: int | Sequence[int] = 20,
         tolerance: float | None = None,
         target: str = "nash",
+        gap: Gap = "worst",
     ) -> "Plan":
         if experiment.is_replay:
             steps, seeds = None, 1
         lengths = experiment.default_steps if steps is None else (whole_number("steps", steps, 1, MOST_STEPS),)
-        criteria = Criteria.of(experiment.feedback == "bandit", tolerance, target)
+        criteria = Criteria.of(experiment.feedback == "bandit", tolerance, target, gap)
         if criteria.judges_joint_play:
             refuse_unless_tabled(experiment.game)
         return cls(experiment, lengths, seed_list(seeds), criteria, fixed=steps is not None or experiment.is_replay)
@@ -63,7 +64,7 @@ class Plan:
         """What measures the gap from the target. A logit target without a temperature gets the one that fits a run."""
         experiment = self.experiment
         if self.criteria.target != "logit":
-            return meter
+            return StartMeter(meter) if self.criteria.gap == "start" and meter.has_two_gaps else meter
         if experiment.temperatures:
             return LogitMeter(meter, list(map(float, experiment.temperatures)))
         pilot = Record(

@@ -138,7 +138,7 @@ class Record:
             peak=float(self.share(high[slots:-1])),
             mean=float(self.share(mean[slots:-1])),
             nash_conv=(float(low[-1]), float(mean[-1]), float(high[-1])),
-            width=float((high - low)[:slots].max()),
+            width=float((high[:slots] - low[:slots]).max()),
             centre=mean[:slots],
         )
 

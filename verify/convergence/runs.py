@@ -7,13 +7,13 @@ import numpy as np
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.games.layout import FloatProfile
 from nashcheck.learners.interface import Experiment
-from nashcheck.verify.backends.check import Temptation, temptations
-from nashcheck.verify.backends.meter import Beliefs, Meter
+from nashcheck.verify.backends.check import Temptation
+from nashcheck.verify.backends.meter import Beliefs, Gap, Meter
 from nashcheck.verify.certificates.claim import Claim
 from nashcheck.verify.convergence.distance import EquilibriumSet
 from nashcheck.verify.convergence.joint_play import joint_gaps
 from nashcheck.verify.convergence.judge import judge, judge_joint_play, unjudgeable
-from nashcheck.verify.convergence.logit import logit_temperatures
+from nashcheck.verify.convergence.logit import LogitMeter, logit_temperatures
 from nashcheck.verify.convergence.record import Record
 from nashcheck.verify.convergence.trends import fitted_rate, is_steady, steps_to_rounding
 from nashcheck.verify.convergence.verdicts import IN_AVERAGE, Basis, Criteria, Verdict
@@ -21,15 +21,22 @@ from nashcheck.verify.convergence.verdicts import IN_AVERAGE, Basis, Criteria, V
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """For plots. NashConv is in the game's units; `policies`, kept where it can be drawn, is by `steps`."""
+    """For plots. NashConv is in the game's units; `policies`, kept where it can be drawn, is by `steps`.
+
+    That of the time average is from the start if the verdict's gap is, and else from the worst state.
+    """
 
     steps: Indices
     nash_conv: Floats
+    start_nash_conv: Floats
     average_nash_conv: Floats
     policies: Floats
     path: Floats
     beliefs: Beliefs | None
     joint_gap: Floats | None = None
+
+    def of(self, gap: Gap) -> Floats:
+        return self.start_nash_conv if gap == "start" else self.nash_conv
 
 
 @dataclass(frozen=True)
@@ -65,8 +72,9 @@ class Evidence:
 class Run:
     """`profile` is the last iterate, or the last finite one if the run overflowed at step `diverged_at`.
 
-    `nash_conv` is that of `profile`, in the game's units. `tail` is the gap from the target, of the last iterate or of
-    the joint play, and `average_tail` that of the time average; `scales` are the players' stakes in that half.
+    `nash_conv` is that of `profile`, in the game's units and from the worst state, and `start_nash_conv` from the
+    start. `tail` is the gap from the target, of the last iterate or of the joint play, and `average_tail` that of the
+    time average; `scales` are the players' stakes in that half. Those and `average_nash_conv` use the verdict's gap.
     `distance` is to the equilibrium set, and None unless all of that set is known. `joint_gap` is the last one of the
     empirical joint play, when the target is a correlated equilibrium. `temptations` say where a deviation pays most.
     """
@@ -77,6 +85,7 @@ class Run:
     reason: str
     profile: FloatProfile
     nash_conv: float
+    start_nash_conv: float
     tail: Tail
     scales: tuple[float, ...]
     distance: float | None
@@ -93,6 +102,9 @@ class Run:
     def judged(self, verdict: Verdict) -> Tail:
         """The gap that such a verdict is about."""
         return self.average_tail if verdict in IN_AVERAGE else self.tail
+
+    def last_gap(self, gap: Gap) -> float:
+        return self.start_nash_conv if gap == "start" else self.nash_conv
 
     @property
     def bound(self) -> float:
@@ -125,10 +137,15 @@ def judged_run(
     else:
         outcome = unjudgeable(record) or judge_joint_play(record, criteria, record.share(joint))
         tail = Tail.of(record, joint.sum(axis=0), float(record.share(joint)[late].max()))
-    own = record.meter is meter
+    own = not isinstance(record.meter, LogitMeter)
+    if own and not meter.has_two_gaps:
+        from_worst = from_start = record.last[-1].copy()
+    else:
+        from_worst, from_start = (gaps.sum(axis=0) for gaps in meter.both_gaps(record.policies))
     curves = Curves(
         steps=record.ends,
-        nash_conv=record.last[-1].copy() if own else meter.gaps(record.policies).sum(axis=0),
+        nash_conv=from_worst,
+        start_nash_conv=from_start,
         average_nash_conv=(average if own else meter.gaps(averages)).sum(axis=0),
         policies=np.zeros((0, 0)) if layout.places else record.policies,
         path=record.path,
@@ -137,7 +154,6 @@ def judged_run(
     )
     known = list(map(float, experiment.temperatures or ()))
     settled = outcome.verdict in ("converges-elsewhere", "does-not-converge")
-    values = meter.action_values(record.final[:, None])[:, 0]
     return Run(
         seed=seed,
         verdict=outcome.verdict,
@@ -145,6 +161,7 @@ def judged_run(
         reason=outcome.reason,
         profile=layout.listed(record.final),
         nash_conv=float(curves.nash_conv[-1]),
+        start_nash_conv=float(from_start[-1]),
         tail=tail,
         scales=tuple(record.scales.tolist()),
         distance=target.distance(layout.split(record.final)) if target else None,
@@ -156,7 +173,7 @@ def judged_run(
         else None,
         diverged_at=record.diverged_at,
         joint_gap=None if joint is None else float(joint[:, -1].sum()),
-        temptations=temptations(layout, *([row.tolist() for row in layout.split(x)] for x in (record.final, values))),
+        temptations=meter.temptations(record.final),
         evidence=Evidence(
             is_steady(record), steps_to_rounding(record), None if unjudgeable(record) else record.ending.state
         ),

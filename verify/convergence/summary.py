@@ -1,5 +1,6 @@
 """From the runs' verdicts to one verdict, with its reason."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import ROUND_CEILING, Context
@@ -7,7 +8,7 @@ from statistics import median
 
 from nashcheck.learners.interface import Experiment
 from nashcheck.verify.convergence.runs import Run
-from nashcheck.verify.convergence.verdicts import IN_AVERAGE, ROUNDING, WORST_FIRST, Criteria, Verdict
+from nashcheck.verify.convergence.verdicts import GAP_NAMES, IN_AVERAGE, ROUNDING, WORST_FIRST, Criteria, Verdict
 
 # A fitted power of t this small is not told from 0.
 _FLAT = 0.005
@@ -42,31 +43,46 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
     many = f"all {len(runs)}" if len(alike) == len(runs) else f"{len(alike)} of {len(runs)}"
     subject = "The run" if len(runs) == 1 else f"In {many} runs the learner"
     bound = max(run.judged(verdict).bound for run in (runs if verdict in IN_AVERAGE else alike))
-    horizon = span(experiment, steps)
-    seen = f"over the second half of {horizon}, {_measure(verdict, criteria)} never exceeds {_rounded_up(bound)}"
+    peak = (
+        f"never exceeds {_rounded_up(bound)}" if bound < math.inf else "reaches infinity, as play hardly ends, if ever"
+    )
+    seen = f"over the second half of {span(experiment, steps)}, {_measure(verdict, criteria)} {peak}"
+    two_gaps = criteria.target == "nash" and len(experiment.game.layout.places) > 1
     sentences = [
         f"{subject} {worst.reason}. That is proved, and {seen}."
         if worst.basis == "proved"
         else f"{subject} {worst.reason}: {seen}."
     ]
+    if two_gaps:
+        sentences.append(_which_gap(worst, criteria))
     if verdict != "converges" and worst.logit_temperatures:
         temperatures = ", ".join(dict.fromkeys(f"{t:.4g}" for t in worst.logit_temperatures))
         sentences.append(f"It sits at a logit equilibrium (temperature {temperatures}).")
-    if verdict == "converges-elsewhere":
+    if verdict == "converges-elsewhere" and not two_gaps:
         distance = "" if worst.distance is None else f", {worst.distance:.3g} from the nearest equilibrium"
         sentences.append(f"It ends with a NashConv of {worst.nash_conv:.3g}{distance}.")
-    elif worst.basis == "observed" and worst.judged(verdict).share > ROUNDING:
-        sentences.append(_trend(verdict, alike))
+    elif verdict != "converges-elsewhere" and worst.basis == "observed" and bound < math.inf:
+        sentences += [_trend(verdict, alike)] * (worst.judged(verdict).share > ROUNDING)
     if verdict != "converges" and (tempting := worst.temptations[:1]) and (point := tempting[0].point).place:
         player, (_, action, gain) = experiment.game.players[point.player], tempting[0]
+        scope = "Of all states, reached or not, a" if criteria.gap == "start" else "A"
+        amount = f"{gain:.3g}" if gain < math.inf else "without bound"
         sentences.append(
-            f"A deviation pays most at {point.place}, where {player} gains {gain:.3g} by playing {action}."
+            f"{scope} deviation pays most at {point.place}, where {player} gains {amount} by playing {action}."
         )
     return " ".join([*sentences, *[_advice(experiment, steps)] * (verdict == "inconclusive")])
 
 
 def span(experiment: Experiment, steps: int) -> str:
     return f"steps {experiment.first_step:,} to {steps:,}" if experiment.first_step > 1 else f"{steps:,} steps"
+
+
+def _which_gap(run: Run, criteria: Criteria) -> str:
+    other = "worst" if criteria.gap == "start" else "start"
+    return (
+        f"The verdict uses the gap {GAP_NAMES[criteria.gap]}; --gap {other} picks the other. The worst run ends with a "
+        f"NashConv of {run.nash_conv:.3g} from the worst state, and {run.start_nash_conv:.3g} from the start."
+    )
 
 
 def _measure(verdict: Verdict, criteria: Criteria) -> str:

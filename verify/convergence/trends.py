@@ -96,8 +96,10 @@ def average_improves(record: Record, gaps: Floats) -> bool:
 
 
 def fitted_rate(record: Record, gaps: Floats) -> float | None:
-    """The r for which a gap, given by block, falls like t^-r over the last three quarters. None if it is 0 there."""
+    """The r for which a gap, given by block, falls like t^-r over the last three quarters. None if it is 0 or inf."""
     late, early = (gaps[record.within(*part)].max() for part in ((1 / 2, 1), (1 / 4, 1 / 2)))
+    if math.inf in (late, early):
+        return None
     doublings = math.log2(record.step_at(1 / 2) / record.step_at(1 / 4))
     return (math.log2(early) - math.log2(late)) / doublings if min(late, early, doublings) > 0 else None
 
@@ -107,6 +109,6 @@ def steps_to_rounding(record: Record) -> float:
     before, now = record.window(4 / 8, 5 / 8).peak, record.window(7 / 8).peak
     if now <= ROUNDING < record.window(1 / 2).peak:
         return 2 * record.steps
-    if now <= ROUNDING or before < _FAST * now:
+    if now <= ROUNDING or before < _FAST * now or before == math.inf:
         return math.inf
     return 2 * record.steps * (7 / 8 + 3 / 8 * math.log(now / ROUNDING) / math.log(before / now))

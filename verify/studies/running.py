@@ -14,6 +14,7 @@ from nashcheck.core.words import numbers
 from nashcheck.games.base import AnyGame
 from nashcheck.learners.interface import Experiment
 from nashcheck.verify.backends.backend import Standing
+from nashcheck.verify.backends.meter import Gap
 from nashcheck.verify.backends.table import backend_of
 from nashcheck.verify.certificates.claim import Claim
 from nashcheck.verify.convergence.distance import EquilibriumSet
@@ -66,6 +67,11 @@ class Verification(Result):
         return max(run.judged(self.verdict).bound for run in self.runs)
 
     @property
+    def gap(self) -> Gap:
+        """Whether the verdict uses the gap from the `worst` state or from the `start`."""
+        return self.criteria.gap
+
+    @property
     def claims(self) -> list[Claim]:
         return list(dict.fromkeys(run.evidence.claim for run in self.runs if run.evidence.claim))
 
@@ -97,7 +103,7 @@ class Verification(Result):
     @property
     def typical(self) -> Run:
         """The run with the median NashConv."""
-        return sorted(self.runs, key=lambda run: run.nash_conv)[len(self.runs) // 2]
+        return sorted(self.runs, key=lambda run: run.last_gap(self.criteria.gap))[len(self.runs) // 2]
 
     @property
     def worst(self) -> Run:

@@ -13,9 +13,10 @@ from nashcheck.games.loading import GameLike, load
 from nashcheck.learners.finding import LearnerLike, find_learner, learner_file
 from nashcheck.learners.interface import Feedback, Options
 from nashcheck.learners.replay import Log
+from nashcheck.verify.backends.meter import Gap
 from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate
 from nashcheck.verify.convergence.plan import Plan
-from nashcheck.verify.convergence.verdicts import WORST_FIRST, Basis, Verdict
+from nashcheck.verify.convergence.verdicts import GAP_NAMES, WORST_FIRST, Basis, Verdict
 from nashcheck.verify.studies.running import Bench, Verification
 
 
@@ -31,6 +32,7 @@ def verify(
     one_population: bool = False,
     tolerance: float | None = None,
     target: str = "nash",
+    gap: Gap = "worst",
     certificate: PathLike | None = None,
     force: bool = False,
     progress: Progress | None = None,
@@ -61,6 +63,8 @@ def verify(
     target
         `logit` judges a regularised learner at its own temperature. With `correlated` or `coarse` it is the empirical
         joint play that is judged, which suits a no-regret learner.
+    gap
+        In a game with states, `worst` judges each player's gap from the worst state, and `start` from the start.
     certificate
         A file to write if any run's limit is proved, which `recheck` validates.
         If writing it fails after the work, the result is returned with a `NotSavedWarning`.
@@ -85,7 +89,7 @@ def verify(
         raise InputError("give either a learner or a trajectory.")
     found = Log(trajectory) if learner is None else find_learner(learner)
     experiment = found.prepare(game, Options(dict(settings or {}), feedback, one_population))
-    plan = Plan.of(experiment, steps, seeds, tolerance, target)
+    plan = Plan.of(experiment, steps, seeds, tolerance, target, gap)
     if certificate is not None:
         log = trajectory if isinstance(trajectory, str | os.PathLike) else None
         code = learner_file(learner) if isinstance(learner, str) else None
@@ -122,7 +126,9 @@ class Comparison(Result):
 
     @property
     def reason(self) -> str:
-        return " ".join(f"{result.experiment.learner.name}: {result.verdict}." for result in self.results)
+        first = self.results[0]
+        which = [f"The verdicts use the gap {GAP_NAMES[first.gap]}."] * (len(first.game.layout.places) > 1)
+        return " ".join([f"{result.experiment.learner.name}: {result.verdict}." for result in self.results] + which)
 
 
 def compare(
@@ -136,6 +142,7 @@ def compare(
     one_population: bool = False,
     tolerance: float | None = None,
     target: str = "nash",
+    gap: Gap = "worst",
     progress: Progress | None = None,
 ) -> Comparison:
     """`verify` for each of several learners, in one report.
@@ -146,7 +153,7 @@ def compare(
         Each as `verify` takes it.
     settings
         A setting goes to every learner that has such a parameter.
-    game, steps, seeds, feedback, one_population, tolerance, target, progress
+    game, steps, seeds, feedback, one_population, tolerance, target, gap, progress
         As for `verify`.
 
     Returns
@@ -168,5 +175,5 @@ def compare(
     for learner in found:
         own = {name: value for name, value in settings.items() if name in learner.parameter_names}
         experiment = learner.prepare(game, Options(own, feedback, one_population))
-        plans.append(Plan.of(experiment, steps, seeds, tolerance, target))
+        plans.append(Plan.of(experiment, steps, seeds, tolerance, target, gap))
     return Comparison(tuple(map(Bench(game, progress).verify, plans)))

@@ -29,6 +29,7 @@ def verify(
     target: Annotated[
         str, typer.Option(metavar="nash|logit|correlated|coarse", help="The equilibrium to reach.")
     ] = "nash",
+    gap: Annotated[str, typer.Option(metavar="worst|start", help="The state from which gaps are judged.")] = "worst",
     certificate: Annotated[Path | None, typer.Option(help="Write the proved limits, for `recheck`.")] = None,
     discount: options.Discount = None,
     horizon: options.Horizon = None,
@@ -39,6 +40,7 @@ def verify(
 ) -> None:
     """Run a learner from random starts, and say whether it reaches a Nash equilibrium."""
     given: dict[str, Any] = {"settings": options.parse_settings(settings), "steps": steps, "seeds": seed or seeds}
+    given |= {"gap": gap}
     given |= {"feedback": feedback, "one_population": one_population, "tolerance": tolerance, "target": target}
     loaded = nashcheck.load(game, discount=discount, horizon=horizon, layout=layout, one_population=one_population)
     with Output(json, report, force, [game, trajectory, *(learner or ())], certificate) as output:

@@ -100,6 +100,14 @@ def _from_float(value: float | np.floating) -> Fraction:
     return shortest
 
 
+def nearest_float(number: Extended) -> float:
+    """The nearest float, which is infinite past the range of floats."""
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
+
+
 def extended_text(number: Extended) -> str:
     """As `exact_text`, with sympy's `oo` for infinity."""
     return exact_text(number) if isinstance(number, Fraction) else "oo" if number > 0 else "-oo"

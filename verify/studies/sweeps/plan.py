@@ -37,6 +37,7 @@ class _Plan(Schema):
     one_population: bool = False
     tolerance: float | None = None
     target: str = "nash"
+    gap: str = "worst"
 
 
 @dataclass(frozen=True)
@@ -79,14 +80,14 @@ def read_plan(path: PathLike) -> tuple[str, list[Cell]]:
         count = len(games) * sum(math.prod(map(len, own.values())) for own in grids.values())
         if not 0 < count <= MOST_CELLS:
             raise InputError(f"the sweep has {count:,} cells. It needs from 1 to {MOST_CELLS:,}.")
-        shared = plan.model_dump(include={"feedback", "one_population", "tolerance", "target"})
+        shared = plan.model_dump(include={"feedback", "one_population", "tolerance", "target", "gap"})
         shared |= {
             "seeds": seed_list(plan.seeds),
             "steps": None if plan.steps is None else whole_number("steps", plan.steps, 1, MOST_STEPS),
         }
 
     digests = {name: digest(game_to_json(game)) for name, game in games.items()}
-    cells, judging = [], {name: shared[name] for name in ("steps", "seeds", "tolerance", "target")}
+    cells, judging = [], {name: shared[name] for name in ("steps", "seeds", "tolerance", "target", "gap")}
     for name, learner in located.items():
         sources = codes[name].sources
         code = digest([OWN_CODE, sorted(map(str, sources.values()))])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from nashcheck.core.results import Result
 from nashcheck.core.words import tally
@@ -18,6 +18,7 @@ FORMATS = (1, 2)
 class CellResult(Schema):
     """`verdict` is that of `verify`, or `error`. `sources` has the digest of each local file that the learner ran."""
 
+    model_config = ConfigDict(ser_json_inf_nan="constants")  # A gap may be infinite.
     formats = FORMATS
     format: int = FORMATS[-1]
     verdict: str
