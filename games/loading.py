@@ -14,6 +14,7 @@ from nashcheck.games.formats.game_json import game_from_json, game_to_json
 from nashcheck.games.formats.json_text import dump_json, parse_json
 from nashcheck.games.formats.nfg import nfg_text, parse_nfg
 from nashcheck.games.formats.sheets import DataFrame
+from nashcheck.games.formats.stochastic_json import refuse_long_listing
 from nashcheck.games.formats.table import read_table
 from nashcheck.games.horizon import with_horizon
 from nashcheck.games.normal_form import Game
@@ -94,7 +95,8 @@ def _read(game: PathLike, layout: str | None, one_population: bool) -> AnyGame:
         return catalogue.named(str(game))
     with naming(game):
         if suffix == ".json":
-            return game_from_json(parse_json(read_text(path)))
+            refuse_long_listing(text := read_text(path))
+            return game_from_json(parse_json(text))
         if suffix == ".nfg":
             return parse_nfg(read_text(path))
         if suffix == ".mat":

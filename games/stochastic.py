@@ -118,6 +118,7 @@ class StochasticGame(Model[Policy]):
         """
         if not (is_list(rewards) and is_list(transitions) and len(rewards) == len(transitions) > 0):
             raise InputError("rewards and transitions must each be a list with one array for each state.")
+        refuse_many_states(len(rewards))
         labels = names("states", states, [f"s{s}" for s in range(len(rewards))])
         refuse_repeats("states", labels)
         if actions is not None and len(actions) != len(labels):
@@ -253,7 +254,9 @@ class StochasticGame(Model[Policy]):
 
     @cached_property
     def is_constant_sum(self) -> bool:
-        return len({sum(rewards) for state in self.states for rewards in state.expected_rewards}) == 1
+        sums = (sum(rewards[1:], rewards[0]) for state in self.states for rewards in state.expected_rewards)
+        first = next(sums)
+        return all(total == first for total in sums)
 
     @cached_property
     def reward_bounds(self) -> tuple[tuple[Fraction, Fraction], ...]:

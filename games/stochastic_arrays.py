@@ -1,12 +1,15 @@
 """A stochastic game as flat arrays of floats, for simulation and for numerical search."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import cache
+from itertools import chain
+from operator import truediv
 from typing import Any
 
 import numpy as np
 
-from nashcheck.core.arrays import Floats, to_floats
+from nashcheck.core.arrays import Exact, Floats
 from nashcheck.games.stochastic import StochasticGame
 
 
@@ -15,9 +18,10 @@ class StochasticArrays:
 
     Block `s * players + k` of it runs from `starts[block]` to `starts[block + 1]`. Joint actions are numbered through
     all states, and so are their outcomes. `rewards` are expected ones, as (reward - `lows`) / `units`, within [0, 1].
+    With `keep_zero` the lows are 0, as total reward needs: there a shift would change the game.
     """
 
-    def __init__(self, game: StochasticGame, *, common_unit: bool = False) -> None:
+    def __init__(self, game: StochasticGame, *, common_unit: bool = False, keep_zero: bool = False) -> None:
         self.game = game
         self.states, self.players = len(game.states), len(game.players)
         self.gamma = float(game.criterion.gamma)
@@ -27,7 +31,8 @@ class StochasticArrays:
         self.slot_state, self.slot_player = np.divmod(self.slot_block, self.players)
 
         self.joint_starts = np.r_[0, np.cumsum([len(state.outcomes) for state in game.states])]
-        cells = np.hstack([np.indices(state.shape).reshape(self.players, -1) for state in game.states]).T
+        indices = cache(lambda shape: np.indices(shape).reshape(self.players, -1))
+        cells = np.hstack([indices(state.shape) for state in game.states]).T
         self.joint_state = np.arange(self.states).repeat(np.diff(self.joint_starts))
         self.joint_slots = cells + self.starts[:-1].reshape(self.states, self.players)[self.joint_state]
 
@@ -35,14 +40,18 @@ class StochasticArrays:
         self.outcomes = [outcome for outcomes in lists for outcome in outcomes]
         self.outcome_starts = np.r_[0, np.cumsum(list(map(len, lists)))]
         self.next_states = np.array([outcome.next for outcome in self.outcomes])
-        self.chances = np.array([o.probability.numerator / o.probability.denominator for o in self.outcomes])
+        self.chances = np.array([truediv(*outcome.probability.as_integer_ratio()) for outcome in self.outcomes])
 
-        self.lows = [low for low, _ in game.reward_bounds]
+        self.lows = [Fraction(0) if keep_zero else low for low, _ in game.reward_bounds]
         self.units = [high - low or Fraction(1) for low, high in game.reward_bounds]
         if common_unit:
             self.units = [max(self.units)] * self.players
-        self.exact_rewards = np.array([r for state in game.states for r in state.expected_rewards], dtype=object)
-        self.rewards = _rescaled(self.exact_rewards, self.lows, self.units)
+        self.exact_rewards = _table([r for state in game.states for r in state.expected_rewards])
+        self.rewards = self.rescaled(self.exact_rewards, truediv, float)
+
+    def rescaled(self, rewards: Exact, divide: Callable[[int, int], object], dtype: type) -> Exact:
+        """(reward - low) / unit, as `divide` makes it of a numerator and a denominator."""
+        return _rescaled(rewards, self.lows, self.units, divide, dtype)
 
     def transitions(self) -> Any:
         """A sparse matrix from joint actions to next states."""
@@ -52,7 +61,7 @@ class StochasticArrays:
         return csr_array((self.chances, self.next_states, self.outcome_starts), shape=shape, copy=True)
 
     def outcome_rewards(self, lows: Sequence[Fraction], units: Sequence[Fraction]) -> Floats:
-        return _rescaled(np.array([outcome.rewards for outcome in self.outcomes], dtype=object), lows, units)
+        return _rescaled(_table([outcome.rewards for outcome in self.outcomes]), lows, units, truediv, float)
 
     def block_sums(self, slots: Floats) -> Floats:
         return np.add.reduceat(slots, self.starts[:-1])
@@ -65,6 +74,19 @@ class StochasticArrays:
         return np.asarray(shifted - np.log(self.block_sums(np.exp(shifted)))[self.slot_block])
 
 
-def _rescaled(rewards: Any, lows: Sequence[Fraction], units: Sequence[Fraction]) -> Floats:
-    columns = zip(rewards.T, lows, units, strict=True)
-    return np.column_stack([to_floats(column - low if low else column, unit) for column, low, unit in columns])
+def _table(rows: Sequence[Sequence[Fraction]]) -> Exact:
+    return np.fromiter(chain.from_iterable(rows), dtype=object).reshape(len(rows), -1)
+
+
+def _rescaled(
+    rewards: Exact,
+    lows: Sequence[Fraction],
+    units: Sequence[Fraction],
+    divide: Callable[[int, int], object],
+    dtype: type,
+) -> Exact:
+    columns = []
+    for column, low, unit in zip(rewards.T.tolist(), lows, units, strict=True):
+        (a, b), (c, d) = low.as_integer_ratio(), unit.as_integer_ratio()
+        columns.append([divide((p * b - a * q) * d, q * b * c) for p, q in map(Fraction.as_integer_ratio, column)])
+    return np.ascontiguousarray(np.array(columns, dtype=dtype).T)

@@ -51,7 +51,10 @@ def closed_classes(successors: Sequence[Iterable[int]]) -> list[list[int]]:
     graph = coo_array(([1] * len(edges), tuple(zip(*edges, strict=True))), shape=(len(successors),) * 2)
     labels = connected_components(graph, connection="strong")[1].tolist()
     leaking = {labels[node] for node, to in edges if labels[node] != labels[to]}
-    return sorted([node for node, own in enumerate(labels) if own == label] for label in set(labels) - leaking)
+    classes: dict[int, list[int]] = {label: [] for label in set(labels) - leaking}
+    for node, label in enumerate(labels):
+        classes.get(label, []).append(node)
+    return sorted(classes.values())
 
 
 class _ClosedSets:
@@ -78,8 +81,10 @@ class _ClosedSets:
         return frozenset(inside)
 
     def smallest(self, closed: frozenset[int]) -> frozenset[int]:
+        """A closed subset: a minimal one, unless that takes too long to find."""
+        enough = self.work + _SEARCH_BUDGET // 10
         for state in sorted(closed):
-            if state in closed:
+            if state in closed and self.work < enough:
                 closed = self.without(closed, state) or closed
         return closed
 
@@ -88,7 +93,7 @@ def structure_of(game: StochasticGame) -> ChainStructure:
     """Decides the unichain assumption. That is NP-hard in general, so the answer may be `undecided`."""
     sets, everything = _ClosedSets(game), frozenset(range(len(game.states)))
     candidates = set(everything)
-    while candidates:
+    while candidates and sets.work < _SEARCH_BUDGET:
         state = min(candidates)
         avoiding = sets.without(everything, state)
         if not avoiding:

@@ -15,6 +15,11 @@ def test_games():
     assert load(STORED / "stochastic-game.json").states[0].outcomes[3] == ((2, 1, (1, -1)),)
 
 
+def test_games_with_episodes():
+    game = load(STORED.parent / "format-2" / "stochastic-game.json")
+    assert (game.criterion.totals, game.start, game.terminals) == (True, ((0, F(3, 4)), (1, F(1, 4))), {2})
+
+
 @pytest.mark.parametrize("kind", ["rational", "algebraic", "enclosed"])
 def test_certificates(kind):
     assert recheck(STORED / f"{kind}-certificate.json").valid
@@ -28,6 +33,8 @@ def test_certificates(kind):
         ("enclosed", {"potentials"}),
         ("enclosed-matrix", {"potentials"}),
         ("exact-policy", {"potentials"}),
+        ("total-reward", {"potentials"}),
+        ("gains", {"potentials"}),
         ("contraction", {"contraction"}),
         ("pure-limit", {"pure-limit"}),
         ("summable", {"summable"}),

@@ -55,18 +55,18 @@ def validated(schema: type[S], data: Any, place: str = "") -> S:
     prefix = f"{place}: " if place else ""
     if not isinstance(data, dict):
         raise InputError(f"{prefix}expected an object with keys among: {', '.join(schema.model_fields)}.")
-    known = list(map(str, schema.formats))
-    if "format" in schema.model_fields and str(data.get("format", known[0])).removesuffix(".0") not in known:
+    known = list(map(str, schema.formats)) if "format" in data and "format" in schema.model_fields else []
+    if known and str(data["format"]).removesuffix(".0") not in known:
         raise InputError(
             f"{prefix}format {quoted(data['format'])} is not known; this release reads format {' or '.join(known)}. "
             "Upgrade nashcheck, or correct the number."
         )
-    for key in data:
-        if key not in schema.model_fields:
-            raise InputError(f"{prefix}{unknown('key', key, schema.model_fields)}")
     try:
         return schema.model_validate(data)
     except ValidationError as error:
+        for name in data:
+            if name not in schema.model_fields:
+                raise InputError(f"{prefix}{unknown('key', name, schema.model_fields)}") from None
         first = error.errors()[0]
         key, *indices = first["loc"]
         problem = "this key is missing. Add it" if first["type"] == "missing" else first["msg"].lower()
@@ -78,7 +78,7 @@ def validated(schema: type[S], data: Any, place: str = "") -> S:
 
 def number_to_json(number: Fraction) -> int | str:
     """A plain integer where every JSON reader keeps it whole, else a string."""
-    return number.numerator if number.denominator == 1 and abs(number) < 2**53 else exact_text(number)
+    return number.numerator if number.denominator == 1 and abs(number.numerator) < 2**53 else exact_text(number)
 
 
 def dump_json(data: Any, indent: str = "") -> str:

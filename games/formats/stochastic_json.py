@@ -1,6 +1,7 @@
 """Stochastic games in nashcheck's own JSON."""
 
 import math
+import re
 from fractions import Fraction
 from functools import cache, partial
 from itertools import product
@@ -43,6 +44,11 @@ class _Outcome(Schema):
     next: str
     probability: str = "1"
     rewards: list[str]
+
+
+def refuse_long_listing(text: str) -> None:
+    """Counts the states in a file's text, since parsing that many would take far longer."""
+    refuse_many_states(len(re.findall(r'"outcomes"\s*:\s*\[|"terminal"\s*:\s*true', text)))
 
 
 def stochastic_from_json(data: Any) -> StochasticGame:

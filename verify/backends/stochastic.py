@@ -1,6 +1,7 @@
 """The back end of stochastic games."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -32,22 +33,22 @@ class StochasticBackend(Backend[StochasticGame]):
         return chain_structure(self.game) if self.game.criterion.averages else None
 
     def search(self, findings: Findings, watch: Watch, *, one: bool, starts: int) -> None:
-        from nashcheck.verify.solvers.stochastic.search import equilibria
+        from nashcheck.verify.solvers.stochastic.methods import find
 
-        if self.structure and self.structure.verdict == "multichain":
-            raise InputError(
-                f"{self.structure} For average rewards the solver needs that, as such a game may have no stationary "
-                'equilibrium. Give it a discount, with --discount 19/20 or "discount": "19/20" in its file.'
-            )
-        findings.notes += [self.structure.reason] if self.structure else []
-        findings.method = "the logit path and the Sobel/Filar program"
-        for index, equilibrium in enumerate(equilibria(self.game, 1 if one else starts, watch)):
-            findings.keep(equilibrium, index)
+        find(self.game, self.structure, findings, watch, starts=1 if one else starts)
+
+    def arranged(self, solution: Solution) -> Solution:
+        from nashcheck.verify.solvers.stochastic.methods import has_value
+
+        found = solution.equilibria
+        return replace(solution, value=found[0].payoffs[0]) if found and has_value(self.game) else solution
 
     def survey(self, progress: Progress | None) -> Solution:
-        if self.structure and self.structure.verdict == "multichain":
-            return Solution(self.game, notes=(self.structure.reason,))
-        return super().survey(progress)
+        try:
+            return super().survey(progress)
+        except InputError as refusal:
+            reason = str(refusal)
+            return Solution(self.game, notes=(reason[0].upper() + reason[1:],))
 
     def check(self, profile: object) -> Check:
         game, policy = self.game, self.game.profile(profile)

@@ -121,8 +121,8 @@ def recheck(certificate: PathLike) -> Recheck:
     """
     with naming(certificate):
         file = validated(_Certificate, parse_json(read_text(certificate)))
-        # In format 1 a stochastic game without a discount has average rewards, even if play ends.
-        averages = file.format == 1 and "states" in file.game and file.game.get("discount") is None
+        # A stochastic game in format 1 has average rewards unless it has a discount, even if play ends.
+        averages = "states" in file.game and file.game.get("format", "1") == "1" and file.game.get("discount") is None
         game = game_from_json(file.game | {"discount": "average"} if averages else file.game)
         equilibria = list(map(_tagged, file.equilibria)) if file.format == 1 else file.equilibria
         entries = {f"equilibria[{index}]": data for index, data in enumerate(equilibria)}

@@ -4,7 +4,9 @@ The unknowns are the probabilities of the actions in use, each player's gain, an
 state, with rewards scaled to [0, 1]. The equations F say that each action in use has d(s, a) equal to the gain (see
 `stochastic_bound`) and that probabilities sum to 1. For any matrix C, if |I - C F'(x)| <= 1/2 throughout a ball of
 radius r and |C F(centre)| <= r/2, the ball holds exactly one zero of F. That zero is an equilibrium if, throughout the
-ball, the probabilities stay positive and every unused action stays worse.
+ball, the probabilities stay positive and every unused action stays worse. Under total reward the gain is 0, and so are
+the potentials of terminal states. The zero's policy then ends play, since in such a game never ending has a negative
+gain.
 
 F(centre) is exact. The matrices are balls: float midpoints, with radii that cover rounding by the standard bound on a
 sum of n products, n u times the sum of their sizes, in any order of summation. All norms are maximum norms.
@@ -23,16 +25,22 @@ from nashcheck.verify.certificates.stochastic_bound import Bound, ByState
 
 _ROUNDING = 2.0**-52
 _LARGEST_RADIUS = Fraction(1, 10**18)
-MOST_UNKNOWNS = 9000
 
 
 def enclosing_radius(
-    game: StochasticGame, policy: ByState, potentials: Sequence[Sequence[Fraction]], found: Sequence[Bound]
+    game: StochasticGame,
+    policy: ByState,
+    potentials: Sequence[Sequence[Fraction]],
+    found: Sequence[Bound],
+    most_unknowns: int,
 ) -> Fraction | None:
     """A radius within which every probability is that of a true equilibrium, or None if the test fails."""
     players, states = len(game.players), len(game.states)
+    if sum(p != 0 for profile in policy for row in profile for p in row) + players * states > most_unknowns:
+        return None
+    totals = game.criterion.totals
     units = [high - low or Fraction(1) for low, high in game.reward_bounds]
-    gains = [max(map(max, bound.excess)) for bound in found]
+    gains = [Fraction(0) if totals else max(map(max, bound.excess)) for bound in found]
     used: list[tuple[int, int, int]] = []
     residual, margin, least = Fraction(0), Fraction(1), Fraction(1)
     for s, profile in enumerate(policy):
@@ -41,12 +49,12 @@ def enclosing_radius(
                 shortfall = (gains[k] - found[k].excess[s][a]) / units[k]
                 if probability:
                     used.append((s, k, a))
-                    residual, least = max(residual, shortfall), min(least, probability)
+                    residual, least = max(residual, abs(shortfall)), min(least, probability)
                 else:
                     margin = min(margin, shortfall)
-    scaled = [[(value - h[0]) / unit for value in h] for h, unit in zip(potentials, units, strict=True)]
+    scaled = [[(value - h[0] * (not totals)) / unit for value in h] for h, unit in zip(potentials, units, strict=True)]
     largest = max(abs(value) for h in scaled for value in h)
-    if len(used) + players * states > MOST_UNKNOWNS or largest > 10**12:
+    if margin <= residual or largest > 10**12:
         return None
 
     matrix = _jacobian(game, policy, np.array(scaled, dtype=float), units, used)
@@ -79,7 +87,8 @@ def _jacobian(
     """Rows and columns follow `used`. Then come a row for each sum, and a column for each potential or gain."""
     players, states = h.shape
     gamma = float(game.criterion.gamma)
-    lows = [low for low, _ in game.reward_bounds]
+    totals = game.criterion.totals
+    lows = [low * (not totals) for low, _ in game.reward_bounds]
     index = {slot: position for position, slot in enumerate(used)}
     matrix = np.zeros((len(used) + players * states,) * 2)
     for (s, k, _), row in index.items():
@@ -92,6 +101,8 @@ def _jacobian(
             joint = int(np.ravel_multi_index(cell, state.shape))
             targets = np.array([outcome.next for outcome in state.outcomes[joint]])
             chances = gamma * np.array([float(outcome.probability) for outcome in state.outcomes[joint]])
+            # A terminal state's equation is then h = 0.
+            chances *= not (totals and s in game.terminals)
             weights = [strategies[j][cell[j]] for j in range(players)]
             for k in range(players):
                 row, others = index[s, k, cell[k]], [j for j in range(players) if j != k]
@@ -101,6 +112,6 @@ def _jacobian(
                 for j in others:
                     matrix[row, index[s, j, cell[j]]] += value * math.prod(weights[i] for i in others if i != j)
     # The first state's potential is fixed, and its column belongs to the gain.
-    for (_, k, _), row in index.items():
+    for (_, k, _), row in () if totals else index.items():
         matrix[row, len(used) + k * states] = -1
     return matrix

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
@@ -17,7 +17,7 @@ from nashcheck.verify.certificates.algebraic import AlgebraicProfile, Element, a
 from nashcheck.verify.certificates.claim import Claim, Number, Numbers, Rows
 from nashcheck.verify.certificates.enclosure import enclosing_radius
 from nashcheck.verify.certificates.rational import Standing, standings
-from nashcheck.verify.certificates.stochastic_bound import bounds
+from nashcheck.verify.certificates.stochastic_bound import ByState, Process, Vector, bound
 
 if TYPE_CHECKING:
     from sympy import Expr
@@ -26,6 +26,8 @@ Kind: TypeAlias = Literal["exact", "enclosed", "bounded"]
 Real: TypeAlias = "Fraction | Expr"
 # Nothing with a larger gap is called an equilibrium.
 LARGEST_GAP = Fraction(1, 10**20)
+# Krawczyk's test is dense: it takes about a second at the first size, and a minute and 2 GB at the second.
+_MOST_UNKNOWNS_TRIED, _MOST_UNKNOWNS_CLAIMED = 2500, 9000
 # Chosen by the data's type, so that an error names a place in the form that was meant.
 _BY_FORM = Discriminator(lambda data: "by state" if isinstance(data, dict) else "by player")
 
@@ -40,7 +42,7 @@ class Equilibrium:
         A strategy for each player; in a stochastic game, a dict from each state's name to those. Numbers are Fractions,
         or sympy expressions where an `exact` one is irrational.
     payoffs : tuple
-        Each player's, from the first state, and within `gap` of the profile's.
+        Each player's, from the game's start, and within `gap` of the profile's.
     kind : {"exact", "enclosed", "bounded"}
         What is proved: that the gap is 0; that a true equilibrium lies within `radius`; or only the bound on the gap.
     gap : Fraction
@@ -110,6 +112,7 @@ class AlgebraicClaim(Claim):
 class PotentialsClaim(Claim):
     """The `potentials`, a value for each player and state, bound the gap; see `stochastic_bound` and `enclosure`.
 
+    Total reward needs `durations` too, and an average reward that differs by state needs `gains`, in the same layout.
     A matrix game counts as one state. The claim may be weaker than what can be proved.
     """
 
@@ -120,16 +123,16 @@ class PotentialsClaim(Claim):
     gap: Number
     radius: Number | None = None
     potentials: Rows = ()
+    durations: Rows | None = None
+    gains: Rows | None = None
 
     def check(self, game: AnyGame) -> None:
         if _outline(self.profile) != _outline(game.layout.places or game.layout.points):
             raise ValueError("the profile does not list the game's states and players")
-        proved = certify_policy(game, self.profile, self.potentials)
-        if proved is None:
-            raise ValueError("the profile and the potentials do not prove a gap of at most 1e-20")
+        states_radius = self.kind == "enclosed" or self.radius is not None
+        proved = _proved(game, self, _MOST_UNKNOWNS_CLAIMED if states_radius else 0)
         if self.kind not in (proved.kind, "bounded") or self.gap < proved.gap:
             raise ValueError(f"what can be proved is weaker: {proved.kind}, with a gap of {decimal_text(proved.gap)}")
-        states_radius = self.kind == "enclosed" or self.radius is not None
         if states_radius and not (self.radius and proved.radius and self.radius >= proved.radius):
             raise ValueError("the radius is missing, or smaller than the one that can be proved")
         if self.payoffs != proved.payoffs:
@@ -183,24 +186,49 @@ def certify_algebraic(game: Game, candidate: AlgebraicProfile) -> Equilibrium | 
     return Equilibrium(tuple(tuple(map(number, row)) for row in rows), tuple(map(number, payoffs)), claim=claim)
 
 
-def certify_policy(game: AnyGame, profile: AnyProfile, potentials: Sequence[Sequence[Fraction]]) -> Equilibrium | None:
-    """The strongest claim that these potentials prove about the profile, or None if its gap may exceed LARGEST_GAP."""
-    played = load_stochastic_game(game)
+def by_state(game: AnyGame, profile: AnyProfile) -> ByState:
     strategies, players = game.layout.strategies(profile), len(game.players)
-    policy = [strategies[first : first + players] for first in range(0, len(strategies), players)]
+    return [strategies[first : first + players] for first in range(0, len(strategies), players)]
+
+
+def certify_policy(
+    game: AnyGame,
+    profile: AnyProfile,
+    potentials: Sequence[Vector],
+    *,
+    durations: Sequence[Vector] = (),
+    gains: Sequence[Vector] = (),
+) -> Equilibrium | None:
+    """The strongest claim that these witnesses prove about the profile, or None if its gap may exceed LARGEST_GAP."""
+    h, w, g = (tuple(map(tuple, rows)) for rows in (potentials, durations, gains))
+    draft = PotentialsClaim(profile, (), "bounded", LARGEST_GAP, potentials=h, durations=w or None, gains=g or None)
     try:
-        found = bounds(played.states, played.discount, policy, potentials)
+        return _proved(game, draft, _MOST_UNKNOWNS_TRIED)
     except ValueError:
         return None
-    gap = _power_of_ten_above(max(bound.high - bound.low for bound in found))
+
+
+def _proved(game: AnyGame, claim: PotentialsClaim, most_unknowns: int) -> Equilibrium:
+    """What the claim's profile and witnesses prove, whatever it states. Raises ValueError if that is no equilibrium."""
+    played, policy, players = load_stochastic_game(game), by_state(game, claim.profile), len(game.players)
+    durations, gains = (rows or ((),) * players for rows in (claim.durations, claim.gains))
+    if {len(claim.potentials), len(durations), len(gains)} != {players}:
+        raise ValueError("potentials, durations and gains need a row for each player")
+    found = [
+        bound(
+            Process(played.states, policy, k), played.discount, played.start, h, durations=durations[k], gains=gains[k]
+        )
+        for k, h in enumerate(claim.potentials)
+    ]
+    gap = _power_of_ten_above(max(each.gap for each in found))
     if gap > LARGEST_GAP:
-        return None
-    payoffs = tuple(round((bound.low + bound.high) / 2 / gap) * gap if gap else bound.low for bound in found)
-    radius = enclosing_radius(played, policy, potentials, found) if gap else None
+        raise ValueError("the profile and the potentials do not prove a gap of at most 1e-20")
+    payoffs = tuple(round((each.low + each.high) / 2 / gap) * gap if gap else each.low for each in found)
+    radius = enclosing_radius(played, policy, claim.potentials, found, most_unknowns) if gap else None
     radius = radius and _power_of_ten_above(radius)
     kind: Kind = "exact" if not gap else "bounded" if radius is None else "enclosed"
-    claim = PotentialsClaim(profile, payoffs, kind, gap=gap, radius=radius, potentials=tuple(map(tuple, potentials)))
-    return Equilibrium(profile, payoffs, kind, gap=gap, radius=radius, claim=claim)
+    proved = replace(claim, payoffs=payoffs, kind=kind, gap=gap, radius=radius)
+    return Equilibrium(claim.profile, payoffs, kind, gap=gap, radius=radius, claim=proved)
 
 
 def _power_of_ten_above(number: Fraction) -> Fraction:

@@ -1,81 +1,205 @@
 """The checker for policies of stochastic games. It uses the standard library and nothing else.
 
-For any vector h, let d(s, a) be the reward of action a plus the (discounted) expected h of the next state, minus h(s).
-No policy earns more per step than the largest d, and the player's own earns at least the least of its averages of d.
-This needs no linear solve and no unichain assumption, so a policy and h make a whole certificate.
+Fix one player and the others' policies. Write Px(s, a) for the expected value of a vector x at the next state. For any
+*potentials* h, the *excess* of an action is d(s, a) = r(s, a) + γ Ph(s, a) - h(s). Along any play the potentials
+telescope, so the rewards sum to h(first state) plus the excesses. No proof below needs a linear solve or the unichain
+assumption, and each covers deviations that depend on the history.
+
+Average or discounted reward. No policy earns more per step than the largest d, and the player's own earns at least the
+least of its averages of d.
+
+Total reward. *Durations* w come with h, and both are 0 in terminal states. In the other states, let m = w - Pw be an
+action's *progress*, and let ε be the largest d / m where m > 0. The checker requires d < ε m of every action with
+m <= 0, and m > 0 on average under the own policy.
+  Above: for small δ > 0, the potentials h + (ε + δ) w give every action the excess d - (ε + δ) m <= -c < 0. So a policy
+  earns at most h + (ε + δ) w, and minus infinity if its expected length is infinite. Let δ fall to 0.
+  Below: under the own policy the bounded w is expected to fall at each step, so play ends. With ε' the least of its
+  ratios d / m, the potentials h + ε' w give it no negative excess, so it earns at least h + ε' w.
+
+Average reward that differs by state. *Gains* g come with h. The checker requires Pg <= g of every action, and d <= g
+where Pg = g. The own policy must have Pg = g everywhere, and d = g in its recurrent states.
+  Above: for large M, the potentials h + M g give every action an excess of at most g(s), and g is never expected to
+  rise. So no policy's average exceeds g(first state).
+  Below: the own policy's average is that of d over its recurrent states, so that of g, which is g(first state).
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import product
 from typing import NamedTuple, Protocol, TypeAlias
 
+Vector: TypeAlias = Sequence[Fraction]
+# A number for each state and each action of one player.
+Table: TypeAlias = Sequence[Vector]
 # `policy[s][k]` is player k's strategy in state s.
-ByState: TypeAlias = Sequence[Sequence[Sequence[Fraction]]]
+ByState: TypeAlias = Sequence[Sequence[Vector]]
 
 
 class StateLike(Protocol):
     @property
     def shape(self) -> Sequence[int]: ...
     @property
-    def expected_rewards(self) -> Sequence[Sequence[Fraction]]: ...
+    def expected_rewards(self) -> Sequence[Vector]: ...
     @property
     def outcomes(self) -> Sequence[Sequence[tuple[int, Fraction, object]]]: ...
 
 
 class Bound(NamedTuple):
-    """One player's payoff from the first state, and every best response's, lie between `low` and `high`.
+    """One player's payoff from the start, and every best response's, lie between `low` and `high`.
 
-    Their difference bounds the gap from every state. `excess[s][a]` is d(s, a).
+    `gap` bounds their difference from every state. `excess[s][a]` is d(s, a).
     """
 
     low: Fraction
     high: Fraction
-    excess: list[list[Fraction]]
+    gap: Fraction
+    excess: Table
 
 
-def bounds(
-    states: Sequence[StateLike], discount: Fraction | None, policy: ByState, potentials: Sequence[Sequence[Fraction]]
-) -> list[Bound]:
-    """`potentials[k]` is player k's h."""
-    players = range(len(states[0].shape))
-    if len(policy) != len(states) or [len(h) for h in potentials] != [len(states)] * len(players):
-        raise ValueError("the policy and the potentials need an entry for each state and player")
-    gamma = Fraction(1) if discount is None else discount
-    # Sums run over integers with a common denominator, which spares them a gcd at every term.
-    scaled = list(map(_common_denominator, potentials))
-    excess: list[list[list[Fraction]]] = [[] for _ in players]
-    own: list[list[Fraction]] = [[] for _ in players]
-    for s, (state, profile) in enumerate(zip(states, policy, strict=True)):
-        if list(map(len, profile)) != list(state.shape) or any(sum(row) != 1 or min(row) < 0 for row in profile):
-            raise ValueError("a strategy is not a probability distribution over the player's actions")
-        weights = list(map(_common_denominator, profile))
-        totals = [[Fraction(0)] * count for count in state.shape]
-        cells = product(*map(range, state.shape))
-        for cell, rewards, outcomes in zip(cells, state.expected_rewards, state.outcomes, strict=True):
-            chances, unit = _common_denominator([chance for _, chance, _ in outcomes])
-            for k in players:
-                if weight := math.prod([weights[j][0][cell[j]] for j in players if j != k]):
-                    h, scale = scaled[k]
-                    onward = sum([chance * h[to] for chance, (to, _, _) in zip(chances, outcomes, strict=True)])
-                    later = Fraction(gamma.numerator * onward, gamma.denominator * unit * scale)
-                    totals[k][cell[k]] += (rewards[k] + later) * weight
-        for k in players:
-            others = math.prod(weights[j][1] for j in players if j != k)
-            excess[k].append([total / others - potentials[k][s] for total in totals[k]])
-            own[k].append(sum((p * d for p, d in zip(profile[k], excess[k][s], strict=True)), Fraction(0)))
+class _Move(NamedTuple):
+    """An action against the others' strategies, as integers over one denominator, which spares sums their gcds."""
 
-    result = []
-    for k in players:
-        low, high = min(own[k]), max(map(max, excess[k]))
-        if discount is not None:
-            low, high = (potentials[k][0] + rate / (1 - discount) for rate in (low, high))
-        result.append(Bound(low, high, excess[k]))
-    return result
+    reward: int
+    chances: dict[int, int]
+    denominator: int
 
 
-def _common_denominator(numbers: Sequence[Fraction]) -> tuple[list[int], int]:
+class Process:
+    """What player k faces while the others keep to `policy`."""
+
+    def __init__(self, states: Sequence[StateLike], policy: ByState, k: int) -> None:
+        if len(policy) != len(states):
+            raise ValueError("the policy needs an entry for each state")
+        self.states = states
+        self.moves = [list(_moves(state, profile, k)) for state, profile in zip(states, policy, strict=True)]
+        self.own = [profile[k] for profile in policy]
+
+    def rise(self, x: Vector, gamma: Fraction = Fraction(1), *, paid: bool = False) -> list[list[Fraction]]:
+        """γ Px - x for each state and action, with the reward added if it is `paid`."""
+        if len(x) != len(self.moves):
+            raise ValueError("potentials, durations and gains need an entry for each state")
+        ratios, (top, bottom), table = [number.as_integer_ratio() for number in x], gamma.as_integer_ratio(), []
+        for s, moves in enumerate(self.moves):
+            near = {s}.union(*(move.chances for move in moves))
+            unit = math.lcm(*{ratios[t][1] for t in near})
+            whole = {t: ratios[t][0] * (unit // ratios[t][1]) for t in near}
+            row = []
+            for reward, chances, denominator in moves:
+                onward = sum([chance * whole[t] for t, chance in chances.items()])
+                total = top * onward + bottom * (paid * reward * unit - denominator * whole[s])
+                row.append(Fraction(total, bottom * unit * denominator))
+            table.append(row)
+        return table
+
+    def averaged(self, table: Table) -> list[Fraction]:
+        """Over the player's own strategy in each state."""
+        rows = zip(self.own, table, strict=True)
+        return [_total([d if p == 1 else p * d for p, d in zip(own, row, strict=True) if p]) for own, row in rows]
+
+    def has_ended(self, s: int) -> bool:
+        state = self.states[s]
+        stays = all(to == s for outcomes in state.outcomes for to, _, _ in outcomes)
+        return stays and not any(map(any, state.expected_rewards))
+
+    def reaching(self, targets: set[int]) -> set[int]:
+        """The states from which the own policy can get to one of these."""
+        sources: list[list[int]] = [[] for _ in self.moves]
+        for s, (own, moves) in enumerate(zip(self.own, self.moves, strict=True)):
+            for to in (to for p, move in zip(own, moves, strict=True) if p for to in move.chances):
+                sources[to].append(s)
+        found, waiting = set(targets), list(targets)
+        while waiting:
+            fresh = set(sources[waiting.pop()]) - found
+            found |= fresh
+            waiting += fresh
+        return found
+
+
+def _moves(state: StateLike, profile: Sequence[Vector], k: int) -> Iterator[_Move]:
+    shape, weights = state.shape, list(map(_common_denominator, profile))
+    if list(map(len, profile)) != list(shape) or any(sum(row) != unit or min(row) < 0 for row, unit in weights):
+        raise ValueError("a strategy is not a probability distribution over the player's actions")
+    others = [j for j in range(len(shape)) if j != k]
+    strides = [math.prod(shape[j + 1 :]) for j in range(len(shape))]
+    played = product(*([(a * strides[j], w) for a, w in enumerate(weights[j][0]) if w] for j in others))
+    cells = [(sum(at for at, _ in cell), math.prod(w for _, w in cell)) for cell in played]
+    scale = math.prod(weights[j][1] for j in others)
+    for a in range(shape[k]):
+        joints = [(at + a * strides[k], w) for at, w in cells]
+        paid = [(w, *state.expected_rewards[joint][k].as_integer_ratio()) for joint, w in joints]
+        moved = [(to, w, *p.as_integer_ratio()) for joint, w in joints for to, p, _ in state.outcomes[joint]]
+        unit = math.lcm(*{term[-1] for term in (*paid, *moved)})
+        chances: dict[int, int] = {}
+        for to, w, top, bottom in moved:
+            chances[to] = chances.get(to, 0) + w * top * (unit // bottom)
+        yield _Move(sum([w * top * (unit // bottom) for w, top, bottom in paid]), chances, unit * scale)
+
+
+def bound(
+    process: Process,
+    discount: Fraction | None,
+    start: Sequence[tuple[int, Fraction]],
+    potentials: Vector,
+    *,
+    durations: Vector = (),
+    gains: Vector = (),
+) -> Bound:
+    """`discount` is None for average reward and 1 for total reward. Raises ValueError if a requirement fails."""
+    if (durations and discount != 1) or (gains and discount is not None):
+        raise ValueError("durations are for total reward, and gains for average reward")
+
+    def from_start(x: Vector) -> Fraction:
+        return _total([chance * x[s] for s, chance in start])
+
+    excess = process.rise(potentials, Fraction(1) if discount is None else discount, paid=True)
+    if gains:
+        _require_gains(process, excess, gains)
+        return Bound(from_start(gains), from_start(gains), Fraction(0), excess)
+    if discount == 1:
+        low, high = _rates_by_progress(process, excess, potentials, durations)
+        steps, most_steps = from_start(durations), max(durations)
+    else:
+        low, high = min(process.averaged(excess)), max(map(max, excess))
+        steps = most_steps = Fraction(1) if discount is None else 1 / (1 - discount)
+    base = Fraction(0) if discount is None else from_start(potentials)
+    return Bound(base + low * steps, base + high * steps, (high - low) * most_steps, excess)
+
+
+def _rates_by_progress(process: Process, excess: Table, h: Vector, w: Vector) -> tuple[Fraction, Fraction]:
+    """ε' and ε."""
+    progress = [[-rise for rise in row] for row in process.rise(w)]
+    ended = {s for s in range(len(h)) if process.has_ended(s)}
+    if any(h[s] or w[s] for s in ended):
+        raise ValueError("the potentials and the durations are not 0 in a terminal state")
+    live = [s for s in range(len(h)) if s not in ended]
+    own_excess, own_progress = process.averaged(excess), process.averaged(progress)
+    if any(own_progress[s] <= 0 for s in live):
+        raise ValueError("the durations do not show that play ends")
+    actions = [pair for s in live for pair in zip(excess[s], progress[s], strict=True)]
+    high = max((d / m for d, m in actions if m > 0), default=Fraction(0))
+    if any(m <= 0 and d >= high * m for d, m in actions):
+        raise ValueError("an action that puts off the end is not shown to cost anything")
+    return min((own_excess[s] / own_progress[s] for s in live), default=Fraction(0)), high
+
+
+def _require_gains(process: Process, excess: Table, g: Vector) -> None:
+    rises = process.rise(g)
+    for s, gain in enumerate(g):
+        if any(rise > 0 or (rise == 0 and d > gain) for rise, d in zip(rises[s], excess[s], strict=True)):
+            raise ValueError("an action may earn more than the stated gain")
+    short = {s for s, d in enumerate(process.averaged(excess)) if d != g[s]}
+    # Those states are transient just if play can get, from everywhere, to where it cannot return to them.
+    beyond = set(range(len(g))) - process.reaching(short)
+    if any(process.averaged(rises)) or len(process.reaching(beyond)) < len(g):
+        raise ValueError("the policy is not shown to earn the stated gains")
+
+
+def _total(numbers: Vector) -> Fraction:
+    return sum(numbers[1:], numbers[0])
+
+
+def _common_denominator(numbers: Vector) -> tuple[list[int], int]:
     ratios = [number.as_integer_ratio() for number in numbers]
     common = math.lcm(*{bottom for _, bottom in ratios})
     return [top * (common // bottom) for top, bottom in ratios], common

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, cast
 
+from nashcheck.core.numbers import decimal_text
 from nashcheck.core.results import Result
 from nashcheck.core.words import count, number
 from nashcheck.games.base import AnyGame
@@ -38,8 +39,8 @@ class Solution(Result):
     """Certified equilibria. It holds if there is one, and the search was not cut short.
 
     `complete` is true only where it is proved that the list describes all equilibria. `components` groups their indices
-    into connected sets. `value` is the first player's payoff in a two-player constant-sum game. `stopped`
-    says what cut the search short, if anything did.
+    into connected sets. `value` is the first player's payoff in a two-player constant-sum game, within twice the first
+    equilibrium's `gap`. `stopped` says what cut the search short, if anything did.
     """
 
     game: AnyGame
@@ -81,8 +82,12 @@ class Solution(Result):
             )
         else:
             text = "The list is complete."
-        value = f" The value of the game to {self.game.players[0]} is {number(self.value)}."
-        return text + _STOPPED[self.stopped] + value * (self.value is not None)
+        text += _STOPPED[self.stopped]
+        if self.value is None:
+            return text
+        # Only an exact equilibrium proves that the value is a simple number.
+        shown = f"≈{decimal_text(self.value, 12)}" if self.equilibria and self.equilibria[0].gap else number(self.value)
+        return f"{text} The value of the game to {self.game.players[0]} is {shown}."
 
 
 def is_symmetric(equilibrium: Equilibrium) -> bool:

@@ -129,11 +129,13 @@ def decimal_text(number: Fraction, digits: int = 6) -> str:
 def distribution(place: str, values: Sequence[object]) -> tuple[Fraction, ...]:
     """Probabilities that sum to exactly 1. A sum that is off by rounding alone is normalised."""
     row = [exact_at(place, value, limits.ANSWER_DIGITS) for value in values]
-    if any(probability < 0 for probability in row):
+    ratios = [probability.as_integer_ratio() for probability in row]
+    if any(top < 0 for top, _ in ratios):
         raise InputError(f"{place}: the probability {decimal_text(min(row))} is negative. Use numbers from 0 to 1.")
-    total = sum(row, Fraction(0))
-    if total == 1:
+    common = math.lcm(*(bottom for _, bottom in ratios))
+    if sum(top * (common // bottom) for top, bottom in ratios) == common:
         return tuple(row)
+    total = sum(row, Fraction(0))
     if abs(total - 1) >= _rounding_allowance(row):
         raise InputError(f"{place}: the probabilities sum to {decimal_text(total, 9)}. Make them sum to 1.")
     return tuple(probability / total for probability in row)

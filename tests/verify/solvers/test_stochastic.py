@@ -12,7 +12,7 @@ import nashcheck
 from nashcheck import InputError, StochasticGame, check, load, random_unichain, recheck, solve
 from nashcheck.verify.backends.table import backend_of
 from nashcheck.verify.certificates.equilibrium import certify_policy
-from nashcheck.verify.solvers.stochastic import search
+from nashcheck.verify.solvers.stochastic import candidates
 from support import CASES, PUBLIC, needs_public_data
 
 FOLDER = CASES / "stochastic"
@@ -119,7 +119,7 @@ def test_more_starts_find_more_equilibria_and_never_claim_all():
 
 
 def test_nothing_uncertified_is_returned(monkeypatch):
-    monkeypatch.setattr(search, "certified", lambda *arguments: None)
+    monkeypatch.setattr(candidates, "certify_policy", lambda *arguments, **witnesses: None)
     assert solve("prisoners").equilibria == ()
 
 

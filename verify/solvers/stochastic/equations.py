@@ -2,16 +2,18 @@
 
 import math
 from itertools import permutations
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.linalg import block_diag
 from scipy.sparse import csr_array
 
-from nashcheck.core.arrays import Floats
+from nashcheck.core.arrays import Exact, Floats
 from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import load_stochastic_game
 from nashcheck.games.stochastic_arrays import StochasticArrays
+
+V = TypeVar("V", Floats, Exact)
 
 
 class Slack(NamedTuple):
@@ -36,17 +38,20 @@ class Guess(NamedTuple):
 class Equations:
     """Ω(s, a) = ρ + h(s) - reward - γ E[h(next)] for each slot, with rewards scaled to [0, 1].
 
-    This covers both criteria: a discounted value is h(s) + ρ / (1 - γ). As h is 0 at the first state, the vector of
-    values, indexed by block, holds each player's ρ in that state's place. A matrix game counts as one state, and
-    the layout of `game` turns slots into its own kind of profile.
+    A discounted value is h(s) + ρ / (1 - γ). As h is `pinned` to 0 at the first state, the vector of values, indexed by
+    block, holds each player's ρ in that state's place. Under total reward there is no ρ, the rewards keep their zero,
+    and h is pinned in the terminal states. A matrix game counts as one state, and the layout of `game` turns slots
+    into its own kind of profile.
     """
 
     def __init__(self, game: AnyGame, *, common_unit: bool = False) -> None:
-        self.game = game
-        self.arrays = arrays = StochasticArrays(load_stochastic_game(game), common_unit=common_unit)
+        self.game, played = game, load_stochastic_game(game)
+        self.has_gain = not played.criterion.totals
+        self.arrays = arrays = StochasticArrays(played, common_unit=common_unit, keep_zero=not self.has_gain)
         self.slots, self.blocks = len(arrays.slot_block), len(arrays.sizes)
+        self.pinned = np.isin(np.arange(arrays.states), [0] if self.has_gain else list(played.terminals))
         self.onward = arrays.transitions()
-        self.onward.data *= arrays.gamma * (arrays.next_states > 0)
+        self.onward.data *= arrays.gamma * ~self.pinned[arrays.next_states]
         # Where each slot stands among those of its state.
         self.position = np.arange(self.slots) - arrays.starts[arrays.slot_state * arrays.players]
         self.width = int(self.position.max()) + 1
@@ -60,6 +65,13 @@ class Equations:
         rows[self.arrays.slot_state, self.position] = slots
         return rows
 
+    def levels(self, values: V) -> V:
+        """ρ + h(s), from values with a row for each state."""
+        return np.concatenate([values[:1], values[1:] + values[:1]]) if self.has_gain else values
+
+    def from_levels(self, levels: Floats) -> Floats:
+        return np.concatenate([levels[:1], levels[1:] - levels[:1]]) if self.has_gain else levels
+
     def returns(self, values: Floats) -> Floats:
         """The stage games: for each joint action and player, the reward and what follows it."""
         return np.asarray(self.arrays.rewards + self.onward @ values.reshape(-1, self.arrays.players))
@@ -71,7 +83,7 @@ class Equations:
 
     def _shortfall(self, values: Floats, weighted_returns: Floats) -> Floats:
         arrays = self.arrays
-        here = values[arrays.slot_player] + values[arrays.slot_block] * (arrays.slot_state > 0)
+        here = self.levels(values.reshape(-1, arrays.players)).ravel()[arrays.slot_block]
         return np.asarray(here - np.bincount(arrays.joint_slots.ravel(), weighted_returns.ravel(), self.slots))
 
     def omega(self, policy: Floats, values: Floats) -> Floats:
@@ -103,8 +115,8 @@ class Equations:
             for i in range(count):
                 gather = csr_array((-shares[:, i], np.arange(len(shares)), arrays.joint_starts))
                 result[:, i, :, k] = (gather @ self.onward).toarray()
-            result[:, :, 0, k] += own
-            result[range(1, states), :, range(1, states), k] += own[1:]
+            result[range(states), :, range(states), k] += own
+            result[1:, :, 0, k] += own[1:] * self.has_gain
         return result.reshape(states * count, self.blocks)
 
     def dense_jacobian(self, slack: Slack) -> Floats:

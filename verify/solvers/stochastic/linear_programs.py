@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.errors import InputError
-from nashcheck.core.numbers import decimal_text, whole_number
+from nashcheck.core.numbers import Extended, decimal_text, whole_number
 from nashcheck.games.formats.profile import load_profile
 from nashcheck.games.layout import Strategy
 from nashcheck.games.loading import GameLike, load, load_stochastic_game
@@ -27,7 +27,7 @@ _GRID = 2**44
 
 
 def best_response_lp(game: GameLike, profile: object, player: int) -> float:
-    """The most that a player can get from the first state against the others' policies, in any game.
+    """The most that a player can get from the start against the others' policies, in any game.
 
     Parameters
     ----------
@@ -42,6 +42,7 @@ def best_response_lp(game: GameLike, profile: object, player: int) -> float:
     -------
     float
         The best response's exact payoff, rounded. Exact policy iteration confirms or corrects the program's policy.
+        Under total reward it is minus infinity if the others can keep play from ending.
 
     Examples
     --------
@@ -50,7 +51,7 @@ def best_response_lp(game: GameLike, profile: object, player: int) -> float:
     """
     game = load(game)
     player = whole_number("player", player, 0, len(game.players) - 1)
-    arrays = StochasticArrays(load_stochastic_game(game))
+    arrays = _arrays(game)
     exact = load_profile(game, profile)
     weights = np.delete(game.layout.flat(exact)[arrays.joint_slots], player, axis=1).prod(axis=1)
     gather = _gather(arrays, player, weights)
@@ -61,7 +62,7 @@ def best_response_lp(game: GameLike, profile: object, player: int) -> float:
 
 
 def single_controller_lp(game: GameLike) -> float:
-    """The first player's value from the first state of a zero-sum game whose transitions only one player affects.
+    """The first player's value from the start of a zero-sum game whose transitions only one player affects.
 
     Parameters
     ----------
@@ -84,7 +85,7 @@ def single_controller_lp(game: GameLike) -> float:
     >>> round(single_controller_lp(nashcheck.Game.zero_sum([[3, 0], [0, 1]])), 6)
     0.75
     """
-    arrays = StochasticArrays(load_stochastic_game(game))
+    arrays = _arrays(game)
     if arrays.players != 2 or not arrays.game.is_constant_sum:
         raise InputError("this linear program needs a zero-sum game with two players.")
     controller = next((k for k in (0, 1) if all(_controls(state, k) for state in arrays.game.states)), None)
@@ -102,7 +103,9 @@ def single_controller_lp(game: GameLike) -> float:
     strategies = _strategies(arrays.game.layout.split(policy.value))
     strategies[controller::2] = own
     total = sum(arrays.exact_rewards[0]) * arrays.game.criterion.horizon
-    low, high = total - _best_payoff(arrays.game, strategies, 1), _best_payoff(arrays.game, strategies, 0)
+    # Both are finite, as a zero-sum game has total rewards only if play always ends.
+    high, theirs = (Fraction(_best_payoff(arrays.game, strategies, k)) for k in (0, 1))
+    low = total - theirs
     smallest = min((abs(reward) for reward in arrays.exact_rewards[:, 0] if reward), default=Fraction(0))
     if high - low > _ACCURACY * max(abs(low + high) / 2, smallest):
         raise InputError(
@@ -112,11 +115,16 @@ def single_controller_lp(game: GameLike) -> float:
     return float((low + high) / 2)
 
 
-def _best_payoff(game: StochasticGame, strategies: list[Strategy], player: int) -> Fraction:
-    """Exact, from the first state. The player's own strategies are only where policy iteration starts."""
+def _arrays(game: GameLike) -> StochasticArrays:
+    played = load_stochastic_game(game)
+    return StochasticArrays(played, keep_zero=played.criterion.totals)
+
+
+def _best_payoff(game: StochasticGame, strategies: list[Strategy], player: int) -> Extended:
+    """Exact, from the start. The player's own strategies are only where policy iteration starts."""
     process = moves_against(game, game.profile(game.layout.nest(strategies)), player)
     start = [row.index(max(row)) for row in strategies[player :: len(game.players)]]
-    return Fraction(game.from_start(optimise(process, game.criterion, start)[0]))
+    return game.from_start(optimise(process, game.criterion, start)[0])
 
 
 def _strategies(weights: list[Floats]) -> list[Strategy]:
@@ -158,6 +166,8 @@ def _optimal_policy(
         unbeaten = [(bound + bias)[states] >= rewards + moves @ bias, bound[states] >= moves @ bound]
     else:
         unbeaten = [bound[states] >= rewards + arrays.gamma * (moves @ bound)]
+    if arrays.game.criterion.totals:
+        constraints += (bound[sorted(arrays.game.terminals)] == 0,)
     if not solved(cvxpy.Problem(cvxpy.Minimize(cvxpy.sum(bound)), [*constraints, *unbeaten]), **TIGHT):
         return None
     lasting, passing = np.atleast_1d(unbeaten[0].dual_value), np.atleast_1d(unbeaten[-1].dual_value)

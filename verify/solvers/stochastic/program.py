@@ -37,7 +37,8 @@ class SobelFilarProgram:
 
     For player k, Ω(s, a) = ρ + v(s) - r(s, a) - γ Σ P(s' | s, a) v(s'), against the others' policies.
 
-    γ is 1 for average rewards, and ρ is 0 in a discounted game. Δ is the sum of π Ω over players, states and actions.
+    γ is 1 for average rewards, and ρ is 0 in a discounted game. Under total reward γ is 1, ρ is 0, and so is v in
+    terminal states. Δ is the sum of π Ω over players, states and actions.
     Methods take floats, Fractions or sympy expressions, and answer in kind. Δ = 0 alone is no evidence: it holds for
     every policy with its own values. Only together with Ω >= 0 does it mark an equilibrium.
 
@@ -83,9 +84,15 @@ class SobelFilarProgram:
         return sum(p * slack for p, slack in zip(self._flat(policy), self._flat(omega), strict=True))
 
     def constraints(self, policy: BySlot, gains: Sequence[Term], values: Values) -> tuple[list[Term], list[Term]]:
-        """What must be at least 0 (each Ω, then each probability), and what must be 0 (each strategy's sum less 1)."""
-        sums = [sum(row) - 1 for row in self.game.layout.strategies(policy)]
-        return self._flat(self.omega(policy, gains, values)) + self._flat(policy), sums
+        """What must be at least 0 (each Ω, then each probability), and what must be 0 (each strategy's sum less 1).
+
+        Under total reward, the gains and the values of terminal states follow among the second.
+        """
+        nonnegative = self._flat(self.omega(policy, gains, values)) + self._flat(policy)
+        zero = [sum(row) - 1 for row in self.game.layout.strategies(policy)]
+        if self.game.criterion.totals:
+            zero += [*gains, *(own[s] for own in values for s in sorted(self.game.terminals))]
+        return nonnegative, zero
 
     def violation(self, policy: BySlot, gains: Sequence[Term], values: Values) -> Term:
         """By how much the worst constraint is broken."""
@@ -93,10 +100,13 @@ class SobelFilarProgram:
         return max(-min(nonnegative), *map(abs, zero))
 
     def own_values(self, policy: Policy) -> tuple[list[Fraction], list[list[Fraction]]]:
-        """The exact ρ and v of a policy with one recurrent class."""
+        """The exact ρ and v of a policy. Raises InputError if it has none: if its average reward differs by state."""
         game = self.game
         chains = (own_chain(game, policy, k, moves_against(game, policy, k)) for k in range(len(game.players)))
         found = [evaluate(chain, game.criterion) for chain in chains]
+        if game.criterion.gamma == 1 and any(gain != payoffs[0] for payoffs, _ in found for gain in payoffs):
+            cause = "play may never end" if game.criterion.totals else "the average reward differs by state"
+            raise InputError(f"under this policy {cause}, so it has no values in the program. Give a discount.")
         gains = [fraction(payoffs[0]) * game.criterion.averages for payoffs, _ in found]
         return gains, [list(map(fraction, potentials)) for _, potentials in found]
 

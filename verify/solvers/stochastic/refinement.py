@@ -2,7 +2,7 @@
 
 The unknowns are one vector x. First comes the policy π, with an entry for each slot (see `StochasticArrays`). Then come
 the values, with entry s × players + k for player k in state s: the gain ρ if s is the first state, and otherwise the
-potential h(s), with h = 0 in the first state. The residual F(x) has the same layout:
+potential h(s), with h = 0 in the first state. (Total reward has no ρ; see `Equations`.) F(x) has the same layout:
 
     Ω(s, k, a) = ρ + h(s) - Σ_b π(b | s) [r(s, a, b) + γ Σ_t P(t | s, a, b) h(t)]     for each slot,
     Σ_a π(s, k, a) - 1                                                                for each state and player,
@@ -16,7 +16,6 @@ and J is the Jacobian at the first x, in floats. The error shrinks by about cond
 refinement. The result is offered as fractions if it is close to simple ones, and otherwise as decimals with potentials.
 """
 
-import math
 from fractions import Fraction
 from typing import cast
 
@@ -25,57 +24,23 @@ from scipy.linalg import lu_factor, lu_solve, qr
 
 from nashcheck.core.arrays import Exact, Floats, Indices
 from nashcheck.core.watch import Watch
-from nashcheck.games.layout import Policy, Profile
+from nashcheck.games.layout import Profile
 from nashcheck.games.normal_form import Game
-from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_policy, certify_rational
+from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_rational
+from nashcheck.verify.solvers.stochastic.candidates import decimals, exactly
 from nashcheck.verify.solvers.stochastic.equations import Equations, Guess
 from nashcheck.verify.solvers.stochastic.finish import MOST_DENSE_UNKNOWNS, SOFTNESS, NewtonStep, regular_step, unknowns
-from nashcheck.verify.solvers.stochastic.program import SobelFilarProgram
+from nashcheck.verify.solvers.stochastic.fixed_point import FixedPoint
 
 # Up to this many outcomes, enough digits are computed to recognise fractions with denominators of 140 digits.
 _SMALL_GAME = 3000
 
 
-class _FixedPoint:
-    """The equations again, in integers that stand for multiples of 2^-bits."""
-
-    def __init__(self, equations: Equations, bits: int) -> None:
-        self.game, self.bits = equations.game, bits
-        self.arrays = arrays = equations.arrays
-        top, bottom = arrays.game.criterion.gamma.as_integer_ratio()
-        ratios = (outcome.probability.as_integer_ratio() for outcome in arrays.outcomes)
-        self.chances = np.array([(top * p << bits) // (bottom * q) for p, q in ratios], dtype=object)
-        self.chances[arrays.next_states == 0] = 0
-        self.rewards = self.of((arrays.exact_rewards - np.array(arrays.lows)) / np.array(arrays.units))
-
-    def of(self, numbers: Exact) -> Exact:
-        ratios = (number.as_integer_ratio() for number in numbers.ravel().tolist())
-        return np.array([(p << self.bits) // q for p, q in ratios], dtype=object).reshape(numbers.shape)
-
-    def residual(self, policy: Exact, values: Exact) -> Exact:
-        """Ω for every slot, and then each block's sum less 1."""
-        arrays = self.arrays
-        by_state = values.reshape(arrays.states, arrays.players)
-        onward = np.add.reduceat(self.chances[:, None] * by_state[arrays.next_states], arrays.outcome_starts[:-1])
-        returns = self.rewards + (onward >> self.bits)
-        omega = values[arrays.slot_player] + np.where(arrays.slot_state > 0, values[arrays.slot_block], 0)
-        for k in range(arrays.players):
-            others = np.delete(arrays.joint_slots, k, axis=1)
-            live = np.flatnonzero((policy != 0)[others].all(axis=1))
-            terms = returns[live, k]
-            for slots in others[live].T:
-                terms = terms * policy[slots] >> self.bits
-            np.subtract.at(omega, arrays.joint_slots[live, k], terms)
-        return np.concatenate([omega, np.add.reduceat(policy, arrays.starts[:-1]) - (1 << self.bits)])
-
-
 def certified(equations: Equations, zero: Guess, watch: Watch) -> Equilibrium | None:
     arrays = equations.arrays
-    size = math.ceil(max(arrays.units) * arrays.game.criterion.horizon)
-    # Thirty decimals beyond the size of the payoffs and of the potentials leave the gap far below the largest allowed.
-    digits = 30 + math.ceil(size.bit_length() * 0.302) + math.ceil(math.log10(1 + abs(zero.values).max()))
+    digits = decimals(arrays.game, abs(zero.values).max())
     bits = 4 * digits + (900 if len(arrays.outcomes) <= _SMALL_GAME else 80)
-    fixed = _FixedPoint(equations, bits)
+    fixed = FixedPoint(equations, bits)
     best = None
     # Along a continuum the free probabilities are first rounded to simple fractions, which may make the rest rational.
     for simplest in (12, 10**4, 10**12):
@@ -85,14 +50,14 @@ def certified(equations: Equations, zero: Guess, watch: Watch) -> Equilibrium | 
         policy, values, isolated = refined
         if exact := _recognised(fixed, policy):
             return exact
-        best = best or _rounded(fixed, policy, values, digits)
+        best = best or fixed.rounded(policy, values, digits)
         if isolated or best:
             break
     return best
 
 
 def _refine(
-    equations: Equations, fixed: _FixedPoint, zero: Guess, simplest: int, watch: Watch
+    equations: Equations, fixed: FixedPoint, zero: Guess, simplest: int, watch: Watch
 ) -> tuple[Exact, Exact, bool] | None:
     """Newton steps with exact residuals and one Jacobian in floats: each gains about twelve digits."""
     slack = equations.slack(zero.policy, zero.values)
@@ -148,7 +113,7 @@ def _independent_part(
     return rows, columns, step
 
 
-def _recognised(fixed: _FixedPoint, policy: Exact) -> Equilibrium | None:
+def _recognised(fixed: FixedPoint, policy: Exact) -> Equilibrium | None:
     """An exact equilibrium, if each probability is far closer to a fraction than chance would put it."""
     game, fractions = fixed.game, []
     for entry in policy:
@@ -159,19 +124,4 @@ def _recognised(fixed: _FixedPoint, policy: Exact) -> Equilibrium | None:
     rational = game.layout.profile(fractions)
     if isinstance(game, Game):
         return certify_rational(game, cast(Profile, rational))
-    if any(sum(row) != 1 for row in game.layout.strategies(rational)):
-        return None
-    found = certify_policy(game, rational, SobelFilarProgram(game).own_values(cast(Policy, rational))[1])
-    return found if found and found.kind == "exact" else None
-
-
-def _rounded(fixed: _FixedPoint, policy: Exact, values: Exact, digits: int) -> Equilibrium | None:
-    arrays, scale = fixed.arrays, 10**digits
-    whole = np.maximum(policy * scale >> fixed.bits, 0)
-    for low, high in zip(arrays.starts[:-1], arrays.starts[1:], strict=True):
-        whole[low + np.argmax(whole[low:high])] += scale - whole[low:high].sum()
-    relative = (values * scale >> fixed.bits).reshape(arrays.states, arrays.players).T
-    potentials = [
-        [Fraction(0), *(unit * h / scale for h in row[1:])] for row, unit in zip(relative, arrays.units, strict=True)
-    ]
-    return certify_policy(fixed.game, fixed.game.layout.profile([Fraction(p, scale) for p in whole]), potentials)
+    return exactly(game, rational)

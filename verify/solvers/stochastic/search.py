@@ -9,37 +9,65 @@ from nashcheck.core.arrays import Floats
 from nashcheck.core.process_state import one_blas_thread
 from nashcheck.core.watch import Watch
 from nashcheck.games.base import AnyGame
+from nashcheck.games.stochastic import StochasticGame
 from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.solvers.stochastic.equations import Equations, Guess
 from nashcheck.verify.solvers.stochastic.finish import finish
 from nashcheck.verify.solvers.stochastic.logit_path import LogitPath
 from nashcheck.verify.solvers.stochastic.refinement import certified
 
-_RESTARTS = 30
-_LARGE = 100
-_ITERATION_STARTS = 5
+PATH = "the logit path and the Sobel/Filar program"
+ITERATION = "value iteration and Newton's method"
+RESTARTS = 30
+# From this many states, value iteration goes before the logit path, and has several starts for each of the path's.
+_LARGE, _ITERATION_STARTS = 100, 5
+# The logit path factorises a dense matrix with a row for each state and player, of 8 bytes an entry.
+MOST_PATH_VALUES = 6000
 
 
-def equilibria(game: AnyGame, starts: int, watch: Watch) -> Iterator[Equilibrium]:
+def equilibria(game: AnyGame, starts: int, watch: Watch, *, restarts: int = RESTARTS) -> Iterator[Equilibrium]:
     """Distinct equilibria from `starts` priors: the uniform one, then random ones. A lost path costs no start."""
+    return (equilibrium for equilibrium, _ in with_methods(game, starts, watch, restarts=restarts))
+
+
+def with_methods(
+    game: AnyGame, starts: int, watch: Watch, *, restarts: int = RESTARTS
+) -> Iterator[tuple[Equilibrium, str]]:
+    """The same, each with the name of the method that found it."""
     equations = Equations(game)
     random = np.random.default_rng(0)
     found: list[Floats] = []
-    finished, is_large = 0, len(game.players) == 2 and equations.arrays.states >= _LARGE
-    for attempt in range(starts + _RESTARTS):
-        log_prior = random.normal(0, min(attempt, 3), equations.slots)
-        quick = _by_value_iteration(equations, random, watch) if is_large else ()
-        path = _from_prior(equations, log_prior, 400 * (attempt + 2), watch)
-        with one_blas_thread, np.errstate(all="ignore"):
-            equilibrium = equilibrium_near(equations, quick, watch) or equilibrium_near(equations, path, watch)
-        if equilibrium is not None:
-            policy = game.layout.flat(equilibrium.profile)
-            if all(abs(policy - other).max() > 1e-9 for other in found):
-                found.append(policy)
-                yield equilibrium
-            finished += 1
-            if finished == starts:
-                return
+    finished = 0
+    for attempt in range(starts + restarts):
+        for method in methods_for(equations.arrays.game, attempt - finished):
+            with one_blas_thread, np.errstate(all="ignore"):
+                if method == PATH:
+                    log_prior = random.normal(0, min(attempt, 3), equations.slots)
+                    path = _from_prior(equations, log_prior, 400 * (attempt + 2), watch)
+                    equilibrium = equilibrium_near(equations, path, watch)
+                else:
+                    equilibrium = _by_value_iteration(equations, random.spawn(1)[0], watch)
+            if equilibrium is not None:
+                policy = game.layout.flat(equilibrium.profile)
+                if all(abs(policy - other).max() > 1e-9 for other in found):
+                    found.append(policy)
+                    yield equilibrium, method
+                finished += 1
+                break
+        if finished == starts:
+            return
+
+
+def methods_for(game: StochasticGame, failures: int = 0) -> list[str]:
+    """What an attempt tries, in order, after so many have failed. There may be nothing."""
+    path = [PATH] * (len(game.states) * len(game.players) <= MOST_PATH_VALUES)
+    if len(game.players) > 2:
+        return path
+    if len(game.states) < _LARGE:
+        # Loading compiled code takes longer than a few paths.
+        return path + [ITERATION] * (failures >= 2)
+    # Where interests are opposed, every start takes the same course.
+    return [ITERATION] * (1 if len(game.players) == 1 or game.is_constant_sum else _ITERATION_STARTS) + path
 
 
 def equilibrium_near(equations: Equations, guesses: Iterable[Guess], watch: Watch) -> Equilibrium | None:
@@ -52,11 +80,14 @@ def equilibrium_near(equations: Equations, guesses: Iterable[Guess], watch: Watc
     return None
 
 
-def _by_value_iteration(equations: Equations, random: np.random.Generator, watch: Watch) -> Iterator[Guess]:
-    from nashcheck.verify.solvers.stochastic.value_iteration import guesses
+def _by_value_iteration(equations: Equations, random: np.random.Generator, watch: Watch) -> Equilibrium | None:
+    from nashcheck.verify.solvers.stochastic.stage_refinement import refined
+    from nashcheck.verify.solvers.stochastic.value_iteration import ValueIteration
 
-    for _ in range(_ITERATION_STARTS):
-        yield from guesses(equations, random, watch)
+    iteration = ValueIteration(equations, random, watch)
+    with suppress(np.linalg.LinAlgError):
+        return refined(iteration) if iteration.settle() else None
+    return None
 
 
 def _from_prior(equations: Equations, log_prior: Floats, most_steps: int, watch: Watch) -> Iterator[Guess]:

@@ -59,6 +59,17 @@ def _float_path(matrices: list[Floats], random: np.random.Generator, cap: float,
 
 def exact_path(game: Bimatrix, watch: Watch) -> Pair:
     """The end of one path in exact arithmetic: slow, but right in every game."""
+    first, second = _exact_end(game, watch)
+    return first.point()[: len(game.mine)], second.point()[: len(game.theirs)]
+
+
+def exact_basis(game: Bimatrix, watch: Watch) -> tuple[list[int], list[int]]:
+    """The rows, and as many columns, on which `equalising` gives that end."""
+    rows, columns = ([v for v in tableau.basic if v < tableau.dimension] for tableau in _exact_end(game, watch))
+    return rows, columns
+
+
+def _exact_end(game: Bimatrix, watch: Watch) -> list[Tableau]:
     m, n = len(game.mine), len(game.theirs)
     tableaus = [Tableau(game.theirs, watch), Tableau(game.mine, watch)]
     side, label = 0, 0
@@ -69,4 +80,4 @@ def exact_path(game: Bimatrix, watch: Watch) -> Pair:
         tableau.pivot(tableau.leaving(c), c)
         side, label = 1 - side, (tableau.nonbasic[c] + shift) % (m + n)
         if label == 0:
-            return tableaus[0].point()[:m], tableaus[1].point()[:n]
+            return tableaus
