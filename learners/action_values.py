@@ -33,6 +33,8 @@ class ActionValues(ABC, Generic[G]):
 
     # About how many nanoseconds an evaluation takes.
     cost: float
+    # Whether a gap takes no more work than these values, so that every step of a run can be measured.
+    gaps_are_cheap = False
 
     def __init__(self, game: G, units: Sequence[Fraction] | None = None, *, relative: bool = False) -> None:
         self.game, self.units, self.relative = game, units or [Fraction(1)] * len(game.players), relative

@@ -1,4 +1,4 @@
-"""Learners for matrix games that are a rule and a way to turn scores into a policy."""
+"""Learners that are a rule and a way to turn scores into a policy, at every decision point of a game."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -9,26 +9,39 @@ from typing import Any
 
 import numpy as np
 
-from nashcheck.core.arrays import Exact, Floats, Indices, exact_array, to_floats
+from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.numbers import decimal_text, exact_at
 from nashcheck.games.base import AnyGame
-from nashcheck.games.loading import load_matrix_game
 from nashcheck.games.normal_form import Game
+from nashcheck.learners.action_values import evaluator_of
 from nashcheck.learners.choices import CHOICES, MOST_SPREAD, SOFTMAX, Choice, softmax
 from nashcheck.learners.flow import Flow, PolicyRule, probe
-from nashcheck.learners.interface import Claim, DivergenceError, Experiment, Feedback, Learner, Options, Stretch
-from nashcheck.learners.payoffs import expected_payoffs
+from nashcheck.learners.interface import (
+    Claim,
+    DivergenceError,
+    Experiment,
+    Feedback,
+    Learner,
+    Options,
+    Stretch,
+    checkpoints,
+)
 from nashcheck.learners.rules import Rule, Signal
 from nashcheck.learners.schedules import Schedule, schedule
 
 _DEFAULT_STEP = {"expected": "0.02", "bandit": "(k+1000)^-0.7"}
 _STRETCH_NUMBERS = 2**16
+# A stretch can be interrupted only at its end. A default run takes under a second, of which a step's rule has a little.
+_STRETCH_NANOSECONDS, _RUN_NANOSECONDS, _STEP_NANOSECONDS = 2e8, 7e8, 50
+_PROBED_POINTS = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Dynamic(Learner):
-    """A learner for matrix games that is given by a rule, so that it is both compiled and proved.
+    """A learner that is given by a rule, so that it is both compiled and proved.
+
+    In a stochastic game it runs in every state at once, and its payoffs are the exact Q-values of the current policies.
 
     Parameters
     ----------
@@ -50,7 +63,7 @@ class Dynamic(Learner):
         Declares that policies stay the same if payoffs are shifted, or rescaled along with `in_payoff_units`. Runs then
         use payoffs of size 1, and are accurate at any scale. Otherwise the rule sees the game's own payoffs.
     feedbacks : tuple of str
-        `expected`, `bandit` or both. The first is the default.
+        `expected`, `bandit` or both. The first is the default. Only a matrix game gives a rule `bandit` feedback.
     step : str, optional
         A default step size or schedule, in place of the usual one.
     side_information : mapping
@@ -103,68 +116,71 @@ class Dynamic(Learner):
         vars(self).update(flow=flow, parameter_names=names)
 
     def prepare(self, game: AnyGame, options: Options) -> "DynamicExperiment":
-        purpose = f"{self.name}, unlike anchored-actor-critic, plays only matrix games. It"
-        return DynamicExperiment(self, load_matrix_game(game, purpose), options)
+        return DynamicExperiment(self, game, options)
 
 
 class DynamicExperiment(Experiment):
     """`values[k]` holds player k's parameters in the game's units; the arrays hold them in that player's `units`.
 
     Where the scores are the policy, nothing but the step can absorb the scale of the payoffs, so the units are 1.
+    `points` are the decision points that learn: with one population, only the first.
     """
 
     learner: Dynamic
-    game: Game
 
-    def __init__(self, learner: Dynamic, game: Game, options: Options) -> None:
+    def __init__(self, learner: Dynamic, game: AnyGame, options: Options) -> None:
+        from nashcheck.learners.sampling import Sampler, sampled_ranges
+
         super().__init__(learner, game, options)
         self.choice, self.populations = learner.flow.choice, 1 if options.one_population else len(game.players)
-        players = range(self.populations)
-        scales = [self._scale(k) for k in players]
+        self.points = [point for point in game.layout.points if point.player < self.populations]
+        self.starts: Indices = np.array(game.layout.starts[: len(self.points) + 1])
+        sampled = self._sampled_game() if self.feedback == "bandit" else None
+        ranges = sampled_ranges(sampled) if sampled else evaluator_of(game).ranges(game)
+        scales = [Fraction(size, 2) for size in ranges[: self.populations]]
         scales = [max(scales)] * self.populations if self.choice.direct else scales
         self.units = scales if learner.covariant and not self.choice.direct else [Fraction(1)] * self.populations
         self._scaled = ("temperature",) * self.choice.tempered + (learner.in_payoff_units or ()) * learner.covariant
         self.values = [self._values(scale) for scale in scales]
         # The simulator's own settings. A rule that uses one of their names has it to itself.
         given = {**learner.side_information, **options.settings}
-        self._own = {name: value for name, value in given.items() if name not in self.values[0]}
-        self.spread = exact_at("spread", self._own.get("spread", 1))
+        own = {name: value for name, value in given.items() if name not in self.values[0]}
+        self.spread = exact_at("spread", own.get("spread", 1))
         if not 0 <= self.spread <= MOST_SPREAD:
-            raise InputError(f"spread is {self._own['spread']}. Give a positive number of at most {MOST_SPREAD}.")
+            raise InputError(f"spread is {own['spread']}. Give a positive number of at most {MOST_SPREAD}.")
         if self.choice.tempered and options.start is not None and not options.start.all():
             raise InputError(f"start: {learner.name} plays a softmax, which is never 0. Give 1e-9, say, in place of 0.")
 
-        ends = np.cumsum(game.shape[: self.populations])
-        self.highs: Indices = np.resize(ends, len(game.players))
-        self.lows: Indices = self.highs - game.shape
         try:
-            self.tables = np.stack([self._flat(k, self._observed(k)) for k in players])
-            self.rule_parameters = [self._rule_parameters(k) for k in players]
+            self.evaluator = evaluator_of(game)(game, self.units, relative=learner.covariant)
+            self.sampler = Sampler(sampled, self.units, own, relative=learner.covariant) if sampled else None
+            self.rule_parameters = [self._rule_parameters(k) for k in range(self.populations)]
         except OverflowError:
             raise InputError("a payoff or parameter is beyond the range of floats. Rescale it.") from None
-        self.known_tables = np.stack([self._known(k) for k in players])
-        self.reveals = np.zeros((self.populations, max(game.shape) ** 2 if self.feedback == "bandit" else 0))
-        for k in players if self.feedback == "bandit" else ():
-            self.reveals[k, : game.shape[k] ** 2] = revealed(self._own.get("reveals", 0), game.shape[k]).ravel()
         self.schedule = self._schedule(scales[0])
 
         self.parameters = {name: _shown([values[name] for values in self.values]) for name in self.values[0]}
         self.parameters.setdefault("spread", _shown([self.spread]))
-        if self.feedback == "bandit":
-            self.parameters.setdefault("baseline", _shown(list(map(self._baseline, players))))
-        self.parameters |= {name: str(self._own[name]) for name in learner.side_information}
+        if self.sampler:
+            self.parameters.setdefault("baseline", _shown(self.sampler.baselines))
+        self.parameters |= {name: str(own[name]) for name in learner.side_information}
         self.parameters["step"] = str(self.schedule)
         if self.choice.tempered:
-            self.temperatures = tuple(self.values[k % self.populations]["temperature"] for k in range(len(game.shape)))
-        cost = 50 + game.payoffs.size / 4
-        lengths = (10**5, 10**6, 10**7) if self.feedback == "expected" else (10**6, 10**7)
-        self.default_steps = tuple(n for n in lengths if n * cost < 7e8) or (max(1000, int(7e8 / cost) // 1000 * 1000),)
+            temperatures = [values["temperature"] for values in self.values]
+            self.temperatures = tuple(temperatures[k % self.populations] for k in range(len(game.players)))
+        most = int(_RUN_NANOSECONDS / (_STEP_NANOSECONDS + self.evaluator.cost))
+        lengths = (10**6, 10**7) if sampled else (10**5, 10**6, 10**7)
+        self.default_steps = tuple(n for n in lengths if n <= most) or (max(1000, most // 1000 * 1000),)
 
-    def _scale(self, k: int) -> Fraction:
-        table = self.game.payoffs[k]
-        # Sampled payoffs vary with the opponents' choices too.
-        spread = table.max() - table.min() if self.feedback == "bandit" else 0
-        return Fraction(spread or self.game.ranges[k], 2)
+    def _sampled_game(self) -> Game:
+        if isinstance(self.game, Game):
+            return self.game
+        expected = "Use expected feedback" if "expected" in self.learner.feedbacks else "Use a rule that takes them"
+        raise InputError(
+            f"with bandit feedback {self.learner.name} needs the sampled payoff of a matrix game. A {self.game.form} "
+            f"game gives a rule exact action values only. {expected}, or a learner that samples, such as "
+            "anchored-actor-critic."
+        )
 
     def _values(self, scale: Fraction) -> dict[str, Fraction]:
         learner, settings = self.learner, self.options.settings
@@ -183,8 +199,9 @@ class DynamicExperiment(Experiment):
         if self.choice.intrinsic and not learner.covariant:
             from nashcheck.learners.tracing import Trace
 
-            for count, values in zip(self.game.shape, self.values, strict=False):
-                Trace(flow, count, flow.values(values))  # Refuses rates that leave the simplex.
+            for k, count in dict.fromkeys((point.player, len(point.actions)) for point in self.points):
+                if count > 1:
+                    Trace(flow, count, flow.values(self.values[k]))  # Refuses rates that leave the simplex.
             if not learner.step and "step" not in self.options.settings:
                 found = replace(found, scale=Fraction(decimal_text(found.scale / self._outflow(), 1)))
         elif self.choice.direct and (learner.covariant or not learner.step):
@@ -196,37 +213,19 @@ class DynamicExperiment(Experiment):
 
         It is the flow's own clock, whether or not that goes with the size of the payoffs.
         """
-        random, losses = np.random.default_rng(0), []
-        profiles = [[softmax(random.uniform(-2, 2, count)) for count in self.game.shape] for _ in range(8)]
+        random, losses, layout = np.random.default_rng(0), [], self.game.layout
+        evaluator = evaluator_of(self.game)(self.game)
+        choices = [index for index, point in enumerate(self.points) if len(point.actions) > 1]
+        profiles = [[softmax(random.uniform(-2, 2, count)) for count in layout.sizes] for _ in range(8)]
         for xs in (*profiles, *([x[::-1] for x in xs] for xs in profiles)):
-            for k, values in enumerate(self.rule_parameters):
-                x, u = xs[k], expected_payoffs(self.tables[k], xs[:k] + xs[k + 1 :])
+            us = layout.split(evaluator(np.concatenate(xs)))
+            # Rates are slow in Python, and are largest where the values are furthest apart.
+            for index in sorted(choices, key=lambda index: -np.ptp(us[index]))[:_PROBED_POINTS]:
+                x, u, values = xs[index], us[index], self.rule_parameters[self.points[index].player]
                 signal = Signal(x, x * self.learner.anchored, x, u, 1, x @ u, 0)
                 with np.errstate(all="ignore"):
                     losses += list(-self.learner.flow.rates(signal, {**values, "step": 1})[0].astype(complex).real / x)
         return Fraction(max((loss for loss in losses if 0 < loss < math.inf), default=1))
-
-    def _baseline(self, k: int) -> Fraction:
-        table = self.game.payoffs[k]
-        nearest = min(max(Fraction(0), table.min()), table.max()) * self.learner.covariant
-        return exact_at("baseline", self._own["baseline"]) if "baseline" in self._own else Fraction(nearest)
-
-    def _observed(self, k: int) -> Exact:
-        if self.feedback == "bandit":
-            return np.asarray(self.game.payoffs[k] - self._baseline(k))
-        return np.asarray((self.game.advantages if self.learner.covariant else self.game.payoffs)[k])
-
-    def _flat(self, k: int, table: Exact) -> Floats:
-        return np.moveaxis(to_floats(table, self.units[k]), k, 0).ravel()
-
-    def _known(self, k: int) -> Floats:
-        """The part of the payoffs that needs no observation: a share of them, or an array of their shape."""
-        known = exact_array("known", self._own.get("known", 0))
-        if known.shape == self.game.payoffs.shape:
-            return self._flat(k, known[k])
-        if known.ndim or not 0 <= known.item() <= 1:
-            raise InputError("known must be a share from 0 to 1, or an array with the shape of the payoffs.")
-        return np.asarray(float(known.item()) * self.tables[k])
 
     def exact_parameters(self, k: int) -> dict[str, Fraction]:
         """Population k's, in its own units."""
@@ -240,11 +239,14 @@ class DynamicExperiment(Experiment):
 
     def initial_state(self, random: np.random.Generator) -> Floats:
         """The rows z, r and x. At a random start, scores over the temperature are uniform within `spread` of 0."""
-        columns, sizes = [], self.game.shape[: self.populations]
-        for k, logits in enumerate(self.options.start_logits(random, sizes, float(self.spread))):
+        columns, sizes = [], [len(point.actions) for point in self.points]
+        sampler = self.sampler if self.learner.side_information else None
+        for point, logits in zip(
+            self.points, self.options.start_logits(random, sizes, float(self.spread)), strict=True
+        ):
             x = softmax(logits)
-            z = logits * self.rule_parameters[k]["temperature"] if self.choice.tempered else x
-            all_known = bool(self.learner.side_information) and np.array_equal(self.known_tables[k], self.tables[k])
+            z = logits * self.rule_parameters[point.player]["temperature"] if self.choice.tempered else x
+            all_known = sampler is not None and sampler.knows_all(point.player)
             columns.append(np.array([z, x if self.learner.anchored else z * all_known, x]))
         return np.hstack(columns)
 
@@ -252,42 +254,55 @@ class DynamicExperiment(Experiment):
     def _update(self) -> Callable[..., float]:
         from nashcheck.learners.updates import compiled_update
 
-        return compiled_update(self.learner.flow, self.game.shape[: self.populations], self.rule_parameters)
+        return compiled_update(self.learner.flow, self.points, self.rule_parameters)
+
+    def _stretches(self, steps: int) -> Iterator[tuple[int, Indices]]:
+        """The steps done before each stretch, and the steps in it whose policies are shown, which end with its last.
+
+        Where gaps are dear, those are the `checkpoints`, any that the options ask for, and a stretch's last two: a
+        regular sample alone could make a short cycle look like rest.
+        """
+        every, stride = self.evaluator.gaps_are_cheap, self.options.stride or steps
+        numbers = _STRETCH_NUMBERS // self.game.layout.starts[-1] if every else _STRETCH_NUMBERS
+        # At least 16 stretches, so that the scores are seen often enough.
+        length = max(1, min(numbers, int(_STRETCH_NANOSECONDS / self.evaluator.cost), steps // 16))
+        marks = checkpoints(steps)
+        for done in range(0, steps, length):
+            shown = np.arange(done + 1, min(done + length, steps) + 1)
+            yield (
+                done,
+                shown if every else shown[np.isin(shown, marks) | (shown % stride == 0) | (shown >= shown[-1] - 1)],
+            )
 
     def play(self, seed: int, steps: int) -> Iterator[Stretch]:
         from nashcheck.learners import kernel
 
         random = np.random.default_rng(seed)
-        start = self.initial_state(random)
-        everyone = np.concatenate([np.arange(low, high) for low, high in zip(self.lows, self.highs, strict=True)])
+        start, players = self.initial_state(random), len(self.game.players)
+        everyone = np.tile(np.arange(start.shape[1]), players // self.populations)
         yield Stretch(np.zeros(1, dtype=np.int64), start[2, everyone, None])
 
         names = ["temperature", *self.learner.flow.unset]
-        rows = [[values.get(name, 1.0) for values in self.rule_parameters] for name in names]
-        parameters = np.repeat(rows, self.game.shape[: self.populations], axis=1)
+        rows = np.array([[values.get(name, 1.0) for values in self.rule_parameters] for name in names])
+        parameters = rows[:, np.repeat([point.player for point in self.points], np.diff(self.starts))]
         state = np.ascontiguousarray(np.vstack([start, np.ones((4, start.shape[1])), parameters]))
         state[kernel.KNOWN] = 0
-        players = len(self.game.players)
-        # At least 16 stretches, so that the scores are seen often enough.
-        widest = max(len(everyone), self.tables.shape[1] // min(self.game.shape))
-        length = max(1, min(_STRETCH_NUMBERS // widest, steps // 16))
-        joint, played = np.empty(widest), np.empty(players, dtype=np.int64)
-        for done in range(0, steps, length):
-            count = min(length, steps - done)
-            draws = self.options.draws(random, count if self.feedback == "bandit" else 0, players)
-            policies = np.empty((state.shape[1], count))
+        workspace, samples = (None, self.sampler.workspace()) if self.sampler else (self.evaluator.workspace(), None)
+        for done, shown in self._stretches(steps):
+            sizes, policies = self.schedule.sizes(done, shown[-1]), np.empty((state.shape[1], len(shown)))
+            draws = self.options.draws(random, len(sizes) if self.sampler else 0, players)
             taken = kernel.advance(
-                self._update, self.choice.code, self.tables, self.known_tables, self.reveals, self.lows, self.highs,
-                state, self.schedule.sizes(done, done + count), draws, policies, joint, played,
+                self._update, self.choice.code, workspace, samples, self.starts, state, sizes, draws, shown - done - 1,
+                policies,
             )  # fmt: skip
-            if taken:
+            if taken < 0:
+                raise self.evaluator.failure()
+            if reached := np.searchsorted(shown, done + taken, side="right"):
                 with np.errstate(over="ignore"):
-                    scores = (state[kernel.Z] / state[kernel.TEMPERATURE])[everyone]
-                shown = policies[:, :taken] if self.populations == players else policies[everyone, :taken]
-                reached = np.arange(done + 1, done + taken + 1)
-                held = state[[kernel.Z, kernel.R]]
-                yield Stretch(reached, shown, scores=None if self.choice.direct else scores, state=held)
-            if taken < count:
+                    scores = None if self.choice.direct else (state[kernel.Z] / state[kernel.TEMPERATURE])[everyone]
+                columns = policies[:, :reached] if self.populations == players else policies[everyone, :reached]
+                yield Stretch(shown[:reached], columns, scores=scores, state=state[[kernel.Z, kernel.R]])
+            if taken < len(sizes):
                 raise DivergenceError(done + taken + 1)
 
     def elapsed(self, steps: int) -> float:
@@ -296,18 +311,6 @@ class DynamicExperiment(Experiment):
         low, high = head + offset - 0.5, steps + offset - 0.5
         rest = math.log(high / low) if power == 1 else (high ** (1 - power) - low ** (1 - power)) / (1 - power)
         return float(self.schedule.sizes(0, head).sum() + scale * rest)
-
-
-def revealed(reveals: object, count: int) -> Floats:
-    """Entry (i, j) is 1 if playing j shows the payoff of i: given as that matrix, or as how many next actions show."""
-    given = exact_array("reveals", reveals)
-    if given.ndim == 0 and given.item() >= 0 and given.item().denominator == 1:
-        return np.asarray(np.subtract.outer(np.arange(count), np.arange(count)) % count <= given.item(), dtype=float)
-    if given.shape != (count, count) or set(given.flat) - {0, 1} or not given.diagonal().all():
-        raise InputError(
-            f"reveals must be a whole number, or a {count}x{count} matrix of 0 and 1 with 1 on the diagonal."
-        )
-    return given.astype(float)
 
 
 def _shown(values: list[Fraction]) -> str:

@@ -59,6 +59,8 @@ class Options:
     mirrored: bool = False
     # A flat profile, in place of the random start.
     start: Floats | None = None
+    # A rule that does not show every step shows one in so many, besides the `checkpoints`.
+    stride: int | None = None
 
     def start_logits(self, random: np.random.Generator, sizes: Sequence[int], spread: float = 1) -> list[Floats]:
         """The logarithms of the first policy at each decision point, up to a constant. A given start may have -inf."""

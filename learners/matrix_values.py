@@ -56,25 +56,30 @@ def _fill(tables: Tables, x: Floats, u: Floats) -> bool:
     return True
 
 
+def flat_table(table: Exact, k: int, unit: Fraction) -> Floats:
+    """Player k's row of `Tables.payoffs`."""
+    return np.moveaxis(to_floats(table, unit), k, 0).ravel()
+
+
+def slot_bounds(game: Game, populations: int) -> tuple[Indices, Indices]:
+    highs = np.resize(np.cumsum(game.shape[:populations]), len(game.players))
+    return highs - game.shape, highs
+
+
 class MatrixValues(ActionValues[Game]):
     fill = staticmethod(_fill)
+    gaps_are_cheap = True
 
     def __init__(self, game: Game, units: Sequence[Fraction] | None = None, *, relative: bool = False) -> None:
         super().__init__(game, units, relative=relative)
-        self.highs: Indices = np.resize(np.cumsum(game.shape[: len(self.units)]), len(game.players))
-        self.lows: Indices = self.highs - game.shape
-        self.tables = np.stack([self.flat(k, self.observed(k)) for k in range(len(self.units))])
         self.cost = game.payoffs.size / 4
-
-    def observed(self, k: int) -> Exact:
-        return np.asarray((self.game.advantages if self.relative else self.game.payoffs)[k])
-
-    def flat(self, k: int, table: Exact) -> Floats:
-        return np.moveaxis(to_floats(table, self.units[k]), k, 0).ravel()
+        exact = game.advantages if relative else game.payoffs
+        self.tables = np.stack([flat_table(exact[k], k, unit) for k, unit in enumerate(self.units)])
 
     @classmethod
     def ranges(cls, game: Game) -> Sequence[Fraction]:
         return game.ranges
 
     def workspace(self) -> Tables:
-        return Tables(self.tables, self.lows, self.highs, np.empty(self.tables.shape[1] // min(self.game.shape)))
+        joint = np.empty(self.tables.shape[1] // min(self.game.shape))
+        return Tables(self.tables, *slot_bounds(self.game, len(self.units)), joint)

@@ -1,4 +1,4 @@
-"""The learning rules for matrix games, each written once.
+"""The learning rules, each written once for every form of game.
 
 A rule gives the rates of change of a player's scores z and memory r; one step adds the step size times these rates.
 Rules use arithmetic alone, so the same function is compiled for simulation, integrated as an ODE and differentiated by
@@ -16,7 +16,7 @@ class Signal(NamedTuple):
     z: Any
     r: Any
     x: Any  # Its probability.
-    u: Any  # Its expected payoff; from samples, the payoff times `weight`.
+    u: Any  # Its expected payoff, or Q-value; from samples, the payoff times `weight`.
     weight: Any  # 1; from samples, 1 / (chance of seeing its payoff) if that was seen, else 0.
     mean: Any  # The player's own payoff.
     known: Any  # The part of its payoff that needs no observation.

@@ -103,8 +103,9 @@ def simulate(
     game = load(game, one_population=one_population)
     steps = whole_number("steps", steps, 1, MOST_STEPS)
     first = None if start is None else _flat_start(game, start, one_population)
-    experiment = find_learner(learner).prepare(game, Options(settings or {}, feedback, one_population, start=first))
     stride = -(-steps // whole_number("points", points, 1, MOST_STEPS))
+    options = Options(settings or {}, feedback, one_population, start=first, stride=stride)
+    experiment = find_learner(learner).prepare(game, options)
     latest = -1
     kept: dict[int, Floats] = {}
     diverged_at = None

@@ -22,6 +22,8 @@ from nashcheck.learners.primitives import fills, span
 
 # Gains that differ by less than this share of their size, and of the rewards', are equal but for rounding.
 _SAME_GAIN = 1e-13
+# In ranges of the rewards. A wider gap between two actions comes of uniform play's wandering, and does not last.
+_WIDEST = 10
 # A state with this many times the usual number of neighbours is a hub, such as the start.
 _HUB = 4
 # About how often iteration passes over the chain.
@@ -170,7 +172,24 @@ class StochasticValues(ActionValues[StochasticGame]):
 
     @classmethod
     def ranges(cls, game: StochasticGame) -> Sequence[Fraction]:
-        return [high - low or Fraction(1) for low, high in game.reward_bounds]
+        """The payoff range of the matrix game in each state, with uniform play to follow; its mean where it is not 0.
+
+        Unlike the range of the rewards, it counts what a move brings later, and nothing that no choice can change.
+        """
+        spans = [high - low or Fraction(1) for low, high in game.reward_bounds]
+        evaluator, found = cls(game, spans, relative=True), []
+        moves, chain, factors, returns = evaluator.workspace()
+        _mix(moves, 1 / np.repeat(game.layout.sizes, game.layout.sizes), chain)
+        if not (classes := solve_chain(chain, factors)):
+            raise evaluator.failure()
+        ends = np.cumsum([len(state.outcomes) for state in game.states])
+        for k, whole in enumerate(spans):
+            _returns(moves, chain, moves.rows[k], classes, returns)
+            tables = (table.reshape(s.shape) for s, table in zip(game.states, np.split(returns, ends), strict=False))
+            shares = np.minimum([np.ptp(table, axis=k).max() for table in tables], _WIDEST)
+            shares = shares[shares > _SAME_GAIN * min(abs(chain.values).max(), _WIDEST)]
+            found.append(whole * Fraction(f"{shares.mean():.3g}") if len(shares) else whole)
+        return found
 
     def workspace(self) -> Process:
         moves, averages = self._moves, self.game.criterion.averages

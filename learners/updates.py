@@ -6,17 +6,18 @@ is written, if numba takes it. Any other is traced with sympy, and its expressio
 """
 
 import math
-from collections import namedtuple
+from collections import defaultdict, namedtuple
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import accumulate
 from typing import Any, TypeAlias, cast
 
 import numba
+import numpy as np
 
 from nashcheck.core.compiled import inlined
 from nashcheck.core.errors import InputError
+from nashcheck.games.layout import DecisionPoint
 from nashcheck.learners.flow import Flow, PolicyRule, Values, probe
 from nashcheck.learners.kernel import TEMPERATURE, UPDATE, R, Z
 from nashcheck.learners.primitives import span
@@ -25,8 +26,8 @@ from nashcheck.learners.rules import Rule, Signal
 Update: TypeAlias = Callable[..., float]
 
 
-def compiled_update(flow: Flow, counts: Sequence[int], values: Sequence[Values]) -> Update:
-    """For populations with these numbers of actions. The result returns the size of the state, to reveal overflow."""
+def compiled_update(flow: Flow, points: Sequence[DecisionPoint], values: Sequence[Values]) -> Update:
+    """For these points, with each player's `values`. The result returns the size of the state, to reveal overflow."""
     names, update = tuple(flow.unset), None
     cells = {name: "h" if name == "step" else f"s[{TEMPERATURE + 1 + row}, i]" for row, name in enumerate(names)}
     if not isinstance(flow.rule, PolicyRule):
@@ -37,11 +38,21 @@ def compiled_update(flow: Flow, counts: Sequence[int], values: Sequence[Values])
     if update is None:
         from nashcheck.learners.tracing import printed
 
-        loops = ""
-        for low, count, own in zip(accumulate(counts, initial=0), counts, values, strict=False):
-            width = count if isinstance(flow.rule, PolicyRule) else 1
-            loops += _loop(f"range({low}, {low + count}, {width})", printed(flow, width, cells, own), width)
-        update = _compiled(loops, names)
+        # Points that are alike share their code, which loops over their first columns.
+        alike: dict[tuple[int, int], list[int]] = defaultdict(list)
+        low = 0
+        for point in points:
+            count = len(point.actions)
+            if not isinstance(flow.rule, PolicyRule):
+                alike[point.player, 1] += range(low, low + count)
+            elif count > 1:
+                alike[point.player, count].append(low)
+            low += count
+        loops = "".join(
+            _loop(f"firsts{group}", printed(flow, width, cells, values[k]), width)
+            for group, (k, width) in enumerate(alike)
+        )
+        update = _compiled(loops, names, firsts=tuple(map(tuple, alike.values())))
     if update is None:
         raise InputError(f"{flow.name} cannot be compiled. Use real arithmetic, exp, log, Max, Piecewise and the like.")
     return update
@@ -56,9 +67,16 @@ def _loop(firsts: str, lines: list[str], width: int) -> str:
 
 
 @lru_cache(maxsize=256)
-def _compiled(loops: str, names: tuple[str, ...], rule: Rule | None = None, _key: object = None) -> Update | None:
+def _compiled(
+    loops: str,
+    names: tuple[str, ...],
+    rule: Rule | None = None,
+    _key: object = None,
+    firsts: Sequence[Sequence[int]] = (),
+) -> Update | None:
     """None if numba refuses it."""
     scope: dict[str, Any] = {"math": math, "carray": numba.carray, "span": span, "Signal": Signal}
+    scope |= {f"firsts{group}": np.array(columns) for group, columns in enumerate(firsts)}
     state = f"s, size = carray(pointer, ({TEMPERATURE + 1 + len(names)}, actions)), 0.0"
     with suppress(Exception):
         scope |= {"rule": rule and inlined(rule), "Parameters": namedtuple("Parameters", names, rename=True)}

@@ -12,7 +12,7 @@ def plain_run(experiment, seed, steps):
     learner, shape = experiment.learner, experiment.game.shape
     random = np.random.default_rng(seed)
     start = experiment.initial_state(random)
-    states = [start[:, experiment.lows[k] : experiment.highs[k]] for k in range(experiment.populations)]
+    states = np.split(start, experiment.starts[1:-1], axis=1)
     for h in experiment.schedule.sizes(0, steps):
         policies = [states[k % len(states)][2].copy() for k in range(len(shape))]
         if experiment.feedback == "bandit":
@@ -20,12 +20,12 @@ def plain_run(experiment, seed, steps):
             policies = [np.eye(count)[action] for count, action in zip(shape, played, strict=True)]
         for k, (z, r, x) in enumerate(states):
             opponents = policies[:k] + policies[k + 1 :]
-            u = expected_payoffs(experiment.tables[k], opponents)
+            u = expected_payoffs((experiment.sampler or experiment.evaluator).tables[k], opponents)
             signal = Signal(z, r, x, u, 1.0, u @ policies[k], 0.0)
             if experiment.feedback == "bandit":
-                reveals = experiment.reveals[k, : len(x) ** 2].reshape(len(x), -1)
+                reveals = experiment.sampler.reveals[k, : len(x) ** 2].reshape(len(x), -1)
                 weight = np.divide(1, reveals @ x, out=np.zeros(len(x)), where=reveals[:, played[k]] > 0)
-                known = expected_payoffs(experiment.known_tables[k], opponents)
+                known = expected_payoffs(experiment.sampler.known[k], opponents)
                 signal = signal._replace(u=weight * (u - known), weight=weight, known=known)
             parameters = Parameters(**{"temperature": 1, **experiment.rule_parameters[k], "step": h})
             z_rate, r_rate = learner.rule(signal, parameters)

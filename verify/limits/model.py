@@ -20,6 +20,7 @@ _EPSILON = 1e-30
 class Model:
     def __init__(self, experiment: DynamicExperiment, rules: Sequence[Program]) -> None:
         self.experiment, self.rules, self.choice = experiment, rules, experiment.choice
+        self._tables = experiment.evaluator.workspace().payoffs
         self.temperatures = [values.get("temperature", 1.0) for values in experiment.rule_parameters]
         self._lines = [
             [(name, _OPERATIONS[sign], [a if isinstance(a, str) else float(a) for a in operands])
@@ -32,10 +33,10 @@ class Model:
 
     def payoffs(self, k: int, policies: Sequence[Floats]) -> Floats:
         joint = np.ones_like(policies[0][:1])
-        for j in range(len(self.experiment.game.shape)):
+        for j in range(len(self.experiment.game.players)):
             if j != k:
                 joint = (joint[:, None] * policies[j % len(policies)]).reshape(-1, *joint.shape[1:])
-        return np.asarray(self.experiment.tables[k].reshape(-1, len(joint)) @ joint)
+        return np.asarray(self._tables[k].reshape(-1, len(joint)) @ joint)
 
     def rates(self, k: int, h: float, z: Floats, r: Floats, policies: Sequence[Floats]) -> Floats:
         """Those of population k's scores, and then of its memory if that moves."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.words import number, numbers
+from nashcheck.games.normal_form import Game
 from nashcheck.learners.dynamic import DynamicExperiment
 from nashcheck.learners.interface import Experiment
 from nashcheck.verify.certificates.claim import Claim
@@ -48,8 +49,10 @@ class Prover:
     """Each method gives None unless it has a proof. Use one thread: flint's precision is global."""
 
     def __init__(self, experiment: Experiment, solution: Solution) -> None:
-        is_rule = isinstance(experiment, DynamicExperiment) and max(experiment.game.shape) <= MOST_ACTIONS
-        self._rule = _Rule(cast(DynamicExperiment, experiment), solution) if is_rule else None
+        # Every claim about a limit is a claim about payoff tables.
+        game, self._rule = experiment.game, None
+        if isinstance(experiment, DynamicExperiment) and isinstance(game, Game) and max(game.shape) <= MOST_ACTIONS:
+            self._rule = _Rule(experiment, game, solution)
 
     def limit(self, state: Floats, steps: int) -> Limit | None:
         """Of the run whose last `Stretch.state` this is, continued in exact arithmetic."""
@@ -62,7 +65,7 @@ class Prover:
         """Of the time average from any start, for the target `nash`, `coarse` or `correlated`."""
         if self._rule is None or target not in ("nash", "coarse", "correlated"):
             return None
-        game, choice = self._rule.experiment.game, self._rule.experiment.choice
+        game, choice = self._rule.game, self._rule.experiment.choice
         if choice.smooth or not self._rule.fields:
             return None
         claim = AverageClaim(**self._rule.fields, target=cast(Any, target))
@@ -81,7 +84,7 @@ class Prover:
         """A sentence, if no equilibrium is a rest point or a limit of the mean dynamics; see `forgetting`."""
         if self._rule is None or not self._rule.experiment.choice.tempered:
             return None
-        game, sampled = self._rule.experiment.game, self._rule.experiment.feedback == "bandit"
+        game, sampled = self._rule.game, self._rule.experiment.feedback == "bandit"
         try:
             texts = self._rule.transcripts(sampled)
             rules = {program(text, count) for text, count in zip(texts, game.shape, strict=False)}
@@ -101,14 +104,14 @@ class Prover:
 class _Rule:
     """An experiment with a rule, as the claims hold it."""
 
-    def __init__(self, experiment: DynamicExperiment, solution: Solution) -> None:
-        self.experiment, self.solution = experiment, solution
+    def __init__(self, experiment: DynamicExperiment, game: Game, solution: Solution) -> None:
+        self.experiment, self.game, self.solution = experiment, game, solution
 
     def transcripts(self, sampled: bool) -> tuple[tuple[str, ...], ...]:
         """One for each population, or none."""
         experiment = self.experiment
         texts = [
-            transcript(experiment.learner.flow, experiment.game.shape[k], experiment.exact_parameters(k), sampled)
+            transcript(experiment.learner.flow, self.game.shape[k], experiment.exact_parameters(k), sampled)
             for k in range(experiment.populations)
         ]
         return () if None in texts else cast(tuple[tuple[str, ...], ...], tuple(texts))
@@ -131,11 +134,11 @@ class _Rule:
 
     @cached_property
     def searches(self) -> tuple[Model, BallSearch] | None:
-        if self.experiment.game.payoffs[0].size > MOST_CELLS or not self.fields:
+        if self.game.payoffs[0].size > MOST_CELLS or not self.fields:
             return None
         try:
             # Any claim about the rule would do.
-            update = Update(AverageClaim(**self.fields, target="nash"), self.experiment.game)
+            update = Update(AverageClaim(**self.fields, target="nash"), self.game)
             model = Model(self.experiment, update.rules)
         except (ValueError, OverflowError):
             return None
@@ -143,13 +146,13 @@ class _Rule:
 
     def accepts(self, claim: Claim) -> bool:
         with suppress(ValueError):
-            claim.check(self.experiment.game)
+            claim.check(self.game)
             return True
         return False
 
     def limit(self, state: Floats, steps: int, model: Model, balls: BallSearch) -> Limit | None:
         experiment = self.experiment
-        scores, memory = (np.split(row, experiment.highs[: experiment.populations - 1]) for row in state)
+        scores, memory = (np.split(row, experiment.starts[1:-1]) for row in state)
         z, r = (tuple(tuple(map(Fraction, row.tolist())) for row in rows) for rows in (scores, memory))
         if experiment.choice.direct:
             if any(row.min() < 0 or abs(row.sum() - 1) > _DRIFT for row in scores):
@@ -174,11 +177,11 @@ class _Rule:
         return Limit(claim.verdict, f"ends in a ball in which its update contracts to {ending}", claim, profile)
 
     def _everyone(self, rows: Sequence[Any]) -> list[Any]:
-        return [rows[k % len(rows)] for k in range(len(self.experiment.game.shape))]
+        return [rows[k % len(rows)] for k in range(len(self.game.shape))]
 
     def _pure(self, run: dict[str, Any], policies: list[Floats], rates: list[Floats]) -> Limit | None:
         """The candidates are the actions that gain fastest."""
-        game, actions = self.experiment.game, []
+        game, actions = self.game, []
         for x, rate in zip(policies, rates, strict=True):
             gains = rate[: len(x)]
             if self.experiment.choice.intrinsic:
