@@ -30,7 +30,17 @@ COMPARISONS = {
     ),
     "rl-arne": ((c.learner, "dift-synthetic", "rl-arne"), "NumPy", (c.learner_numpy, "dift-synthetic", "rl-arne"), 100),
 }
-SURVEYS = ("cross_check", "many_players", "average_reward", "growth", "stability", "anchored", "ransomware", "verdicts")
+SURVEYS = (
+    "cross_check",
+    "many_players",
+    "average_reward",
+    "growth",
+    "stability",
+    "anchored",
+    "anchor_on_exact_values",
+    "ransomware",
+    "verdicts",
+)
 
 
 def main(names: list[str]) -> bool:

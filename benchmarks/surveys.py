@@ -109,6 +109,27 @@ def anchored():
     yield f"verdicts: { {verdict: verdicts.count(verdict) for verdict in sorted(set(verdicts))} }"
 
 
+def anchor_on_exact_values():
+    """Every default, on games that played no part in choosing them. Without its anchor the rule is `p-rl`."""
+    games = {"ransomware": os.environ["RANSOMWARE"]} if "RANSOMWARE" in os.environ else {}
+    for seed in range(200, 220):
+        zero_sum, discount = seed % 4 < 2, "9/10" if seed % 2 else None
+        name = f"{seed}, {'zero-sum' if zero_sum else 'general-sum'}, {'discounted' if discount else 'average'}"
+        games[name] = random_unichain(10, seed=seed, zero_sum=zero_sum, discount=discount)
+    for name, game in games.items():
+        parts = []
+        for learner in ("heavy-anchor", "p-rl"):
+            # One length for both, as a run that is still open would be made longer.
+            options = {} if name == "ransomware" else {"seeds": 3, "steps": 100_000}
+            result, seconds = _timed(nashcheck.verify, game, learner, **options)
+            ends = [run.nash_conv for run in result.runs]
+            parts.append(
+                f"{learner} median {median(ends):.2g}, worst {max(ends):.2g}, {result.verdict} after "
+                f"{result.steps:,} steps in {seconds:.1f} s"
+            )
+        yield f"{name}: {'; '.join(parts)}"
+
+
 def ransomware():
     if "RANSOMWARE" not in os.environ:
         yield "set RANSOMWARE to the path of Ransomeware_Data.mat"

@@ -35,6 +35,8 @@ class ActionValues(ABC, Generic[G]):
     cost: float
     # Whether a gap takes no more work than these values, so that every step of a run can be measured.
     gaps_are_cheap = False
+    # The default step of a rule with the softmax choice. Where steps are dear, it is nearer the largest stable one.
+    softmax_step = "0.2"
 
     def __init__(self, game: G, units: Sequence[Fraction] | None = None, *, relative: bool = False) -> None:
         self.game, self.units, self.relative = game, units or [Fraction(1)] * len(game.players), relative

@@ -30,7 +30,7 @@ from nashcheck.learners.interface import (
 from nashcheck.learners.rules import Rule, Signal
 from nashcheck.learners.schedules import Schedule, schedule
 
-_DEFAULT_STEP = {"expected": "0.02", "bandit": "(k+1000)^-0.7"}
+_USUAL_STEP, _SAMPLED_STEP = "0.02", "(k+1000)^-0.7"
 _STRETCH_NUMBERS = 2**16
 # A stretch can be interrupted only at its end. A default run takes under a second, of which a step's rule has a little.
 _STRETCH_NANOSECONDS, _RUN_NANOSECONDS, _STEP_NANOSECONDS = 2e8, 7e8, 50
@@ -195,7 +195,8 @@ class DynamicExperiment(Experiment):
 
     def _schedule(self, scale: Fraction) -> Schedule:
         learner, flow = self.learner, self.learner.flow
-        found = schedule("step", learner.step or _DEFAULT_STEP[self.feedback])
+        usual = _SAMPLED_STEP if self.sampler else self.evaluator.softmax_step if self.choice.tempered else _USUAL_STEP
+        found = schedule("step", learner.step or usual)
         if self.choice.intrinsic and not learner.covariant:
             from nashcheck.learners.tracing import Trace
 

@@ -68,7 +68,7 @@ def slot_bounds(game: Game, populations: int) -> tuple[Indices, Indices]:
 
 class MatrixValues(ActionValues[Game]):
     fill = staticmethod(_fill)
-    gaps_are_cheap = True
+    gaps_are_cheap, softmax_step = True, "0.02"
 
     def __init__(self, game: Game, units: Sequence[Fraction] | None = None, *, relative: bool = False) -> None:
         super().__init__(game, units, relative=relative)

@@ -11,6 +11,7 @@ from nashcheck.games.loading import load_matrix_game
 from nashcheck.reports.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, figure
 from nashcheck.reports.plots.trajectories import is_simplex, mark_equilibria, simplex_axes, simplex_panels
 from nashcheck.verify.stability.result import Stability
+from nashcheck.verify.stability.system import System
 from nashcheck.verify.stability.trajectories import integrate
 
 _NAMES = {"alpha": "α", "beta": "β", "temperature": "temperature ε", "gamma": "γ"}
@@ -53,7 +54,7 @@ def spectrum(eigenvalues: Sequence[complex]) -> Figure:
 
 
 def portrait(result: Stability, values: Mapping[sympy.Symbol, float], duration: float) -> Figure:
-    assert result.system and result.game  # noqa: PT018
+    assert isinstance(result.system, System) and result.game  # noqa: PT018
     game = load_matrix_game(result.game, "a portrait")
     random, panels = np.random.default_rng(0), simplex_panels(game, result.one_population)[:3]
     starts = ([random.dirichlet([4] * own.count) for own in result.system.populations] for _ in range(3))

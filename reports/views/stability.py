@@ -14,7 +14,7 @@ from nashcheck.reports.phrases import learner_arguments, limited, reproduction, 
 from nashcheck.reports.views import game as game_view
 from nashcheck.verify.stability.local import RestPoint
 from nashcheck.verify.stability.result import Stability, place, plain
-from nashcheck.verify.stability.system import symbols_in
+from nashcheck.verify.stability.system import System, symbols_in
 
 _DETAILED = 4
 
@@ -96,7 +96,7 @@ def figures(result: Stability) -> list[Block]:
         blocks.append(plot("stability.region", caption, result.region, symbols[:2], values, marked))
     if point.eigenvalues:
         blocks.append(plot("stability.spectrum", "The eigenvalues at the first rest point.", point.eigenvalues))
-    if result.game:
+    if result.game and isinstance(system, System):
         ones = dict.fromkeys(system.free_symbols, 1.0)
         unset = f", with {', '.join(map(str, ones))} set to 1" * bool(ones)
         speed = max(map(abs, point.eigenvalues or [0])) or 1

@@ -27,6 +27,10 @@ class Candidate:
     radius: Fraction | None = None
 
     @property
+    def played(self) -> int:
+        return sum(p != 0 for x in self.strategies for p in x)
+
+    @property
     def interior(self) -> bool:
         return all(p != 0 for x in self.strategies for p in x)
 
@@ -52,7 +56,7 @@ def equilibrium_candidates(solution: Solution, one_population: bool) -> list[Can
         candidates.append(
             Candidate([own.sum(axis=0) / len(own) for own in corners], isolated=False, dimension=dimension)
         )
-    return sorted(candidates, key=lambda candidate: -sum(p != 0 for x in candidate.strategies for p in x))
+    return sorted(candidates, key=lambda candidate: -candidate.played)
 
 
 def symbolic_tables(game: object) -> Exact | None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nashcheck.verify.stability.system import System
+from nashcheck.verify.stability.system import LocalSystem
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Update:
         return -math.log(10) / rate if rate < 0 else math.inf
 
 
-def update_near(system: System, within_face: Sequence[complex], invasions: Sequence[complex]) -> Update | None:
+def update_near(system: LocalSystem, within_face: Sequence[complex], invasions: Sequence[complex]) -> Update | None:
     """From the eigenvalues at a stable rest point. None if rounding has put one on the axis, or a rate is a symbol."""
     # The common level of scores or of memory never reaches the policy, but it can still overflow.
     levels = [rate for own in system.populations for rate in (own.forgetting, own.has_memory and own.decay) if rate]

@@ -1,6 +1,6 @@
 """The analysis of a smooth flow on one game: its rest points, and then the global results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -16,11 +16,11 @@ from nashcheck.verify.stability.candidates import Candidate, equilibrium_candida
 from nashcheck.verify.stability.classification import MOST_ACTIONS, classify
 from nashcheck.verify.stability.faces import FaceSolver, faces, is_at_rest
 from nashcheck.verify.stability.flows import UndecidedError
-from nashcheck.verify.stability.local import RestPoint, ball_point, cost_of_point, exact_point, supports_of
+from nashcheck.verify.stability.local import RestPoint, ball_point, cost_of_point, exact_point, narrowed, supports_of
 from nashcheck.verify.stability.rest_points import nash_question, rest_kind
 from nashcheck.verify.stability.result import Stability
 from nashcheck.verify.stability.step_conditions import step_conditions
-from nashcheck.verify.stability.system import System
+from nashcheck.verify.stability.system import LocalSystem, System, sympy_tables
 from nashcheck.verify.stability.theorems import Theorem, global_theorem
 from nashcheck.verify.stability.transcendental import enclosed_points
 
@@ -53,15 +53,8 @@ def analyse(result: Stability, system: System, watch: Watch, *, quick: bool = Fa
     kinds = {rest_kind(own) for own in set(system.populations) if own.count > 1} or {"nash"}
     kind = kinds.pop() if len(kinds) == 1 else "other"
     resting = [c for c in candidates[:_MOST_EQUILIBRIA] if kind == "nash" or _is_at_rest(system, c)]
-    points = [RestPoint(profile=system.profile(c.strategies), is_nash=True if game else None) for c in resting]
-    yield (result := replace(result, points=tuple(points)))
-
-    for index, candidate in enumerate(resting):
-        try:
-            points[index] = replace(_at_equilibrium(system, candidate, watch), is_nash=True)
-        except UndecidedError as error:
-            points[index] = replace(points[index], reason=str(error))
-        yield (result := replace(result, points=tuple(points)))
+    for stage in _at_equilibria(result, system, resting, watch):
+        yield (result := stage)
 
     theorem = None
     if game and len(game.players) == 2 and max(game.layout.sizes) <= MOST_ACTIONS:
@@ -70,7 +63,7 @@ def analyse(result: Stability, system: System, watch: Watch, *, quick: bool = Fa
         theorem = global_theorem(system, classification, any(c.interior for c in candidates))
     # The shape of the equilibrium set says something about rest points only if all of it is known, and at rest.
     shape_known = kind == "nash" and bool(solution and solution.complete)
-    settled = (_beyond_linear(point, c, theorem, shape_known) for point, c in zip(points, resting, strict=True))
+    settled = (_beyond_linear(point, c, theorem, shape_known) for point, c in zip(result.points, resting, strict=True))
     yield (result := replace(result, theorem=theorem, points=tuple(settled)))
 
     finite = all(c.isolated for c in candidates) and not (solution and solution.continua)
@@ -90,10 +83,48 @@ def analyse(result: Stability, system: System, watch: Watch, *, quick: bool = Fa
         raise UndecidedError("no rest point was found")
 
 
+def analyse_equilibria(
+    result: Stability, system: LocalSystem, watch: Watch, *, quick: bool = False
+) -> Iterator[Stability]:
+    """As `analyse`, for a form of game without global results: only the equilibria of `result.solution`."""
+    conditions = step_conditions(result.step) if result.step and result.step.power else None
+    yield (result := replace(result, system=system, step_conditions=conditions))
+    if any(rest_kind(own) != "nash" for own in set(system.populations)):
+        raise UndecidedError("in this form of game only equilibria are analysed, and the rule comes to rest elsewhere")
+    equilibria = result.solution.equilibria if result.solution else ()
+    candidates = [
+        Candidate(list(map(sympy_tables, system.strategies(e.profile))), radius=e.radius)
+        for e in equilibria
+        if e.kind != "bounded"
+    ]
+    if not candidates:
+        found = (
+            "the equilibrium that was found is not proved to be regular" if equilibria else "no equilibrium was found"
+        )
+        raise UndecidedError(found)
+    result = result.noting("The game may have more equilibria than those analysed here.")
+    yield from _at_equilibria(result, system, sorted(candidates, key=lambda c: -c.played), watch)
+
+
+def _at_equilibria(
+    result: Stability, system: LocalSystem, candidates: Sequence[Candidate], watch: Watch
+) -> Iterator[Stability]:
+    points = [
+        RestPoint(profile=system.profile(c.strategies), is_nash=True if result.game else None) for c in candidates
+    ]
+    yield replace(result, points=tuple(points))
+    for index, candidate in enumerate(candidates):
+        try:
+            points[index] = replace(_at_equilibrium(system, candidate, watch), is_nash=True)
+        except UndecidedError as error:
+            points[index] = replace(points[index], reason=str(error))
+        yield replace(result, points=tuple(points))
+
+
 def with_region(result: Stability) -> Stability:
     """Adds `region`. Parameters that were set are freed again only in a small face, and within a budget."""
     system, point = result.system, result.points[0]
-    if system is None or point.radius or not isinstance(point.profile, tuple):
+    if system is None or point.radius or point.profile is None:
         return result
     values, strategies = system.populations[0].values, system.strategies(point.profile)
     freed = (system.flow.own_names or list(values))[:2]
@@ -108,22 +139,25 @@ def with_region(result: Stability) -> Stability:
     return replace(result, region=point.condition) if point.verdict == "conditional" else result
 
 
-def _is_at_rest(system: System, candidate: Candidate) -> bool:
-    return not candidate.radius and bool(is_at_rest(system, candidate.strategies))
+def _is_at_rest(system: LocalSystem, candidate: Candidate) -> bool:
+    return isinstance(system, System) and not candidate.radius and bool(is_at_rest(system, candidate.strategies))
 
 
-def _at_equilibrium(system: System, candidate: Candidate, watch: Watch) -> RestPoint:
-    strategies = candidate.strategies
+def _at_equilibrium(system: LocalSystem, candidate: Candidate, watch: Watch) -> RestPoint:
+    strategies, supports = candidate.strategies, supports_of(candidate.strategies)
     if not candidate.radius:
         return exact_point(system, strategies, watch)
     if system.free_symbols:
         raise UndecidedError("the equilibrium is only enclosed, so every parameter must be set")
-    watch.tick(cost_of_point(system, supports_of(strategies)))
+    watch.tick(cost_of_point(system, supports))
     with precision(BITS):
         spread = arb(0, 2 * float(candidate.radius))
         balls = [np.array([in_balls(p, {}) + (spread if p else 0) for p in x]) for x in strategies]
         point = RestPoint(profile=system.profile(strategies), is_nash=True, radius=float(candidate.radius))
-        return ball_point(system, point, balls, supports_of(strategies))
+        point = ball_point(system, point, balls, supports)
+        if point.verdict == "undecided":
+            return ball_point(system, point, narrowed(system, balls, supports), supports)
+        return point
 
 
 def _beyond_linear(point: RestPoint, candidate: Candidate, theorem: Theorem | None, shape_known: bool) -> RestPoint:

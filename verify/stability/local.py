@@ -8,9 +8,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 import sympy
-from flint import arb_mat, arb_poly, fmpz_mpoly, fmpz_poly
+from flint import arb, arb_mat, arb_poly, fmpz_mpoly, fmpz_poly
 
-from nashcheck.core.arrays import Floats
+from nashcheck.core.arrays import Exact, Floats
 from nashcheck.core.process_state import precision
 from nashcheck.core.watch import BudgetSpentError, Watch
 from nashcheck.games.layout import Nested
@@ -20,11 +20,13 @@ from nashcheck.verify.stability.flows import UndecidedError
 from nashcheck.verify.stability.hurwitz import Ring, S, bits, characteristic_factors, stability_conditions
 from nashcheck.verify.stability.regions import Region, positive_region
 from nashcheck.verify.stability.roots import RootCount, ball_verdict, characteristic, count_roots, eigenvalues, in_s
-from nashcheck.verify.stability.system import Linearisation, Strategies, Supports, System, exactly, symbols_in
+from nashcheck.verify.stability.system import Linearisation, LocalSystem, Strategies, Supports, exactly, symbols_in
 
 Verdict: TypeAlias = Literal["stable", "neutral", "unstable", "undecided", "conditional"]
 Kind: TypeAlias = Literal["sink", "source", "saddle"]
 PAST_THE_BUDGET = "it is past the limit on work, which stability lifts if it is given a time limit"
+# Enough to take 18 digits to all those of the arithmetic.
+_NEWTON_STEPS = 4
 _SHOWN_DIGITS, _SHOWN_RADIUS = 15, 1e-14
 # An unstable point's kind, by its verdict when time runs backward.
 _BY_REVERSAL: dict[str, Kind] = {"stable": "source", "unstable": "saddle"}
@@ -82,15 +84,16 @@ class RestPoint:
         return None if self.eigenvalues is None else max((v.real for v in self.eigenvalues), default=-math.inf)
 
     def distance(self, flat: Floats) -> float:
-        """The largest difference in a probability, to a flat profile of a matrix game."""
-        return float(abs(np.array(sympy.flatten(self.profile), dtype=float) - flat).max())
+        """The largest difference in a probability, to a flat profile."""
+        rows = list(self.profile.values()) if isinstance(self.profile, dict) else self.profile
+        return float(abs(np.array(sympy.flatten(rows), dtype=float) - flat).max())
 
 
 def supports_of(strategies: Strategies) -> list[list[int]]:
     return [[a for a, p in enumerate(x) if p != 0] for x in strategies]
 
 
-def exact_point(system: System, strategies: Strategies, watch: Watch) -> RestPoint:
+def exact_point(system: LocalSystem, strategies: Strategies, watch: Watch) -> RestPoint:
     """For a rest point with exact coordinates. If they hold symbols, it exists where they are positive.
 
     A point that needs more work than is left is undecided, which leaves the rest for others.
@@ -102,17 +105,17 @@ def exact_point(system: System, strategies: Strategies, watch: Watch) -> RestPoi
         raise UndecidedError(f"{PAST_THE_BUDGET}{advice}") from None
 
 
-def _dimension(system: System, supports: Supports) -> int:
+def _dimension(system: LocalSystem, supports: Supports) -> int:
     pairs = zip(system.populations, supports, strict=True)
     return sum((len(support) - 1) * (1 + own.has_memory) for own, support in pairs)
 
 
-def cost_of_point(system: System, supports: Supports) -> int:
+def cost_of_point(system: LocalSystem, supports: Supports) -> int:
     """The work of a Jacobian in numbers, and of its spectrum."""
     return 5000 + 4 * _dimension(system, supports) ** 3 + 2 * sum(own.count**3 for own in system.populations)
 
 
-def _exact_point(system: System, strategies: Strategies, watch: Watch) -> RestPoint:
+def _exact_point(system: LocalSystem, strategies: Strategies, watch: Watch) -> RestPoint:
     point, supports = RestPoint(profile=system.profile(strategies)), supports_of(strategies)
     exists = [p for x in strategies for p in x if p.free_symbols]
     watch.tick(cost_of_point(system, supports))
@@ -132,7 +135,7 @@ def _exact_point(system: System, strategies: Strategies, watch: Watch) -> RestPo
     return _despite_ties(system, _symbolic(point, linear, Ring([S, *symbols]), exists, watch))
 
 
-def _despite_ties(system: System, point: RestPoint) -> RestPoint:
+def _despite_ties(system: LocalSystem, point: RestPoint) -> RestPoint:
     """A projection does not hold down an action that ties, so an orbit that would escape within the face may leave it.
 
     With one tie and a real direction of escape, the action falls behind on one side of the point, and that is enough.
@@ -145,13 +148,13 @@ def _despite_ties(system: System, point: RestPoint) -> RestPoint:
     return replace(point, verdict="undecided", reason=reason, unstable_kind=None)
 
 
-def _require_kept_faces(system: System, supports: Supports) -> None:
+def _require_kept_faces(system: LocalSystem, supports: Supports) -> None:
     for own, support in zip(system.populations, supports, strict=True):
         if len(support) < own.count and not own.keeps_faces and not own.flow.choice.projected:
             raise UndecidedError("the point is on the boundary, and the flow does not keep to the faces")
 
 
-def _require_smoothness(system: System, strategies: Strategies, supports: Supports) -> None:
+def _require_smoothness(system: LocalSystem, strategies: Strategies, supports: Supports) -> None:
     _require_kept_faces(system, supports)
     for own, known in zip(system.populations, system.known(strategies, exactly), strict=True):
         for kink in own.f.atoms(*_KINKS) | own.g.atoms(*_KINKS):
@@ -165,7 +168,7 @@ def _polynomial(factors: Iterable[tuple[sympy.Expr, int]]) -> sympy.Expr:
     return sympy.Mul(*(sympy.collect(factor, S) ** power for factor, power in factors))
 
 
-def _numeric(system: System, point: RestPoint, linear: Linearisation) -> RestPoint:
+def _numeric(system: LocalSystem, point: RestPoint, linear: Linearisation) -> RestPoint:
     face = characteristic(sympy.Matrix(linear.matrix))
     whole = math.prod((fmpz_poly([-rate.p, rate.q]) for rate in linear.other_rates), start=face)
     roots, zeros = count_roots(whole), next(i for i, c in enumerate(whole.coeffs()) if c)
@@ -242,7 +245,7 @@ def _reversed_verdict(
     return "stable" if region.condition == positive_region(existence, ring).condition else "undecided"
 
 
-def enclosed_point(system: System, balls: Strategies, supports: Supports, is_nash: bool | None) -> RestPoint:
+def enclosed_point(system: LocalSystem, balls: Strategies, supports: Supports, is_nash: bool | None) -> RestPoint:
     """Shows and decides a rest point that is known to lie within very small balls."""
     shown = [np.array([sympy.Float(sympy.Rational(midpoint(p)), _SHOWN_DIGITS) for p in x]) for x in balls]
     for x, support in zip(shown, supports, strict=True):
@@ -257,7 +260,41 @@ def enclosed_point(system: System, balls: Strategies, supports: Supports, is_nas
         return replace(point, reason=str(error))
 
 
-def ball_point(system: System, point: RestPoint, balls: Strategies, supports: Supports) -> RestPoint:
+def narrowed(system: LocalSystem, balls: Strategies, supports: Supports) -> Strategies:
+    """Far smaller balls around an equilibrium that lies within these, where interval Newton steps give them.
+
+    With F the differences between the played actions' payoffs, any zero in a box Y lies in m - F'(Y)⁻¹ F(m), for each m
+    in Y. Every step doubles the digits. A long characteristic polynomial loses too many to be decided without them.
+    """
+    pairs = list(enumerate(supports))
+    ends = np.cumsum([len(support) - 1 for support in supports])
+
+    def strategies(y: Exact) -> Strategies:
+        rows = [np.full(len(x), arb(0)) for x in balls]
+        for row, support, part in zip(rows, supports, np.split(y, ends), strict=False):
+            row[support] = [*part, arb(1) - sum(part)]
+        return rows
+
+    y = np.array([p for k, support in pairs for p in balls[k][support[:-1]]])
+    for _ in range(_NEWTON_STEPS if len(y) else 0):
+        middle = np.array([p.mid() for p in y])
+        u, slopes = system.payoffs(strategies(middle), in_balls), system.payoff_slopes(strategies(y), in_balls)
+        differences = [[u[k][a] - u[k][support[-1]]] for k, support in pairs for a in support[:-1]]
+        rows = []
+        for k, count in enumerate(map(len, balls)):
+            played = system.slopes(k, np.zeros((count, count), object), np.eye(count, dtype=object), slopes, supports)
+            rows += (played[:-1] - played[-1]).tolist()
+        try:
+            stepped = middle - np.array(arb_mat(rows).solve(arb_mat(differences)).entries())
+        except ZeroDivisionError:
+            break
+        if not all(old.contains(new) for old, new in zip(y, stepped, strict=True)):
+            break
+        y = stepped
+    return strategies(y)
+
+
+def ball_point(system: LocalSystem, point: RestPoint, balls: Strategies, supports: Supports) -> RestPoint:
     """Decides a rest point that is known to lie within the balls."""
     _require_kept_faces(system, supports)
     linear = system.linearise(balls, supports, in_balls)

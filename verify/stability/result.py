@@ -19,8 +19,10 @@ from nashcheck.verify.stability.flows import UndecidedError
 from nashcheck.verify.stability.local import PAST_THE_BUDGET, RestPoint
 from nashcheck.verify.stability.rest_points import NashQuestion
 from nashcheck.verify.stability.step_conditions import StepConditions
-from nashcheck.verify.stability.system import System
+from nashcheck.verify.stability.system import LocalSystem
 from nashcheck.verify.stability.theorems import Theorem
+
+_STATES_IN_A_SENTENCE = 4
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Stability(Result):
     step: Schedule | None = None
     step_conditions: StepConditions | None = None
     notes: tuple[str, ...] = ()
-    system: System | None = field(default=None, repr=False)
+    system: LocalSystem | None = field(default=None, repr=False)
     solution: Solution | None = field(default=None, repr=False)
 
     @property
@@ -57,7 +59,9 @@ class Stability(Result):
     @property
     def reason(self) -> str:
         point, others = self.points[0], Counter(other.verdict for other in self.points[1:])
-        where = "The rest point" + f" {place(point.profile, self.one_population)}" * (point.profile is not None)
+        where = "The rest point" + f" {place(point.profile, self.one_population, _STATES_IN_A_SENTENCE)}" * (
+            point.profile is not None
+        )
         if point.verdict == "conditional":
             absent = "" if self.game else " or does not exist"
             text = (
@@ -118,11 +122,12 @@ def plain(expression: sympy.Basic) -> str:
     return str(expression).replace("**", "^").replace(" & ", " and ")
 
 
-def place(profile: Nested[sympy.Expr] | None, one_population: bool = False) -> str:
+def place(profile: Nested[sympy.Expr] | None, one_population: bool = False, most_states: int | None = None) -> str:
     if profile is None:
         return "not located"
     if isinstance(profile, dict):
-        return "; ".join(f"{state}: {place(rows)}" for state, rows in profile.items())
+        shown = [f"{state}: {place(rows)}" for state, rows in profile.items()]
+        return "; ".join(shown[:most_states]) + "; ..." * (len(shown) > (most_states or len(shown)))
     return " ".join(f"({', '.join(map(_entry, row))})" for row in profile[: 1 if one_population else None])
 
 

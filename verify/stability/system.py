@@ -7,7 +7,7 @@ Each population has a policy x, scores z and a memory r, with an entry for each 
 Subscripts are derivatives. f_z, f_r and g_r are multiples of the identity, which `Population` calls forgetting, recall
 and decay. As u depends on everyone's policy, the derivative of population k's f by population j's policy is
 
-    F[k, j] = f_u ∂u_k/∂x_j + f_x if j = k, and without f_x otherwise; G[k, j] is the same for g.
+    F[k, j] = f_u ∂u_k/∂x_j, with f_x added if j = k; G[k, j] is the same for g.
 
 A *support* lists the actions that a population plays. Within that face the coordinates are y, its probabilities but
 the last, so dx = B dy for B = `tangent_basis`. Memories count only up to a constant, as scores do, so theirs are
@@ -23,6 +23,7 @@ its entry on the diagonal of f_x if the flow moves x itself along the faces, and
 action, divided by ε under softmax.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -32,6 +33,7 @@ import sympy
 from flint import arb
 
 from nashcheck.core.arrays import Exact
+from nashcheck.games.layout import Nested
 from nashcheck.learners.flow import Flow, Values
 from nashcheck.verify.stability.flows import Population
 
@@ -42,6 +44,8 @@ Known: TypeAlias = dict[sympy.Symbol, Number]
 Arithmetic: TypeAlias = Callable[[sympy.Expr, Known], Number]
 Supports: TypeAlias = Sequence[list[int]]
 Strategies: TypeAlias = Sequence[Exact]
+# Entry [k][j] is ∂u_k/∂x_j, along the simplex. One that is 0 may be missing.
+Slopes: TypeAlias = list[dict[int, Exact]]
 
 
 def tangent_basis(count: int) -> Exact:
@@ -53,9 +57,18 @@ def exactly(expression: sympy.Expr, known: Known) -> sympy.Expr:
     return sympy.Add(expression.xreplace(known))
 
 
-def _evaluated(expressions: Exact | sympy.Matrix, number: Arithmetic, known: Known) -> Exact:
+def evaluated(expressions: Exact | sympy.Matrix, number: Arithmetic, known: Known) -> Exact:
     entries = [number(entry, known) for entry in np.array(expressions).flat]
     return np.array(entries, dtype=object).reshape(expressions.shape)
+
+
+def averaged(table: Exact, strategies: Strategies, kept: Sequence[int]) -> Exact:
+    """A table with an axis for each player, averaged over all but those in `kept`."""
+    table = np.moveaxis(table, kept, range(len(kept)))
+    for j, x in reversed(list(enumerate(strategies))):
+        if j not in kept:
+            table = table @ x
+    return table
 
 
 @dataclass(frozen=True)
@@ -67,44 +80,35 @@ class Linearisation:
     other_rates: list[Number]  # Those of invasion, and then those of the unplayed actions' memories.
 
 
-class System:
-    """`tables[k]` holds sympy payoffs as in `Game.payoffs`. With one population, every player uses the first policy."""
+class LocalSystem(ABC):
+    """All that the analysis of one point needs. Each form of game supplies u and its derivatives."""
 
-    def __init__(self, tables: Exact, flow: Flow, values: Sequence[Values]) -> None:
-        self.tables, self.flow = tables, flow
+    def __init__(self, flow: Flow, counts: Sequence[int], values: Sequence[Values]) -> None:
+        self.flow = flow
         self.populations: list[Population] = []
-        for count, own in zip(tables.shape[1:], values, strict=False):
+        for count, own in zip(counts, values, strict=False):
             # Populations that are alike share one object, so that their algebra is done once.
             twins = (other for other in self.populations if (other.count, other.values) == (count, own))
             self.populations.append(next(twins, None) or Population(flow, count, own))
-        self._converted: dict[Arithmetic, Exact] = {exactly: tables}
 
-    def everyone(self, strategies: Strategies) -> list[Exact]:
-        return [strategies[k % len(strategies)] for k in range(len(self.tables))]
+    @abstractmethod
+    def profile(self, strategies: Strategies) -> Nested[sympy.Expr]:
+        """The game's profile, from a strategy for each population."""
 
-    def profile(self, strategies: Strategies) -> tuple[tuple[sympy.Expr, ...], ...]:
-        return tuple(map(tuple, self.everyone(strategies)))
-
-    def strategies(self, profile: Iterable[Sequence[sympy.Expr]]) -> Strategies:
+    @abstractmethod
+    def strategies(self, profile: Nested[sympy.Expr]) -> Strategies:
         """The inverse of `profile`."""
-        return [np.array(row) for row in profile][: len(self.populations)]
 
-    def with_values(self, values: Values) -> "System":
-        return System(self.tables, self.flow, [values] * len(self.populations))
+    @abstractmethod
+    def with_values(self, values: Values) -> "LocalSystem":
+        """With these parameters for everyone."""
 
-    def _contract(self, k: int, strategies: Strategies, kept: Sequence[int], number: Arithmetic) -> Exact:
-        """Player k's payoffs, with an axis for each player in `kept` and averaged over the others."""
-        if number not in self._converted:
-            self._converted[number] = _evaluated(self.tables, number, {})
-        table: Exact = np.moveaxis(self._converted[number][k], kept, range(len(kept)))
-        for j, x in reversed(list(enumerate(self.everyone(strategies)))):
-            if j not in kept:
-                table = table @ x
-        return table
-
+    @abstractmethod
     def payoffs(self, strategies: Strategies, number: Arithmetic = exactly) -> list[Exact]:
         """What each action of each population earns."""
-        return [self._contract(k, strategies, [k], number) for k in range(len(self.populations))]
+
+    @abstractmethod
+    def payoff_slopes(self, strategies: Strategies, number: Arithmetic) -> Slopes: ...
 
     def known(self, strategies: Strategies, number: Arithmetic) -> list[Known]:
         """For each population, the numbers that its symbols take when the memory is at rest."""
@@ -117,17 +121,14 @@ class System:
             found.append(known)
         return found
 
-    def _slopes(
-        self, k: int, by_x: Exact, by_u: Exact, strategies: Strategies, supports: Supports, number: Arithmetic
-    ) -> Exact:
+    def slopes(self, k: int, by_x: Exact, by_u: Exact, slopes: Slopes, supports: Supports) -> Exact:
         """F B or G B: the derivatives of the rates of population k's played actions, by everyone's y."""
-        blocks = [by_x if j == k else np.zeros((len(by_x), len(x)), object) for j, x in enumerate(strategies)]
-        for player in range(len(self.tables)):
-            if player != k:
-                j = player % len(strategies)
-                blocks[j] = blocks[j] + by_u @ self._contract(k, strategies, [k, player], number)
-        pairs = zip(blocks, supports, strict=True)
-        return np.hstack([block[np.ix_(supports[k], played)] @ tangent_basis(len(played)) for block, played in pairs])
+        blocks = []
+        for j, (own, played) in enumerate(zip(self.populations, supports, strict=True)):
+            block = by_x if j == k else np.zeros((len(by_x), own.count), object)
+            block = block + by_u @ slopes[k][j] if j in slopes[k] and len(played) > 1 else block
+            blocks.append(block[np.ix_(supports[k], played)] @ tangent_basis(len(played)))
+        return np.hstack(blocks)
 
     def linearise(self, strategies: Strategies, supports: Supports, number: Arithmetic = exactly) -> Linearisation:
         """The flow near a rest point."""
@@ -135,23 +136,23 @@ class System:
         sizes += [size * own.has_memory for size, own in zip(sizes, self.populations, strict=True)]
         places = [slice(end - size, end) for end, size in zip(np.cumsum(sizes), sizes, strict=True)]
         matrix, every_y = np.full((sum(sizes), sum(sizes)), 0 * one), slice(places[len(supports)].start)
-        invasion_rates, memory_rates = [], []
+        invasion_rates, memory_rates, slopes = [], [], self.payoff_slopes(strategies, number)
         for k, (own, known) in enumerate(zip(self.populations, self.known(strategies, number), strict=True)):
             y, m, x = places[k], places[len(supports) + k], strategies[k][supports[k]]
-            f_x, f_u, g_x, g_u = (_evaluated(derivative, number, known) for derivative in own.derivatives)
+            f_x, f_u, g_x, g_u = (evaluated(derivative, number, known) for derivative in own.derivatives)
             unplayed = [a for a in range(own.count) if a not in supports[k]]
             temperature = number(own.temperature, {}) if own.softmax else one
             centring = np.diag(x) - np.outer(x, x) if own.softmax else np.eye(len(x), dtype=object) - one / len(x)
             move = centring[:-1] / temperature
-            matrix[y, every_y] += move @ self._slopes(k, f_x, f_u, strategies, supports, number)
+            matrix[y, every_y] += move @ self.slopes(k, f_x, f_u, slopes, supports)
             matrix[y, y] += np.eye(sizes[k], dtype=object) * number(own.forgetting, {})
             if own.has_memory:
                 matrix[y, m] = move[:, :-1] * number(own.recall, {})
-                matrix[m, every_y] += tangent_basis(len(x)).T @ self._slopes(k, g_x, g_u, strategies, supports, number)
+                matrix[m, every_y] += tangent_basis(len(x)).T @ self.slopes(k, g_x, g_u, slopes, supports)
                 matrix[m, m] = np.eye(sizes[k], dtype=object) * number(own.decay, {})
                 memory_rates += [number(own.decay, {})] * len(unplayed)
             if unplayed:
-                f = _evaluated(own.f, number, known)[:, 0]
+                f = evaluated(own.f, number, known)[:, 0]
                 rates = f_x.diagonal() if own.flow.choice.intrinsic else (f - f[supports[k][0]]) / temperature
                 invasion_rates += list(rates[unplayed])
         return Linearisation(matrix, invasion_rates, other_rates=invasion_rates + memory_rates)
@@ -162,13 +163,13 @@ class System:
         Scores and memory follow the policy there, as z = ε log x and g = 0. So it is Bᵀ (F - G f_r / g_r) B, with
         diag(f_z ε / x) added to f_x.
         """
-        rows = []
+        rows, slopes = [], self.payoff_slopes(strategies, number)
         for k, (own, known) in enumerate(zip(self.populations, self.known(strategies, number), strict=True)):
-            f_x, f_u, g_x, g_u = (_evaluated(derivative, number, known) for derivative in own.derivatives)
+            f_x, f_u, g_x, g_u = (evaluated(derivative, number, known) for derivative in own.derivatives)
             f_x += np.diag([number(own.forgetting * own.temperature / p, known) for p in own.x])
             follows = number(own.recall / own.decay, {}) if own.has_memory else 0
-            slopes = self._slopes(k, f_x - g_x * follows, f_u - g_u * follows, strategies, supports, number)
-            rows.append(slopes[:-1] - slopes[-1])
+            rates = self.slopes(k, f_x - g_x * follows, f_u - g_u * follows, slopes, supports)
+            rows.append(rates[:-1] - rates[-1])
         return np.vstack(rows)
 
     def imbalance(self, strategies: Strategies, supports: Supports, number: Arithmetic = exactly) -> list[Number]:
@@ -181,7 +182,48 @@ class System:
 
     @property
     def free_symbols(self) -> list[sympy.Symbol]:
-        return symbols_in([*(value for own in self.populations for value in own.values.values()), *self.tables.flat])
+        return symbols_in(value for own in self.populations for value in own.values.values())
+
+
+class System(LocalSystem):
+    """`tables[k]` holds sympy payoffs as in `Game.payoffs`. With one population, every player uses the first policy."""
+
+    def __init__(self, tables: Exact, flow: Flow, values: Sequence[Values]) -> None:
+        super().__init__(flow, tables.shape[1:], values)
+        self.tables = tables
+        self._converted: dict[Arithmetic, Exact] = {exactly: tables}
+
+    def everyone(self, strategies: Strategies) -> list[Exact]:
+        return [strategies[k % len(strategies)] for k in range(len(self.tables))]
+
+    def profile(self, strategies: Strategies) -> tuple[tuple[sympy.Expr, ...], ...]:
+        return tuple(map(tuple, self.everyone(strategies)))
+
+    def strategies(self, profile: Iterable[Sequence[sympy.Expr]]) -> Strategies:
+        return [np.array(row) for row in profile][: len(self.populations)]
+
+    def with_values(self, values: Values) -> "System":
+        return System(self.tables, self.flow, [values] * len(self.populations))
+
+    def _contract(self, k: int, strategies: Strategies, kept: Sequence[int], number: Arithmetic) -> Exact:
+        if number not in self._converted:
+            self._converted[number] = evaluated(self.tables, number, {})
+        return averaged(self._converted[number][k], self.everyone(strategies), kept)
+
+    def payoffs(self, strategies: Strategies, number: Arithmetic = exactly) -> list[Exact]:
+        return [self._contract(k, strategies, [k], number) for k in range(len(self.populations))]
+
+    def payoff_slopes(self, strategies: Strategies, number: Arithmetic) -> Slopes:
+        slopes: Slopes = [{} for _ in strategies]
+        for k, row in enumerate(slopes):
+            for player in (player for player in range(len(self.tables)) if player != k):
+                j = player % len(strategies)
+                row[j] = row.get(j, 0) + self._contract(k, strategies, [k, player], number)
+        return slopes
+
+    @property
+    def free_symbols(self) -> list[sympy.Symbol]:
+        return symbols_in([*super().free_symbols, *self.tables.flat])
 
 
 def symbols_in(expressions: Iterable[sympy.Basic]) -> list[sympy.Symbol]:
@@ -190,4 +232,4 @@ def symbols_in(expressions: Iterable[sympy.Basic]) -> list[sympy.Symbol]:
 
 def sympy_tables(numbers: Exact | Sequence[object]) -> Exact:
     """An array of sympy numbers, from one with Fractions in it."""
-    return _evaluated(np.array(numbers), lambda p, _: p if isinstance(p, sympy.Expr) else sympy.Rational(p), {})
+    return evaluated(np.array(numbers), lambda p, _: p if isinstance(p, sympy.Expr) else sympy.Rational(p), {})

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from nashcheck.core.watch import Watch
-from nashcheck.games.loading import load_matrix_game
+from nashcheck.games.layout import Layout
 from nashcheck.learners.interface import Experiment
 from nashcheck.verify.convergence.runs import Run
 from nashcheck.verify.convergence.verdicts import Criteria
 from nashcheck.verify.solvers.solution import Solution
-from nashcheck.verify.stability.flow_analysis import analyse, with_region
+from nashcheck.verify.stability.flow_analysis import with_region
+from nashcheck.verify.stability.forms import FORMS
 from nashcheck.verify.stability.result import Stability, last_stage
-from nashcheck.verify.stability.system import System, sympy_tables
 
 # A few seconds' worth of work, as a prediction only comments on the runs.
 _BUDGET = 8_000_000
@@ -42,17 +42,18 @@ def predict(
     learner, options, flow = experiment.learner, experiment.options, experiment.learner.flow
     if flow is None or not flow.choice.smooth:
         return None
-    game, schedule = load_matrix_game(experiment.game, "a prediction"), experiment.schedule
+    game, schedule = experiment.game, experiment.schedule
     blank = Stability(game, learner.name, options.settings, options.one_population, step=schedule, solution=solution)
     watch, last_step = Watch(budget=_BUDGET), float(schedule.sizes(steps - 1, steps)[0])
 
     def stages() -> Iterator[Stability]:
         values = [flow.values({"step": last_step, **own}, [*own, "step"]) for own in experiment.values]
-        yield from analyse(blank, System(sympy_tables(game.payoffs), flow, values), watch, quick=True)
+        form = FORMS[game.form]
+        yield from form.stages(blank, form.system(game, flow, values), watch, quick=True)
 
     proved = last_stage(blank, stages())
     blame = _blame(proved, experiment, steps, last_step)
-    return Prediction(with_region(proved), *_compared(proved, runs, criteria.noisy, blame))
+    return Prediction(with_region(proved), *_compared(proved, game.layout, runs, criteria.noisy, blame))
 
 
 def _settles(run: Run) -> bool:
@@ -62,10 +63,10 @@ def _settles(run: Run) -> bool:
     )
 
 
-def _compared(proved: Stability, runs: Sequence[Run], noisy: bool, blame: str) -> tuple[bool, str]:
+def _compared(proved: Stability, layout: Layout, runs: Sequence[Run], noisy: bool, blame: str) -> tuple[bool, str]:
     """Whether proof and runs disagree, and the remark."""
     points = [point for point in proved.points if point.profile is not None]
-    ends = [run.curves.policies[:, -1] for run in runs if _settles(run)]
+    ends = [layout.flat(run.profile) for run in runs if _settles(run)]
     near = 0.05 if noisy else 1e-3
     reached = {point.verdict for point in points if any(point.distance(end) < near for end in ends)}
     found, conclusion = {point.verdict for point in points}, proved.theorem.conclusion if proved.theorem else ""

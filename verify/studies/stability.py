@@ -8,13 +8,13 @@ import numpy as np
 from nashcheck.core.arrays import Exact
 from nashcheck.core.errors import InputError
 from nashcheck.core.watch import Watch
-from nashcheck.games.loading import load_matrix_game
 from nashcheck.learners.interface import Learner
 from nashcheck.learners.schedules import schedule
 from nashcheck.verify.stability.flow_analysis import analyse
 from nashcheck.verify.stability.flows import find_flow
+from nashcheck.verify.stability.forms import FORMS
 from nashcheck.verify.stability.result import Stability
-from nashcheck.verify.stability.system import System, symbols_in, sympy_tables
+from nashcheck.verify.stability.system import System, symbols_in
 from nashcheck.verify.studies.solving import solve_within
 
 # The work of one analysis, a minute's worth. A symbolic condition for a 5x5 game would take far more, and fill pages.
@@ -32,13 +32,17 @@ def flow_stages(
     game, settings, flow = result.game, result.settings, find_flow(learner)
     yield (result := replace(result, step=schedule("step", settings["step"]) if "step" in settings else None))
 
-    tables = sympy_tables(load_matrix_game(game, flow.name).payoffs) if game else np.asarray(tables)
+    tables = np.zeros(0) if tables is None else tables
     if result.one_population and not (game.is_symmetric if game else np.array_equal(tables[0], tables[1].T)):
         raise InputError("one population needs a symmetric game. Leave out --one-population.")
     values = flow.values(settings, _SIMULATION_ONLY)
     if clash := {symbol.name for symbol in symbols_in(tables.flat)} & {"s", *(values.keys() - settings.keys())}:
         raise InputError(f"the name {min(clash)} is taken by a parameter or by the polynomial. Rename that payoff.")
-    system = System(tables, flow, [values] * (1 if result.one_population else len(tables)))
-    if game and not result.solution:
-        result = replace(result, solution=solve_within(game, watch.share(1 / 3)))
-    yield from analyse(result, system, watch, quick=quick)
+    everyone = [values] * (1 if result.one_population else len(game.players if game else tables))
+    if game is None:
+        yield from analyse(result, System(tables, flow, everyone), watch, quick=quick)
+        return
+    form = FORMS[game.form]
+    system = form.system(game, flow, everyone)
+    result = replace(result, solution=result.solution or solve_within(game, watch.share(1 / 3)))
+    yield from form.stages(result, system, watch, quick=quick)

@@ -16,19 +16,20 @@ from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import decimal_text, exact_at
 from nashcheck.core.results import Result
 from nashcheck.core.watch import Progress, Watch
-from nashcheck.games.loading import GameLike, load_matrix_game
-from nashcheck.games.normal_form import Game
+from nashcheck.games.base import AnyGame
+from nashcheck.games.loading import GameLike, load
+from nashcheck.learners.action_values import evaluator_of
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.flow import Flow
 from nashcheck.learners.interface import Options
 from nashcheck.verify.convergence.plan import Plan
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.stability.flow_analysis import with_region
-from nashcheck.verify.stability.flows import Population
+from nashcheck.verify.stability.flows import Population, UndecidedError
 from nashcheck.verify.stability.local import RestPoint, supports_of
 from nashcheck.verify.stability.rest_points import rest_kind
 from nashcheck.verify.stability.result import Stability, last_stage
-from nashcheck.verify.stability.system import Strategies, System
+from nashcheck.verify.stability.system import LocalSystem, Strategies
 from nashcheck.verify.studies.running import Bench, Verification
 from nashcheck.verify.studies.stability import ANALYSIS_BUDGET, flow_stages
 
@@ -43,7 +44,7 @@ _GRID_SIDE = 52  # For up to two parameters. More share as many points as two ha
 class Tuning(Result):
     """`parameters` are proved to make `point` stable, and ready for `settings`; they are None if none were found."""
 
-    game: Game
+    game: AnyGame
     learner: str
     settings: Mapping[str, object]
     one_population: bool
@@ -82,7 +83,7 @@ def tune(
     Parameters
     ----------
     game
-        A matrix game, its name or its path.
+        A game, its name or its path. A stochastic game must be small enough for `stability`.
     learner
         Any rule that `stability` takes. Its parameters are searched over positive values.
     settings
@@ -104,10 +105,11 @@ def tune(
     >>> tune("matching-pennies", "heavy-anchor", settings={"alpha": 1}).point.verdict
     'stable'
     """
-    game = load_matrix_game(game, "tune", one_population=one_population)
+    game = load(game, one_population=one_population)
     found, given = find_learner(learner), dict(settings or {})
-    flow, scale = found.flow, Fraction(10) ** round(math.log10(max(game.ranges) / 2))
-    fixed = _held(flow, game.shape[0], scale) | given if flow and flow.choice.smooth else None
+    evaluator = evaluator_of(game)
+    flow, scale = found.flow, Fraction(10) ** round(math.log10(max(evaluator.ranges(game)) / 2))
+    fixed = _held(flow, max(game.layout.sizes), scale) | given if flow and flow.choice.smooth else None
     if flow is None or fixed is None or not (free := [name for name in flow.unset if name not in fixed]):
         raise InputError(f"{found.name} has no parameter of a flow left to tune. Try heavy-anchor, or leave one unset.")
 
@@ -123,7 +125,7 @@ def tune(
     sizes = [(Fraction(1), scale) if units is None else (scale if name in units else Fraction(1),) for name in free]
     probe = analysed({name: size[-1] for name, size in zip(free, sizes, strict=True)}, None)
     target, solution = probe.points[0], probe.solution
-    if not isinstance(target.profile, tuple) or probe.system is None:
+    if target.profile is None or probe.system is None:
         return outcome(f"Nothing could be tuned: {target.reason}.", probe)
     symbols = {name: sympy.Symbol(name, positive=True) for name in free}
     general = probe.system.with_values(flow.values(fixed | symbols, list(fixed)))
@@ -131,7 +133,10 @@ def tune(
         return outcome(
             f"The rest points move with {' and '.join(flow.own_names)}, and the first is not an equilibrium.", probe
         )
-    abscissa = _abscissa(general, free, general.strategies(target.profile))
+    try:
+        abscissa = _abscissa(general, free, general.strategies(target.profile))
+    except UndecidedError as error:
+        return outcome(f"Nothing could be tuned: {error}.", probe)
     logs = _minimised(abscissa, [(math.log(min(size)) - 12, math.log(max(size)) + 5) for size in sizes])
     for digits in (3, 4, 6, 9) if abscissa(logs) < 0 else ():
         values = {name: decimal_text(Fraction(math.exp(log)), digits) for name, log in zip(free, logs, strict=True)}
@@ -141,14 +146,15 @@ def tune(
         point = next((point for point in proof.points if point.profile == target.profile), None)
         if point and (update := point.update):
             chosen = {name: decimal_text(exact_at(name, v), 12) for name, v in fixed.items() if name != "step"} | values
-            usual = _USUAL_STEP * (1 if flow.choice.tempered else 1 / float(scale))
+            usual = float(evaluator.softmax_step) if flow.choice.tempered else _USUAL_STEP / float(scale)
             if units is None:
                 usual = float(found.prepare(game, Options(chosen, None, one_population)).schedule.scale)
             step = float(f"{min(usual, (update.largest_step or math.inf) / 10):.1g}")
             chosen["step"] = str(fixed.get("step", step))
             step = float(exact_at("step", fixed["step"])) if update.reads_step else step
-            steps = round(min(max(10**5, 40 * update.steps_per_digit(step)), _LONGEST_CONFIRMATION), -3)
-            plan = Plan.of(found.prepare(game, Options(chosen, None, one_population)), int(steps))
+            experiment = found.prepare(game, Options(chosen, None, one_population))
+            longest = min(_LONGEST_CONFIRMATION, 3 * experiment.default_steps[-1])
+            plan = Plan.of(experiment, int(round(min(max(10**5, 40 * update.steps_per_digit(step)), longest), -3)))
             runs = Bench(game, progress, solution).observe(plan)
             reason = f"The spectral abscissa is {point.abscissa:.4g}, and the point is proved stable."
             reason = f"{reason} {proof.warning}".strip()
@@ -160,7 +166,9 @@ def tune(
                 tuned=tuple(free),
             )
     whole = (
-        analysed(symbols, solution, _REFUTATION_BUDGET) if sum(game.shape) <= _MOST_ACTIONS and target.is_nash else None
+        analysed(symbols, solution, _REFUTATION_BUDGET)
+        if sum(game.layout.sizes) <= _MOST_ACTIONS and target.is_nash
+        else None
     )
     if whole is not None and (whole.points[0].profile, whole.points[0].verdict) == (target.profile, "unstable"):
         return outcome("No parameters work: the most mixed equilibrium is proved unstable for all of them.", whole)
@@ -180,7 +188,7 @@ def _held(flow: Flow, count: int, scale: Fraction) -> dict[str, object]:
     return held | ({"step": _USUAL_STEP} if "step" in flow.unset else {})
 
 
-def _abscissa(system: System, free: Sequence[str], strategies: Strategies) -> Callable[[Floats], float]:
+def _abscissa(system: LocalSystem, free: Sequence[str], strategies: Strategies) -> Callable[[Floats], float]:
     """The spectral abscissa at a rest point, by the logarithms of the free parameters."""
     linear = system.linearise(strategies, supports_of(strategies))
     matrix = sympy.diag(sympy.Matrix(linear.matrix), *linear.other_rates)
