@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nashcheck.core.arrays import Floats, Indices
-from nashcheck.core.compiled import compiled, inlined
+from nashcheck.core.compiled import compiled, inlined, nested
 from nashcheck.learners.primitives import span
 
 # States that hold play for longer than this many steps count as closed under average reward, and otherwise play ends
@@ -87,7 +87,7 @@ def _onward(chain: Chain, s: int, v: Floats) -> float:
     return total
 
 
-@compiled
+@nested
 def _factor(chain: Chain, factors: Factors) -> int:
     """Returns the number of anchors, or -1 if there is no room."""
     bounds, columns, entries, pivots, exits, times = factors
@@ -121,7 +121,7 @@ def _factor(chain: Chain, factors: Factors) -> int:
     return anchors
 
 
-@compiled
+@nested
 def _substitute(factors: Factors, v: Floats) -> None:
     """Turns rewards into their sums until play ends, or stops at an anchor and gets that one's reward."""
     bounds, columns, entries = factors.bounds, factors.columns, factors.entries
@@ -137,7 +137,7 @@ def _substitute(factors: Factors, v: Floats) -> None:
         v[s] = total / factors.pivots[s]
 
 
-@compiled
+@nested
 def _average(chain: Chain, factors: Factors, anchors: int, k: int) -> None:
     """With R the reward and T the time until an anchor, a gain is R over T for a round trip, and v = R - g T.
 
@@ -166,7 +166,7 @@ def _average(chain: Chain, factors: Factors, anchors: int, k: int) -> None:
             g[s] += gain[s]
 
 
-@inlined
+@nested
 def _sweep(chain: Chain, v: Floats) -> None:
     """Gauss and Seidel's, without rewards. Under average reward the last entry of v is taken for the gain too."""
     gain = v[len(v) - 1] * chain.averages
@@ -174,7 +174,7 @@ def _sweep(chain: Chain, v: Floats) -> None:
         v[s] = _onward(chain, s, v) - gain
 
 
-@compiled
+@nested
 def _change(chain: Chain, v: Floats, out: Floats) -> None:
     """What a sweep takes off v."""
     for s in span(0, len(v)):
@@ -184,7 +184,7 @@ def _change(chain: Chain, v: Floats, out: Floats) -> None:
         out[s] = v[s] - out[s]
 
 
-@inlined
+@nested
 def _dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for s in span(0, len(a)):
@@ -192,7 +192,7 @@ def _dot(a: Floats, b: Floats) -> float:
     return total
 
 
-@inlined
+@nested
 def _largest(v: Floats) -> float:
     top = 0.0
     for s in span(0, len(v)):
@@ -200,7 +200,7 @@ def _largest(v: Floats) -> float:
     return top
 
 
-@compiled
+@nested
 def _correction(chain: Chain, goal: float, rounds: int) -> int:
     """Van der Vorst's BiCGSTAB, for the d in `scratch[1]` whose `_change` is `scratch[0]`. Returns the rounds left."""
     rest, d, shadow, p = chain.scratch[0], chain.scratch[1], chain.scratch[2], chain.scratch[3]
@@ -235,7 +235,7 @@ def _correction(chain: Chain, goal: float, rounds: int) -> int:
     return rounds
 
 
-@compiled
+@nested
 def _iterate(chain: Chain, k: int) -> bool:
     """Corrects the last values until their residual is rounding, and returns whether it got there."""
     r, v, residual, swept = chain.rewards[k], chain.values[k], chain.scratch[6], chain.scratch[0]

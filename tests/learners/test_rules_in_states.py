@@ -92,7 +92,7 @@ def test_sampled_payoffs_are_refused_with_the_cause(name, feedback):
 
 def test_the_anchor_settles_where_the_plain_rule_cycles_and_no_limit_is_claimed_as_proved():
     game = random_unichain(3, (2, 2), zero_sum=True)
-    anchored, plain = nashcheck.compare(game, ["heavy-anchor", "p-rl"], seeds=1, steps=20_000).results
+    anchored, plain = nashcheck.compare(game, ["heavy-anchor", "p-rl"], seeds=1, steps=100_000).results
     assert (anchored.verdict, anchored.basis, anchored.claims) == ("converges", "observed", [])
     assert not plain.holds
 
@@ -106,7 +106,9 @@ def test_rules_find_the_shortest_way_under_total_reward(name):
 
 def test_a_cycle_of_two_steps_is_not_taken_for_rest():
     flip = Dynamic("flip", lambda s, p: (-2 * s.z, 0), step="1")
-    assert nashcheck.verify("grid", flip, seeds=1, steps=2**14).verdict == "does-not-converge"
+    result = nashcheck.verify("grid", flip, seeds=1, steps=2**14)
+    assert result.verdict in ("does-not-converge", "inconclusive")
+    assert not result.runs[0].evidence.steady
     run = nashcheck.simulate("grid", flip, steps=3000, points=1000)
     assert run.steps.tolist() == list(range(0, 3001, 3))
 

@@ -294,6 +294,12 @@ def narrowed(system: LocalSystem, balls: Strategies, supports: Supports) -> Stra
     return strategies(y)
 
 
+def _ball_verdict(face: arb_poly, rates: Sequence[arb]) -> Verdict:
+    """Roots that are known already stay out of Routh's table, which loses digits with every row."""
+    verdicts = {ball_verdict(factor) for factor in (face, *(arb_poly([-rate, 1]) for rate in rates))}
+    return "unstable" if "unstable" in verdicts else "undecided" if "undecided" in verdicts else "stable"
+
+
 def ball_point(system: LocalSystem, point: RestPoint, balls: Strategies, supports: Supports) -> RestPoint:
     """Decides a rest point that is known to lie within the balls."""
     _require_kept_faces(system, supports)
@@ -302,8 +308,9 @@ def ball_point(system: LocalSystem, point: RestPoint, balls: Strategies, support
         raise UndecidedError("the flow may have no Jacobian here")
     face = arb_mat(linear.matrix.tolist()).charpoly() if len(linear.matrix) else arb_poly([1])
     whole = math.prod((arb_poly([-rate, 1]) for rate in linear.other_rates), start=face)
-    verdict, invasions = ball_verdict(whole), tuple(map(float, linear.invasion_rates))
-    backward = ball_verdict(whole(arb_poly([0, -1])) * (-1) ** whole.degree()) if verdict == "unstable" else ""
+    verdict, invasions = _ball_verdict(face, linear.other_rates), tuple(map(float, linear.invasion_rates))
+    mirrored = face(arb_poly([0, -1])) * (-1) ** face.degree(), [-rate for rate in linear.other_rates]
+    backward = _ball_verdict(*mirrored) if verdict == "unstable" else ""
     within = tuple(map(complex, np.linalg.eigvals(linear.matrix.astype(float))))
     polynomial = sum(sympy.Float(float(c), 12) * S**i for i, c in enumerate(whole.coeffs()[:-1]) if c > 0 or c < 0)
     return replace(

@@ -39,6 +39,12 @@ def compiled(function: F, signature: Any = None) -> F:
     )
 
 
+def nested(function: F) -> F:
+    """For large helpers that only compiled code calls, and caches. Without entries for Python they compile sooner."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(F, numba.njit(error_model="numpy", **options)(function))
+
+
 def inlined(function: F) -> F:
     """For small helpers of compiled functions. `py_func` is the plain version."""
     return cast(F, numba.njit(inline="always", error_model="numpy")(function))

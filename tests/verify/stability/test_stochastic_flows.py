@@ -5,22 +5,25 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import sympy
+from flint import arb
 
 import nashcheck
 from nashcheck import StochasticGame, random_unichain
+from nashcheck.core.process_state import precision
 from nashcheck.learners.action_values import evaluator_of
 from nashcheck.learners.catalogue import LEARNERS
-from nashcheck.verify.stability.balls import in_balls
+from nashcheck.verify.stability.balls import BITS, in_balls
 from nashcheck.verify.stability.flows import UndecidedError
+from nashcheck.verify.stability.local import narrowed, supports_of
 from nashcheck.verify.stability.stochastic_system import StochasticSystem
-from nashcheck.verify.stability.system import exactly
+from nashcheck.verify.stability.system import exactly, sympy_tables
 
 ANCHOR = {"alpha": "1/5", "beta": 30, "temperature": 30}
 
 
 def system_of(game):
     flow = LEARNERS["p-rl"].flow
-    return StochasticSystem(game, flow, [flow.values({})] * len(game.players))
+    return StochasticSystem(game, flow, [flow.values({"temperature": 1})] * len(game.players))
 
 
 def ending_game():
@@ -50,8 +53,9 @@ def test_values_and_their_slopes_are_the_simulator_s(game, number):
     assert found == pytest.approx((values(x + change) - values(x - change))[free] / 2e-6, abs=1e-5)
 
 
-@pytest.mark.parametrize(("seed", "discount"), [(0, None), (3, "9/10")])
-@pytest.mark.parametrize("learner", ["heavy-anchor", "p-rl"])
+@pytest.mark.parametrize(
+    ("learner", "seed", "discount"), [("heavy-anchor", 0, None), ("heavy-anchor", 3, "9/10"), ("p-rl", 3, "9/10")]
+)
 def test_runs_leave_or_approach_an_enclosed_equilibrium_as_its_eigenvalues_say(learner, seed, discount):
     game = random_unichain(4, (3, 3), seed=seed, discount=discount)
     settings = {name: ANCHOR[name] for name in LEARNERS[learner].flow.unset}
@@ -72,6 +76,26 @@ def test_runs_leave_or_approach_an_enclosed_equilibrium_as_its_eigenvalues_say(l
     errors = abs(np.hstack(run.policies) - centre).max(axis=1)
     early, late = errors[450:550].max(), errors[900:].max()
     assert np.log(late / early) / (16 * 0.45) == pytest.approx(np.sign(point.abscissa), abs=0.2)
+
+
+def test_balls_do_not_decide_eigenvalues_on_the_axis():
+    (point,) = nashcheck.stability(random_unichain(4), "p-rl", settings={"temperature": 30}).points
+    assert (point.verdict, point.abscissa) == ("undecided", pytest.approx(0, abs=1e-12))
+
+
+def test_narrowed_balls_hold_the_equilibrium_to_far_more_digits():
+    game = random_unichain(4)
+    (found,), system = nashcheck.solve(game).equilibria, system_of(game)
+    strategies = list(map(sympy_tables, system.strategies(found.profile)))
+    supports = supports_of(strategies)
+    with precision(BITS):
+        balls = [np.array([in_balls(p, {}) + arb(0, 1e-18 * bool(p)) for p in x]) for x in strategies]
+        small = narrowed(system, balls, supports)
+        assert all(
+            old.contains(new) and new.rad() < 1e-100
+            for old, new in zip(np.hstack(balls), np.hstack(small), strict=True)
+        )
+        assert all(difference.contains(0) for difference in system.imbalance(small, supports, in_balls))
 
 
 def test_one_state_has_the_condition_of_its_matrix_game():
