@@ -53,7 +53,7 @@ class ActionValues(ABC, Generic[G]):
 
     @staticmethod
     @abstractmethod
-    def fill(workspace: Workspace, x: Floats, u: Floats) -> bool:
+    def fill(workspace: Workspace, x: Floats, u: Floats, /) -> bool:
         """Writes the values at the profile x into u, and returns whether it could."""
 
     def __call__(self, profile: Floats, workspace: Workspace = None) -> Floats:

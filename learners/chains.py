@@ -99,7 +99,7 @@ def _factor(chain: Chain, factors: Factors) -> int:
         first, ends, time = s, chain.exits[s], 1.0
         for i in span(chain.starts[s], chain.starts[s + 1]):
             row[chain.columns[i]] = chain.chances[i]
-            first = min(first, np.int64(chain.columns[i]))
+            first = min(first, int(np.int64(chain.columns[i])))
         for j in span(first, s):
             if row[j]:
                 visits, row[j] = row[j] / pivots[j], 0.0

@@ -65,25 +65,26 @@ def advance(
     of an `ActionValues`, or else from `samples` and `draws`. `policies` gets a column after each of the steps `kept`,
     which end with the last.
     """
-    z, x, u, means, column = state[Z], state[X], state[U], state[MEAN], 0
+    z, x, u, means, temperatures = state[Z], state[X], state[U], state[MEAN], state[TEMPERATURE]
+    lows, highs, column = starts[:-1], starts[1:], np.uint64(0)
     for step in range(len(sizes)):
         if samples is not None:
             fill_samples(samples, draws[step], x, u, state[WEIGHT], means, state[KNOWN])
         if workspace is not None:
             if not fill_values(workspace, x, u):
                 return -1
-            for point in range(len(starts) - 1):
+            for point in span(0, len(lows)):
                 mean = 0.0
-                for i in span(starts[point], starts[point + 1]):
+                for i in span(lows[point], highs[point]):
                     mean += u[i] * x[i]
-                for i in span(starts[point], starts[point + 1]):
+                for i in span(lows[point], highs[point]):
                     means[i] = mean
         if not math.isfinite(update(_address(state), len(z), sizes[step])):
             return step
-        for point in range(len(starts) - 1):
-            _choose(choice, z, state[TEMPERATURE, starts[point]], x, starts[point], starts[point + 1])
+        for point in span(0, len(lows)):
+            _choose(choice, z, temperatures[np.uint64(lows[point])], x, lows[point], highs[point])
         if step == kept[column]:
             for i in span(0, len(x)):
                 policies[i, column] = x[i]
-            column += 1
+            column += np.uint64(1)
     return len(sizes)

@@ -63,7 +63,7 @@ def flat_table(table: Exact, k: int, unit: Fraction) -> Floats:
 
 def slot_bounds(game: Game, populations: int) -> tuple[Indices, Indices]:
     highs = np.resize(np.cumsum(game.shape[:populations]), len(game.players))
-    return highs - game.shape, highs
+    return np.asarray(highs - game.shape, dtype=np.int64), highs
 
 
 class MatrixValues(ActionValues[Game]):

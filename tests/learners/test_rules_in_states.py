@@ -91,7 +91,7 @@ def test_sampled_payoffs_are_refused_with_the_cause(name, feedback):
 
 
 def test_the_anchor_settles_where_the_plain_rule_cycles_and_no_limit_is_claimed_as_proved():
-    game = random_unichain(3, (2, 2), zero_sum=True)
+    game = EPISODES.parent / "stochastic" / "zero-sum-ten.json"
     anchored, plain = nashcheck.compare(game, ["heavy-anchor", "p-rl"], seeds=1, steps=100_000).results
     assert (anchored.verdict, anchored.basis, anchored.claims) == ("converges", "observed", [])
     assert not plain.holds

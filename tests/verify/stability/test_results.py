@@ -6,7 +6,7 @@ import sympy
 
 import nashcheck
 from nashcheck.verify.stability import flow_analysis
-from nashcheck.verify.stability.system import System
+from nashcheck.verify.stability.system import LocalSystem
 from nashcheck.verify.studies import stability as study
 
 
@@ -37,7 +37,7 @@ def test_results_are_frozen_and_say_why(make, holds, words):
 def test_a_result_holds_what_its_report_shows(monkeypatch):
     result = nashcheck.stability("shapley", "q-learning", settings={"temperature": 1, "step": "1/n"})
     assert (str(result.region), result.step_conditions.holds) == ("temperature > 1/6", True)
-    monkeypatch.delattr(System, "linearise")
+    monkeypatch.delattr(LocalSystem, "linearise")
     monkeypatch.delattr(sympy, "limit")
     # Without the game there are no orbits to draw, which keeps this quick.
     page = nashcheck.to_html(replace(result, game=None))
