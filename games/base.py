@@ -1,6 +1,7 @@
 """What every form of game offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from fractions import Fraction
 from typing import ClassVar, Generic, Self, TypeAlias, TypeVar, cast
 
@@ -42,6 +43,15 @@ class Model(Displayable, ABC, Generic[P_co]):
     def is_symmetric(self) -> bool:
         """Whether one population can play it."""
         return False
+
+    def choices(self) -> dict[str, Hashable]:
+        """The places where a choice matters, each with what a user's function of the state is given for it."""
+        places = self.layout.places.items()
+        return {place: place for place, points in places if any(len(point.actions) > 1 for point in points)}
+
+    def without_horizon(self) -> "tuple[AnyGame, list[int]] | None":
+        """Under a horizon: the game without it, and its slot for each slot here, or -1 for a probability of 1."""
+        return None
 
     def uniform(self) -> P_co:
         return cast(P_co, self.layout.nest([(Fraction(1, size),) * size for size in self.layout.sizes]))

@@ -248,6 +248,17 @@ class StochasticGame(Model[Policy]):
         points = (DecisionPoint(k, own, state.name) for state in self.states for k, own in enumerate(state.actions))
         return Layout(tuple(points))
 
+    def choices(self) -> dict[str, Hashable]:
+        live = (s for s, state in enumerate(self.states) if len(state.outcomes) > 1 and s not in self.terminals)
+        return {self.states[s].name: self.keys[s] if self.keys else self.states[s].name for s in live}
+
+    def without_horizon(self) -> "tuple[StochasticGame, list[int]] | None":
+        if self.timeless is None:
+            return None
+        (game, origins), count = self.timeless, len(self.players)
+        starts = game.layout.starts[::count]
+        return game, [slot for s in origins for slot in range(starts[s], starts[s + 1])] + [-1] * count
+
     def mirrored(self) -> Self:
         states = (State(s.name, tuple(own[::-1] for own in s.actions), s.outcomes[::-1]) for s in self.states)
         return replace(self, states=tuple(states))

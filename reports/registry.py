@@ -22,6 +22,7 @@ _VIEWS = {
     "Catalogue": "catalogue",
     "Solution": "solution",
     "Check": "check",
+    "Exploitability": "exploitability",
     "Recheck": "recheck",
     "Verification": "verification",
     "Result": "plain",

@@ -16,6 +16,7 @@ QUICK = {"steps": 2000, "seeds": 2}
 RESULTS = {
     "solve": lambda: nc.solve("grid"),
     "check": lambda: nc.check("grid", nc.load("grid").uniform()),
+    "exploitability": lambda: nc.exploitability("grid", ["uniform"] * 2),
     "verify": lambda: nc.verify("shapley", "q-learning", **QUICK),
     "verify in states": lambda: nc.verify("grid", "nash-r", **QUICK),
     "compare": lambda: nc.compare("rps", ["p-rl", "heavy-anchor"], **QUICK),

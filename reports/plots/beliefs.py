@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 
 from nashcheck.games.stochastic import StochasticGame
-from nashcheck.reports.plots.canvas import BLUE, INK, ORANGE, figure, label
-from nashcheck.reports.plots.nash_conv import band, ceiling
+from nashcheck.reports.plots.canvas import BLUE, INK, ORANGE, ceiling, figure, label
+from nashcheck.reports.plots.nash_conv import band
 from nashcheck.verify.convergence.runs import Curves
 from nashcheck.verify.solvers.solution import Solution
 

@@ -3,12 +3,14 @@
 import io
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 
+from nashcheck.core.arrays import Floats
 from nashcheck.core.process_state import ignoring_warnings
 
 BLUE, ORANGE, GREEN, PURPLE, GREY, INK = "#1f6cb0", "#d95f02", "#1b9e77", "#7b4fa3", "#8a94a3", "#1c2430"
@@ -64,3 +66,8 @@ def _element(canvas: Figure, **options: Any) -> str:
     canvas.savefig(buffer, format="svg", metadata=_NO_METADATA, **options)
     svg = buffer.getvalue()
     return svg[svg.index("<svg") :]
+
+
+def ceiling(curves: Iterable[Floats]) -> float:
+    """Where infinity is drawn: well above all else."""
+    return 10 * float(max(abs(curve).max(where=np.isfinite(curve), initial=0) for curve in curves) or 1)

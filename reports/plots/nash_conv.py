@@ -1,6 +1,6 @@
 """NashConv against time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
@@ -8,15 +8,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from nashcheck.core.arrays import Floats, Indices
-from nashcheck.reports.plots.canvas import BLUE, COLOURS, GREEN, GREY, ORANGE, figure, label
+from nashcheck.reports.plots.canvas import BLUE, COLOURS, GREEN, GREY, ORANGE, ceiling, figure, label
 from nashcheck.verify.backends.meter import GAPS
 from nashcheck.verify.convergence.verdicts import GAP_NAMES
 from nashcheck.verify.studies.running import Verification
-
-
-def ceiling(curves: Iterable[Floats]) -> float:
-    """Where infinity is drawn: well above all else."""
-    return 10 * float(max(abs(curve).max(where=np.isfinite(curve), initial=0) for curve in curves) or 1)
 
 
 def band(

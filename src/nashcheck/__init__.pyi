@@ -67,6 +67,8 @@ from .verify.studies.audits import Paper as Paper
 from .verify.studies.audits import Rows as Rows
 from .verify.studies.audits import Scope as Scope
 from .verify.studies.checking import check as check
+from .verify.studies.exploitability import Exploitability as Exploitability
+from .verify.studies.exploitability import exploitability as exploitability
 from .verify.studies.listing import Catalogue as Catalogue
 from .verify.studies.listing import list as list
 from .verify.studies.properties.checks import LearnerCheckError as LearnerCheckError

@@ -57,7 +57,7 @@ class RoomsBackend(Backend):
             payoffs = tuple(2 * payoff for payoff in found.payoffs)
             findings.equilibria[index] = replace(found, profile=dict.fromkeys(ROOMS, found.profile), payoffs=payoffs)
 
-    def check(self, profile):
+    def check(self, profile, progress=None):
         left, right = (nashcheck.check(self.game.stage, profile[room]) for room in ROOMS)
         payoffs, gaps = (tuple(np.add(getattr(left, name), getattr(right, name))) for name in ("payoffs", "gaps"))
         return Check(self.game, self.game.profile(profile), payoffs, gaps, gaps, left.deviations)

@@ -2,17 +2,19 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.watch import BudgetSpentError, Progress, TimeUpError, Watch
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.json_text import dump_json
 from nashcheck.verify.backends.check import Check
-from nashcheck.verify.backends.meter import Meter
+from nashcheck.verify.backends.meter import Enclosure, Meter
 from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.solvers.solution import Findings, Solution, Stop
 
@@ -41,13 +43,21 @@ class Backend(ABC, Generic[G]):
         """Gives certified equilibria to `Findings.keep`, and may be cut short at any point."""
 
     @abstractmethod
-    def check(self, profile: object) -> Check:
+    def check(self, profile: object, progress: Progress | None = None) -> Check:
         """Exact payoffs, gaps and best responses at a profile that `game.profile` accepts."""
 
     @cached_property
     @abstractmethod
     def meter(self) -> Meter:
         """Action values and gaps in floats."""
+
+    def enclosures(self, policies: Floats) -> Iterator[Enclosure]:
+        """Bounds on the gaps of the flat profiles in these columns, a batch at a time. `check` fills in for any NaN.
+
+        They hold for every profile that rounds to the column, even if a division by its sum came in between.
+        """
+        unknown = np.full((2, len(self.game.players), policies.shape[1]), np.nan)
+        yield Enclosure(unknown, unknown, 0)
 
     def arranged(self, solution: Solution) -> Solution:
         """The solution in its order of display, with whatever more the form knows of it, such as its components."""

@@ -1,13 +1,13 @@
 """What `check` returns."""
 
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from operator import mul
 from typing import NamedTuple
 
-from nashcheck.core.numbers import Extended
+from nashcheck.core.numbers import Extended, nearest_float
 from nashcheck.core.results import Result
 from nashcheck.core.words import number
 from nashcheck.games.base import AnyGame
@@ -34,7 +34,13 @@ def temptations(layout: Layout, strategies: Numbers, action_values: Numbers) -> 
         Temptation(point, point.actions[values.index(max(values))], max(values) - sum(map(mul, strategy, values)))
         for point, strategy, values in zip(layout.points, strategies, action_values, strict=True)
     )
-    return tuple(sorted((each for each in found if each.gain > 0), key=lambda each: -each.gain))
+    return ranked(found)
+
+
+def ranked(found: Iterable[Temptation]) -> tuple[Temptation, ...]:
+    """Those that pay, the most profitable first. Floats decide where they can, as long fractions compare slowly."""
+    paying = (each for each in found if each.gain > 0)
+    return tuple(sorted(paying, key=lambda each: (nearest_float(each.gain), each.gain), reverse=True))
 
 
 def endless_first(found: Sequence[Temptation], endless: Container[DecisionPoint]) -> tuple[Temptation, ...]:

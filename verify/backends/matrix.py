@@ -1,6 +1,7 @@
 """The back end of games in normal form."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,8 +12,9 @@ from nashcheck.core.watch import Progress, Watch
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.backends.backend import Backend
 from nashcheck.verify.backends.check import Check
-from nashcheck.verify.backends.meter import Meter, in_floats, stakes
+from nashcheck.verify.backends.meter import Enclosure, Meter, in_floats, stakes, typical_size
 from nashcheck.verify.certificates.equilibrium import standings_in
+from nashcheck.verify.certificates.float_bound import EPSILON, UNDERFLOW, policy_roundings
 from nashcheck.verify.solvers.solution import Findings, Solution
 from nashcheck.verify.solvers.two_players import search as two_players
 from nashcheck.verify.solvers.two_players.components import connected_components
@@ -20,6 +22,7 @@ from nashcheck.verify.solvers.two_players.components import connected_components
 # Past these sizes a list of all equilibria takes more work than a survey has, so it asks for one.
 _MOST_SURVEYED_ACTIONS = 16
 _MOST_SURVEYED_UNKNOWNS = 6
+_BATCH_NUMBERS = 2**20
 
 
 class MatrixBackend(Backend[Game]):
@@ -51,11 +54,25 @@ class MatrixBackend(Backend[Game]):
             too_large = len(shape) > 2 and sum(shape) - len(shape) > _MOST_SURVEYED_UNKNOWNS
         return self.solve_within(Watch(progress=progress, budget=self.survey_budget), one=too_large)
 
-    def check(self, profile: object) -> Check:
+    def check(self, profile: object, progress: Progress | None = None) -> Check:
         game, exact = self.game, self.game.profile(profile)
         payoffs, gaps, best = zip(*standings_in(game, exact), strict=True)
         deviations = tuple(names[a] for names, a in zip(game.actions, best, strict=True))
         return Check(game, exact, payoffs, gaps, start_gaps=gaps, deviations=deviations)
+
+    def enclosures(self, policies: Floats) -> Iterator[Enclosure]:
+        """A gap is a sum of products, whose rounding is bounded as in `certificates.float_bound`."""
+        if not all(1e-200 < size < 1e200 for size in self.game.ranges):
+            yield from super().enclosures(policies)
+            return
+        meter, shape = self.meter, self.game.shape
+        scale, batch = sum(map(typical_size, meter.tables)), max(1, _BATCH_NUMBERS // math.prod(shape))
+        share = 2 * EPSILON * (math.prod(shape) + policy_roundings(shape, len(shape)) + 8)
+        for first in range(0, policies.shape[1], batch):
+            part = policies[:, first : first + batch]
+            gaps = meter.gaps(part)
+            errors = share * meter.sizes(part) + UNDERFLOW * np.array([[1 + abs(own).max()] for own in meter.tables])
+            yield Enclosure(np.array([gaps - errors] * 2), np.array([gaps + errors] * 2), scale)
 
     @cached_property
     def meter(self) -> "MatrixMeter":
@@ -85,8 +102,16 @@ class MatrixMeter(Meter):
             self.tables.append(to_floats(table - np.take_along_axis(table, median, axis=k)))
         self.rows = [np.moveaxis(table, k, 0).reshape(game.shape[k], -1) for k, table in enumerate(self.tables)]
 
+    def _against(self, strategies: list[Floats], k: int) -> Floats:
+        return joint_chances(strategies[:k] + strategies[k + 1 :] or [np.ones((1, strategies[k].shape[1]))])
+
+    def sizes(self, policies: Floats) -> Floats:
+        """For each player, the largest sum of the sizes of the terms in an action's value."""
+        strategies = self.layout.split(policies)
+        return np.array([(abs(own) @ self._against(strategies, k)).max(axis=0) for k, own in enumerate(self.rows)])
+
     def _values(self, strategies: list[Floats], k: int) -> Floats:
-        joint = joint_chances(strategies[:k] + strategies[k + 1 :] or [np.ones((1, strategies[k].shape[1]))])
+        joint = self._against(strategies, k)
         # einsum, unlike a BLAS product, starts no threads of its own.
         return np.einsum("ij,jt->it", self.rows[k], joint) if self.rows[k].size < 400 else self.rows[k] @ joint
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -28,6 +28,22 @@ class Beliefs:
     td_error: Floats
     believed: Floats
     payoffs: Floats
+
+
+class Enclosure(NamedTuple):
+    """Proved bounds on gaps, by kind of gap as in `GAPS`, player and profile. They are NaN where nothing is proved.
+
+    `scale` is the size of the usual payoffs, against which a bound is tight or loose.
+    """
+
+    low: Floats
+    high: Floats
+    scale: float
+
+
+def typical_size(payoffs: Floats) -> float:
+    """That of the smaller ones, so that penalties do not set it. It is 1 if all are 0."""
+    return float(np.quantile(abs(payoffs[payoffs != 0]), 0.1, method="lower")) if payoffs.any() else 1.0
 
 
 class Meter(ABC):

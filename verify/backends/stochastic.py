@@ -1,6 +1,6 @@
 """The back end of stochastic games."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -14,13 +14,17 @@ from nashcheck.games.loading import chain_structure
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.unichain import ChainStructure
 from nashcheck.verify.backends.backend import Backend, Standing
-from nashcheck.verify.backends.check import Check, temptations
+from nashcheck.verify.backends.check import Check, Temptation, endless_first, ranked
+from nashcheck.verify.backends.meter import Enclosure
+from nashcheck.verify.backends.stochastic_gaps import GapSearch
 from nashcheck.verify.backends.stochastic_meter import StochasticMeter
-from nashcheck.verify.certificates.decision_process import best_response
+from nashcheck.verify.certificates.decision_process import best_responses
 from nashcheck.verify.solvers.solution import Findings, Solution
 
 # As a share of the payoff ranges, a gap this small is the meter's rounding.
 _ROUNDING = 1e-14
+# Up to this many states, exact policy iteration is quicker than setting up floats.
+_FEW_STATES = 20
 
 
 class StochasticBackend(Backend[StochasticGame]):
@@ -50,22 +54,40 @@ class StochasticBackend(Backend[StochasticGame]):
             reason = str(refusal)
             return Solution(self.game, notes=(reason[0].upper() + reason[1:],))
 
-    def check(self, profile: object) -> Check:
-        game, policy = self.game, self.game.profile(profile)
-        responses = [best_response(game, policy, k) for k in range(len(game.players))]
-        values = [response.action_values[s] for s in range(len(game.states)) for response in responses]
+    def check(self, profile: object, progress: Progress | None = None) -> Check:
+        game, policy, watch = self.game, self.game.profile(profile), Watch(progress=progress)
+
+        def guesses() -> list[list[int]] | None:
+            return self._search.responses(game.layout.flat(policy)) if len(game.states) > _FEW_STATES else None
+
+        responses = best_responses(game, policy, range(len(game.players)), guesses, watch)
+        gaps, start_gaps, payoffs = zip(*(response.figures() for response in responses), strict=True)
+        found, endless = list[Temptation](), set()
+        watch.status = lambda: "where a deviation pays"
+        regrets = [each.regrets([row[k] for row in policy.values()], watch) for k, each in enumerate(responses)]
+        for s, points in enumerate(game.layout.places.values()):
+            for point, response, own in zip(points, responses, regrets, strict=True):
+                found.append(Temptation(point, point.actions[own[s][0]], own[s][1]))
+                endless.update([point] * response.is_endless(s))
         return Check(
             game,
             policy,
-            payoffs=tuple(game.from_start(response.payoffs) for response in responses),
-            gaps=tuple(max(response.gaps) for response in responses),
-            start_gaps=tuple(game.from_start(response.gaps) for response in responses),
+            payoffs=payoffs,
+            gaps=gaps,
+            start_gaps=start_gaps,
             deviations=tuple(
                 {state.name: state.actions[k][a] for state, a in zip(game.states, response.actions, strict=True)}
                 for k, response in enumerate(responses)
             ),
-            temptations=temptations(game.layout, game.layout.strategies(policy), values),
+            temptations=endless_first(ranked(found), endless),
         )
+
+    @cached_property
+    def _search(self) -> GapSearch:
+        return GapSearch(self.game)
+
+    def enclosures(self, policies: Floats) -> Iterator[Enclosure]:
+        return self._search.enclosures(policies)
 
     @cached_property
     def meter(self) -> StochasticMeter:

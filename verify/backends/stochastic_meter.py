@@ -16,14 +16,8 @@ from nashcheck.verify.backends.chains import LONGEST_HORIZON
 from nashcheck.verify.backends.check import Temptation, endless_first
 from nashcheck.verify.backends.meter import GAPS, Beliefs, Gap, Meter, in_floats, stakes
 from nashcheck.verify.backends.processes import Process, Processes, Values
-from nashcheck.verify.certificates.decision_process import (
-    Move,
-    Response,
-    best_response,
-    evaluate,
-    moves_against,
-    rational,
-)
+from nashcheck.verify.certificates.chain_values import fraction, rational
+from nashcheck.verify.certificates.decision_process import Move, Response, best_responses, evaluate, moves_against
 
 # The range of the rewards over their usual differences, at which those still keep six digits.
 _WIDEST_REWARDS = 1e10
@@ -98,14 +92,13 @@ class StochasticMeter(Meter):
 
     def _exact(self, policies: Floats, k: int) -> list[Response]:
         game = self.arrays.game
-        return [best_response(game, game.profile(self.layout.listed(policy)), k) for policy in policies.T]
+        return [best_responses(game, game.profile(self.layout.listed(policy)), [k])[0] for policy in policies.T]
 
     def _exact_measures(self, policies: Floats) -> Floats:
         game, found = self.arrays.game, np.zeros((3, self.arrays.players, policies.shape[1]))
-        for k in range(self.arrays.players):
-            for column, response in enumerate(self._exact(policies, k)):
-                figures = max(response.gaps), game.from_start(response.gaps), game.from_start(response.payoffs)
-                found[:, k, column] = list(map(nearest_float, figures))
+        for column, policy in enumerate(policies.T):
+            responses = best_responses(game, game.profile(self.layout.listed(policy)), range(self.arrays.players))
+            found[..., column] = np.transpose([list(map(nearest_float, each.figures())) for each in responses])
         return found
 
     def measure(self, policies: Floats) -> Measures:
@@ -156,11 +149,8 @@ class StochasticMeter(Meter):
         for k in range(arrays.players):
             slots = arrays.slot_player == k
             if not self._in_floats:
-                exact = (
-                    [[q - max(row) for q in row] for row in response.action_values]
-                    for response in self._exact(policies, k)
-                )
-                values[slots] = np.array([[q for row in rows for q in row] for rows in exact]).T
+                rows = (map(response.advantages, range(arrays.states)) for response in self._exact(policies, k))
+                values[slots] = np.array([np.concatenate(list(own)) for own in rows]).T
             for part in self._processes.batches(policies) if self._in_floats else ():
                 found = self._action_values(self._processes.facing(policies[:, part], k))
                 values[slots, part] = found.reshape(-1, slots.sum()).T
@@ -190,7 +180,7 @@ class StochasticMeter(Meter):
             potentials = _finite(found, self._ranges[k])
         else:
             found = np.zeros(arrays.states)
-            potentials = np.array(self._exact(centre[:, None], k)[0].potentials)
+            potentials = np.array(list(map(fraction, self._exact(centre[:, None], k)[0].own[1])))
         here = arrays.joint_state.repeat(np.diff(arrays.outcome_starts))
         rises = arrays.chances * (potentials[arrays.next_states] - potentials[here]).astype(float)
         returns = self._rewards[:, k] + arrays.gamma * np.add.reduceat(rises, arrays.outcome_starts[:-1])
@@ -215,7 +205,9 @@ class StochasticMeter(Meter):
         moves = moves_against(game, game.profile(self.layout.listed(centre)), k)
         chances = [own[a].chances for own, a in zip(moves, self._exact(centre[:, None], k)[0].actions, strict=True)]
         chains = (list(map(Move, (rational(Fraction(rate)) for rate in row), chances)) for row in rates)
-        return self._pooled(np.array([list(map(float, evaluate(each, game.criterion)[0])) for each in chains]), gap)
+        return self._pooled(
+            np.array([[float(fraction(v)) for v in evaluate(each, game.criterion)[0]] for each in chains]), gap
+        )
 
     def scales(self, centre: Floats, sample: Floats) -> Floats:
         return self._scales(centre, sample, "worst")

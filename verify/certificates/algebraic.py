@@ -10,7 +10,7 @@ from flint import arb, arb_poly, fmpq_poly, fmpz_poly
 
 from nashcheck.core.process_state import FLOAT_BITS, precision
 from nashcheck.games.normal_form import Game
-from nashcheck.verify.certificates.decision_process import fraction, rational
+from nashcheck.verify.certificates.chain_values import fraction, rational
 
 # The coefficients of 1, θ, θ², ...
 Element: TypeAlias = tuple[Fraction, ...]

@@ -1,36 +1,37 @@
 """Exact values and best responses in Markov decision processes, multichain ones included (Puterman, section 9.2)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from itertools import product
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-from flint import fmpq, fmpq_mat
+from flint import fmpq
 
-from nashcheck.core.numbers import Extended
+from nashcheck.core.numbers import Extended, nearest_float
+from nashcheck.core.watch import Watch
 from nashcheck.games.criterion import Criterion
 from nashcheck.games.layout import Policy
 from nashcheck.games.stochastic import StochasticGame
-from nashcheck.games.unichain import closed_classes
-
-Vector: TypeAlias = list[Any]
+from nashcheck.verify.certificates.chain_values import (
+    Number,
+    Vector,
+    chain_values,
+    expected,
+    fraction,
+    fractions,
+    rational,
+)
 
 
 class Move(NamedTuple):
-    reward: Any
-    chances: dict[int, Any]
+    reward: Number
+    chances: dict[int, Number]
 
-    def onward(self, values: Vector) -> Any:
-        return sum((chance * values[to] for to, chance in self.chances.items()), fmpq(0))
-
-
-def rational(number: Fraction) -> Any:
-    return fmpq(number.numerator, number.denominator)
-
-
-def fraction(number: Any) -> Fraction:
-    return Fraction(int(number.p), int(number.q))
+    def onward(self, values: Vector) -> Number:
+        return expected(self.chances, values)
 
 
 def mixture(weighted: Sequence[tuple[Any, Move]]) -> Move:
@@ -43,108 +44,70 @@ def mixture(weighted: Sequence[tuple[Any, Move]]) -> Move:
     return Move(reward, chances)
 
 
-def joint_moves(game: StochasticGame, player: int) -> list[list[Move]]:
-    """The process in which one controller picks everyone's actions, and earns this player's rewards."""
-    return [
-        [
-            mixture([(rational(o.probability), Move(rational(rewards[player]), {o.next: 1})) for o in outcomes])
-            for rewards, outcomes in zip(state.expected_rewards, state.outcomes, strict=True)
-        ]
-        for state in game.states
-    ]
-
-
 def moves_against(game: StochasticGame, policy: Policy, player: int) -> list[list[Move]]:
     """The process that one player faces while the others keep to `policy`."""
     process = []
-    for state, moves in zip(game.states, joint_moves(game, player), strict=True):
+    for state in game.states:
         rows = [list(map(rational, row)) for row in policy[state.name]]
-        parts: list[list[tuple[Any, Move]]] = [[] for _ in rows[player]]
-        for cell, move in zip(product(*map(range, state.shape)), moves, strict=True):
-            parts[cell[player]].append((math.prod(rows[j][a] for j, a in enumerate(cell) if j != player), move))
-        process.append(list(map(mixture, parts)))
+        rows[player] = [fmpq(1)] * len(rows[player])
+        rewards, chances = [fmpq(0)] * len(rows[player]), [dict[int, Number]() for _ in rows[player]]
+        cells = zip(product(*map(range, state.shape)), map(math.prod, product(*rows)), strict=True)
+        for (cell, weight), paid, outcomes in zip(cells, state.expected_rewards, state.outcomes, strict=True):
+            if weight != 0:
+                own = chances[cell[player]]
+                rewards[cell[player]] += weight * rational(paid[player])
+                for to, chance, _ in outcomes:
+                    own[to] = own.get(to, 0) + weight * rational(chance)
+        process.append(list(map(Move, rewards, chances)))
     return process
 
 
-def evaluate(chain: Sequence[Move], criterion: Criterion) -> tuple[Vector, Vector]:
-    """Discounted values, twice; or undiscounted, each state's gain, and biases that are 0 once in each class.
-
-    Where total reward is defined, the gain is 0 just if play surely ends, and the bias is then the total.
-    """
-    states = range(len(chain))
-    if criterion.gamma < 1:
-        values = _solve(chain, list(states), [move.reward for move in chain], rational(criterion.gamma))
-        return values, values
-    gains, biases = [fmpq(0)] * len(chain), [fmpq(0)] * len(chain)
-    classes = closed_classes([move.chances for move in chain])
-    for members in classes:
-        gain, *rest = _solve(chain, members, [chain[s].reward for s in members], 1, gain_first=True)
-        for s, bias in zip(members, [fmpq(0), *rest], strict=True):
-            gains[s], biases[s] = gain, bias
-    if transient := sorted(set(states).difference(*classes)):
-        known = [chain[s].onward(gains) for s in transient]
-        for s, gain in zip(transient, _solve(chain, transient, known, 1), strict=True):
-            gains[s] = gain
-        known = [chain[s].reward - gains[s] + chain[s].onward(biases) for s in transient]
-        for s, bias in zip(transient, _solve(chain, transient, known, 1), strict=True):
-            biases[s] = bias
-    return gains, biases
+def evaluate(chain: Sequence[Move], criterion: Criterion, watch: Watch | None = None) -> tuple[Vector, Vector]:
+    """`chain_values` for the chain's own rewards. `fraction` reads the numbers."""
+    chances, rewards = [move.chances for move in chain], [move.reward for move in chain]
+    return chain_values(chances, [rewards], criterion, watch or Watch())[0]
 
 
-def payoffs_of(gains: Vector, potentials: Vector, criterion: Criterion) -> list[Extended]:
-    """From each state, given what `evaluate` returns."""
+def _payoffs(gains: Vector, potentials: Vector, criterion: Criterion) -> list[Number | None]:
+    """From each state, given what `evaluate` returns. None is the total of play that may never end."""
     if criterion.totals:
-        return [-math.inf if gain else fraction(total) for gain, total in zip(gains, potentials, strict=True)]
-    return list(map(fraction, gains))
-
-
-def _solve(chain: Sequence[Move], members: list[int], known: Vector, gamma: Any, gain_first: bool = False) -> Vector:
-    """Solves (I - gamma P) x = known on `members`. With `gain_first`, a column of ones replaces the first."""
-    position = {s: i for i, s in enumerate(members)}
-    matrix = fmpq_mat(len(members), len(members))
-    for s, i in position.items():
-        matrix[i, i] = 1
-        for to, chance in chain[s].chances.items():
-            if to in position:
-                matrix[i, position[to]] -= gamma * chance
-        if gain_first:
-            matrix[i, 0] = 1
-    return list(matrix.solve(fmpq_mat(len(members), 1, known)).entries())
+        return [total if gain == 0 else None for gain, total in zip(gains, potentials, strict=True)]
+    return list(gains)
 
 
 def optimise(
     process: Sequence[Sequence[Move]], criterion: Criterion, start: Sequence[int]
 ) -> tuple[list[Extended], list[int]]:
     """The best payoff from each state and a pure policy that earns it, by Howard's policy iteration from `start`."""
+    values, actions = _optimal(process, criterion, start, Watch())
+    return [-math.inf if payoff is None else fraction(payoff) for payoff in _payoffs(*values, criterion)], actions
+
+
+def _optimal(
+    process: Sequence[Sequence[Move]], criterion: Criterion, start: Sequence[int], watch: Watch
+) -> tuple[tuple[Vector, Vector], list[int]]:
     actions, gamma = list(start), rational(criterion.gamma)
     while True:
-        payoffs, potentials = evaluate([moves[a] for moves, a in zip(process, actions, strict=True)], criterion)
+        gains, potentials = evaluate([moves[a] for moves, a in zip(process, actions, strict=True)], criterion, watch)
         # Reaching a better recurrent class comes first; biases only break ties.
-        reach = [[move.onward(payoffs) if gamma == 1 else 0 for move in moves] for moves in process]
+        varied = gamma == 1 and any(gain != gains[0] for gain in gains)
+        reach = [[move.onward(gains) if varied else 0 for move in moves] for moves in process]
         better = _improved(actions, reach)
         if better == actions:
-            worth = [[move.reward + gamma * move.onward(potentials) for move in moves] for moves in process]
-            better = _improved(actions, [list(zip(*both, strict=True)) for both in zip(reach, worth, strict=True)])
+            worth = []
+            for moves, first in zip(process, reach, strict=True):
+                watch.tick()
+                scores = (move.reward + move.onward(potentials) * gamma for move in moves)
+                worth.append(list(zip(first, scores, strict=True)))
+            better = _improved(actions, worth)
         if better == actions:
-            return payoffs_of(payoffs, potentials, criterion), actions
+            return (gains, potentials), actions
         actions = better
 
 
 def _improved(actions: list[int], scores: Sequence[Vector]) -> list[int]:
-    return [a if row[a] == max(row) else row.index(max(row)) for a, row in zip(actions, scores, strict=True)]
-
-
-class Response(NamedTuple):
-    """For one player, by starting state: the own payoff and the gap; and the action of a best response there.
-
-    `action_values[s][a]` is the reward of action a and the potential that follows it, of the own policy's `potentials`.
-    """
-
-    payoffs: list[Extended]
-    gaps: list[Extended]
-    actions: list[int]
-    action_values: list[list[Fraction]]
-    potentials: list[Fraction]
+    tops = (max(range(len(row)), key=row.__getitem__) for row in scores)
+    return [a if a == top or row[a] == row[top] else top for a, top, row in zip(actions, tops, scores, strict=True)]
 
 
 def own_chain(game: StochasticGame, policy: Policy, player: int, process: Sequence[Sequence[Move]]) -> list[Move]:
@@ -152,13 +115,87 @@ def own_chain(game: StochasticGame, policy: Policy, player: int, process: Sequen
     return [mixture(list(zip(row, moves, strict=True))) for row, moves in zip(rows, process, strict=True)]
 
 
-def best_response(game: StochasticGame, policy: Policy, player: int) -> Response:
-    process = moves_against(game, policy, player)
-    gains, potentials = evaluate(own_chain(game, policy, player, process), game.criterion)
-    own = payoffs_of(gains, potentials, game.criterion)
-    gamma = rational(game.criterion.gamma)
-    values = [[fraction(move.reward + gamma * move.onward(potentials)) for move in moves] for moves in process]
-    rows = [policy[state.name][player] for state in game.states]
-    best, actions = optimise(process, game.criterion, [row.index(max(row)) for row in rows])
-    gaps = [Fraction(0) if b == o else math.inf if o == -math.inf else b - o for b, o in zip(best, own, strict=True)]
-    return Response(own, gaps, actions, values, list(map(fraction, potentials)))
+@dataclass(frozen=True)
+class Response:
+    """One player's process, what `evaluate` returns for the `own` policy and for the `best`, and the best's actions.
+
+    The numbers may have tens of thousands of digits, so only those that are asked for are brought to lowest terms.
+    """
+
+    game: StochasticGame
+    process: list[list[Move]]
+    own: tuple[Vector, Vector]
+    best: tuple[Vector, Vector]
+    actions: list[int]
+
+    def figures(self) -> tuple[Extended, Extended, Extended]:
+        """The gap from the worst state, the gap from the start, and the payoff from the start."""
+        own, best = (_payoffs(*values, self.game.criterion) for values in (self.own, self.best))
+        # Where the others keep play from ending, the player loses nothing by any choice.
+        gaps = [fmpq(0) if b is None else None if o is None else b - o for b, o in zip(best, own, strict=True)]
+        start = {s: rational(chance) for s, chance in self.game.start}
+        return (
+            math.inf if any(gap is None for gap in gaps) else fraction(max(list[Number](gaps))),
+            math.inf if any(gaps[s] is None for s in start) else fraction(expected(start, gaps)),
+            -math.inf if any(own[s] is None for s in start) else fraction(expected(start, own)),
+        )
+
+    def is_endless(self, s: int) -> bool:
+        """Whether the own total reward from s is that of play which may never end."""
+        return bool(self.game.criterion.totals and self.own[0][s] != 0)
+
+    def action_values(self, s: int) -> list[Number | None]:
+        """The reward of each action and the potential that follows it: the own, or if that is endless, the best's.
+
+        It is None for an action after which play may never end.
+        """
+        (gains, potentials), criterion = self.best if self.is_endless(s) else self.own, self.game.criterion
+        gamma = rational(criterion.gamma)
+        return [
+            None if criterion.totals and move.onward(gains) != 0 else move.reward + move.onward(potentials) * gamma
+            for move in self.process[s]
+        ]
+
+    def regrets(self, strategies: Sequence[Sequence[Fraction]], watch: Watch) -> list[tuple[int, Extended]]:
+        """In each state, the action with the best of the `action_values`, and its lead over the strategy."""
+        actions, leads, infinite = [], [], set()
+        for s, strategy in enumerate(strategies):
+            watch.tick()
+            values = self.action_values(s)
+            finite = {a: value for a, value in enumerate(values) if value is not None}
+            played = {a: rational(chance) for a, chance in enumerate(strategy) if chance}
+            actions.append(max(finite, key=finite.__getitem__, default=0))
+            ends = played.keys() <= finite.keys()
+            leads.append(finite[actions[-1]] - expected(played, values) if ends else fmpq(0))
+            if finite and not ends:
+                infinite.add(s)
+        return [(actions[s], math.inf if s in infinite else lead) for s, lead in enumerate(fractions(leads))]
+
+    def advantages(self, s: int) -> list[float]:
+        """The `action_values`, less the best of them."""
+        values = self.action_values(s)
+        top = max((value for value in values if value is not None), default=0)
+        return [-math.inf if value is None else nearest_float(fraction(value - top)) for value in values]
+
+
+def best_responses(
+    game: StochasticGame,
+    policy: Policy,
+    players: Sequence[int],
+    guesses: Callable[[], Sequence[Sequence[int]] | None] = lambda: None,
+    watch: Watch | None = None,
+) -> list[Response]:
+    """`guesses` gives each player's actions to start from. They only save time: one solve shows if they are best."""
+    watch, responses = watch or Watch(), []
+    watch.status = lambda: "the exact values of the policy"
+    processes = [moves_against(game, policy, k) for k in players]
+    chains = [own_chain(game, policy, k, process) for k, process in zip(players, processes, strict=True)]
+    # Everyone's chain has the same chances, so one system gives the values of all.
+    chances, rewards = [move.chances for move in chains[0]], [[move.reward for move in chain] for chain in chains]
+    values, starts = chain_values(chances, rewards, game.criterion, watch), guesses()
+    for k, process, own in zip(players, processes, values, strict=True):
+        watch.status = partial("the exact best response of {}".format, game.players[k])
+        rows = (policy[state.name][k] for state in game.states)
+        start = starts[k] if starts else [row.index(max(row)) for row in rows]
+        responses.append(Response(game, process, own, *_optimal(process, game.criterion, start, watch)))
+    return responses

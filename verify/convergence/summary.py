@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from decimal import ROUND_CEILING, Context
 from statistics import median
 
+from nashcheck.core.words import rounded_up
 from nashcheck.learners.interface import Experiment
 from nashcheck.verify.convergence.runs import Run
 from nashcheck.verify.convergence.verdicts import GAP_NAMES, IN_AVERAGE, ROUNDING, WORST_FIRST, Criteria, Verdict
@@ -44,7 +44,7 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
     subject = "The run" if len(runs) == 1 else f"In {many} runs the learner"
     bound = max(run.judged(verdict).bound for run in (runs if verdict in IN_AVERAGE else alike))
     peak = (
-        f"never exceeds {_rounded_up(bound)}" if bound < math.inf else "reaches infinity, as play hardly ends, if ever"
+        f"never exceeds {rounded_up(bound)}" if bound < math.inf else "reaches infinity, as play hardly ends, if ever"
     )
     seen = f"over the second half of {span(experiment, steps)}, {_measure(verdict, criteria)} {peak}"
     two_gaps = criteria.target == "nash" and len(experiment.game.layout.places) > 1
@@ -90,16 +90,11 @@ def _measure(verdict: Verdict, criteria: Criteria) -> str:
     return f"{gap} of the time average" if verdict in IN_AVERAGE else gap
 
 
-def _rounded_up(bound: float) -> str:
-    """A bound that is rounded down is not one."""
-    return f"{float(Context(prec=3, rounding=ROUND_CEILING).create_decimal(repr(bound))):.3g}"
-
-
 def _trend(verdict: Verdict, runs: Sequence[Run]) -> str:
     tails = [run.judged(verdict) for run in runs]
     rate = median([tail.rate for tail in tails if tail.rate is not None] or [0])
     pace = "is all but level" if abs(rate) < _FLAT else f"{'falls' if rate > 0 else 'grows'} like t^{-rate:.2g}"
-    floor = _rounded_up(max(tail.floor for tail in tails))
+    floor = rounded_up(max(tail.floor for tail in tails))
     return f"By its fitted rate it {pace}, and a floor of up to {floor} cannot be excluded."
 
 

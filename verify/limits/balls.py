@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashcheck.core.arrays import Floats
+from nashcheck.verify.certificates.chain_values import fraction
 from nashcheck.verify.certificates.claim import Rows
-from nashcheck.verify.certificates.decision_process import fraction
 from nashcheck.verify.certificates.learning.chart import Chart
 from nashcheck.verify.certificates.learning.contraction import MOST_COORDINATES, Ball, ContractionClaim
 from nashcheck.verify.certificates.learning.update import Update

@@ -1,12 +1,13 @@
 """The `check` command."""
 
+from nashcheck.core.watch import Progress
 from nashcheck.games.formats.profile import load_profile
 from nashcheck.games.loading import GameLike
 from nashcheck.verify.backends.check import Check
 from nashcheck.verify.backends.table import backend_of
 
 
-def check(game: GameLike, profile: object) -> Check:
+def check(game: GameLike, profile: object, *, progress: Progress | None = None) -> Check:
     """Each player's exact payoff, gap and best deviation at a profile.
 
     Parameters
@@ -16,11 +17,14 @@ def check(game: GameLike, profile: object) -> Check:
     profile
         A list of probabilities for each player; in a stochastic game, those by state name. Also as JSON text or a file,
         or the word "uniform".
+    progress
+        Is given a line of status about once a second.
 
     Returns
     -------
     Check
-        It holds if the profile is an equilibrium.
+        It holds if the profile is an equilibrium. If its exact values would be too long, as those of floats are in
+        thousands of states, it is refused: `exploitability` has no such limit.
 
     Examples
     --------
@@ -29,4 +33,4 @@ def check(game: GameLike, profile: object) -> Check:
     (Fraction(1, 1), 'paper')
     """
     backend = backend_of(game)
-    return backend.check(load_profile(backend.game, profile))
+    return backend.check(load_profile(backend.game, profile), progress)

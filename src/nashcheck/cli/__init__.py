@@ -6,7 +6,7 @@ import typer
 
 from nashcheck.cli.building import dift
 from nashcheck.cli.dynamics import stability, tune
-from nashcheck.cli.equilibria import catalogue, check, recheck, solve
+from nashcheck.cli.equilibria import catalogue, check, exploitability, recheck, solve
 from nashcheck.cli.learning import verify
 from nashcheck.cli.output import complain, reserved_stdout
 from nashcheck.cli.testing import audit, falsify, sweep
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (solve, check, recheck, verify, stability, tune, falsify, sweep, audit, dift):
+for command in (solve, check, exploitability, recheck, verify, stability, tune, falsify, sweep, audit, dift):
     app.command()(command)
 app.command("list")(catalogue)
 

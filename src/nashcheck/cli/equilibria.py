@@ -51,7 +51,27 @@ def check(
 ) -> None:
     """Give each player's exact gap and best deviation at a profile."""
     with Output(json, report, force, [game, profile]) as output:
-        output.finish(nashcheck.check(nashcheck.load(game, discount=discount, horizon=horizon, layout=layout), profile))
+        with progress_line() as progress:
+            loaded = nashcheck.load(game, discount=discount, horizon=horizon)
+            result = nashcheck.check(loaded, profile, progress=progress)
+        output.finish(result)
+
+
+def exploitability(
+    game: GameArgument,
+    log: Annotated[str, typer.Argument(metavar="LOG", help="A profile, uniform, or a run: .json, .csv or .npz.")],
+    discount: Discount = None,
+    horizon: Horizon = None,
+    json: Json = False,
+    report: Report = None,
+    force: Force = False,
+) -> None:
+    """Give NashConv of a policy or of checkpoints, from the worst state and the start, with a proved error."""
+    with Output(json, report, force, [game, log]) as output:
+        with progress_line() as progress:
+            loaded = nashcheck.load(game, discount=discount, horizon=horizon)
+            result = nashcheck.exploitability(loaded, log, progress=progress)
+        output.finish(result)
 
 
 def recheck(

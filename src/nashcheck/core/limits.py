@@ -11,3 +11,5 @@ ANSWER_DIGITS = 200_000
 STATES = 100_000
 # Exploring calls a step function for each, and this many take about a minute.
 EXPLORED_JOINT_ACTIONS = 1_000_000
+# Of the exact values of one policy, over all states. A policy in floats reaches this at about 2,000 connected states.
+VALUE_DIGITS = 150_000_000

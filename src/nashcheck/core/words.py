@@ -1,6 +1,7 @@
 """Numbers in sentences, for the reasons of results and for their views."""
 
 from collections.abc import Iterable
+from decimal import ROUND_CEILING, Context
 from fractions import Fraction
 from typing import Any
 
@@ -19,6 +20,11 @@ def number(value: Any) -> str:
         return str(value)
     rounded = decimal_text(value, 12 if abs(value) > 1 else 6)
     return rounded if Fraction(rounded) == value else f"≈{rounded}"
+
+
+def rounded_up(bound: float) -> str:
+    """A bound that is rounded down is not one."""
+    return f"{float(Context(prec=3, rounding=ROUND_CEILING).create_decimal(repr(bound))):.3g}"
 
 
 def numbers(values: Iterable[Fraction | float]) -> str:

@@ -10,7 +10,7 @@ from nashcheck import Dynamic, Game, load, recheck, solve
 from nashcheck.learners.finding import find_learner
 from nashcheck.learners.interface import Options
 from nashcheck.verify.certificates.certificate import write_certificate
-from nashcheck.verify.certificates.decision_process import rational
+from nashcheck.verify.certificates.chain_values import rational
 from nashcheck.verify.certificates.learning.duals import plain
 from nashcheck.verify.certificates.learning.update import Update
 from nashcheck.verify.limits.prover import Prover

@@ -16,8 +16,8 @@ from flint import arb, arb_mat, fmpq
 
 from nashcheck.core.process_state import precision
 from nashcheck.games.base import AnyGame
+from nashcheck.verify.certificates.chain_values import rational
 from nashcheck.verify.certificates.claim import Number, Numbers, Rows
-from nashcheck.verify.certificates.decision_process import rational
 from nashcheck.verify.certificates.equilibrium import certify_rational
 from nashcheck.verify.certificates.learning.chart import Chart, Play
 from nashcheck.verify.certificates.learning.duals import Dual, plain

@@ -15,7 +15,7 @@ from flint import fmpq
 
 from nashcheck.core.errors import quoted
 from nashcheck.core.numbers import exact
-from nashcheck.verify.certificates.decision_process import rational
+from nashcheck.verify.certificates.chain_values import rational
 
 T = TypeVar("T")
 MOST_LINES = 2000

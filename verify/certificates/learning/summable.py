@@ -12,8 +12,8 @@ from flint import arb, fmpq
 
 from nashcheck.core.process_state import precision
 from nashcheck.games.base import AnyGame
+from nashcheck.verify.certificates.chain_values import rational
 from nashcheck.verify.certificates.claim import Number
-from nashcheck.verify.certificates.decision_process import rational
 from nashcheck.verify.certificates.learning.duals import Dual, plain
 from nashcheck.verify.certificates.learning.update import PRECISION, Row, RunClaim, Update
 

@@ -25,8 +25,8 @@ from nashcheck.core.process_state import precision
 from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import load_matrix_game
 from nashcheck.games.normal_form import Game
+from nashcheck.verify.certificates.chain_values import rational
 from nashcheck.verify.certificates.claim import Claim, Numbers, Rows
-from nashcheck.verify.certificates.decision_process import rational
 from nashcheck.verify.certificates.learning.formulas import Algebra, Interval
 from nashcheck.verify.certificates.learning.program import Program, program
 

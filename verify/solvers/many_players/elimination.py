@@ -9,7 +9,7 @@ from nashcheck.core.arrays import Floats
 from nashcheck.core.process_state import FLOAT_BITS, precision
 from nashcheck.core.watch import Watch
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile
-from nashcheck.verify.certificates.decision_process import fraction
+from nashcheck.verify.certificates.chain_values import fraction
 from nashcheck.verify.solvers.groebner import Basis, groebner, in_one_root, reduced, unbounded
 from nashcheck.verify.solvers.many_players.supports import Support
 

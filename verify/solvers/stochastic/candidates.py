@@ -11,7 +11,8 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import AnyProfile, Strategy
 from nashcheck.games.loading import load_stochastic_game
 from nashcheck.games.stochastic import StochasticGame
-from nashcheck.verify.certificates.decision_process import evaluate, fraction, moves_against, own_chain
+from nashcheck.verify.certificates.chain_values import fraction
+from nashcheck.verify.certificates.decision_process import evaluate, moves_against, own_chain
 from nashcheck.verify.certificates.equilibrium import Equilibrium, by_state, certify_policy
 from nashcheck.verify.certificates.stochastic_bound import Process, Vector
 from nashcheck.verify.solvers.stochastic.sparse_systems import solution

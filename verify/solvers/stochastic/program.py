@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 from nashcheck.core.errors import InputError
 from nashcheck.games.layout import Policy
 from nashcheck.games.loading import GameLike, load_stochastic_game
-from nashcheck.verify.certificates.decision_process import evaluate, fraction, moves_against, own_chain
+from nashcheck.verify.certificates.chain_values import fraction
+from nashcheck.verify.certificates.decision_process import evaluate, moves_against, own_chain
 
 # A float, a Fraction or a sympy expression: no static type covers the arithmetic of all three.
 Term: TypeAlias = Any

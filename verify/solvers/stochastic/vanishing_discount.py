@@ -10,7 +10,8 @@ from fractions import Fraction
 from nashcheck.core.watch import Watch
 from nashcheck.games.layout import Policy
 from nashcheck.games.stochastic import StochasticGame
-from nashcheck.verify.certificates.decision_process import evaluate, fraction, moves_against, optimise
+from nashcheck.verify.certificates.chain_values import fraction
+from nashcheck.verify.certificates.decision_process import evaluate, moves_against, optimise
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_policy
 from nashcheck.verify.solvers.stochastic.search import equilibria
 
