@@ -122,6 +122,48 @@ def discounted_sgamesolver(result: Measurement, games: int) -> None:
         result.answers.append(nashcheck.check(game, policy).nash_conv < 0.01)
 
 
+def _soccer_policies(count: int):
+    """Checkpoints, states, players and actions."""
+    return np.random.default_rng(0).dirichlet([1] * 5, (count, 760, 2))
+
+
+def checkpoints(result: Measurement, count: int) -> None:
+    """Unlike the peer's, this time includes turning the game into arrays."""
+    game = nashcheck.load("soccer")
+    nashcheck.exploitability("grid", "uniform")
+    for _ in range(3):
+        with result.timed():
+            found = nashcheck.exploitability(game, _soccer_policies(count))
+    result.answers += np.round([found.nash_conv, found.start_nash_conv], 6).T.tolist()
+
+
+def checkpoints_numpy(result: Measurement, count: int) -> None:
+    """Policy iteration on dense arrays, with no bound on its error."""
+    game, states = nashcheck.load("soccer"), np.arange(760)
+    rewards = np.array([state.expected_rewards for state in game.states], dtype=float).reshape(760, 5, 5, 2)
+    moves, start = np.zeros((760, 5, 5, 760)), np.zeros(760)
+    for s, state in enumerate(game.states):
+        for cell, outcomes in zip(np.ndindex(5, 5), state.outcomes, strict=True):
+            for outcome in outcomes:
+                moves[s, *cell, outcome.next] += outcome.probability
+    for s, chance in game.start:
+        start[s] = chance
+
+    def gaps(policy, k: int):
+        against = "sab...,sb->sa..." if k == 0 else "sab...,sa->sb..."
+        r, p = np.einsum(against, rewards[..., k], policy[:, 1 - k]), np.einsum(against, moves, policy[:, 1 - k])
+        chain = np.einsum("sa,sat->st", policy[:, k], p)
+        own = best = np.linalg.solve(np.eye(760) - 0.9 * chain, (policy[:, k] * r).sum(axis=1))
+        while ((q := r + 0.9 * (p @ best)).max(axis=1) > best + 1e-12).any():
+            chosen = q.argmax(axis=1)
+            best = np.linalg.solve(np.eye(760) - 0.9 * p[states, chosen], r[states, chosen])
+        return np.array([(best - own).max(), start @ (best - own)])
+
+    with result.timed():
+        found = [gaps(policy, 0) + gaps(policy, 1) for policy in _soccer_policies(count)]
+    result.answers += np.round(found, 6).tolist()
+
+
 def _per_step(result: Measurement, steps: int, run) -> None:
     run(100)
     for _ in range(3):

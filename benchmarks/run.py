@@ -21,6 +21,8 @@ COMPARISONS = {
     "zero-sum-200": ((c.value, 200, 1), "lrs", (c.value_lrs, 200, 1), 100),
     "one-200": ((c.one, 200, 15), "QuantEcon", (c.one_quantecon, 200, 15), 0.1),
     "discounted-50": ((c.discounted, 3), "sgamesolver", (c.discounted_sgamesolver, 3), 3),
+    "exploitability-1": ((c.checkpoints, 1), "NumPy", (c.checkpoints_numpy, 1), 0.2),
+    "exploitability-20": ((c.checkpoints, 20), "NumPy", (c.checkpoints_numpy, 20), 0.2),
     "fictitious-play": ((c.fictitious_play,), "QuantEcon", (c.fictitious_play_quantecon,), 100),
     "heavy-anchor": (
         (c.learner, "modified-rps", "heavy-anchor"),
