@@ -35,6 +35,7 @@ COMPARISONS = {
 SURVEYS = (
     "cross_check",
     "many_players",
+    "gaps",
     "average_reward",
     "growth",
     "stability",

@@ -157,3 +157,13 @@ def verdicts():
     open_ = [name for name, result in results.items() if result.verdict == "inconclusive"]
     proved = sum(result.basis == "proved" for result in results.values())
     yield f"{len(results)} cases: {len(false)} false {false}, {len(open_)} inconclusive {open_}, {proved} proved"
+
+
+def gaps():
+    random, soccer = np.random.default_rng(0), nashcheck.load("soccer")
+    large = nashcheck.random_unichain(10_000, (3, 3), successors=3, discount="9/10")
+    for function, game in ((nashcheck.check, soccer), (nashcheck.exploitability, large)):
+        policy = {state.name: random.dirichlet([1] * state.shape[0], 2) for state in game.states}
+        start = time.process_time()
+        function(game, policy)
+        yield f"{function.__name__} of floats, {len(game.states):,} states: {time.process_time() - start:.3g} s"

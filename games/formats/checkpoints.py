@@ -122,7 +122,7 @@ def _table(value: Any, depth: int = 0) -> Exact:
     shape = tuple(map(max, zip(*(part.shape for part in parts), strict=True)))
     table = np.full((len(parts), *shape), np.nan, dtype=np.result_type(*{part.dtype for part in parts}))
     for index, part in enumerate(parts):
-        table[index, *map(slice, part.shape)] = part[()]
+        table[index, ...][tuple(slice(length) for length in part.shape)] = part[()]
     return table
 
 

@@ -56,7 +56,7 @@ def potentials(chain: Sparse, rewards: Floats, size: int, gamma: float) -> tuple
         system = eye_array(len(states), format="csr") + gamma * (firsts - chain)
         iterated = _iterated(system, rewards[:, None])
         found = splu(system.tocsc()).solve(rewards) if iterated is None else iterated[:, 0]
-    gains = found[::size].repeat(size)
+    gains = found[::size].repeat(size).astype(float)
     return gains, found - gains
 
 
@@ -161,4 +161,4 @@ def _sparsely_eliminated(moves: Sparse, exits: Floats, known: Floats) -> Floats:
         whole = np.empty((len(kept), known.shape[1]))
         whole[kept], whole[~kept] = found, earned + onward @ found
         found = whole
-    return found
+    return np.asarray(found)

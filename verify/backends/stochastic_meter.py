@@ -43,7 +43,7 @@ def _densest(rewards: Exact) -> tuple[Fraction, Fraction]:
 
 def _finite(values: Floats, step: float) -> Floats:
     """With -inf raised to a step below the least of the others."""
-    least = values.min(where=np.isfinite(values), initial=0)
+    least = float(values.min(where=np.isfinite(values), initial=0))
     return np.maximum(values, 2 * least - step)
 
 
@@ -246,7 +246,7 @@ class StochasticMeter(Meter):
             spread = math.sqrt(max(squares, _TRACE**2 * steps))
             spread = min(spread, mistakes) if gap == "start" and not self._criterion.averages else spread
             scales[k] = least * min(earned / spread * math.sqrt(steps), _ENDLESS)
-        return scales
+        return np.asarray(scales)
 
     def beliefs(self, policies: Floats, estimates: Floats) -> Beliefs:
         """The TD error is Δ = Σ π Ω with the learner's own ρ and v."""

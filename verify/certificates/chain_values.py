@@ -68,10 +68,10 @@ class Scaled:
     __radd__, __rmul__ = __add__, __mul__
 
     def __sub__(self, other: Number) -> "Scaled":
-        return self + other * -1
+        return self.__add__(other * -1)
 
     def __rsub__(self, other: Number) -> "Scaled":
-        return self * -1 + other
+        return (self * -1).__add__(other)
 
     def __eq__(self, other: Number) -> bool:
         return bool((self - other).top == 0)
