@@ -52,7 +52,7 @@ def check(
     """Give each player's exact gap and best deviation at a profile."""
     with Output(json, report, force, [game, profile]) as output:
         with progress_line() as progress:
-            loaded = nashcheck.load(game, discount=discount, horizon=horizon)
+            loaded = nashcheck.load(game, discount=discount, horizon=horizon, layout=layout)
             result = nashcheck.check(loaded, profile, progress=progress)
         output.finish(result)
 
@@ -62,6 +62,7 @@ def exploitability(
     log: Annotated[str, typer.Argument(metavar="LOG", help="A profile, uniform, or a run: .json, .csv or .npz.")],
     discount: Discount = None,
     horizon: Horizon = None,
+    layout: Layout = None,
     json: Json = False,
     report: Report = None,
     force: Force = False,
@@ -69,7 +70,7 @@ def exploitability(
     """Give NashConv of a policy or of checkpoints, from the worst state and the start, with a proved error."""
     with Output(json, report, force, [game, log]) as output:
         with progress_line() as progress:
-            loaded = nashcheck.load(game, discount=discount, horizon=horizon)
+            loaded = nashcheck.load(game, discount=discount, horizon=horizon, layout=layout)
             result = nashcheck.exploitability(loaded, log, progress=progress)
         output.finish(result)
 
