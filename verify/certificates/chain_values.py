@@ -202,7 +202,10 @@ class _System(NamedTuple):
         """For each right-hand side. With `gain_first`, a column of ones replaces the first."""
         if len(self.members) == 1:
             (s,) = self.members
-            self.afford(max(_denominator(value).bit_length() for (value,) in known))
+            length = max(_denominator(value).bit_length() for (value,) in known)
+            # Long fractions that share no `bottom` cost a gcd for each successor, and count that often.
+            costly = length > _LONG and not any(isinstance(value, Scaled) for (value,) in known)
+            self.afford(length * len(self.chain[s]) if costly else length)
             factor = 1 if gain_first else 1 / (1 - self.gamma * self.chain[s].get(s, 0))
             return [[value * factor] for (value,) in known]
         rows, units = self._integer_rows(gain_first)
