@@ -103,7 +103,7 @@ def iterated(stage: Game) -> StochasticGame:
 
     def step(_: str, play: tuple[str, ...]) -> tuple[str, list[Fraction]]:
         cell = [own.index(action) for own, action in zip(stage.actions, play, strict=True)]
-        return "".join(action[0].upper() for action in play), list(stage.payoffs[:, *cell])
+        return "".join(action[0].upper() for action in play), [table[*cell] for table in stage.payoffs]
 
     title = f"Iterated {stage.title.lower()}"
     return StochasticGame.explore("start", step, stage.actions, discount="24/25", players=stage.players, title=title)

@@ -124,7 +124,7 @@ def stochastic_to_json(game: StochasticGame) -> dict[str, Any]:
         ]
 
     discount = "average" if game.averaged else None if game.discount is None else exact_text(game.discount)
-    start = None if game.start == ((0, 1),) else {game.states[s].name: exact_text(p) for s, p in game.start}
+    start = None if dict(game.start).keys() == {0} else {game.states[s].name: exact_text(p) for s, p in game.start}
     return {
         # A game that format 1 can hold stays readable by the releases that know no other.
         "format": 2 if start or discount in ("average", "1") else FORMAT,

@@ -45,7 +45,7 @@ def test_never_ending_costs_without_bound():
 
 @pytest.mark.parametrize("reward", [0, 1])
 def test_total_reward_is_refused_where_never_ending_is_free(reward):
-    assert StochasticGame.from_arrays(*loop(reward)).criterion.averages
+    assert StochasticGame.from_arrays(*loop(reward)).discount is None
     with pytest.raises(InputError, match=r"for ever within \{s0\}"):
         StochasticGame.from_arrays(*loop(reward), discount=1)
 
