@@ -217,7 +217,7 @@ def to_pettingzoo(game: GameLike, *, horizon: int = 100) -> Any:
     game : StochasticGame, Game, str or path
         The game, its file or its name. A matrix game is played repeatedly.
     horizon : int
-        The number of steps after which an episode is cut off.
+        The number of steps after which an episode is truncated, unless it has reached a terminal state.
 
     Returns
     -------

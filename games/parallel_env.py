@@ -22,7 +22,10 @@ class _Actions(Discrete):  # type: ignore[misc]
 
 
 class GameEnv(ParallelEnv):  # type: ignore[misc]
-    """Agents observe the state's index and a mask of their actions in it. An episode is cut off after `horizon` steps.
+    """Agents observe the state's index and a mask of their actions in it.
+
+    An episode begins by the game's start distribution. It terminates in a terminal state, and is otherwise truncated
+    after `horizon` steps.
 
     The agents are named player_0, player_1 and so on. A masked action is an error, and no action space samples one.
     """
@@ -62,7 +65,9 @@ class GameEnv(ParallelEnv):  # type: ignore[misc]
         if seed is not None:
             self._random = np.random.default_rng(seed)
         self.agents, self._steps = list(self.possible_agents), 0
-        return self._enter(0), {agent: {} for agent in self.agents}
+        states, chances = zip(*self.game.start, strict=True)
+        first = self._random.choice(states, p=list(map(float, chances))) if len(states) > 1 else states[0]
+        return self._enter(int(first)), {agent: {} for agent in self.agents}
 
     def step(self, actions: dict[str, int]) -> tuple[Any, ...]:
         agents, state = self.possible_agents, self.game.states[self._state]
@@ -72,13 +77,14 @@ class GameEnv(ParallelEnv):  # type: ignore[misc]
         outcomes = state.outcomes[int(np.ravel_multi_index(played, state.shape))]
         outcome = outcomes[self._random.choice(len(outcomes), p=[float(o.probability) for o in outcomes])]
         self._steps += 1
-        over = self._steps >= self.horizon
-        self.agents = [] if over else self.agents
+        terminated = outcome.next in self.game.terminals
+        truncated = self._steps >= self.horizon and not terminated
+        self.agents = [] if terminated or truncated else self.agents
         rewards = dict(zip(agents, map(float, outcome.rewards), strict=True))
         return (
             self._enter(outcome.next),
             rewards,
-            dict.fromkeys(agents, False),
-            dict.fromkeys(agents, over),
+            dict.fromkeys(agents, terminated),
+            dict.fromkeys(agents, truncated),
             {a: {} for a in agents},
         )

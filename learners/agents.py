@@ -1,40 +1,50 @@
-"""Learners written in plain Python: one object for each player.
+"""Learners written in plain Python. docs/validate-a-learner.md has the protocol.
 
-A class takes `start`, its first policy, and any parameters of its own. If it names them, it is also given `rng`, a
-NumPy generator, and in a matrix game `payoffs`, its own table with its own action on the first axis.
-
-                     matrix games               stochastic games
-  policy             policy()                   policy(state)
-  expected feedback  update(payoffs)            update(state, rewards, transitions)
-  sampled feedback   observe(action, reward)    observe(state, action, reward, next_state)
-
-In a stochastic game `start` has a policy for each state. An `update` that names `opponents` also gets their policies.
+A class whose `policy` takes a state has one object for each player, and any other has one for each decision point.
 """
 
 import inspect
 import traceback
 from abc import abstractmethod
-from collections import deque
-from collections.abc import Iterator, Mapping
-from types import ModuleType
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from nashcheck.core.arrays import Floats, to_floats
-from nashcheck.core.errors import InputError, quoted
+from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import NUMBER, exact
 from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import load_matrix_game, load_stochastic_game
 from nashcheck.games.normal_form import Game
+from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.stochastic_arrays import StochasticArrays
+from nashcheck.learners.action_values import ActionValues, Workspace, evaluator_of
+from nashcheck.learners.agent_reading import held, probabilities
 from nashcheck.learners.choices import draw_action, softmax
+from nashcheck.learners.episodes import AUTOMATIC, episodes_of, first_state, following_state, hardly_visited
 from nashcheck.learners.interface import Claim, Experiment, Feedback, Learner, Options, Stretch, checkpoints
 from nashcheck.learners.payoffs import expected_payoffs
+from nashcheck.learners.signatures import Call, ProtocolError
+from nashcheck.learners.state_models import StateModels
 
 _SUPPLIED = ("rng", "payoffs")
 _METHODS: dict[Feedback, str] = {"expected": "update", "bandit": "observe"}
-_STRETCH = 1000
+# What the method for each feedback takes, without a state and with one, and what else it may name.
+_FORMS: dict[tuple[Feedback, bool], Sequence[Sequence[str]]] = {
+    ("expected", False): [("payoffs",)],
+    ("expected", True): [("state", "rewards", "transitions"), ("state", "payoffs")],
+    ("bandit", False): [("action", "reward")],
+    ("bandit", True): [("state", "action", "reward", "next_state")],
+}
+_EXTRAS: dict[Feedback, Sequence[str]] = {"expected": ("opponents",), "bandit": ("joint_action", "done")}
+_STRETCH, _BATCH_NUMBERS = 1000, 10**5
+# What the agents hold is read at least this often in a run.
+_LOOKS = 16
+# A first run of sweeps makes about this many updates, in no fewer and no more sweeps than these.
+_UPDATES, _FEWEST_SWEEPS, _MOST_SWEEPS = 80_000, 400, 4000
 
 
 class LearnerError(InputError):
@@ -55,10 +65,6 @@ class LearnerError(InputError):
     """
 
 
-class _InvalidPolicyError(Exception):
-    pass
-
-
 class AgentLearner(Learner):
     def __init__(self, agent: type, name: str | None = None) -> None:
         self.agent, self.name = agent, name or agent.__name__
@@ -71,12 +77,20 @@ class AgentLearner(Learner):
             raise InputError(f"{self.name} needs __init__(self, start), policy, and update or observe.")
         self.has_states = len(inspect.signature(agent.policy).parameters) > 1
         self.parameter_names = tuple(name for name in list(self.arguments)[1:] if name not in _SUPPLIED)
+        if self.has_states and "restart" not in self.arguments:
+            self.parameter_names += ("restart",)
 
     def prepare(self, game: AnyGame, options: Options) -> "AgentExperiment":
+        sampled = (options.feedback or self.feedbacks[0]) == "bandit"
         if self.has_states:
-            load_stochastic_game(game)  # Refuses any other form before a run could be blamed for it.
-            return StateExperiment(self, game, options)
-        return MatrixExperiment(self, load_matrix_game(game, f"{self.name}'s policy takes no state, so it"), options)
+            if options.one_population:
+                raise InputError(f"{self.name} has no form for one population. Leave out --one-population.")
+            return (EpisodeExperiment if sampled else SweepExperiment)(self, game, options)
+        if game.layout.places and not sampled and "payoffs" not in self.arguments:
+            return SweepExperiment(self, game, options)
+        why = "learns from samples" if sampled else "names a table of payoffs"
+        matrix_game = load_matrix_game(game, f"{self.name} {why} and its policy takes no state, so it")
+        return MatrixExperiment(self, matrix_game, options)
 
 
 def _typed(value: object) -> object:
@@ -86,25 +100,25 @@ def _typed(value: object) -> object:
     return {"true": True, "false": False}.get(value.lower(), value) if isinstance(value, str) else value
 
 
-def _checked(policy: Any, count: int, player: int) -> Floats:
-    x = np.array(policy, dtype=float)
-    # Single precision is allowed for.
-    if x.shape != (count,) or not (abs((total := x.sum()) - 1) < 1e-5 and x.min() > -1e-9):
-        raise _InvalidPolicyError(
-            f"player {player + 1}'s policy {quoted(policy)} is not {count} probabilities that sum to 1"
-        )
-    return np.asarray(np.maximum(x, 0) / total)
+class Seat:
+    """An agent at one decision point. `state` is the point's, if the agent's methods take one."""
 
+    def __init__(self, agent: Any, learn: Call, player: int, actions: int, state: int | None) -> None:
+        self.agent, self.learn, self.player, self.state = agent, learn, player, state
+        self._actions, self._where = actions, () if state is None else (state,)
+        self._explores = callable(getattr(type(agent), "behaviour", None))
 
-def _held(value: object, depth: int = 6) -> Floats:
-    """The numbers and arrays that an object holds, end to end. Its clocks count, as a schedule may wait on one."""
-    if isinstance(value, int | float) or (hasattr(value, "shape") and hasattr(value, "tolist")):
-        array = np.asarray(value if isinstance(value, int | float | np.ndarray) else value.tolist())
-        return array.astype(float).ravel() if array.dtype.kind in "iuf" else np.zeros(0)
-    members = value if isinstance(value, dict | list | tuple | deque) else getattr(value, "__dict__", ())
-    members = members.values() if isinstance(members, Mapping) else members
-    skipped = not depth or isinstance(value, ModuleType | type)
-    return np.concatenate([np.zeros(0), *(_held(member, depth - 1) for member in (() if skipped else members))])
+    def _ask(self, method: str) -> Floats:
+        given = getattr(self.agent, method)(*self._where)
+        return probabilities(given, self._actions, f"player {self.player + 1}'s {method}")
+
+    def policy(self) -> Floats:
+        """What is judged."""
+        return self._ask("policy")
+
+    def behaviour(self, policy: Floats | None = None) -> Floats:
+        """What is played. A `policy` that has just been asked for is not asked for again."""
+        return self._ask("behaviour") if self._explores else self.policy() if policy is None else policy
 
 
 class AgentExperiment(Experiment):
@@ -113,17 +127,47 @@ class AgentExperiment(Experiment):
 
     def __init__(self, learner: AgentLearner, game: AnyGame, options: Options) -> None:
         super().__init__(learner, game, options)
-        self.settings = {name: _typed(value) for name, value in options.settings.items()}
-        defaults = {name: learner.arguments[name].default for name in learner.parameter_names}
-        self.parameters = {n: str(v) for n, v in (defaults | self.settings).items() if v is not inspect.Parameter.empty}
+        self.settings = {n: _typed(value) for n, value in options.settings.items() if n in learner.arguments}
+        shown = {name: learner.arguments[name].default for name in learner.parameter_names if name in learner.arguments}
+        # The game as the class is given it: with one state, if it is a matrix game and the class takes states.
+        self.model = load_stochastic_game(game) if learner.has_states else game
+        discount = self.model.discount if isinstance(self.model, StochasticGame) else None
+        self._supplied: dict[str, object] = {"game": self.model}
+        if "discount" in shown and (discount is not None or shown["discount"] is inspect.Parameter.empty):
+            shown["discount"] = self._supplied["discount"] = None if discount is None else float(discount)
+        shown = {name: value for name, value in shown.items() if name not in ("player", "game")} | self.settings
+        self.parameters = {name: str(value) for name, value in shown.items() if value is not inspect.Parameter.empty}
         self.default_steps = (4000, 40_000) if self.feedback == "expected" else (40_000,)
         self.step = 0
         if NUMBER.fullmatch(text := self.parameters.get("temperature", "")) and exact(text) > 0:
             self.temperatures = (exact(text),) * len(game.players)
 
-    def create(self, start: Any, **supplied: Any) -> Any:
+    def create(self, start: object, player: int, rng: np.random.Generator, **more: object) -> tuple[Any, Call]:
+        """An agent, and its method that learns."""
+        supplied = self._supplied | {"player": player, "rng": rng} | more
         wanted = {name: value for name, value in supplied.items() if name in self.learner.arguments}
-        return self.learner.agent(start, **wanted, **self.settings)
+        agent = self.learner.agent(start, **(wanted | self.settings))
+        forms = _FORMS[self.feedback, self.learner.has_states]
+        return agent, Call(getattr(agent, _METHODS[self.feedback]), forms, _EXTRAS[self.feedback])
+
+    def seat(self, random: np.random.Generator, generators: list[np.random.Generator]) -> tuple[list[Any], list[Seat]]:
+        """The agents, and a seat for each decision point."""
+        layout = self.model.layout
+        starts = list(map(softmax, self.options.start_logits(random, layout.sizes)))
+        states: dict[str | None, int] = {}
+        if self.learner.has_states:
+            states = {place: state for state, place in enumerate(layout.places)}
+            own = (
+                [x for x, p in zip(starts, layout.points, strict=True) if p.player == k] for k in range(len(generators))
+            )
+            made = [self.create(first, k, generators[k]) for k, first in enumerate(own)]
+        else:
+            made = [self.create(x, p.player, generators[p.player]) for x, p in zip(starts, layout.points, strict=True)]
+        seats = [
+            Seat(*made[point.player if states else i], point.player, len(point.actions), states.get(point.place))
+            for i, point in enumerate(layout.points)
+        ]
+        return [agent for agent, _ in made], seats
 
     def play(self, seed: int, steps: int) -> Iterator[Stretch]:
         random = np.random.default_rng(seed)
@@ -133,7 +177,7 @@ class AgentExperiment(Experiment):
             yield from self.run(random, generators, steps)
         except (Exception, SystemExit) as error:
             what = str(error)
-            if not isinstance(error, _InvalidPolicyError):
+            if not isinstance(error, ProtocolError):
                 frame = traceback.extract_tb(error.__traceback__)[-1]
                 what = f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"
             where = self.game.source or self.game.title or "an untitled game"
@@ -143,77 +187,150 @@ class AgentExperiment(Experiment):
         self.drew_randomly = before != [generator.bit_generator.state for generator in generators]
 
     @abstractmethod
-    def run(self, random: np.random.Generator, generators: list[Any], steps: int) -> Iterator[Stretch]: ...
+    def run(
+        self, random: np.random.Generator, generators: list[np.random.Generator], steps: int
+    ) -> Iterator[Stretch]: ...
 
 
 class MatrixExperiment(AgentExperiment):
+    """Every step is recorded. Each is a whole play of the game, and so is `done`."""
+
     game: Game
 
-    def run(self, random: np.random.Generator, generators: list[Any], steps: int) -> Iterator[Stretch]:
+    def run(self, random: np.random.Generator, generators: list[np.random.Generator], steps: int) -> Iterator[Stretch]:
         shape = self.game.shape
         tables = [np.moveaxis(to_floats(table), k, 0).copy() for k, table in enumerate(self.game.payoffs)]
         starts = map(softmax, self.options.start_logits(random, shape[:1] if self.options.one_population else shape))
-        agents = [self.create(x, rng=generators[k], payoffs=tables[k].copy()) for k, x in enumerate(starts)]
-        informed = self.feedback == "expected" and "opponents" in inspect.signature(agents[0].update).parameters
-        length = min(_STRETCH, 1 + steps // 16)  # So that the agents' state is seen often enough.
+        seats = [
+            Seat(*self.create(x, k, generators[k], payoffs=tables[k].copy()), k, len(x), state=None)
+            for k, x in enumerate(starts)
+        ]
+        copies = len(shape) // len(seats)
+        length = min(_STRETCH, 1 + steps // _LOOKS)
         for first in range(0, steps + 1, length):
             reached = np.arange(first, min(first + length, steps + 1))
             columns = []
             for step, draws in zip(reached.tolist(), self.options.draws(random, len(reached), len(shape)), strict=True):
                 self.step = step
-                xs = [_checked(agent.policy(), shape[k], k) for k, agent in enumerate(agents)]
-                xs *= len(shape) // len(xs)
-                columns.append(np.concatenate(xs))
-                played = list(map(draw_action, xs, draws)) if self.feedback == "bandit" else []
-                for k, agent in enumerate(agents if self.step < steps else ()):
-                    others = xs[:k] + xs[k + 1 :]
-                    if played:
-                        agent.observe(played[k], float(tables[k][played[k], *played[:k], *played[k + 1 :]]))
-                    else:
-                        extra = {"opponents": [x.copy() for x in others]} if informed else {}
-                        agent.update(expected_payoffs(tables[k], others).copy(), **extra)
-            yield Stretch(reached, np.array(columns).T, state=_held(agents))
+                policies = [seat.policy() for seat in seats]
+                columns.append(np.concatenate(policies * copies))
+                if step < steps:
+                    self._teach(seats, tables, list(map(Seat.behaviour, seats, policies)) * copies, draws)
+            yield Stretch(reached, np.array(columns).T, state=held([seat.agent for seat in seats]))
+
+    def _teach(self, seats: list[Seat], tables: list[Floats], xs: list[Floats], draws: Floats) -> None:
+        played = tuple(map(draw_action, xs, draws)) if self.feedback == "bandit" else ()
+        for k, seat in enumerate(seats):
+            if played:
+                reward = float(tables[k][played[k], *played[:k], *played[k + 1 :]])
+                seat.learn({"action": played[k], "reward": reward, "joint_action": played, "done": True})
+            else:
+                others = [x.copy() for x in xs[:k] + xs[k + 1 :]]
+                seat.learn({"payoffs": expected_payoffs(tables[k], others).copy(), "opponents": others})
 
 
-class StateExperiment(AgentExperiment):
-    restart = 0
+def _at_checkpoints(
+    steps: int, advance: Callable[[int], None], agents: list[Any], seats: list[Seat]
+) -> Iterator[Stretch]:
+    """Each profile costs the judge a Markov decision process, so few are shown, and those in batches."""
+    columns: dict[int, Floats] = {}
+    looks = 0
+    for stop in checkpoints(steps).tolist():
+        advance(stop)
+        columns[stop] = np.concatenate([seat.policy() for seat in seats])
+        if stop * _LOOKS // steps > looks or len(columns) * len(columns[stop]) > _BATCH_NUMBERS:
+            yield Stretch(np.array(list(columns)), np.column_stack(list(columns.values())), state=held(agents))
+            columns, looks = {}, stop * _LOOKS // steps
 
-    def run(self, random: np.random.Generator, generators: list[Any], steps: int) -> Iterator[Stretch]:
-        game = load_stochastic_game(self.game)
-        arrays, players = StochasticArrays(game), range(len(game.players))
-        starts = list(map(softmax, self.options.start_logits(random, game.layout.sizes)))
-        agents = [self.create(starts[k :: len(players)], rng=generators[k]) for k in players]
-        rewards = np.array([outcome.rewards for outcome in arrays.outcomes], dtype=float)
 
-        def policies(s: int) -> list[Floats]:
-            return [_checked(agents[k].policy(s), game.states[s].shape[k], k) for k in players]
+class SweepExperiment(AgentExperiment):
+    """Expected feedback: a step updates every decision point in turn, all against the play from before that step."""
 
-        state = 0
-        for stop in checkpoints(steps).tolist():
+    def __init__(self, learner: AgentLearner, game: AnyGame, options: Options) -> None:
+        super().__init__(learner, game, options)
+        points = self.model.layout.points
+        sweeps = max(_FEWEST_SWEEPS, min(_UPDATES // len(points) // 100 * 100, _MOST_SWEEPS))
+        self.default_steps = (sweeps, 10 * sweeps)
+        at_place: dict[str | None, list[int]] = {}
+        for i, point in enumerate(points):
+            at_place.setdefault(point.place, []).append(i)
+        self._opponents = [[j for j in at_place[point.place] if j != i] for i, point in enumerate(points)]
+
+    @cached_property
+    def _action_values(self) -> ActionValues[AnyGame]:
+        return evaluator_of(self.model)(self.model)
+
+    @cached_property
+    def _models(self) -> StateModels:
+        return StateModels(StochasticArrays(load_stochastic_game(self.model)))
+
+    def run(self, random: np.random.Generator, generators: list[np.random.Generator], steps: int) -> Iterator[Stretch]:
+        agents, seats = self.seat(random, generators)
+        workspace = self._action_values.workspace() if "payoffs" in seats[0].learn.wants else None
+
+        def advance(stop: int) -> None:
             while self.step < stop:
-                xs, draws = policies(state), self.options.draws(random, 1, len(players), 1)[0]
-                played = list(map(draw_action, xs, draws))
-                joint = arrays.joint_starts[state] + np.ravel_multi_index(played, game.states[state].shape)
-                low, high = arrays.outcome_starts[joint : joint + 2]
-                outcome = low + draw_action(arrays.chances[low:high], draws[-1])
-                after = int(arrays.next_states[outcome])
-                for k, agent in enumerate(agents):
-                    if self.feedback == "bandit":
-                        agent.observe(state, played[k], float(rewards[outcome, k]), after)
-                    else:
-                        agent.update(state, *_expected(arrays, rewards, state, k, xs))
-                state, self.step = after, self.step + 1
-            column = np.concatenate([x for s in range(arrays.states) for x in policies(s)])
-            yield Stretch(np.array([stop]), column[:, None], state=_held(agents))
+                self._sweep(seats, workspace)
+                self.step += 1
+
+        return _at_checkpoints(steps, advance, agents, seats)
+
+    def _sweep(self, seats: list[Seat], workspace: Workspace) -> None:
+        xs, wants = [seat.behaviour() for seat in seats], seats[0].learn.wants
+        flat, starts = np.concatenate(xs), self.model.layout.starts
+        values = self._action_values(flat, workspace) if "payoffs" in wants else None
+        models = self._models.against(flat) if wants & {"rewards", "transitions"} else None
+        for i, seat in enumerate(seats):
+            given: dict[str, object] = {"state": seat.state}
+            if values is not None:
+                given["payoffs"] = values[starts[i] : starts[i + 1]].copy()
+            if models is not None:
+                given["rewards"], given["transitions"] = next(models)
+            if "opponents" in wants:
+                given["opponents"] = [xs[j].copy() for j in self._opponents[i]]
+            seat.learn(given)
 
 
-def _expected(arrays: StochasticArrays, rewards: Floats, state: int, k: int, xs: list[Floats]) -> tuple[Floats, Floats]:
-    """For each of player k's actions, the expected reward and the chances of the next states."""
-    first, last = arrays.joint_starts[state : state + 2]
-    outcomes = slice(arrays.outcome_starts[first], arrays.outcome_starts[last])
-    slots = arrays.joint_slots[first:last].repeat(np.diff(arrays.outcome_starts[first : last + 1]), axis=0)
-    slots = slots - arrays.starts[state * arrays.players]
-    weights = arrays.chances[outcomes] * np.delete(np.concatenate(xs)[slots], k, axis=1).prod(axis=1)
-    actions, transitions = slots[:, k] - slots[0, k], np.zeros((len(xs[k]), arrays.states))
-    np.add.at(transitions, (actions, arrays.next_states[outcomes]), weights)
-    return np.bincount(actions, weights * rewards[outcomes, k]).astype(float), transitions
+class EpisodeExperiment(AgentExperiment):
+    """Sampled feedback: a step is one transition of a stochastic game."""
+
+    def __init__(self, learner: AgentLearner, game: AnyGame, options: Options) -> None:
+        super().__init__(learner, game, options)
+        self._arrays = arrays = StochasticArrays(load_stochastic_game(self.model))
+        self._rewards = to_floats(np.array([outcome.rewards for outcome in arrays.outcomes], dtype=object))
+        # A class may have a parameter of its own by this name.
+        restart = AUTOMATIC if "restart" in learner.arguments else options.settings.get("restart", AUTOMATIC)
+        self._episodes = episodes_of(arrays, restart, lingers=False)
+        self.restart, self.resets = self._episodes.restart, bool(self._episodes.ended.any())
+
+    def run(self, random: np.random.Generator, generators: list[np.random.Generator], steps: int) -> Iterator[Stretch]:
+        agents, seats = self.seat(random, generators)
+        arrays, players = self._arrays, self._arrays.players
+        episodes = self._episodes._replace(lingers="done" not in seats[0].learn.wants)
+        (resets,) = random.spawn(1)
+        state, visits = first_state(episodes, resets), np.zeros(arrays.states, np.int64)
+
+        def advance(stop: int) -> None:
+            nonlocal state
+            while self.step < stop:
+                for draws in self.options.draws(random, min(_STRETCH, stop - self.step), players, 1).tolist():
+                    visits[state] += 1
+                    reached = self._transition(state, seats[state * players : (state + 1) * players], draws)
+                    state = following_state(episodes, state, reached, self.step, resets.random())
+                    self.step += 1
+
+        for stretch in _at_checkpoints(steps, advance, agents, seats):
+            yield replace(stretch, hardly_visited=hardly_visited(arrays, episodes, visits))
+
+    def _transition(self, state: int, seats: list[Seat], draws: list[float]) -> int:
+        arrays = self._arrays
+        played = tuple(map(draw_action, [seat.behaviour() for seat in seats], draws))
+        joint = arrays.joint_starts[state] + np.ravel_multi_index(played, arrays.game.states[state].shape)
+        low, high = arrays.outcome_starts[joint : joint + 2]
+        outcome = low if high - low == 1 else low + draw_action(arrays.chances[low:high], draws[-1])
+        reached = int(arrays.next_states[outcome])
+        done = bool(self._episodes.ended[reached])
+        common = {"state": state, "next_state": reached, "joint_action": played, "done": done}
+        for seat, action, reward in zip(seats, played, self._rewards[outcome].tolist(), strict=True):
+            seat.learn(common | {"action": action, "reward": reward})
+        return reached

@@ -9,6 +9,7 @@ from nashcheck.learners.interface import Claim, Learner
 from nashcheck.learners.model_free import ModelFree
 
 _RL_ARNE = {"value_step": "paper", "rho_step": "paper", "step": "paper", "rho": "printed", "sharpness": "10"}
+_TABULAR = {"step": "10*(k+18)^-0.8", "rho_step": "0.5*n^-0.6"}
 _ANCHOR, _ONES = {"alpha": "1/5", "beta": 1}, {"alpha": 1, "beta": 1}
 _IN_AVERAGE, _LOGIT = Claim("zero-sum", "average"), Claim("zero-sum", "logit")
 _POTENTIAL, _CONDITIONED = Claim("potential"), Claim("well-conditioned")
@@ -69,6 +70,19 @@ _BUILT_IN: list[Learner] = [
         "A reconstruction of Nash-R: learns the value of every joint action, and plays stage-game equilibria.",
         stochastic_learners.NashR,
         {"step": "n^-0.7", "rho_step": "0.5*n^-0.6", "exploration": "n^-0.2"},
+    ),
+    ModelFree(
+        "minimax-q",
+        "Minimax-Q: each player learns the value of every joint action, and plays a maximin strategy.",
+        stochastic_learners.MinimaxQ,
+        _TABULAR | {"exploration": "0.5"},
+        claim=Claim("zero-sum-stochastic"),
+    ),
+    ModelFree(
+        "independent-q",
+        "Independent Q-learning: each player explores ε-greedily, ignores the others, and is judged when greedy.",
+        stochastic_learners.IndependentQ,
+        _TABULAR | {"exploration": "n^-0.2"},
     ),
     ModelFree(
         "anchored-actor-critic",

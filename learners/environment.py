@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.compiled import inlined
-from nashcheck.learners.primitives import sample
+from nashcheck.learners.episodes import Episodes, following_state
+from nashcheck.learners.primitives import sample, span
+
+_following_state = inlined(following_state)
 
 
 class Environment(NamedTuple):
-    """The arrays of `StochasticArrays`. Every `restart` steps, unless that is 0, play jumps to a random state."""
+    """The arrays of `StochasticArrays`. `visits` counts the steps of one run in each state."""
 
     starts: Indices
     joint_starts: Indices
@@ -17,13 +20,15 @@ class Environment(NamedTuple):
     chances: Floats
     rewards: Floats
     gamma: float
-    restart: int
+    episodes: Episodes
+    visits: Indices
 
 
 @inlined
 def transition(world: Environment, state: int, behaviour: Floats, draws: Floats, played: Indices) -> tuple[int, int]:
     """Samples the slots that are `played`, and returns the joint action and its outcome."""
     players, joint = len(played), 0
+    world.visits[state] += 1
     for k in range(players):
         low, high = world.starts[state * players + k], world.starts[state * players + k + 1]
         played[k] = sample(behaviour, low, high, draws[k])
@@ -33,10 +38,17 @@ def transition(world: Environment, state: int, behaviour: Floats, draws: Floats,
 
 
 @inlined
-def next_state(world: Environment, outcome: int, step: int, draws: Floats) -> int:
-    if world.restart and (step + 1) % world.restart == 0:
-        return int(draws[len(draws) - 1] * (len(world.joint_starts) - 1))
-    return int(world.next_states[outcome])
+def next_state(world: Environment, state: int, outcome: int, step: int, draws: Floats) -> int:
+    return _following_state(world.episodes, state, int(world.next_states[outcome]), step, draws[len(draws) - 1])
+
+
+@inlined
+def explore(world: Environment, state: int, players: int, weight: float, policy: Floats, behaviour: Floats) -> None:
+    """Sets everyone's `behaviour` in the state to a mix of the policy with uniform play."""
+    for k in range(players):
+        low, high = world.starts[state * players + k], world.starts[state * players + k + 1]
+        for a in span(low, high):
+            behaviour[a] = policy[a] + min(weight, 1.0) * (1 / (high - low) - policy[a])
 
 
 @inlined

@@ -25,7 +25,8 @@ class Stretch:
     `estimates[j, k]` holds what player k believes, in the game's units: its average reward, and then the value of each
     state. The rest is the learner's state after the last column, as far as it can be read. `scores` has one for each
     slot, which shows an action catching up while the policy stands still. `state` is all that the learner holds: a
-    rule's rows z and r in the experiment's units, or a digest of a class's attributes.
+    rule's rows z and r in the experiment's units, or a digest of a class's attributes. The last stretch of a run that
+    samples states has the visits to those that were `hardly_visited`, by name.
     """
 
     steps: Indices
@@ -33,6 +34,7 @@ class Stretch:
     estimates: Floats | None = None
     scores: Floats | None = None
     state: Floats | None = None
+    hardly_visited: Mapping[str, int] = field(default_factory=dict)
 
 
 def checkpoints(steps: int) -> Indices:
@@ -97,8 +99,10 @@ class Experiment(ABC):
     notes: tuple[str, ...] = ()
     # Whether the learner drew random numbers of its own in the latest run.
     drew_randomly = False
-    # The steps between jumps to a random state: 0 for never, and None for a learner that knows no states.
+    # The steps between jumps to a random state: 0 for never, and None for a learner that samples no states.
     restart: int | None = None
+    # Whether a new episode begins when play reaches a terminal state.
+    resets = False
 
     def __init__(self, learner: "Learner", game: AnyGame, options: Options) -> None:
         """Refuses options that do not fit this learner or this game."""

@@ -8,12 +8,13 @@ import numpy as np
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.errors import InputError, unknown
-from nashcheck.core.numbers import exact_at, whole_number
+from nashcheck.core.numbers import exact_at
 from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import load_stochastic_game
 from nashcheck.games.stochastic_arrays import StochasticArrays
 from nashcheck.learners.choices import MOST_SPREAD
-from nashcheck.learners.interface import DivergenceError, Experiment, Learner, Options, Stretch, checkpoints
+from nashcheck.learners.episodes import AUTOMATIC, episodes_of, first_state, hardly_visited
+from nashcheck.learners.interface import Claim, DivergenceError, Experiment, Learner, Options, Stretch, checkpoints
 from nashcheck.learners.schedules import schedule
 
 _DRAWS = 2**14
@@ -22,9 +23,16 @@ _DRAWS = 2**14
 class ModelFree(Learner):
     feedbacks = ("bandit",)
 
-    def __init__(self, name: str, summary: str, kind: type["ModelFreeExperiment"], defaults: dict[str, str]) -> None:
-        self.name, self.summary, self.experiment = name, summary, kind
-        self.defaults = defaults | {"restart": defaults.get("restart", "0"), "spread": "1"}
+    def __init__(
+        self,
+        name: str,
+        summary: str,
+        kind: type["ModelFreeExperiment"],
+        defaults: dict[str, str],
+        claim: Claim | None = None,
+    ) -> None:
+        self.name, self.summary, self.experiment, self.claim = name, summary, kind, claim
+        self.defaults = defaults | {"restart": defaults.get("restart", AUTOMATIC), "spread": "1"}
         self.parameter_names = tuple(self.defaults)
 
     def prepare(self, game: AnyGame, options: Options) -> "ModelFreeExperiment":
@@ -32,9 +40,13 @@ class ModelFree(Learner):
 
 
 class ModelFreeExperiment(Experiment):
-    """Unless `raw_rewards` is set, each player sees rewards mapped onto [0, 1], so that defaults fit any scale."""
+    """Unless `raw_rewards` is set, each player sees rewards mapped onto [0, 1], so that defaults fit any scale.
 
-    raw_rewards, restart = False, 0
+    Where play can end, a terminal state is worth 0, so rewards are only divided by their range, and ρ stays 0. Under a
+    discount ρ is optional: it takes up the part that all values have in common.
+    """
+
+    raw_rewards, rho_under_discount, restart = False, True, 0
     default_steps = (2_500_000,)
 
     def __init__(self, learner: ModelFree, game: AnyGame, options: Options) -> None:
@@ -45,16 +57,30 @@ class ModelFreeExperiment(Experiment):
         self.arrays = arrays = StochasticArrays(load_stochastic_game(game))
         raw = [Fraction(0)] * arrays.players, [Fraction(1)] * arrays.players
         lows, units = raw if self.raw_rewards else (arrays.lows, arrays.units)
+        criterion = arrays.game.criterion
+        episodic = bool(arrays.game.terminals) and not criterion.averages
+        self._learns_rho = criterion.averages or (self.rho_under_discount and not episodic)
+        lows = raw[0] if episodic else lows
         try:
             rewards = arrays.outcome_rewards(lows, units)
             self._lows, self._units = np.array(lows, dtype=float), np.array(units, dtype=float)
         except OverflowError:
             raise InputError("a reward is beyond the range of floats. Rescale the game.") from None
-        self.restart = whole_number("restart", self.number("restart"), 0, 10**12)
+        # A terminal state counts in an average like any other, so there its value has to be learned.
+        episodes = episodes_of(arrays, self.parameters["restart"], lingers=criterion.averages)
+        self.restart, self.resets = episodes.restart, bool(episodes.ended.any())
+        self.parameters["restart"] = str(self.restart)
         self.world = Environment(
-            arrays.starts, arrays.joint_starts, arrays.outcome_starts, arrays.next_states, arrays.chances, rewards,
-            arrays.gamma, self.restart,
-        )  # fmt: skip
+            starts=arrays.starts,
+            joint_starts=arrays.joint_starts,
+            outcome_starts=arrays.outcome_starts,
+            next_states=arrays.next_states,
+            chances=arrays.chances,
+            rewards=rewards,
+            gamma=arrays.gamma,
+            episodes=episodes,
+            visits=np.zeros(arrays.states, np.int64),
+        )
         self.spread = self.number("spread", most=MOST_SPREAD)
         self.configure()
 
@@ -71,6 +97,9 @@ class ModelFreeExperiment(Experiment):
 
     def schedule_row(self, name: str) -> list[float]:
         found = schedule(name, self.parameters[name])
+        if name == "rho_step" and not self._learns_rho:
+            self.parameters[name] = "unused"
+            return [0.0, 1.0, 0.0]
         return [float(found.scale), float(found.offset), float(found.power)]
 
     @abstractmethod
@@ -86,24 +115,27 @@ class ModelFreeExperiment(Experiment):
         arrays, random = self.arrays, np.random.default_rng(seed)
         logits = np.concatenate(self.options.start_logits(random, self.game.layout.sizes, self.spread))
         policy, values = arrays.softmax(logits), np.zeros((arrays.players, 1 + arrays.states))
-        (advance, own), state, done = self.begin(logits, policy), 0, 0
+        world = self.world._replace(visits=self.world.visits.copy())
+        (advance, own), state, done = self.begin(logits, policy), first_state(world.episodes, random), 0
         seen: list[tuple[int, Floats, Floats]] = []
         for stop in checkpoints(steps).tolist():
             while done < stop:
                 draws = self.options.draws(random, min(_DRAWS, stop - done), arrays.players, 2)
-                state, done = advance(self.world, done, state, draws, policy, values, *own), done + len(draws)
+                state, done = advance(world, done, state, draws, policy, values, *own), done + len(draws)
             if not (abs(values).max() < 1e150 and np.isfinite(policy).all()):
-                yield from _stretches(seen)
+                yield from _stretches(seen, {})
                 raise DivergenceError(done)
             estimates = values * self._units[:, None]
             estimates[:, 0] += self._lows
             seen.append((done, policy.copy(), estimates))
             if done == steps or done - seen[0][0] > 10**6 or len(seen) * len(policy) > 10**5:
-                yield from _stretches(seen)
+                yield from _stretches(
+                    seen, hardly_visited(arrays, world.episodes, world.visits) if done == steps else {}
+                )
                 seen = []
 
 
-def _stretches(seen: list[tuple[int, Floats, Floats]]) -> Iterator[Stretch]:
+def _stretches(seen: list[tuple[int, Floats, Floats]], neglected: dict[str, int]) -> Iterator[Stretch]:
     if seen:
         steps, policies, estimates = map(np.array, zip(*seen, strict=True))
-        yield Stretch(steps, policies.T, estimates=estimates)
+        yield Stretch(steps, policies.T, estimates=estimates, hardly_visited=neglected)

@@ -1,9 +1,9 @@
-"""Nash-R, compiled, with its solver for stage games. See `stochastic_kernels` for the conventions."""
+"""Nash-R and minimax-Q, compiled, with their solver for stage games. See `stochastic_kernels` for the conventions."""
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.compiled import compiled, inlined
 from nashcheck.core.pivoting import ENDED, follow
-from nashcheck.learners.environment import Environment, next_state, step_size, transition
+from nashcheck.learners.environment import Environment, explore, next_state, step_size, transition
 
 
 @inlined
@@ -58,19 +58,46 @@ def solve_stage(payoffs: Floats, m: int, n: int, strategies: Floats, tables: Flo
         strategies[a] /= row_total if a < m else column_total
 
 
+@inlined
+def _secure(
+    stage: Floats, k: int, m: int, n: int, strategies: Floats, tables: Floats, labels: Indices, hostile: Floats,
+    pair: Floats,
+) -> float:  # fmt: skip
+    """Sets player k's part of `strategies` to a maximin strategy of k's own payoffs, and returns what that secures."""
+    for cell in range(m * n):
+        hostile[cell, k], hostile[cell, 1 - k] = stage[cell, k], -stage[cell, k]
+    for a in range(m + n):
+        pair[a] = strategies[a]
+    solve_stage(hostile, m, n, pair, tables, labels)
+    for a in range(k * m, m + k * n):
+        strategies[a] = pair[a]
+    return _expected(stage, k, m, n, pair)
+
+
+@inlined
+def _expected(stage: Floats, k: int, m: int, n: int, strategies: Floats) -> float:
+    total = 0.0
+    for a in range(m):
+        for b in range(n):
+            total += strategies[a] * strategies[m + b] * stage[a * n + b, k]
+    return total
+
+
 @compiled
-def nash_r(
+def joint_action_learner(
     world: Environment, done: int, state: int, draws: Floats, policy: Floats, values: Floats, behaviour: Floats,
-    visits: Floats, played: Indices, schedules: Floats, table: Floats, plays: Floats, tables: Floats, labels: Indices,
+    played: Indices, schedules: Floats, table: Floats, plays: Floats, minimax: bool, tables: Floats, labels: Indices,
+    hostile: Floats, pair: Floats,
 ) -> int:  # fmt: skip
-    """`table` is R, with a row for each joint action. `schedules` has rows for R, ρ and exploration."""
+    """`table` has a row for each joint action. `schedules` has rows for it, for ρ and for exploration.
+
+    A state is worth an equilibrium of its stage game, or under `minimax` what each player can secure there. The
+    arguments after that one are scratch space.
+    """
     for i in range(len(draws)):
         low, middle, high = world.starts[2 * state], world.starts[2 * state + 1], world.starts[2 * state + 2]
         m, n = middle - low, high - middle
-        exploration = min(step_size(schedules[2], visits[state]), 1.0)
-        visits[state] += 1
-        for a in range(low, high):
-            behaviour[a] = policy[a] + exploration * (1 / (m if a < middle else n) - policy[a])
+        explore(world, state, 2, step_size(schedules[2], world.visits[state]), policy, behaviour)
         joint, outcome = transition(world, state, behaviour, draws[i], played)
         rate, rho_step = step_size(schedules[0], plays[joint]), step_size(schedules[1], done + i)
         plays[joint] += 1
@@ -81,12 +108,13 @@ def nash_r(
             values[k, 0] += rho_step * error
 
         stage = table[world.joint_starts[state] : world.joint_starts[state + 1]]
-        solve_stage(stage, m, n, policy[low:high], tables, labels)
-        for k in range(2):
-            total = 0.0
-            for a in range(m):
-                for b in range(n):
-                    total += policy[low + a] * policy[middle + b] * stage[a * n + b, k]
-            values[k, 1 + state] = total
-        state = next_state(world, outcome, done + i, draws[i])
+        strategies = policy[low:high]
+        if minimax:
+            for k in range(2):
+                values[k, 1 + state] = _secure(stage, k, m, n, strategies, tables, labels, hostile, pair)
+        else:
+            solve_stage(stage, m, n, strategies, tables, labels)
+            for k in range(2):
+                values[k, 1 + state] = _expected(stage, k, m, n, strategies)
+        state = next_state(world, state, outcome, done + i, draws[i])
     return state

@@ -10,7 +10,7 @@ from typing import Any
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.compiled import compiled, inlined
-from nashcheck.learners.environment import Environment, next_state, step_size, transition
+from nashcheck.learners.environment import Environment, explore, next_state, step_size, transition
 from nashcheck.learners.primitives import project, softmax, span
 from nashcheck.learners.rules import Signal, heavy_anchor
 
@@ -62,7 +62,7 @@ def rl_arne(
             gradient[slot] += value_step * ((errors[k] if own_td else total) - gradient[slot])  # Line 11.
             values[k, 0] += rho_step * ((reward if direct_rho else (n * rho + reward) / (n + 1)) - rho)  # Line 10.
             values[k, 1 + state] += value_step * errors[k]  # Line 9.
-        state = next_state(world, outcome, n, draws[i])
+        state = next_state(world, state, outcome, n, draws[i])
     return state
 
 
@@ -84,11 +84,7 @@ def anchored_actor_critic(
     for i in range(len(draws)):
         seen = visits[state]
         visits[state] += 1
-        exploration = min(step_size(schedules[3], seen), 1.0)
-        for k in range(players):
-            low, high = world.starts[state * players + k], world.starts[state * players + k + 1]
-            for a in span(low, high):
-                behaviour[a] = policy[a] + exploration * (1 / (high - low) - policy[a])
+        explore(world, state, players, step_size(schedules[3], seen), policy, behaviour)
         outcome = transition(world, state, behaviour, draws[i], played)[1]
         value_step, h = step_size(schedules[0], seen), step_size(schedules[2], seen)
         rho_step = step_size(schedules[1], done + i)
@@ -115,5 +111,32 @@ def anchored_actor_critic(
             softmax(z, 1.0, policy, low, high)
             advantage[slot] += step_size(schedules[4], plays[slot]) * surprise
             plays[slot] += 1
-        state = next_state(world, outcome, done + i, draws[i])
+        state = next_state(world, state, outcome, done + i, draws[i])
+    return state
+
+
+@compiled
+def independent_q(
+    world: Environment, done: int, state: int, draws: Floats, policy: Floats, values: Floats, behaviour: Floats,
+    played: Indices, schedules: Floats, table: Floats, plays: Floats,
+) -> int:  # fmt: skip
+    """Q-learning over own actions, with a greedy policy. `schedules` has rows for Q, ρ and exploration."""
+    players = len(played)
+    for i in range(len(draws)):
+        explore(world, state, players, step_size(schedules[2], world.visits[state]), policy, behaviour)
+        outcome = transition(world, state, behaviour, draws[i], played)[1]
+        rho_step = step_size(schedules[1], done + i)
+        for k in range(players):
+            slot, onward = played[k], world.gamma * values[k, 1 + world.next_states[outcome]]
+            error = world.rewards[outcome, k] - values[k, 0] + onward - table[slot]
+            table[slot] += step_size(schedules[0], plays[slot]) * error
+            plays[slot] += 1
+            values[k, 0] += rho_step * error
+            low, high = world.starts[state * players + k], world.starts[state * players + k + 1]
+            best = low
+            for a in range(low, high):
+                policy[a] = 0.0
+                best = a if table[a] > table[best] else best
+            policy[best], values[k, 1 + state] = 1.0, table[best]
+        state = next_state(world, state, outcome, done + i, draws[i])
     return state

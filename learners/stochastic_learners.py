@@ -10,13 +10,21 @@ from nashcheck.learners.choices import MOST_SPREAD
 from nashcheck.learners.model_free import ModelFreeExperiment
 
 
+def _faint(logits: Floats) -> Floats:
+    """A table of values starts with the random start's preferences, faintly, which decides its first choices."""
+    return np.asarray(1e-3 * np.maximum(logits, -MOST_SPREAD))
+
+
 class RlArne(ModelFreeExperiment):
     raw_rewards = True
     own_td = False
 
     def configure(self) -> None:
-        if not self.arrays.game.criterion.averages:
-            raise InputError(f"{self.learner.name} is for average rewards, and this game has a discount. Remove it.")
+        if not (criterion := self.arrays.game.criterion).averages:
+            raise InputError(
+                f"{self.learner.name} is for average rewards, and this game is judged by {criterion}. "
+                f"Try anchored-actor-critic{'' if criterion.totals else ', or give the discount as average'}."
+            )
         names = ("value_step", "rho_step", "step")
         rows = [[0.0] * 3 if self.parameters[name].lower() == "paper" else self.schedule_row(name) for name in names]
         direct = self.word("rho", "printed", "direct") == "direct"
@@ -35,21 +43,37 @@ class RlArneOwnTd(RlArne):
 
 
 class NashR(ModelFreeExperiment):
+    minimax = False
+
     def configure(self) -> None:
         if self.arrays.players != 2:
-            raise InputError("nash-r needs two players. For other numbers, try anchored-actor-critic.")
+            raise InputError(f"{self.learner.name} needs two players. For other numbers, try anchored-actor-critic.")
         self._schedules = np.array([self.schedule_row(name) for name in ("step", "rho_step", "exploration")])
 
     def begin(self, logits: Floats, policy: Floats) -> tuple[Callable[..., int], tuple[object, ...]]:
-        from nashcheck.learners.nash_r_kernel import nash_r
+        from nashcheck.learners.nash_r_kernel import joint_action_learner
 
-        arrays, width = self.arrays, int(self.arrays.sizes.max()) + 1
-        # The stage games start with the random start's preferences, faintly, which decides their first equilibria.
-        table = 1e-3 * np.maximum(logits, -MOST_SPREAD)[arrays.joint_slots]
-        visits, cell_visits = np.zeros(arrays.states), np.zeros(len(table))
-        own = (policy.copy(), visits, np.zeros(2, int), self._schedules, table, cell_visits)
-        scratch = (np.zeros((3, width, width)), np.zeros((2, 2 * width), int))
-        return nash_r, (*own, *scratch)
+        width, table = int(self.arrays.sizes.max()) + 1, _faint(logits)[self.arrays.joint_slots]
+        own = (policy.copy(), np.zeros(2, int), self._schedules, table, np.zeros(len(table)), self.minimax)
+        pivoting = (np.zeros((3, width, width)), np.zeros((2, 2 * width), int))
+        return joint_action_learner, (*own, *pivoting, np.zeros((width**2, 2)), np.zeros(2 * width))
+
+
+class MinimaxQ(NashR):
+    minimax, rho_under_discount = True, False
+
+
+class IndependentQ(ModelFreeExperiment):
+    rho_under_discount = False
+
+    def configure(self) -> None:
+        self._schedules = np.array([self.schedule_row(name) for name in ("step", "rho_step", "exploration")])
+
+    def begin(self, logits: Floats, policy: Floats) -> tuple[Callable[..., int], tuple[object, ...]]:
+        from nashcheck.learners.stochastic_kernels import independent_q
+
+        played = np.zeros(self.arrays.players, int)
+        return independent_q, (policy.copy(), played, self._schedules, _faint(logits), np.zeros(len(policy)))
 
 
 class AnchoredActorCritic(ModelFreeExperiment):

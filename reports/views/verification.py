@@ -96,6 +96,9 @@ def observations(result: Verification) -> list[Block]:
         f"The chance that a run converges or is near is {low:.0%} to {high:.0%} (95% confidence). {_basis(result)}",
         Table(["", "median run", f"worst run (seed {worst.seed})"], rows),
     ]
+    if neglected := result.hardly_visited:
+        visits = ([name, f"{fewest:,}"] for name, fewest in neglected.items())
+        blocks.append(limited(["hardly visited state", "fewest visits in a run"], visits, len(neglected)))
     return blocks + form_view(result.game).ending(worst)
 
 
@@ -117,6 +120,7 @@ def setup(experiment: Experiment) -> str:
     if experiment.restart is not None and experiment.game.layout.places:
         every = experiment.restart
         population = f", restarting in a random state every {every} steps" if every else ", no restarts"
+        population = ", in episodes" * experiment.resets + population
     return f"{experiment.feedback} feedback{population}" + (f" ({parameters})" if parameters else "")
 
 
@@ -199,6 +203,7 @@ def json(result: Verification) -> dict[str, Any]:
         "shares": result.shares,
         "interval": list(result.interval),
         "worst_seed": result.worst.seed,
+        "hardly_visited": result.hardly_visited,
         "proved": theory,
         "runs": list(map(_run_json, result.runs)),
         "notes": [*result.game.notes, *result.experiment.notes],

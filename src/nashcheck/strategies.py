@@ -2,6 +2,8 @@
 
 from nashcheck.verify.studies.properties.strategies import (
     degenerate_games,
+    discounted_games,
+    episodic_games,
     generic_games,
     interior_games,
     monotone_games,
@@ -10,10 +12,13 @@ from nashcheck.verify.studies.properties.strategies import (
     unichain_games,
     well_conditioned_games,
     zero_sum_games,
+    zero_sum_stochastic_games,
 )
 
 __all__ = [
     "degenerate_games",
+    "discounted_games",
+    "episodic_games",
     "generic_games",
     "interior_games",
     "monotone_games",
@@ -22,4 +27,5 @@ __all__ = [
     "unichain_games",
     "well_conditioned_games",
     "zero_sum_games",
+    "zero_sum_stochastic_games",
 ]

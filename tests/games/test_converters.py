@@ -67,3 +67,14 @@ def test_the_environment_pays_the_games_rewards():
     assert observations["player_0"]["action_mask"].tolist() == [1, 0]
     with pytest.raises(ValueError, match="action_mask"):
         environment.step({"player_0": 1, "player_1": 0})
+
+
+def test_an_episode_begins_at_the_start_and_terminates():
+    pytest.importorskip("pettingzoo")
+    moves = np.eye(3)[[[2], [2], [2]]]
+    game = nashcheck.StochasticGame.from_arrays([[[1]], [[2]], [[0]]], moves, start=[0.25, 0.75, 0])
+    environment = nashcheck.to_pettingzoo(game, horizon=1)
+    firsts = [environment.reset(seed=seed)[0]["player_0"]["observation"] for seed in range(400)]
+    assert np.bincount(firsts) / 400 == pytest.approx([0.25, 0.75], abs=0.07)
+    _, _, terminated, truncated, _ = environment.step({"player_0": 0})
+    assert (terminated, truncated, environment.agents) == ({"player_0": True}, {"player_0": False}, [])

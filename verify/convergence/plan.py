@@ -1,14 +1,11 @@
 """What is to be run and judged, and the running of it."""
 
 import math
-import os
-import threading
-from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from nashcheck.core.numbers import whole_number
-from nashcheck.core.watch import Progress, Watch
+from nashcheck.core.watch import Progress
 from nashcheck.learners.interface import Experiment, Stretch
 from nashcheck.learners.simulation import MOST_STEPS
 from nashcheck.verify.backends.meter import Gap, Meter, StartMeter
@@ -17,6 +14,7 @@ from nashcheck.verify.convergence.joint_play import refuse_unless_tabled
 from nashcheck.verify.convergence.logit import LogitMeter, fitted_temperature
 from nashcheck.verify.convergence.record import Record
 from nashcheck.verify.convergence.runs import Run, judged_run
+from nashcheck.verify.convergence.seeds import run_seeds
 from nashcheck.verify.convergence.summary import longer_run_helps
 from nashcheck.verify.convergence.verdicts import Criteria, Verdict
 
@@ -88,34 +86,9 @@ class Plan:
     def runs(
         self, steps: int, meter: Meter, gauge: Meter, target: EquilibriumSet | None, progress: Progress | None
     ) -> list[Run]:
-        watch, stopped, seeds = Watch(progress=progress), threading.Event(), self.seeds
-        reached = dict.fromkeys(seeds, 0)
-        watch.status = lambda: f"{len(seeds)} runs of {steps:,} steps: {sum(reached.values()) / len(seeds) / steps:.0%}"
+        def judge(seed: int, stretches: Iterable[Stretch]) -> Run:
+            record = Record(gauge, steps, stretches, first=experiment.first_step, joint_play=criteria.judges_joint_play)
+            return judged_run(seed, record, criteria, experiment, meter, target)
 
-        def stretches(seed: int) -> Iterator[Stretch]:
-            for stretch in self.experiment.play(seed, steps):
-                if stopped.is_set():
-                    raise CancelledError
-                reached[seed] = int(stretch.steps[-1])
-                watch.tick()
-                yield stretch
-
-        def run(seed: int) -> Run:
-            record = Record(
-                gauge,
-                steps,
-                stretches(seed),
-                first=self.experiment.first_step,
-                joint_play=self.criteria.judges_joint_play,
-            )
-            return judged_run(seed, record, self.criteria, self.experiment, meter, target)
-
-        # The first run goes alone, as it may have to compile.
-        first = run(seeds[0])
-        if not self.experiment.thread_safe:
-            return [first, *map(run, seeds[1:])]
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-            try:
-                return [first, *pool.map(run, seeds[1:])]
-            finally:
-                stopped.set()
+        experiment, criteria = self.experiment, self.criteria
+        return run_seeds(experiment, steps, self.seeds, judge, progress)

@@ -77,6 +77,7 @@ class Run:
     time average; `scales` are the players' stakes in that half. Those and `average_nash_conv` use the verdict's gap.
     `distance` is to the equilibrium set, and None unless all of that set is known. `joint_gap` is the last one of the
     empirical joint play, when the target is a correlated equilibrium. `temptations` say where a deviation pays most.
+    `hardly_visited` has the visits to each state that sampled play neglected.
     """
 
     seed: int
@@ -95,6 +96,7 @@ class Run:
     logit_temperatures: tuple[float, ...] | None
     diverged_at: int | None
     joint_gap: float | None
+    hardly_visited: dict[str, int] = field(repr=False, hash=False)
     temptations: tuple[Temptation, ...] = field(repr=False)
     evidence: Evidence = field(repr=False, compare=False)
     curves: Curves = field(repr=False, compare=False)
@@ -173,6 +175,7 @@ def judged_run(
         else None,
         diverged_at=record.diverged_at,
         joint_gap=None if joint is None else float(joint[:, -1].sum()),
+        hardly_visited=dict(record.ending.hardly_visited),
         temptations=meter.temptations(record.final),
         evidence=Evidence(
             is_steady(record), steps_to_rounding(record), None if unjudgeable(record) else record.ending.state

@@ -1,17 +1,18 @@
 """From the runs' verdicts to one verdict, with its reason."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import median
 
-from nashcheck.core.words import rounded_up
+from nashcheck.core.words import count, rounded_up
 from nashcheck.learners.interface import Experiment
 from nashcheck.verify.convergence.runs import Run
 from nashcheck.verify.convergence.verdicts import GAP_NAMES, IN_AVERAGE, ROUNDING, WORST_FIRST, Criteria, Verdict
 
 # A fitted power of t this small is not told from 0.
 _FLAT = 0.005
+_STATES_NAMED = 3
 
 
 def pooled(runs: Sequence[Run], criteria: Criteria) -> tuple[Run, ...]:
@@ -70,6 +71,8 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
         sentences.append(
             f"{scope} deviation pays most at {point.place}, where {player} gains {amount} by playing {action}."
         )
+    if neglected := hardly_visited(runs):
+        sentences.append(_neglect(neglected, experiment))
     return " ".join([*sentences, *[_advice(experiment, steps)] * (verdict == "inconclusive")])
 
 
@@ -83,6 +86,21 @@ def _which_gap(run: Run, criteria: Criteria) -> str:
         f"The verdict uses the gap {GAP_NAMES[criteria.gap]}; --gap {other} picks the other. The worst run ends with a "
         f"NashConv of {run.nash_conv:.3g} from the worst state, and {run.start_nash_conv:.3g} from the start."
     )
+
+
+def hardly_visited(runs: Sequence[Run]) -> dict[str, int]:
+    """The states that some run hardly visited, each with its fewest visits, from the least visited."""
+    fewest: dict[str, int] = {}
+    for name, visits in sorted((pair for run in runs for pair in run.hardly_visited.items()), key=lambda pair: pair[1]):
+        fewest.setdefault(name, visits)
+    return fewest
+
+
+def _neglect(visits: Mapping[str, int], experiment: Experiment) -> str:
+    named = ", ".join(f"{name} ({count(visits[name], 'visit')})" for name in list(visits)[:_STATES_NAMED])
+    more = f" and {len(visits) - _STATES_NAMED:,} more" * (len(visits) > _STATES_NAMED)
+    fix = "More steps or a smaller restart" if experiment.restart else "A setting such as restart=10"
+    return f"Play hardly visited {count(len(visits), 'state')}: {named}{more}. {fix} would bring more visits."
 
 
 def _measure(verdict: Verdict, criteria: Criteria) -> str:

@@ -21,7 +21,7 @@ from nashcheck.verify.convergence.distance import EquilibriumSet
 from nashcheck.verify.convergence.logit import LogitMeter
 from nashcheck.verify.convergence.plan import Plan
 from nashcheck.verify.convergence.runs import Run
-from nashcheck.verify.convergence.summary import explanation, overall, pooled
+from nashcheck.verify.convergence.summary import explanation, hardly_visited, overall, pooled
 from nashcheck.verify.convergence.verdicts import ROUNDING, WORST_FIRST, Basis, Criteria, Verdict
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.studies.grounds import Grounds
@@ -84,6 +84,11 @@ class Verification(Result):
         """The share of the runs with each verdict that occurred."""
         counts = Counter(run.verdict for run in self.runs)
         return {verdict: counts[verdict] / len(self.runs) for verdict in reversed(WORST_FIRST) if counts[verdict]}
+
+    @property
+    def hardly_visited(self) -> dict[str, int]:
+        """The states that sampled play neglected in some run, each with its fewest visits, from the least visited."""
+        return hardly_visited(self.runs)
 
     @property
     def interval(self) -> tuple[float, float]:

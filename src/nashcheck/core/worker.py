@@ -1,4 +1,4 @@
-"""Work under a time limit runs in a process of its own, which can be killed even inside a library's call."""
+"""Worker processes: for a time limit, which kills one even inside a library's call, and for more cores."""
 
 import ctypes
 import math
@@ -10,8 +10,8 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from multiprocessing.connection import Connection
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import TypeAlias, TypeVar
 
@@ -27,6 +27,7 @@ Work: TypeAlias = Callable[[Watch, Callable[[T], None]], None]
 # Up to this much of a fresh interpreter's start is not counted, or a short limit would leave no time to work.
 _STARTING_SECONDS = 1.0
 _PR_SET_PDEATHSIG = 1
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
 def run(work: Work[T], receive: Callable[[T], None], watch: Watch, shared: Sequence[object] = ()) -> None:
@@ -63,6 +64,45 @@ def run(work: Work[T], receive: Callable[[T], None], watch: Watch, shared: Seque
         raise TimeUpError
 
 
+def spare_cores() -> int:
+    """How many workers can run side by side. A process that is itself a worker has only its own core."""
+    from loky import cpu_count
+
+    return 1 if multiprocessing.parent_process() else int(cpu_count())
+
+
+def thread_limits(workers: int) -> dict[str, str]:
+    """The environment in which so many workers share the cores, unless the user has set limits."""
+    from loky import cpu_count
+
+    return {name: os.environ.get(name, str(max(cpu_count() // workers, 1))) for name in _THREAD_LIMITS}
+
+
+def try_together(works: Sequence[Work[T]], receive: Callable[[T], None]) -> None:
+    """Runs each work in a fresh interpreter, all at once, until they are done or one fails or cannot be sent.
+
+    That raises nothing: the caller does itself whatever it did not receive, and so meets any error at first hand. No
+    worker is forked, since the threads of a library such as PyTorch or JAX do not survive that.
+    """
+    with ExitStack() as stack:
+        inboxes: dict[object, Inbox] = {}
+        connections: list[Connection] = []
+        # Packing and unpacking run a user's code, which may raise anything.
+        with suppress(Exception):
+            for work in works:
+                connections.append(stack.enter_context(_worker(work, Watch(), (), thread_limits(len(works))))[1])
+                inboxes[connections[-1]] = Inbox(connections[-1], ())
+            while connections:
+                for ready in wait(connections):
+                    kind, content = inboxes[ready].receive()
+                    if kind == "error":
+                        return
+                    if kind == "result":
+                        receive(content)
+                    elif kind == "done":
+                        connections = [each for each in connections if each is not ready]
+
+
 def _can_fork() -> bool:
     """A fork starts at once, with all that is loaded and compiled. But another thread's locks would stay locked."""
     return sys.platform == "linux" and threading.active_count() == 1
@@ -81,19 +121,24 @@ def _allowing_children() -> Iterator[None]:
 
 
 @contextmanager
-def _worker(work: Work[T], watch: Watch, shared: Sequence[object]) -> Iterator[tuple[BaseProcess, Connection]]:
+def _worker(
+    work: Work[T], watch: Watch, shared: Sequence[object], environment: dict[str, str] | None = None
+) -> Iterator[tuple[BaseProcess, Connection]]:
+    """With an `environment`, it is always a fresh interpreter."""
     ours, theirs = multiprocessing.Pipe()
     limits = (max(watch.remaining, 1e-9), watch.budget - watch.spent)
     process: BaseProcess
     with ours, theirs:
-        if _can_fork():
+        if environment is None and _can_fork():
             arguments = (theirs, (work, shared), *limits, ours)
             process = multiprocessing.get_context("fork").Process(target=_serve, args=arguments, daemon=True)
         else:
             # Unlike multiprocessing's, its interpreters do not run the user's script again.
             from loky.backend.process import LokyProcess
 
-            process = LokyProcess(target=_serve, args=(theirs, packed((work, shared)), *limits), daemon=True)
+            process = LokyProcess(
+                target=_serve, args=(theirs, packed((work, shared)), *limits), daemon=True, env=environment
+            )
         with _allowing_children:
             process.start()
         try:
@@ -134,12 +179,12 @@ def _serve(
 
 
 def _die_with_parent(connection: Connection) -> None:
-    def wait() -> None:
+    def await_parent() -> None:
         with suppress(EOFError, OSError):
             connection.recv_bytes()  # The parent never writes, so this ends only when it has gone.
         os._exit(1)
 
-    threading.Thread(target=wait, daemon=True).start()
+    threading.Thread(target=await_parent, daemon=True).start()
     ask_kernel_to_kill_with_parent()
 
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import nashcheck
 from nashcheck import chain_structure, check_learner, classify, falsify, solve, strategies
+from nashcheck.games.episodes import endless_moves
 from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.verify.studies.properties.strategies import is_nondegenerate
 from support import command
@@ -40,6 +41,12 @@ def well_conditioned(game):
         (strategies.interior_games(), has_a_mixed_component),
         (strategies.well_conditioned_games(), well_conditioned),
         (strategies.unichain_games(), lambda game: chain_structure(game).verdict == "unichain"),
+        (strategies.discounted_games(), lambda game: 0 < game.discount < 1),
+        (strategies.zero_sum_stochastic_games(), lambda game: game.discount < 1 and game.is_constant_sum),
+        (
+            strategies.episodic_games(),
+            lambda game: game.criterion.totals and not endless_moves(game.states, game.terminals),
+        ),
     ],
 )
 @given(data=st.data())
@@ -55,7 +62,7 @@ def test_heavy_anchor_reaches_the_exact_equilibrium(game):
 
 
 @nashcheck.parametrize_with_checks(
-    [name for name, learner in LEARNERS.items() if learner.claim and name != "qlsi"], examples=10
+    [name for name, learner in LEARNERS.items() if learner.claim and name not in ("qlsi", "minimax-q")], examples=10
 )
 def test_every_built_in_learner_keeps_its_claim(check):
     check()
@@ -176,6 +183,19 @@ class Idle:
 
 def test_a_learner_that_never_learns_fails_on_few_examples():
     assert falsify(Idle, "unichain", properties=["convergence"], examples=3, steps=120).verdict == "failed"
+
+
+@pytest.mark.parametrize("games", ["discounted", "zero-sum-stochastic", "episodic"])
+def test_a_stochastic_counterexample_is_shrunk_and_survives_saving(games, tmp_path):
+    (found,) = falsify(Idle, games, properties=["convergence"], examples=3, steps=120).properties
+    game = found.counterexample.game
+    assert (len(game.states) - len(game.terminals), game.states[0].shape) == (1, (2, 2))
+    nashcheck.save(game, tmp_path / found.counterexample.name)
+    assert nashcheck.load(tmp_path / found.counterexample.name) == game
+
+
+def test_minimax_q_keeps_its_claim():
+    assert falsify("minimax-q", examples=4, steps=50_000).verdict == "passed"
 
 
 def test_a_pass_states_its_contract_and_any_lack_of_games():

@@ -21,7 +21,7 @@ from nashcheck.learners.interface import OUTCOMES, Claim, Feedback, Options
 from nashcheck.verify.convergence.verdicts import TARGETS
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.studies.properties import drawing
-from nashcheck.verify.studies.properties.strategies import CLASSES, generic_games
+from nashcheck.verify.studies.properties.strategies import CLASSES, STOCHASTIC_CLASSES, generic_games
 from nashcheck.verify.studies.properties.trials import PROPERTIES, Status, Subject, Trial, attempt, worst_status
 from nashcheck.verify.studies.running import Bench, Verification
 
@@ -173,7 +173,7 @@ def _stages(name: str, games: str, one_population: bool) -> list[st.SearchStrate
         partial(CLASSES[games], one_population=True) if one_population and games == "monotone" else CLASSES[games]
     )
     # Breaking a tie by position is no fault, so labels are tested on games without ties.
-    if name == "relabelling" and games != "unichain" and not one_population:
+    if name == "relabelling" and games not in STOCHASTIC_CLASSES and not one_population:
         build = generic_games
     return [build(st.just(2)), build(st.integers(2, 4))]
 

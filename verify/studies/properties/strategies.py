@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable
+from fractions import Fraction
 
 import numpy as np
 from hypothesis import assume
@@ -19,6 +20,8 @@ from nashcheck.verify.solvers.two_players.tableau import Tableau
 
 Sizes = st.SearchStrategy[int]
 SMALL: Sizes = st.integers(2, 4)
+FEW: Sizes = st.integers(1, 3)
+_DISCOUNTS = st.sampled_from(["1/2", "9/10"])
 # As a share of the payoff range, in the well-conditioned class.
 LEAST_SINGULAR_VALUE = 1 / 4
 
@@ -123,16 +126,56 @@ def well_conditioned_games(draw: st.DrawFn, actions: Sizes = SMALL) -> Game:
 
 
 @st.composite
-def unichain_games(
-    draw: st.DrawFn, actions: Sizes = SMALL, states: Sizes | None = None, players: int = 2
-) -> StochasticGame:
+def unichain_games(draw: st.DrawFn, actions: Sizes = SMALL, states: Sizes = FEW, players: int = 2) -> StochasticGame:
     """Average-reward games in which every joint action can lead to the first state."""
-    count, shape = draw(st.integers(1, 3) if states is None else states), [draw(actions) for _ in range(players)]
+    count, shape = draw(states), [draw(actions) for _ in range(players)]
     weights = _integers(draw, count, *shape, count, low=0, high=3) + np.eye(1, count, dtype=int)[0]
     rewards = _integers(draw, count, players, *shape)
     return StochasticGame.from_arrays(rewards, weights / weights.sum(axis=-1, keepdims=True))
 
 
+def _moves(draw: st.DrawFn, count: int, *shape: int) -> Indices:
+    """For each joint action, weights that add up to 3 on one or two of `count` states."""
+    likely, other = np.eye(count, dtype=int)[_integers(draw, 2, *shape, low=0, high=count - 1)]
+    return np.asarray(2 * likely + other)
+
+
+@st.composite
+def discounted_games(draw: st.DrawFn, actions: Sizes = SMALL, states: Sizes = FEW, players: int = 2) -> StochasticGame:
+    """Games with a discount of 1/2 or 9/10, whose states may be absorbing, transient or out of reach."""
+    count, shape = draw(states), [draw(actions) for _ in range(players)]
+    rewards = _integers(draw, count, players, *shape)
+    return StochasticGame.from_arrays(rewards, _moves(draw, count, count, *shape) / 3, discount=draw(_DISCOUNTS))
+
+
+@st.composite
+def zero_sum_stochastic_games(draw: st.DrawFn, actions: Sizes = SMALL, states: Sizes = FEW) -> StochasticGame:
+    """Discounted games in which one player's reward is the other's loss."""
+    count, shape = draw(states), [draw(actions), draw(actions)]
+    gains = _integers(draw, count, *shape)
+    rewards, moves = np.stack([gains, -gains], axis=1), _moves(draw, count, count, *shape) / 3
+    return StochasticGame.from_arrays(rewards, moves, discount=draw(_DISCOUNTS))
+
+
+@st.composite
+def episodic_games(draw: st.DrawFn, actions: Sizes = SMALL, states: Sizes = FEW, players: int = 2) -> StochasticGame:
+    """Total-reward games that can start in any of `states`, and that each step ends with a chance of at least 1/4."""
+    count, shape = draw(states), [draw(actions) for _ in range(players)]
+    # The terminal state comes first among the weights, so that a game shrinks toward ending at once.
+    weights = _moves(draw, count + 1, count, *shape) + np.eye(1, count + 1, dtype=int)[0]
+    moves, rewards = np.roll(weights, -1, axis=-1) / 4, _integers(draw, count, players, *shape)
+    names, start = [*(f"s{s}" for s in range(count)), "end"], [*[Fraction(1, count)] * count, 0]
+    return StochasticGame.from_arrays(
+        [*rewards, rewards[0]], [*moves, moves[0]], discount=1, start=start, states=names, terminal=["end"]
+    )
+
+
+STOCHASTIC_CLASSES: dict[str, Callable[..., st.SearchStrategy[AnyGame]]] = {
+    "unichain": unichain_games,
+    "discounted": discounted_games,
+    "zero-sum-stochastic": zero_sum_stochastic_games,
+    "episodic": episodic_games,
+}
 CLASSES: dict[str, Callable[..., st.SearchStrategy[AnyGame]]] = {
     "generic": generic_games,
     "degenerate": degenerate_games,
@@ -142,5 +185,5 @@ CLASSES: dict[str, Callable[..., st.SearchStrategy[AnyGame]]] = {
     "monotone": monotone_games,
     "interior": interior_games,
     "well-conditioned": well_conditioned_games,
-    "unichain": unichain_games,
+    **STOCHASTIC_CLASSES,
 }

@@ -14,14 +14,13 @@ from typing import TypeVar
 import loky
 
 from nashcheck.core.errors import InputError
-from nashcheck.core.worker import ask_kernel_to_kill_with_parent
+from nashcheck.core.worker import ask_kernel_to_kill_with_parent, thread_limits
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 # How many items a cluster is given at once: enough to fill a large one, and to make an adaptive one grow.
 _CLUSTER_QUEUE = 2000
-_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
 def spread(
@@ -66,9 +65,7 @@ def _pooled(
 
 @contextmanager
 def _processes(width: int) -> Iterator[Executor]:
-    threads = str(max(loky.cpu_count() // width, 1))
-    limits = {name: os.environ.get(name, threads) for name in _THREAD_LIMITS}
-    pool = loky.ProcessPoolExecutor(width, initializer=_end_with, initargs=(os.getpid(),), env=limits)
+    pool = loky.ProcessPoolExecutor(width, initializer=_end_with, initargs=(os.getpid(),), env=thread_limits(width))
     try:
         yield pool
     except BaseException:

@@ -1,0 +1,59 @@
+"""Gives a method of a user's class what it names."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+
+_PACKED = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+
+
+class ProtocolError(Exception):
+    """A user's class does not keep to the protocol. The message needs no traceback."""
+
+
+class Call:
+    """A method, with the names of the arguments that it `wants`.
+
+    It gets those of the `extras` that it names. Its other parameters are one of the `forms`: a selection from it by
+    name, or the whole of it in order under any names.
+    """
+
+    def __init__(self, method: Callable[..., object], forms: Sequence[Sequence[str]], extras: Sequence[str]) -> None:
+        listed = list(inspect.signature(method).parameters.values())
+        named = [each for each in listed if each.kind not in _PACKED]
+        others = [each for each in named if each.name not in extras]
+        sources = {each.name: each.name for each in named if each.name in extras}
+        takes_any = any(each.kind is each.VAR_POSITIONAL for each in listed)
+        matched = _matched(others, forms, takes_any)
+        if matched is None:
+            usual = " or ".join(f"({', '.join(form)})" for form in forms)
+            name = getattr(method, "__name__", "the method")
+            raise ProtocolError(f"{name} must take {usual}, and may also name {' and '.join(extras)}")
+        sources |= matched[0]
+        self._method, self._positional = method, list[str]()
+        for each in named:
+            if each.name not in sources or each.kind is each.KEYWORD_ONLY:
+                break
+            self._positional.append(sources.pop(each.name))
+        self._positional += matched[1]
+        self._keywords = sources
+        self.wants = {*self._positional, *sources.values()}
+
+    def __call__(self, given: Mapping[str, object]) -> None:
+        keywords = {name: given[source] for name, source in self._keywords.items()}
+        self._method(*[given[source] for source in self._positional], **keywords)
+
+
+def _matched(
+    parameters: Sequence[inspect.Parameter], forms: Sequence[Sequence[str]], takes_any: bool
+) -> tuple[dict[str, str], Sequence[str]] | None:
+    """What each parameter is given, and what is left for `*args`."""
+    names = [each.name for each in parameters]
+    required = {each.name for each in parameters if each.default is each.empty}
+    positional = [each.name for each in parameters if each.kind is not each.KEYWORD_ONLY]
+    for form in forms:
+        if (set(names) <= set(form) and not takes_any) or required == set(form):
+            return {name: name for name in names if name in form}, ()
+    for form in forms:
+        if required <= set(positional[: len(form)]) and (takes_any or len(form) <= len(positional)):
+            return dict(zip(positional, form, strict=False)), form[len(positional) :]
+    return None
