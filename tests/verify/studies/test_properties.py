@@ -187,11 +187,19 @@ def test_a_learner_that_never_learns_fails_on_few_examples():
 
 @pytest.mark.parametrize("games", ["discounted", "zero-sum-stochastic", "episodic"])
 def test_a_stochastic_counterexample_is_shrunk_and_survives_saving(games, tmp_path):
-    (found,) = falsify(Idle, games, properties=["convergence"], examples=3, steps=120).properties
+    class Brittle(Idle):
+        def policy(self, state):
+            return self.start[state] * (1 + (len(self.start) > 2))
+
+    (found,) = falsify(Brittle, games, properties=["simplex"]).properties
     game = found.counterexample.game
-    assert (len(game.states) - len(game.terminals), game.states[0].shape) == (1, (2, 2))
+    assert (len(game.states), game.states[0].shape, game.reward_bounds) == (3, (2, 2), ((0, 0),) * 2)
     nashcheck.save(game, tmp_path / found.counterexample.name)
     assert nashcheck.load(tmp_path / found.counterexample.name) == game
+
+
+def test_q_learning_solves_episodic_decision_processes():
+    assert falsify("independent-q", strategies.episodic_games(players=1), examples=3, steps=50_000).holds
 
 
 def test_minimax_q_keeps_its_claim():
