@@ -4,6 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from typing import Literal
 
 import sympy
 
@@ -13,9 +14,11 @@ from nashcheck.core.words import number, tally
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Nested
 from nashcheck.learners.schedules import Schedule
+from nashcheck.verify.certificates.claim import Claim
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.stability.classification import Classification
 from nashcheck.verify.stability.flows import UndecidedError
+from nashcheck.verify.stability.global_result import GlobalResult
 from nashcheck.verify.stability.local import PAST_THE_BUDGET, RestPoint
 from nashcheck.verify.stability.rest_points import NashQuestion
 from nashcheck.verify.stability.step_conditions import StepConditions
@@ -50,6 +53,17 @@ class Stability(Result):
     notes: tuple[str, ...] = ()
     system: LocalSystem | None = field(default=None, repr=False)
     solution: Solution | None = field(default=None, repr=False)
+    searched: GlobalResult = field(default=GlobalResult(), repr=False)
+    claims: tuple[Claim, ...] = field(default=(), repr=False)  # For a certificate. Each has passed its check.
+
+    @property
+    def global_result(self) -> GlobalResult:
+        """From the `theorem` if that decides, and otherwise from the search for a Lyapunov function or for basins."""
+        theorem = self.theorem
+        if theorem is None or not theorem.conclusion.startswith(("converges", "conserved")):
+            return self.searched
+        verdict: Literal["converges", "conserved"] = "conserved" if theorem.conclusion == "conserved" else "converges"
+        return GlobalResult(verdict=verdict, reason=theorem.statement, condition=sympy.true)
 
     @property
     def holds(self) -> bool:
