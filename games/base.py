@@ -1,10 +1,11 @@
 """What every form of game offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from fractions import Fraction
 from typing import ClassVar, Generic, Self, TypeAlias, TypeVar, cast
 
+from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.results import Displayable
 from nashcheck.games.layout import AnyProfile, Layout
 
@@ -43,6 +44,23 @@ class Model(Displayable, ABC, Generic[P_co]):
     def is_symmetric(self) -> bool:
         """Whether one population can play it."""
         return False
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        """The parameters that have no value yet."""
+        return ()
+
+    def at(self, values: Mapping[str, object]) -> "AnyGame":
+        """The game with these values for its parameters."""
+        if values:
+            raise InputError(
+                f"the game has no parameters, so {quoted(next(iter(values)))} cannot be set. Leave it out."
+            )
+        return self
+
+    def in_numbers(self) -> Self:
+        """The game itself, or an InputError that names the parameters that need a value."""
+        return self
 
     def choices(self) -> dict[str, Hashable]:
         """The places where a choice matters, each with what a user's function of the state is given for it."""

@@ -1,11 +1,14 @@
 """Games from and to files."""
 
+import copy
 import os
+import sys
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, Protocol, TypeAlias
 
 from nashcheck.core.destinations import FileKind, check_destination, same_file
-from nashcheck.core.errors import InputError, quoted
+from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.files import PathLike, naming, read_text, write_text
 from nashcheck.games import catalogue, openspiel
 from nashcheck.games.base import AnyGame, Model
@@ -21,7 +24,16 @@ from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.unichain import ChainStructure, structure_of
 
-GameLike: TypeAlias = AnyGame | PathLike | DataFrame
+
+class SympyMatrix(Protocol):
+    """Stands for sympy's matrices, so that sympy need not be imported."""
+
+    def jacobian(self, symbols: object, /) -> object: ...
+
+
+GameLike: TypeAlias = AnyGame | PathLike | DataFrame | SympyMatrix | Sequence[SympyMatrix]
+# Marks a setting as the game's, where the learner has a parameter of the same name.
+OF_GAME = "game."
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 # The layout of `save`, to the line break: in JSON, in JSON that fits on one line, and in Gambit's format.
 _SAVED_GAME = FileKind(
@@ -39,6 +51,7 @@ def load(
     horizon: object = None,
     layout: str | None = None,
     one_population: bool = False,
+    settings: Mapping[str, object] | None = None,
 ) -> AnyGame:
     """Reads a game from a file, or from the catalogue.
 
@@ -46,7 +59,7 @@ def load(
     ----------
     game
         A .json, .nfg, .csv, .tsv, .txt, .xlsx or .mat file, a name from `list`, openspiel:NAME, a pandas
-        DataFrame, or a game, which is returned as it is.
+        DataFrame, a sympy matrix for a symmetric game or a pair of them, or a game, which is returned as it is.
     discount
         Replaces a stochastic game's own criterion: a factor, 1 for total reward, or "average".
     horizon
@@ -55,16 +68,21 @@ def load(
         How to read a table that can be read in several ways, such as "stacked" or "zero-sum,header".
     one_population
         Whether a table's single square matrix A is the symmetric game (A, Aᵀ), and not a zero-sum one.
+    settings
+        Values for some or all of the game's parameters.
 
     Returns
     -------
-    Game or StochasticGame
+    Game, StochasticGame or ParametricGame
 
     Examples
     --------
     >>> load("rps")
     <Game 'Rock-paper-scissors', 3x3>
     """
+    if settings:
+        family = load(game, layout=layout, one_population=one_population)
+        return load(family.at(_unmarked(settings)), discount=discount, horizon=horizon)
     if horizon is not None:
         return with_horizon(load_stochastic_game(load(game, layout=layout)), horizon, discount)
     if discount is not None:
@@ -79,11 +97,56 @@ def load(
         raise InputError(f"a layout applies to tables: {', '.join(_TABLES)} or a DataFrame. Leave it out.")
     if isinstance(game, Model):
         return game
+    if _has_sympy_matrix(game):
+        from nashcheck.games.parametric import from_matrices
+
+        return from_matrices(game)
     if not isinstance(game, str | os.PathLike):
         raise InputError(f"{quoted(game)} is not a game. Give a Game, such as Game([A, B]), a path or a name.")
     loaded = _read(game, layout, one_population)
     vars(loaded)["source"] = os.fspath(game)
     return loaded
+
+
+def _has_sympy_matrix(game: object) -> bool:
+    sympy, parts = sys.modules.get("sympy"), game if isinstance(game, list | tuple) else [game]
+    return sympy is not None and any(isinstance(part, sympy.MatrixBase) for part in parts)
+
+
+def with_settings(
+    game: AnyGame, settings: Mapping[str, object] | None, taken: Collection[str] = ()
+) -> tuple[AnyGame, dict[str, object]]:
+    """The game at its own settings, and the other settings. `taken` are the names of the learner's parameters."""
+    settings, names = settings or {}, game.parameter_names
+    for name in names:
+        if name in settings and name in taken and OF_GAME + name not in settings:
+            raise InputError(
+                f"{name} is a parameter of both the game and the learner. Write --set {OF_GAME}{name}=VALUE for the "
+                f"game's; --set {name}=VALUE is then the learner's."
+            )
+    own = {
+        name: value
+        for name, value in settings.items()
+        if name.startswith(OF_GAME) or (name in names and name not in taken)
+    }
+    if names and taken:
+        for name in settings.keys() - own.keys() - set(taken):
+            raise unknown("parameter", name, [*names, *taken])
+    game = game.at(_unmarked(own)) if own else game
+    options = tuple(
+        OF_GAME + word if word.partition("=")[0] in taken and "=" in word else word for word in game.source_options
+    )
+    if options != game.source_options:
+        game = copy.copy(game)
+        vars(game)["source_options"] = options
+    return game, {name: value for name, value in settings.items() if name not in own}
+
+
+def _unmarked(settings: Mapping[str, object]) -> dict[str, object]:
+    values = {name.removeprefix(OF_GAME): value for name, value in settings.items()}
+    if len(values) < len(settings):
+        raise InputError(f"a parameter is set both with and without {OF_GAME!r} before its name. Keep one.")
+    return values
 
 
 def _read(game: PathLike, layout: str | None, one_population: bool) -> AnyGame:
@@ -132,7 +195,11 @@ def save(
     suffix = Path(path).suffix.lower()
     check_destination(path, _SAVED_GAME, force=force or same_file(game.source or "", path))
     if suffix == ".json":
-        write_text(path, dump_json(game_to_json(game)) + "\n")
+        data = game_to_json(game)
+        if game.form == "parametric":  # sympy can say more than the format, and such a file would not open.
+            with naming(path):
+                game_from_json(data)
+        write_text(path, dump_json(data) + "\n")
     elif suffix == ".nfg" and isinstance(game, Game):
         write_text(path, nfg_text(game, nfg_body))
     else:
@@ -140,7 +207,7 @@ def save(
 
 
 def load_matrix_game(game: GameLike, purpose: str, *, one_population: bool = False) -> Game:
-    loaded = load(game, one_population=one_population)
+    loaded = load(game, one_population=one_population).in_numbers()
     if not isinstance(loaded, Game):
         raise InputError(f"{purpose} needs a matrix game, and this is a {loaded.form} game.")
     return loaded

@@ -27,6 +27,10 @@ def game_from_json(data: Any) -> AnyGame:
         return stochastic_from_json(data)
     if "edges" in keys:
         return flow_graph_from_json(data)
+    if "parameters" in keys:
+        from nashcheck.games.formats.parametric_json import parametric_from_json  # It loads sympy.
+
+        return parametric_from_json(data)
     file = validated(_NormalForm, data)
     return Game(
         file.payoffs, players=file.players, actions=file.actions, title=file.title or "", comment=file.comment or ""
@@ -48,4 +52,14 @@ def _matrix_to_json(game: Game) -> dict[str, Any]:
     }
 
 
-_WRITERS: dict[str, Callable[[Any], dict[str, Any]]] = {"matrix": _matrix_to_json, "stochastic": stochastic_to_json}
+def _parametric_to_json(game: Any) -> dict[str, Any]:
+    from nashcheck.games.formats.parametric_json import parametric_to_json
+
+    return parametric_to_json(game)
+
+
+_WRITERS: dict[str, Callable[[Any], dict[str, Any]]] = {
+    "matrix": _matrix_to_json,
+    "stochastic": stochastic_to_json,
+    "parametric": _parametric_to_json,
+}

@@ -8,6 +8,7 @@ from nashcheck.reports.forms.form import FormView
 VIEWS = {
     "matrix": "nashcheck.reports.forms.matrix:MatrixView",
     "stochastic": "nashcheck.reports.forms.stochastic:StochasticView",
+    "parametric": "nashcheck.reports.forms.parametric:ParametricView",
 }
 
 

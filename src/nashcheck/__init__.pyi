@@ -19,6 +19,7 @@ from .games.loading import chain_structure as chain_structure
 from .games.loading import load as load
 from .games.loading import save as save
 from .games.normal_form import Game as Game
+from .games.parametric import ParametricGame as ParametricGame
 from .games.provenance import dift_from_events as dift_from_events
 from .games.stochastic import StochasticGame as StochasticGame
 from .games.stochastic_catalogue import random_unichain as random_unichain

@@ -14,6 +14,6 @@ BACKENDS = {
 
 
 def backend_of(game: GameLike) -> Backend[AnyGame]:
-    game = load(game)
+    game = load(game).in_numbers()
     backend: Backend[AnyGame] = resolve_name(BACKENDS[game.form])(game)
     return backend

@@ -13,3 +13,7 @@ STATES = 100_000
 EXPLORED_JOINT_ACTIONS = 1_000_000
 # Of the exact values of one policy, over all states. A policy in floats reaches this at about 2,000 connected states.
 VALUE_DIGITS = 150_000_000
+# Of one payoff that is a formula: its characters, and its degree and terms once it is multiplied out.
+FORMULA_LENGTH, FORMULA_DEGREE, FORMULA_TERMS = 500, 20, 500
+# Of a game whose payoffs are formulas.
+FORMULAS, PARAMETERS = 2_000, 50

@@ -1,0 +1,128 @@
+"""Formulas in a game's parameters, read from text by walking its syntax tree. Nothing is evaluated."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import sympy
+from flint import fmpz_mpoly, fmpz_mpoly_ctx
+
+from nashcheck.core import limits
+from nashcheck.core.errors import InputError, quoted
+from nashcheck.core.numbers import exact
+
+NAME = re.compile(r"[^\W\d]\w*")
+_ATOM = re.compile(rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|{NAME.pattern}")
+_SPELLINGS = str.maketrans({"^": "**", "−": "-", "–": "-", "×": "*", "·": "*"})
+_GRAMMAR = "Use numbers, names, + - * /, whole powers and brackets, as in 2*(V - C)/C^2."
+
+
+class Formula(NamedTuple):
+    """`divisors` is all that was divided by, even where it cancels."""
+
+    value: sympy.Expr
+    divisors: tuple[sympy.Expr, ...]
+
+
+class _Part(NamedTuple):
+    """A subexpression as written, and multiplied out as `top / bottom`, which shows its true size."""
+
+    value: sympy.Expr
+    top: fmpz_mpoly
+    bottom: fmpz_mpoly
+
+
+def names_in(text: str) -> Iterator[str]:
+    return (atom for atom in _ATOM.findall(text) if NAME.fullmatch(atom))
+
+
+def parse_formula(text: str, symbol: Callable[[str], sympy.Symbol]) -> Formula:
+    """`symbol` says what each name stands for.
+
+    >>> parse_formula("(lambda - E)^2 / 2", sympy.Symbol).value
+    (-E + lambda)**2/2
+    """
+    if len(text) > limits.FORMULA_LENGTH:
+        raise InputError(f"the expression is past the limit of {limits.FORMULA_LENGTH} characters. Shorten it.")
+    walk = _Walk(text, symbol)
+    # Python sees only a stand-in for each number and name, so its keywords and floats play no part.
+    skeleton = _ATOM.sub(lambda atom: f" a{walk.atoms.index(atom[0])} ", text).translate(_SPELLINGS)
+    if not re.fullmatch(r"[a0-9\s+\-*/()]+", skeleton):
+        raise walk.malformed()
+    try:
+        return Formula(walk.part(ast.parse(" ".join(skeleton.split()), mode="eval").body).value, tuple(walk.divisors))
+    except (SyntaxError, RecursionError, MemoryError):
+        raise walk.malformed() from None
+
+
+class _Walk:
+    def __init__(self, text: str, symbol: Callable[[str], sympy.Symbol]) -> None:
+        self.text, self.symbol = text, symbol
+        self.atoms = list(dict.fromkeys(_ATOM.findall(text)))
+        self.ring = fmpz_mpoly_ctx.get(("a", max(len(self.atoms), 1)), "lex")
+        self.divisors: list[sympy.Expr] = []
+
+    def malformed(self) -> InputError:
+        return InputError(f"{quoted(self.text)} is not an expression. {_GRAMMAR}")
+
+    def part(self, node: ast.expr) -> _Part:
+        match node:
+            case ast.Name(name):
+                index = int(name[1:])
+                if NAME.fullmatch(atom := self.atoms[index]):
+                    return _Part(self.symbol(atom), self.ring.gen(index), self.ring.constant(1))
+                number = exact(atom)
+                return _Part(sympy.Rational(number), *map(self.ring.constant, number.as_integer_ratio()))
+            case ast.UnaryOp(ast.UAdd(), operand):
+                return self.part(operand)
+            case ast.UnaryOp(ast.USub(), operand):
+                return _negative(self.part(operand))
+            case ast.BinOp(left, ast.Add(), right):
+                return self._sum(self.part(left), self.part(right))
+            case ast.BinOp(left, ast.Sub(), right):
+                return self._sum(self.part(left), _negative(self.part(right)))
+            case ast.BinOp(left, ast.Mult(), right):
+                return self._product(self.part(left), self.part(right))
+            case ast.BinOp(left, ast.Div(), right):
+                return self._product(self.part(left), self._inverse(self.part(right)))
+            case ast.BinOp(left, ast.Pow(), right):
+                return self._power(self.part(left), self.part(right).value)
+        raise self.malformed()
+
+    def _sum(self, a: _Part, b: _Part) -> _Part:
+        return self._checked(a.value + b.value, a.top * b.bottom + b.top * a.bottom, a.bottom * b.bottom)
+
+    def _product(self, a: _Part, b: _Part) -> _Part:
+        return self._checked(a.value * b.value, a.top * b.top, a.bottom * b.bottom)
+
+    def _inverse(self, a: _Part) -> _Part:
+        if a.top == 0:
+            raise InputError(f"{quoted(self.text)} divides by zero. Correct it.")
+        self.divisors.append(a.value)
+        return _Part(1 / a.value, a.bottom, a.top)
+
+    def _power(self, base: _Part, exponent: sympy.Expr) -> _Part:
+        if not exponent.is_Integer or abs(exponent) > limits.FORMULA_DEGREE:
+            most = limits.FORMULA_DEGREE
+            raise InputError(f"{quoted(self.text)}: a power must be a whole number from -{most} to {most}.")
+        base = self._inverse(base) if exponent < 0 else base
+        result = _Part(sympy.S.One, self.ring.constant(1), self.ring.constant(1))
+        for _ in range(abs(exponent)):
+            result = self._product(result, base)
+        return result._replace(value=base.value ** abs(exponent))
+
+    def _checked(self, value: sympy.Expr, top: fmpz_mpoly, bottom: fmpz_mpoly) -> _Part:
+        for side in (top, bottom):
+            bits = max((int(c).bit_length() for c in side.coeffs()), default=0)
+            is_large = side.total_degree() > limits.FORMULA_DEGREE or len(side) > limits.FORMULA_TERMS
+            if is_large or bits > 7 * limits.DIGITS:
+                raise InputError(
+                    f"{quoted(self.text)}, multiplied out, is past the limit of degree {limits.FORMULA_DEGREE}, "
+                    f"{limits.FORMULA_TERMS} terms or {limits.DIGITS:,} digits. Give part of it a name of its own."
+                )
+        return _Part(value, top, bottom)
+
+
+def _negative(a: _Part) -> _Part:
+    return _Part(-a.value, -a.top, a.bottom)
