@@ -2,9 +2,10 @@
 
 from functools import partial
 
-from nashcheck.learners import rules, stochastic_learners
+from nashcheck.learners import revision, rules, stochastic_learners
 from nashcheck.learners.choices import ARGMAX, POSITIVE_PART, PROJECTION, PROPORTIONAL
 from nashcheck.learners.dynamic import Dynamic
+from nashcheck.learners.flow import PolicyRule
 from nashcheck.learners.interface import Claim, Learner
 from nashcheck.learners.model_free import ModelFree
 
@@ -18,6 +19,7 @@ _rule = partial(Dynamic, covariant=True, signed=False, in_payoff_units=("beta",)
 _anchored = partial(_rule, anchored=True)
 _baseline = partial(_rule, feedbacks=("expected",))
 _counting = partial(_baseline, step="1")
+_revising = partial(_baseline, choice=PROPORTIONAL, in_payoff_units=("temperature", "mutation"))
 
 
 def _side_information(name: str, summary: str, known: int, reveals: int) -> Dynamic:
@@ -48,6 +50,21 @@ _BUILT_IN: list[Learner] = [
     _side_information("flql", "QLSI with the whole payoff table known.", 1, 0),
     _counting("fictitious-play", rules.p_rl, "A best response to all past play.", choice=ARGMAX, claim=_IN_AVERAGE),
     _baseline("replicator", rules.replicator, choice=PROPORTIONAL, claim=_POTENTIAL),
+    _revising(
+        "replicator-mutator", PolicyRule(revision.replicator_mutator, {"mutation": None}), defaults={"mutation": "1/20"}
+    ),
+    _revising(
+        "logit",
+        PolicyRule(revision.logit, {"temperature": None}, unitless=True, tempered=True),
+        defaults={"temperature": 1},
+        claim=_LOGIT,
+    ),
+    _revising("bnn", PolicyRule(revision.bnn, {}), step="0.05", claim=_POTENTIAL),
+    _revising("smith", PolicyRule(revision.smith, {}), claim=_POTENTIAL),
+    # A constant step would hop across a mixed equilibrium for ever.
+    _revising(
+        "best-response", PolicyRule(revision.best_response, {}, unitless=True), step="(k+100)^-0.75", claim=_POTENTIAL
+    ),
     _baseline(
         "multiplicative-weights",
         rules.p_rl,

@@ -122,7 +122,8 @@ class Dynamic(Learner):
 class DynamicExperiment(Experiment):
     """`values[k]` holds player k's parameters in the game's units; the arrays hold them in that player's `units`.
 
-    Where the scores are the policy, nothing but the step can absorb the scale of the payoffs, so the units are 1.
+    Where the scores are the policy, nothing but the step can absorb the scale of the payoffs, so the units are 1,
+    unless the rule's speed has no units.
     `points` are the decision points that learn: with one population, only the first.
     """
 
@@ -138,8 +139,10 @@ class DynamicExperiment(Experiment):
         sampled = self._sampled_game() if self.feedback == "bandit" else None
         ranges = sampled_ranges(sampled) if sampled else evaluator_of(game).ranges(game)
         scales = [Fraction(size, 2) for size in ranges[: self.populations]]
-        scales = [max(scales)] * self.populations if self.choice.direct else scales
-        self.units = scales if learner.covariant and not self.choice.direct else [Fraction(1)] * self.populations
+        unitless = isinstance(learner.rule, PolicyRule) and learner.rule.unitless
+        self._step_has_units = self.choice.direct and not unitless
+        scales = [max(scales)] * self.populations if self._step_has_units else scales
+        self.units = scales if learner.covariant and not self._step_has_units else [Fraction(1)] * self.populations
         self._scaled = ("temperature",) * self.choice.tempered + (learner.in_payoff_units or ()) * learner.covariant
         self.values = [self._values(scale) for scale in scales]
         # The simulator's own settings. A rule that uses one of their names has it to itself.
@@ -165,7 +168,7 @@ class DynamicExperiment(Experiment):
             self.parameters.setdefault("baseline", _shown(self.sampler.baselines))
         self.parameters |= {name: str(own[name]) for name in learner.side_information}
         self.parameters["step"] = str(self.schedule)
-        if self.choice.tempered:
+        if learner.flow.tempered:
             temperatures = [values["temperature"] for values in self.values]
             self.temperatures = tuple(temperatures[k % self.populations] for k in range(len(game.players)))
         most = int(_RUN_NANOSECONDS / (_STEP_NANOSECONDS + self.evaluator.cost))
@@ -189,7 +192,7 @@ class DynamicExperiment(Experiment):
             if name not in settings and name not in values:
                 raise InputError(f"{name} of {learner.name} has no default. Set it, as in --set {name}=1.")
             value = values[name] = exact_at(name, settings[name]) if name in settings else values[name]
-            if (value < 0 and not learner.signed) or (value <= 0 and name not in learner.flow.own_names):
+            if (value < 0 and not learner.signed) or (value <= 0 and learner.flow.must_be_positive(name)):
                 raise InputError(f"{name} is {settings.get(name, value)}. Give a positive number.")
         return values
 
@@ -205,7 +208,7 @@ class DynamicExperiment(Experiment):
                     Trace(flow, count, flow.values(self.values[k]))  # Refuses rates that leave the simplex.
             if not learner.step and "step" not in self.options.settings:
                 found = replace(found, scale=Fraction(decimal_text(found.scale / self._outflow(), 1)))
-        elif self.choice.direct and (learner.covariant or not learner.step):
+        elif self._step_has_units and (learner.covariant or not learner.step):
             found = replace(found, scale=found.scale / scale)
         return schedule("step", self.options.settings.get("step", str(found)))
 
@@ -234,7 +237,7 @@ class DynamicExperiment(Experiment):
 
     def _rule_parameters(self, k: int) -> dict[str, float]:
         floats = {name: float(v) for name, v in self.exact_parameters(k).items()}
-        if self.choice.tempered and not floats["temperature"]:
+        if self.learner.flow.tempered and not floats["temperature"]:
             raise OverflowError
         return floats
 

@@ -17,10 +17,16 @@ Values: TypeAlias = Mapping[str, Any]
 
 
 class PolicyRule(NamedTuple):
-    """A rule for all of a player's actions at once: dx/dt = `function(x, u, **parameters)`."""
+    """A rule for all of a player's actions at once: dx/dt = `function(x, u, **parameters)`.
+
+    It is `unitless` if its speed does not grow with the payoffs. If `tempered`, it takes their softmax at a positive
+    `temperature`.
+    """
 
     function: Callable[..., Any]
     unset: Values
+    unitless: bool = False
+    tempered: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +43,14 @@ class Flow:
     unset: Values
     # The parameters that are in the units of the payoffs, if the rule declares that the others have none.
     in_payoff_units: tuple[str, ...] | None
+
+    @property
+    def tempered(self) -> bool:
+        """Whether `temperature` is that of a softmax, in the choice map or in the rule."""
+        return self.choice.tempered or (isinstance(self.rule, PolicyRule) and self.rule.tempered)
+
+    def must_be_positive(self, name: str) -> bool:
+        return name == "step" or (name == "temperature" and self.tempered)
 
     @property
     def own_names(self) -> list[str]:
@@ -61,7 +75,7 @@ class Flow:
         for name, unset in self.unset.items():
             value = settings.get(name, sympy.Symbol(name, positive=True) if unset is None else unset)
             values[name] = value if isinstance(value, sympy.Expr) else sympy.Rational(exact_at(name, value))
-            if name not in self.own_names and not values[name].is_positive:
+            if self.must_be_positive(name) and not values[name].is_positive:
                 raise InputError(f"{name} is {value}. Give a positive number.")
         return values
 

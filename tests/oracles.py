@@ -7,6 +7,21 @@ from nashcheck.learners.payoffs import expected_payoffs
 from nashcheck.learners.rules import Parameters, Signal
 
 
+def switching(x, rates):
+    """Inflow less outflow, where `rates[a, b]` is the rate at which players of a switch to b."""
+    rates = np.broadcast_to(rates, (len(x), len(x)))
+    return x @ rates - x * rates.sum(axis=1)
+
+
+STANDARD_DYNAMICS = {
+    "logit": lambda x, u, p: switching(x, softmax(u, p.temperature)),
+    "bnn": lambda x, u, p: switching(x, np.maximum(u - x @ u, 0)),
+    "smith": lambda x, u, p: switching(x, np.maximum(u - u[:, None], 0)),
+    "best-response": lambda x, u, p: switching(x, (u == u.max()) / sum(u == u.max())),
+    "replicator-mutator": lambda x, u, p: switching(x, x * np.maximum(u - u[:, None], 0) + p.mutation / len(x)),
+}
+
+
 def plain_run(experiment, seed, steps):
     """Each population's policy after `steps` steps."""
     learner, shape = experiment.learner, experiment.game.shape
@@ -28,7 +43,10 @@ def plain_run(experiment, seed, steps):
                 known = expected_payoffs(experiment.sampler.known[k], opponents)
                 signal = signal._replace(u=weight * (u - known), weight=weight, known=known)
             parameters = Parameters(**{"temperature": 1, **experiment.rule_parameters[k], "step": h})
-            z_rate, r_rate = learner.rule(signal, parameters)
+            if learner.name in STANDARD_DYNAMICS:
+                z_rate, r_rate = STANDARD_DYNAMICS[learner.name](x, u, parameters), 0
+            else:
+                z_rate, r_rate = learner.rule(signal, parameters)
             z += h * z_rate
             r += h * r_rate
             x[:] = learner.choice.policy(z, parameters.temperature)

@@ -12,7 +12,7 @@ from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.dynamic import Dynamic
 from nashcheck.learners.interface import Options
 from nashcheck.learners.schedules import schedule
-from oracles import plain_run
+from oracles import STANDARD_DYNAMICS, plain_run
 
 DYNAMICS = [name for name, learner in LEARNERS.items() if isinstance(learner, Dynamic)]
 
@@ -26,7 +26,36 @@ def test_rules_worked_by_hand():
     assert rules.heavy_anchor_printed(signal, parameters) == (-4, 2)
 
 
-@pytest.mark.parametrize("name", DYNAMICS)
+@pytest.mark.parametrize(
+    ("name", "values", "rates"),
+    [
+        ("logit", {"temperature": 1 / np.log(2)}, [-9 / 22, -3 / 44, 21 / 44]),
+        ("bnn", {}, [-1, -1 / 2, 3 / 2]),
+        ("smith", {}, [-2, 0, 2]),
+        ("best-response", {}, [-1 / 2, -1 / 4, 3 / 4]),
+        ("replicator-mutator", {"mutation": 12}, [-5 / 2, 1, 3 / 2]),
+    ],
+)
+def test_standard_dynamics_worked_by_hand(name, values, rates):
+    x, u = np.array([1 / 2, 1 / 4, 1 / 4]), np.array([0.0, 1, 3])
+    assert LEARNERS[name].flow.rates(rules.Signal(x, 0 * x, x, u, 1, 1, 0), values)[0] == pytest.approx(rates)
+
+
+@pytest.mark.parametrize("name", STANDARD_DYNAMICS)
+def test_standard_dynamics_agree_with_plain_loops_in_any_units(name):
+    game = Game(np.random.default_rng(0).integers(-9, 9, (2, 3, 3)))
+    plain = plain_run(LEARNERS[name].prepare(game, Options()), 0, 200)
+    for payoffs in (game.payoffs, game.payoffs * 10**100 + 10**130, game.payoffs / 10**100):
+        assert np.allclose(simulate(Game(payoffs), name, steps=200).final, plain, rtol=0, atol=1e-10)
+
+
+def test_the_logit_dynamic_needs_a_positive_temperature():
+    with pytest.raises(InputError, match="positive"):
+        simulate("rps", "logit", settings={"temperature": 0})
+
+
+# The standard dynamics are compiled anew for each shape of game, which is too slow for this test.
+@pytest.mark.parametrize("name", [name for name in DYNAMICS if name not in STANDARD_DYNAMICS])
 @settings(max_examples=12)
 @given(shape=st.lists(st.integers(1, 4), min_size=1, max_size=3), seed=st.integers(0, 999), data=st.data())
 def test_compiled_and_plain_learners_agree(name, shape, seed, data):
