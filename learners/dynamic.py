@@ -289,7 +289,8 @@ class DynamicExperiment(Experiment):
         names = ["temperature", *self.learner.flow.unset]
         rows = np.array([[values.get(name, 1.0) for values in self.rule_parameters] for name in names])
         parameters = rows[:, np.repeat([point.player for point in self.points], np.diff(self.starts))]
-        state = np.ascontiguousarray(np.vstack([start, np.ones((4, start.shape[1])), parameters]))
+        counts = np.diff(self.starts).repeat(np.diff(self.starts))
+        state = np.ascontiguousarray(np.vstack([start, np.ones((4, start.shape[1])), parameters, counts]))
         state[kernel.KNOWN] = 0
         workspace, samples = (None, self.sampler.workspace()) if self.sampler else (self.evaluator.workspace(), None)
         for done, shown in self._stretches(steps):

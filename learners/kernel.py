@@ -18,7 +18,7 @@ SOFTMAX, PROJECTION, ARGMAX, POSITIVE_PART = range(4)
 
 _REAL = types.float64
 UPDATE = _REAL(types.CPointer(_REAL), types.int64, _REAL)
-# The rows of the state: the fields of a Signal, the temperature, then the rule's parameters. Columns are actions.
+# The rows of the state: the fields of a Signal, the temperature, then those that `updates` describes.
 Z, R, X, U, WEIGHT, MEAN, KNOWN, TEMPERATURE = range(8)
 
 

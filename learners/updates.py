@@ -1,8 +1,9 @@
 """One step of a rule for every action, compiled for the kernel to call.
 
 The state `s` has a column for each action, and a row for each field of a Signal, the temperature and each parameter.
-Parameters are read from there, so one compilation serves all their values. A rule for one action goes to numba as it
-is written, if numba takes it. Any other is traced with sympy, and its expressions are printed as code.
+Parameters are read from there, so one compilation serves all their values. The last row has the number of actions at
+each column's decision point. A rule for one action goes to numba as it is written, if numba takes it, and the standard
+dynamics have loops. Any other is traced with sympy, and its expressions are printed as code.
 """
 
 import math
@@ -21,9 +22,18 @@ from nashcheck.games.layout import DecisionPoint
 from nashcheck.learners.flow import Flow, PolicyRule, Values, probe
 from nashcheck.learners.kernel import TEMPERATURE, UPDATE, R, Z
 from nashcheck.learners.primitives import span
-from nashcheck.learners.rules import Rule, Signal
+from nashcheck.learners.revision_loops import LOOPS
+from nashcheck.learners.rules import Signal
 
 Update: TypeAlias = Callable[..., float]
+_BY_POINT = f"""
+  low = 0
+  while low < actions:
+    high = low + int(s[-1, low])
+    rule(s, low, high, h)
+    low = high
+  for i in span(0, actions):
+    size += abs(s[{Z}, i])"""
 
 
 def compiled_update(flow: Flow, points: Sequence[DecisionPoint], values: Sequence[Values]) -> Update:
@@ -35,6 +45,8 @@ def compiled_update(flow: Flow, points: Sequence[DecisionPoint], values: Sequenc
         call = f"dz0, dr0 = rule(Signal({signal}), Parameters({', '.join(cells.values())}))"
         # numba freezes the globals that a rule reads, so the probe's rates are part of the cache's key.
         update = _compiled(_loop("span(0, actions)", [call], 1), names, flow.rule, probe(flow.rule))
+    elif flow.rule.function in LOOPS:
+        update = _compiled(_BY_POINT, names, LOOPS[flow.rule.function])
     if update is None:
         from nashcheck.learners.tracing import printed
 
@@ -70,14 +82,14 @@ def _loop(firsts: str, lines: list[str], width: int) -> str:
 def _compiled(
     loops: str,
     names: tuple[str, ...],
-    rule: Rule | None = None,
+    rule: Callable[..., object] | None = None,
     _key: object = None,
     firsts: Sequence[Sequence[int]] = (),
 ) -> Update | None:
     """None if numba refuses it."""
     scope: dict[str, Any] = {"math": math, "carray": numba.carray, "span": span, "Signal": Signal}
     scope |= {f"firsts{group}": np.array(columns) for group, columns in enumerate(firsts)}
-    state = f"s, size = carray(pointer, ({TEMPERATURE + 1 + len(names)}, actions)), 0.0"
+    state = f"s, size = carray(pointer, ({TEMPERATURE + 2 + len(names)}, actions)), 0.0"
     with suppress(Exception):
         scope |= {"rule": rule and inlined(rule), "Parameters": namedtuple("Parameters", names, rename=True)}
         exec(f"def update(pointer, actions, h):\n  {state}{loops}\n  return size", scope)  # noqa: S102

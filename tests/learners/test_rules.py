@@ -38,7 +38,10 @@ def test_rules_worked_by_hand():
 )
 def test_standard_dynamics_worked_by_hand(name, values, rates):
     x, u = np.array([1 / 2, 1 / 4, 1 / 4]), np.array([0.0, 1, 3])
-    assert LEARNERS[name].flow.rates(rules.Signal(x, 0 * x, x, u, 1, 1, 0), values)[0] == pytest.approx(rates)
+    assert STANDARD_DYNAMICS[name](x, u, rules.Parameters(**values)) == pytest.approx(rates)
+    x, u = x.astype(object), u.astype(object)
+    found = LEARNERS[name].flow.rates(rules.Signal(x, 0 * x, x, u, 1, 1, 0), values)[0]
+    assert found.astype(float) == pytest.approx(rates)
 
 
 @pytest.mark.parametrize("name", STANDARD_DYNAMICS)
@@ -54,8 +57,7 @@ def test_the_logit_dynamic_needs_a_positive_temperature():
         simulate("rps", "logit", settings={"temperature": 0})
 
 
-# The standard dynamics are compiled anew for each shape of game, which is too slow for this test.
-@pytest.mark.parametrize("name", [name for name in DYNAMICS if name not in STANDARD_DYNAMICS])
+@pytest.mark.parametrize("name", DYNAMICS)
 @settings(max_examples=12)
 @given(shape=st.lists(st.integers(1, 4), min_size=1, max_size=3), seed=st.integers(0, 999), data=st.data())
 def test_compiled_and_plain_learners_agree(name, shape, seed, data):
