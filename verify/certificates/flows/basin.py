@@ -1,0 +1,81 @@
+"""The claim that the flow converges from all of an ellipsoid.
+
+Write y = T w, so that the ellipsoid is |w| <= 1, and let g be the field in w. Either of two bounds proves it.
+
+If g is a polynomial with g(0) = 0, split w·g(w) into wᵀQw and parts p_k of each higher degree k. By Cauchy and Schwarz,
+|p_k(w)| <= b_k |w|^k, where b_k² = Σ c_α² α! / k! over its coefficients. If -Q - Σ b_k is positive definite, |w| falls
+exponentially.
+
+Otherwise, let -g'(w) - |g(0)| be positive definite all over a box around the ellipsoid. Then the flow points inward on
+the ellipsoid's surface and is a contraction within it, so it has one rest point there, which attracts all of it.
+"""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+
+from flint import arb, arb_mat, fmpq, fmpq_mat, fmpq_mpoly
+
+from nashcheck.core.process_state import precision
+from nashcheck.games.base import AnyGame
+from nashcheck.verify.certificates.chain_values import rational
+from nashcheck.verify.certificates.claim import Number, Rows
+from nashcheck.verify.certificates.flows.field import PRECISION, Field, FlowClaim, is_positive_definite
+
+
+@dataclass(frozen=True, kw_only=True)
+class BasinClaim(FlowClaim):
+    """The columns of T are the `axes`. The ellipsoid holds the ball of this `radius` around the centre."""
+
+    tag = "basin"
+    axes: Rows
+    radius: Number
+
+    @property
+    def statement(self) -> str:
+        return "every start in the stated ellipsoid, which holds the stated radius, converges to one rest point in it"
+
+    def check(self, game: AnyGame) -> None:
+        field = Field(self, game)
+        axes = field.square(self.axes)
+        if self.radius <= 0 or axes.det() == 0:
+            raise ValueError("the basin has no volume")
+        inverse, y = axes.inv(), _times(axes, list(field.ring.gens()))
+        for action, probability in enumerate(field.probabilities(y)):
+            middle = probability(*[fmpq(0)] * field.size)
+            if sum(c * c for c in (probability - middle).coeffs()) >= middle * middle and not field.keeps_face(action):
+                raise ValueError("the ellipsoid meets a face that the flow is not proved to keep to")
+        with precision(PRECISION):
+            scaled = arb_mat(inverse * rational(self.radius))
+            if not is_positive_definite(field.identity - scaled.transpose() * scaled):
+                raise ValueError("the ellipsoid does not hold the stated radius")
+            margin = _by_degrees(field, y, inverse) if field.rests_exactly else _by_contraction(field, axes, inverse)
+            if not is_positive_definite(margin):
+                raise ValueError("the flow is not proved to shrink the ellipsoid")
+
+
+def _times(matrix: fmpq_mat, column: list[fmpq_mpoly]) -> list[fmpq_mpoly]:
+    return [sum(entry * c for c, entry in zip(row, column, strict=True)) for row in matrix.tolist()]
+
+
+def _by_degrees(field: Field, y: list[fmpq_mpoly], inverse: fmpq_mat) -> arb_mat:
+    rates = _times(inverse, field.rates(y, field.ring.constant))
+    growth = sum(w * rate for w, rate in zip(field.ring.gens(), rates, strict=True))
+    quadratic, squares = arb_mat(field.size, field.size), defaultdict[int, arb](arb)
+    for powers, coefficient in growth.terms():
+        factors = [i for i, power in enumerate(powers) for _ in range(power)]
+        if len(factors) == 2:
+            quadratic[factors[0], factors[1]] = arb(coefficient)
+        else:
+            ball = arb(coefficient)
+            squares[len(factors)] += ball * ball * math.prod(map(math.factorial, map(int, powers)))
+    bound = sum(((total / math.factorial(degree)).sqrt() for degree, total in squares.items()), arb(0))
+    return -quadratic - field.identity * bound
+
+
+def _by_contraction(field: Field, axes: fmpq_mat, inverse: fmpq_mat) -> arb_mat:
+    reaches = [arb(sum(entry * entry for entry in row)).sqrt() for row in axes.tolist()]
+    jacobian = field.enclosed([reach.union(-reach) for reach in reaches])[1]
+    residual = arb_mat(inverse) * field.enclosed([arb(0)] * field.size)[0]
+    # The sum of sizes is at least the length.
+    return -arb_mat(inverse) * jacobian * arb_mat(axes) - field.identity * sum(map(abs, residual.entries()))

@@ -1,0 +1,70 @@
+"""Relative entropy as a global Lyapunov function where payoffs or parameters are symbols.
+
+For V = -Σ x*_i log x_i around a fully mixed x*, dV/dt is often a quadratic form in x - x*. Sylvester's criterion says
+for which parameters that is negative definite, and then every orbit inside the simplex tends to x*. If two populations'
+terms are instead proportional, with opposite signs, a weighted sum of them is conserved.
+"""
+
+import numpy as np
+import sympy
+
+from nashcheck.core.arrays import Exact
+from nashcheck.core.watch import Watch
+from nashcheck.verify.stability.function_search import probability_symbols
+from nashcheck.verify.stability.global_result import GlobalResult
+from nashcheck.verify.stability.hurwitz import Ring, S
+from nashcheck.verify.stability.local import RestPoint
+from nashcheck.verify.stability.regions import positive_region
+from nashcheck.verify.stability.result import place, plain
+from nashcheck.verify.stability.system import Strategies, System, symbols_in
+
+_MOST_COORDINATES, _MOST_SYMBOLS = 3, 4
+
+
+def entropy_result(system: System, point: RestPoint, watch: Watch) -> GlobalResult | None:
+    centre = system.strategies(point.profile)
+    flat, size = np.concatenate(centre), sum(len(x) - 1 for x in centre)
+    if point.radius or 0 in flat or not 0 < size <= _MOST_COORDINATES or len(system.free_symbols) > _MOST_SYMBOLS:
+        return None
+    watch.tick(100 * size**2 * sympy.count_ops([*flat, *system.tables.flat]))
+    offsets = [np.array([sympy.Dummy() for _ in x[1:]]) for x in centre]
+    y = list(np.concatenate(offsets))
+    if (changes := _changes(system, centre, offsets)) is None:
+        return None
+    weights, total, signs = [sympy.S.One] * len(centre), sympy.cancel(sum(changes)), list(flat)
+    if len(changes) == 2 and 0 not in changes and not (ratio := sympy.cancel(-changes[0] / changes[1])).has(*y):
+        weights[1], total, signs = ratio, sympy.S.Zero, [*signs, ratio]
+    if total != 0:
+        if any(sum(powers) != 2 for powers in sympy.Poly(total, *y).monoms()):
+            return None
+        form = -sympy.hessian(total, y).applyfunc(sympy.cancel)
+        signs += [form[:i, :i].det(method="berkowitz") for i in range(1, size + 1)]
+    products = [sympy.Mul(*sympy.fraction(sympy.cancel(sign))) for sign in signs]
+    watch.tick(2000 * sympy.count_ops(products))
+    ring = Ring([S, *symbols_in(products)])
+    if (condition := positive_region(list(map(ring.of, products)), ring).condition) is sympy.false:
+        return None
+    logs = [np.array(list(map(sympy.log, x))) for x in probability_symbols(list(map(len, centre)))]
+    function = -sum(weight * (x @ log) for weight, x, log in zip(weights, centre, logs, strict=True))
+    when = "" if condition is sympy.true else f" when {plain(condition)}"
+    if total == 0:
+        reason = f"V is conserved inside the simplex{when}, so no other orbit there converges to the mixed rest point."
+        return GlobalResult(verdict="conserved", reason=reason, condition=condition, function=function)
+    where = place(point.profile, len(centre) == 1)
+    reason = f"From every start inside the simplex, the flow converges to {where}{when}."
+    return GlobalResult(verdict="converges", reason=reason, condition=condition, function=function)
+
+
+def _changes(system: System, centre: Strategies, offsets: list[Exact]) -> list[sympy.Expr] | None:
+    """Each population's dV/dt, if it is a polynomial in the offsets with rational functions as coefficients."""
+    policies = [x + np.array([*y, -y.sum()]) for x, y in zip(centre, offsets, strict=True)]
+    changes = []
+    for own, rest, x, u in zip(system.populations, centre, policies, system.payoffs(policies), strict=True):
+        growth = [sympy.cancel(rate / p) for rate, p in zip(own.policy_rate(), own.x, strict=True)]
+        if own.has_memory or not all(rate.is_polynomial(*own.x, *own.u) for rate in growth):
+            return None
+        change = sympy.Add(*-rest * growth).xreplace(dict(zip([*own.x, *own.u], [*x, *u], strict=True)))
+        if not change.is_rational_function() or any(p.is_number and not p.is_Rational for p in change.atoms(sympy.Expr)):
+            return None
+        changes.append(sympy.cancel(sympy.together(change)))
+    return changes
