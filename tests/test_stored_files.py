@@ -39,6 +39,11 @@ def test_certificates(kind):
         ("pure-limit", {"pure-limit"}),
         ("summable", {"summable"}),
         ("average", {"average"}),
+        ("stable", {"stable"}),
+        ("unstable", {"unstable"}),
+        ("basin", {"basin"}),
+        ("enclosed-basin", {"basin"}),
+        ("lyapunov", {"lyapunov"}),
     ],
 )
 def test_tagged_certificates(name, tags):

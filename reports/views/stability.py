@@ -75,6 +75,12 @@ def global_blocks(result: Stability) -> list[Block]:
         blocks.append(f"{theorem.statement} Checked: {'; '.join(theorem.hypotheses)}.")
         blocks.append(Formula(f"V={theorem.identity.function}", ""))
         blocks.append(Formula(rf"\dot{{V}}={theorem.identity.derivative}", ""))
+    if (found := result.global_result).function is not None:
+        blocks += [f"{found.reason} The search found V, in which x1_2 is population 1's second probability:"]
+        blocks.append(_formula(sympy.Eq(sympy.Symbol("V"), found.function, evaluate=False)))
+    for basin in found.basins:
+        where = place(basin.point.profile, result.one_population)
+        blocks.append(f"A basin of {where} is proved: {basin.extent}.")
     if result.step_conditions:
         blocks.append(f"For the step {result.step}, {result.step_conditions.reason}")
     return blocks
@@ -141,6 +147,17 @@ def point_json(point: RestPoint) -> dict[str, Any]:
     }
 
 
+def _global_json(result: Stability) -> dict[str, Any]:
+    found = result.global_result
+    return {
+        **{name: _texts(getattr(found, name)) for name in ("verdict", "reason", "condition", "function")},
+        "basins": [
+            {"profile": _texts(basin.point.profile), "radius": basin.radius, "form": list(map(list, basin.form))}
+            for basin in found.basins
+        ],
+    }
+
+
 def json(result: Stability) -> dict[str, Any]:
     question, kind, theorem = result.rest_points_are_nash, result.classification, result.theorem
     return {
@@ -155,5 +172,6 @@ def json(result: Stability) -> dict[str, Any]:
             "hypotheses": list(theorem.hypotheses),
             "function": theorem.identity.function,
         },
+        "global": _global_json(result),
         "notes": [*(result.game.notes if result.game else ()), *result.notes],
     }

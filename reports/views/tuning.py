@@ -37,6 +37,7 @@ def json(result: Tuning) -> dict[str, Any]:
         "parameters": result.parameters,
         "reason": result.reason,
         "point": stability_view.point_json(result.point),
+        "radius": result.basin and result.basin.radius,
         "confirmed": result.confirmed,
         "simulation": result.simulation and {"verdict": result.simulation.verdict, "shares": result.simulation.shares},
         "notes": list(result.game.notes),

@@ -52,6 +52,8 @@ from .verify.solvers.stochastic.linear_programs import single_controller_lp as s
 from .verify.solvers.stochastic.program import SobelFilarProgram as SobelFilarProgram
 from .verify.stability.classification import Classification as Classification
 from .verify.stability.classification import classify as classify
+from .verify.stability.global_result import Basin as Basin
+from .verify.stability.global_result import GlobalResult as GlobalResult
 from .verify.stability.local import RestPoint as RestPoint
 from .verify.stability.lyapunov import LyapunovCheck as LyapunovCheck
 from .verify.stability.lyapunov import check_lyapunov as check_lyapunov

@@ -9,13 +9,19 @@ from typing import cast
 import sympy
 
 from nashcheck.core import worker
+from nashcheck.core.destinations import check_destination, keeping
+from nashcheck.core.errors import InputError
+from nashcheck.core.files import PathLike
 from nashcheck.core.watch import TimeUpError, Watch
 from nashcheck.games.loading import GameLike, load
-from nashcheck.learners.finding import LearnerLike, find_learner
+from nashcheck.games.normal_form import Game
+from nashcheck.learners.finding import LearnerLike, find_learner, learner_file
 from nashcheck.papers.rl_arne_ode import is_rl_arne, policy_ode_stages
+from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate
 from nashcheck.verify.stability.candidates import symbolic_tables
 from nashcheck.verify.stability.flow_analysis import with_region
 from nashcheck.verify.stability.result import Stability, unfinished, until_undecided
+from nashcheck.verify.studies.global_proofs import global_stages, noting_omissions
 from nashcheck.verify.studies.stability import ANALYSIS_BUDGET, flow_stages
 
 
@@ -26,6 +32,8 @@ def stability(
     settings: Mapping[str, object] | None = None,
     one_population: bool = False,
     time_limit: float | None = None,
+    certificate: PathLike | None = None,
+    force: bool = False,
 ) -> Stability:
     """Proves for which parameters each rest point of a learner's flow is stable.
 
@@ -42,13 +50,18 @@ def stability(
     time_limit
         In seconds. What was proved by then, or before Ctrl-C, is kept, and the rest is `undecided`. Without it, the
         limit is a count of work, about a minute's worth, so the answer is the same on every machine.
+    certificate
+        A file for `recheck`, with the verdicts `stable` and `unstable`, the basins and any Lyapunov function found. It
+        needs a matrix game and every parameter set. A note names what it leaves out; with no claim, it is not written.
+    force
+        Lets `certificate` replace a file that is not a certificate from nashcheck.
 
     Returns
     -------
     Stability
         Its `points` each have a `verdict`, a `kind`, a `condition` and `is_nash`; `points_complete` says whether they
-        are proved to be all. Its `theorem` is any global result. It `holds` if some rest point is proved stable,
-        outright or under a condition.
+        are proved to be all. Its `global_result` has a `verdict` on all starts, or else `basins`. It `holds` if some
+        rest point is proved stable, outright or under a condition.
 
     Examples
     --------
@@ -62,6 +75,11 @@ def stability(
     blank = Stability(
         played, learner if isinstance(learner, str) else dynamic.name, dict(settings or {}), one_population
     )
+    if certificate is not None:
+        if not isinstance(played, Game):
+            raise InputError("a certificate of stability needs a matrix game whose payoffs are all numbers.")
+        code = learner_file(learner) if isinstance(learner, str) else None
+        check_destination(certificate, CERTIFICATE, [played.source, code], force=force)
 
     def work(watch: Watch, send: Callable[[Stability], None]) -> None:
         if played and is_rl_arne(dynamic):
@@ -70,15 +88,24 @@ def stability(
             stages = flow_stages(blank, dynamic, watch, tables)
         for stage in until_undecided(blank, stages):
             send(stage)
-        send(with_region(stage))
+        send(stage := with_region(stage))
+        for later in global_stages(stage, watch, certifying=certificate is not None):
+            send(later)
 
     latest = deque([blank], maxlen=1)
     try:
         worker.run(work, latest.append, watch, shared=[played, dynamic.flow, blank.settings])
-        return latest[0]
+        result = latest[0]
     except TimeUpError:
         result = unfinished(latest[0], f"the time limit of {time_limit:g} s passed")
     except KeyboardInterrupt:
         result = unfinished(latest[0], "it was interrupted")
     first = result.points[0]
-    return replace(result, region=first.condition) if first.verdict == "conditional" else result
+    if first.verdict == "conditional" and result.region is None:
+        result = replace(result, region=first.condition)
+    if certificate is not None and isinstance(played, Game):
+        result = noting_omissions(result)
+        if result.claims:
+            with keeping(result):
+                write_certificate(played, result.claims, certificate)
+    return result

@@ -15,6 +15,9 @@ from nashcheck.games.formats.game_json import game_from_json, game_to_json
 from nashcheck.games.formats.json_text import Schema, dump_json, parse_json, validated
 from nashcheck.verify.certificates.claim import Claim, as_text
 from nashcheck.verify.certificates.equilibrium import AlgebraicClaim, Equilibrium, PotentialsClaim, RationalClaim
+from nashcheck.verify.certificates.flows.basin import BasinClaim
+from nashcheck.verify.certificates.flows.linearised import StableClaim, UnstableClaim
+from nashcheck.verify.certificates.flows.lyapunov import LyapunovClaim
 from nashcheck.verify.certificates.learning.average import AverageClaim
 from nashcheck.verify.certificates.learning.contraction import ContractionClaim
 from nashcheck.verify.certificates.learning.pure_limit import PureLimitClaim
@@ -22,6 +25,7 @@ from nashcheck.verify.certificates.learning.summable import SummableClaim
 
 CLAIMS: dict[str, type[Claim]] = {kind.tag: kind for kind in (RationalClaim, AlgebraicClaim, PotentialsClaim)}
 CLAIMS |= {kind.tag: kind for kind in (ContractionClaim, PureLimitClaim, SummableClaim, AverageClaim)}
+CLAIMS |= {kind.tag: kind for kind in (StableClaim, UnstableClaim, BasinClaim, LyapunovClaim)}
 CERTIFICATE = FileKind("certificate", r'\{\s*"format": \d+,\s*"game": \{')
 
 
@@ -64,16 +68,16 @@ class Recheck(Result):
         if self.problems:
             return f"The checker finds {count(len(self.problems), 'problem')}."
         equilibria = sum(claim.states_equilibrium for claim in self.confirmed)
-        limits = Counter(claim.statement for claim in self.confirmed if claim.statement)
+        limits = Counter((claim.nouns, claim.statement) for claim in self.confirmed if claim.statement)
         listed = [count(equilibria, "equilibrium", "equilibria")] if equilibria else []
         if others := len(self.confirmed) - equilibria - limits.total():
             listed.append(count(others, "further claim" if equilibria else "claim"))
         sentences = [f"The checker confirms {' and '.join(listed)}."] if listed else []
         if equilibria:
             sentences.append("A certificate does not claim that there are no others.")
-        for statement, amount in limits.items():
+        for (nouns, statement), amount in limits.items():
             opening = "It also confirms" if sentences else "The checker confirms"
-            sentences.append(f"{opening} {count(amount, 'limit')} of a learning rule: {statement}.")
+            sentences.append(f"{opening} {count(amount, *nouns)}: {statement}.")
         return " ".join(sentences)
 
 
@@ -94,12 +98,13 @@ def recheck(certificate: PathLike) -> Recheck:
     """Validates every claim in a certificate, with the independent checkers alone.
 
     A certificate proves that each listed profile is an equilibrium. It does not claim that there are no others. One
-    from `verify` proves the limits of the learning rule that is written in it.
+    from `verify` proves the limits of the learning rule that is written in it, and one from `stability` the
+    properties of its flow.
 
     Parameters
     ----------
     certificate : str or path
-        A file from `solve(certificate=...)` or `verify(certificate=...)`. It holds the game too.
+        A file from the `certificate=` of `solve`, `verify` or `stability`. It holds the game too.
 
     Returns
     -------

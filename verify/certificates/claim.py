@@ -29,6 +29,8 @@ class Claim(ABC):
 
     tag: ClassVar[str]
     states_equilibrium: ClassVar[bool] = False
+    # What one claim with a `statement` is called, and several.
+    nouns: ClassVar[tuple[str, str]] = ("limit of a learning rule", "limits of a learning rule")
 
     @abstractmethod
     def check(self, game: AnyGame) -> None:

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
+import sympy
 from scipy.linalg import solve_continuous_lyapunov
 
 from nashcheck.core.arrays import Floats
@@ -14,14 +16,17 @@ from nashcheck.games.base import AnyGame
 from nashcheck.verify.certificates.flows.basin import BasinClaim
 from nashcheck.verify.certificates.flows.linearised import PointClaim, StableClaim, UnstableClaim
 from nashcheck.verify.stability.global_result import Basin
-from nashcheck.verify.stability.offsets import Offsets, passes, rounded
+from nashcheck.verify.stability.offsets import Offsets, fraction, passes, rounded
+from nashcheck.verify.stability.squares import Block, combination, monomials, written_squares
 
 # A rational point may be at rest exactly. The others are known to 15 digits, or to 30.
 _RADII = (Fraction(0), Fraction(1, 10**25), Fraction(1, 10**12))
 # Shares of the slowest rate of decay that an ellipsoid's shape is made to keep. The larger gives a thinner one.
 _KEPT_RATES = (0.0, 0.6)
-# The base-2 logarithm of the longest axis is bisected within this range, to about 5%.
-_LOG_SIZES, _BISECTIONS = (-36.0, 1.0), 9
+# The base-2 logarithm of the longest axis is bisected within this range, to about 7%.
+_LOG_SIZES, _LOG_RESOLUTION = (-36.0, 1.0), 0.1
+# With few coordinates and a low degree, sums of squares then try to add up to so much to that logarithm.
+_MOST_FOR_SQUARES, _MOST_DEGREE, _GAIN_OF_SQUARES = 2, 6, 3.2
 # Past this ratio of its squared axes, an ellipsoid is lost in rounding.
 _MOST_CONDITION = 1e14
 
@@ -65,28 +70,62 @@ def basin(offsets: Offsets, game: AnyGame, watch: Watch) -> tuple[Basin, BasinCl
     watch.tick(20_000 + 1000 * size**2)
     if (jacobian := offsets.jacobian) is None:
         return None
-    found = []
+    found: list[tuple[BasinClaim, Floats, float]] = []
     for share in _KEPT_RATES:
         form = -_growing_form(jacobian, share * np.linalg.eigvals(jacobian).real.max())
         values, vectors = np.linalg.eigh(np.nan_to_num(form))
-        if not values[0] > values[-1] / _MOST_CONDITION > 0:
-            continue
-        lengths, (low, high) = np.sqrt(values[0] / values), _LOG_SIZES
-        for _ in range(_BISECTIONS):
-            watch.tick(3000 + 30 * math.comb(size + len(game.players) + 2, size))
-            middle = (low + high) / 2
-            # Three digits of it are within 1%.
-            radius = Fraction(f"{0.99 * 2**middle * lengths[-1]:.3g}")
-            claim = BasinClaim(**offsets.head, axes=rounded(vectors * lengths * 2**middle), radius=radius)
-            if passes(claim, game):
-                low = middle
-                found.append(claim)
-            else:
-                high = middle
+        if values[0] > values[-1] / _MOST_CONDITION > 0:
+            axes = vectors * np.sqrt(values[0] / values)
+            found += _growing(offsets, game, axes, _LOG_SIZES, watch)
     if not found:
         return None
-    best = max(found, key=lambda claim: claim.radius)
+    best, axes, log_size = max(found, key=lambda entry: entry[0].radius)
+    if size <= _MOST_FOR_SQUARES and offsets.is_polynomial and not offsets.point.radius:
+        sizes = (log_size, min(log_size + _GAIN_OF_SQUARES, _LOG_SIZES[1]))
+        for claim, _, _ in _growing(offsets, game, axes, sizes, watch, by_squares=True):
+            best = claim
     to_ball = np.linalg.inv(np.array(best.axes, dtype=float))[:, : len(offsets.free)] @ np.linalg.pinv(offsets.spread)
     centre = tuple(float(p) for x in best.centre for p in x)
     shape = tuple(map(tuple, (to_ball.T @ to_ball).tolist()))
     return Basin(point=offsets.point, radius=float(best.radius), centre=centre, form=shape), best
+
+
+def _growing(
+    offsets: Offsets, game: AnyGame, axes: Floats, sizes: tuple[float, float], watch: Watch, *, by_squares: bool = False
+) -> Iterator[tuple[BasinClaim, Floats, float]]:
+    """Checked claims for ever larger multiples of the axes, each with the axes and the multiple's logarithm."""
+    (low, high), shortest = sizes, np.linalg.norm(axes, axis=0).min()
+    while high - low > _LOG_RESOLUTION:
+        watch.tick(3000 + 30 * math.comb(len(axes) + len(game.players) + 2, len(axes)))
+        middle = (low + high) / 2
+        # Three digits of it are within 1%.
+        radius = Fraction(f"{0.99 * 2**middle * shortest:.3g}")
+        bare = BasinClaim(**offsets.head, axes=rounded(axes * 2**middle), radius=radius)
+        claim = _with_squares(bare, offsets, watch) if by_squares else bare
+        if claim and passes(claim, game):
+            low = middle
+            yield claim, axes, middle
+        else:
+            high = middle
+
+
+def _with_squares(claim: BasinClaim, offsets: Offsets, watch: Watch) -> BasinClaim | None:
+    """The ring's generators stand first for y, and then for w."""
+    ring, axes = sympy.ring(offsets.y, sympy.QQ)[0], sympy.Matrix(claim.axes)
+    w = sympy.Matrix(offsets.y)
+    y = list(zip(ring.gens, map(ring.from_expr, axes * w), strict=True))
+    slopes = map(ring.from_expr, axes.inv().T * w)
+    growth = sum(slope * ring.from_expr(rate).compose(y) for slope, rate in zip(slopes, offsets.rates, strict=True))
+    degree, size = max(map(sum, growth)), sum(w * w for w in ring.gens)
+    if degree > _MOST_DEGREE:
+        return None
+    factors = [*(ring.from_expr(p).compose(y) for x in offsets.policies for p in x), 1 - size]
+    half = (degree + 1) // 2
+    blocks = [Block((at,), factor, monomials(ring, 1, half - 1)) for at, factor in enumerate(factors)]
+    # The rate is sought in the field's own units.
+    unit = max(map(abs, growth.coeffs()))
+    found = combination([growth, size * unit], 2, [Block((), ring.one, monomials(ring, 1, half)), *blocks], watch)
+    if found is None:
+        return None
+    (scale, rate), squares = found
+    return replace(claim, rate=rate * fraction(unit) / scale, squares=written_squares(squares, scale))

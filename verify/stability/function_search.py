@@ -1,6 +1,6 @@
 """The search for a global Lyapunov function of a polynomial flow. `certificates.flows.lyapunov` has the theorem.
 
-V is a combination of pieces that are each flat at the rest point x*. The families of pieces are tried from the simplest:
+V is a combination of pieces that are each flat at the rest point x*. Their families are tried from the simplest:
 
     relative entropy    -Σ c_i x*_i log x_i + log(c·x) for each population, where c·x* = 1
     free weights        x_i - x*_i log x_i for each played action, the unplayed probabilities, and monomials in x - x*
@@ -11,9 +11,8 @@ The scales c stand for the change of coordinates x_i → c_i x_i / (c·x), which
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from fractions import Fraction
 from functools import cached_property
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -25,9 +24,9 @@ from sympy.polys.rings import PolyElement
 from nashcheck.core.arrays import Exact, Floats
 from nashcheck.core.watch import Watch
 from nashcheck.games.base import AnyGame
-from nashcheck.verify.certificates.flows.lyapunov import LyapunovClaim, Polynomial
+from nashcheck.verify.certificates.flows.lyapunov import LyapunovClaim
 from nashcheck.verify.stability.offsets import Offsets, fraction, passes
-from nashcheck.verify.stability.squares import Block, combination
+from nashcheck.verify.stability.squares import Block, combination, monomials, written, written_squares
 
 # Each highest degree of the monomials, with the most coordinates for which it is tried.
 _DEGREES = {1: 6, 2: 4, 3: 3, 4: 2}
@@ -50,9 +49,7 @@ class _Piece(NamedTuple):
 def find_function(offsets: Offsets, game: AnyGame, watch: Watch) -> LyapunovClaim | None:
     """A checked claim, or None."""
     watch.tick(20_000 + 2000 * len(offsets.y) ** 2)
-    if any(offsets.memory) or not all(rate.is_polynomial(*offsets.y) for rate in offsets.rates):
-        return None
-    if any(part.is_number and not part.is_Rational for part in sympy.Tuple(*offsets.rates).atoms(sympy.Expr)):
+    if any(offsets.memory) or not offsets.is_polynomial:
         return None
     for claim in _Search(offsets, watch).proposals():
         for depth, degree in _LASALLE if claim.squares else _LASALLE[:1]:
@@ -76,10 +73,6 @@ def function_of(claim: LyapunovClaim, offsets: Offsets) -> sympy.Expr:
     return sympy.Add(*terms, *monomials)
 
 
-def _written(polynomial: PolyElement) -> Polynomial:
-    return {" ".join(map(str, powers)): fraction(c) for powers, c in polynomial.terms() if c}
-
-
 class _Search:
     def __init__(self, offsets: Offsets, watch: Watch) -> None:
         self.offsets, self.watch, self.ring = offsets, watch, sympy.ring(offsets.y, sympy.QQ)[0]
@@ -100,7 +93,7 @@ class _Search:
         entropies = [_Piece(-logs[i] * p, self.x[i]) for i, p in enumerate(self.centre) if p]
         unplayed = [x for x, played in zip(self.x, self.played, strict=True) if not played]
         for degree in (degree for degree, most in _DEGREES.items() if len(self.rates) <= most):
-            pieces = [_Piece(0 * logs[0], p) for p in [*unplayed, *self._monomials(2, degree)]]
+            pieces = [_Piece(0 * logs[0], p) for p in [*unplayed, *monomials(self.ring, 2, degree)]]
             yield from self._fitted(entropies + pieces, len(entropies), ones)
 
     def _scales(self, ones: list[Exact]) -> Iterator[list[Exact]]:
@@ -116,16 +109,12 @@ class _Search:
             scales = np.array([sympy.Rational(f"{c:.4g}") for c in best])
             yield [scales / (scales @ self.centre)]
 
-    def _monomials(self, low: int, high: int) -> list[PolyElement]:
-        choices = (f for degree in range(low, high + 1) for f in combinations_with_replacement(self.ring.gens, degree))
-        return [math.prod(factors, start=self.ring.one) for factors in choices]
-
     def _along(self, function: PolyElement) -> PolyElement:
         return sum(function.diff(y) * rate for y, rate in zip(self.ring.gens, self.rates, strict=True))
 
     @cached_property
     def _decaying(self) -> list[PolyElement]:
-        """The linear forms that are 0 on the eigenvectors on the imaginary axis, where V cannot fall at second order."""
+        """The linear forms that are 0 on the centre subspace, where the quadratic part of dV/dt must vanish."""
         jacobian = sympy.Matrix([[sympy.QQ.to_sympy(rate.coeff(y)) for y in self.ring.gens] for rate in self.rates])
         product = identity = sympy.eye(jacobian.rows)
         for factor, _ in jacobian.charpoly().factor_list()[1]:
@@ -140,9 +129,9 @@ class _Search:
             half = (degree - count) // 2
             for actions in combinations(range(len(self.x)), count):
                 if all(self.played[a] for a in actions):
-                    basis = self._decaying + self._monomials(2, half) if half else []
+                    basis = self._decaying + monomials(self.ring, 2, half) if half else []
                 else:
-                    basis = self._monomials(0, half)
+                    basis = monomials(self.ring, 0, half)
                 yield Block(actions, math.prod((self.x[a] for a in actions), start=self.ring.one), basis)
 
     def _fitted(self, pieces: Sequence[_Piece], positive: int, scales: list[Exact]) -> Iterator[LyapunovClaim]:
@@ -169,8 +158,8 @@ class _Search:
             weights=tuple(-c for c in logs[: len(self.x)]),
             scales=tuple(tuple(map(fraction, row)) for row in scales),
             scale_weights=tuple(logs[len(self.x) :]),
-            polynomial=_written(sum(piece.polynomial * self.ring(weight) for weight, piece in pairs)),
-            squares=tuple((weight, actions, _written(root)) for weight, actions, root in found[1]),
+            polynomial=written(sum(piece.polynomial * self.ring(weight) for weight, piece in pairs)),
+            squares=written_squares(found[1]),
             depth=0,
             degree=0,
         )

@@ -24,6 +24,10 @@ class Basin:
     centre: tuple[float, ...] = field(repr=False)
     form: tuple[tuple[float, ...], ...] = field(repr=False)
 
+    @property
+    def extent(self) -> str:
+        return f"the flow converges from every start within a distance of {self.radius:.3g}, counting any memory"
+
     def level(self, policies: Sequence[Sequence[float] | Floats]) -> float:
         """Below 1 inside the basin, with any memory at its value at the rest point. Takes a policy per population."""
         offset = np.concatenate([np.asarray(x, dtype=float) for x in policies])[: len(self.centre)] - self.centre

@@ -31,6 +31,10 @@ def rounded(matrix: Floats) -> tuple[tuple[Fraction, ...], ...]:
     return tuple(tuple(round(Fraction(entry) / unit) * unit for entry in row) for row in matrix.tolist())
 
 
+def has_only_rationals(expression: sympy.Basic) -> bool:
+    return all(part.is_Rational for part in expression.atoms(sympy.Expr) if part.is_number)
+
+
 def passes(claim: Claim, game: AnyGame) -> bool:
     try:
         claim.check(game)
@@ -77,6 +81,11 @@ class Offsets:
             policy_rates.append(own.policy_rate().xreplace(known))
             memory_rates += list(own.g.xreplace(known))[: len(rest)]
         return [policy_rates[k][a] for k, a in self.free] + memory_rates
+
+    @cached_property
+    def is_polynomial(self) -> bool:
+        """With rational coefficients."""
+        return all(rate.is_polynomial(*self.y) for rate in self.rates) and has_only_rationals(sympy.Tuple(*self.rates))
 
     @cached_property
     def jacobian(self) -> Floats | None:

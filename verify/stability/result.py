@@ -55,6 +55,7 @@ class Stability(Result):
     solution: Solution | None = field(default=None, repr=False)
     searched: GlobalResult = field(default=GlobalResult(), repr=False)
     claims: tuple[Claim, ...] = field(default=(), repr=False)  # For a certificate. Each has passed its check.
+    certified: tuple[int, ...] = field(default=(), repr=False)  # The points whose verdicts they prove.
 
     @property
     def global_result(self) -> GlobalResult:

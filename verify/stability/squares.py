@@ -7,18 +7,21 @@ over their free coordinates, so that rounding those keeps the identity. Rounding
 if it was so by a margin. For that, members of a basis b_j that no solution can use are dropped.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 import sympy
 from flint import fmpq, fmpq_mat
-from sympy.polys.rings import PolyElement
+from sympy.polys.rings import PolyElement, PolyRing
 
 from nashcheck.core.arrays import Exact, Floats
 from nashcheck.core.process_state import ignoring_warnings
 from nashcheck.core.watch import Watch
+from nashcheck.verify.certificates.flows.field import Polynomial, Squares
 from nashcheck.verify.stability.offsets import fraction
 
 _MOST_UNKNOWNS = 450
@@ -27,17 +30,30 @@ _LEAST_MARGIN = 1e-7
 
 
 class Block(NamedTuple):
-    """The `multiplier` is the product of the probabilities of the `actions`."""
+    """The `multiplier` is the product of the `factors`, which are places in a claim's list."""
 
-    actions: tuple[int, ...]
+    factors: tuple[int, ...]
     multiplier: PolyElement
     basis: list[PolyElement]
 
 
 class Square(NamedTuple):
     weight: Fraction
-    actions: tuple[int, ...]
+    factors: tuple[int, ...]
     root: PolyElement
+
+
+def monomials(ring: PolyRing, low: int, high: int) -> list[PolyElement]:
+    choices = (c for degree in range(low, high + 1) for c in combinations_with_replacement(ring.gens, degree))
+    return [math.prod(factors, start=ring.one) for factors in choices]
+
+
+def written(polynomial: PolyElement) -> Polynomial:
+    return {" ".join(map(str, powers)): fraction(c) for powers, c in polynomial.terms() if c}
+
+
+def written_squares(squares: Sequence[Square], divisor: Fraction = Fraction(1)) -> Squares:
+    return tuple((weight / divisor, factors, written(root)) for weight, factors, root in squares)
 
 
 def combination(
@@ -128,6 +144,6 @@ def _squares(block: Block, gram: Exact) -> list[Square] | None:
             return None
         row = gram[i] / pivot
         root = sum(b * sympy.QQ(c.numerator, c.denominator) for c, b in zip(row, block.basis, strict=True))
-        squares.append(Square(pivot, block.actions, root))
+        squares.append(Square(pivot, block.factors, root))
         gram = gram - np.outer(row, row) * pivot
     return squares

@@ -5,6 +5,8 @@ for which parameters that is negative definite, and then every orbit inside the 
 terms are instead proportional, with opposite signs, a weighted sum of them is conserved.
 """
 
+from itertools import pairwise
+
 import numpy as np
 import sympy
 
@@ -14,6 +16,7 @@ from nashcheck.verify.stability.function_search import probability_symbols
 from nashcheck.verify.stability.global_result import GlobalResult
 from nashcheck.verify.stability.hurwitz import Ring, S
 from nashcheck.verify.stability.local import RestPoint
+from nashcheck.verify.stability.offsets import has_only_rationals
 from nashcheck.verify.stability.regions import positive_region
 from nashcheck.verify.stability.result import place, plain
 from nashcheck.verify.stability.system import Strategies, System, symbols_in
@@ -38,7 +41,10 @@ def entropy_result(system: System, point: RestPoint, watch: Watch) -> GlobalResu
         if any(sum(powers) != 2 for powers in sympy.Poly(total, *y).monoms()):
             return None
         form = -sympy.hessian(total, y).applyfunc(sympy.cancel)
-        signs += [form[:i, :i].det(method="berkowitz") for i in range(1, size + 1)]
+        minors = [sympy.S.One, *(sympy.cancel(form[:i, :i].det(method="berkowitz")) for i in range(1, size + 1))]
+        if 0 in minors:
+            return None
+        signs += [minor / before for before, minor in pairwise(minors)]
     products = [sympy.Mul(*sympy.fraction(sympy.cancel(sign))) for sign in signs]
     watch.tick(2000 * sympy.count_ops(products))
     ring = Ring([S, *symbols_in(products)])
@@ -64,7 +70,7 @@ def _changes(system: System, centre: Strategies, offsets: list[Exact]) -> list[s
         if own.has_memory or not all(rate.is_polynomial(*own.x, *own.u) for rate in growth):
             return None
         change = sympy.Add(*-rest * growth).xreplace(dict(zip([*own.x, *own.u], [*x, *u], strict=True)))
-        if not change.is_rational_function() or any(p.is_number and not p.is_Rational for p in change.atoms(sympy.Expr)):
+        if not (change.is_rational_function() and has_only_rationals(change)):
             return None
         changes.append(sympy.cancel(sympy.together(change)))
     return changes

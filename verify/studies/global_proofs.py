@@ -80,11 +80,23 @@ def _possible_limits(result: Stability) -> Iterator[RestPoint]:
         if point.verdict == "unstable" or not all(p.is_Rational for p in flat):
             continue
         if not any(
-            other.verdict == "stable" or all(q or not p for p, q in zip(flat, sympy.flatten(other.profile), strict=True))
+            other.verdict == "stable"
+            or all(q or not p for p, q in zip(flat, sympy.flatten(other.profile), strict=True))
             for other in located
             if other is not point
         ):
             yield point
+
+
+def _settled(result: Stability, point: RestPoint, verdict: str) -> tuple[RestPoint, ...]:
+    """The points, given a global verdict by a function with a strict minimum at this one."""
+    if point.verdict != "undecided":
+        return result.points
+    covered = replace(point, verdict="stable", reason="the global result covers it")
+    if verdict == "conserved":
+        reason = "a conserved quantity keeps nearby orbits near, and off the point"
+        covered = replace(point, verdict="neutral", reason=reason)
+    return tuple(covered if other is point else other for other in result.points)
 
 
 def _with_claim(result: Stability, point: RestPoint, claim: LyapunovClaim, function: sympy.Expr) -> Stability:
@@ -97,14 +109,14 @@ def _with_claim(result: Stability, point: RestPoint, claim: LyapunovClaim, funct
         reason = f"The flow converges to {where} from every start that gives each of its actions some probability."
     if claim.depth:
         reason += " That takes LaSalle's principle: V falls on every other orbit, though not at every moment."
-    # V falls from each other start to its value at the point, which is therefore a strict minimum.
-    settled = claim.verdict == "converges" and point.verdict == "undecided"
-    covered = replace(point, verdict="stable", reason="the global result covers it") if settled else point
+    # Relative entropy is least at the point. So is any V that falls from every other start to its value there.
+    at_minimum = claim.verdict == "converges" or not claim.polynomial
     return replace(
         result,
-        points=tuple(covered if other is point else other for other in result.points),
+        points=_settled(result, point, claim.verdict) if at_minimum else result.points,
         searched=GlobalResult(verdict=claim.verdict, reason=reason, condition=sympy.true, function=function),
         claims=(*result.claims, claim),
+        certified=(result.points.index(point),) * (claim.verdict == "converges"),
     )
 
 
@@ -112,7 +124,8 @@ def _with_entropy(result: Stability, system: System, watch: Watch) -> Iterator[S
     for point in result.points:
         possible = point.profile is not None and point.verdict != "unstable"
         if possible and (found := entropy_result(system, point, watch)):
-            yield replace(result, searched=found)
+            points = _settled(result, point, found.verdict) if found.condition is sympy.true else result.points
+            yield replace(result, searched=found, points=points)
             return
 
 

@@ -26,10 +26,12 @@ from nashcheck.verify.convergence.plan import Plan
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.stability.flow_analysis import with_region
 from nashcheck.verify.stability.flows import Population, UndecidedError
+from nashcheck.verify.stability.global_result import Basin
 from nashcheck.verify.stability.local import RestPoint, supports_of
 from nashcheck.verify.stability.rest_points import rest_kind
 from nashcheck.verify.stability.result import Stability, last_stage
 from nashcheck.verify.stability.system import LocalSystem, Strategies
+from nashcheck.verify.studies.global_proofs import basin_around
 from nashcheck.verify.studies.running import Bench, Verification
 from nashcheck.verify.studies.stability import ANALYSIS_BUDGET, flow_stages
 
@@ -54,6 +56,7 @@ class Tuning(Result):
     parameters: dict[str, str] | None = None
     simulation: Verification | None = field(default=None, repr=False)
     tuned: tuple[str, ...] = ()  # Those of the parameters that were searched for.
+    basin: Basin | None = None  # Around `point`, for the flow.
 
     @property
     def confirmed(self) -> bool:
@@ -157,6 +160,8 @@ def tune(
             plan = Plan.of(experiment, int(round(min(max(10**5, 40 * update.steps_per_digit(step)), longest), -3)))
             runs = Bench(game, progress, solution).observe(plan)
             reason = f"The spectral abscissa is {point.abscissa:.4g}, and the point is proved stable."
+            if basin := basin_around(proof, point):
+                reason += f" It has a basin: {basin.extent}."
             reason = f"{reason} {proof.warning}".strip()
             return replace(
                 outcome(reason, with_region(proof)),
@@ -164,6 +169,7 @@ def tune(
                 parameters=chosen,
                 simulation=runs,
                 tuned=tuple(free),
+                basin=basin,
             )
     whole = (
         analysed(symbols, solution, _REFUTATION_BUDGET)

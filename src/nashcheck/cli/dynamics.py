@@ -1,5 +1,10 @@
 """The commands that prove things about a learner's flow."""
 
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
 import nashcheck
 from nashcheck.cli.options import (
     Force,
@@ -13,7 +18,7 @@ from nashcheck.cli.options import (
     TimeLimit,
     parse_settings,
 )
-from nashcheck.cli.output import Output, progress_line
+from nashcheck.cli.output import Output, complain, progress_line
 
 
 def stability(
@@ -23,17 +28,26 @@ def stability(
     one_population: OnePopulation = False,
     layout: Layout = None,
     time_limit: TimeLimit = None,
+    certificate: Annotated[Path | None, typer.Option(help="Write the proofs, for `recheck`.")] = None,
     json: Json = False,
     report: Report = None,
     force: Force = False,
 ) -> None:
     """Prove for which parameters each rest point is stable. Parameters that are not set stay symbols."""
-    with Output(json, report, force, [game, learner]) as output:
+    with Output(json, report, force, [game, learner], certificate) as output:
         loaded = nashcheck.load(game, layout=layout, one_population=one_population)
         with progress_line():
             result = nashcheck.stability(
-                loaded, learner, settings=parse_settings(settings), one_population=one_population, time_limit=time_limit
+                loaded,
+                learner,
+                settings=parse_settings(settings),
+                one_population=one_population,
+                time_limit=time_limit,
+                certificate=certificate,
+                force=force,
             )
+        if certificate and not result.claims:
+            complain(f"No result has a certificate, so {certificate} was not written. Every parameter must be set.")
         output.finish(result)
 
 

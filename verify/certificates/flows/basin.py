@@ -1,10 +1,13 @@
 """The claim that the flow converges from all of an ellipsoid.
 
-Write y = T w, so that the ellipsoid is |w| <= 1, and let g be the field in w. Either of two bounds proves it.
+Write y = T w, so that the ellipsoid is |w| <= 1, and let g be the field in w. Any of three bounds proves it.
+
+If g is a polynomial, and -w·g(w) - λ|w|² is a sum of squares times probabilities or 1 - |w|², with λ > 0, then |w|
+falls exponentially.
 
 If g is a polynomial with g(0) = 0, split w·g(w) into wᵀQw and parts p_k of each higher degree k. By Cauchy and Schwarz,
-|p_k(w)| <= b_k |w|^k, where b_k² = Σ c_α² α! / k! over its coefficients. If -Q - Σ b_k is positive definite, |w| falls
-exponentially.
+|p_k(w)| <= b_k |w|^k, where b_k² = Σ c_α² α! / k! over its coefficients. If -Q - Σ b_k is positive definite, the same
+follows.
 
 Otherwise, let -g'(w) - |g(0)| be positive definite all over a box around the ellipsoid. Then the flow points inward on
 the ellipsoid's surface and is a contraction within it, so it has one rest point there, which attracts all of it.
@@ -20,16 +23,22 @@ from nashcheck.core.process_state import precision
 from nashcheck.games.base import AnyGame
 from nashcheck.verify.certificates.chain_values import rational
 from nashcheck.verify.certificates.claim import Number, Rows
-from nashcheck.verify.certificates.flows.field import PRECISION, Field, FlowClaim, is_positive_definite
+from nashcheck.verify.certificates.flows.field import PRECISION, Field, FlowClaim, Squares, is_positive_definite
 
 
 @dataclass(frozen=True, kw_only=True)
 class BasinClaim(FlowClaim):
-    """The columns of T are the `axes`. The ellipsoid holds the ball of this `radius` around the centre."""
+    """The columns of T are the `axes`. The ellipsoid holds the ball of this `radius` around the centre.
+
+    For the first bound, λ is the `rate`. The `squares` are in w, and their factors are counted from 0 over all
+    probabilities end to end, and then 1 - |w|².
+    """
 
     tag = "basin"
     axes: Rows
     radius: Number
+    rate: Number | None = None
+    squares: Squares | None = None
 
     @property
     def statement(self) -> str:
@@ -49,20 +58,36 @@ class BasinClaim(FlowClaim):
             scaled = arb_mat(inverse * rational(self.radius))
             if not is_positive_definite(field.identity - scaled.transpose() * scaled):
                 raise ValueError("the ellipsoid does not hold the stated radius")
-            margin = _by_degrees(field, y, inverse) if field.rests_exactly else _by_contraction(field, axes, inverse)
-            if not is_positive_definite(margin):
-                raise ValueError("the flow is not proved to shrink the ellipsoid")
+            if self.squares is not None:
+                shrinks = self._by_squares(field, y, inverse)
+            elif field.rests_exactly:
+                shrinks = is_positive_definite(_by_degrees(field, y, inverse))
+            else:
+                shrinks = is_positive_definite(_by_contraction(field, axes, inverse))
+        if not shrinks:
+            raise ValueError("the flow is not proved to shrink the ellipsoid")
+
+    def _by_squares(self, field: Field, y: list[fmpq_mpoly], inverse: fmpq_mat) -> bool:
+        if self.rate is None or self.rate <= 0 or not field.rests_exactly:
+            return False
+        size = sum(w * w for w in field.ring.gens())
+        slack = field.sum_of_squares(self.squares or (), [*field.probabilities(y), 1 - size])
+        return bool(_growth(field, y, inverse) + size * rational(self.rate) + slack == 0)
 
 
 def _times(matrix: fmpq_mat, column: list[fmpq_mpoly]) -> list[fmpq_mpoly]:
     return [sum(entry * c for c, entry in zip(row, column, strict=True)) for row in matrix.tolist()]
 
 
-def _by_degrees(field: Field, y: list[fmpq_mpoly], inverse: fmpq_mat) -> arb_mat:
+def _growth(field: Field, y: list[fmpq_mpoly], inverse: fmpq_mat) -> fmpq_mpoly:
+    """w·g(w)."""
     rates = _times(inverse, field.rates(y, field.ring.constant))
-    growth = sum(w * rate for w, rate in zip(field.ring.gens(), rates, strict=True))
+    return sum(w * rate for w, rate in zip(field.ring.gens(), rates, strict=True))
+
+
+def _by_degrees(field: Field, y: list[fmpq_mpoly], inverse: fmpq_mat) -> arb_mat:
     quadratic, squares = arb_mat(field.size, field.size), defaultdict[int, arb](arb)
-    for powers, coefficient in growth.terms():
+    for powers, coefficient in _growth(field, y, inverse).terms():
         factors = [i for i, power in enumerate(powers) for _ in range(power)]
         if len(factors) == 2:
             quadratic[factors[0], factors[1]] = arb(coefficient)

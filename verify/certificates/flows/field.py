@@ -12,6 +12,7 @@ likeliest actions, and then of each memory.
 """
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,10 +29,15 @@ from nashcheck.verify.certificates.learning.program import Program, program
 
 # An fmpq_mpoly or a Dual.
 Value: TypeAlias = Any
+# Coefficients by the powers of the coordinates, such as "2 0 1".
+Polynomial: TypeAlias = dict[str, Number]
+# Each term is a positive weight, the places of its factors in some list, and a polynomial to be squared.
+Squares: TypeAlias = tuple[tuple[Number, tuple[int, ...], Polynomial], ...]
 PRECISION = 256
 MOST_COORDINATES = 32
 # A field with room for more terms than this is not expanded.
 _MOST_TERMS = 20_000
+_MOST_FACTORS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,6 +156,20 @@ class Field:
         rates = self.rates(y, y[0].constant)
         return arb_mat([[rate.value] for rate in rates]), arb_mat([rate.slope.entries() for rate in rates])
 
+    def read(self, written: Polynomial) -> fmpq_mpoly:
+        if not all(re.fullmatch(r"[0-9]( [0-9])*", key) and len(key.split()) == self.size for key in written):
+            raise ValueError("a monomial needs a power from 0 to 9 for each coordinate")
+        return self.ring.from_dict({tuple(map(int, key.split())): rational(c) for key, c in written.items()})
+
+    def sum_of_squares(self, squares: Squares, factors: Sequence[fmpq_mpoly]) -> fmpq_mpoly:
+        """It is not negative where none of the `factors` is."""
+        total = self.ring.constant(0)
+        for weight, places, root in squares:
+            if weight <= 0 or len(places) > _MOST_FACTORS or not all(0 <= at < len(factors) for at in places):
+                raise ValueError(f"a square needs a positive weight, and up to {_MOST_FACTORS} factors that exist")
+            total += math.prod((factors[at] for at in places), start=self.read(root) ** 2 * rational(weight))
+        return total
+
     def square(self, rows: Rows) -> fmpq_mat:
         if [len(row) for row in rows] != [self.size] * self.size:
             raise ValueError("a matrix does not have a row and a column for each coordinate")
@@ -190,7 +210,9 @@ def _degree(rule: Program, opponents: int) -> float:
             constant = divisor == "h" if isinstance(divisor, str) else divisor != 0
             degrees[name] = max(1, parts[0]) if constant else math.inf
         else:
-            degrees[name] = math.inf if operation in ("exp", "log") else max(1, (sum if operation == "*" else max)(parts))
+            degrees[name] = (
+                math.inf if operation in ("exp", "log") else max(1, (sum if operation == "*" else max)(parts))
+            )
     return max(degrees.values())
 
 

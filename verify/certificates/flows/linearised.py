@@ -55,7 +55,9 @@ class PointClaim(FlowClaim):
             raise ValueError("no rest point is proved to lie within the radius") from None
         sides, values = arb_mat([[box[i]] for i in moving]), arb_mat([[residual[i, 0]] for i in moving])
         identity = arb_mat([[int(i == j) for j in moving] for i in moving])
-        if not all(abs(entry) < radius for entry in ((identity - inverse * within) * sides - inverse * values).entries()):
+        if not all(
+            abs(entry) < radius for entry in ((identity - inverse * within) * sides - inverse * values).entries()
+        ):
             raise ValueError("no rest point is proved to lie within the radius")
         return jacobian
 

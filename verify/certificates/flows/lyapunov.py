@@ -1,4 +1,4 @@
-"""The claim that a function proves convergence from every start, or is conserved. The flow is polynomial, with no memory.
+"""The claim that a function proves convergence from every start, or is conserved, in a polynomial flow.
 
     V = -Σ w_i log x_i + Σ_k W_k log(c_k·x_k) + a polynomial in y
 
@@ -15,21 +15,18 @@ polynomial factors, the set is the centre alone.
 """
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from flint import fmpq_mat, fmpq_mpoly
 
 from nashcheck.games.base import AnyGame
 from nashcheck.verify.certificates.chain_values import rational
-from nashcheck.verify.certificates.claim import Number, Numbers, Rows
-from nashcheck.verify.certificates.flows.field import Field, FlowClaim
+from nashcheck.verify.certificates.claim import Numbers, Rows
+from nashcheck.verify.certificates.flows.field import Field, FlowClaim, Polynomial, Squares
 
-# Coefficients by the powers of the coordinates, such as "2 0 1".
-Polynomial: TypeAlias = dict[str, Number]
 # The limits of the linear algebra for LaSalle's principle.
 _MOST_MONOMIALS, _MOST_MULTIPLES, _MOST_DEPTH = 500, 5000, 4
 
@@ -48,7 +45,7 @@ class LyapunovClaim(FlowClaim):
     scales: Rows
     scale_weights: Numbers
     polynomial: Polynomial
-    squares: tuple[tuple[Number, tuple[int, ...], Polynomial], ...]
+    squares: Squares
     depth: int
     degree: int
 
@@ -64,13 +61,11 @@ class LyapunovClaim(FlowClaim):
             raise ValueError("this needs a polynomial flow with no memory, at rest at the centre")
         field.require_kept_faces()
         x, (denominator, remainder) = field.probabilities(field.ring.gens()), self._derivative(field)
-        vanishing = []
-        for weight, actions, written in self.squares:
-            if weight <= 0 or len(actions) > len(x) or not all(0 <= action < len(x) for action in actions):
-                raise ValueError("a square needs a positive weight, and actions of the game")
-            root = _read(written, field)
-            remainder += math.prod((x[a] for a in actions), start=root * root * rational(weight))
-            vanishing.append(math.prod((x[a] for a in actions if not field.played[a]), start=root))
+        remainder += field.sum_of_squares(self.squares, x)
+        vanishing = [
+            math.prod((x[a] for a in actions if not field.played[a]), start=field.read(root))
+            for _, actions, root in self.squares
+        ]
         if remainder != 0 or (self.verdict == "conserved" and self.squares):
             raise ValueError("the function's derivative is not as stated")
         if self.verdict == "converges" and not self._leaves_only_centre(field, vanishing, denominator):
@@ -81,7 +76,9 @@ class LyapunovClaim(FlowClaim):
         y = field.ring.gens()
         if [weight > 0 for weight in self.weights] != field.played or min(self.weights) < 0:
             raise ValueError("the weights must be positive for the played actions, and 0 for the others")
-        fits = list(map(len, self.scales)) == list(map(len, field.centre)) and len(self.scale_weights) == len(self.scales)
+        fits = list(map(len, self.scales)) == list(map(len, field.centre)) and len(self.scale_weights) == len(
+            self.scales
+        )
         if not fits or min(map(min, self.scales)) <= 0:
             raise ValueError("each population needs a weight, and a positive scale for each action")
         logarithms = [(-weight, p) for weight, p in zip(self.weights, field.probabilities(y), strict=True)]
@@ -90,7 +87,7 @@ class LyapunovClaim(FlowClaim):
         logarithms = [(weight, argument) for weight, argument in logarithms if weight]
         poles = [argument for _, argument in logarithms if field.along(argument) % argument != 0]
         denominator = math.prod(poles, start=field.ring.constant(1))
-        change = denominator * field.along(_read(self.polynomial, field))
+        change = denominator * field.along(field.read(self.polynomial))
         for weight, argument in logarithms:
             change += denominator * field.along(argument) / argument * rational(weight)
         return denominator, change
@@ -126,9 +123,3 @@ def _echelon(
     reduced, rank = fmpq_mat([[p[column] for column in columns] for p in polynomials]).rref()
     rows = [{column: c for column, c in zip(columns, row, strict=True) if c} for row in reduced.tolist()[:rank]]
     return [(next(iter(row)), ring.from_dict(row)) for row in rows]
-
-
-def _read(written: Polynomial, field: Field) -> fmpq_mpoly:
-    if not all(re.fullmatch(r"[0-9]( [0-9])*", key) and len(key.split()) == field.size for key in written):
-        raise ValueError("a monomial needs a power from 0 to 9 for each coordinate")
-    return field.ring.from_dict({tuple(map(int, key.split())): rational(c) for key, c in written.items()})
