@@ -1,4 +1,4 @@
-"""The region of stable parameters, the spectrum, and the phase portrait."""
+"""The region of stable parameters, the spectrum, and orbits in games too large for a phase portrait."""
 
 from collections.abc import Mapping, Sequence
 
@@ -53,20 +53,20 @@ def spectrum(eigenvalues: Sequence[complex]) -> Figure:
     return canvas
 
 
-def portrait(result: Stability, values: Mapping[sympy.Symbol, float], duration: float) -> Figure:
+def orbits(result: Stability, values: Mapping[sympy.Symbol, float], duration: float) -> Figure:
     assert isinstance(result.system, System) and result.game  # noqa: PT018
     game = load_matrix_game(result.game, "a portrait")
     random, panels = np.random.default_rng(0), simplex_panels(game, result.one_population)[:3]
     starts = ([random.dirichlet([4] * own.count) for own in result.system.populations] for _ in range(3))
-    orbits = [integrate(result.system, values, start, duration) for start in starts]
+    paths = [integrate(result.system, values, start, duration) for start in starts]
     canvas = figure(height=3.6)
     for index, rows in enumerate(panels):
         if not is_simplex(game, rows):
             axes = canvas.add_subplot(1, len(panels), index + 1, xlabel="time", ylabel="probability")
-            axes.plot(np.linspace(0, duration, 800)[: orbits[0].shape[1]], orbits[0][rows].T, lw=1)
+            axes.plot(np.linspace(0, duration, 800)[: paths[0].shape[1]], paths[0][rows].T, lw=1)
             continue
         axes = simplex_axes(canvas, (1, len(panels), index + 1), game, rows)
-        for orbit, colour in zip(orbits, (BLUE, GREEN, ORANGE), strict=True):
+        for orbit, colour in zip(paths, (BLUE, GREEN, ORANGE), strict=True):
             axes.plot(*orbit[rows], color=colour, lw=0.9)
             axes.plot(*orbit[rows, :1], "o", color=colour, markerfacecolor="white", markersize=5)
         if result.solution:

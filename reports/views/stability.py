@@ -11,12 +11,13 @@ from nashcheck.core.words import count, tally
 from nashcheck.reports.document import Block, Document, Formula, Section, Table, tone
 from nashcheck.reports.figures import plot
 from nashcheck.reports.phrases import learner_arguments, limited, reproduction, title
+from nashcheck.reports.views import bifurcations as bifurcations_view
 from nashcheck.reports.views import game as game_view
 from nashcheck.verify.stability.local import RestPoint
 from nashcheck.verify.stability.result import Stability, place, plain
 from nashcheck.verify.stability.system import System, symbols_in
 
-_DETAILED = 4
+_DETAILED, _MOST_PORTRAITS = 4, 3
 
 
 def _formula(expression: sympy.Basic) -> Formula:
@@ -102,16 +103,33 @@ def figures(result: Stability) -> list[Block]:
         blocks.append(plot("stability.region", caption, result.region, symbols[:2], values, marked))
     if point.eigenvalues:
         blocks.append(plot("stability.spectrum", "The eigenvalues at the first rest point.", point.eigenvalues))
-    if result.game and isinstance(system, System):
-        ones = dict.fromkeys(system.free_symbols, 1.0)
-        unset = f", with {', '.join(map(str, ones))} set to 1" * bool(ones)
-        speed = max(map(abs, point.eigenvalues or [0])) or 1
-        caption = f"Three orbits of the flow from their starts (○){unset}, integrated to a relative error of 1e-8."
-        blocks.append(plot("stability.portrait", caption, result, ones, 100 / speed))
+    if result.game and isinstance(system, System) and not symbols_in(system.tables.flat):
+        blocks.append(_portrait(result, system))
     return blocks
 
 
+def _portrait(result: Stability, system: System) -> Block:
+    ones, counts = dict.fromkeys(system.free_symbols, 1.0), [own.count for own in system.populations]
+    unset = f", with {', '.join(map(str, ones))} set to 1" * bool(ones)
+    duration = 100 / (max(map(abs, result.points[0].eigenvalues or [0])) or 1)
+    if len(counts) > _MOST_PORTRAITS or not set(counts) <= {2, 3}:
+        caption = f"Three orbits of the flow from their starts (○){unset}, integrated to a relative error of 1e-8."
+        return plot("stability.orbits", caption, result, ones, duration)
+    slices = []
+    if len(counts) > 1 and counts != [2, 2]:
+        slices.append(
+            "Each panel is a slice, in which the others stay at the first rest point. Every rest point is projected "
+            "onto it, and each basin is cut through its own rest point."
+        )
+    if system.populations[0].has_memory:
+        slices.append("The flow is drawn on the slice where the memory is at rest, which orbits do not keep to.")
+    caption = " ".join([f"The phase portrait: orbits of the flow{unset}, and the rest points by type.", *slices])
+    return plot("portrait.portrait", caption, result, ones, duration if slices else None)
+
+
 def document(result: Stability) -> Document:
+    if result.diagram:
+        return bifurcations_view.document(result, result.diagram)
     game, points = result.game, result.points
     sections = [Section("Rest points", [points_table(result)], in_terminal=len(points) > 1)]
     for index, point in enumerate(points[:_DETAILED]):
@@ -163,6 +181,7 @@ def json(result: Stability) -> dict[str, Any]:
     return {
         "points": list(map(point_json, result.points)),
         "points_complete": result.points_complete,
+        **(bifurcations_view.json(result.diagram) if result.diagram else {}),
         "rest_points_are_nash": question and question.answer,
         "counterexample": question and _texts(question.profile),
         "classification": kind and {**vars(kind), "mu": str(kind.mu), "weights": list(kind.weights)},

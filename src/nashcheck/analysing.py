@@ -22,6 +22,7 @@ from nashcheck.verify.stability.candidates import symbolic_tables
 from nashcheck.verify.stability.flow_analysis import with_region
 from nashcheck.verify.stability.result import Stability, unfinished, until_undecided
 from nashcheck.verify.studies.global_proofs import global_stages, noting_omissions
+from nashcheck.verify.studies.bifurcations import Vary, stability_over
 from nashcheck.verify.studies.stability import ANALYSIS_BUDGET, flow_stages
 
 
@@ -31,6 +32,7 @@ def stability(
     *,
     settings: Mapping[str, object] | None = None,
     one_population: bool = False,
+    vary: Vary | None = None,
     time_limit: float | None = None,
     certificate: PathLike | None = None,
     force: bool = False,
@@ -47,6 +49,10 @@ def stability(
         Values of the learner's parameters. The others stay positive symbols.
     one_population
         Whether one population plays a symmetric game against itself.
+    vary
+        A parameter of the learner or of the game with its range, as "temperature=0.05..3" or {"temperature": (0.05,
+        3)}. The result then has `bifurcations` and a `diagram` in place of `points`, and `holds` if the tracing
+        finished and the place of each bifurcation is proved.
     time_limit
         In seconds. What was proved by then, or before Ctrl-C, is kept, and the rest is `undecided`. Without it, the
         limit is a count of work, about a minute's worth, so the answer is the same on every machine.
@@ -68,6 +74,12 @@ def stability(
     >>> stability("shapley", "q-learning").points[0].condition
     temperature > 1/6
     """
+    if vary is not None:
+        if certificate is not None:
+            raise InputError("bifurcations have no certificate. Leave out --certificate or --vary.")
+        return stability_over(
+            game, learner, vary, settings=settings, one_population=one_population, time_limit=time_limit
+        )
     tables = symbolic_tables(game)
     played = load(cast(GameLike, game), one_population=one_population) if tables is None else None
     watch = Watch(time_limit, budget=ANALYSIS_BUDGET if time_limit is None else math.inf)

@@ -16,6 +16,7 @@ from nashcheck.games.layout import Nested
 from nashcheck.learners.schedules import Schedule
 from nashcheck.verify.certificates.claim import Claim
 from nashcheck.verify.solvers.solution import Solution
+from nashcheck.verify.stability.bifurcations.diagram import Bifurcation, Diagram
 from nashcheck.verify.stability.classification import Classification
 from nashcheck.verify.stability.flows import UndecidedError
 from nashcheck.verify.stability.global_result import GlobalResult
@@ -35,7 +36,7 @@ class Stability(Result):
     `points` has the equilibria that are at rest, the most mixed first, and then the other rest points. It is proved to
     have them all if `points_complete`. `region` is the condition under which the first point is stable, with the main
     parameters as symbols even where they were set; it is None if that does not depend on them, or was not worked out.
-    `step_conditions` are those of a `step` that shrinks.
+    `step_conditions` are those of a `step` that shrinks. If a parameter varies, `diagram` takes the place of `points`.
     """
 
     game: AnyGame | None
@@ -51,6 +52,7 @@ class Stability(Result):
     step: Schedule | None = None
     step_conditions: StepConditions | None = None
     notes: tuple[str, ...] = ()
+    diagram: Diagram | None = None
     system: LocalSystem | None = field(default=None, repr=False)
     solution: Solution | None = field(default=None, repr=False)
     searched: GlobalResult = field(default=GlobalResult(), repr=False)
@@ -67,12 +69,21 @@ class Stability(Result):
         return GlobalResult(verdict=verdict, reason=theorem.statement, condition=sympy.true)
 
     @property
+    def bifurcations(self) -> tuple[Bifurcation, ...]:
+        """Those of the `diagram`, in the order of the parameter."""
+        return self.diagram.bifurcations if self.diagram else ()
+
+    @property
     def holds(self) -> bool:
         """Whether some rest point is proved stable, outright or under a condition. It need not be Nash: see `traps`."""
+        if self.diagram:
+            return self.diagram.holds
         return any(point.verdict in ("stable", "conditional") for point in self.points)
 
     @property
     def reason(self) -> str:
+        if self.diagram:
+            return self.diagram.reason
         point, others = self.points[0], Counter(other.verdict for other in self.points[1:])
         where = "The rest point" + f" {place(point.profile, self.one_population, _STATES_IN_A_SENTENCE)}" * (
             point.profile is not None

@@ -1,4 +1,4 @@
-"""Solutions of a flow, with controlled error."""
+"""A flow in floats: its velocities, and its solutions with controlled error."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -18,6 +18,21 @@ _MOST_EVALUATIONS = 15_000
 
 class _TooStiffError(Exception):
     pass
+
+
+def velocities(system: System, values: Mapping[sympy.Symbol, float], policies: list[Floats]) -> list[Floats]:
+    """dx/dt inside the simplex, with any memory at rest. Each policy has its actions on its last axis."""
+    tables = np.array([float(entry.subs(values)) for entry in system.tables.flat]).reshape(system.tables.shape)
+    everyone, found = system.everyone(policies), []
+    for k, (own, x) in enumerate(zip(system.populations, policies, strict=True)):
+        others = [part for j, y in enumerate(everyone) if j != k for part in (y, [..., j])]
+        u = np.einsum(tables[k], range(len(tables)), *others, [..., k])
+        memory = dict(zip(own.r, own.resting_memory, strict=True))
+        rates = sympy.lambdify([*own.x, *own.u], list(own.policy_rate().subs(memory).subs(values)), "numpy")
+        with np.errstate(all="ignore"):
+            columns = rates(*np.moveaxis(x, -1, 0), *np.moveaxis(u, -1, 0))
+        found.append(np.stack([np.broadcast_to(column, x.shape[:-1]) for column in columns], axis=-1).astype(float))
+    return found
 
 
 def integrate(system: System, values: Mapping[sympy.Symbol, float], start: list[Floats], duration: float) -> Floats:

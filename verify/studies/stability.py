@@ -19,7 +19,7 @@ from nashcheck.verify.studies.solving import solve_within
 
 # The work of one analysis, a minute's worth. A symbolic condition for a 5x5 game would take far more, and fill pages.
 ANALYSIS_BUDGET = 60_000_000
-_SIMULATION_ONLY = ("step", "spread", "baseline", "known", "reveals")
+SIMULATION_ONLY = ("step", "spread", "baseline", "known", "reveals")
 
 
 def flow_stages(
@@ -35,7 +35,7 @@ def flow_stages(
     tables = np.zeros(0) if tables is None else tables
     if result.one_population and not (game.is_symmetric if game else np.array_equal(tables[0], tables[1].T)):
         raise InputError("one population needs a symmetric game. Leave out --one-population.")
-    values = flow.values(settings, _SIMULATION_ONLY)
+    values = flow.values(settings, SIMULATION_ONLY)
     if clash := {symbol.name for symbol in symbols_in(tables.flat)} & {"s", *(values.keys() - settings.keys())}:
         raise InputError(f"the name {min(clash)} is taken by a parameter or by the polynomial. Rename that payoff.")
     everyone = [values] * (1 if result.one_population else len(game.players if game else tables))

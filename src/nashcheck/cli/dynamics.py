@@ -20,12 +20,15 @@ from nashcheck.cli.options import (
 )
 from nashcheck.cli.output import Output, complain, progress_line
 
+Vary = Annotated[str | None, typer.Option(metavar="NAME=LOW..HIGH", help="Trace the bifurcations over a parameter.")]
+
 
 def stability(
     game: GameArgument,
     learner: OneLearner,
     settings: Settings = None,
     one_population: OnePopulation = False,
+    vary: Vary = None,
     layout: Layout = None,
     time_limit: TimeLimit = None,
     certificate: Annotated[Path | None, typer.Option(help="Write the proofs, for `recheck`.")] = None,
@@ -45,6 +48,7 @@ def stability(
                 time_limit=time_limit,
                 certificate=certificate,
                 force=force,
+                vary=vary,
             )
         if certificate and not result.claims:
             complain(f"No result has a certificate, so {certificate} was not written. Every parameter must be set.")

@@ -15,7 +15,7 @@ from nashcheck.verify.stability.bifurcations.subspaces import Subspace
 # Where the search looks, as shares of the span. They are not round, as the values of bifurcations often are.
 _SEARCHED = np.array([0.0013, 0.0971, 0.2213, 0.3571, 0.4903, 0.6229, 0.7591, 0.8837, 0.9987])
 _STARTS_PER_DIMENSION, _SEARCH_STEPS, _CORRECTIONS = 8, 40, 8
-_CONVERGED = 1e-10
+_CONVERGED, _ON_A_FACE = 1e-10, 1e-7
 # A step covers at most these shares of the span and of the state's size, and turns by at most 8 degrees.
 _LONGEST_IN_SPAN, _LONGEST_IN_STATE, _LEAST_COSINE = 0.02, 0.04, 0.99
 _FIRST_STEP, _SHORTEST_STEP, _MOST_STEPS = 1e-3, 1e-6, 3000
@@ -82,9 +82,8 @@ class Tracer:
         # The first start at each value is the centre, and later ones lie ever nearer the corners.
         spreads = np.repeat(np.linspace(0, 6 if field.logits else 2.5, each), len(_SEARCHED))[:, None]
         logits = spreads * self._random.normal(size=(len(points), field.actions))
-        played = (space.origin != 0) | (space.basis != 0).any(axis=1)
         for block in field.blocks:
-            weights = np.exp(logits[:, block]) * played[block]
+            weights = np.exp(logits[:, block]) * space.used[block]
             points[:, block] = logits[:, block] if field.logits else weights / weights.sum(axis=1, keepdims=True)
         return space.nearest(points)
 
@@ -93,6 +92,7 @@ class Tracer:
         points, found = self._starts(space), list[Floats]()
         if not space.dimension:
             return list(points)
+        played = space.used[: self.field.actions]
         for _ in range(_SEARCH_STEPS):
             rates, slopes = self.linearised(space, points)
             finite = np.isfinite(slopes).all(axis=(1, 2)) & np.isfinite(rates).all(axis=1)
@@ -103,9 +103,12 @@ class Tracer:
             points[:, :-1] -= steps * (reach / np.maximum(lengths, reach))[:, None]
             done = lengths < _CONVERGED * sizes
             found += list(points[done & (abs(rates).max(axis=1) <= self.negligible * sizes)])
+            # On a smaller face, where Newton's method may be slow, there is a search of its own.
+            done |= self.field.has_faces & (abs(self.field.policies(points)[:, played]) < _ON_A_FACE).any(axis=1)
             if not len(points := points[~done]):
                 break
-        return list({(point.round(6) + 0).tobytes(): point for point in found if self.is_inside(point)}.values())
+        distinct = {(point.round(6) + 0).tobytes(): point for point in found}
+        return list(filter(self.is_inside, distinct.values()))
 
     def corrected(self, space: Subspace, point: Floats, normal: Floats) -> tuple[Floats, Floats] | None:
         """The rest point on the plane through `point` with this normal, and the last matrix of Newton's method."""

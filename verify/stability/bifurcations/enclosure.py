@@ -47,7 +47,12 @@ class Enclosure:
 
 
 def enclose(
-    field: Field, inner: Subspace, outer: Subspace, point: Floats, mode: tuple[float, Inexact], symmetries: Sequence[Symmetry]
+    field: Field,
+    inner: Subspace,
+    outer: Subspace,
+    point: Floats,
+    mode: tuple[float, Inexact],
+    symmetries: Sequence[Symmetry],
 ) -> Enclosure | None:
     """`inner` and `outer` are V and W. `mode` has guesses of ω, which may be 0, and of the eigenvector."""
     with precision(BITS):
@@ -107,7 +112,10 @@ class _Extended:
                 sign = 1 - 2 * m
                 residual[rows] += vectors[1 - m] * (sign * unknowns[-1])
                 matrix[rows, columns + sign * n], matrix[rows, -1] = sign * unknowns[-1], vectors[1 - m] * sign
-            residual[m - self.modes], matrix[m - self.modes, columns[self.pinned]] = vector[self.pinned] - (1 - m), arb(1)
+            residual[m - self.modes], matrix[m - self.modes, columns[self.pinned]] = (
+                vector[self.pinned] - (1 - m),
+                arb(1),
+            )
         return residual, matrix
 
     def prove(self, symmetries: Sequence[Symmetry]) -> Enclosure | None:
@@ -123,7 +131,8 @@ class _Extended:
         if not all(abs(entry) < width.rad() / 2 for entry, width in zip(image, widths, strict=True)):
             return None
         point, k = self._parts(box)[0], self.inner.dimension
-        if not (self.field.logits or all(x > 0 or x.is_zero() for x in point[: self.field.actions])):
+        played = point[: self.field.actions]
+        if not (self.field.logits or all(x > 0 or (self.field.has_faces and x.is_zero()) for x in played)):
             return None
         kind: Kind | None
         if self.modes == 1 and self.inner is self.outer:

@@ -1,20 +1,22 @@
 """The affine subspaces that a field keeps to, at every value of the parameter.
 
-They are the faces of the simplex, the points that some symmetries fix, and where those meet. A branch is traced within
-the smallest that holds it, where a point at which the symmetry breaks is an ordinary point.
+They are the faces of the simplex, the points that some symmetries fix, where those meet, and single points that are
+always at rest. A branch is traced within the smallest that holds it, where a point at which the symmetry breaks is
+an ordinary point.
 """
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from itertools import islice, permutations, product
 from typing import TypeAlias
 
 import numpy as np
 import sympy
+from numpy.typing import NDArray
 from scipy.linalg import block_diag
-from scipy.sparse.csgraph import connected_components
 
 from nashcheck.core.arrays import Exact, Floats
 from nashcheck.verify.stability.bifurcations.field import Field
@@ -25,6 +27,7 @@ Symmetry: TypeAlias = list[int]
 _MOST_RELABELLINGS, _MOST_SYMMETRIES = 30_000, 240
 # Coordinates of a computed rest point that are this close are taken to be equal. A wrong guess proves nothing false.
 _SAME = 1e-8
+_LARGEST_DENOMINATOR = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,11 @@ class Subspace:
     @property
     def dimension(self) -> int:
         return len(self.free)
+
+    @cached_property
+    def used(self) -> NDArray[np.bool_]:
+        """Which entries are not always 0."""
+        return np.asarray((self.origin != 0) | (self.basis != 0).any(axis=1))
 
     @cached_property
     def axes(self) -> Floats:
@@ -66,6 +74,7 @@ class Subspaces:
     def __init__(self, field: Field) -> None:
         self.field, self._made = field, dict[object, Subspace]()
         self.symmetries = list(islice(_symmetries(field), _MOST_SYMMETRIES))
+        self._constant: dict[object, Subspace | None] = {}
         self.whole = self.fixed([], [])
 
     def fixed(self, symmetries: Sequence[Symmetry], unplayed: Iterable[int]) -> Subspace:
@@ -75,7 +84,7 @@ class Subspaces:
         if key not in self._made:
             unit = np.eye(field.size + 1, dtype=int)
             rows = [unit[block].sum(axis=0) + unit[-1] * (not field.logits) for block in field.blocks]
-            rows += [unit[i] - unit[orbits.index(orbit)] * (orbit not in key[1]) for i, orbit in enumerate(orbits)]
+            rows += [unit[i] - unit[orbit] * (orbit not in key[1]) for i, orbit in enumerate(orbits)]
             reduced, pivots = sympy.Matrix(rows).rref()
             solved, free = np.array(reduced[: len(pivots), :]), [i for i in range(field.size) if i not in pivots]
             origin, basis = np.array(sympy.zeros(field.size, 1))[:, 0], np.array(sympy.eye(field.size))[:, free]
@@ -84,10 +93,11 @@ class Subspaces:
         return self._made[key]
 
     def _orbits(self, symmetries: Sequence[Symmetry]) -> list[int]:
-        links = np.eye(self.field.size)
-        for symmetry in symmetries:
-            links[range(self.field.size), symmetry] = 1
-        return list(map(int, connected_components(links, directed=False)[1]))
+        """For each entry of the state, the first that the symmetries can take it to."""
+        first, before = np.arange(self.field.size), np.zeros(0, int)
+        while not np.array_equal(first, before):
+            before, first = first, np.min([first, *(first[symmetry] for symmetry in symmetries)], axis=0)
+        return list(map(int, first))
 
     def _shape(self, point: Floats) -> tuple[list[Symmetry], list[int]]:
         own = [symmetry for symmetry in self.symmetries if abs(point[symmetry] - point[:-1]).max() < _SAME]
@@ -95,6 +105,17 @@ class Subspaces:
 
     def smallest(self, point: Floats) -> Subspace:
         return self.fixed(*self._shape(point))
+
+    def constant(self, space: Subspace, point: Floats) -> Subspace | None:
+        """The point's state as a subspace of its own, if it is rational and at rest at every value."""
+        free = tuple(Fraction(v).limit_denominator(_LARGEST_DENOMINATOR) for v in point[space.free])
+        if not free or abs(np.array(free, dtype=float) - point[space.free]).max() > _SAME:
+            return None
+        if (space, free) not in self._constant:
+            state = space.origin + space.basis @ np.array(list(map(sympy.Rational, free)))
+            at_rest = self.field.is_always_at_rest(list(state))
+            self._constant[space, free] = Subspace(state, space.basis[:, :0], []) if at_rest else None
+        return self._constant[space, free]
 
     def around(self, point: Floats) -> list[Subspace]:
         """Those that hold the point, the largest first. In one of them a multiple eigenvalue is usually simple."""
@@ -109,12 +130,12 @@ class Subspaces:
         return sorted(dict.fromkeys(found), key=lambda space: -space.dimension)
 
     def searched(self) -> Iterator[Subspace]:
-        """Where to look for rest points: everywhere, among the most symmetric states, and then on each face."""
-        yield from dict.fromkeys([self.whole, self.fixed(self.symmetries, [])])
+        """Where to look for rest points. Branch points are proved from the smaller subspace, so those come first."""
         if self.field.has_faces:
             choices = (islice(product([True, False], repeat=n), 2**n - 1) for n in self.field.counts)
             for played in sorted(product(*choices), key=lambda masks: sum(map(sum, masks)))[:-1]:
                 yield self.fixed([], np.flatnonzero(~np.concatenate(played)))
+        yield from dict.fromkeys([self.fixed(self.symmetries, []), self.whole])
 
 
 def _symmetries(field: Field) -> Iterator[Symmetry]:

@@ -3,10 +3,8 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
-import sympy
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.watch import Watch
@@ -22,7 +20,7 @@ _CRITICAL = 1e-5
 _SWITCH, _NEARBY = 1e-2, 2e-3
 # A crossing that is not enclosed is given this share of the span on each side.
 _ESTIMATE = 1e-5
-_MOST_ATTEMPTS, _LARGEST_DENOMINATOR = 3, 1000
+_MOST_ATTEMPTS = 3
 _REASONS: dict[Kind, str] = {
     "fold": "two rest points meet and vanish",
     "pitchfork": "a pair of rest points splits off",
@@ -44,9 +42,7 @@ class Survey:
     def stages(self, diagram: Diagram) -> Iterator[Diagram]:
         """The diagram so far, after each branch."""
         with np.errstate(all="ignore"):
-            seeds = [point for space in self.spaces.searched() for point in self.tracer.search(space)]
-        # The branch with more symmetry comes first, since a branch point is proved from that side.
-        waiting = deque(sorted(seeds, key=lambda point: self.spaces.smallest(point).dimension))
+            waiting = deque(point for space in self.spaces.searched() for point in self.tracer.search(space))
         while waiting:
             with np.errstate(all="ignore"):
                 if not (curve := self._new_curve(waiting.popleft())):
@@ -65,10 +61,11 @@ class Survey:
 
     def _new_curve(self, seed: Floats) -> Curve | None:
         tracer, space = self.tracer, self.spaces.smallest(seed)
-        if any(tracer.passes(space, old.points, seed) for old in self.curves if old.space is space):
-            return None
         if not tracer.is_isolated(space, seed):
             self.met_continuum = True
+            return None
+        space = self.spaces.constant(space, seed) or space
+        if any(tracer.passes(space, old.points, seed) for old in self.curves if old.space is space):
             return None
         self.curves.append(tracer.curve(space, space.nearest(seed)))
         return self.curves[-1]
@@ -102,7 +99,6 @@ class Survey:
                 seeds = []
             kind = "pitchfork" if shifts and not flat and shifts[0] * shifts[1] > 0 else "transcritical"
             reason = _CONTINUUM if flat else _REASONS[kind]
-            inner = self._constant(crossing) or inner
             simple = [(space, mode) for space, mode in simple if space is not inner]
         low, high = (float(self.field.value(point[-1] + side * _ESTIMATE)) for side in (-1, 1))
         policies = tuple(tuple(self._policies(point)[block].tolist()) for block in self.field.blocks)
@@ -138,15 +134,6 @@ class Survey:
         found = (self.tracer.corrected(space, crossing.point + s * normal, normal) for s in (_SWITCH, -_SWITCH))
         return [pair[0] for pair in found if pair]
 
-    def _constant(self, crossing: Crossing) -> Subspace | None:
-        """The crossing's state, as a subspace of its own, if it is rational and at rest for every value."""
-        if not crossing.space.dimension or abs(crossing.tangent[:-1]).max() > _CRITICAL:
-            return None
-        space = crossing.space
-        free = [sympy.Rational(Fraction(v).limit_denominator(_LARGEST_DENOMINATOR)) for v in crossing.point[space.free]]
-        state = space.origin + space.basis @ np.array(free)
-        return Subspace(state, space.basis[:, :0], []) if self.field.is_always_at_rest(list(state)) else None
-
     def _record(self, point: Floats, new: Bifurcation) -> None:
         """A branch point is met from each of its branches. The account that proves most is kept."""
         for index, (place, old) in enumerate(self._found):
@@ -157,6 +144,8 @@ class Survey:
             if same and (old.kind == "hopf") == (new.kind == "hopf"):
                 if (new.place_proved, new.kind_proved) > (old.place_proved, old.kind_proved):
                     self._found[index] = point, new
+                elif not old.place_proved:
+                    self._found[index] = place, replace(old, at=(min(*old.at, *new.at), max(*old.at, *new.at)))
                 return
         self._found.append((point, new))
 

@@ -1,0 +1,47 @@
+"""The bifurcation diagram."""
+
+from itertools import groupby
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from nashcheck.reports.plots.canvas import BLUE, GREY, INK, ORANGE, figure, label
+from nashcheck.verify.stability.bifurcations.diagram import Diagram
+
+_LINES: dict[str, dict[str, Any]] = {
+    "stable": {"color": BLUE, "linestyle": "-", "lw": 1.8, "zorder": 3},
+    "unstable": {"color": ORANGE, "linestyle": "--", "lw": 1.1},
+    "neutral": {"color": GREY, "linestyle": ":", "lw": 1.5},
+}
+_MARKS = {"fold": "o", "pitchfork": "^", "transcritical": "s", "hopf": "D"}
+_MOST_PANELS = 6
+
+
+def diagram(shown: Diagram) -> Figure:
+    """A panel for each action, except the second of two."""
+    actions = [(k, a) for k, names in enumerate(shown.labels) for a in range(len(names))]
+    panels = [(column, k, a) for column, (k, a) in enumerate(actions) if a == 0 or len(shown.labels[k]) > 2]
+    panels = panels[:_MOST_PANELS]
+    rows = -(-len(panels) // 3)
+    canvas, scale = figure(height=0.5 + 2.8 * rows), "log" if shown.span.logarithmic else "linear"
+    for index, (column, k, a) in enumerate(panels):
+        axes = canvas.add_subplot(rows, min(len(panels), 3), index + 1, xscale=scale, ylim=(-0.04, 1.04))
+        who = f"player {k + 1}: " * (len(shown.labels) > 1)
+        axes.set(xlabel=label(shown.span.name), ylabel=f"{who}probability of {label(shown.labels[k][a])}")
+        axes.set_xlim(float(shown.span.low), float(shown.span.high))
+        for branch in shown.branches:
+            start = 0
+            for behaviour, run in groupby(branch.behaviours):
+                stretch = slice(start, (start := start + len(list(run))) + 1)
+                axes.plot(branch.values[stretch], branch.policies[stretch, column], **_LINES[behaviour])
+        for point in shown.bifurcations:
+            face = INK if point.place_proved else "white"
+            axes.plot(point.value, point.policies[k][a], _MARKS[point.kind], color=INK, mfc=face, zorder=4)
+        axes.grid(alpha=0.25)
+    behaviours = {behaviour for branch in shown.branches for behaviour in branch.behaviours}
+    keys = [Line2D([], [], label=name, **style) for name, style in _LINES.items() if name in behaviours]
+    for kind in dict.fromkeys(point.kind for point in shown.bifurcations):
+        keys.append(Line2D([], [], label=kind, marker=_MARKS[kind], color=INK, linestyle=""))
+    canvas.legend(handles=keys, loc="outside lower center", ncols=len(keys))
+    return canvas

@@ -1,0 +1,145 @@
+"""The phase portrait, on a line, a square or triangles."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import sympy
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from nashcheck.core.arrays import Floats
+from nashcheck.reports.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, figure, label
+from nashcheck.verify.stability.global_result import Basin
+from nashcheck.verify.stability.result import Stability
+from nashcheck.verify.stability.system import System
+from nashcheck.verify.stability.trajectories import integrate, velocities
+
+_MARKS: dict[str, dict[str, Any]] = {
+    "sink": {"marker": "o", "mfc": BLUE, "mec": BLUE},
+    "source": {"marker": "o", "mfc": "white", "mec": ORANGE},
+    "saddle": {"marker": "X", "mfc": ORANGE, "mec": "white", "ms": 10, "mew": 0.6},
+    "unstable": {"marker": "^", "mfc": "white", "mec": ORANGE},
+    "neutral": {"marker": "D", "mfc": "white", "mec": INK},
+    "conditional": {"marker": "s", "mfc": "white", "mec": BLUE},
+    "undecided": {"marker": "s", "mfc": "white", "mec": GREY},
+}
+_MARK: dict[str, Any] = {"linestyle": "", "ms": 8, "mew": 1.6, "zorder": 6, "clip_on": False}
+_TRIANGLE = np.array([[0.5, 3**0.5 / 2], [0, 0], [1, 0]])
+_GRID, _BASIN_GRID, _BASIN_OPACITY = 60, 81, 0.3
+# Logarithms and quotients of probabilities are finite this far inside the simplex.
+_INSET = 1e-6
+
+
+class _Panel:
+    """The populations in `moving` span the picture, and the others stay as in `held`."""
+
+    def __init__(self, moving: Sequence[int], held: Sequence[Floats]) -> None:
+        self.moving, self.held = moving, held
+        self.is_triangle = len(held[moving[0]]) == 3
+        self.is_line = len(moving) == 1 and not self.is_triangle
+
+    def place(self, policies: Sequence[Floats]) -> Floats:
+        """Linear, so it serves for velocities too. Each policy may have more axes before that of its actions."""
+        first, last = policies[self.moving[0]], policies[self.moving[-1]]
+        if self.is_triangle:
+            return np.moveaxis(first @ _TRIANGLE, -1, 0)
+        return np.array([first[..., 0], last[..., 0] * (not self.is_line)])
+
+    def policies(self, across: Floats, up: Floats) -> list[Floats]:
+        """The inverse of `place`. Outside the simplex, some probability is negative."""
+        found = [np.broadcast_to(x, (*across.shape, len(x))) for x in self.held]
+        if self.is_triangle:
+            top = up / _TRIANGLE[0, 1]
+            found[self.moving[0]] = np.stack([top, 1 - across - top / 2, across - top / 2], axis=-1)
+        else:
+            for k, share in zip(self.moving, (across, up), strict=False):
+                found[k] = np.stack([share, 1 - share], axis=-1)
+        return found
+
+
+def portrait(result: Stability, values: Mapping[sympy.Symbol, float], duration: float | None) -> Figure:
+    """With a `duration`, the picture is a slice, and an orbit of the whole flow is drawn over it."""
+    system, game = result.system, result.game
+    assert isinstance(system, System) and game  # noqa: PT018
+    counts, points = [own.count for own in system.populations], []
+    for point in result.points:
+        if point.profile is not None:
+            policies = [np.array([float(p.subs(values)) for p in x]) for x in system.strategies(point.profile)]
+            met = point.condition is not None and point.condition.subs(values) == sympy.true
+            points += [("sink" if met else point.kind or point.verdict, policies)] * all(x.min() >= 0 for x in policies)
+    held = points[0][1] if points else [np.full(count, 1 / count) for count in counts]
+    panels = [_Panel([0, 1], held)] if counts == [2, 2] else [_Panel([k], held) for k in range(len(counts))]
+    canvas = figure(height=1.7 if all(panel.is_line for panel in panels) else 4.4)
+    start = [np.random.default_rng(k).dirichlet([4] * count) for k, count in enumerate(counts)]
+    orbit = np.split(integrate(system, values, start, duration).T, np.cumsum(counts), axis=1) if duration else None
+    keys: dict[str, Any] = {}
+    for index, panel in enumerate(panels):
+        axes = canvas.add_subplot(1, len(panels), index + 1)
+        decisions = [game.layout.points[k] for k in panel.moving]
+        _frame(axes, panel, [label(game.players[k]) for k in panel.moving], [point.actions for point in decisions])
+        _flow(axes, panel, system, values)
+        for basin in result.global_result.basins:
+            _basin(axes, panel, basin)
+            keys["proved basin"] = Patch(color=GREEN, alpha=_BASIN_OPACITY, lw=0)
+        if orbit and not panel.is_line:
+            path = panel.place(orbit)
+            (keys["an orbit, from ○"],) = axes.plot(*path, color=PURPLE, lw=1, zorder=4)
+            axes.plot(*path[:, 0], "o", color=PURPLE, mfc="white", ms=4, zorder=4)
+        for kind, policies in reversed(points):
+            axes.plot(*panel.place(policies), **_MARK | _MARKS[kind])
+            keys[kind] = Line2D([], [], **_MARK | _MARKS[kind])
+    if keys:
+        canvas.legend(keys.values(), keys.keys(), loc="outside lower center", ncols=len(keys))
+    return canvas
+
+
+def _frame(axes: Axes, panel: _Panel, players: Sequence[str], actions: Sequence[Sequence[str]]) -> None:
+    axes.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
+    plays = [f"{player} plays {label(own[0])}" for player, own in zip(players, actions, strict=True)]
+    if panel.is_triangle:
+        axes.set(aspect=1, ylim=(-0.1, 0.96))
+        axes.set_axis_off()
+        axes.set_title(players[0] * (len(panel.held) > 1), loc="left", fontweight="bold")
+        axes.fill(*_TRIANGLE.T, fill=False, edgecolor=GREY)
+        for (across, up), name in zip(_TRIANGLE, actions[0], strict=True):
+            axes.text(across, up + (0.055 if up else -0.06), label(name), ha="center", va="center")
+    elif panel.is_line:
+        axes.set(xlabel=plays[0], ylim=(-1, 1), yticks=[])
+        axes.spines["left"].set_visible(False)
+        axes.plot([0, 1], [0, 0], color=GREY, lw=1)
+    else:
+        axes.set(aspect=1, xlabel=plays[0], ylabel=plays[1])
+        axes.fill([0, 1, 1, 0], [0, 0, 1, 1], fill=False, edgecolor=GREY, lw=0.6)
+
+
+def _flow(axes: Axes, panel: _Panel, system: System, values: Mapping[sympy.Symbol, float]) -> None:
+    ticks = np.linspace(0.02, 0.98, 24) if panel.is_line else np.linspace(0, 1, _GRID)
+    across, up = np.meshgrid(ticks, [0.0] if panel.is_line else ticks)
+    policies = panel.policies(across, up)
+    inside = [x.clip(_INSET) / x.clip(_INSET).sum(axis=-1, keepdims=True) for x in policies]
+    moves = panel.place(velocities(system, values, inside))
+    hidden = (policies[panel.moving[0]].min(axis=-1) < 0) | ~np.isfinite(moves).all(axis=0)
+    if panel.is_line:
+        for sign, arrow in ((1, ">"), (-1, "<")):
+            shown = across[(np.sign(moves[0]) == sign) & ~hidden]
+            axes.plot(shown, 0 * shown, arrow, color=GREY, ms=5)
+    elif moves[:, ~hidden].any():
+        right, upward = (np.ma.masked_array(part, hidden) for part in moves)
+        axes.streamplot(ticks, ticks, right, upward, color=GREY, linewidth=0.7, arrowsize=0.8, density=1.1)
+
+
+def _basin(axes: Axes, panel: _Panel, basin: Basin) -> None:
+    """Its cut through its own rest point, on a grid that closes in on it, since it may be small."""
+    centre = np.split(np.array(basin.centre), np.cumsum([len(x) for x in panel.held]))[: len(panel.held)]
+    panel = _Panel(panel.moving, centre)
+    middle, offsets = panel.place(centre), np.linspace(-1, 1, _BASIN_GRID) ** 3
+    across, up = np.meshgrid(middle[0] + offsets, [-0.3, 0.3] if panel.is_line else middle[1] + offsets)
+    policies = panel.policies(across, up)
+    levels = np.array([basin.level([x[at] for x in policies]) for at in np.ndindex(across.shape)]).reshape(up.shape)
+    # Near a root the square root is nearly linear, so the contour between grid points is true.
+    filled = axes.contourf(across, up, np.sqrt(levels.clip(0)), [-1, 1], colors=[GREEN], alpha=_BASIN_OPACITY)
+    outline = _TRIANGLE if panel.is_triangle else np.array([[0, -panel.is_line], [1, -panel.is_line], [1, 1], [0, 1]])
+    filled.set_clip_path(axes.fill(*outline.T, visible=False)[0])

@@ -1,0 +1,67 @@
+"""The result of `stability` when a parameter varies."""
+
+from itertools import groupby
+from typing import Any
+
+from nashcheck.core.words import count
+from nashcheck.reports.document import Document, Section
+from nashcheck.reports.figures import plot
+from nashcheck.reports.phrases import learner_arguments, limited, reproduction, title
+from nashcheck.reports.views import game as game_view
+from nashcheck.verify.stability.bifurcations.diagram import Bifurcation, Branch, Diagram
+from nashcheck.verify.stability.result import Stability
+
+_BASES = {True: "proved", False: "traced"}
+_CAPTION = (
+    "Branches of rest points, traced in floats: solid where stable, dashed where unstable, and dotted where the "
+    "eigenvalues do not decide. A filled mark is a bifurcation whose place is proved; a hollow one is only traced."
+)
+
+
+def _row(point: Bifurcation) -> list[str]:
+    value = f"{point.value:.10g}" if point.place_proved else f"≈{point.value:.5g}"
+    value = "0" if point.at[0] <= 0 <= point.at[1] and point.place_proved else value
+    where = " ".join(f"({', '.join(f'{p:.4g}' for p in x)})" for x in point.policies)
+    return [point.kind, value, where, _BASES[point.place_proved], _BASES[point.kind_proved], point.reason]
+
+
+def _stretches(branch: Branch) -> str:
+    runs = groupby(zip(branch.behaviours, branch.values, strict=True), key=lambda pair: pair[0])
+    stretches = [(behaviour, [value for _, value in run]) for behaviour, run in runs]
+    return "; ".join(f"{behaviour} from {min(values):.2g} to {max(values):.2g}" for behaviour, values in stretches)
+
+
+def document(result: Stability, diagram: Diagram) -> Document:
+    game, points, name = result.game, diagram.bifurcations, diagram.span.name
+    assert game is not None
+    sections = []
+    if points:
+        header = ["bifurcation", name, "near", "place", "kind", "what happens"]
+        sections.append(Section("Bifurcations", [limited(header, map(_row, points), len(points))]))
+    if branches := diagram.branches:
+        rows = ([str(index + 1), _stretches(branch)] for index, branch in enumerate(branches))
+        blocks = [
+            plot("bifurcations.diagram", _CAPTION, diagram),
+            limited(["#", f"{name}, roughly"], rows, len(branches)),
+        ]
+        sections.append(Section("Branches", blocks, in_terminal=False))
+    arguments = learner_arguments(result.learner, result.settings, one_population=result.one_population)
+    sections += [game_view.section(game), reproduction("stability", game, [*arguments, "--vary", str(diagram.span)])]
+    heading, finding = f"Stability of {result.learner} on {title(game)}", count(len(points), "bifurcation")
+    finding, notes = finding if branches else "undecided", [*game.notes, *result.notes]
+    return Document(heading, finding, "good" if result.holds else "open", result.reason, sections, notes)
+
+
+def json(diagram: Diagram) -> dict[str, Any]:
+    return {
+        "vary": {"name": diagram.span.name, "low": str(diagram.span.low), "high": str(diagram.span.high)},
+        "bifurcations": [
+            {**vars(point), "at": list(point.at), "policies": list(map(list, point.policies))}
+            for point in diagram.bifurcations
+        ],
+        "branches": [
+            {"values": b.values.tolist(), "policies": b.policies.tolist(), "behaviours": list(b.behaviours)}
+            for b in diagram.branches
+        ],
+        "branches_complete": False,
+    }
