@@ -31,13 +31,15 @@ _TRIANGLE = np.array([[0.5, 3**0.5 / 2], [0, 0], [1, 0]])
 _GRID, _BASIN_GRID, _BASIN_OPACITY = 60, 81, 0.3
 # Logarithms and quotients of probabilities are finite this far inside the simplex.
 _INSET = 1e-6
+# A speed below this share of the payoffs is rounding error, whose direction means nothing.
+_ROUNDING = 1e-14
 
 
 class _Panel:
-    """The populations in `moving` span the picture, and the others stay as in `held`."""
+    """The populations in `moving` span the picture, and the others stay as in `held`, or move along if `tied`."""
 
-    def __init__(self, moving: Sequence[int], held: Sequence[Floats]) -> None:
-        self.moving, self.held = moving, held
+    def __init__(self, moving: Sequence[int], held: Sequence[Floats], *, tied: bool = False) -> None:
+        self.moving, self.held, self.tied = moving, held, tied
         self.is_triangle = len(held[moving[0]]) == 3
         self.is_line = len(moving) == 1 and not self.is_triangle
 
@@ -57,11 +59,15 @@ class _Panel:
         else:
             for k, share in zip(self.moving, (across, up), strict=False):
                 found[k] = np.stack([share, 1 - share], axis=-1)
-        return found
+        shift = found[self.moving[0]] - self.held[self.moving[0]]
+        return [x + shift for x in self.held] if self.tied else found
 
 
-def portrait(result: Stability, values: Mapping[sympy.Symbol, float], duration: float | None) -> Figure:
-    """With a `duration`, the picture is a slice, and an orbit of the whole flow is drawn over it."""
+def portrait(result: Stability, values: Mapping[sympy.Symbol, float], duration: float | None, cut: str) -> Figure:
+    """With a `duration`, the picture is a slice, and an orbit of the whole flow is drawn over it.
+
+    The `cut` says what the other populations do in a slice: they play `alike`, or are `tied` or `held`.
+    """
     system, game = result.system, result.game
     assert isinstance(system, System) and game  # noqa: PT018
     counts, points = [own.count for own in system.populations], []
@@ -70,8 +76,8 @@ def portrait(result: Stability, values: Mapping[sympy.Symbol, float], duration: 
             policies = [np.array([float(p.subs(values)) for p in x]) for x in system.strategies(point.profile)]
             met = point.condition is not None and point.condition.subs(values) == sympy.true
             points += [("sink" if met else point.kind or point.verdict, policies)] * all(x.min() >= 0 for x in policies)
-    held = points[0][1] if points else [np.full(count, 1 / count) for count in counts]
-    panels = [_Panel([0, 1], held)] if counts == [2, 2] else [_Panel([k], held) for k in range(len(counts))]
+    held = points[0][1] if points and cut != "alike" else [np.full(count, 1 / count) for count in counts]
+    panels = [_Panel([0, 1], held)] if counts == [2, 2] else [_Panel([k], held, tied=cut != "held") for k in range(len(counts))]
     canvas = figure(height=1.7 if all(panel.is_line for panel in panels) else 4.4)
     start = [np.random.default_rng(k).dirichlet([4] * count) for k, count in enumerate(counts)]
     orbit = np.split(integrate(system, values, start, duration).T, np.cumsum(counts), axis=1) if duration else None
@@ -121,7 +127,8 @@ def _flow(axes: Axes, panel: _Panel, system: System, values: Mapping[sympy.Symbo
     policies = panel.policies(across, up)
     inside = [x.clip(_INSET) / x.clip(_INSET).sum(axis=-1, keepdims=True) for x in policies]
     moves = panel.place(velocities(system, values, inside))
-    hidden = (policies[panel.moving[0]].min(axis=-1) < 0) | ~np.isfinite(moves).all(axis=0)
+    moves[abs(moves) < _ROUNDING * float(abs(system.tables).max())] = 0
+    hidden = (np.concatenate(policies, axis=-1).min(axis=-1) < -_INSET) | ~np.isfinite(moves).all(axis=0)
     if panel.is_line:
         for sign, arrow in ((1, ">"), (-1, "<")):
             shown = across[(np.sign(moves[0]) == sign) & ~hidden]
@@ -134,7 +141,7 @@ def _flow(axes: Axes, panel: _Panel, system: System, values: Mapping[sympy.Symbo
 def _basin(axes: Axes, panel: _Panel, basin: Basin) -> None:
     """Its cut through its own rest point, on a grid that closes in on it, since it may be small."""
     centre = np.split(np.array(basin.centre), np.cumsum([len(x) for x in panel.held]))[: len(panel.held)]
-    panel = _Panel(panel.moving, centre)
+    panel = _Panel(panel.moving, centre, tied=panel.tied)
     middle, offsets = panel.place(centre), np.linspace(-1, 1, _BASIN_GRID) ** 3
     across, up = np.meshgrid(middle[0] + offsets, [-0.3, 0.3] if panel.is_line else middle[1] + offsets)
     policies = panel.policies(across, up)

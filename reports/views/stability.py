@@ -18,6 +18,11 @@ from nashcheck.verify.stability.result import Stability, place, plain
 from nashcheck.verify.stability.system import System, symbols_in
 
 _DETAILED, _MOST_PORTRAITS = 4, 3
+_SLICES = {
+    "alike": "all play alike",
+    "tied": "all are moved alike from the first rest point",
+    "held": "the others stay at the first rest point",
+}
 
 
 def _formula(expression: sympy.Basic) -> Formula:
@@ -115,16 +120,21 @@ def _portrait(result: Stability, system: System) -> Block:
     if len(counts) > _MOST_PORTRAITS or not set(counts) <= {2, 3}:
         caption = f"Three orbits of the flow from their starts (○){unset}, integrated to a relative error of 1e-8."
         return plot("stability.orbits", caption, result, ones, duration)
-    slices = []
+    slices, cut, first = [], "held", result.points[0].profile
     if len(counts) > 1 and counts != [2, 2]:
+        # Against a fully mixed equilibrium every action earns the same, so holding the others there shows nothing.
+        if len(set(counts)) == 1 and result.game and result.game.is_symmetric:
+            cut = "alike"
+        elif len(set(counts)) == 1 and 0 not in sympy.flatten(first):
+            cut = "tied"
         slices.append(
-            "Each panel is a slice, in which the others stay at the first rest point. Every rest point is projected "
-            "onto it, and each basin is cut through its own rest point."
+            f"Each panel is the slice in which {_SLICES[cut]}. Every rest point is projected onto it, and each basin "
+            "is cut parallel to it, through its own rest point."
         )
     if system.populations[0].has_memory:
-        slices.append("The flow is drawn on the slice where the memory is at rest, which orbits do not keep to.")
+        slices.append("The flow has the memory at rest for each policy, and a basin has it as at its rest point.")
     caption = " ".join([f"The phase portrait: orbits of the flow{unset}, and the rest points by type.", *slices])
-    return plot("portrait.portrait", caption, result, ones, duration if slices else None)
+    return plot("portrait.portrait", caption, result, ones, duration if slices else None, cut)
 
 
 def document(result: Stability) -> Document:

@@ -76,7 +76,9 @@ class Tracer:
         return bool(abs(self.spectrum(space, point)).min(initial=np.inf) > 10 * self.negligible)
 
     def _starts(self, space: Subspace) -> Floats:
-        field, each = self.field, 1 + _STARTS_PER_DIMENSION * space.dimension
+        field = self.field
+        # The equations are linear in any memory, which therefore needs no more starts.
+        each = 1 + _STARTS_PER_DIMENSION * sum(entry < field.actions for entry in space.free)
         points = np.zeros((each * len(_SEARCHED), field.size + 1))
         points[:, -1] = np.tile(_SEARCHED, each)
         # The first start at each value is the centre, and later ones lie ever nearer the corners.
