@@ -77,7 +77,11 @@ def portrait(result: Stability, values: Mapping[sympy.Symbol, float], duration: 
             met = point.condition is not None and point.condition.subs(values) == sympy.true
             points += [("sink" if met else point.kind or point.verdict, policies)] * all(x.min() >= 0 for x in policies)
     held = points[0][1] if points and cut != "alike" else [np.full(count, 1 / count) for count in counts]
-    panels = [_Panel([0, 1], held)] if counts == [2, 2] else [_Panel([k], held, tied=cut != "held") for k in range(len(counts))]
+    panels = (
+        [_Panel([0, 1], held)]
+        if counts == [2, 2]
+        else [_Panel([k], held, tied=cut != "held") for k in range(len(counts))]
+    )
     canvas = figure(height=1.7 if all(panel.is_line for panel in panels) else 4.4)
     start = [np.random.default_rng(k).dirichlet([4] * count) for k, count in enumerate(counts)]
     orbit = np.split(integrate(system, values, start, duration).T, np.cumsum(counts), axis=1) if duration else None

@@ -50,6 +50,8 @@ from .verify.solvers.solution import Solution as Solution
 from .verify.solvers.stochastic.linear_programs import best_response_lp as best_response_lp
 from .verify.solvers.stochastic.linear_programs import single_controller_lp as single_controller_lp
 from .verify.solvers.stochastic.program import SobelFilarProgram as SobelFilarProgram
+from .verify.stability.bifurcations.diagram import Bifurcation as Bifurcation
+from .verify.stability.bifurcations.diagram import Diagram as Diagram
 from .verify.stability.classification import Classification as Classification
 from .verify.stability.classification import classify as classify
 from .verify.stability.global_result import Basin as Basin

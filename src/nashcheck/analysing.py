@@ -21,8 +21,8 @@ from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certifi
 from nashcheck.verify.stability.candidates import symbolic_tables
 from nashcheck.verify.stability.flow_analysis import with_region
 from nashcheck.verify.stability.result import Stability, unfinished, until_undecided
-from nashcheck.verify.studies.global_proofs import global_stages, noting_omissions
 from nashcheck.verify.studies.bifurcations import Vary, stability_over
+from nashcheck.verify.studies.global_proofs import global_stages, noting_omissions
 from nashcheck.verify.studies.stability import ANALYSIS_BUDGET, flow_stages
 
 
