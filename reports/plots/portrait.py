@@ -47,7 +47,7 @@ class _Panel:
         """Linear, so it serves for velocities too. Each policy may have more axes before that of its actions."""
         first, last = policies[self.moving[0]], policies[self.moving[-1]]
         if self.is_triangle:
-            return np.moveaxis(first @ _TRIANGLE, -1, 0)
+            return np.asarray(np.moveaxis(first @ _TRIANGLE, -1, 0), dtype=float)
         return np.array([first[..., 0], last[..., 0] * (not self.is_line)])
 
     def policies(self, across: Floats, up: Floats) -> list[Floats]:

@@ -4,7 +4,7 @@ from itertools import groupby
 from typing import Any
 
 from nashcheck.core.words import count
-from nashcheck.reports.document import Document, Section
+from nashcheck.reports.document import Block, Document, Section
 from nashcheck.reports.figures import plot
 from nashcheck.reports.phrases import learner_arguments, limited, reproduction, title
 from nashcheck.reports.views import game as game_view
@@ -40,7 +40,7 @@ def document(result: Stability, diagram: Diagram) -> Document:
         sections.append(Section("Bifurcations", [limited(header, map(_row, points), len(points))]))
     if branches := diagram.branches:
         rows = ([str(index + 1), _stretches(branch)] for index, branch in enumerate(branches))
-        blocks = [
+        blocks: list[Block] = [
             plot("bifurcations.diagram", _CAPTION, diagram),
             limited(["#", f"{name}, roughly"], rows, len(branches)),
         ]

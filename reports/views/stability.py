@@ -133,7 +133,10 @@ def _portrait(result: Stability, system: System) -> Block:
         )
     if system.populations[0].has_memory:
         slices.append("The flow has the memory at rest for each policy, and a basin has it as at its rest point.")
-    caption = " ".join([f"The phase portrait: orbits of the flow{unset}, and the rest points by type.", *slices])
+    basins = ["A small basin may be hidden by its mark."] * bool(result.global_result.basins)
+    caption = " ".join(
+        [f"The phase portrait: orbits of the flow{unset}, and the rest points by type.", *slices, *basins]
+    )
     return plot("portrait.portrait", caption, result, ones, duration if slices else None, cut)
 
 

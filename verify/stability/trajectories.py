@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import count
+from typing import Any
 
 import numpy as np
 import sympy
@@ -25,8 +26,9 @@ def velocities(system: System, values: Mapping[sympy.Symbol, float], policies: l
     tables = np.array([float(entry.subs(values)) for entry in system.tables.flat]).reshape(system.tables.shape)
     everyone, found = system.everyone(policies), []
     for k, (own, x) in enumerate(zip(system.populations, policies, strict=True)):
-        others = [part for j, y in enumerate(everyone) if j != k for part in (y, [..., j])]
-        u = np.einsum(tables[k], range(len(tables)), *others, [..., k])
+        others = (part for j, y in enumerate(everyone) if j != k for part in (y, [..., j]))
+        operands: list[Any] = [tables[k], range(len(tables)), *others, [..., k]]
+        u = np.einsum(*operands)
         memory = dict(zip(own.r, own.resting_memory, strict=True))
         rates = sympy.lambdify([*own.x, *own.u], list(own.policy_rate().subs(memory).subs(values)), "numpy")
         with np.errstate(all="ignore"):

@@ -73,7 +73,7 @@ class Tracer:
         return bool(0 <= point[-1] <= 1 and in_simplex and abs(point).max() < _LARGEST_STATE)
 
     def is_isolated(self, space: Subspace, point: Floats) -> bool:
-        return bool(abs(self.spectrum(space, point)).min(initial=np.inf) > 10 * self.negligible)
+        return bool(np.abs(self.spectrum(space, point)).min(initial=np.inf) > 10 * self.negligible)
 
     def _starts(self, space: Subspace) -> Floats:
         field = self.field
@@ -94,7 +94,7 @@ class Tracer:
         points, found = self._starts(space), list[Floats]()
         if not space.dimension:
             return list(points)
-        played = space.used[: self.field.actions]
+        played = np.flatnonzero(space.used[: self.field.actions])
         for _ in range(_SEARCH_STEPS):
             rates, slopes = self.linearised(space, points)
             finite = np.isfinite(slopes).all(axis=(1, 2)) & np.isfinite(rates).all(axis=1)
@@ -106,7 +106,7 @@ class Tracer:
             done = lengths < _CONVERGED * sizes
             found += list(points[done & (abs(rates).max(axis=1) <= self.negligible * sizes)])
             # On a smaller face, where Newton's method may be slow, there is a search of its own.
-            done |= self.field.has_faces & (abs(self.field.policies(points)[:, played]) < _ON_A_FACE).any(axis=1)
+            done |= self.field.has_faces & (abs(points[:, played]) < _ON_A_FACE).any(axis=1)
             if not len(points := points[~done]):
                 break
         distinct = {(point.round(6) + 0).tobytes(): point for point in found}

@@ -83,7 +83,7 @@ class _Extended:
         self.along.append(_balls(np.eye(field.size + 1)[-1]))
         self.across = [np.append(column, arb(0)) for column in evaluated(outer.basis, in_balls, {}).T]
         vector = vector[outer.free]
-        self.pinned = int(abs(vector).argmax())
+        self.pinned = int(np.abs(vector).argmax())
         vector = vector / vector[self.pinned]
         mode = [*vector.real, *vector.imag, frequency] if frequency else vector.real
         self.guess = _balls(np.r_[point[inner.free], field.value(point[-1]), mode])

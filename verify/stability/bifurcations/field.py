@@ -68,7 +68,7 @@ class Field:
             growth = [f.xreplace(scores) / own.temperature for f in own.f] if own.softmax else list(own.f)
             growth = growth if own.softmax else [f / x for f, x in zip(growth, own.x, strict=True)]
             rates = [rate - sympy.Add(*growth) / own.count for rate in growth]
-        return rates + list(own.g) * own.has_memory
+        return [*rates, *own.g] if own.has_memory else rates
 
     def value(self, t: Inexact) -> Inexact:
         low, high = float(self.span.low), float(self.span.high)

@@ -50,7 +50,9 @@ class Survey:
                 for crossing in self.tracer.crossings(curve):
                     waiting += self._examine(crossing)
             behaviours = tuple(map(self.tracer.behaviour, curve.spectra))
-            branch = Branch(self.field.value(curve.points[:, -1]), self._policies(curve.points), behaviours)
+            branch = Branch(
+                self.field.value(curve.points[:, -1]).astype(float), self._policies(curve.points), behaviours
+            )
             points = sorted((found for _, found in self._found), key=lambda found: (found.value, found.policies))
             yield (diagram := replace(diagram, branches=(*diagram.branches, branch), bifurcations=tuple(points)))
         yield replace(diagram, finished=True)
