@@ -36,7 +36,7 @@ def _growing_form(jacobian: Floats, shift: float) -> Floats:
     identity = np.eye(len(jacobian))
     with ignoring_warnings():  # An inaccurate solution is still only a candidate.
         form = solve_continuous_lyapunov((jacobian - shift * identity).T, identity)
-    return np.asarray(form + form.T) / 2
+    return np.asarray((form + form.T) / 2)
 
 
 def point_claim(offsets: Offsets, game: AnyGame, watch: Watch) -> PointClaim | None:
@@ -115,7 +115,8 @@ def _with_squares(claim: BasinClaim, offsets: Offsets, watch: Watch) -> BasinCla
     w = sympy.Matrix(offsets.y)
     y = list(zip(ring.gens, map(ring.from_expr, axes * w), strict=True))
     slopes = map(ring.from_expr, axes.inv().T * w)
-    growth = sum(slope * ring.from_expr(rate).compose(y) for slope, rate in zip(slopes, offsets.rates, strict=True))
+    rates = (ring.from_expr(rate).compose(y) for rate in offsets.rates)
+    growth = ring.add(*(slope * rate for slope, rate in zip(slopes, rates, strict=True)))
     degree, size = max(map(sum, growth)), sum(w * w for w in ring.gens)
     if degree > _MOST_DEGREE:
         return None

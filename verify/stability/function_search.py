@@ -151,7 +151,7 @@ class _Search:
         if found is None or not (found[1] or all(self.played)):
             return
         pairs = list(zip(map(sympy.Rational, found[0]), pieces, strict=True))
-        logs = [fraction(c) for c in sum(piece.logs * weight for weight, piece in pairs)]
+        logs = [fraction(c) for c in np.sum([piece.logs * weight for weight, piece in pairs], axis=0)]
         yield LyapunovClaim(
             **self.offsets.head,
             verdict="converges" if found[1] else "conserved",

@@ -11,8 +11,9 @@ import sympy
 from nashcheck.core.arrays import Exact, Floats
 from nashcheck.games.base import AnyGame
 from nashcheck.verify.certificates.claim import Claim
+from nashcheck.verify.stability.flows import UndecidedError
 from nashcheck.verify.stability.local import RestPoint
-from nashcheck.verify.stability.system import System, exactly
+from nashcheck.verify.stability.system import LocalSystem, Strategies, System, exactly
 
 # Of a number that only proposes a proof, and of the place of a point that is not rational.
 _SEARCH_DIGITS, _PLACE_DIGITS = 9, 30
@@ -43,6 +44,12 @@ def passes(claim: Claim, game: AnyGame) -> bool:
     return True
 
 
+def strategies_of(system: LocalSystem, point: RestPoint) -> Strategies:
+    if point.profile is None:
+        raise UndecidedError("the point is not located")
+    return system.strategies(point.profile)
+
+
 def _near(number: sympy.Expr) -> sympy.Rational:
     return number if number.is_Rational else sympy.Rational(str(number.evalf(_PLACE_DIGITS)))
 
@@ -55,7 +62,7 @@ class Offsets:
 
     def __init__(self, system: System, point: RestPoint, written: Mapping[str, Any]) -> None:
         self.system, self.point = system, point
-        self.centre = [np.array(list(map(_near, x))) for x in system.strategies(point.profile)]
+        self.centre = [np.array(list(map(_near, x))) for x in strategies_of(system, point)]
         self.free: list[tuple[int, int]] = []
         for k, x in enumerate(self.centre):
             x[x.argmax()] += 1 - x.sum()

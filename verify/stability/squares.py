@@ -113,8 +113,9 @@ def _proposals(solutions: Exact, weights: Exact, places: Sequence[Exact], watch:
         yield from ([Fraction(1)], [Fraction(-1)])
         return
     watch.tick(100_000 + 5 * solutions.size)
-    best = _widest(solutions.astype(float), weights, places)
-    for digits in range(10) if best is not None else ():
+    if (best := _widest(solutions.astype(float), weights, places)) is None:
+        return
+    for digits in range(10):
         watch.tick(3 * solutions.size)
         yield [Fraction(round(value * 10**digits), 10**digits) for value in best]
 

@@ -16,7 +16,7 @@ from nashcheck.verify.stability.function_search import probability_symbols
 from nashcheck.verify.stability.global_result import GlobalResult
 from nashcheck.verify.stability.hurwitz import Ring, S
 from nashcheck.verify.stability.local import RestPoint
-from nashcheck.verify.stability.offsets import has_only_rationals
+from nashcheck.verify.stability.offsets import has_only_rationals, strategies_of
 from nashcheck.verify.stability.regions import positive_region
 from nashcheck.verify.stability.result import place, plain
 from nashcheck.verify.stability.system import Strategies, System, symbols_in
@@ -25,7 +25,7 @@ _MOST_COORDINATES, _MOST_SYMBOLS = 3, 4
 
 
 def entropy_result(system: System, point: RestPoint, watch: Watch) -> GlobalResult | None:
-    centre = system.strategies(point.profile)
+    centre = strategies_of(system, point)
     flat, size = np.concatenate(centre), sum(len(x) - 1 for x in centre)
     if point.radius or 0 in flat or not 0 < size <= _MOST_COORDINATES or len(system.free_symbols) > _MOST_SYMBOLS:
         return None

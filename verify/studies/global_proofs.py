@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import sympy
+from numpy.linalg import LinAlgError
 
 from nashcheck.core.watch import BudgetSpentError, Watch
 from nashcheck.games.normal_form import Game
@@ -136,7 +137,7 @@ def _within_budget(result: Stability, stages: Iterator[Stability], what: str) ->
             yield (result := stage)
     except BudgetSpentError:
         yield result.noting(f"The search for {what} stopped at the limit on work.")
-    except UndecidedError:
+    except (UndecidedError, OverflowError, LinAlgError):  # The last two mean numbers that floats cannot hold.
         return
 
 

@@ -51,7 +51,7 @@ def stability(
                 vary=vary,
             )
         if certificate and not result.claims:
-            complain(f"No result has a certificate, so {certificate} was not written. Every parameter must be set.")
+            complain(f"No result has a certificate, so {certificate} was not written.")
         output.finish(result)
 
 
