@@ -1,0 +1,1 @@
+"""Equilibria of two-player games as formulas in their parameters."""
