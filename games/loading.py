@@ -142,6 +142,14 @@ def with_settings(
     return game, {name: value for name, value in settings.items() if name not in own}
 
 
+def load_for_learner(
+    game: GameLike, settings: Mapping[str, object] | None, taken: Collection[str], *, one_population: bool = False
+) -> tuple[AnyGame, dict[str, object]]:
+    """As `with_settings`, for work that needs numbers as payoffs."""
+    loaded, others = with_settings(load(game, one_population=one_population), settings, taken)
+    return loaded.in_numbers(), others
+
+
 def _unmarked(settings: Mapping[str, object]) -> dict[str, object]:
     values = {name.removeprefix(OF_GAME): value for name, value in settings.items()}
     if len(values) < len(settings):

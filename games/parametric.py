@@ -112,7 +112,7 @@ class ParametricGame(Model[Profile]):
             name: kind if isinstance(kind, Parameter) else Parameter.declared(name, kind)
             for name, kind in (parameters or {}).items()
         }
-        cells = _cells(payoffs)
+        cells, declared = _cells(payoffs), list(known)
         formulas = [
             _formula("payoffs" + "".join(f"[{i}]" for i in index), cell, known) for index, cell in np.ndenumerate(cells)
         ]
@@ -122,7 +122,7 @@ class ParametricGame(Model[Profile]):
         divisors = [*(f.value for f in assumed), *(d for f in formulas + assumed for d in f.divisors)]
         vars(self).update(
             payoffs=frozen(np.fromiter((f.value for f in formulas), dtype=object).reshape(cells.shape)),
-            parameters=known,
+            parameters={name: known[name] for name in (*declared, *sorted(known))},
             nonzero=_vanishing_factors(divisors),
             players=player_names(players, len(cells)),
             actions=action_names("actions", actions, cells.shape[1:]),
@@ -201,7 +201,9 @@ class ParametricGame(Model[Profile]):
         if not self.parameters:
             raise InputError("this needs rational payoffs. Round those that are irrational.")
         missing = " ".join(f"--set {name}=VALUE" for name in self.parameters)
-        raise InputError(f"this needs numbers as payoffs, and the game has parameters. Add {missing} (or settings=).")
+        raise InputError(
+            f"this needs numbers as payoffs, and the game has parameters. Add {missing} (in Python, settings= of load)."
+        )
 
     def profile(self, rows: object) -> Profile:
         self.in_numbers()

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from nashcheck.core.results import Result
-from nashcheck.games.loading import GameLike, load
+from nashcheck.games.loading import GameLike, load_for_learner
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.interface import Options
 
@@ -59,7 +59,9 @@ def cost(
     >>> cost("rps", "p-rl", steps=1000).memory > 0
     True
     """
-    experiment = find_learner(learner).prepare(load(game), Options(settings or {}))
+    found = find_learner(learner)
+    game, settings = load_for_learner(game, settings, found.parameter_names)
+    experiment = found.prepare(game, Options(settings))
 
     def seconds(length: int) -> float:
         start = time.thread_time()

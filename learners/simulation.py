@@ -10,7 +10,7 @@ from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import whole_number
 from nashcheck.core.results import Result
 from nashcheck.games.base import AnyGame
-from nashcheck.games.loading import GameLike, load
+from nashcheck.games.loading import GameLike, load_for_learner
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.interface import DivergenceError, Feedback, Options
 
@@ -74,7 +74,7 @@ def simulate(
     game : game, path or name
     learner : name, Dynamic, function of x and u, sympy expressions, class or `file.py:Name`
     settings : mapping, optional
-        The learner's parameters, in the game's own units.
+        The learner's parameters, in the game's own units, and the game's.
     start : profile, optional
         The first policies, as `check` takes them, in place of the seed's random ones. One population also takes a
         single strategy. A rule with the softmax choice needs every probability to be positive.
@@ -100,12 +100,13 @@ def simulate(
     >>> simulate("stag-hunt", "replicator", start=[[0, 1], [0, 1]], steps=100).final[0].tolist()
     [0.0, 1.0]
     """
-    game = load(game, one_population=one_population)
+    found = find_learner(learner)
+    game, settings = load_for_learner(game, settings, found.parameter_names, one_population=one_population)
     steps = whole_number("steps", steps, 1, MOST_STEPS)
     first = None if start is None else _flat_start(game, start, one_population)
     stride = -(-steps // whole_number("points", points, 1, MOST_STEPS))
-    options = Options(settings or {}, feedback, one_population, start=first, stride=stride)
-    experiment = find_learner(learner).prepare(game, options)
+    options = Options(settings, feedback, one_population, start=first, stride=stride)
+    experiment = found.prepare(game, options)
     latest = -1
     kept: dict[int, Floats] = {}
     diverged_at = None

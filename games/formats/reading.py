@@ -10,7 +10,19 @@ ARRANGEMENTS = ("matrix", "stacked", "side-by-side", "long")
 CELLS = ("pairs", "zero-sum", "symmetric")
 MARKS = ("decimal-comma", "thousands", "fractions")
 HEADER, LABELS, SUMMARIES = ((word, f"no-{word}") for word in ("header", "labels", "summaries"))
-_GROUPS = (ARRANGEMENTS, CELLS, MARKS, HEADER, LABELS, SUMMARIES, ("round-robin",), ("actions=",), ("payoffs=",))
+FORMULAS = ("expressions", "positive")
+_GROUPS = (
+    ARRANGEMENTS,
+    CELLS,
+    MARKS,
+    FORMULAS,
+    HEADER,
+    LABELS,
+    SUMMARIES,
+    ("round-robin",),
+    ("actions=",),
+    ("payoffs=",),
+)
 
 
 @dataclass

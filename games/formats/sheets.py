@@ -56,8 +56,13 @@ def cell_name(position: Position) -> str:
     return f"cell {letters}{row + 1} (row {row + 1}, column {column + 1})"
 
 
-def read_sheet(path: PathLike, is_value: Callable[[str], bool]) -> Sheet:
-    """`is_value` recognises the cells that the caller is after; the separator is the one that sets them apart."""
+def read_sheet(
+    path: PathLike, is_value: Callable[[str], bool], delimiter_of: Callable[[str], str] | None = None
+) -> Sheet:
+    """`is_value` recognises the cells that the caller is after; the separator is the one that sets them apart.
+
+    A caller whose cells need have no digits finds the separator itself, with `delimiter_of`.
+    """
     if str(path).lower().endswith(".xlsx"):
         return _read_workbook(path, is_value)
     text = read_text(path)
@@ -66,7 +71,7 @@ def read_sheet(path: PathLike, is_value: Callable[[str], bool]) -> Sheet:
     if declared := re.match(r'"?sep=(.)"?\n', text):
         text, delimiter = text[declared.end() - 1 :], declared[1]
     else:
-        delimiter = _delimiter(text, is_value)
+        delimiter = delimiter_of(text) if delimiter_of else _delimiter(text, is_value)
     return Sheet(_lines(_split(text, delimiter)), may_have_decimal_commas=delimiter != ",")
 
 

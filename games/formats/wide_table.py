@@ -43,7 +43,7 @@ def read_wide(grid: Grid, reading: Reading) -> Table:
             cut = lines[len(lines) // 2 - 1] + 1
             halves = (half if turned is grid else half.T for half in (turned[:cut, :], turned[cut:, :]))
             first, second = (_matrix(half.trimmed(), reading, 1) for half in halves)
-            return _joined(first, second, word)
+            return joined(first, second, word)
     table = _matrix(grid, reading, 2)
     for side, names in zip(("rows", "columns"), table.actions if not said else (), strict=False):
         refuse_repeats(f"the {side}", list(filter(None, names)))
@@ -68,7 +68,7 @@ def _has_two_halves(grid: Grid, lines: list[int], word: str, reading: Reading) -
     raise reading.doubt(f"the gap before {grid.line(lines[half])} may separate two matrices.", answers)
 
 
-def _joined(first: Table, second: Table, word: str) -> Table:
+def joined(first: Table, second: Table, word: str) -> Table:
     other = second.payoffs
     for axis, (ours, theirs) in enumerate(zip(first.actions, second.actions, strict=True)):
         named = any(ours) and any(theirs) and ours != theirs

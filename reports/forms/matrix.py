@@ -43,11 +43,14 @@ class MatrixView(FormView[Game]):
         game = self.game
         component = {index: str(c + 1) for c, members in enumerate(solution.components) for index in members}
         grouped = len(solution.components) < len(solution.equilibria)
+        judged = any(e.ess is not None for e in solution.equilibria)
         rows = (
-            [str(i + 1), *strategies(game, e.profile), numbers(e.payoffs), e.kind] + [component[i]] * grouped
+            [str(i + 1), *strategies(game, e.profile), numbers(e.payoffs), e.kind]
+            + [component[i]] * grouped
+            + ["undecided" if e.ess is None else "yes" if e.ess else "no"] * judged
             for i, e in enumerate(solution.equilibria)
         )
-        header = ["#", *game.players, "payoffs", "kind"] + ["component"] * grouped
+        header = ["#", *game.players, "payoffs", "kind"] + ["component"] * grouped + ["ESS"] * judged
         blocks: list[Block] = [limited(header, rows, len(solution.equilibria))] if solution.equilibria else []
         if rough := [found for found in solution.equilibria if found.gap]:
             blocks.append(f"The least precise is {guarantee(max(rough, key=lambda e: (e.kind == 'bounded', e.gap)))}.")

@@ -1,14 +1,26 @@
 """Games whose payoffs are formulas."""
 
+from collections.abc import Sequence
+from itertools import starmap
+
 import numpy as np
+import sympy
+from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.str import StrPrinter
 
 from nashcheck.core.words import count
 from nashcheck.games.parametric import ParametricGame
 from nashcheck.reports.document import Block, Section, Table
+from nashcheck.reports.figures import plot
 from nashcheck.reports.forms.form import FormView
 from nashcheck.reports.phrases import limited
 from nashcheck.verify.backends.check import Check
+from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.solvers.solution import Solution
+
+_MOST_DRAWN = 24
+_BORDERS = "Only on borders, where payoffs tie:"
+_REGIONS = "Where each one exists. A solid border or a full dot is included; a dashed or hollow one is not."
 
 
 class ParametricView(FormView[ParametricGame]):
@@ -23,22 +35,86 @@ class ParametricView(FormView[ParametricGame]):
         game, caption = self.game, f"Payoffs to {', '.join(self.game.players)}"
         if len(game.shape) == 2:
             rows = [
-                [name, *(", ".join(map(str, cell)) for cell in game.payoffs[:, i].T)]
+                [name, *(", ".join(map(_text, cell)) for cell in game.payoffs[:, i].T)]
                 for i, name in enumerate(game.actions[0])
             ]
             return Table([" \\ ".join(game.players), *game.actions[1]], rows, caption)
         listed = (
             [
                 *(names[a] for names, a in zip(game.actions, cell, strict=True)),
-                ", ".join(map(str, game.payoffs[:, *cell])),
+                ", ".join(map(_text, game.payoffs[:, *cell])),
             ]
             for cell in np.ndindex(game.shape)
         )
         return limited([*game.players, "payoffs"], listed, game.payoffs[0].size)
 
     def equilibria(self, solution: Solution) -> list[Block]:
-        rows = ([*map(str, e.profile)] for e in solution.equilibria)
-        return [limited(self.game.players, rows, len(solution.equilibria))]
+        game, listed = self.game, list(enumerate(solution.equilibria, start=1))
+        is_symmetric = any(e.ess is not None for e in solution.equilibria)
+        shown = 1 if is_symmetric else 2
+
+        def played(found: Equilibrium) -> list[str]:
+            return list(map(_strategy, game.actions, game.layout.strategies(found.profile)))[:shown]
+
+        def row(index: int, found: Equilibrium) -> list[str]:
+            stable = ["yes" if found.ess == found.condition else _in_words(found.ess)] if is_symmetric else []
+            return [
+                str(index),
+                *played(found),
+                ", ".join(map(_text, found.payoffs[:shown])),
+                _in_words(found.condition),
+                *stable,
+            ]
+
+        header = ["#", "strategy", "payoff", "when", "ESS"] if is_symmetric else ["#", *game.players, "payoffs", "when"]
+        blocks: list[Block] = []
+        for on_border in (False, True):
+            if own := [(index, found) for index, found in listed if found.on_border == on_border]:
+                blocks += [_BORDERS] * on_border + [limited(header, starmap(row, own), len(own))]
+        if listed and len(game.parameters) <= 2:
+            named = [(f"{i}. {'; '.join(played(e))}", e.condition) for i, e in listed]
+            named += [
+                (f"{i} is an ESS", e.ess) for i, e in listed if is_symmetric and e.ess not in (e.condition, sympy.false)
+            ]
+            more = f" These are the first {_MOST_DRAWN}." * (len(named) > _MOST_DRAWN)
+            blocks.append(plot("regions.regions", _REGIONS + more, game, named[:_MOST_DRAWN]))
+        return blocks
 
     def gaps(self, check: Check) -> list[Section]:
         self.game.in_numbers()
+
+
+class _Printer(StrPrinter):  # type: ignore[misc]
+    """Writes (V - C)/2 where sympy has -C/2 + V/2."""
+
+    def _print_Add(self, total: sympy.Add) -> str:
+        terms = sorted(total.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
+        return " + ".join(self.parenthesize(term, PRECEDENCE["Add"], strict=True) for term in terms).replace(
+            "+ -", "- "
+        )
+
+
+def _text(formula: object) -> str:
+    scale, whole = formula.primitive() if isinstance(formula, sympy.Add) else (sympy.S.One, formula)
+    if scale.q == 1:
+        return str(_Printer().doprint(formula))
+    return f"({_Printer().doprint(whole * scale.p)})/{scale.q}"
+
+
+def _strategy(actions: Sequence[str], probabilities: Sequence[object]) -> str:
+    played = [(name, p) for name, p in zip(actions, probabilities, strict=True) if p != 0]
+    if all(name.isdigit() for name in actions):
+        return f"({', '.join(map(_text, probabilities))})"
+    return played[0][0] if len(played) == 1 else ", ".join(f"{name}: {_text(p)}" for name, p in played)
+
+
+def _in_words(condition: sympy.Basic) -> str:
+    if isinstance(condition, sympy.Or):
+        return "; or ".join(sorted(map(_in_words, condition.args)))
+    if isinstance(condition, sympy.And):
+        return " and ".join(
+            sorted(map(_in_words, condition.args), key=lambda text: (" = " not in text, len(text), text))
+        )
+    if isinstance(condition, sympy.Rel):
+        return f"{condition.lhs} {condition.rel_op.replace('==', '=')} {condition.rhs}"
+    return "always" if condition else "never"

@@ -89,7 +89,7 @@ class Backend(ABC, Generic[G]):
         watch.status = lambda: (
             f"{findings.method}: {watch.work:,} steps, {len(findings.equilibria):,} equilibria so far"
         )
-        stopped = _stop_of(lambda: self.search(findings, watch, one=one, starts=starts))
+        stopped = stop_of(lambda: self.search(findings, watch, one=one, starts=starts))
         return replace(self._solution(findings, findings.equilibria.values()), stopped=stopped)
 
     def _searched_in_worker(self, watch: Watch, *, one: bool, starts: int) -> Solution:
@@ -113,7 +113,7 @@ class Backend(ABC, Generic[G]):
             watch.deadline -= seconds_each * len(found) - reserved
             reserved = seconds_each * len(found)
 
-        stopped = _stop_of(lambda: worker.run(work, receive, watch, shared=[self.game]))
+        stopped = stop_of(lambda: worker.run(work, receive, watch, shared=[self.game]))
         return replace(latest, equilibria=tuple(found), components=_apart(found), stopped=stopped or latest.stopped)
 
     def _seconds_to_finish(self, sample: Sequence[Equilibrium]) -> float:
@@ -146,7 +146,7 @@ def _apart(equilibria: Collection[Equilibrium]) -> tuple[tuple[int, ...], ...]:
     return tuple((index,) for index in range(len(equilibria)))
 
 
-def _stop_of(search: Callable[[], None]) -> Stop | None:
+def stop_of(search: Callable[[], None]) -> Stop | None:
     """Runs it, and returns what cut it short, if anything did."""
     try:
         search()

@@ -20,7 +20,7 @@ from nashcheck.verify.certificates.rational import Standing, standings
 from nashcheck.verify.certificates.stochastic_bound import ByState, Process, Vector, bound
 
 if TYPE_CHECKING:
-    from sympy import Expr
+    from sympy import Basic, Expr
 
 Kind: TypeAlias = Literal["exact", "enclosed", "bounded"]
 Real: TypeAlias = "Fraction | Expr"
@@ -49,6 +49,12 @@ class Equilibrium:
         A proved bound on what any one player gains by deviating.
     radius : Fraction or None
         In an `enclosed` one, the most that a probability differs from that of a true equilibrium.
+    condition : sympy Boolean or None
+        For which parameters of the game it is an extreme equilibrium. The profile and payoffs are then formulas.
+    on_border : bool or None
+        Whether the `condition` is proved to hold on no open set of parameters.
+    ess : bool, sympy Boolean or None
+        From `solve(symmetric=True)` for two players: whether it is evolutionarily stable, or exactly where.
     claim : Claim
         The proof, as a certificate holds it.
 
@@ -65,6 +71,9 @@ class Equilibrium:
     kind: Kind = "exact"
     gap: Fraction = Fraction(0)
     radius: Fraction | None = None
+    condition: "Basic | None" = field(default=None, kw_only=True, repr=False)
+    on_border: bool | None = field(default=None, kw_only=True, repr=False)
+    ess: "bool | Basic | None" = field(default=None, kw_only=True, repr=False)
     claim: Claim = field(kw_only=True, repr=False)
 
 

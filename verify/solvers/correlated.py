@@ -1,6 +1,6 @@
 """Correlated and coarse correlated equilibria: a linear program, finished exactly."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import permutations
@@ -15,7 +15,7 @@ from nashcheck.core.numbers import distribution
 from nashcheck.core.results import Result
 from nashcheck.core.watch import Watch
 from nashcheck.games.layout import Strategy
-from nashcheck.games.loading import GameLike, load_matrix_game
+from nashcheck.games.loading import GameLike, load, load_matrix_game
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.certificates.correlated import Deviation, deviation_gains, worth_bound
 from nashcheck.verify.solvers.highs import final_basis
@@ -54,7 +54,9 @@ def _gains(game: Game, joint: Strategy, coarse: bool) -> tuple[Fraction, ...]:
     return tuple(deviation_gains([table.ravel().tolist() for table in game.payoffs], game.shape, joint, coarse))
 
 
-def correlated_gaps(game: GameLike, joint: object, *, coarse: bool = False) -> tuple[Fraction, ...]:
+def correlated_gaps(
+    game: GameLike, joint: object, *, coarse: bool = False, settings: Mapping[str, object] | None = None
+) -> tuple[Fraction, ...]:
     """Each player's exact gain from deviating, when a device draws a cell and tells each player their part of it.
 
     Parameters
@@ -65,6 +67,8 @@ def correlated_gaps(game: GameLike, joint: object, *, coarse: bool = False) -> t
         The probability of each cell, in the game's shape.
     coarse : bool
         Whether a player must choose a deviation before seeing the recommendation.
+    settings
+        Values for the game's parameters.
 
     Returns
     -------
@@ -76,11 +80,13 @@ def correlated_gaps(game: GameLike, joint: object, *, coarse: bool = False) -> t
     >>> correlated_gaps("chicken", [[1, 0], [0, 0]])
     (Fraction(1, 1), Fraction(1, 1))
     """
-    game = load_matrix_game(game, "correlated play")
+    game = load_matrix_game(load(game, settings=settings), "correlated play")
     return _gains(game, distribution("joint", _by_cell(game, "joint", joint).ravel().tolist()), coarse)
 
 
-def correlated_equilibrium(game: GameLike, *, coarse: bool = False, objective: object = None) -> CorrelatedEquilibrium:
+def correlated_equilibrium(
+    game: GameLike, *, coarse: bool = False, objective: object = None, settings: Mapping[str, object] | None = None
+) -> CorrelatedEquilibrium:
     """The correlated equilibrium with the greatest expected `objective`.
 
     Both are checked exactly: that it is an equilibrium, and by a solution of the dual program that none is greater.
@@ -93,6 +99,8 @@ def correlated_equilibrium(game: GameLike, *, coarse: bool = False, objective: o
         Whether to search the larger set of coarse correlated equilibria.
     objective : array_like, optional
         What each cell is worth, in the game's shape. By default, the sum of the payoffs.
+    settings
+        Values for the game's parameters.
 
     Returns
     -------
@@ -104,7 +112,7 @@ def correlated_equilibrium(game: GameLike, *, coarse: bool = False, objective: o
     >>> correlated_equilibrium("chicken").payoffs
     (Fraction(21, 4), Fraction(21, 4))
     """
-    game = load_matrix_game(game, "a correlated equilibrium")
+    game = load_matrix_game(load(game, settings=settings), "a correlated equilibrium")
     worth = game.payoffs.sum(axis=0) if objective is None else _by_cell(game, "objective", objective)
     if worth.size * sum(count ** (2 - coarse) for count in game.shape) > _MOST_COEFFICIENTS:
         raise InputError(f"the linear program is past the limit of {_MOST_COEFFICIENTS:,} coefficients.")

@@ -1,5 +1,6 @@
 """Logit equilibria at a given temperature."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -39,7 +40,9 @@ class LogitEquilibrium(Result):
         return f"Each probability is within {self.residual:.2g} of the logit response {at}. This is not certified."
 
 
-def logit_equilibrium(game: GameLike, temperature: object) -> LogitEquilibrium:
+def logit_equilibrium(
+    game: GameLike, temperature: object, *, settings: Mapping[str, object] | None = None
+) -> LogitEquilibrium:
     """The first logit equilibrium at this temperature on the path from uniform play. There may be others.
 
     Parameters
@@ -48,6 +51,8 @@ def logit_equilibrium(game: GameLike, temperature: object) -> LogitEquilibrium:
         The game, its file or its name.
     temperature : number or str
         In the units of the payoffs: each action's probability is in proportion to exp(its value / temperature).
+    settings
+        Values for the game's parameters.
 
     Returns
     -------
@@ -64,7 +69,7 @@ def logit_equilibrium(game: GameLike, temperature: object) -> LogitEquilibrium:
     >>> [round(p, 4) for p in logit_equilibrium("anti-coordination", 1).profile[0]]
     [0.4072, 0.3216, 0.2712]
     """
-    game, temperature = load(game), exact_at("temperature", temperature)
+    game, temperature = load(game, settings=settings).in_numbers(), exact_at("temperature", temperature)
     equations = Equations(game, common_unit=True)
     relative = temperature / equations.arrays.units[0]
     if relative < _LOWEST_TEMPERATURE:

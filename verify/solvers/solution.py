@@ -39,7 +39,8 @@ class Solution(Result):
     """Certified equilibria. It holds if there is one, and the search was not cut short.
 
     `complete` is true only where it is proved that the list describes all equilibria. `components` groups their indices
-    into connected sets. `value` is the first player's payoff in a two-player constant-sum game, within twice the first
+    into connected sets, unless the game has parameters.
+    `value` is the first player's payoff in a two-player constant-sum game, within twice the first
     equilibrium's `gap`. `stopped` says what cut the search short, if anything did.
     """
 
@@ -75,6 +76,11 @@ class Solution(Result):
             )
         elif not self.complete:
             text = "The list is not known to be complete."
+        elif self.game.parameter_names:
+            text = (
+                "The list is complete, borders included: for any parameters, those whose condition holds are the "
+                "extreme equilibria. Where two share one player's strategy, their mixtures are equilibria too."
+            )
         elif len(self.components) < len(self.equilibria):
             text = (
                 f"The list is complete. These are the extreme points of {count(len(self.components), 'component')}; "

@@ -1,13 +1,17 @@
 """The `check` command."""
 
+from collections.abc import Mapping
+
 from nashcheck.core.watch import Progress
 from nashcheck.games.formats.profile import load_profile
-from nashcheck.games.loading import GameLike
+from nashcheck.games.loading import GameLike, load
 from nashcheck.verify.backends.check import Check
 from nashcheck.verify.backends.table import backend_of
 
 
-def check(game: GameLike, profile: object, *, progress: Progress | None = None) -> Check:
+def check(
+    game: GameLike, profile: object, *, settings: Mapping[str, object] | None = None, progress: Progress | None = None
+) -> Check:
     """Each player's exact payoff, gap and best deviation at a profile.
 
     Parameters
@@ -17,6 +21,8 @@ def check(game: GameLike, profile: object, *, progress: Progress | None = None) 
     profile
         A list of probabilities for each player; in a stochastic game, those by state name. Also as JSON text or a file,
         or the word "uniform".
+    settings
+        Values for the game's parameters.
     progress
         Is given a line of status about once a second.
 
@@ -32,5 +38,5 @@ def check(game: GameLike, profile: object, *, progress: Progress | None = None) 
     >>> result.nash_conv, result.deviations[1]
     (Fraction(1, 1), 'paper')
     """
-    backend = backend_of(game)
+    backend = backend_of(load(game, settings=settings))
     return backend.check(load_profile(backend.game, profile), progress)

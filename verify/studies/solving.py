@@ -1,18 +1,27 @@
 """The `solve` command."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
 from nashcheck.core.destinations import check_destination, keeping
+from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike
 from nashcheck.core.numbers import whole_number
 from nashcheck.core.watch import Progress, Watch
-from nashcheck.games.loading import GameLike
+from nashcheck.games.loading import GameLike, load
+from nashcheck.verify.backends.backend import stop_of
 from nashcheck.verify.backends.table import backend_of
 from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate
 from nashcheck.verify.solvers.solution import Solution
+from nashcheck.verify.solvers.symmetric import symmetric_part, with_ess
 
 
 def solve(
     game: GameLike,
     *,
+    settings: Mapping[str, object] | None = None,
+    symmetric: bool = False,
     one: bool = False,
     starts: int = 1,
     time_limit: float | None = None,
@@ -25,7 +34,12 @@ def solve(
     Parameters
     ----------
     game
-        A game, a file or a name from `list`.
+        A game, a file or a name from `list`. If it has parameters, each equilibrium is a formula with a `condition`.
+    settings
+        Values for some or all of the game's parameters.
+    symmetric
+        List only those in which everyone plays the same strategy. For two players, `ess` says which are evolutionarily
+        stable. A table's single matrix A is then the game (A, Aᵀ).
     one
         Find a single equilibrium, which is far quicker in a large game.
     starts
@@ -51,10 +65,21 @@ def solve(
     >>> solution.complete, [str(equilibrium.profile[0][0]) for equilibrium in solution.equilibria]
     (True, ['1', '3/5', '0'])
     """
-    backend, starts = backend_of(game), whole_number("starts", starts, 1, 10_000)
+    game, starts = load(game, settings=settings, one_population=symmetric), whole_number("starts", starts, 1, 10_000)
+    if symmetric and not game.is_symmetric:
+        raise InputError("the game is not symmetric. Build one with Game.symmetric, or leave out --symmetric.")
+    if symmetric and one:
+        raise InputError("the equilibrium that --one finds need not be symmetric. Leave out --one or --symmetric.")
+    watch = Watch(time_limit, progress)
+    if game.form == "parametric" and not one and certificate is None:
+        solution = _in_formulas(game, watch, symmetric=symmetric)
+        return _marked_symmetric(solution) if symmetric else solution
+    backend = backend_of(game)
     if certificate is not None:
         check_destination(certificate, CERTIFICATE, [backend.game.source], force=force)
     solution = backend.solve(one=one, starts=starts, time_limit=time_limit, progress=progress)
+    if symmetric:
+        solution = _marked_symmetric(_with_stability(symmetric_part(solution), watch))
     if certificate is not None and solution.equilibria:
         with keeping(solution):
             write_certificate(backend.game, [found.claim for found in solution.equilibria], certificate)
@@ -63,7 +88,32 @@ def solve(
 
 def solve_within(game: GameLike, watch: Watch) -> Solution:
     """The equilibria that a study finds with its share of time or work. Ctrl-C is left for the study to handle."""
-    solution = backend_of(game).solve_within(watch)
+    game = load(game)
+    solution = _in_formulas(game, watch) if game.form == "parametric" else backend_of(game).solve_within(watch)
     if solution.stopped == "interrupt":
         raise KeyboardInterrupt
     return solution
+
+
+def _in_formulas(game: Any, watch: Watch, *, symmetric: bool = False) -> Solution:
+    from nashcheck.verify.studies.formulas import solve_in_formulas  # It loads sympy.
+
+    return solve_in_formulas(game, watch, symmetric=symmetric)
+
+
+def _with_stability(solution: Solution, watch: Watch) -> Solution:
+    if len(solution.game.players) != 2:
+        return replace(solution, notes=(*solution.notes, "Evolutionary stability is decided for two players only."))
+
+    def decide() -> None:
+        nonlocal solution
+        for index in range(len(solution.equilibria)):
+            solution = with_ess(solution, index, watch)
+
+    stopped = stop_of(decide)
+    return replace(solution, stopped=solution.stopped or stopped)
+
+
+def _marked_symmetric(solution: Solution) -> Solution:
+    notes = (*solution.notes, "Only symmetric equilibria are listed.")
+    return replace(solution, notes=notes, arguments=(*solution.arguments, "--symmetric"))

@@ -17,7 +17,7 @@ from nashcheck.core.numbers import decimal_text, exact_at
 from nashcheck.core.results import Result
 from nashcheck.core.watch import Progress, Watch
 from nashcheck.games.base import AnyGame
-from nashcheck.games.loading import GameLike, load
+from nashcheck.games.loading import GameLike, load_for_learner
 from nashcheck.learners.action_values import evaluator_of
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.flow import Flow
@@ -108,8 +108,8 @@ def tune(
     >>> tune("matching-pennies", "heavy-anchor", settings={"alpha": 1}).point.verdict
     'stable'
     """
-    game = load(game, one_population=one_population)
-    found, given = find_learner(learner), dict(settings or {})
+    found = find_learner(learner)
+    game, given = load_for_learner(game, settings, found.parameter_names, one_population=one_population)
     evaluator = evaluator_of(game)
     flow, scale = found.flow, Fraction(10) ** round(math.log10(max(evaluator.ranges(game)) / 2))
     fixed = _held(flow, max(game.layout.sizes), scale) | given if flow and flow.choice.smooth else None

@@ -9,7 +9,7 @@ from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.files import PathLike
 from nashcheck.core.results import Result
 from nashcheck.core.watch import Progress
-from nashcheck.games.loading import GameLike, load
+from nashcheck.games.loading import GameLike, load_for_learner
 from nashcheck.learners.finding import LearnerLike, find_learner, learner_file
 from nashcheck.learners.interface import Feedback, Options
 from nashcheck.learners.replay import Log
@@ -48,7 +48,7 @@ def verify(
     trajectory
         In place of a learner, a run that was logged elsewhere: a file, or a list of profiles.
     settings
-        The learner's parameters, in the game's own units.
+        The learner's parameters, in the game's own units, and the game's.
     steps
         The length of a run. Without it, runs are made longer, up to a limit, while the verdict is inconclusive or
         the gap is falling fast.
@@ -84,11 +84,11 @@ def verify(
     >>> result.verdict, result.basis
     ('converges', 'proved')
     """
-    game = load(game, one_population=one_population)
     if (learner is None) == (trajectory is None):
         raise InputError("give either a learner or a trajectory.")
     found = Log(trajectory) if learner is None else find_learner(learner)
-    experiment = found.prepare(game, Options(dict(settings or {}), feedback, one_population))
+    game, settings = load_for_learner(game, settings, found.parameter_names, one_population=one_population)
+    experiment = found.prepare(game, Options(settings, feedback, one_population))
     plan = Plan.of(experiment, steps, seeds, tolerance, target, gap)
     if certificate is not None:
         log = trajectory if isinstance(trajectory, str | os.PathLike) else None
@@ -165,10 +165,11 @@ def compare(
     >>> compare("hawk-dove", ["replicator", "p-rl"], seeds=2).reason
     'replicator: converges. p-rl: converges.'
     """
-    game, found, settings = load(game, one_population=one_population), list(map(find_learner, learners)), settings or {}
+    found = list(map(find_learner, learners))
     if not found:
         raise InputError("name at least one learner.")
     known = dict.fromkeys(name for learner in found for name in learner.parameter_names)
+    game, settings = load_for_learner(game, settings, known, one_population=one_population)
     for name in settings.keys() - known:
         raise unknown("parameter", name, known)
     plans = []

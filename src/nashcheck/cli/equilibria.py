@@ -6,12 +6,27 @@ from typing import Annotated
 import typer
 
 import nashcheck
-from nashcheck.cli.options import Discount, Force, GameArgument, Horizon, Json, Layout, Report, TimeLimit
+from nashcheck.cli.options import (
+    Discount,
+    Force,
+    GameArgument,
+    Horizon,
+    Json,
+    Layout,
+    Report,
+    Settings,
+    TimeLimit,
+    parse_settings,
+)
 from nashcheck.cli.output import Output, progress_line
 
 
 def solve(
     game: GameArgument,
+    settings: Settings = None,
+    symmetric: Annotated[
+        bool, typer.Option("--symmetric", help="List symmetric equilibria, and which are ESS.")
+    ] = False,
     one: Annotated[bool, typer.Option("--one", help="Find one equilibrium, in a game of any size.")] = False,
     starts: Annotated[int, typer.Option(metavar="N", help="Search a stochastic game from this many priors.")] = 1,
     discount: Discount = None,
@@ -26,9 +41,17 @@ def solve(
     """Compute the equilibria of a game. Ctrl-C returns those found so far."""
     with Output(json, report, force, [game], certificate) as output:
         with progress_line() as progress:
-            loaded = nashcheck.load(game, discount=discount, horizon=horizon, layout=layout)
+            loaded = nashcheck.load(
+                game,
+                discount=discount,
+                horizon=horizon,
+                layout=layout,
+                one_population=symmetric,
+                settings=parse_settings(settings),
+            )
             solution = nashcheck.solve(
                 loaded,
+                symmetric=symmetric,
                 one=one,
                 starts=starts,
                 time_limit=time_limit,
@@ -42,6 +65,7 @@ def solve(
 def check(
     game: GameArgument,
     profile: Annotated[str, typer.Argument(metavar="PROFILE", help="A JSON file, '[[1, 0], [1/2, 1/2]]' or uniform.")],
+    settings: Settings = None,
     discount: Discount = None,
     horizon: Horizon = None,
     layout: Layout = None,
@@ -52,7 +76,9 @@ def check(
     """Give each player's exact gap and best deviation at a profile."""
     with Output(json, report, force, [game, profile]) as output:
         with progress_line() as progress:
-            loaded = nashcheck.load(game, discount=discount, horizon=horizon, layout=layout)
+            loaded = nashcheck.load(
+                game, discount=discount, horizon=horizon, layout=layout, settings=parse_settings(settings)
+            )
             result = nashcheck.check(loaded, profile, progress=progress)
         output.finish(result)
 
@@ -60,6 +86,7 @@ def check(
 def exploitability(
     game: GameArgument,
     log: Annotated[str, typer.Argument(metavar="LOG", help="A profile, uniform, or a run: .json, .csv or .npz.")],
+    settings: Settings = None,
     discount: Discount = None,
     horizon: Horizon = None,
     layout: Layout = None,
@@ -70,7 +97,9 @@ def exploitability(
     """Give NashConv of a policy or of checkpoints, from the worst state and the start, with a proved error."""
     with Output(json, report, force, [game, log]) as output:
         with progress_line() as progress:
-            loaded = nashcheck.load(game, discount=discount, horizon=horizon, layout=layout)
+            loaded = nashcheck.load(
+                game, discount=discount, horizon=horizon, layout=layout, settings=parse_settings(settings)
+            )
             result = nashcheck.exploitability(loaded, log, progress=progress)
         output.finish(result)
 

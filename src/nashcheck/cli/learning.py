@@ -10,6 +10,7 @@ from nashcheck.cli import options
 from nashcheck.cli.output import Output, complain, progress_line
 from nashcheck.core.errors import InputError
 from nashcheck.core.results import Result
+from nashcheck.games.loading import with_settings
 
 
 def verify(
@@ -42,7 +43,13 @@ def verify(
     given: dict[str, Any] = {"settings": options.parse_settings(settings), "steps": steps, "seeds": seed or seeds}
     given |= {"gap": gap}
     given |= {"feedback": feedback, "one_population": one_population, "tolerance": tolerance, "target": target}
-    loaded = nashcheck.load(game, discount=discount, horizon=horizon, layout=layout, one_population=one_population)
+    loaded = nashcheck.load(game, layout=layout, one_population=one_population)
+    if horizon is not None and loaded.parameter_names:  # Repeating a game takes its numbers.
+        from nashcheck.learners.finding import find_learner  # It loads numba.
+
+        taken = [name for own in learner or () for name in find_learner(own).parameter_names]
+        loaded, given["settings"] = with_settings(loaded, given["settings"], taken)
+    loaded = nashcheck.load(loaded, discount=discount, horizon=horizon)
     with Output(json, report, force, [game, trajectory, *(learner or ())], certificate) as output:
         with progress_line() as progress:
             if learner and len(learner) > 1 and trajectory is None:

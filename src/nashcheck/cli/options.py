@@ -12,7 +12,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Report = Annotated[Path | None, typer.Option(help="Also write a report: .html or .md.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that nashcheck did not write.")]
 Settings = Annotated[
-    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A learner's parameter, in the game's units.")
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A parameter of the game, or of the learner.")
 ]
 OneLearner = Annotated[str, typer.Option(metavar="NAME", help="A name from `nashcheck list`, or file.py:Name.")]
 Feedback = Annotated[str | None, typer.Option(metavar="expected|bandit", help="What a player sees of the payoffs.")]

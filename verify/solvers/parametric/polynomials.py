@@ -48,7 +48,9 @@ class Ring:
 
     def expression(self, polynomial: fmpq_mpoly) -> sympy.Expr:
         terms = (
-            sympy.Mul(sympy.Rational(int(c.p), int(c.q)), *(s ** int(k) for s, k in zip(self.symbols, powers, strict=True)))
+            sympy.Mul(
+                sympy.Rational(int(c.p), int(c.q)), *(s ** int(k) for s, k in zip(self.symbols, powers, strict=True))
+            )
             for powers, c in polynomial.terms()
         )
         return sympy.Add(*terms)

@@ -7,14 +7,16 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from operator import mul
 
-from flint import fmpq, fmpq_mpoly
+from flint import fmpq, fmpq_mat, fmpq_mpoly
 
 from nashcheck.core.watch import BudgetSpentError, Watch
 from nashcheck.games.parametric import Parameter, ParametricGame
 from nashcheck.verify.solvers.parametric.covering import Covering, TooCloseError
 from nashcheck.verify.solvers.parametric.polynomials import (
     ANY,
+    NEGATIVE,
     NONNEGATIVE,
     NONZERO,
     ZERO,
@@ -70,6 +72,7 @@ class Space:
 
     def shortened(self, region: Region) -> Region:
         """The same set. Each cell grows while it stays inside, and those that the others cover are dropped."""
+        region = [part for cell in region for part in self._without_squares(cell)]
         cells = sorted(region, key=lambda cell: (ZERO in cell.values(), len(cell)))
         watch = self.watch.part(_SHORTENING_BUDGET)
         with suppress(BudgetSpentError):
@@ -85,6 +88,23 @@ class Space:
                     del cells[index]
         self.watch.tick()
         return cells
+
+    def _without_squares(self, cell: Cell) -> Region:
+        """A quadratic that is never negative is 0 just where its gradient is, if anywhere. That is shorter to say."""
+        ring, region = self.ring, [cell]
+        for factor, signs in cell.items():
+            polynomial, alone = ring.irreducibles[factor], ({factor: own} for own in (NEGATIVE, ZERO))
+            if polynomial.total_degree() != 2 or factor in self.domain or len(signs - NEGATIVE) != 1:
+                continue
+            if [self.has_point(own, self.watch) for own in alone] == [False, True]:
+                gens = ring.context.gens()
+                slopes = [polynomial.derivative(v) for v in range(len(gens))]
+                rows = [[part(*[0] * len(gens)) for part in (*map(s.derivative, range(len(gens))), s)] for s in slopes]
+                zeros = region = [{f: own for f, own in part.items() if f != factor} for part in region]
+                for row in fmpq_mat(rows).rref()[0].tolist():
+                    zeros = self.where(zeros, [sum(map(mul, row, (*gens, ring.one)), ring.zero)], ZERO)
+                region = zeros if 0 in signs else self.difference(region, zeros)
+        return region
 
     def _grown(self, cell: Cell, region: Region, watch: Watch) -> Cell:
         def length(factor: int) -> tuple[int, int]:
@@ -170,7 +190,9 @@ class Space:
         equations = [factor for factor, signs in cell.items() if signs == ZERO]
         degrees = {(f, v): ring.irreducibles[f].degrees()[v] for f in equations for v in sorted(ring.variables[f])}
         if linear := [pair for pair, degree in degrees.items() if degree == 1]:
-            factor, variable = min(linear, key=lambda pair: ring.irreducibles[pair[0]].derivative(pair[1]).total_degree())
+            factor, variable = min(
+                linear, key=lambda pair: ring.irreducibles[pair[0]].derivative(pair[1]).total_degree()
+            )
             return self._decide_any(self._substituted(cell, factor, variable, watch), watch)
         for variable in range(len(ring.symbols)):
             sharing = [factor for factor in equations if min(ring.variables[factor]) == variable]
@@ -220,7 +242,7 @@ class Space:
         yield from (part for own in ring.split(rest, [a], ZERO) for part in ring.split(own, [b], ZERO))
 
     def _divided(self, cell: Cell, high: int, low: int, variable: int, watch: Watch) -> Iterator[Cell]:
-        """A step of Euclid's algorithm on two equations. Either the divisor's leading coefficient is nonzero, or not."""
+        """A step of Euclid's algorithm on two equations. The divisor's leading coefficient is 0, or it is not."""
         ring, v = self.ring, self.ring.context.gen(variable)
         remainder, divisor = ring.irreducibles[high], ring.irreducibles[low]
         lead, degree = ring.coefficients(divisor, variable)[-1], divisor.degrees()[variable]

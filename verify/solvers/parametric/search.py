@@ -37,7 +37,9 @@ def search(game: ParametricGame, findings: Findings, watch: Watch, *, symmetric:
             if symmetric:
                 stable = space.shortened(stable_region(rows, pair[0], supports[0], region))
                 is_always = bool(stable) and not space.difference(region, stable)
-                found = replace(found, ess=found.condition if is_always else condition(space.ring, stable, space.domain))
+                found = replace(
+                    found, ess=found.condition if is_always else condition(space.ring, stable, space.domain)
+                )
             findings.keep(found, key=len(findings.equilibria))
             doubtful += not any(space.has_point(cell, watch) for cell in region)
     if doubtful:
@@ -80,7 +82,9 @@ def _pairs(
     return merged
 
 
-def _certified(game: ParametricGame, sides: Sequence[Polyhedron], pair: Sequence[Vertex], region: Region) -> Equilibrium:
+def _certified(
+    game: ParametricGame, sides: Sequence[Polyhedron], pair: Sequence[Vertex], region: Region
+) -> Equilibrium:
     space, ring = sides[0].space, sides[0].space.ring
     profile = tuple(tuple(formula(ring, weight, vertex.total) for weight in vertex.weights) for vertex in pair)
     payoffs = tuple(formula(ring, pair[k].value, pair[k].total * sides[k].scale) for k in (1, 0))

@@ -67,7 +67,9 @@ class Polyhedron:
     def tied(self, vertex: Vertex, replies: Sequence[int], region: Region) -> Region:
         """The part of the region in which these are best replies."""
         for reply in replies:
-            region = self.space.where(region, [vertex.slacks[reply]], ZERO)
+            slack = vertex.slacks[reply]
+            # In lowest terms, since the same formula may hold, by another T, where this `total` is 0.
+            region = self.space.where(region, [slack / slack.gcd(vertex.total)], ZERO)
         return region
 
     def _vertex(self, support: Actions, tight: Actions) -> Vertex:
@@ -81,7 +83,7 @@ class Polyhedron:
         total = sum(weights, ring.zero)
         earned = [sum((row[i] * weights[i] for i in support), ring.zero) for row in matrix]
         slacks = tuple(earned[tight[0]] - own for own in earned)
-        region = space.where([space.domain], [total], NONZERO)
+        region = space.where([space.domain], [total, self.scale], NONZERO)
         for i in support:
             region = space.where(region, [weights[i], total], POSITIVE)
         for slack in slacks:

@@ -49,7 +49,7 @@ def best_response_lp(game: GameLike, profile: object, player: int) -> float:
     >>> round(best_response_lp("chicken", [[1, 0], [1, 0]], 0), 6)
     7.0
     """
-    game = load(game)
+    game = load(game).in_numbers()
     player = whole_number("player", player, 0, len(game.players) - 1)
     arrays = _arrays(game)
     exact = load_profile(game, profile)

@@ -5,7 +5,7 @@ import math
 import secrets
 import tomllib
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product, zip_longest
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,7 +15,7 @@ from nashcheck.core.numbers import whole_number
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.game_json import game_to_json
 from nashcheck.games.formats.json_text import FORMAT, Schema, validated
-from nashcheck.games.loading import load
+from nashcheck.games.loading import OF_GAME, load, load_for_learner
 from nashcheck.learners.finding import learner_file
 from nashcheck.learners.interface import Feedback, Options
 from nashcheck.learners.simulation import MOST_STEPS
@@ -74,10 +74,18 @@ def read_plan(path: PathLike) -> tuple[str, list[Cell]]:
             key: list(dict.fromkeys(map(str, v if isinstance(v, list) else [v])))
             for key, v in (plan.parameters or {}).items()
         }
-        for key in grid.keys() - set().union(*names.values()):
-            raise unknown("parameter", key, sorted(set().union(*names.values())))
-        grids = {name: {key: values for key, values in grid.items() if key in own} for name, own in names.items()}
-        count = len(games) * sum(math.prod(map(len, own.values())) for own in grids.values())
+        of_games = {
+            name: {*game.parameter_names, *(OF_GAME + n for n in game.parameter_names)} for name, game in games.items()
+        }
+        known = set().union(*names.values(), *of_games.values())
+        for key in grid.keys() - known:
+            raise unknown("parameter", key, sorted(known))
+        grids = {
+            (name, label): {key: values for key, values in grid.items() if key in own or key in of_games[label]}
+            for name, own in names.items()
+            for label in games
+        }
+        count = sum(math.prod(map(len, own.values())) for own in grids.values())
         if not 0 < count <= MOST_CELLS:
             raise InputError(f"the sweep has {count:,} cells. It needs from 1 to {MOST_CELLS:,}.")
         shared = plan.model_dump(include={"feedback", "one_population", "tolerance", "target", "gap"})
@@ -91,11 +99,15 @@ def read_plan(path: PathLike) -> tuple[str, list[Cell]]:
     for name, learner in located.items():
         sources = codes[name].sources
         code = digest([OWN_CODE, sorted(map(str, sources.values()))])
-        for values, (label, game) in product(product(*grids[name].values()), games.items()):
-            settings = dict(zip(grids[name], values, strict=True))
+        # The games take turns, so that those at one setting of the learner are neighbours.
+        each = ([(label, values) for values in product(*grids[name, label].values())] for label in games)
+        for label, values in filter(None, chain.from_iterable(zip_longest(*each))):
+            settings = dict(zip(grids[name, label], values, strict=True))
+            with naming(path), naming(label):
+                game, own = load_for_learner(games[label], settings, names[name])
             key = digest([name, code, digests[label], sorted(settings.items()), sorted(shared.items())])
             labels = {"learner": name, "game": label, **settings}
-            options = Options(settings, cast(Feedback | None, plan.feedback), plan.one_population)
+            options = Options(own, cast(Feedback | None, plan.feedback), plan.one_population)
             cells.append(
                 Cell(key, labels, game, learner, options, judging, sweep=sweep, own_code=OWN_CODE, sources=sources)
             )
