@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nashcheck.core import limits
 from nashcheck.core.errors import InputError, quoted
@@ -23,6 +24,7 @@ from nashcheck.games.parametric import Parameter
 _GREEK = {unicodedata.name(chr(code)).split()[-1].lower() for code in range(0x3B1, 0x3CA)} | {"lambda", "eps"}
 # Alone among numbers, these are likelier a mistyped digit or a gap than a parameter.
 _SLIPS = set("OoIlxX")
+_ARITHMETIC = re.compile(r"[+*^(]|[0-9]\s*[-/]|[-/]\s*[0-9]|\s-\s")
 
 
 class FormulaTable:
@@ -33,6 +35,7 @@ class FormulaTable:
         self.parameters: dict[str, Parameter] = {}
         self.divisors: list[object] = []
         self.cells: list[str] = []
+        self.may_be_labels = False
 
     def read(self, sheet: Sheet) -> Table:
         if sum(map(len, sheet.lines.values())) > limits.FORMULAS:
@@ -55,17 +58,17 @@ class FormulaTable:
         return self._matrix(grid)
 
     @property
+    def calculated(self) -> set[str]:
+        """The names in cells that are plainly arithmetic, as `tit-for-tat` and `n/a` are not."""
+        return {name for cell in self.cells if _ARITHMETIC.search(cell) for name in names_in(cell)}
+
+    @property
     def is_convincing(self) -> bool:
-        """Whether every name is a symbol or is calculated with, and it is not one slip in a table of numbers."""
-        named = [cell for cell in self.cells if any(names_in(cell))]
-        used = {
-            name
-            for cell in named
-            if re.search(r"[+*^(]|[0-9]\s*[-/]|[-/]\s*[0-9]|\s-\s", cell)
-            for name in names_in(cell)
-        }
-        is_slip = len(named) == 1 and named[0] in _SLIPS
-        return bool(named) and not is_slip and all(_is_symbol(name) or name in used for name in self.parameters)
+        """Whether every name is a symbol or is calculated with, and they are neither labels nor one slip."""
+        named, calculated = [cell for cell in self.cells if any(names_in(cell))], self.calculated
+        if all(map(NAME.fullmatch, named)) and (self.may_be_labels or (len(named) == 1 and named[0] in _SLIPS)):
+            return False
+        return bool(named) and all(_is_symbol(name) or name in calculated for name in self.parameters)
 
     def _matrix(self, grid: Grid) -> Table:
         title = ""
@@ -83,6 +86,7 @@ class FormulaTable:
         for side, names in zip(("rows", "columns"), actions, strict=True):
             refuse_repeats(f"the {side}", list(filter(None, names)))
         cells = [self._payoffs(body, r, c) for r, c in np.ndindex(rows, columns)]
+        self.may_be_labels |= _lie_like_labels(~body.numeric, has_margin=bool(top or left))
         if len(set(map(len, cells))) > 1:
             place = body.cell(*divmod([len(cell) for cell in cells].index(1), columns))
             raise InputError(f"{place} has one payoff, and other cells have two. Write both, as in (a, 1).")
@@ -154,6 +158,14 @@ def _balanced(pieces: Iterable[str], glue: str) -> list[str]:
 
 def _separated(text: str) -> list[str]:
     return [part.strip() for part in _balanced(re.split("[,;|]", text), ",")]
+
+
+def _lie_like_labels(named: NDArray[np.bool_], *, has_margin: bool) -> bool:
+    """Whether the names fill whole rows and columns beside numbers, or are a corner, or a long table's first columns."""
+    lines = named.all(axis=1, keepdims=True) | named.all(axis=0)
+    is_corner = named[0, 0] and named.sum() == 1
+    is_long = len(named) > 2 and named[:, :2].all()
+    return bool((~named).sum() > 1 and ((named == lines).all() or is_long or (is_corner and not has_margin)))
 
 
 def _is_symbol(name: str) -> bool:

@@ -47,7 +47,7 @@ def _with_formulas(source: PathLike | DataFrame, sheet: Sheet, reading: Reading,
         is_text = not isinstance(source, DataFrame) and not str(source).lower().endswith(".xlsx")
         table = reader.read(read_sheet(cast(PathLike, source), is_payoff, delimiter_of) if is_text else sheet)
     except InputError:
-        if refusal and not (reader.is_convincing and len(reader.parameters) > 1):
+        if refusal and not (reader.is_convincing and reader.calculated):
             raise refusal from None
         raise
     if refusal and not reader.is_convincing:

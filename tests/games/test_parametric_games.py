@@ -80,6 +80,10 @@ def test_tables_of_expressions(text, tmp_path):
 def test_tables_of_numbers_stay_numbers(tmp_path):
     assert table(tmp_path, "a,b\n3,7\n5,2").actions[1] == ("a", "b")
     assert table(tmp_path, "a,b\n3,7", layout="positive").assumptions == "0 < a, 0 < b"
+    assert table(tmp_path, ",C,D\nC,R,S\nD,T,P").parameter_names == ("R", "S", "T", "P")
+    assert table(tmp_path, "a,0\nb,b").parameter_names == ("a", "b")
+    with pytest.raises(nc.InputError, match="If x is a parameter, give --layout expressions"):
+        table(tmp_path, ",L,R\nT,1,x\nB,2,y")
     for slip in ("O", "n/a", "TBD", "nan", "?"):
         with pytest.raises(nc.InputError, match="cell C3"):
             table(tmp_path, f",L,R\nT,3,1\nB,2,{slip}")
@@ -91,7 +95,7 @@ def test_work_that_needs_numbers_names_what_is_missing():
         lambda **settings: nc.exploitability(HAWK_DOVE, "uniform", settings=settings),
         lambda **settings: nc.solve(HAWK_DOVE, one=True, settings=settings),
         lambda **settings: nc.logit_equilibrium(HAWK_DOVE, 1, settings=settings),
-        lambda **settings: nc.simulate(HAWK_DOVE, "replicator", steps=10, settings=settings),
+        lambda **settings: nc.verify(HAWK_DOVE, "replicator", steps=10, seeds=1, settings=settings),
     ):
         with pytest.raises(nc.InputError, match=r"Add --set C=VALUE \("):
             call(V=2)
@@ -101,7 +105,7 @@ def test_work_that_needs_numbers_names_what_is_missing():
 def test_a_name_of_both_game_and_learner_must_be_told_apart(tmp_path):
     path = tmp_path / "g.json"
     path.write_text(json.dumps({"parameters": {"beta": "real"}, "payoffs": [[["beta", 0], [0, 1]], [[0, 1], [1, 0]]]}))
-    with pytest.raises(nc.InputError, match="--set game.beta=VALUE"):
+    with pytest.raises(nc.InputError, match=r"--set game\.beta=VALUE"):
         nc.verify(path, "heavy-anchor", settings={"beta": 2})
     result = nc.verify(path, "heavy-anchor", settings={"game.beta": 3, "beta": 2}, steps=100, seeds=1)
     assert result.game.payoffs[0, 0, 0] == 3
