@@ -36,7 +36,16 @@ def points_table(result: Stability) -> Table:
         [str(i + 1), place(p.profile, result.one_population), nash[p.is_nash], p.verdict, p.kind or "", p.reason]
         for i, p in enumerate(result.points)
     )
-    return limited(["#", "rest point", "Nash", "verdict", "kind", "why"], rows, len(result.points))
+    headings = ["#", "rest point", "Nash", "verdict", "kind", "why"]
+    if result.game.parameter_names:
+        headings += ["exists when", "stable when"]
+        rows = (row + _conditions(point) for row, point in zip(rows, result.points, strict=True))
+    return limited(headings, rows, len(result.points))
+
+
+def _conditions(point: RestPoint) -> list[str]:
+    exists = "always" if point.exists in (None, sympy.true) else plain(point.exists)
+    return [exists, plain(point.condition) if point.verdict == "conditional" else ""]
 
 
 def update_text(result: Stability, point: RestPoint) -> list[Block]:
@@ -53,8 +62,11 @@ def update_text(result: Stability, point: RestPoint) -> list[Block]:
 
 def _details(result: Stability, point: RestPoint) -> list[Block]:
     blocks: list[Block] = []
+    if point.conserved is not None:
+        blocks += ["This is conserved, where xk_a is player k's probability of action a:", _formula(point.conserved)]
     if point.verdict == "conditional":
-        blocks.append("Every eigenvalue has a negative real part exactly when:")
+        exact = "Every eigenvalue has a negative real part exactly when:"
+        blocks.append("It is asymptotically stable when:" if point.only_sufficient else exact)
         blocks += map(_formula, sympy.And.make_args(point.condition))
     if point.polynomial is not None:
         rounded = ", with rounded coefficients" * (point.radius is not None)
@@ -108,7 +120,7 @@ def figures(result: Stability) -> list[Block]:
         blocks.append(plot("stability.region", caption, result.region, symbols[:2], values, marked))
     if point.eigenvalues:
         blocks.append(plot("stability.spectrum", "The eigenvalues at the first rest point.", point.eigenvalues))
-    if result.game and isinstance(system, System) and not symbols_in(system.tables.flat):
+    if isinstance(system, System) and not symbols_in(system.tables.flat):
         blocks.append(_portrait(result, system))
     return blocks
 
@@ -150,14 +162,13 @@ def document(result: Stability) -> Document:
             sections.append(Section(f"Rest point {index + 1}", details, in_terminal=index == 0))
     sections.append(Section("Global results", global_blocks(result)))
     sections.append(Section("Pictures", lambda: figures(result), in_terminal=False))
-    if game is not None:
-        arguments = learner_arguments(result.learner, result.settings, one_population=result.one_population)
-        sections += [game_view.section(game), reproduction("stability", game, arguments)]
-    heading = f"Stability of {result.learner} on {title(game) if game else 'a game with symbolic payoffs'}"
+    arguments = learner_arguments(result.learner, result.settings, one_population=result.one_population)
+    sections += [game_view.section(game), reproduction("stability", game, arguments)]
+    heading = f"Stability of {result.learner} on {title(game)}"
     first, verdicts = points[0].verdict, Counter(point.verdict for point in points)
     finding = first if len(points) == 1 else f"{count(len(points), 'rest point')} ({tally(verdicts.items())})"
     colour = tone(first) if len(verdicts) == 1 else "open"
-    return Document(heading, finding, colour, result.reason, sections, [*(game.notes if game else ()), *result.notes])
+    return Document(heading, finding, colour, result.reason, sections, [*game.notes, *result.notes])
 
 
 def _texts(value: object) -> object:
@@ -169,6 +180,9 @@ def _texts(value: object) -> object:
 def point_json(point: RestPoint) -> dict[str, Any]:
     return {
         **{name: _texts(getattr(point, name)) for name in ("profile", "verdict", "polynomial", "condition", "reason")},
+        "exists": _texts(point.exists),
+        "conserved": _texts(point.conserved),
+        "only_sufficient": point.only_sufficient,
         "kind": point.kind,
         "is_nash": point.is_nash,
         "radius": point.radius,
@@ -205,5 +219,5 @@ def json(result: Stability) -> dict[str, Any]:
             "function": theorem.identity.function,
         },
         "global": _global_json(result),
-        "notes": [*(result.game.notes if result.game else ()), *result.notes],
+        "notes": [*result.game.notes, *result.notes],
     }

@@ -2,23 +2,19 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import cast
-
-import sympy
 
 from nashcheck.core import worker
 from nashcheck.core.destinations import check_destination, keeping
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike
 from nashcheck.core.watch import TimeUpError, Watch
-from nashcheck.games.loading import GameLike, load
+from nashcheck.games.loading import GameLike, load, with_settings
 from nashcheck.games.normal_form import Game
 from nashcheck.learners.finding import LearnerLike, find_learner, learner_file
 from nashcheck.papers.rl_arne_ode import is_rl_arne, policy_ode_stages
 from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate
-from nashcheck.verify.stability.candidates import symbolic_tables
 from nashcheck.verify.stability.flow_analysis import with_region
 from nashcheck.verify.stability.result import Stability, unfinished, until_undecided
 from nashcheck.verify.studies.bifurcations import Vary, stability_over
@@ -27,7 +23,7 @@ from nashcheck.verify.studies.stability import ANALYSIS_BUDGET, flow_stages
 
 
 def stability(
-    game: GameLike | sympy.Matrix | Sequence[sympy.Matrix],
+    game: GameLike,
     learner: LearnerLike,
     *,
     settings: Mapping[str, object] | None = None,
@@ -42,11 +38,11 @@ def stability(
     Parameters
     ----------
     game
-        A game, its name or its path. Payoffs with symbols are a sympy matrix, for a symmetric game, or a pair of them.
+        A game, its name or its path. One with parameters may be a sympy matrix, if symmetric, or a pair of them.
     learner
         A learner, its name or `file.py:Name`; or dx/dt, as a function `f(x, u, *parameters)` or as sympy expressions.
     settings
-        Values of the learner's parameters. The others stay positive symbols.
+        Values of the learner's parameters and of the game's. The others stay symbols, and the learner's are positive.
     one_population
         Whether one population plays a symmetric game against itself.
     vary
@@ -80,13 +76,10 @@ def stability(
         return stability_over(
             game, learner, vary, settings=settings, one_population=one_population, time_limit=time_limit
         )
-    tables = symbolic_tables(game)
-    played = load(cast(GameLike, game), one_population=one_population) if tables is None else None
-    watch = Watch(time_limit, budget=ANALYSIS_BUDGET if time_limit is None else math.inf)
     dynamic = find_learner(learner)
-    blank = Stability(
-        played, learner if isinstance(learner, str) else dynamic.name, dict(settings or {}), one_population
-    )
+    played, settings = with_settings(load(game, one_population=one_population), settings, dynamic.parameter_names)
+    watch = Watch(time_limit, budget=ANALYSIS_BUDGET if time_limit is None else math.inf)
+    blank = Stability(played, learner if isinstance(learner, str) else dynamic.name, settings, one_population)
     if certificate is not None:
         if not isinstance(played, Game):
             raise InputError("a certificate of stability needs a matrix game whose payoffs are all numbers.")
@@ -94,10 +87,10 @@ def stability(
         check_destination(certificate, CERTIFICATE, [played.source, code], force=force)
 
     def work(watch: Watch, send: Callable[[Stability], None]) -> None:
-        if played and is_rl_arne(dynamic):
-            stages = policy_ode_stages(blank, dynamic, played, watch)
+        if is_rl_arne(dynamic):
+            stages = policy_ode_stages(blank, dynamic, played.in_numbers(), watch)
         else:
-            stages = flow_stages(blank, dynamic, watch, tables)
+            stages = flow_stages(blank, dynamic, watch)
         for stage in until_undecided(blank, stages):
             send(stage)
         send(stage := with_region(stage))

@@ -4,27 +4,28 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import cast
 
-import numpy as np
 import sympy
 
-from nashcheck.core.arrays import Exact
-from nashcheck.core.errors import InputError
-from nashcheck.core.numbers import exact_at
+from nashcheck.core.watch import Watch
 from nashcheck.games.layout import Profile
 from nashcheck.verify.solvers.solution import Solution, is_symmetric
 from nashcheck.verify.solvers.two_players.components import nash_subsets
-from nashcheck.verify.stability.flows import UndecidedError
+from nashcheck.verify.stability.local import assumed
 from nashcheck.verify.stability.system import Strategies, System, sympy_tables
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """`dimension` is that of a polytope of equilibria with this point in its middle. Corners of one have 0."""
+    """`dimension` is that of a polytope of equilibria with this point in its middle. Corners of one have 0.
+
+    In a game with parameters, it is an equilibrium with this support where it `exists`.
+    """
 
     strategies: Strategies
     isolated: bool = True
     dimension: int = 0
     radius: Fraction | None = None
+    exists: sympy.Basic | None = None
 
     @property
     def played(self) -> int:
@@ -59,26 +60,15 @@ def equilibrium_candidates(solution: Solution, one_population: bool) -> list[Can
     return sorted(candidates, key=lambda candidate: -candidate.played)
 
 
-def symbolic_tables(game: object) -> Exact | None:
-    """Payoffs from a sympy matrix, for a symmetric game, or from a pair of them. None for any other input."""
-    matrices = [game, game.T] if isinstance(game, sympy.MatrixBase) else game
-    if not (isinstance(matrices, list | tuple) and any(isinstance(m, sympy.MatrixBase) for m in matrices)):
-        return None
-    matrices = list(map(sympy.Matrix, matrices))
-    if len(matrices) != 2 or matrices[0].shape != matrices[1].shape:
-        raise InputError("give one square sympy matrix for a symmetric game, or two matrices of one shape.")
-    floats = {number for matrix in matrices for number in matrix.atoms(sympy.Float)}
-    exact = {number: sympy.Rational(exact_at("a payoff", float(number))) for number in floats}
-    return np.array([matrix.xreplace(exact).tolist() for matrix in matrices], dtype=object)
-
-
-def interior_candidate(system: System) -> Candidate:
-    """The point at which every action earns the same, with symbols left in it."""
-    unknowns = [np.array([sympy.Dummy() for _ in range(own.count)]) for own in system.populations]
-    equations = [other - u[0] for u in system.payoffs(unknowns) for other in u[1:]] + [sum(x) - 1 for x in unknowns]
-    flat = [p for x in unknowns for p in x]
-    solutions = list(sympy.linsolve(equations, flat))
-    values = dict(zip(flat, map(sympy.factor, solutions[0]), strict=True)) if solutions else {}
-    if not values or any(value.has(*flat) or value.is_nonpositive for value in values.values()):
-        raise UndecidedError("with symbols as payoffs, the analysis needs a single fully mixed equilibrium")
-    return Candidate([np.array([values[p] for p in x]) for x in unknowns])
+def parametric_candidates(solution: Solution, system: System, watch: Watch) -> list[Candidate]:
+    """The most mixed first, but those that exist only on a border after all the others."""
+    candidates = []
+    for found in sorted(solution.equilibria, key=lambda e: (e.on_border, sympy.flatten(e.profile).count(0))):
+        rows = list(map(sympy_tables, found.profile))
+        if len(system.populations) < len(rows) and any(sympy.cancel(gap) != 0 for gap in rows[0] - rows[1]):
+            continue
+        strategies, given = rows[: len(system.populations)], assumed(system, found.condition, watch)
+        exists = sympy.And(found.condition, *(p > 0 for x in strategies for p in x if p and not given.implies(p > 0)))
+        if not given.excludes(exists):
+            candidates.append(Candidate(strategies, exists=exists))
+    return candidates

@@ -1,4 +1,4 @@
-"""The analysis of a smooth flow on one game: its rest points, and then the global results."""
+"""The analysis of a flow on one game: its rest points, and then the global results."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,20 +11,24 @@ from flint import arb
 
 from nashcheck.core.process_state import precision
 from nashcheck.core.watch import Watch
+from nashcheck.games.normal_form import Game
 from nashcheck.verify.stability.balls import BITS, in_balls
-from nashcheck.verify.stability.candidates import Candidate, equilibrium_candidates, interior_candidate
+from nashcheck.verify.stability.candidates import Candidate, equilibrium_candidates, parametric_candidates
+from nashcheck.verify.stability.centres import as_centre, cases
 from nashcheck.verify.stability.classification import MOST_ACTIONS, classify
 from nashcheck.verify.stability.faces import FaceSolver, faces, is_at_rest
 from nashcheck.verify.stability.flows import UndecidedError
 from nashcheck.verify.stability.local import RestPoint, ball_point, cost_of_point, exact_point, narrowed, supports_of
 from nashcheck.verify.stability.rest_points import nash_question, rest_kind
 from nashcheck.verify.stability.result import Stability
+from nashcheck.verify.stability.standard_dynamics import is_kinked, is_standard, kinked_point, standard_theorem
 from nashcheck.verify.stability.step_conditions import step_conditions
 from nashcheck.verify.stability.system import LocalSystem, System, sympy_tables
 from nashcheck.verify.stability.theorems import Theorem, global_theorem
 from nashcheck.verify.stability.transcendental import enclosed_points
 
 _MOST_EQUILIBRIA = 64
+_ONE_POINT = ("converges to logit", "converges to rest")
 # A face of this dimension, as inside a 3x3 game, gives its condition in tenths of a second. A 4x4 game takes seconds.
 _MOST_REGION_DIMENSIONS = 4
 _REGION_BUDGET = 5_000_000
@@ -37,18 +41,22 @@ _INTERIOR_STARTS, _UNIQUE_STARTS, _FACE_STARTS, _MOST_SEARCHED_FACES = 150, 12, 
 
 
 def analyse(result: Stability, system: System, watch: Watch, *, quick: bool = False) -> Iterator[Stability]:
-    """The stages of the analysis, for `last_stage`. `result` brings the game's solution, unless payoffs are symbols.
+    """The stages of the analysis, for `last_stage`. `result` brings the game's solution.
 
     If `quick`, it leaves out the replicator's rest points that are not Nash, which are all unstable, and looks at
     fewer faces of any other flow.
     """
-    game, solution = result.game, result.solution
+    game, solution, kinked = result.game, result.solution, is_kinked(system.flow)
+    assert solution is not None
     conditions = step_conditions(result.step) if result.step and result.step.power else None
     yield (result := replace(result, system=system, step_conditions=conditions))
 
     watch.tick(sum(100 * own.count**2 for own in set(system.populations)))  # For the flow's derivatives.
-    candidates = equilibrium_candidates(solution, result.one_population) if solution else [interior_candidate(system)]
-    if solution and (not solution.complete or len(candidates) > _MOST_EQUILIBRIA):
+    if isinstance(game, Game):
+        candidates = equilibrium_candidates(solution, result.one_population)
+    else:
+        candidates, result = parametric_candidates(solution, system, watch), result.noting(*solution.notes)
+    if not solution.complete or len(candidates) > _MOST_EQUILIBRIA:
         result = result.noting("The game may have more equilibria than those analysed here.")
     kinds = {rest_kind(own) for own in set(system.populations) if own.count > 1} or {"nash"}
     kind = kinds.pop() if len(kinds) == 1 else "other"
@@ -57,22 +65,32 @@ def analyse(result: Stability, system: System, watch: Watch, *, quick: bool = Fa
         yield (result := stage)
 
     theorem = None
-    if game and len(game.players) == 2 and max(game.layout.sizes) <= MOST_ACTIONS:
+    if isinstance(game, Game) and len(game.players) == 2 and max(game.layout.sizes) <= MOST_ACTIONS:
         classification = classify(game, one_population=result.one_population)
         yield (result := replace(result, classification=classification))
-        theorem = global_theorem(system, classification, any(c.interior for c in candidates))
+        if is_standard(system.flow):
+            theorem = standard_theorem(system, classification)
+        else:
+            theorem = global_theorem(system, classification, any(c.interior for c in candidates))
     # The shape of the equilibrium set says something about rest points only if all of it is known, and at rest.
-    shape_known = kind == "nash" and bool(solution and solution.complete)
-    settled = (_beyond_linear(point, c, theorem, shape_known) for point, c in zip(result.points, resting, strict=True))
+    shape_known = kind == "nash" and solution.complete and isinstance(game, Game)
+    pairs = list(zip(result.points, resting, strict=True))
+    if not isinstance(game, Game):
+        settled = [case for point, c in pairs for case in _by_cases(system, point, c, watch)]
+    elif kinked:
+        settled = [_beyond_face(point, c, theorem, shape_known) for point, c in pairs]
+    else:
+        settled = [_beyond_linear(point, c, theorem, shape_known) for point, c in pairs]
     yield (result := replace(result, theorem=theorem, points=tuple(settled)))
 
-    finite = all(c.isolated for c in candidates) and not (solution and solution.continua)
+    finite = all(c.isolated for c in candidates) and not solution.continua
     listed = shape_known and finite and len(candidates) <= _MOST_EQUILIBRIA
-    if kind == "nash" and (quick or not system.flow.choice.intrinsic):
-        result = replace(result, points_complete=listed and not system.flow.choice.intrinsic)
+    only_equilibria = kinked or not system.flow.choice.intrinsic
+    if kind == "nash" and (quick or only_equilibria):
+        result = replace(result, points_complete=listed and only_equilibria)
         yield (result := result if finite else result.noting(_CONTINUUM))
-    elif theorem and theorem.conclusion == "converges to logit":
-        yield (result := _with_logit_point(result, system, watch))
+    elif theorem and theorem.conclusion in _ONE_POINT:
+        yield (result := _with_only_point(result, system, watch))
     else:
         most = _MOST_FACES_IF_QUICK if quick else _MOST_FACES
         for stage in _on_faces(result, system, most, watch, as_payoffs=kind == "nash", interior_known=listed):
@@ -89,6 +107,8 @@ def analyse_equilibria(
     """As `analyse`, for a form of game without global results: only the equilibria of `result.solution`."""
     conditions = step_conditions(result.step) if result.step and result.step.power else None
     yield (result := replace(result, system=system, step_conditions=conditions))
+    if is_kinked(system.flow):
+        raise UndecidedError("the flow has no Jacobian at an equilibrium, and its theorems are for matrix games")
     if any(rest_kind(own) != "nash" for own in set(system.populations)):
         raise UndecidedError("in this form of game only equilibria are analysed, and the rule comes to rest elsewhere")
     equilibria = result.solution.equilibria if result.solution else ()
@@ -109,9 +129,7 @@ def analyse_equilibria(
 def _at_equilibria(
     result: Stability, system: LocalSystem, candidates: Sequence[Candidate], watch: Watch
 ) -> Iterator[Stability]:
-    points = [
-        RestPoint(profile=system.profile(c.strategies), is_nash=True if result.game else None) for c in candidates
-    ]
+    points = [RestPoint(profile=system.profile(c.strategies), is_nash=True, exists=c.exists) for c in candidates]
     yield replace(result, points=tuple(points))
     for index, candidate in enumerate(candidates):
         try:
@@ -135,8 +153,13 @@ def with_region(result: Stability) -> Stability:
         with suppress(UndecidedError):
             general = system.with_values(symbolic)
             if rest_kind(general.populations[0]) == "nash" or _is_at_rest(general, Candidate(strategies)):
-                point = exact_point(general, strategies, Watch(budget=_REGION_BUDGET))
-    return replace(result, region=point.condition) if point.verdict == "conditional" else result
+                point = exact_point(general, strategies, Watch(budget=_REGION_BUDGET), point.exists)
+    if point.verdict != "conditional":
+        return result
+    bounds = sympy.And.make_args(system.domain & (sympy.true if point.exists is None else point.exists))
+    bounds = [bound for bound in bounds if bound is not sympy.true and not isinstance(bound, sympy.Ne)]
+    inequalities = all(bound.is_Relational and not isinstance(bound, sympy.Eq) for bound in bounds)
+    return replace(result, region=sympy.And(point.condition, *bounds)) if inequalities else result
 
 
 def _is_at_rest(system: LocalSystem, candidate: Candidate) -> bool:
@@ -145,8 +168,12 @@ def _is_at_rest(system: LocalSystem, candidate: Candidate) -> bool:
 
 def _at_equilibrium(system: LocalSystem, candidate: Candidate, watch: Watch) -> RestPoint:
     strategies, supports = candidate.strategies, supports_of(candidate.strategies)
+    if is_kinked(system.flow):
+        if candidate.radius or not isinstance(system, System):
+            raise UndecidedError("the flow has no Jacobian here, and the equilibrium is only enclosed")
+        return kinked_point(system, strategies, candidate.exists, watch)
     if not candidate.radius:
-        return exact_point(system, strategies, watch)
+        return exact_point(system, strategies, watch, candidate.exists)
     if system.free_symbols:
         raise UndecidedError("the equilibrium is only enclosed, so every parameter must be set")
     watch.tick(cost_of_point(system, supports))
@@ -160,6 +187,32 @@ def _at_equilibrium(system: LocalSystem, candidate: Candidate, watch: Watch) -> 
         return point
 
 
+def _by_cases(system: System, point: RestPoint, candidate: Candidate, watch: Watch) -> Iterator[RestPoint]:
+    """An open point in a game with parameters may be a centre, or be one thing in one region and another elsewhere."""
+    linearised = point.polynomial is not None
+    if not (point.verdict == "undecided" and linearised) and not point.only_sufficient:
+        yield point
+        return
+    for exists in cases(system, candidate.strategies, point.exists, watch):
+        case = point
+        if exists != point.exists:
+            try:
+                case = replace(_at_equilibrium(system, replace(candidate, exists=exists), watch), is_nash=True)
+            except UndecidedError as error:
+                case = RestPoint(profile=point.profile, is_nash=True, exists=exists, reason=str(error))
+        is_open = case.verdict == "undecided" and linearised
+        yield as_centre(system, case, candidate.strategies, watch) if is_open else case
+
+
+def _beyond_face(point: RestPoint, candidate: Candidate, theorem: Theorem | None, shape_known: bool) -> RestPoint:
+    """For a flow with kinks, whose global result is about the set of equilibria."""
+    if point.verdict != "undecided" or not (theorem and shape_known):
+        return point
+    if candidate.isolated:
+        return replace(point, verdict="stable", reason="the global result covers it", condition=sympy.true)
+    return replace(point, reason="it lies in a continuum that attracts as a whole; whether orbits stay near it is open")
+
+
 def _beyond_linear(point: RestPoint, candidate: Candidate, theorem: Theorem | None, shape_known: bool) -> RestPoint:
     """Settles what the eigenvalues leave open, by a Lyapunov function or by the shape of a continuum."""
     if point.verdict != "undecided":
@@ -168,7 +221,7 @@ def _beyond_linear(point: RestPoint, candidate: Candidate, theorem: Theorem | No
     if conclusion == "conserved" and candidate.interior:
         reason = "a conserved quantity keeps nearby orbits near, and off the point"
         return replace(point, verdict="neutral", reason=reason)
-    if conclusion == "converges to logit" or (conclusion == "converges" and shape_known and candidate.isolated):
+    if conclusion in _ONE_POINT or (conclusion == "converges" and shape_known and candidate.isolated):
         return replace(point, verdict="stable", reason="the global result covers it")
     if not shape_known:
         return point
@@ -181,7 +234,7 @@ def _beyond_linear(point: RestPoint, candidate: Candidate, theorem: Theorem | No
     return point
 
 
-def _with_logit_point(result: Stability, system: System, watch: Watch) -> Stability:
+def _with_only_point(result: Stability, system: System, watch: Watch) -> Stability:
     """Where a theorem says that there is just one rest point."""
     if not result.points and system.free_symbols:
         reason = f"the global result covers it; to locate it, {_advice(system)}"

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from nashcheck.games.normal_form import Game
+from nashcheck.games.parametric import ParametricGame
 from nashcheck.learners.flow import Flow, Values
 from nashcheck.verify.stability.flow_analysis import analyse, analyse_equilibria
 from nashcheck.verify.stability.result import Stability
@@ -22,4 +23,12 @@ def _on_tables(game: Game, flow: Flow, values: Sequence[Values]) -> System:
     return System(sympy_tables(game.payoffs), flow, values)
 
 
-FORMS = {"matrix": Form(_on_tables, analyse), "stochastic": Form(StochasticSystem, analyse_equilibria)}
+def _on_formulas(game: ParametricGame, flow: Flow, values: Sequence[Values]) -> System:
+    return System(game.payoffs, flow, values, game.domain)
+
+
+FORMS = {
+    "matrix": Form(_on_tables, analyse),
+    "parametric": Form(_on_formulas, analyse),
+    "stochastic": Form(StochasticSystem, analyse_equilibria),
+}

@@ -14,11 +14,12 @@ from nashcheck.core.arrays import Exact, Floats
 from nashcheck.core.process_state import precision
 from nashcheck.core.watch import BudgetSpentError, Watch
 from nashcheck.games.layout import Nested
+from nashcheck.verify.stability.assumptions import Assumptions
 from nashcheck.verify.stability.balls import BITS, in_balls, midpoint
 from nashcheck.verify.stability.discrete import Update, update_near
 from nashcheck.verify.stability.flows import UndecidedError
 from nashcheck.verify.stability.hurwitz import Ring, S, bits, characteristic_factors, stability_conditions
-from nashcheck.verify.stability.regions import Region, positive_region
+from nashcheck.verify.stability.regions import Region
 from nashcheck.verify.stability.roots import RootCount, ball_verdict, characteristic, count_roots, eigenvalues, in_s
 from nashcheck.verify.stability.system import Linearisation, LocalSystem, Strategies, Supports, exactly, symbols_in
 
@@ -48,6 +49,10 @@ class RestPoint:
     known to lie that close to `profile`, and the polynomial's coefficients are rounded. `jacobian` acts within the
     face of the played actions. Under a projection, an invasion rate is a constant drift and not a true eigenvalue.
     `update` is what constant steps do nearby, where the eigenvalues are numbers that prove the point stable.
+
+    In a game with parameters, all of this holds where the equilibrium `exists`, within the game's domain. `conserved`
+    is constant around a centre; x1_2 in it is the first population's probability of its second action. Where a theorem
+    stands in for the eigenvalues, the condition is `only_sufficient`.
     """
 
     profile: Nested[sympy.Expr] | None = None
@@ -57,6 +62,9 @@ class RestPoint:
     polynomial: sympy.Expr | None = None
     condition: sympy.Basic | None = None
     invasion_rates: tuple[sympy.Expr | float, ...] = ()
+    exists: sympy.Basic | None = None
+    conserved: sympy.Expr | None = None
+    only_sufficient: bool = False
     roots: RootCount | None = None
     radius: float | None = None
     eigenvalues: tuple[complex, ...] | None = field(default=None, repr=False)
@@ -93,13 +101,15 @@ def supports_of(strategies: Strategies) -> list[list[int]]:
     return [[a for a, p in enumerate(x) if p != 0] for x in strategies]
 
 
-def exact_point(system: LocalSystem, strategies: Strategies, watch: Watch) -> RestPoint:
-    """For a rest point with exact coordinates. If they hold symbols, it exists where they are positive.
+def exact_point(
+    system: LocalSystem, strategies: Strategies, watch: Watch, exists: sympy.Basic | None = None
+) -> RestPoint:
+    """For a rest point with exact coordinates. Those that hold symbols must be positive where it `exists`.
 
     A point that needs more work than is left is undecided, which leaves the rest for others.
     """
     try:
-        return _exact_point(system, strategies, watch.part(watch.budget - watch.spent))
+        return _exact_point(system, strategies, watch.part(watch.budget - watch.spent), exists)
     except BudgetSpentError:
         advice = "; set more of the parameters" * bool(system.free_symbols)
         raise UndecidedError(f"{PAST_THE_BUDGET}{advice}") from None
@@ -115,34 +125,52 @@ def cost_of_point(system: LocalSystem, supports: Supports) -> int:
     return 5000 + 4 * _dimension(system, supports) ** 3 + 2 * sum(own.count**3 for own in system.populations)
 
 
-def _exact_point(system: LocalSystem, strategies: Strategies, watch: Watch) -> RestPoint:
-    point, supports = RestPoint(profile=system.profile(strategies)), supports_of(strategies)
-    exists = [p for x in strategies for p in x if p.free_symbols]
+def _exact_point(system: LocalSystem, strategies: Strategies, watch: Watch, exists: sympy.Basic | None) -> RestPoint:
+    point, supports = RestPoint(profile=system.profile(strategies), exists=exists), supports_of(strategies)
+    given = assumed(system, exists, watch)
     watch.tick(cost_of_point(system, supports))
     _require_smoothness(system, strategies, supports)
-    linear = system.linearise(strategies, supports)
+    linear = _simplified(system.linearise(strategies, supports))
     entries = sympy.Tuple(*linear.matrix.flat, *linear.other_rates)
     if entries.has(sympy.zoo, sympy.nan, sympy.oo):
         raise UndecidedError("the flow has no Jacobian here")
-    symbols = symbols_in([*entries, *exists])
+    symbols = symbols_in(entries)
     if not symbols and all(entry.is_Rational for entry in entries):
-        return _despite_ties(system, _numeric(system, point, linear))
-    if not symbols:
+        return _despite_ties(system, _numeric(system, point, linear), given)
+    if not symbols and not symbols_in(p for x in strategies for p in x):
         with precision(BITS):
             return ball_point(system, point, [np.array([in_balls(p, {}) for p in x]) for x in strategies], supports)
     if entries.atoms(sympy.Function, sympy.NumberSymbol) or any(not p.exp.is_Integer for p in entries.atoms(sympy.Pow)):
         raise UndecidedError("the Jacobian is not rational in the free parameters; set them")
-    return _despite_ties(system, _symbolic(point, linear, Ring([S, *symbols]), exists, watch))
+    return _despite_ties(system, _symbolic(point, linear, Ring([S, *symbols]), given), given)
 
 
-def _despite_ties(system: LocalSystem, point: RestPoint) -> RestPoint:
+def assumed(system: LocalSystem, exists: sympy.Basic | None, watch: Watch) -> Assumptions:
+    return Assumptions(system.domain if exists is None else system.domain & exists, watch)
+
+
+def _simplified(linear: Linearisation) -> Linearisation:
+    """Logarithms and exponentials often cancel at a rest point, which leaves a ratio of polynomials in the symbols."""
+
+    def simple(entry: sympy.Expr) -> sympy.Expr:
+        return sympy.cancel(entry.expand()) if entry.atoms(sympy.log, sympy.exp) else entry
+
+    if not symbols_in([*linear.matrix.flat, *linear.other_rates]):
+        return linear
+    rates = (list(map(simple, row)) for row in (linear.invasion_rates, linear.other_rates))
+    return Linearisation(np.frompyfunc(simple, 1, 1)(linear.matrix), *rates)
+
+
+def _despite_ties(system: LocalSystem, point: RestPoint, given: Assumptions) -> RestPoint:
     """A projection does not hold down an action that ties, so an orbit that would escape within the face may leave it.
 
     With one tie and a real direction of escape, the action falls behind on one side of the point, and that is enough.
     """
-    ties = sum(rate == 0 for rate in point.invasion_rates)
+    if point.verdict != "unstable" or not system.flow.choice.projected:
+        return point
+    ties = sum(not given.excludes(sympy.Eq(rate, 0)) for rate in point.invasion_rates)
     real_escape = any(value.real > 0 and not value.imag for value in point.eigenvalues or ())
-    if point.verdict != "unstable" or not system.flow.choice.projected or ties <= real_escape:
+    if ties <= real_escape:
         return point
     reason = "it is unstable within its face, but an unplayed action ties and may enter"
     return replace(point, verdict="undecided", reason=reason, unstable_kind=None)
@@ -190,28 +218,25 @@ def _numeric(system: LocalSystem, point: RestPoint, linear: Linearisation) -> Re
     )
 
 
-def _symbolic(
-    point: RestPoint, linear: Linearisation, ring: Ring, exists: Sequence[sympy.Expr], watch: Watch
-) -> RestPoint:
+def _symbolic(point: RestPoint, linear: Linearisation, ring: Ring, given: Assumptions) -> RestPoint:
+    watch = given.watch
     watch.tick(len(linear.matrix) ** 4 * (len(ring.symbols) - 1) ** 2)
     factors = characteristic_factors(linear.matrix, linear.other_rates, ring)
     zeros = sum(power for factor, power in factors if factor == ring.of(S))
     conditions = [c for factor, _ in factors if factor != ring.of(S) for c in stability_conditions(factor, watch)]
-    existence = [ring.of(sympy.Mul(*sympy.fraction(sympy.cancel(expression)))) for expression in exists]
-    if positive_region(existence, ring).condition is sympy.false:
-        raise UndecidedError("these probabilities are never all positive, so there is no fully mixed equilibrium")
-    region = _region(conditions + existence, ring, watch)
+    region = _region(conditions, ring, given)
     condition = sympy.false if zeros else region.condition
     verdict: Verdict = "unstable" if region.always_broken else _BY_CONDITION.get(condition, "conditional")
     backward = ""
     if verdict == "unstable":
         with suppress(BudgetSpentError):
-            backward = _reversed_verdict([factor for factor, _ in factors], existence, ring, watch)
+            backward = _reversed_verdict([factor for factor, _ in factors], ring, given)
+    always = "for all parameters" if point.exists in (None, sympy.true) else "wherever it exists"
     reasons = {
-        "unstable": f"{'wherever it exists' if exists else 'for all parameters'}, {_REASONS['unstable']}",
-        "stable": f"for all parameters, {_REASONS['stable']}",
+        "unstable": f"{always}, {_REASONS['unstable']}",
+        "stable": f"{always}, {_REASONS['stable']}",
         "undecided": "no parameters give every eigenvalue a negative real part, and that does not decide",
-        "conditional": f"{'it exists and ' * bool(exists)}{_REASONS['stable']} exactly under the condition",
+        "conditional": f"{_REASONS['stable']} exactly under the condition",
     }
     return replace(
         point,
@@ -226,23 +251,21 @@ def _symbolic(
     )
 
 
-def _region(conditions: Sequence[fmpz_mpoly], ring: Ring, watch: Watch) -> Region:
+def _region(conditions: Sequence[fmpz_mpoly], ring: Ring, given: Assumptions) -> Region:
     """Its work goes into rewriting each term in sympy, and into factoring, which is quadratic past a million bits."""
     sizes = [len(condition) * bits(condition) for condition in conditions]
-    watch.tick(500 * sum(map(len, conditions)) + sum(4 * size * (1 + size // 10**6) for size in sizes))
-    return positive_region(conditions, ring)
+    given.watch.tick(500 * sum(map(len, conditions)) + sum(4 * size * (1 + size // 10**6) for size in sizes))
+    return given.region(conditions, ring)
 
 
-def _reversed_verdict(
-    factors: Sequence[fmpz_mpoly], existence: Sequence[fmpz_mpoly], ring: Ring, watch: Watch
-) -> Verdict:
+def _reversed_verdict(factors: Sequence[fmpz_mpoly], ring: Ring, given: Assumptions) -> Verdict:
     """For all parameters, with s turned into -s."""
     s, *parameters = ring.context.gens()
-    conditions = [c for factor in factors for c in stability_conditions(factor.compose(-s, *parameters), watch)]
-    region = _region([*conditions, *existence], ring, watch)
+    mirrored = (factor.compose(-s, *parameters) for factor in factors)
+    region = _region([c for factor in mirrored for c in stability_conditions(factor, given.watch)], ring, given)
     if region.always_broken:
         return "unstable"
-    return "stable" if region.condition == positive_region(existence, ring).condition else "undecided"
+    return "stable" if region.condition is sympy.true else "undecided"
 
 
 def enclosed_point(system: LocalSystem, balls: Strategies, supports: Supports, is_nash: bool | None) -> RestPoint:

@@ -38,25 +38,25 @@ def positive_region(polynomials: Sequence[fmpz_mpoly], ring: Ring) -> Region:
     if any(expression.is_negative for expression in expressions):
         return Region(sympy.false, True)
     never = 0 in expressions
-    expressions, undo = _fewer_symbols([e for e in expressions if e != 0 and not e.is_positive])
+    expressions, undo = fewer_symbols([e for e in expressions if e != 0 and not e.is_positive])
     expressions.sort(key=sympy.count_ops)
-    signs = _signs(expressions)
-    if signs and not any(map(all, signs)):
+    cells = signs(expressions)
+    if cells and not any(map(all, cells)):
         # If they cannot all be positive even when each is raised a little, they cannot all be 0 or more.
-        raised = _signs(list(map(_raised, expressions))) if all(s.is_positive for s in symbols_in(expressions)) else []
+        raised = signs(list(map(_raised, expressions))) if all(s.is_positive for s in symbols_in(expressions)) else []
         return Region(sympy.false, bool(raised) and not any(map(all, raised)))
     if never:
         return Region(sympy.false, False)
     needed = list(range(len(expressions)))
-    for i in reversed(range(len(expressions)) if signs else ()):
+    for i in reversed(range(len(expressions)) if cells else ()):
         others = [j for j in needed if j != i]
-        implied = all(row[i] for row in signs if all(row[j] for j in others))
-        if implied and _has_no_lone_zero(expressions[i], [expressions[j] for j in others]):
+        implied = all(row[i] for row in cells if all(row[j] for j in others))
+        if implied and has_no_lone_zero(expressions[i], [expressions[j] for j in others]):
             needed = others
     return Region(sympy.And(*(_in_own_symbols(expressions[i], undo) for i in needed)), False)
 
 
-def _signs(expressions: Sequence[sympy.Expr]) -> list[list[bool]]:
+def signs(expressions: Sequence[sympy.Expr]) -> list[list[bool]]:
     """For each open cell, which expressions are positive in it. Empty if that is too much work."""
     symbols = symbols_in(expressions)
     if not 0 < len(symbols) <= _MOST_VARIABLES:
@@ -80,27 +80,27 @@ def _core(polynomial: fmpz_mpoly, ring: Ring) -> sympy.Expr:
     core = sympy.Integer(constant)
     for factor, power in factors:
         expression = ring.expression(factor)
-        core *= (_fixed_sign(expression) or expression) ** (2 - power % 2)
+        core *= (fixed_sign(expression) or expression) ** (2 - power % 2)
     return core
 
 
 @lru_cache(maxsize=512)
-def _fixed_sign(expression: sympy.Expr) -> int:
+def fixed_sign(expression: sympy.Expr) -> int:
     """1 or -1 if the irreducible polynomial is proved to have that sign everywhere, else 0."""
     if expression.is_positive or expression.is_negative:
         return 1 if expression.is_positive else -1
-    (fewer,), _ = _fewer_symbols([expression])
-    seen = {row[0] for row in _signs([fewer])}
-    return (1 if seen.pop() else -1) if len(seen) == 1 and _has_no_lone_zero(fewer, []) else 0
+    (fewer,), _ = fewer_symbols([expression])
+    seen = {row[0] for row in signs([fewer])}
+    return (1 if seen.pop() else -1) if len(seen) == 1 and has_no_lone_zero(fewer, []) else 0
 
 
-def _fewer_symbols(expressions: list[sympy.Expr]) -> tuple[list[sympy.Expr], dict[sympy.Symbol, sympy.Expr]]:
+def fewer_symbols(expressions: list[sympy.Expr]) -> tuple[list[sympy.Expr], dict[sympy.Symbol, sympy.Expr]]:
     """Where two positive symbols appear only as a product or a ratio, one symbol stands for it."""
     symbols = [symbol for symbol in symbols_in(expressions) if symbol.is_positive]
     for (kept, gone), power in ((pair, power) for pair in permutations(symbols, 2) for power in (1, -1)):
         weights = ({b - power * a for a, b in sympy.Poly(e, kept, gone).monoms()} for e in expressions)
         if all(len(weight) == 1 for weight in weights):
-            fewer, undo = _fewer_symbols([expression.subs(gone, 1) for expression in expressions])
+            fewer, undo = fewer_symbols([expression.subs(gone, 1) for expression in expressions])
             meaning = {kept: kept * gone**power}
             return fewer, meaning | {symbol: value.xreplace(meaning) for symbol, value in undo.items()}
     return expressions, {}
@@ -156,7 +156,7 @@ def _between_roots(polynomials: Sequence[fmpq_poly], positive: bool) -> list[fmp
     return [fmpq(value.numerator, value.denominator) for value in inside if value > 0 or not positive]
 
 
-def _has_no_lone_zero(expression: sympy.Expr, others: Sequence[sympy.Expr]) -> bool:
+def has_no_lone_zero(expression: sympy.Expr, others: Sequence[sympy.Expr]) -> bool:
     """Whether a polynomial that keeps its sign where `others` are positive is also never 0 there.
 
     Open cells miss such zeros. Each is a singular point, so it is enough that no singular point lies there.

@@ -15,6 +15,7 @@ from nashcheck.games.loading import load_matrix_game
 from nashcheck.verify.stability.faces import is_nash, vertex
 from nashcheck.verify.stability.flows import Population, UndecidedError
 from nashcheck.verify.stability.local import RestPoint
+from nashcheck.verify.stability.standard_dynamics import is_kinked
 from nashcheck.verify.stability.system import System, sympy_tables
 from nashcheck.verify.stability.transcendental import enclosed_points
 
@@ -34,6 +35,10 @@ class NashQuestion:
 
 def rest_kind(own: Population) -> Kind:
     """Compares the equations for rest inside the simplex with those of a Nash and of a logit equilibrium."""
+    if is_kinked(own.flow):
+        return "nash"
+    if own.flow.tempered and own.flow.choice.intrinsic:
+        return "logit"
     rates = own.resting_f
     if own.flow.choice.intrinsic:
         rates = sympy.Matrix([rate / x for rate, x in zip(rates, own.x, strict=True)])
@@ -49,6 +54,8 @@ def nash_question(
 ) -> NashQuestion:
     """`complete` says that `points` has all the rest points in this game."""
     own = system.populations[0]
+    if is_kinked(own.flow):
+        return NashQuestion(True, "Players switch exactly when one of them plays an action that is not a best one.")
     if kind == "nash" and own.flow.choice.intrinsic:
         return _on_invariant_faces(game, points, system, complete)
     if kind == "nash":

@@ -31,7 +31,7 @@ _STATES_IN_A_SENTENCE = 4
 
 @dataclass(frozen=True)
 class Stability(Result):
-    """What is proved about a learner's flow on a game. `game` is None when payoffs are symbols.
+    """What is proved about a learner's flow on a game.
 
     `points` has the equilibria that are at rest, the most mixed first, and then the other rest points. It is proved to
     have them all if `points_complete`. `region` is the condition under which the first point is stable, with the main
@@ -39,7 +39,7 @@ class Stability(Result):
     `step_conditions` are those of a `step` that shrinks. If a parameter varies, `diagram` takes the place of `points`.
     """
 
-    game: AnyGame | None
+    game: AnyGame
     learner: str
     settings: Mapping[str, object]
     one_population: bool
@@ -88,11 +88,14 @@ class Stability(Result):
         where = "The rest point" + f" {place(point.profile, self.one_population, _STATES_IN_A_SENTENCE)}" * (
             point.profile is not None
         )
-        if point.verdict == "conditional":
-            absent = "" if self.game else " or does not exist"
+        if point.exists not in (None, sympy.true):
+            where += f", which is an equilibrium when {plain(point.exists)},"
+        if point.only_sufficient:
+            text = f"{where} is asymptotically stable when {plain(point.condition)}. Elsewhere no theorem applies."
+        elif point.verdict == "conditional":
             text = (
                 f"{where} is asymptotically stable when {plain(point.condition)}. Where that fails strictly it is "
-                f"unstable{absent}; on the border, the linearisation does not decide."
+                "unstable; on the border, the linearisation does not decide."
             )
         elif point.verdict == "undecided" and point.profile is None:
             text = f"Nothing is proved: {point.reason}."
@@ -145,7 +148,12 @@ def unfinished(result: Stability, reason: str) -> Stability:
 
 
 def plain(expression: sympy.Basic) -> str:
-    return str(expression).replace("**", "^").replace(" & ", " and ")
+    if isinstance(expression, sympy.Eq | sympy.Ne):
+        return f"{plain(expression.lhs)} {expression.rel_op.replace('==', '=')} {plain(expression.rhs)}"
+    if isinstance(expression, sympy.And | sympy.Or):
+        word = " and " if isinstance(expression, sympy.And) else " or "
+        return word.join(f"({plain(part)})" for part in sorted(expression.args, key=sympy.default_sort_key))
+    return str(expression).replace("**", "^")
 
 
 def place(profile: Nested[sympy.Expr] | None, one_population: bool = False, most_states: int | None = None) -> str:

@@ -83,6 +83,9 @@ class Linearisation:
 class LocalSystem(ABC):
     """All that the analysis of one point needs. Each form of game supplies u and its derivatives."""
 
+    # What the game assumes of the symbols in its payoffs.
+    domain: sympy.Basic = sympy.true
+
     def __init__(self, flow: Flow, counts: Sequence[int], values: Sequence[Values]) -> None:
         self.flow = flow
         self.populations: list[Population] = []
@@ -188,9 +191,9 @@ class LocalSystem(ABC):
 class System(LocalSystem):
     """`tables[k]` holds sympy payoffs as in `Game.payoffs`. With one population, every player uses the first policy."""
 
-    def __init__(self, tables: Exact, flow: Flow, values: Sequence[Values]) -> None:
+    def __init__(self, tables: Exact, flow: Flow, values: Sequence[Values], domain: sympy.Basic = sympy.true) -> None:
         super().__init__(flow, tables.shape[1:], values)
-        self.tables = tables
+        self.tables, self.domain = tables, domain
         self._converted: dict[Arithmetic, Exact] = {exactly: tables}
 
     def everyone(self, strategies: Strategies) -> list[Exact]:
@@ -203,7 +206,7 @@ class System(LocalSystem):
         return [np.array(row) for row in profile][: len(self.populations)]
 
     def with_values(self, values: Values) -> "System":
-        return System(self.tables, self.flow, [values] * len(self.populations))
+        return System(self.tables, self.flow, [values] * len(self.populations), self.domain)
 
     def _contract(self, k: int, strategies: Strategies, kept: Sequence[int], number: Arithmetic) -> Exact:
         if number not in self._converted:

@@ -14,7 +14,7 @@ from nashcheck.verify.stability.system import System
 class Theorem:
     """`hypotheses` were each checked on this game and this flow."""
 
-    conclusion: Literal["converges", "converges to logit", "conserved", "bounded"]
+    conclusion: Literal["converges", "converges to logit", "converges to rest", "conserved", "bounded"]
     statement: str
     hypotheses: tuple[str, ...]
     identity: Identity

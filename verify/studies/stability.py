@@ -3,18 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
-from nashcheck.core.arrays import Exact
 from nashcheck.core.errors import InputError
 from nashcheck.core.watch import Watch
 from nashcheck.learners.interface import Learner
 from nashcheck.learners.schedules import schedule
-from nashcheck.verify.stability.flow_analysis import analyse
 from nashcheck.verify.stability.flows import find_flow
 from nashcheck.verify.stability.forms import FORMS
 from nashcheck.verify.stability.result import Stability
-from nashcheck.verify.stability.system import System, symbols_in
 from nashcheck.verify.studies.solving import solve_within
 
 # The work of one analysis, a minute's worth. A symbolic condition for a 5x5 game would take far more, and fill pages.
@@ -22,26 +17,20 @@ ANALYSIS_BUDGET = 60_000_000
 SIMULATION_ONLY = ("step", "spread", "baseline", "known", "reveals")
 
 
-def flow_stages(
-    result: Stability, learner: Learner, watch: Watch, tables: Exact | None = None, *, quick: bool = False
-) -> Iterator[Stability]:
+def flow_stages(result: Stability, learner: Learner, watch: Watch, *, quick: bool = False) -> Iterator[Stability]:
     """The stages of the analysis, for `last_stage`. The game is solved here unless `result` brings its solution.
 
-    `tables` are the payoffs when they are symbols, and `result` has no game. `quick` is as for `analyse`.
+    `quick` is as for `analyse`.
     """
     game, settings, flow = result.game, result.settings, find_flow(learner)
     yield (result := replace(result, step=schedule("step", settings["step"]) if "step" in settings else None))
 
-    tables = np.zeros(0) if tables is None else tables
-    if result.one_population and not (game.is_symmetric if game else np.array_equal(tables[0], tables[1].T)):
+    if result.one_population and not game.is_symmetric:
         raise InputError("one population needs a symmetric game. Leave out --one-population.")
     values = flow.values(settings, SIMULATION_ONLY)
-    if clash := {symbol.name for symbol in symbols_in(tables.flat)} & {"s", *(values.keys() - settings.keys())}:
+    if clash := set(game.parameter_names) & {"s", *(values.keys() - settings.keys())}:
         raise InputError(f"the name {min(clash)} is taken by a parameter or by the polynomial. Rename that payoff.")
-    everyone = [values] * (1 if result.one_population else len(game.players if game else tables))
-    if game is None:
-        yield from analyse(result, System(tables, flow, everyone), watch, quick=quick)
-        return
+    everyone = [values] * (1 if result.one_population else len(game.players))
     form = FORMS[game.form]
     system = form.system(game, flow, everyone)
     result = replace(result, solution=result.solution or solve_within(game, watch.share(1 / 3)))

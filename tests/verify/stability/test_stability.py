@@ -395,9 +395,10 @@ def test_symbols_keep_their_meaning():
 
 def test_an_equilibrium_with_symbols_must_exist():
     a = sympy.Symbol("a", positive=True)
-    assert first(sympy.Matrix([[a - 1, a], [0, 0]]), "gradient-play", True).condition == (a < 1)
+    point = first(sympy.Matrix([[a - 1, a], [0, 0]]), "gradient-play", True)
+    assert (point.verdict, point.exists.as_set()) == ("stable", (a < 1).as_set())
     nowhere = [sympy.Matrix([[3 - a, 2 - a], [0, 0]]), sympy.Matrix([[-a, 0], [1 - a, 0]])]
-    assert (first(nowhere, "replicator").verdict, first(nowhere, "replicator").is_nash) == ("undecided", None)
+    assert all(0 in sympy.flatten(point.profile) for point in stability(nowhere, "replicator").points)
 
 
 def test_a_slip_in_a_transient_state_is_no_counterexample():

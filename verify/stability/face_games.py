@@ -1,0 +1,62 @@
+"""The game within the face of an equilibrium: what the theorems that need no Jacobian ask about it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import sympy
+from sympy.polys.matrices import DomainMatrix
+
+from nashcheck.verify.stability.local import supports_of
+from nashcheck.verify.stability.system import Strategies, System, exactly
+
+
+@dataclass(frozen=True)
+class FaceGame:
+    """`margins` are what each unplayed action loses. If all are positive, the equilibrium is quasi-strict.
+
+    `slopes` is K = Bᵀ DU B, the derivative of the played actions' payoff differences within the face. It is constant
+    there if one population plays itself, which makes the face `single`, or if two populations are `mixing`. For two
+    it is [[0, P], [Q, 0]], and where Qᵀ = `ratio` P, the face is a weighted zero-sum game if the ratio is negative, and
+    a weighted potential game if it is positive.
+    """
+
+    margins: list[sympy.Expr]
+    slopes: sympy.Matrix
+    mixing: list[int]
+    single: bool
+    ratio: sympy.Expr | None
+
+    @property
+    def determinant(self) -> sympy.Expr:
+        return characteristic_coefficients(self.slopes)[-1]
+
+    def has_symmetry(self, sign: int) -> bool:
+        """For a `single` face: Kᵀ = K makes it a potential game, and Kᵀ = -K a zero-sum one."""
+        return self.single and all(sympy.cancel(gap) == 0 for gap in self.slopes.T - sign * self.slopes)
+
+
+def face_game(system: System, strategies: Strategies) -> FaceGame:
+    supports, payoff_slopes = supports_of(strategies), system.payoff_slopes(strategies, exactly)
+    margins, rows = [], []
+    for k, (u, support) in enumerate(zip(system.payoffs(strategies), supports, strict=True)):
+        margins += [sympy.cancel(u[support[0]] - other) for a, other in enumerate(u) if a not in support]
+        by_x, by_u = np.zeros((len(u), len(u)), object), np.eye(len(u), dtype=object)
+        played = system.slopes(k, by_x, by_u, payoff_slopes, supports)
+        rows += (played[:-1] - played[-1]).tolist()
+    slopes = sympy.Matrix(rows).applyfunc(sympy.cancel)
+    mixing, ratio = [k for k, support in enumerate(supports) if len(support) > 1], None
+    if len(mixing) == 2:
+        split = len(supports[mixing[0]]) - 1
+        pairs = zip(slopes[:split, split:], slopes[split:, :split].T, strict=True)
+        ratios = {sympy.cancel(q / p) if p != 0 else None for p, q in pairs if p != 0 or q != 0}
+        ratio = ratios.pop() if len(ratios) == 1 else None
+    single = len(supports) == 1 and len(system.tables) == 2
+    return FaceGame(margins=margins, slopes=slopes, mixing=mixing, single=single, ratio=ratio)
+
+
+def characteristic_coefficients(matrix: sympy.Matrix) -> list[sympy.Expr]:
+    """Highest first. A symmetric matrix has no positive eigenvalue exactly when none of them is negative."""
+    if not matrix.rows:
+        return [sympy.S.One]
+    entries = DomainMatrix.from_Matrix(matrix, field=True)
+    return list(map(entries.domain.to_sympy, entries.charpoly()))
