@@ -204,7 +204,14 @@ class StochasticGame(Model[Policy]):
         cells = game.payoffs.reshape(len(game.players), -1).T.tolist()
         certain = Fraction(1)
         state = State("s0", game.actions, tuple((Outcome(0, certain, tuple(cell)),) for cell in cells))
-        return cls((state,), game.players, title=game.title, notes=game.notes, source=game.source)
+        return cls(
+            (state,),
+            game.players,
+            title=game.title,
+            notes=game.notes,
+            source=game.source,
+            source_options=game.source_options,
+        )
 
     def with_discount(self, discount: object) -> "StochasticGame":
         factor = read_discount(discount)

@@ -161,7 +161,7 @@ def _separated(text: str) -> list[str]:
 
 
 def _lie_like_labels(named: NDArray[np.bool_], *, has_margin: bool) -> bool:
-    """Whether the names fill whole rows and columns beside numbers, or are a corner, or a long table's first columns."""
+    """Whether the names fill whole rows and columns beside numbers, or a corner, or a long table's first columns."""
     lines = named.all(axis=1, keepdims=True) | named.all(axis=0)
     is_corner = named[0, 0] and named.sum() == 1
     is_long = len(named) > 2 and named[:, :2].all()

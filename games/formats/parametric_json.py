@@ -55,6 +55,6 @@ def _cell(payoff: sympy.Expr) -> int | str:
 
 def _declaration(parameter: Parameter) -> object:
     bounds = (parameter.low, parameter.high)
-    if bounds == (0, None) and parameter.symbol.is_positive:
+    if parameter.low == 0 and parameter.high is None and parameter.symbol.is_positive:
         return "positive"
     return "real" if bounds == (None, None) else [None if bound is None else number_to_json(bound) for bound in bounds]

@@ -117,7 +117,9 @@ def _draw_in_plane(axes: Axes, cell: list[_Atom], windows: Sequence[tuple[float,
     equations = [i for i, own in enumerate(cell) if own.signs == (0,)]
 
     def others_hold(*skipped: int) -> NDArray[np.bool_]:
-        return np.all([np.ones(x.shape, bool), *(own for i, own in enumerate(inside) if i not in skipped)], axis=0)
+        return np.asarray(
+            np.all([np.ones(x.shape, bool), *(own for i, own in enumerate(inside) if i not in skipped)], axis=0)
+        )
 
     if not equations and others_hold().any():
         sided = (v * sum(own.signs) / abs(v).max() for own, v in zip(cell, values, strict=True) if sum(own.signs))

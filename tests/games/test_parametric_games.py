@@ -24,6 +24,7 @@ def test_the_stored_file_opens_and_takes_values():
     game = nc.load(HAWK_DOVE, settings={"V": 2}).at({"C": "4"})
     assert game.payoffs[0].tolist() == [[-1, 2], [0, 1]]
     assert game.source_options == ("--set", "V=2", "--set", "C=4")
+    assert nc.load(game, horizon=2).source_options == (*game.source_options, "--horizon", "2")
 
 
 @pytest.mark.parametrize("name", ["E", "I", "S", "N", "beta", "gamma", "lambda", "e", "a0", "λ", "None"])

@@ -28,12 +28,12 @@ class TooCloseError(ArithmeticError):
 
 
 class _Root(NamedTuple):
-    """Encloses root number `index` of the irreducible `polynomial`, so equal roots are equal tuples."""
+    """Encloses root number `rank` of the irreducible `polynomial`, so equal roots are equal tuples."""
 
     low: Extended
     high: Extended
     polynomial: str = ""
-    index: int = 0
+    rank: int = 0
 
 
 class _Interval(NamedTuple):

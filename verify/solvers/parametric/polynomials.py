@@ -20,7 +20,7 @@ Matrix: TypeAlias = Sequence[Sequence[fmpq_mpoly]]
 
 
 def sign(number: fmpq) -> int:
-    return (number > 0) - (number < 0)
+    return int(number > 0) - int(number < 0)
 
 
 class Ring:

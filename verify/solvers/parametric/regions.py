@@ -7,7 +7,8 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from operator import mul
+from functools import reduce
+from operator import and_, mul, or_
 
 from flint import fmpq, fmpq_mat, fmpq_mpoly
 
@@ -120,6 +121,8 @@ class Space:
         return {factor: signs for factor, signs in cell.items() if signs != ANY}
 
     def _covers(self, region: Region, cell: Cell, watch: Watch) -> bool:
+        if self._trials_in(cell) & ~reduce(or_, map(self._trials_in, region), 0):
+            return False
         return next(self._outside(cell, region, watch), None) is None
 
     def _outside(self, cell: Cell, region: Region, watch: Watch) -> Iterator[Cell]:
@@ -142,10 +145,7 @@ class Space:
     def has_point(self, cell: Cell, watch: Watch) -> bool | None:
         """None if that was not settled."""
         watch.tick(20 + 2 * len(cell))
-        hits = -1
-        for factor, signs in cell.items():
-            hits &= sum(self._trials_by_sign(factor)[s] for s in signs)
-        if hits:
+        if self._trials_in(cell):
             return True
         if (key := frozenset(cell.items())) not in self._answers:
             try:
@@ -155,8 +155,12 @@ class Space:
                 self._answers[key] = None
         return self._answers[key]
 
+    def _trials_in(self, cell: Cell) -> int:
+        """The trial points that lie in it, as bits."""
+        each = (sum(self._trials_by_sign(factor)[s] for s in signs) for factor, signs in cell.items())
+        return reduce(and_, each, (1 << _TRIAL_POINTS) - 1)
+
     def _trials_by_sign(self, factor: int) -> dict[int, int]:
-        """The trial points at which it has each sign, as bits."""
         if factor not in self._seen:
             polynomial, bits = self.ring.irreducibles[factor], dict.fromkeys(ANY, 0)
             for index, point in enumerate(self._points):
