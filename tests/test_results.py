@@ -66,8 +66,8 @@ def test_a_result_is_frozen_and_is_shown_without_computing(name):
 
 @pytest.mark.parametrize("name", ["verify", "compare", "stability", "tune"])
 def test_a_command_solves_its_game_once(name, monkeypatch):
-    calls, solve = [], Backend.solve
-    monkeypatch.setattr(Backend, "solve", lambda self, **options: calls.append(self) or solve(self, **options))
+    calls, solve = [], Backend.solve_within
+    monkeypatch.setattr(Backend, "solve_within", lambda *given, **named: calls.append(given) or solve(*given, **named))
     RESULTS[name]()
     assert len(calls) == 1
 

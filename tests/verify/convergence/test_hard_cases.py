@@ -3,10 +3,11 @@
 import pytest
 from hard_verdicts import CASES, is_false, run
 
-# These are still improving when their runs end, or cannot be told from runs that are.
+# These are still improving when their runs end, or cannot be told from runs that are. Shapley's cycles lengthen
+# geometrically, so with two seeds both runs may end on a falling stretch.
 MAY_STAY_OPEN = {
     "p-rl bandit step n^-1.05", "log 1/log t", "log t^-.1", "rare state wrong, noisy log",
-    "rare state wrong, exact log", "cliff, then a dilemma",
+    "rare state wrong, exact log", "cliff, then a dilemma", "fp shapley",
 }  # fmt: skip
 PROVED = {
     "q pd default", "q pd T=.05 (gap 2e-9)", "fp rps", "p-rl step n^-2", "p-rl step .01/n", "anchor rps",
@@ -14,6 +15,7 @@ PROVED = {
 }  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_the_verdict_is_true(name):
     result = run(name, most_seeds=2)

@@ -316,6 +316,7 @@ def test_a_lone_zero_is_not_lost():
     assert [bool(condition.subs({alpha: 1, beta: b})) for b in (2, 3)] == [False, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["heavy-anchor", "p-rl"])
 @settings(max_examples=12)
 @given(seed=st.integers(0, 10**6), values=st.tuples(*[st.integers(1, 40)] * 3))
