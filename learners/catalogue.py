@@ -5,11 +5,12 @@ from functools import partial
 from nashcheck.learners import rules, stochastic_learners
 from nashcheck.learners.choices import ARGMAX, POSITIVE_PART, PROJECTION, PROPORTIONAL
 from nashcheck.learners.dynamic import Dynamic
+from nashcheck.learners.episodes import AUTOMATIC
 from nashcheck.learners.interface import Claim, Learner
 from nashcheck.learners.model_free import ModelFree
 
 _RL_ARNE = {"value_step": "paper", "rho_step": "paper", "step": "paper", "rho": "printed", "sharpness": "10"}
-_TABULAR = {"step": "10*(k+18)^-0.8", "rho_step": "0.5*n^-0.6"}
+_TABULAR = {"step": AUTOMATIC, "rho_step": "0.5*n^-0.6"}
 _ANCHOR, _ONES = {"alpha": "1/5", "beta": 1}, {"alpha": 1, "beta": 1}
 _IN_AVERAGE, _LOGIT = Claim("zero-sum", "average"), Claim("zero-sum", "logit")
 _POTENTIAL, _CONDITIONED = Claim("potential"), Claim("well-conditioned")

@@ -18,6 +18,8 @@ from nashcheck.learners.interface import Claim, DivergenceError, Experiment, Lea
 from nashcheck.learners.schedules import schedule
 
 _DRAWS = 2**14
+# The shortest also stands in where there is no discount. Past the longest, no run would see the step fall.
+_SHORTEST_HORIZON, _LONGEST_HORIZON = 10, 10**12
 
 
 class ModelFree(Learner):
@@ -43,7 +45,8 @@ class ModelFreeExperiment(Experiment):
     """Unless `raw_rewards` is set, each player sees rewards mapped onto [0, 1], so that defaults fit any scale.
 
     Where play can end, a terminal state is worth 0, so rewards are only divided by their range, and ρ stays 0. Under a
-    discount ρ is optional: it takes up the part that all values have in common.
+    discount ρ is optional: it takes up the part that all values have in common. Without it, rewards are measured
+    from their mean, so that a value which is yet to be learned looks neither good nor bad.
     """
 
     raw_rewards, rho_under_discount, restart = False, True, 0
@@ -60,7 +63,8 @@ class ModelFreeExperiment(Experiment):
         criterion = arrays.game.criterion
         episodic = bool(arrays.game.terminals) and not criterion.averages
         self._learns_rho = criterion.averages or (self.rho_under_discount and not episodic)
-        lows = raw[0] if episodic else lows
+        if not self._learns_rho:
+            lows = raw[0] if episodic else list(arrays.exact_rewards.mean(axis=0))
         try:
             rewards = arrays.outcome_rewards(lows, units)
             self._lows, self._units = np.array(lows, dtype=float), np.array(units, dtype=float)
@@ -96,6 +100,11 @@ class ModelFreeExperiment(Experiment):
         return self.parameters[name].lower()
 
     def schedule_row(self, name: str) -> list[float]:
+        if self.parameters[name].lower() == AUTOMATIC:
+            # With H = 1 / (1 - γ), the first values are forgotten like 1/k, and noise falls as fast as in a mean.
+            # The first step is below 1, so that the random start, and not their order, breaks ties between actions.
+            horizon = min(max(round(self.arrays.game.criterion.horizon), _SHORTEST_HORIZON), _LONGEST_HORIZON)
+            self.parameters[name] = f"{horizon}/(k+{horizon + 1})"
         found = schedule(name, self.parameters[name])
         if name == "rho_step" and not self._learns_rho:
             self.parameters[name] = "unused"

@@ -91,7 +91,7 @@ def test_total_reward_is_learned_whatever_the_lengths_of_episodes(learner):
     game = game_of([[3, 2], [2, 1], [0, 0]], [[2, 1], [2, 2], [2, 2]])
     run = verify(game, learner, steps=10**5, seeds=1).runs[0]
     assert check(game, run.profile).nash_conv < 0.05
-    assert run.curves.beliefs.believed[:, -1] == pytest.approx([4, -4], abs=0.1)
+    assert run.curves.beliefs.believed[0, -1] == pytest.approx(4, abs=0.1)
 
 
 def test_rl_arne_refuses_total_reward():

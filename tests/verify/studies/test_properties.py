@@ -198,8 +198,10 @@ def test_a_stochastic_counterexample_is_shrunk_and_survives_saving(games, tmp_pa
     assert nashcheck.load(tmp_path / found.counterexample.name) == game
 
 
-def test_q_learning_solves_episodic_decision_processes():
-    assert falsify("independent-q", strategies.episodic_games(players=1), examples=3, steps=50_000).holds
+def test_q_learning_solves_episodic_decision_processes_in_time_average():
+    """Noise makes its greedy policy flip between actions that are nearly tied."""
+    games = strategies.episodic_games(players=1)
+    assert falsify("independent-q", games, outcome="average", examples=3, steps=50_000).holds
 
 
 def test_minimax_q_keeps_its_claim():
