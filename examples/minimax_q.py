@@ -19,7 +19,9 @@ class MinimaxQ:
 
     def __init__(self, start, player, game, discount=0.9):
         self.player, self.discount = player, discount
-        self.q = [np.zeros((state.shape[player], state.shape[1 - player])) for state in game.states]
+        widths = [state.shape[1 - player] for state in game.states]
+        # The random start breaks ties.
+        self.q = [np.outer(x, np.full(width, 1e-3)) for x, width in zip(start, widths, strict=True)]
         self.plays = [np.zeros(table.shape) for table in self.q]
         self.strategies, self.values = list(start), np.zeros(len(start))
         self.due = np.ones(len(start))
@@ -34,7 +36,7 @@ class MinimaxQ:
         q, plays, cell = self.q[state], self.plays[state], (action, joint_action[1 - self.player])
         target = reward if done else reward + self.discount * self.values[next_state]
         plays[cell] += 1
-        q[cell] += (target - q[cell]) / plays[cell] ** 0.7
+        q[cell] += (target - q[cell]) / (1 + plays[cell]) ** 0.7
         # A linear program takes a millisecond, so a state is solved again only when its visits have grown by a tenth.
         if plays.sum() >= self.due[state]:
             self.strategies[state], self.values[state] = maximin(q)
