@@ -12,7 +12,7 @@ import nashcheck
 from nashcheck import InputError, StochasticGame, check, load, random_unichain, recheck, solve
 from nashcheck.verify.backends.table import backend_of
 from nashcheck.verify.certificates.equilibrium import certify_policy
-from nashcheck.verify.solvers.stochastic import candidates
+from nashcheck.verify.solvers.stochastic import candidates, search
 from support import CASES, PUBLIC, needs_public_data
 
 FOLDER = CASES / "stochastic"
@@ -120,6 +120,7 @@ def test_more_starts_find_more_equilibria_and_never_claim_all():
 
 def test_nothing_uncertified_is_returned(monkeypatch):
     monkeypatch.setattr(candidates, "certify_policy", lambda *arguments, **witnesses: None)
+    monkeypatch.setattr(search, "RESTARTS", 2)
     assert solve("prisoners").equilibria == ()
 
 

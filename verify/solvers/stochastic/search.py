@@ -25,9 +25,9 @@ _LARGE, _ITERATION_STARTS = 100, 5
 MOST_PATH_VALUES = 6000
 
 
-def equilibria(game: AnyGame, starts: int, watch: Watch, *, restarts: int = RESTARTS) -> Iterator[Equilibrium]:
+def equilibria(game: AnyGame, starts: int, watch: Watch) -> Iterator[Equilibrium]:
     """Distinct equilibria from `starts` priors: the uniform one, then random ones. A lost path costs no start."""
-    return (equilibrium for equilibrium, _ in with_methods(game, starts, watch, restarts=restarts))
+    return (equilibrium for equilibrium, _ in with_methods(game, starts, watch))
 
 
 def with_methods(
@@ -43,7 +43,7 @@ def with_methods(
             with one_blas_thread, np.errstate(all="ignore"):
                 if method == PATH:
                     log_prior = random.normal(0, min(attempt, 3), equations.slots)
-                    path = _from_prior(equations, log_prior, 400 * (attempt + 2), watch)
+                    path = from_prior(equations, log_prior, 400 * (attempt + 2), watch)
                     equilibrium = equilibrium_near(equations, path, watch)
                 else:
                     equilibrium = _by_value_iteration(equations, random.spawn(1)[0], watch)
@@ -90,7 +90,7 @@ def _by_value_iteration(equations: Equations, random: np.random.Generator, watch
     return None
 
 
-def _from_prior(equations: Equations, log_prior: Floats, most_steps: int, watch: Watch) -> Iterator[Guess]:
+def from_prior(equations: Equations, log_prior: Floats, most_steps: int, watch: Watch) -> Iterator[Guess]:
     """A point of the logit path each time that the precision has doubled."""
     path, next_try = LogitPath(equations, log_prior), 8.0
     for guess in map(path.decode, path.points(watch, most_steps)):

@@ -6,18 +6,26 @@ is recognised only if its probabilities are simple fractions.
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import chain
 
+import numpy as np
+
+from nashcheck.core.arrays import Floats
+from nashcheck.core.process_state import one_blas_thread
 from nashcheck.core.watch import Watch
 from nashcheck.games.layout import Policy
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.verify.certificates.chain_values import fraction
 from nashcheck.verify.certificates.decision_process import evaluate, moves_against, optimise
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_policy
-from nashcheck.verify.solvers.stochastic.search import equilibria
+from nashcheck.verify.solvers.stochastic.equations import Equations, Guess
+from nashcheck.verify.solvers.stochastic.finish import finish
+from nashcheck.verify.solvers.stochastic.search import from_prior
 
-# The discount is 1 less 10 to the minus each of these.
-_EXPONENTS = (2, 4, 7)
+# The discount starts at 9/10, and its distance from 1 shrinks by this factor so many times.
+_FACTOR, _STAGES = 3, 14
 _DENOMINATORS = (1, 12, 100, 1000)
+_MOST_PATH_STEPS = 400
 
 
 def limit_equilibrium(game: StochasticGame, watch: Watch) -> Equilibrium | None:
@@ -36,12 +44,30 @@ def _candidates(game: StochasticGame, watch: Watch) -> Iterator[Policy]:
         actions = optimise(moves_against(game, uniform, 0), game.criterion, [0] * len(game.states))[1]
         pairs = zip(game.states, actions, strict=True)
         yield game.profile({state.name: [[int(a == best) for a in range(state.shape[0])]] for state, best in pairs})
-    for exponent in _EXPONENTS:
-        for found in equilibria(game.with_discount(1 - Fraction(1, 10**exponent)), 1, watch, restarts=0):
-            for most in _DENOMINATORS:
-                rows = [[p.limit_denominator(most) for p in row] for row in game.layout.strategies(found.profile)]
-                if all(map(any, rows)):
-                    yield game.profile(game.layout.nest([[p / sum(row) for p in row] for row in rows]))
+    for distance, policy in _discounted(game, watch):
+        # The policy is about `distance` from its limit, and fractions with denominators up to q are 1/q² apart.
+        for most in (most for most in _DENOMINATORS if most**2 * distance < 1):
+            rows = [[Fraction(p).limit_denominator(most) for p in row] for row in game.layout.split(policy)]
+            if all(sum(row) == 1 for row in rows):
+                yield game.profile(game.layout.nest(rows))
+
+
+def _discounted(game: StochasticGame, watch: Watch) -> Iterator[tuple[Fraction, Floats]]:
+    """Equilibria in floats, with 1 - discount. Newton's method goes from each to the next, or else the logit path."""
+    zero: Guess | None = None
+    for stage in range(_STAGES):
+        distance = Fraction(1, 10 * _FACTOR**stage)
+        equations = Equations(game.with_discount(1 - distance))
+        with one_blas_thread, np.errstate(all="ignore"):
+            try:
+                near = [Guess(zero.policy, equations.values_of(zero.policy), precision=1)] if zero else []
+                guesses = chain(near, from_prior(equations, np.zeros(equations.slots), _MOST_PATH_STEPS, watch))
+                zero = next(filter(None, (finish(equations, guess, watch) for guess in guesses)), None)
+            except np.linalg.LinAlgError:
+                return
+        if zero is None:
+            return
+        yield distance, zero.policy
 
 
 def _with_gains(game: StochasticGame, policy: Policy, watch: Watch) -> Equilibrium | None:
