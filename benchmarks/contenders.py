@@ -164,6 +164,47 @@ def checkpoints_numpy(result: Measurement, count: int) -> None:
     result.answers += np.round(found, 6).tolist()
 
 
+def _zero_sum_markov(name: str):
+    if name == "markov_soccer":
+        import pyspiel  # noqa: F401
+
+        return nashcheck.load("openspiel:markov_soccer", discount="9/10")
+    return nashcheck.random_unichain(10_000, zero_sum=True, discount="9/10")
+
+
+def markov_command(result: Measurement, name: str) -> None:
+    """From a file, with start-up, loading and the checker."""
+    nashcheck.solve(nashcheck.random_unichain(100))  # Fills the compiler's disk cache.
+    with tempfile.TemporaryDirectory() as folder:
+        nashcheck.save(_zero_sum_markov(name), path := Path(folder, "game.json"))
+        text = result.command([sys.executable, "-m", "nashcheck", "solve", "--json"], path.read_text(), ".json")
+    result.answers.append(round(float(Fraction(json.loads(text)["value"])), 4))
+
+
+def markov_value_iteration(result: Measurement, name: str) -> None:
+    """Shapley's iteration on ready arrays, compiled, with QuantEcon's simplex method, to 1e-10 of the rewards."""
+    import numba
+    from quantecon.optimize import minmax
+
+    from nashcheck.games.stochastic_arrays import StochasticArrays
+
+    @numba.njit
+    def stage_values(returns, starts, rows):
+        values = np.empty(len(rows))
+        for s in range(len(rows)):
+            values[s] = minmax(returns[starts[s] : starts[s + 1]].reshape(rows[s], -1))[0]
+        return values
+
+    arrays = StochasticArrays(game := _zero_sum_markov(name))
+    rewards, moves, rows = arrays.exact_rewards[:, 0].astype(float), arrays.transitions(), arrays.sizes[::2]
+    values, change = stage_values(rewards, arrays.joint_starts, rows), np.inf
+    with result.timed():
+        while change > 1e-10 * abs(rewards).max():
+            later = stage_values(rewards + 0.9 * (moves @ values), arrays.joint_starts, rows)
+            values, change = later, abs(later - values).max()
+    result.answers.append(round(float(game.from_start(values)), 4))
+
+
 def _per_step(result: Measurement, steps: int, run) -> None:
     run(100)
     for _ in range(3):

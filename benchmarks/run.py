@@ -23,6 +23,14 @@ COMPARISONS = {
     "discounted-50": ((c.discounted, 3), "sgamesolver", (c.discounted_sgamesolver, 3), 3),
     "exploitability-1": ((c.checkpoints, 1), "NumPy", (c.checkpoints_numpy, 1), 0.2),
     "exploitability-20": ((c.checkpoints, 20), "NumPy", (c.checkpoints_numpy, 20), 0.2),
+    # These two targets stand for 10 s and 2 minutes on the machine of docs/benchmarks.md.
+    "markov-soccer": (
+        (c.markov_command, "markov_soccer"),
+        "value iteration",
+        (c.markov_value_iteration, "markov_soccer"),
+        0.007,
+    ),
+    "zero-sum-10000": ((c.markov_command, "random"), "value iteration", (c.markov_value_iteration, "random"), 0.011),
     "fictitious-play": ((c.fictitious_play,), "QuantEcon", (c.fictitious_play_quantecon,), 100),
     "heavy-anchor": (
         (c.learner, "modified-rps", "heavy-anchor"),

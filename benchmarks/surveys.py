@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -10,6 +11,7 @@ from statistics import median
 
 import lrs
 import numpy as np
+from harness import Measurement
 
 import nashcheck
 from nashcheck import Game, random_unichain
@@ -63,24 +65,26 @@ def many_players():
         yield f"{shape}: complete in {complete} of 100, an odd count in {odd}; median {median(seconds):.2f} s"
 
 
-def _average_reward(sizes, limit):
-    nashcheck.solve("grid")
-    for states, games in sizes:
-        runs = [_timed(nashcheck.solve, random_unichain(states, seed=seed), time_limit=limit) for seed in range(games)]
-        seconds = [taken for _, taken in runs]
-        solved = sum(bool(solution.equilibria) for solution, _ in runs)
-        yield (
-            f"{states} states: {solved} of {games} solved within {limit} s; median {median(seconds):.2f} s, most "
-            f"{max(seconds):.1f} s"
-        )
-
-
 def average_reward():
-    yield from _average_reward(((10, 100), (50, 20), (200, 10)), 120)
+    nashcheck.solve(random_unichain(100))
+    for states, games in ((10, 100), (50, 20), (200, 10)):
+        solutions, seconds = zip(
+            *(_timed(nashcheck.solve, random_unichain(states, seed=s)) for s in range(games)), strict=True
+        )
+        solved = sum(solution.holds for solution in solutions)
+        yield f"{states} states: {solved} of {games} solved; median {median(seconds):.2f} s, most {max(seconds):.1f} s"
 
 
 def growth():
-    yield from _average_reward(((500, 2), (1000, 2)), 120)
+    """As a command, so with start-up, loading and the checker."""
+    nashcheck.solve(random_unichain(100))
+    for states, games in ((1000, 5), (3000, 2), (10_000, 2)):
+        result = Measurement()
+        for seed in range(games):
+            with tempfile.TemporaryDirectory() as folder:
+                nashcheck.save(random_unichain(states, seed=seed), path := Path(folder, "game.json"))
+                result.command([sys.executable, "-m", "nashcheck", "solve"], path.read_text(), ".json")
+        yield f"{states} states: median {median(result.seconds):.1f} s, most {max(result.seconds):.1f} s, {result.megabytes:.0f} MB"
 
 
 def stability():
