@@ -84,7 +84,8 @@ def growth():
             with tempfile.TemporaryDirectory() as folder:
                 nashcheck.save(random_unichain(states, seed=seed), path := Path(folder, "game.json"))
                 result.command([sys.executable, "-m", "nashcheck", "solve"], path.read_text(), ".json")
-        yield f"{states} states: median {median(result.seconds):.1f} s, most {max(result.seconds):.1f} s, {result.megabytes:.0f} MB"
+        typical, most = median(result.seconds), max(result.seconds)
+        yield f"{states} states: median {typical:.1f} s, most {most:.1f} s, {result.megabytes:.0f} MB"
 
 
 def stability():
