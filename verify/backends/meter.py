@@ -1,5 +1,6 @@
 """Action values and gaps of many profiles at once, in floats, and the scale against which a gap is large or small."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -48,6 +49,9 @@ def typical_size(payoffs: Floats) -> float:
 
 class Meter(ABC):
     """`policies` has a flat profile in each column. Everything is in the game's own units."""
+
+    # The share of the scale by which rounding moves a gap from one profile to the next.
+    noise = 10 * math.ulp(1)
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout

@@ -63,6 +63,8 @@ class StochasticMeter(Meter):
     unless they are totalled. A player who could end play, and may never do so, has an infinite gap.
     """
 
+    noise = 1e-13  # A gap is the difference of two linear solves.
+
     def __init__(self, game: StochasticGame, structure: ChainStructure | None) -> None:
         super().__init__(game.layout)
         self.arrays = arrays = StochasticArrays(game)
