@@ -5,6 +5,8 @@ import numpy as np
 from nashcheck.learners.choices import draw_action, project, softmax
 from nashcheck.learners.payoffs import expected_payoffs
 from nashcheck.learners.rules import Parameters, Signal
+from nashcheck.verify.certificates.chain_values import fraction
+from nashcheck.verify.certificates.decision_process import best_responses
 
 
 def plain_run(experiment, seed, steps):
@@ -65,3 +67,9 @@ def plain_rl_arne(game, seed, steps):
         v[s] += value_step * error
         s = after
     return [x for profile in policy for x in profile]
+
+
+def exact_q_values(game, profile):
+    """A row of Fractions for each decision point, from the checker. Under average reward, up to a constant."""
+    responses = best_responses(game, profile, range(len(game.players)))
+    return [list(map(fraction, r.action_values(s))) for s in range(len(game.states)) for r in responses]

@@ -11,7 +11,7 @@ from nashcheck import InputError, StochasticGame
 from nashcheck.games.stochastic_catalogue import random_unichain
 from nashcheck.learners import chains
 from nashcheck.learners.action_values import evaluator_of
-from nashcheck.verify.certificates.decision_process import best_response
+from oracles import exact_q_values
 
 CASES = Path(__file__).parents[1] / "cases"
 
@@ -28,8 +28,7 @@ def leads(rows):
 
 
 def exact_leads(game, profile):
-    responses = [best_response(game, profile, k) for k in range(len(game.players))]
-    return leads([r.action_values[s] for s in range(len(game.states)) for r in responses])
+    return leads(exact_q_values(game, profile))
 
 
 def values(game, profile, **options):
@@ -58,13 +57,11 @@ def test_q_values_are_exact_to_rounding(states, shape, zero_sum, discount, relat
 
 
 @pytest.mark.parametrize("name", ["gridworld-total", "goofspiel-three", "two-walkers"])
-def test_episodes_have_the_values_of_their_payoffs(name):
+def test_episodes_have_the_checker_s_q_values(name):
     game = nashcheck.load(CASES / "episodes" / f"{name}.json")
     profile = random_profile(game, 1)
-    means = np.add.reduceat(values(game, profile) * game.layout.flat(profile), game.layout.starts[:-1])
-    for k in range(len(game.players)):
-        payoffs = list(map(float, best_response(game, profile, k).payoffs))
-        assert means[k :: len(game.players)] == pytest.approx(payoffs, rel=1e-13, abs=1e-13)
+    exact = [float(q) for row in exact_q_values(game, profile) for q in row]
+    assert values(game, profile) == pytest.approx(exact, rel=1e-13, abs=1e-13)
 
 
 @pytest.mark.parametrize("name", ["rps", "jordan", "battle-of-the-sexes"])
@@ -80,7 +77,7 @@ def test_a_policy_that_hardly_ends_keeps_its_digits_and_one_that_never_ends_stay
     evaluator = evaluator_of(game)(game)
     back = Fraction(19, 20) if states == 8 else Fraction(4, 7)
     profile = game.layout.nest([(back, 1 - back)] * (states - 1) + [(Fraction(1),)])
-    flat, payoff = game.layout.flat(profile), float(best_response(game, profile, 0).payoffs[0])
+    flat, payoff = game.layout.flat(profile), float(nashcheck.check(game, profile).payoffs[0])
     assert payoff < -1e8
     assert evaluator(flat)[:2] @ flat[:2] == pytest.approx(payoff, rel=1e-13)
     never = evaluator(np.r_[[1, 0] * (states - 1), 1])

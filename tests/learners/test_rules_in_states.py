@@ -13,7 +13,7 @@ from nashcheck import Dynamic, InputError, StochasticGame, random_unichain
 from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.choices import softmax
 from nashcheck.learners.interface import Options
-from nashcheck.verify.certificates.decision_process import best_response
+from oracles import exact_q_values
 
 EPISODES = Path(__file__).parents[1] / "cases" / "episodes"
 RULES = [name for name, learner in LEARNERS.items() if learner.flow and "expected" in learner.feedbacks]
@@ -45,8 +45,7 @@ def test_the_anchor_follows_a_plain_loop_on_the_checker_s_values():
     layout, x = game.layout, final(game, "heavy-anchor", steps=1, settings={"step": "1e-200"})
     z, r = 20 * np.log(x), x.copy()
     for _ in range(10):
-        responses = [best_response(game, game.profile(layout.listed(x)), k) for k in range(2)]
-        u = np.array([float(q) for s in range(3) for response in responses for q in response.action_values[s]])
+        u = np.concatenate(exact_q_values(game, game.profile(layout.listed(x)))).astype(float)
         z, r = z + 0.2 * (u - 15 * (x - r)), r + 0.2 * 0.2 * (x - r)
         x = np.concatenate([softmax(row, 20) for row in layout.split(z)])
     assert final(game, "heavy-anchor", steps=10, settings={"temperature": 20, "beta": 15}) == pytest.approx(x, abs=1e-9)
