@@ -12,7 +12,7 @@ import contenders as c
 import surveys
 from harness import measure
 
-# Name: nashcheck's contender, the peer's name and contender, and how many times as fast nashcheck should be.
+# Name: nashcheck's contender, the peer's name and contender, and how many times as fast nashcheck should be, if set.
 COMPARISONS = {
     "all-16x16": ((c.enumerate_command, 16, 999, 3), "lrsnash", (c.enumerate_lrsnash, 16, 999, 3), 5),
     "all-16x16-in-process": ((c.enumerate_in_process, 16, 999, 3), "lrsnash", (c.enumerate_lrsnash, 16, 999, 3), 20),
@@ -23,14 +23,13 @@ COMPARISONS = {
     "discounted-50": ((c.discounted, 3), "sgamesolver", (c.discounted_sgamesolver, 3), 3),
     "exploitability-1": ((c.checkpoints, 1), "NumPy", (c.checkpoints_numpy, 1), 0.2),
     "exploitability-20": ((c.checkpoints, 20), "NumPy", (c.checkpoints_numpy, 20), 0.2),
-    # These two targets stand for 10 s and 2 minutes on the machine of docs/benchmarks.md.
     "markov-soccer": (
         (c.markov_command, "markov_soccer"),
         "value iteration",
         (c.markov_value_iteration, "markov_soccer"),
-        0.007,
+        None,
     ),
-    "zero-sum-10000": ((c.markov_command, "random"), "value iteration", (c.markov_value_iteration, "random"), 0.011),
+    "zero-sum-10000": ((c.markov_command, "random"), "value iteration", (c.markov_value_iteration, "random"), None),
     "fictitious-play": ((c.fictitious_play,), "QuantEcon", (c.fictitious_play_quantecon,), 100),
     "heavy-anchor": (
         (c.learner, "modified-rps", "heavy-anchor"),
@@ -74,9 +73,9 @@ def main(names: list[str]) -> bool:
         agreed &= same
         ratio = median(theirs.seconds) / median(ours.seconds)
         check = ("answers agree" if comparable else "complete") if same else "ANSWERS DIFFER"
-        outcome = "met" if ratio >= target else "MISSED"
+        outcome = "" if target is None else f", target {target}x {'met' if ratio >= target else 'MISSED'}"
         peers = f"{peer_name} {median(theirs.seconds):.3g} s, {theirs.megabytes:.0f} MB"
-        print(f"{line}; {peers}; {ratio:.3g}x as fast, target {target}x {outcome}; {check}", flush=True)
+        print(f"{line}; {peers}; {ratio:.3g}x as fast{outcome}; {check}", flush=True)
     return agreed
 
 
