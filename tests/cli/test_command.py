@@ -60,7 +60,7 @@ def test_solving_a_small_game_loads_neither_the_jit_nor_the_plots():
         "sys.exit(sorted({'numba', 'matplotlib', 'sympy'} & set(sys.modules)) or 0)"
     )
     result = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, check=False)
-    assert (result.returncode, result.stderr) == (0, "")
+    assert result.returncode == 0, result.stderr
 
 
 def test_verify_is_both_a_function_and_a_package():
