@@ -59,7 +59,7 @@ class Model(Displayable, ABC, Generic[P_co]):
         return self
 
     def in_numbers(self) -> Self:
-        """The game itself, or an InputError that names the parameters that need a value."""
+        """The game itself, or an InputError that says why it has no tables of numbers, as when parameters are free."""
         return self
 
     def choices(self) -> dict[str, Hashable]:

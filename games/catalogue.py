@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
+from pkgutil import resolve_name
 
 import numpy as np
 
 from nashcheck.core.errors import unknown
-from nashcheck.games import markov_benchmarks, stochastic_catalogue
 from nashcheck.games.base import AnyGame
 from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic import StochasticGame
@@ -25,6 +25,11 @@ def _zero_sum(title: str, matrix: object, actions: list[str]) -> Callable[[], Ga
 
 def _team(title: str, matrix: object) -> Callable[[], Game]:
     return partial(Game, [matrix, matrix], title=title)
+
+
+def _built(builder: str, *arguments: object) -> Callable[[], AnyGame]:
+    """The builder's module loads only when its game is asked for."""
+    return lambda: resolve_name(f"nashcheck.games.{builder}")(*arguments)
 
 
 def _jordan() -> Game:
@@ -57,15 +62,15 @@ GAMES: dict[str, Callable[[], AnyGame]] = {
     "climbing": _team("The climbing game", [[11, -30, 0], [-30, 7, 6], [0, 0, 5]]),
     "penalty": _team("The penalty game", [[10, 0, -100], [0, 2, 0], [-100, 0, 10]]),
     # Stochastic games.
-    "soccer": markov_benchmarks.soccer,
-    "hu-wellman-1": partial(markov_benchmarks.hu_wellman, 1),
-    "hu-wellman-2": partial(markov_benchmarks.hu_wellman, 2),
-    "iterated-prisoners-dilemma": lambda: markov_benchmarks.iterated(_dilemma()),
+    "soccer": _built("markov_benchmarks:soccer"),
+    "hu-wellman-1": _built("markov_benchmarks:hu_wellman", 1),
+    "hu-wellman-2": _built("markov_benchmarks:hu_wellman", 2),
+    "iterated-prisoners-dilemma": lambda: _built("markov_benchmarks:iterated", _dilemma())(),
     "prisoners": lambda: StochasticGame.repeated(_dilemma()),
-    "random-unichain": stochastic_catalogue.random_unichain,
-    "grid": stochastic_catalogue.grid,
-    "big-match": stochastic_catalogue.big_match,
-    "dift-synthetic": stochastic_catalogue.synthetic_dift,
+    "random-unichain": _built("stochastic_catalogue:random_unichain"),
+    "grid": _built("stochastic_catalogue:grid"),
+    "big-match": _built("stochastic_catalogue:big_match"),
+    "dift-synthetic": _built("stochastic_catalogue:synthetic_dift"),
 }
 
 

@@ -12,13 +12,8 @@ from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.files import PathLike, naming, read_text, write_text
 from nashcheck.games import catalogue, openspiel
 from nashcheck.games.base import AnyGame, Model
-from nashcheck.games.formats.flow_graph import read_mat
-from nashcheck.games.formats.game_json import game_from_json, game_to_json
 from nashcheck.games.formats.json_text import dump_json, parse_json
-from nashcheck.games.formats.nfg import nfg_text, parse_nfg
 from nashcheck.games.formats.sheets import DataFrame
-from nashcheck.games.formats.stochastic_json import refuse_long_listing
-from nashcheck.games.formats.table import read_table
 from nashcheck.games.horizon import with_horizon
 from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic import StochasticGame
@@ -38,8 +33,8 @@ _TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 # The layout of `save`, to the line break: in JSON, in JSON that fits on one line, and in Gambit's format.
 _SAVED_GAME = FileKind(
     "game",
-    r'\{\n "format": \d+,\n "title": .*,\n "players": \['
-    r'|(?=.{1,110}\n\Z)\{"format": \d+, "title": .*, "players": \['
+    r'\{\n "format": \d+,\n "title": .*,\n "players": [\[\d]'
+    r'|(?=.{1,110}\n\Z)\{"format": \d+, "title": .*, "players": [\[\d]'
     r'|NFG 1 R "(?s:.*?)" \}\n\{\n\{ "',
 )
 
@@ -73,7 +68,7 @@ def load(
 
     Returns
     -------
-    Game, StochasticGame or ParametricGame
+    Game, SymmetricGame, StochasticGame or ParametricGame
 
     Examples
     --------
@@ -91,6 +86,8 @@ def load(
             raise InputError(f"a discount applies to stochastic games, and this is a {loaded.form} game. Leave it out.")
         return loaded.with_discount(discount)
     if isinstance(game, DataFrame):
+        from nashcheck.games.formats.table import read_table
+
         return read_table(game, layout, one_population)
     is_table = isinstance(game, str | os.PathLike) and Path(game).suffix.lower() in _TABLES
     if layout is not None and not is_table:
@@ -164,15 +161,25 @@ def _read(game: PathLike, layout: str | None, one_population: bool) -> AnyGame:
     suffix = path.suffix.lower()
     if not suffix and (str(game).lower() in catalogue.GAMES or not os.path.exists(path)):
         return catalogue.named(str(game))
+    # Each reader loads only for its own kind of file.
     with naming(game):
         if suffix == ".json":
+            from nashcheck.games.formats.game_json import game_from_json
+            from nashcheck.games.formats.stochastic_json import refuse_long_listing
+
             refuse_long_listing(text := read_text(path))
             return game_from_json(parse_json(text))
         if suffix == ".nfg":
+            from nashcheck.games.formats.nfg import parse_nfg
+
             return parse_nfg(read_text(path))
         if suffix == ".mat":
+            from nashcheck.games.formats.flow_graph import read_mat
+
             return read_mat(path)
         if suffix in _TABLES:
+            from nashcheck.games.formats.table import read_table
+
             return read_table(path, layout, one_population)
         raise InputError("this kind of file is not read. Save the game as .json, .nfg, .csv, .tsv or .xlsx.")
 
@@ -199,6 +206,9 @@ def save(
     >>> load("rps.nfg").shape
     (3, 3)
     """
+    from nashcheck.games.formats.game_json import game_from_json, game_to_json
+    from nashcheck.games.formats.nfg import nfg_text
+
     game = load(game)
     suffix = Path(path).suffix.lower()
     check_destination(path, _SAVED_GAME, force=force or same_file(game.source or "", path))

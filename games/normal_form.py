@@ -12,6 +12,7 @@ from nashcheck.core.arrays import Exact, Indices, exact_array, frozen, is_list, 
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import distribution
 from nashcheck.games.base import Model
+from nashcheck.games.functions import Payoff, tabulated
 from nashcheck.games.layout import DecisionPoint, Layout, Profile
 from nashcheck.games.names import action_names, player_names
 
@@ -93,6 +94,40 @@ class Game(Model[Profile]):
         if not game.is_symmetric:
             raise InputError("matrix depends on the order of the opponents. In a symmetric game it must not.")
         return game
+
+    @classmethod
+    def from_function(
+        cls,
+        payoff: Payoff | Sequence[Payoff],
+        actions: Iterable[object],
+        players: int | Iterable[object] | None = None,
+        **labels: Any,
+    ) -> "Game":
+        """The game whose payoffs are `payoff(a1, ..., aN)`, for every choice of an action by each player.
+
+        Parameters
+        ----------
+        payoff
+            Is given the actions themselves, one for each player; if it takes a single argument, a tuple of them.
+            It returns a payoff for each player. Or it returns one number, the first player's, and the game is
+            symmetric. A list of functions, one for each player, will do too.
+        actions
+            A list for each player, a dict from the players' names to those, or one list for everyone.
+            An action is any object, and `str` gives its name.
+        players
+            How many there are, or their names. With one list of actions, it is as many as `payoff` takes, or 2.
+        **labels
+            `title`, `comment` and `notes`.
+
+        Examples
+        --------
+        >>> Game.from_function(lambda own, other: own * (12 - own - other), range(7)).is_symmetric
+        True
+        >>> Game.from_function(lambda a, b, c: (a * b, b - c, a + c), [[0, 1], [1, 2, 3], [4, 5]]).shape
+        (2, 3, 2)
+        """
+        table = tabulated(payoff, actions, players)
+        return cls(table.payoffs, players=table.players, actions=table.actions, **labels)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -5,7 +5,6 @@ import platform
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -81,7 +80,12 @@ def reproduction(command: str, game: AnyGame | None, arguments: Sequence[str] = 
     blocks: list[Block] = [Code(shlex.join(["nashcheck", command, *source, *arguments]))]
     if game is not None and not game.source:
         blocks.append('The game was built in Python: write it out first with nashcheck.save(game, "game.json").')
+    return Section("Reproduce this", lambda: [*blocks, *more, _versions()], in_terminal=False)
+
+
+def _versions() -> str:
+    from importlib.metadata import version  # It is slow, and the terminal shows no versions.
+
     packages = ("nashcheck", "numpy", "scipy", "numba", "sympy", "cvxpy", "python-flint")
     versions = ", ".join(f"{name} {version(name)}" for name in packages)
-    blocks += [*more, f"Versions: {versions}, Python {platform.python_version()}."]
-    return Section("Reproduce this", blocks, in_terminal=False)
+    return f"Versions: {versions}, Python {platform.python_version()}."

@@ -15,6 +15,11 @@ def test_games():
     assert load(STORED / "stochastic-game.json").states[0].outcomes[3] == ((2, 1, (1, -1)),)
 
 
+def test_games_by_counts():
+    game = load(STORED.parent / "format-2" / "counts-game.json")
+    assert (len(game.players), game.counts[0], game.payoffs.tolist()) == (4, (0, 3), [[1, 1, 1, 1], [0, 2, 2, 2]])
+
+
 def test_games_with_episodes():
     game = load(STORED.parent / "format-2" / "stochastic-game.json")
     assert (game.criterion.totals, game.start, game.terminals) == (True, ((0, F(3, 4)), (1, F(1, 4))), {2})
@@ -30,6 +35,7 @@ def test_certificates(kind):
     [
         ("rational", {"rational"}),
         ("algebraic", {"rational", "algebraic"}),
+        ("symmetric", {"symmetric"}),
         ("enclosed", {"potentials"}),
         ("enclosed-matrix", {"potentials"}),
         ("exact-policy", {"potentials"}),

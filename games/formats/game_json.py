@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nashcheck.games.base import AnyGame
+from nashcheck.games.formats.counts_json import counts_from_json, counts_to_json
 from nashcheck.games.formats.flow_graph import flow_graph_from_json
 from nashcheck.games.formats.json_text import FORMAT, Schema, number_to_json, validated
 from nashcheck.games.formats.stochastic_json import stochastic_from_json, stochastic_to_json
@@ -27,6 +28,8 @@ def game_from_json(data: Any) -> AnyGame:
         return stochastic_from_json(data)
     if "edges" in keys:
         return flow_graph_from_json(data)
+    if "payoffs_by_counts" in keys:
+        return counts_from_json(data)
     if "parameters" in keys:
         from nashcheck.games.formats.parametric_json import parametric_from_json  # It loads sympy.
 
@@ -60,6 +63,7 @@ def _parametric_to_json(game: Any) -> dict[str, Any]:
 
 _WRITERS: dict[str, Callable[[Any], dict[str, Any]]] = {
     "matrix": _matrix_to_json,
+    "counts": counts_to_json,
     "stochastic": stochastic_to_json,
     "parametric": _parametric_to_json,
 }

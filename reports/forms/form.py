@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Generic
+from typing import TYPE_CHECKING, Generic
 
 from nashcheck.games.layout import Probabilities
 from nashcheck.reports.document import Block, Section
 from nashcheck.verify.backends.backend import G
 from nashcheck.verify.backends.check import Check, Temptation
-from nashcheck.verify.convergence.runs import Run
 from nashcheck.verify.solvers.solution import Solution
+
+if TYPE_CHECKING:
+    from nashcheck.verify.convergence.runs import Run
 
 
 class FormView(ABC, Generic[G]):
@@ -34,10 +36,10 @@ class FormView(ABC, Generic[G]):
         """A profile on a picture of the game."""
         return []
 
-    def ending(self, worst: Run) -> list[Block]:
+    def ending(self, worst: "Run") -> list[Block]:
         """Where the worst run ends, if that is short enough for the terminal."""
         return []
 
-    def runs(self, runs: Sequence[Run], worst: Run, solution: Solution, one_population: bool) -> list[Block]:
+    def runs(self, runs: Sequence["Run"], worst: "Run", solution: Solution, one_population: bool) -> list[Block]:
         """Figures of runs, beside the one of NashConv that every form gets."""
         return []

@@ -1,6 +1,7 @@
 """Games in normal form."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,11 +9,14 @@ from nashcheck.core.words import count, number, numbers
 from nashcheck.games.normal_form import Game
 from nashcheck.reports.document import Block, Section, Table
 from nashcheck.reports.figures import plot
+from nashcheck.reports.forms.counts import symmetric_equilibria
 from nashcheck.reports.forms.form import FormView
 from nashcheck.reports.phrases import guarantee, limited, strategies
 from nashcheck.verify.backends.check import Check
-from nashcheck.verify.convergence.runs import Run
 from nashcheck.verify.solvers.solution import Solution
+
+if TYPE_CHECKING:
+    from nashcheck.verify.convergence.runs import Run
 
 _TRAJECTORIES = (
     "The worst run (orange) and up to three others. On a simplex, a line follows the opening of a run from its start "
@@ -41,6 +45,8 @@ class MatrixView(FormView[Game]):
 
     def equilibria(self, solution: Solution) -> list[Block]:
         game = self.game
+        if "--symmetric" in solution.arguments and len(game.players) > 2:
+            return symmetric_equilibria(solution)
         component = {index: str(c + 1) for c, members in enumerate(solution.components) for index in members}
         grouped = len(solution.components) < len(solution.equilibria)
         judged = any(e.ess is not None for e in solution.equilibria)
@@ -71,10 +77,10 @@ class MatrixView(FormView[Game]):
         ]
         return [Section("Gaps", [Table(["player", "strategy", "payoff", "gap", "best deviation"], rows)])]
 
-    def ending(self, worst: Run) -> list[Block]:
+    def ending(self, worst: "Run") -> list[Block]:
         rows = list(zip(self.game.players, strategies(self.game, worst.profile), strict=True))
         return [Table(["player", "where the worst run ends"], rows)]
 
-    def runs(self, runs: Sequence[Run], worst: Run, solution: Solution, one_population: bool) -> list[Block]:
+    def runs(self, runs: Sequence["Run"], worst: "Run", solution: Solution, one_population: bool) -> list[Block]:
         curves = [*[run.curves for run in runs if run is not worst][:3], worst.curves]
         return [plot("trajectories.trajectories", _TRAJECTORIES, self.game, curves, solution, one_population)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import product
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from nashcheck.core.numbers import decimal_text
 from nashcheck.core.words import count, number, numbers
@@ -13,8 +13,10 @@ from nashcheck.reports.figures import plot
 from nashcheck.reports.forms.form import FormView
 from nashcheck.reports.phrases import guarantee, limited, strategies, strategy
 from nashcheck.verify.backends.check import Check, Temptation
-from nashcheck.verify.convergence.runs import Run
 from nashcheck.verify.solvers.solution import Solution
+
+if TYPE_CHECKING:
+    from nashcheck.verify.convergence.runs import Run
 
 _MOST_DRAWN_STATES = 60
 _TD_ERROR = (
@@ -84,7 +86,7 @@ class StochasticView(FormView[StochasticGame]):
             blocks.append(Table(["state", "player", "action", "gain"], rows, "Where one deviation pays most"))
         return blocks
 
-    def runs(self, runs: Sequence[Run], worst: Run, solution: Solution, one_population: bool) -> list[Block]:
+    def runs(self, runs: Sequence["Run"], worst: "Run", solution: Solution, one_population: bool) -> list[Block]:
         blocks, curves = list[Block](), [run.curves for run in runs]
         if worst.curves.beliefs:
             blocks.append(plot("beliefs.td_error", _TD_ERROR, curves))

@@ -7,6 +7,7 @@ from nashcheck.reports.forms.form import FormView
 
 VIEWS = {
     "matrix": "nashcheck.reports.forms.matrix:MatrixView",
+    "counts": "nashcheck.reports.forms.counts:CountsView",
     "stochastic": "nashcheck.reports.forms.stochastic:StochasticView",
     "parametric": "nashcheck.reports.forms.parametric:ParametricView",
 }

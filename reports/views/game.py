@@ -3,7 +3,6 @@
 from typing import Any
 
 from nashcheck.games.base import AnyGame
-from nashcheck.games.formats.game_json import game_to_json
 from nashcheck.games.formats.json_text import dump_json
 from nashcheck.reports.document import Code, Document, Section
 from nashcheck.reports.forms.table import form_view
@@ -20,7 +19,7 @@ def section(game: AnyGame) -> Section:
 
 
 def as_code(game: AnyGame) -> Code:
-    return Code(dump_json(game_to_json(game)))
+    return Code(dump_json(json(game)))
 
 
 def document(game: AnyGame) -> Document:
@@ -28,4 +27,6 @@ def document(game: AnyGame) -> Document:
 
 
 def json(game: AnyGame) -> dict[str, Any]:
+    from nashcheck.games.formats.game_json import game_to_json  # It loads every format of JSON.
+
     return game_to_json(game)

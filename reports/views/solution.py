@@ -7,8 +7,9 @@ from nashcheck.core.words import count
 from nashcheck.reports.document import Document, Section
 from nashcheck.reports.forms.table import form_view
 from nashcheck.reports.phrases import jsonable, reproduction, title
+from nashcheck.reports.views import dominance
 from nashcheck.reports.views import game as game_view
-from nashcheck.verify.certificates.certificate import equilibrium_to_json
+from nashcheck.verify.certificates.equilibrium import equilibrium_to_json
 from nashcheck.verify.solvers.solution import Solution
 
 
@@ -30,6 +31,7 @@ def document(solution: Solution) -> Document:
         [
             Section("Equilibria", view.equilibria(solution)),
             Section("The first equilibrium", drawing, in_terminal=False),
+            *dominance.sections(solution),
             game_view.section(game),
             reproduction("solve", game, solution.arguments, method),
         ],
@@ -44,6 +46,7 @@ def json(solution: Solution) -> dict[str, Any]:
         "components": list(map(list, solution.components)),
         **({} if solution.value is None else {"value": exact_text(solution.value)}),
         "continua": [{"support": jsonable(c.support), "equations": list(c.equations)} for c in solution.continua],
+        **dominance.json(solution),
         "method": solution.method,
         "stopped": solution.stopped,
         "notes": [*solution.game.notes, *solution.notes],

@@ -13,6 +13,7 @@ from .games.converters import to_nashpy as to_nashpy
 from .games.converters import to_openspiel as to_openspiel
 from .games.converters import to_pettingzoo as to_pettingzoo
 from .games.converters import to_quantecon as to_quantecon
+from .games.counts import SymmetricGame as SymmetricGame
 from .games.dift import Stage as Stage
 from .games.dift import dift_game as dift_game
 from .games.loading import chain_structure as chain_structure

@@ -78,6 +78,8 @@ def stability(
         )
     dynamic = find_learner(learner)
     played, settings = with_settings(load(game, one_population=one_population), settings, dynamic.parameter_names)
+    if not played.parameter_names:
+        played = played.in_numbers()
     watch = Watch(time_limit, budget=ANALYSIS_BUDGET if time_limit is None else math.inf)
     blank = Stability(played, learner if isinstance(learner, str) else dynamic.name, settings, one_population)
     if certificate is not None:

@@ -53,11 +53,15 @@ def test_labels_cannot_drive_the_terminal(tmp_path):
     assert command("solve", tmp_path / "g.json").stdout.startswith("[red]a [2J")
 
 
-def test_solving_a_small_game_loads_neither_the_jit_nor_the_plots():
+@pytest.mark.parametrize("game", ["rps", "shapley"])
+def test_solving_a_small_game_loads_only_what_it_needs(game):
+    libraries = ["numba", "matplotlib", "sympy", "cvxpy", "scipy", "jinja2", "pandas", "rich.progress"]
+    own = ["learners", "verify.convergence", "verify.certificates.certificate", "games.formats.table", "games.dift"]
     script = (
-        "import sys; from nashcheck.cli import app\n"
-        "for game in ('rps', 'shapley'): app(['solve', game], standalone_mode=False)\n"
-        "sys.exit(sorted({'numba', 'matplotlib', 'sympy'} & set(sys.modules)) or 0)"
+        f"import sys; from nashcheck.cli import main; sys.argv[1:] = ['solve', {game!r}]\n"
+        "try: main()\n"
+        "except SystemExit as end: assert not end.code\n"
+        f"sys.exit(sorted(sys.modules.keys() & {libraries + [f'nashcheck.{name}' for name in own]}) or 0)"
     )
     result = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr

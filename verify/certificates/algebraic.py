@@ -25,18 +25,38 @@ class AlgebraicProfile(NamedTuple):
     profile: tuple[tuple[Element, ...], ...]
 
 
-class _Field:
-    def __init__(self, coefficients: Sequence[int], root: int) -> None:
+class Field:
+    """The polynomials in θ, with their signs."""
+
+    def __init__(self, coefficients: Sequence[int], root: int, most_degree: int = MOST_DEGREE) -> None:
+        self._roots: dict[int, list[arb]] = {}
         self.whole, self.root = fmpz_poly(list(coefficients)), root
-        irreducible = 0 < self.whole.degree() <= MOST_DEGREE and [power for _, power in self.whole.factor()[1]] == [1]
+        irreducible = 0 < self.whole.degree() <= most_degree and [power for _, power in self.whole.factor()[1]] == [1]
         if not (irreducible and 0 <= root < len(self._real_roots(FLOAT_BITS))):
             raise ValueError("the polynomial must be irreducible, and have that real root")
         self.modulus = fmpq_poly(self.whole)
 
     def _real_roots(self, bits: int) -> list[arb]:
         # The balls are disjoint, so their midpoints are in the order of the roots.
-        with precision(bits):
-            return sorted((root.real for root, _ in self.whole.complex_roots() if root.imag.is_zero()), key=arb.mid)
+        if bits not in self._roots:
+            with precision(bits):
+                real = (root.real for root, _ in self.whole.complex_roots() if root.imag.is_zero())
+                self._roots[bits] = sorted(real, key=arb.mid)
+        return self._roots[bits]
+
+    def element(self, coefficients: Element) -> fmpq_poly:
+        return fmpq_poly(list(map(rational, coefficients))) % self.modulus
+
+    def rounded(self, element: fmpq_poly, unit: Fraction) -> Fraction:
+        """A multiple of `unit` that is less than a unit from the element."""
+        bits = 256
+        while True:
+            with precision(bits):
+                units = arb_poly(element / rational(unit))(self._real_roots(bits)[self.root])
+                if units.rad() < 0.25:
+                    mantissa, exponent = units.mid().man_exp()
+                    return round(int(mantissa) * Fraction(2) ** int(exponent)) * unit
+            bits *= 2
 
     def sign(self, element: fmpq_poly) -> int:
         """A remainder that is not the zero polynomial is not 0 at θ, so enough precision always decides."""
@@ -52,8 +72,8 @@ class _Field:
 
 def algebraic_payoffs(game: Game, claim: AlgebraicProfile) -> tuple[Element, ...]:
     """The payoffs, if the profile is an equilibrium. Otherwise raises ValueError, saying why not."""
-    field = _Field(claim.polynomial, claim.root)
-    rows = [[fmpq_poly(list(map(rational, entry))) % field.modulus for entry in row] for row in claim.profile]
+    field = Field(claim.polynomial, claim.root)
+    rows = [list(map(field.element, row)) for row in claim.profile]
     improper = (field.sign(sum(row) - 1) or min(map(field.sign, row)) < 0 for row in rows)
     if tuple(map(len, rows)) != game.shape or any(improper):
         raise ValueError("a strategy is not a probability distribution over the player's actions")

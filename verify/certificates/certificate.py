@@ -13,8 +13,8 @@ from nashcheck.core.words import count
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.game_json import game_from_json, game_to_json
 from nashcheck.games.formats.json_text import Schema, dump_json, parse_json, validated
-from nashcheck.verify.certificates.claim import Claim, as_text
-from nashcheck.verify.certificates.equilibrium import AlgebraicClaim, Equilibrium, PotentialsClaim, RationalClaim
+from nashcheck.verify.certificates.claim import Claim
+from nashcheck.verify.certificates.equilibrium import AlgebraicClaim, PotentialsClaim, RationalClaim
 from nashcheck.verify.certificates.flows.basin import BasinClaim
 from nashcheck.verify.certificates.flows.linearised import StableClaim, UnstableClaim
 from nashcheck.verify.certificates.flows.lyapunov import LyapunovClaim
@@ -22,8 +22,10 @@ from nashcheck.verify.certificates.learning.average import AverageClaim
 from nashcheck.verify.certificates.learning.contraction import ContractionClaim
 from nashcheck.verify.certificates.learning.pure_limit import PureLimitClaim
 from nashcheck.verify.certificates.learning.summable import SummableClaim
+from nashcheck.verify.certificates.symmetric import SymmetricClaim
 
 CLAIMS: dict[str, type[Claim]] = {kind.tag: kind for kind in (RationalClaim, AlgebraicClaim, PotentialsClaim)}
+CLAIMS[SymmetricClaim.tag] = SymmetricClaim
 CLAIMS |= {kind.tag: kind for kind in (ContractionClaim, PureLimitClaim, SummableClaim, AverageClaim)}
 CLAIMS |= {kind.tag: kind for kind in (StableClaim, UnstableClaim, BasinClaim, LyapunovClaim)}
 CERTIFICATE = FileKind("certificate", r'\{\s*"format": \d+,\s*"game": \{')
@@ -79,11 +81,6 @@ class Recheck(Result):
             opening = "It also confirms" if sentences else "The checker confirms"
             sentences.append(f"{opening} {count(amount, *nouns)}: {statement}.")
         return " ".join(sentences)
-
-
-def equilibrium_to_json(equilibrium: Equilibrium) -> dict[str, object]:
-    """As `solve --json` prints it."""
-    return {key: as_text(value) for key, value in vars(equilibrium).items() if key != "claim" and value is not None}
 
 
 def write_certificate(game: AnyGame, claims: Sequence[Claim], path: PathLike) -> None:

@@ -14,7 +14,7 @@ from nashcheck.games.layout import AnyProfile, Nested, Profile
 from nashcheck.games.loading import load_matrix_game, load_stochastic_game
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile, Element, algebraic_payoffs
-from nashcheck.verify.certificates.claim import Claim, Number, Numbers, Rows
+from nashcheck.verify.certificates.claim import Claim, Number, Numbers, Rows, as_text
 from nashcheck.verify.certificates.enclosure import enclosing_radius
 from nashcheck.verify.certificates.rational import Standing, standings
 from nashcheck.verify.certificates.stochastic_bound import ByState, Process, Vector, bound
@@ -75,6 +75,11 @@ class Equilibrium:
     on_border: bool | None = field(default=None, kw_only=True, repr=False)
     ess: "bool | Basic | None" = field(default=None, kw_only=True, repr=False)
     claim: Claim = field(kw_only=True, repr=False)
+
+
+def equilibrium_to_json(equilibrium: Equilibrium) -> dict[str, object]:
+    """As `solve --json` prints it."""
+    return {key: as_text(value) for key, value in vars(equilibrium).items() if key != "claim" and value is not None}
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Profile
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_rational
+from nashcheck.verify.solvers.removals import Dominance
 
 Stop = Literal["time limit", "work limit", "interrupt"]
 _STOPPED = {
@@ -26,7 +27,8 @@ _STOPPED = {
 class Continuum:
     """A support that holds an equilibrium, and whose `equations` have infinitely many solutions.
 
-    They are in `pk_a`, player k's probability of action a, both from 0. The equilibria there are the solutions with
+    They are in `pk_a`, player k's probability of action a, both from 0, or in `p_a` where all play alike.
+    The equilibria there are the solutions with
     positive probabilities at which no unplayed action pays more.
     """
 
@@ -55,6 +57,8 @@ class Solution(Result):
     # The options that were given, as the command spells them.
     arguments: tuple[str, ...] = field(default=(), repr=False)
     continua: tuple[Continuum, ...] = ()
+    # What iterated strict dominance removes, from `solve` on a matrix game.
+    dominance: Dominance | None = field(default=None, repr=False)
 
     @property
     def profiles(self) -> list[Profile]:

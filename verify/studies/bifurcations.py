@@ -71,6 +71,8 @@ def stability_over(
     if span.name in (settings or {}):
         raise InputError(f"{span.name} is both set and varied. Leave out --set {span.name}.")
     played, own = with_settings(load(game, one_population=one_population), settings, [*flow.unset, *SIMULATION_ONLY])
+    if not played.parameter_names:
+        played = played.in_numbers()
     if not isinstance(played, Game | ParametricGame):
         raise InputError(f"--vary needs a matrix game, and this is a {played.form} game.")
     if one_population and not played.is_symmetric:

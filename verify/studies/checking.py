@@ -6,7 +6,7 @@ from nashcheck.core.watch import Progress
 from nashcheck.games.formats.profile import load_profile
 from nashcheck.games.loading import GameLike, load
 from nashcheck.verify.backends.check import Check
-from nashcheck.verify.backends.table import backend_of
+from nashcheck.verify.backends.table import backend_of, counts_backend
 
 
 def check(
@@ -20,7 +20,7 @@ def check(
         A game, a file or a name from `list`.
     profile
         A list of probabilities for each player; in a stochastic game, those by state name. Also as JSON text or a file,
-        or the word "uniform".
+        or the word "uniform". In a `SymmetricGame`, a single list is what everyone plays.
     settings
         Values for the game's parameters.
     progress
@@ -38,5 +38,6 @@ def check(
     >>> result.nash_conv, result.deviations[1]
     (Fraction(1, 1), 'paper')
     """
-    backend = backend_of(load(game, settings=settings))
+    game = load(game, settings=settings)
+    backend = counts_backend(game) if game.form == "counts" else backend_of(game)
     return backend.check(load_profile(backend.game, profile), progress)

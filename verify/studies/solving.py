@@ -9,12 +9,17 @@ from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike
 from nashcheck.core.numbers import whole_number
 from nashcheck.core.watch import Progress, Watch
+from nashcheck.games.counts import SymmetricGame
 from nashcheck.games.loading import GameLike, load
+from nashcheck.games.normal_form import Game
 from nashcheck.verify.backends.backend import stop_of
-from nashcheck.verify.backends.table import backend_of
-from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate
+from nashcheck.verify.backends.table import backend_of, counts_backend
+from nashcheck.verify.solvers.removals import BUDGET, iterated_dominance
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.solvers.symmetric import symmetric_part, with_ess
+
+# So many equilibria are searched for actions that need no test of dominance.
+_SAMPLED = 100
 
 
 def solve(
@@ -39,7 +44,7 @@ def solve(
         Values for some or all of the game's parameters.
     symmetric
         List only those in which everyone plays the same strategy. For two players, `ess` says which are evolutionarily
-        stable. A table's single matrix A is then the game (A, Aᵀ).
+        stable. A table's single matrix A is then the game (A, Aᵀ). A `SymmetricGame` needs it.
     one
         Find a single equilibrium, which is far quicker in a large game.
     starts
@@ -74,15 +79,23 @@ def solve(
     if game.form == "parametric" and not one and certificate is None:
         solution = _in_formulas(game, watch, symmetric=symmetric)
         return _marked_symmetric(solution) if symmetric else solution
-    backend = backend_of(game)
+    if symmetric and isinstance(game, SymmetricGame) and len(game.players) == 2:
+        game = game.expanded()
+    by_counts = symmetric and len(game.players) > 2
+    backend = counts_backend(game) if by_counts else backend_of(game)
     if certificate is not None:
-        check_destination(certificate, CERTIFICATE, [backend.game.source], force=force)
+        from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate  # It loads every checker.
+
+        check_destination(certificate, CERTIFICATE, [game.source], force=force)
     solution = backend.solve(one=one, starts=starts, time_limit=time_limit, progress=progress)
     if symmetric:
-        solution = _marked_symmetric(_with_stability(symmetric_part(solution), watch))
+        solution = replace(solution, game=game) if by_counts else symmetric_part(solution)
+        solution = _marked_symmetric(_with_stability(solution, watch))
+    if isinstance(game, Game) and not one and solution.stopped != "interrupt":
+        solution = _with_dominance(solution, game)
     if certificate is not None and solution.equilibria:
         with keeping(solution):
-            write_certificate(backend.game, [found.claim for found in solution.equilibria], certificate)
+            write_certificate(game, [found.claim for found in solution.equilibria], certificate)
     return solution
 
 
@@ -99,6 +112,11 @@ def _in_formulas(game: Any, watch: Watch, *, symmetric: bool = False) -> Solutio
     from nashcheck.verify.studies.formulas import solve_in_formulas  # It loads sympy.
 
     return solve_in_formulas(game, watch, symmetric=symmetric)
+
+
+def _with_dominance(solution: Solution, game: Game) -> Solution:
+    exact = (game.layout.strategies(found.profile) for found in solution.equilibria[:_SAMPLED] if not found.gap)
+    return replace(solution, dominance=iterated_dominance(game, exact, Watch(budget=BUDGET)))
 
 
 def _with_stability(solution: Solution, watch: Watch) -> Solution:

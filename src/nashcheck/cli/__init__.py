@@ -1,31 +1,56 @@
 """The `nashcheck` command. Each subcommand is a thin call of the public function of the same name."""
 
+import gc
 import sys
+from collections.abc import Iterable
+from pkgutil import resolve_name
 
 import typer
 
-from nashcheck.cli.building import dift
-from nashcheck.cli.dynamics import stability, tune
-from nashcheck.cli.equilibria import catalogue, check, exploitability, recheck, solve
-from nashcheck.cli.learning import verify
-from nashcheck.cli.output import complain, reserved_stdout
-from nashcheck.cli.testing import audit, falsify, sweep
 from nashcheck.core.errors import InputError
 
-app = typer.Typer(
-    help="Does this learner really reach a Nash equilibrium? "
-    "Exit status: 0 done or holds, 1 does not hold or is undecided, 2 bad input.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (solve, check, exploitability, recheck, verify, stability, tune, falsify, sweep, audit, dift):
-    app.command()(command)
-app.command("list")(catalogue)
+# By name, so that a command neither loads nor builds the others.
+_COMMANDS = {
+    "solve": "equilibria:solve",
+    "check": "equilibria:check",
+    "exploitability": "equilibria:exploitability",
+    "recheck": "equilibria:recheck",
+    "verify": "learning:verify",
+    "stability": "dynamics:stability",
+    "tune": "dynamics:tune",
+    "falsify": "testing:falsify",
+    "sweep": "testing:sweep",
+    "audit": "testing:audit",
+    "dift": "building:dift",
+    "list": "equilibria:catalogue",
+}
+
+
+def application(names: Iterable[str] = _COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        help="Does this learner really reach a Nash equilibrium? "
+        "Exit status: 0 done or holds, 1 does not hold or is undecided, 2 bad input.",
+        callback=lambda: None,  # Without one, a lone subcommand would become the command itself.
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in names:
+        app.command(name)(resolve_name(f"nashcheck.cli.{_COMMANDS[name]}"))
+    return app
 
 
 def main() -> None:
+    # Imports make no garbage, and searching all that they make for some takes a tenth of a short command's time.
+    gc.disable()
+    try:
+        from nashcheck.cli.output import complain, reserved_stdout
+
+        app = application(_COMMANDS.keys() & sys.argv[1:2] or _COMMANDS)
+    finally:
+        gc.freeze()
+        gc.enable()
     try:
         with reserved_stdout():
             app(prog_name="nashcheck")

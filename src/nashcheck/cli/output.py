@@ -10,7 +10,6 @@ from typing import NoReturn, Self
 
 import typer
 from rich.console import Console
-from rich.live import Live
 
 from nashcheck.core.destinations import NotSavedWarning, same_file
 from nashcheck.core.errors import InputError
@@ -55,6 +54,8 @@ def progress_line() -> Iterator[Callable[[str], None]]:
     if not console.is_terminal:
         yield complain
         return
+    from rich.live import Live
+
     with Live(console=console, transient=True, auto_refresh=False) as live:
         yield lambda status: live.update(plain(status, "dim"), refresh=True)
 

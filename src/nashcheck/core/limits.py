@@ -4,6 +4,8 @@ FILE_BYTES = 128 * 2**20
 JSON_DEPTH = 32
 PLAYERS = 20
 PAYOFFS = 10_000_000
+# Of a symmetric game that is given by counts of opponents.
+COUNTED_PLAYERS, COUNTED_PAYOFFS = 1_000, 2_000_000
 DIGITS = 1_000
 # Exact equilibria have far longer numbers than the games that they solve.
 ANSWER_DIGITS = 200_000
