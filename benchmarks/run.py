@@ -42,6 +42,8 @@ COMPARISONS = {
 SURVEYS = (
     "cross_check",
     "many_players",
+    "by_counts",
+    "start_up",
     "gaps",
     "average_reward",
     "growth",

@@ -66,7 +66,7 @@ def returned(value: object, arguments: Sequence[object]) -> Fraction:
 
 def tabulated(payoff: Payoff | Sequence[Payoff], actions: object, players: int | Iterable[object] | None) -> Tabulated:
     """See `Game.from_function`."""
-    functions = list(payoff) if is_list(payoff) and len(payoff) else [payoff]
+    functions: list[Any] = list(payoff) if is_list(payoff) and len(payoff) else [payoff]
     names = None if players is None or isinstance(players, int | np.integer) else listed("players", players)
     count = len(names) if names else None if players is None else whole_number("players", players, 1, 10**9)
     given = listed("actions", list(actions.values()) if isinstance(actions, Mapping) else actions)

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 import nashcheck
 from nashcheck import InputError, dift_from_events
-from nashcheck.cli import app
+from nashcheck.cli import application
 
 LOG = [
     (1, "shell", "printer"),
@@ -63,7 +63,7 @@ def test_stages_out_of_order_are_refused():
 def test_the_command_reads_a_log_however_it_is_saved(tmp_path, header, row):
     (tmp_path / "log.csv").write_text(header + "\n".join(row.format(*event) for event in reversed(LOG)))
     options = ["--entry", "mail", "--targets", "root", "--targets", "disk", "--out", str(tmp_path / "game.json")]
-    assert "9 events" in CliRunner().invoke(app, ["dift", str(tmp_path / "log.csv"), *options]).output
+    assert "9 events" in CliRunner().invoke(application(), ["dift", str(tmp_path / "log.csv"), *options]).output
     assert nashcheck.load(tmp_path / "game.json") == dift_from_events(LOG, **ATTACK)
 
 

@@ -9,6 +9,7 @@ import typer
 
 from nashcheck.core.errors import InputError
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 # By name, so that a command neither loads nor builds the others.
 _COMMANDS = {
     "solve": "equilibria:solve",
@@ -42,15 +43,12 @@ def application(names: Iterable[str] = _COMMANDS) -> typer.Typer:
 
 
 def main() -> None:
-    # Imports make no garbage, and searching all that they make for some takes a tenth of a short command's time.
-    gc.disable()
-    try:
-        from nashcheck.cli.output import complain, reserved_stdout
+    # Imports make many objects and no garbage, and the collector's passes over them take a tenth of a short command.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    from nashcheck.cli.output import complain, reserved_stdout
 
-        app = application(_COMMANDS.keys() & sys.argv[1:2] or _COMMANDS)
-    finally:
-        gc.freeze()
-        gc.enable()
+    app = application(_COMMANDS.keys() & sys.argv[1:2] or _COMMANDS)
+    gc.freeze()
     try:
         with reserved_stdout():
             app(prog_name="nashcheck")
