@@ -11,13 +11,14 @@ from nashcheck.reports.document import Block, Section, Table
 from nashcheck.reports.figures import plot
 from nashcheck.reports.forms.counts import symmetric_equilibria
 from nashcheck.reports.forms.form import FormView
-from nashcheck.reports.phrases import guarantee, limited, strategies
+from nashcheck.reports.phrases import guarantee, limited, strategies, strategy
 from nashcheck.verify.backends.check import Check
-from nashcheck.verify.solvers.solution import Solution
+from nashcheck.verify.solvers.solution import Product, Solution
 
 if TYPE_CHECKING:
     from nashcheck.verify.convergence.runs import Run
 
+_MOST_SAMPLES = 3
 _TRAJECTORIES = (
     "The worst run (orange) and up to three others. On a simplex, a line follows the opening of a run from its start "
     "(○) and faint dots sample the rest, up to its end (●); equilibria are stars. Over time, they are dashed lines."
@@ -50,14 +51,21 @@ class MatrixView(FormView[Game]):
         component = {index: str(c + 1) for c, members in enumerate(solution.components) for index in members}
         grouped = len(solution.components) < len(solution.equilibria)
         judged = any(e.ess is not None for e in solution.equilibria)
+        summarised = {index for each in solution.products for index in solution.components[each.component]}
+        listed = [(i, e) for i, e in enumerate(solution.equilibria) if i not in summarised]
         rows = (
             [str(i + 1), *strategies(game, e.profile), numbers(e.payoffs), e.kind]
             + [component[i]] * grouped
             + ["undecided" if e.ess is None else "yes" if e.ess else "no"] * judged
-            for i, e in enumerate(solution.equilibria)
+            for i, e in listed
         )
         header = ["#", *game.players, "payoffs", "kind"] + ["component"] * grouped + ["ESS"] * judged
-        blocks: list[Block] = [limited(header, rows, len(solution.equilibria))] if solution.equilibria else []
+        blocks: list[Block] = [limited(header, rows, len(listed))] if listed else []
+        for product in solution.products:
+            blocks += self._product(product)
+        if closest := solution.closest:
+            gains = list(zip(game.players, strategies(game, closest.profile), map(number, closest.gaps), strict=True))
+            blocks.append(Table(["player", "best profile seen (not an equilibrium)", "gain by deviating"], gains))
         if rough := [found for found in solution.equilibria if found.gap]:
             blocks.append(f"The least precise is {guarantee(max(rough, key=lambda e: (e.kind == 'bounded', e.gap)))}.")
         if solution.continua:
@@ -68,6 +76,16 @@ class MatrixView(FormView[Game]):
             header = [*game.players, "equations in pk_a, player k's chance of a (from 0)"]
             blocks.append(limited(header, families, len(solution.continua)))
         return blocks
+
+    def _product(self, product: Product) -> list[Block]:
+        sides = list(zip(self.game.players, self.game.actions, product.strategies, strict=True))
+        sizes = " with any of ".join(f"{who}'s {count(len(own), 'strategy', 'strategies')}" for who, _, own in sides)
+        rows = [[player, strategy(actions, x)] for player, actions, own in sides for x in own[:_MOST_SAMPLES]]
+        return [
+            f"Component {product.component + 1} is a product of {product.pairs:,} pairs: any mixture of {sizes} is an "
+            "equilibrium.",
+            Table(["player", "strategy"], rows, "The first of each player's; --json gives them all."),
+        ]
 
     def gaps(self, check: Check) -> list[Section]:
         shown = strategies(self.game, check.profile)

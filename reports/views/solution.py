@@ -23,9 +23,10 @@ def document(solution: Solution) -> Document:
     game, view = solution.game, form_view(solution.game)
     drawing = view.drawing(solution.equilibria[0].profile, "the first equilibrium") if solution.equilibria else []
     method = f"Found by {solution.method}; each was then accepted by an independent checker."
+    listed = len(solution.equilibria) + sum(p.pairs - len(solution.components[p.component]) for p in solution.products)
     return Document(
         title(game),
-        count(len(solution.equilibria), "equilibrium", "equilibria"),
+        count(listed, "equilibrium", "equilibria"),
         "good" if solution.holds else "open",
         solution.reason,
         [
@@ -45,9 +46,25 @@ def json(solution: Solution) -> dict[str, Any]:
         "complete": solution.complete,
         "components": list(map(list, solution.components)),
         **({} if solution.value is None else {"value": exact_text(solution.value)}),
+        **_additions(solution),
         "continua": [{"support": jsonable(c.support), "equations": list(c.equations)} for c in solution.continua],
         **dominance.json(solution),
         "method": solution.method,
         "stopped": solution.stopped,
         "notes": [*solution.game.notes, *solution.notes],
     }
+
+
+def _additions(solution: Solution) -> dict[str, Any]:
+    """The keys that only some results have."""
+    data: dict[str, Any] = {}
+    if solution.products:
+        data["products"] = [
+            {"component": each.component, "pairs": each.pairs, "strategies": jsonable(each.strategies)}
+            for each in solution.products
+        ]
+    if closest := solution.closest:
+        data["closest"] = jsonable({"profile": closest.profile, "gaps": closest.gaps, "gap": closest.gap})
+    if "--pure" in solution.arguments:
+        data["pure_complete"] = solution.pure_complete
+    return data

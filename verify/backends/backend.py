@@ -10,6 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from nashcheck.core.arrays import Floats
+from nashcheck.core.errors import InputError
 from nashcheck.core.watch import BudgetSpentError, Progress, TimeUpError, Watch
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.json_text import dump_json
@@ -63,6 +64,22 @@ class Backend(ABC, Generic[G]):
         """The solution in its order of display, with whatever more the form knows of it, such as its components."""
         return solution
 
+    def condensed(self) -> "Backend[G]":
+        """For a reader, who needs no list of all pairs where a product of sets says the same. Studies need the list."""
+        return self
+
+    def pure(self) -> "Backend[G]":
+        """One whose search lists the pure equilibria."""
+        raise InputError("--pure needs a matrix game. Leave it out.")
+
+    def first_answer(self, findings: Findings) -> list[str]:
+        """What is known so far, in phrases for the line of progress."""
+        return []
+
+    def with_closest(self, solution: Solution, closest: Sequence[Floats]) -> Solution:
+        """A search's result, if it was stopped with no equilibrium, with the best profile that it saw, if any."""
+        return solution
+
     def standings(self, solution: Solution, learned: Mapping[str, Floats]) -> dict[str, Standing]:
         """How learned profiles fare beside the form's usual yardsticks, if it has any."""
         return {}
@@ -78,28 +95,34 @@ class Backend(ABC, Generic[G]):
     def solve(
         self, *, one: bool = False, starts: int = 1, time_limit: float | None = None, progress: Progress | None = None
     ) -> Solution:
-        watch = Watch(time_limit, progress)
-        if time_limit is None:
-            solution = self.solve_within(watch, one=one, starts=starts)
-        else:
-            solution = self.arranged(self._searched_in_worker(watch, one=one, starts=starts))
+        watch, findings = Watch(time_limit, progress), Findings()
+        searched = self._searched if time_limit is None else self._searched_in_worker
+        solution = searched(findings, watch, one=one, starts=starts)
+        if solution.stopped and not solution.equilibria:
+            solution = self.with_closest(solution, findings.closest)
+        solution = self.arranged(solution)
         return replace(solution, arguments=("--one",) * one + ("--starts", str(starts)) * (starts > 1))
 
     def _searched(self, findings: Findings, watch: Watch, *, one: bool, starts: int) -> Solution:
-        watch.status = lambda: (
-            f"{findings.method}: {watch.work:,} steps, {len(findings.equilibria):,} equilibria so far"
-        )
+        def status() -> str:
+            found = len(findings.equilibria) or int(findings.first is not None)
+            counts = f"{findings.method}: {watch.work:,} steps, {found:,} equilibria so far"
+            return "; ".join([counts, *self.first_answer(findings)])
+
+        watch.status = status
         stopped = stop_of(lambda: self.search(findings, watch, one=one, starts=starts))
         return replace(self._solution(findings, findings.equilibria.values()), stopped=stopped)
 
-    def _searched_in_worker(self, watch: Watch, *, one: bool, starts: int) -> Solution:
+    def _searched_in_worker(self, findings: Findings, watch: Watch, *, one: bool, starts: int) -> Solution:
         from nashcheck.core import worker
 
         def work(watch: Watch, send: Callable[[_Update], None]) -> None:
-            def tell(findings: Findings, new: Equilibrium) -> None:
-                send(_Update(len(findings.equilibria) - 1, self._solution(findings, [new])))
+            def tell(own: Findings, new: Equilibrium | None) -> None:
+                fresh = [new] if new else []
+                send(_Update(len(own.equilibria) - len(fresh), self._solution(own, fresh), own.closest))
 
-            send(_Update(0, self._searched(Findings(listener=tell), watch, one=one, starts=starts)))
+            own = Findings(listener=tell)
+            send(_Update(0, self._searched(own, watch, one=one, starts=starts), own.closest))
 
         latest, found = Solution(self.game, method="a search that was cut short"), list[Equilibrium]()
         seconds_each = reserved = 0.0
@@ -108,6 +131,7 @@ class Backend(ABC, Generic[G]):
             """What follows the search takes time for each equilibrium, so the search ends that much sooner."""
             nonlocal latest, seconds_each, reserved
             latest, found[update.kept :] = update.solution, update.solution.equilibria
+            findings.closest = update.closest
             if len(found) >= _REHEARSED and len(found).bit_count() == 1:
                 seconds_each = self._seconds_to_finish(found[-_REHEARSED:]) / _REHEARSED
             watch.deadline -= seconds_each * len(found) - reserved
@@ -140,6 +164,7 @@ class _Update(NamedTuple):
 
     kept: int
     solution: Solution
+    closest: tuple[Floats, ...]
 
 
 def _apart(equilibria: Collection[Equilibrium]) -> tuple[tuple[int, ...], ...]:

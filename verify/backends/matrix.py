@@ -9,20 +9,25 @@ import numpy as np
 
 from nashcheck.core.arrays import Floats, to_floats
 from nashcheck.core.watch import Progress, Watch
+from nashcheck.core.words import count, number
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.backends.backend import Backend
 from nashcheck.verify.backends.check import Check
 from nashcheck.verify.backends.meter import Enclosure, Meter, in_floats, stakes, typical_size
-from nashcheck.verify.certificates.equilibrium import standings_in
+from nashcheck.verify.certificates.equilibrium import Real, certify_rational, standings_in
 from nashcheck.verify.certificates.float_bound import EPSILON, UNDERFLOW, policy_roundings
-from nashcheck.verify.solvers.solution import Findings, Solution
+from nashcheck.verify.solvers.approximation import rounded
+from nashcheck.verify.solvers.dominance import pure_equilibria
+from nashcheck.verify.solvers.pure import offer_cells
+from nashcheck.verify.solvers.solution import Approximation, Findings, Solution
 from nashcheck.verify.solvers.two_players import search as two_players
-from nashcheck.verify.solvers.two_players.components import connected_components
+from nashcheck.verify.solvers.two_players.components import connected_components, large_products
 
 # Past these sizes a list of all equilibria takes more work than a survey has, so it asks for one.
 _MOST_SURVEYED_ACTIONS = 16
 _MOST_SURVEYED_UNKNOWNS = 6
 _BATCH_NUMBERS = 2**20
+_MOST_NAMED_ACTIONS = 4
 
 
 class MatrixBackend(Backend[Game]):
@@ -45,6 +50,30 @@ class MatrixBackend(Backend[Game]):
         elif len(game.players) == 1:
             components = (tuple(range(len(found))),)
         return replace(solution, equilibria=found, components=components, value=value)
+
+    def condensed(self) -> "MatrixBackend":
+        return _CondensedBackend(self.game) if len(self.game.players) == 2 else self
+
+    def pure(self) -> "MatrixBackend":
+        return _PureBackend(self.game)
+
+    def first_answer(self, findings: Findings) -> list[str]:
+        game, first = self.game, findings.first
+        phrases = [] if findings.pure_count is None else [f"{findings.pure_count:,} pure"]
+        if first:
+            if len(game.players) == 2 and game.is_constant_sum:
+                phrases.append(f"the value is {number(first.payoffs[0])}")
+            played = map(_in_brief, game.actions, game.layout.strategies(first.profile))
+            phrases.append(f"one is ({' | '.join(played)})")
+        return phrases
+
+    def with_closest(self, solution: Solution, closest: Sequence[Floats]) -> Solution:
+        # A search that saw no profile at all leaves the first actions, whose gaps are quick to find at any size.
+        profile = rounded(closest or [np.eye(1, size)[0] for size in self.game.shape])
+        gaps = tuple(standing.gap for standing in standings_in(self.game, profile))
+        if not any(gaps) and (found := certify_rational(self.game, profile)):
+            return replace(solution, equilibria=(found,), components=((0,),))
+        return replace(solution, closest=Approximation(profile, gaps))
 
     def survey(self, progress: Progress | None) -> Solution:
         shape = self.game.shape
@@ -77,6 +106,40 @@ class MatrixBackend(Backend[Game]):
     @cached_property
     def meter(self) -> "MatrixMeter":
         return MatrixMeter(self.game)
+
+
+class _CondensedBackend(MatrixBackend):
+    """For two players. It gives large components as products."""
+
+    def search(self, findings: Findings, watch: Watch, *, one: bool, starts: int) -> None:
+        if one:
+            two_players.find_one(self.game, findings, watch)
+        else:
+            two_players.find_all(self.game, findings, watch, condensed=True)
+
+    def arranged(self, solution: Solution) -> Solution:
+        solution, interchangeable = super().arranged(solution), self.game.is_constant_sum
+        products = large_products(solution.profiles, solution.components, interchangeable=interchangeable)
+        return replace(solution, products=products)
+
+
+class _PureBackend(MatrixBackend):
+    def search(self, findings: Findings, watch: Watch, *, one: bool, starts: int) -> None:
+        findings.method = "best responses"
+        offer_cells(self.game, pure_equilibria(self.game), findings, watch)
+
+    def with_closest(self, solution: Solution, closest: Sequence[Floats]) -> Solution:
+        return solution
+
+    def arranged(self, solution: Solution) -> Solution:
+        return replace(super().arranged(solution), pure_complete=not solution.stopped)
+
+
+def _in_brief(actions: Sequence[str], strategy: Sequence[Real]) -> str:
+    played = [(name, p) for name, p in zip(actions, strategy, strict=True) if p != 0]
+    if len(played) > _MOST_NAMED_ACTIONS:
+        return f"a mixture of {count(len(played), 'action')}"
+    return played[0][0] if len(played) == 1 else ", ".join(f"{name}: {number(p)}" for name, p in played)
 
 
 def joint_chances(strategies: Sequence[Floats]) -> Floats:

@@ -24,22 +24,34 @@ def solved(problem: "cvxpy.Problem", **options: object) -> bool:
 
 def final_basis(worth: Floats, rows: Floats) -> tuple[Indices, Indices] | None:
     """The basic columns and the tight rows of: maximise worth·x over x ≥ 0, rows[0]·x = 1 and rows[1:]·x ≥ 0."""
+    first = np.arange(len(rows)) == 0
+    return _basis(worth, rows, np.where(first, 1.0, 0.0), np.where(first, 1.0, np.inf))
+
+
+def packing_basis(rows: Floats, seconds: float) -> tuple[Indices, Indices] | None:
+    """The same for: maximise the sum of x over x ≥ 0 and rows·x ≤ 1. The rows are dense, so presolve is wasted."""
+    ones = np.ones(len(rows))
+    return _basis(np.ones(rows.shape[1]), rows, -np.inf * ones, ones, presolve="off", time_limit=max(seconds, 0.01))
+
+
+def _basis(
+    worth: Floats, rows: Floats, low: Floats, high: Floats, **options: str | float
+) -> tuple[Indices, Indices] | None:
     import highspy
-    from scipy.sparse import csr_array
 
     highs = highspy.Highs()  # type: ignore[no-untyped-call]
-    sparse, first = csr_array(rows), np.arange(len(rows)) == 0
-    for name, value in {"output_flag": False, **TIGHT}.items():
+    for name, value in {"output_flag": False, **TIGHT, **options}.items():
         highs.setOptionValue(name, value)
+    i, j = np.nonzero(rows)
+    starts = np.searchsorted(i, np.arange(len(rows))).astype(np.int32)
     try:
         highs.addVars(len(worth), np.zeros(len(worth)), np.full(len(worth), np.inf))
         highs.changeColsCost(len(worth), np.arange(len(worth), dtype=np.int32), -worth)
-        low, high = np.where(first, 1.0, 0.0), np.where(first, 1.0, np.inf)
-        highs.addRows(len(rows), low, high, sparse.nnz, sparse.indptr[:-1], sparse.indices, sparse.data)
+        highs.addRows(len(rows), low, high, len(j), starts, j.astype(np.int32), rows[i, j])
         highs.run()
     except Exception:
         return None
     basis, basic = highs.getBasis(), highspy.HighsBasisStatus.kBasic
     columns = np.flatnonzero([status == basic for status in basis.col_status])
     tight = np.flatnonzero([status != basic for status in basis.row_status])
-    return (columns, tight) if basis.valid and len(columns) == len(tight) else None
+    return (columns, tight) if basis.valid and len(columns) == len(tight) > 0 else None

@@ -1,15 +1,16 @@
 """What `solve` returns, and how a search builds it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, cast
 
+from nashcheck.core.arrays import Floats
 from nashcheck.core.numbers import decimal_text
 from nashcheck.core.results import Result
 from nashcheck.core.words import count, number
 from nashcheck.games.base import AnyGame
-from nashcheck.games.layout import Profile
+from nashcheck.games.layout import Profile, Strategy
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_rational
 from nashcheck.verify.solvers.removals import Dominance
@@ -37,6 +38,33 @@ class Continuum:
 
 
 @dataclass(frozen=True)
+class Product:
+    """A large component of two players: any mixture of `strategies[0]` with any of `strategies[1]` is an equilibrium.
+
+    `component` is its index in `Solution.components`.
+    """
+
+    component: int
+    strategies: tuple[tuple[Strategy, ...], tuple[Strategy, ...]]
+
+    @property
+    def pairs(self) -> int:
+        return len(self.strategies[0]) * len(self.strategies[1])
+
+
+@dataclass(frozen=True)
+class Approximation:
+    """A profile that is not an equilibrium, with exactly what each player gains by deviating from it."""
+
+    profile: Profile
+    gaps: tuple[Fraction, ...]
+
+    @property
+    def gap(self) -> Fraction:
+        return max(self.gaps)
+
+
+@dataclass(frozen=True)
 class Solution(Result):
     """Certified equilibria. It holds if there is one, and the search was not cut short.
 
@@ -44,6 +72,11 @@ class Solution(Result):
     into connected sets, unless the game has parameters.
     `value` is the first player's payoff in a two-player constant-sum game, within twice the first
     equilibrium's `gap`. `stopped` says what cut the search short, if anything did.
+
+    `products` gives each component of over 1,000 pairs that is a product of two sets of strategies. In a constant-sum
+    game, `equilibria` then has each of those strategies, but not each pair. `closest` is the best profile seen by a
+    search of a matrix game that was stopped with no equilibrium. `pure_complete` says that the list is that of all pure
+    equilibria, as `pure=True` asks.
     """
 
     game: AnyGame
@@ -59,6 +92,9 @@ class Solution(Result):
     continua: tuple[Continuum, ...] = ()
     # What iterated strict dominance removes, from `solve` on a matrix game.
     dominance: Dominance | None = field(default=None, repr=False)
+    products: tuple[Product, ...] = ()
+    closest: Approximation | None = None
+    pure_complete: bool = False
 
     @property
     def profiles(self) -> list[Profile]:
@@ -71,7 +107,10 @@ class Solution(Result):
 
     @property
     def reason(self) -> str:
-        if not self.equilibria:
+        if self.pure_complete:
+            text = "These are all the pure equilibria." if self.equilibria else "There is no pure equilibrium."
+            text += " Mixed ones were not sought."
+        elif not self.equilibria:
             text = "No equilibrium was certified."
         elif self.continua:
             text = (
@@ -85,6 +124,8 @@ class Solution(Result):
                 "The list is complete, borders included: for any parameters, those whose condition holds are the "
                 "extreme equilibria. Where two share one player's strategy, their mixtures are equilibria too."
             )
+        elif self.products:
+            text = "The description is complete: every equilibrium is a mixture within one of the components."
         elif len(self.components) < len(self.equilibria):
             text = (
                 f"The list is complete. These are the extreme points of {count(len(self.components), 'component')}; "
@@ -93,6 +134,8 @@ class Solution(Result):
         else:
             text = "The list is complete."
         text += _STOPPED[self.stopped]
+        if self.closest:
+            text += f" The best profile seen is not an equilibrium: a player gains {number(self.closest.gap)}."
         if self.value is None:
             return text
         # Only an exact equilibrium proves that the value is a simple number.
@@ -108,18 +151,30 @@ def is_symmetric(equilibrium: Equilibrium) -> bool:
 
 @dataclass
 class Findings:
-    """The state of a search, which stays usable if the search is cut short. `listener` hears of each new find."""
+    """The state of a search, which stays usable if the search is cut short.
+
+    `listener` hears of each new find, and with None of each change of `closest`, the best profile seen in floats.
+    `pure_count` is the number of pure equilibria, once that is known, and `first` is the first find.
+    """
 
     equilibria: dict[Any, Equilibrium] = field(default_factory=dict)
     complete: bool = False
     method: str = ""
     notes: list[str] = field(default_factory=list)
     continua: list[Continuum] = field(default_factory=list)
-    listener: Callable[["Findings", Equilibrium], None] | None = None
+    listener: Callable[["Findings", Equilibrium | None], None] | None = None
+    closest: tuple[Floats, ...] = ()
+    pure_count: int | None = None
+    first: Equilibrium | None = None
+
+    def come_closer(self, strategies: Sequence[Floats]) -> None:
+        self.closest = tuple(strategies)
+        if self.listener:
+            self.listener(self, None)
 
     def keep(self, equilibrium: Equilibrium, key: object = None) -> None:
         """`key` tells it from the others, if its profile cannot be hashed."""
-        before = len(self.equilibria)
+        before, self.first = len(self.equilibria), self.first or equilibrium
         self.equilibria[equilibrium.profile if key is None else key] = equilibrium
         if self.listener and len(self.equilibria) > before:
             self.listener(self, equilibrium)

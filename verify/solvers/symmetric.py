@@ -19,7 +19,7 @@ def symmetric_part(solution: Solution) -> Solution:
         pairs, own = {e.profile for e in solution.equilibria}, [cast(Profile, e.profile)[0] for e in kept]
         links = [(x, x) for x in own] + [(x, y) for x in own for y in own if (x, y) in pairs]
         components = tuple(tuple(i for i in members if i < len(own)) for members in connected_components(links))
-    return replace(solution, equilibria=kept, components=components)
+    return replace(solution, equilibria=kept, components=components, closest=None)
 
 
 def with_ess(solution: Solution, index: int, watch: Watch) -> Solution:

@@ -28,6 +28,7 @@ def solve(
     settings: Mapping[str, object] | None = None,
     symmetric: bool = False,
     one: bool = False,
+    pure: bool = False,
     starts: int = 1,
     time_limit: float | None = None,
     certificate: PathLike | None = None,
@@ -47,17 +48,20 @@ def solve(
         stable. A table's single matrix A is then the game (A, Aᵀ). A `SymmetricGame` needs it.
     one
         Find a single equilibrium, which is far quicker in a large game.
+    pure
+        List all pure equilibria of a matrix game, and no others. If there is none, the result does not hold.
     starts
         A stochastic game gets one stationary equilibrium from each of this many priors, and never a complete list.
     time_limit
-        After this many seconds, as on Ctrl-C, what was found is returned with `complete` false.
+        After this many seconds, as on Ctrl-C, what was found is returned with `complete` false. If that is
+        nothing, a matrix game gets `closest`: the best profile seen, with its exact gap.
     certificate
         A file to write, which `recheck` validates.
         If writing it fails after the work, the result is returned with a `NotSavedWarning`.
     force
         Lets `certificate` replace a file that is not a certificate from nashcheck.
     progress
-        Is given a line of status about once a second.
+        Is given a line of status about once a second, with the value and one equilibrium as soon as they are known.
 
     Returns
     -------
@@ -75,23 +79,27 @@ def solve(
         raise InputError("the game is not symmetric. Build one with Game.symmetric, or leave out --symmetric.")
     if symmetric and one:
         raise InputError("the equilibrium that --one finds need not be symmetric. Leave out --one or --symmetric.")
+    if pure and (one or symmetric):
+        raise InputError("--pure lists all pure equilibria. Leave out --pure, or --one and --symmetric.")
     watch = Watch(time_limit, progress)
-    if game.form == "parametric" and not one and certificate is None:
+    if game.form == "parametric" and not (one or pure) and certificate is None:
         solution = _in_formulas(game, watch, symmetric=symmetric)
         return _marked_symmetric(solution) if symmetric else solution
     if symmetric and isinstance(game, SymmetricGame) and len(game.players) == 2:
         game = game.expanded()
     by_counts = symmetric and len(game.players) > 2
     backend = counts_backend(game) if by_counts else backend_of(game)
+    backend = backend.pure() if pure else backend if symmetric else backend.condensed()
     if certificate is not None:
         from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate  # It loads every checker.
 
         check_destination(certificate, CERTIFICATE, [game.source], force=force)
     solution = backend.solve(one=one, starts=starts, time_limit=time_limit, progress=progress)
+    solution = replace(solution, arguments=solution.arguments + ("--pure",) * pure)
     if symmetric:
         solution = replace(solution, game=game) if by_counts else symmetric_part(solution)
         solution = _marked_symmetric(_with_stability(solution, watch))
-    if isinstance(game, Game) and not one and solution.stopped != "interrupt":
+    if isinstance(game, Game) and not (one or pure) and solution.stopped != "interrupt":
         solution = _with_dominance(solution, game)
     if certificate is not None and solution.equilibria:
         with keeping(solution):

@@ -28,6 +28,7 @@ def solve(
         bool, typer.Option("--symmetric", help="List symmetric equilibria, and which are ESS.")
     ] = False,
     one: Annotated[bool, typer.Option("--one", help="Find one equilibrium, in a game of any size.")] = False,
+    pure: Annotated[bool, typer.Option("--pure", help="List all pure equilibria, and no others.")] = False,
     starts: Annotated[int, typer.Option(metavar="N", help="Search a stochastic game from this many priors.")] = 1,
     discount: Discount = None,
     horizon: Horizon = None,
@@ -53,6 +54,7 @@ def solve(
                 loaded,
                 symmetric=symmetric,
                 one=one,
+                pure=pure,
                 starts=starts,
                 time_limit=time_limit,
                 certificate=certificate,

@@ -1,6 +1,6 @@
 """The choice of method for a game that does not have two players."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -11,14 +11,18 @@ from nashcheck.core.watch import BudgetSpentError, Watch
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_algebraic
+from nashcheck.verify.solvers.approximation import Approximator
 from nashcheck.verify.solvers.dominance import pure_equilibria, undominated
 from nashcheck.verify.solvers.groebner import TooManyRootsError
 from nashcheck.verify.solvers.many_players.elimination import Elimination
+from nashcheck.verify.solvers.many_players.small_supports import search_small_supports
 from nashcheck.verify.solvers.many_players.subdivision import ISOLATION, isolated_zeros
 from nashcheck.verify.solvers.many_players.supports import Support, mixed_supports
+from nashcheck.verify.solvers.pure import offer_cells
 from nashcheck.verify.solvers.solution import Continuum, Findings
 from nashcheck.verify.solvers.stochastic.equations import Equations, Guess
-from nashcheck.verify.solvers.stochastic.search import equilibria, equilibrium_near
+from nashcheck.verify.solvers.stochastic.search import RESTARTS, equilibrium_near, from_prior
+from nashcheck.verify.solvers.turns import Method, take_turns
 
 # Irrational equilibria with up to this many unknowns, which only need a square root, are given exactly.
 _MOST_EXACT_UNKNOWNS = 3
@@ -33,21 +37,49 @@ def find_one(game: Game, findings: Findings, watch: Watch) -> None:
         findings.method = "best responses"
         findings.offer_pure(game, pure[0])
         return
-    findings.method = "the logit path"
-    for found in equilibria(game, 1, watch):
-        findings.keep(found)
+    floats = Approximator(game, findings, watch)
+    methods = [Method("the logit path", _logit_paths(floats))]
+    if _is_large(game):
+        # The path of a large game is slow even to set up, so the quick search has several seconds before it.
+        small = Method("small supports", search_small_supports(game, floats.tables, findings, watch), share=16)
+        methods = [Method("regret matching", floats.regret_matching()), small, methods[0]._replace(share=16)]
+    with one_blas_thread:
+        take_turns(methods, findings, watch)
+
+
+def _is_large(game: Game) -> bool:
+    return sum(game.shape) - len(game.shape) > _LONG_SEARCH
+
+
+def _logit_paths(floats: Approximator) -> Iterator[None]:
+    """From the uniform prior, and then from random ones. It yields wherever it can pause."""
+    game, watch = floats.game, floats.watch
+    equations, random = Equations(game), np.random.default_rng(0)
+    for attempt in range(1 + RESTARTS):
+        path = from_prior(equations, random.normal(0, min(attempt, 3), equations.slots), 400 * (attempt + 2), watch)
+        while True:
+            with np.errstate(all="ignore"):
+                try:
+                    guess = next(path)
+                except (StopIteration, np.linalg.LinAlgError):
+                    break
+                floats.consider([x / x.sum() for x in np.split(guess.policy, np.cumsum(game.shape)[:-1])])
+                if found := equilibrium_near(equations, [guess], watch):
+                    floats.findings.keep(found)
+            yield
 
 
 def find_all(game: Game, findings: Findings, watch: Watch) -> None:
-    # On its own, until the search ends or is cut short: the search finds it again, perhaps with other last digits.
-    first = Findings(listener=findings.listener)
-    if sum(game.shape) - len(game.shape) > _LONG_SEARCH:
-        find_one(game, first, watch)
+    findings.method, pure = "best responses", pure_equilibria(game)
+    findings.pure_count = len(pure)
+    offer_cells(game, pure, findings, watch)
+    first: dict[object, Equilibrium] = {}
+    if not pure and _is_large(game):
+        find_one(game, findings, watch)
+        # Apart, until the search ends or is cut short: the search finds it again, perhaps with other last digits.
+        first, findings.equilibria = findings.equilibria, {}
     findings.method = "support enumeration, with interval exclusion and elimination"
     try:
-        for actions in pure_equilibria(game):
-            watch.tick(100 + game.payoffs[0].size)
-            findings.offer_pure(game, actions)
         search, unsettled = _Search(game, findings, watch), 0
         with one_blas_thread:
             for support in mixed_supports(game, undominated(game, watch)) if len(game.shape) > 1 else ():
@@ -63,7 +95,7 @@ def find_all(game: Game, findings: Findings, watch: Watch) -> None:
         if not findings.equilibria:
             find_one(game, findings, watch)
     finally:
-        findings.equilibria = findings.equilibria or first.equilibria
+        findings.equilibria = findings.equilibria or first
 
 
 class _Search:

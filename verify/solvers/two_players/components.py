@@ -3,6 +3,28 @@
 from collections.abc import Sequence
 
 from nashcheck.games.layout import Profile, Strategy
+from nashcheck.verify.solvers.solution import Product
+
+# A component with more extreme equilibria is given as a product, if it is one.
+MOST_LISTED_PAIRS = 1000
+
+
+def sides_of(profiles: Sequence[Profile]) -> tuple[tuple[Strategy, ...], tuple[Strategy, ...]]:
+    """Each player's distinct strategies."""
+    return tuple(dict.fromkeys(x for x, _ in profiles)), tuple(dict.fromkeys(y for _, y in profiles))
+
+
+def large_products(
+    profiles: Sequence[Profile], components: Sequence[Sequence[int]], *, interchangeable: bool
+) -> tuple[Product, ...]:
+    """In a constant-sum game equilibria are `interchangeable`. Elsewhere a product needs all its pairs listed."""
+    products = []
+    for index, members in enumerate(components):
+        if len(members) ** 2 > MOST_LISTED_PAIRS:
+            found = Product(index, sides_of([profiles[member] for member in members]))
+            if found.pairs > MOST_LISTED_PAIRS and (interchangeable or found.pairs == len(members)):
+                products.append(found)
+    return tuple(products)
 
 
 def connected_components(profiles: Sequence[Profile]) -> tuple[tuple[int, ...], ...]:

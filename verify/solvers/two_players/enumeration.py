@@ -102,14 +102,3 @@ class _Faces:
 
 def _mask(flags: Iterator[bool]) -> int:
     return sum(1 << position for position, flag in enumerate(flags) if flag)
-
-
-def optimal_pairs(game: Bimatrix, known: Pair, watch: Watch) -> Iterator[Pair]:
-    """The extreme equilibria of a constant-sum game, whose equilibria are interchangeable, from any one of them."""
-    ys = []
-    xs = game.swapped().partners(known[1], watch)
-    first = next(xs)
-    for y in game.partners(known[0], watch):
-        ys.append(y)
-        yield first, y
-    yield from ((x, y) for x in xs for y in ys)

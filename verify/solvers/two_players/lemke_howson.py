@@ -6,36 +6,40 @@ from collections.abc import Iterator
 import numpy as np
 
 from nashcheck.core.arrays import Floats
-from nashcheck.core.watch import Watch
+from nashcheck.core.watch import BudgetSpentError, Watch
 from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, Pair, equalising, float_matrix, spread
 from nashcheck.verify.solvers.two_players.tableau import Tableau
 
 _ATTEMPTS = 130
 _FAILURES = 30
+_FIRST_EXACT_BUDGET = 20_000
 
 
-def float_candidates(game: Bimatrix, watch: Watch) -> Iterator[Pair]:
-    """Exact solutions on the bases where floating-point paths end. Rounding can make one wrong.
+def float_candidates(game: Bimatrix, watch: Watch) -> Iterator[Pair | None]:
+    """Exact solutions on the bases where floating-point paths end, and None wherever it can pause.
 
-    Path lengths have a heavy tail, so random labels are tried with a growing cap on the pivots.
+    Rounding can make one wrong. Path lengths have a heavy tail, so random labels are tried with a growing cap.
     """
-    m, n = len(game.mine), len(game.theirs)
     matrices = [float_matrix(game.theirs) + 1, float_matrix(game.mine) + 1]
     random = np.random.default_rng(0)
     failures = 0
     for attempt in range(_ATTEMPTS):
         basis = _float_path(matrices, random, 20 * 1.1**attempt, watch)
-        if basis is None:
-            continue
-        rows = [i for i in basis if i < m]
-        columns = sorted(set(range(n)) - {label - m for label in basis})
-        if rows:
-            x, y = equalising(game.theirs, columns, rows), equalising(game.mine, rows, columns)
-            if x and y and min(x + y) >= 0:
-                yield spread(x, rows, m), spread(y, columns, n)
-        failures += 1
+        yield None if basis is None else pair_on_basis(game, basis)
+        failures += basis is not None
         if failures == _FAILURES:
             return
+
+
+def pair_on_basis(game: Bimatrix, basis: list[int]) -> Pair | None:
+    """The strategies, if any, where these labels are basic in the first polytope and the rest in the other."""
+    m, n = len(game.mine), len(game.theirs)
+    rows = [i for i in basis if i < m]
+    columns = sorted(set(range(n)) - {label - m for label in basis})
+    if not rows:
+        return None
+    x, y = equalising(game.theirs, columns, rows), equalising(game.mine, rows, columns)
+    return (spread(x, rows, m), spread(y, columns, n)) if x and y and min(x + y) >= 0 else None
 
 
 def _float_path(matrices: list[Floats], random: np.random.Generator, cap: float, watch: Watch) -> list[int] | None:
@@ -53,8 +57,21 @@ def _float_path(matrices: list[Floats], random: np.random.Generator, cap: float,
         entering = follow(tables[order[0]], tables[order[1]], labels, missing, entering, pivots, np.empty(m + n + 1))
         cap -= pivots
         watch.work += pivots
-        watch.tick(pivots * m * n // 3000)
+        watch.tick(pivots * (m * n + 1000) // 3000)
     return labels[order[0], m:].tolist() if entering < 0 else None
+
+
+def exact_candidates(game: Bimatrix, watch: Watch) -> Iterator[Pair | None]:
+    """The `exact_path`, after None for each budget that was too small for it."""
+    budget = _FIRST_EXACT_BUDGET
+    while True:
+        try:
+            yield exact_path(game, watch.part(budget))
+            return
+        except BudgetSpentError:
+            watch.tick()  # The budget that is spent may be that of the whole search.
+            budget *= 4
+            yield None
 
 
 def exact_path(game: Bimatrix, watch: Watch) -> Pair:

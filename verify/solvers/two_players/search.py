@@ -1,20 +1,32 @@
 """The choice of method for a two-player game."""
 
 from collections.abc import Iterable, Iterator
+from itertools import product
 
 from nashcheck.core.watch import Watch
+from nashcheck.games.layout import Profile
 from nashcheck.games.normal_form import Game
+from nashcheck.verify.solvers.approximation import Approximator
 from nashcheck.verify.solvers.dominance import pure_equilibria, undominated
+from nashcheck.verify.solvers.pure import offer_cells
 from nashcheck.verify.solvers.solution import Findings
+from nashcheck.verify.solvers.turns import Method, take_turns
 from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, Pair, spread, strategy
-from nashcheck.verify.solvers.two_players.enumeration import extreme_equilibria, optimal_pairs
-from nashcheck.verify.solvers.two_players.lemke_howson import exact_path, float_candidates
-from nashcheck.verify.solvers.two_players.zero_sum import zero_sum_candidates
+from nashcheck.verify.solvers.two_players.components import MOST_LISTED_PAIRS, sides_of
+from nashcheck.verify.solvers.two_players.enumeration import extreme_equilibria
+from nashcheck.verify.solvers.two_players.lemke_howson import exact_candidates, float_candidates
+from nashcheck.verify.solvers.two_players.tracing import traced_candidates
+from nashcheck.verify.solvers.two_players.zero_sum import spanning_pairs, zero_sum_candidates
 
-# From this many actions a side, enumeration may be cut short, so a quick search for one equilibrium comes first.
-_LONG_SEARCH = 10
+# From this many cells, enumeration may be cut short, so a quick search for one equilibrium comes first.
+_LONG_SEARCH = 100
 # Below this many cells, exact pivots finish before compiled code has loaded.
 _WORTH_COMPILING = 900
+# From this many cells, a linear program takes long enough to be stopped, so an approximation comes first.
+_LONG_PROGRAM = 50_000
+# Exact pivots are the last resort of a large game: they matter only where floats cannot tell payoffs apart.
+_EXACT_SHARE = 1 / 16
+_REJECTED = "the checker rejected the result of an exact method; please report this game"
 
 
 def find_one(game: Game, findings: Findings, watch: Watch) -> None:
@@ -22,46 +34,81 @@ def find_one(game: Game, findings: Findings, watch: Watch) -> None:
         findings.method = "best responses"
         findings.offer_pure(game, pure[0])
     elif game.is_constant_sum:
-        findings.method = "linear programming"
-        _first_accepted(game, findings, zero_sum_candidates(game, watch))
+        _optimal_pair(game, findings, watch)
     else:
-        findings.method = "Lemke-Howson"
-        _first_accepted(game, findings, _paths(Bimatrix.of(game), watch))
+        _follow_paths(game, Bimatrix.of(game), findings, watch)
 
 
-def find_all(game: Game, findings: Findings, watch: Watch) -> None:
-    bimatrix = Bimatrix.of(game)
+def find_all(game: Game, findings: Findings, watch: Watch, *, condensed: bool = False) -> None:
+    """If `condensed`, a constant-sum game with very many extreme equilibria gets only its `spanning_pairs`."""
+    findings.method, pure, bimatrix = "best responses", pure_equilibria(game), Bimatrix.of(game)
+    findings.pure_count = len(pure)
+    if condensed and game.is_constant_sum and len(pure) > MOST_LISTED_PAIRS:
+        pure = [cell for cell in pure if cell[0] == pure[0][0] or cell[1] == pure[0][1]]
+    offer_cells(game, pure, findings, watch)
     if game.is_constant_sum:
+        if pure:
+            known = spread([1], pure[0][:1], game.shape[0]), spread([1], pure[0][1:], game.shape[1])
+        else:
+            known = _optimal_pair(game, findings, watch)
         findings.method = "linear programming, then the vertices of the optimal sets"
-        pairs = optimal_pairs(bimatrix, _first_accepted(game, findings, zero_sum_candidates(game, watch)), watch)
+        extreme = _kept(game, map(_profile, spanning_pairs(bimatrix, known, watch)), findings, watch)
+        xs, ys = sides_of(extreme)
+        if len(extreme) < len(xs) * len(ys) and not (condensed and len(xs) * len(ys) > MOST_LISTED_PAIRS):
+            extreme = _kept(game, product(xs, ys), findings, watch)
     else:
-        if min(game.shape) >= _LONG_SEARCH:
-            find_one(game, findings, watch)
+        if not pure and game.payoffs[0].size >= _LONG_SEARCH:
+            _follow_paths(game, bimatrix, findings, watch)
         findings.method = "vertex enumeration"
         rows, columns = undominated(game, watch)
         pairs = (
             (spread(x, rows, game.shape[0]), spread(y, columns, game.shape[1]))
             for x, y in extreme_equilibria(bimatrix.restricted(rows, columns), watch)
         )
-    extreme = []
-    for x, y in pairs:
-        watch.tick(100 + 5 * sum(game.shape) + len(x) * len(y) // 4)
-        extreme.append((strategy(x), strategy(y)))
-        if not findings.offer(game, extreme[-1]):
-            raise RuntimeError("the checker rejected an enumerated equilibrium; please report this game")
+        extreme = _kept(game, map(_profile, pairs), findings, watch)
     # A first find need not be extreme.
     findings.equilibria = {profile: findings.equilibria[profile] for profile in extreme}
     findings.complete = True
 
 
-def _paths(game: Bimatrix, watch: Watch) -> Iterator[Pair]:
-    if len(game.mine) * len(game.theirs) > _WORTH_COMPILING:
-        yield from float_candidates(game, watch)
-    yield exact_path(game, watch)
+def _profile(pair: Pair) -> Profile:
+    return strategy(pair[0]), strategy(pair[1])
 
 
-def _first_accepted(game: Game, findings: Findings, candidates: Iterable[Pair]) -> Pair:
-    for x, y in candidates:
-        if findings.offer(game, (strategy(x), strategy(y))):
-            return x, y
-    raise RuntimeError("the checker rejected the result of an exact method; please report this game")
+def _kept(game: Game, equilibria: Iterable[Profile], findings: Findings, watch: Watch) -> list[Profile]:
+    kept = []
+    for profile in equilibria:
+        watch.tick(100 + 5 * sum(game.shape) + game.payoffs[0].size // 4)
+        kept.append(profile)
+        if not findings.offer(game, profile):
+            raise RuntimeError(_REJECTED)
+    return kept
+
+
+def _optimal_pair(game: Game, findings: Findings, watch: Watch) -> Pair:
+    findings.method = "linear programming"
+    if game.payoffs[0].size >= _LONG_PROGRAM:
+        list(Approximator(game, findings, watch).regret_matching())
+    for pair in zero_sum_candidates(game, watch):
+        if findings.offer(game, _profile(pair)):
+            return pair
+    raise RuntimeError(_REJECTED)
+
+
+def _follow_paths(game: Game, bimatrix: Bimatrix, findings: Findings, watch: Watch) -> None:
+    def offering(candidates: Iterable[Pair | None]) -> Iterator[bool]:
+        return (pair is not None and findings.offer(game, _profile(pair)) for pair in candidates)
+
+    floats, exact = Approximator(game, findings, watch), offering(exact_candidates(bimatrix, watch))
+    methods = [
+        Method("Lemke-Howson", offering(float_candidates(bimatrix, watch)), share=1 / 2),
+        Method("regret matching", floats.regret_matching()),
+        Method("tracing from a prior", offering(traced_candidates(bimatrix, floats)), share=2),
+    ]
+    if game.payoffs[0].size > _WORTH_COMPILING:
+        methods.append(Method("Lemke-Howson", exact, share=_EXACT_SHARE))
+    else:
+        methods.insert(0, Method("Lemke-Howson", exact, share=2))
+    take_turns(methods, findings, watch)
+    if not findings.equilibria:
+        raise RuntimeError(_REJECTED)

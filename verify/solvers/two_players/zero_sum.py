@@ -1,57 +1,32 @@
 """Optimal strategies of a constant-sum game: a linear program, finished exactly on the basis that it finds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from itertools import zip_longest
 
-import numpy as np
-
-from nashcheck.core.arrays import Floats, to_integers
+from nashcheck.core.arrays import to_integers
 from nashcheck.core.watch import Watch
 from nashcheck.games.normal_form import Game
-from nashcheck.verify.solvers.highs import solved
-from nashcheck.verify.solvers.two_players.bimatrix import Matrix, Pair, Weights, equalising, float_matrix, spread
+from nashcheck.verify.solvers.highs import packing_basis
+from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, Matrix, Pair, equalising, float_matrix, spread
 from nashcheck.verify.solvers.two_players.tableau import Tableau
+
+# Up to this many cells, exact pivots finish before HiGHS has loaded.
+_MOST_EXACT_CELLS = 150
 
 
 def zero_sum_candidates(game: Game, watch: Watch) -> Iterator[Pair]:
     """First from floats, which rounding can mislead, and last from the exact simplex method."""
     integers = to_integers(game.payoffs[0])
     matrix: Matrix = (integers - integers.min() + 1).tolist()
-    floats = float_matrix(matrix)
-    if (solution := _linear_program(floats, watch)) is not None:
-        transposed = [list(column) for column in zip(*matrix, strict=True)]
-        for tolerance in (1e-9, 1e-7, 1e-12):
-            x = _finish(transposed, floats.T, solution[0], np.min, tolerance)
-            y = _finish(matrix, floats, solution[1], np.max, tolerance)
-            if x and y:
-                yield x, y
+    if integers.size > _MOST_EXACT_CELLS:
+        watch.tick()
+        if basis := packing_basis(float_matrix(matrix) + 1, watch.remaining):
+            columns, rows = (own.tolist() for own in basis)
+            transposed = [list(column) for column in zip(*matrix, strict=True)]
+            x, y = equalising(transposed, columns, rows), equalising(matrix, rows, columns)
+            if x and y and min(x + y) >= 0:
+                yield spread(x, rows, game.shape[0]), spread(y, columns, game.shape[1])
     yield _exact_simplex(matrix, watch)
-
-
-def _linear_program(matrix: Floats, watch: Watch) -> tuple[Floats, Floats] | None:
-    import cvxpy
-
-    y, value = cvxpy.Variable(matrix.shape[1], nonneg=True), cvxpy.Variable()
-    concedes = matrix @ y <= value
-    problem = cvxpy.Problem(cvxpy.Minimize(value), [concedes, cvxpy.sum(y) == 1])
-    watch.tick()
-    found = solved(problem, presolve="off", time_limit=max(watch.remaining, 0.01))
-    return (np.atleast_1d(concedes.dual_value), y.value) if found else None
-
-
-def _finish(
-    matrix: Matrix, floats: Floats, mix: Floats, extreme: Callable[[Floats], float], tolerance: float
-) -> Weights | None:
-    from scipy.linalg import qr
-
-    payoffs = floats @ mix
-    columns = np.flatnonzero(mix > tolerance)
-    tight = np.flatnonzero(abs(payoffs - extreme(payoffs)) < tolerance)
-    if len(tight) < len(columns):
-        return None
-    # In a degenerate game more rows are tight than are needed: keep independent ones.
-    order = qr(floats[np.ix_(tight, columns)].T, mode="r", pivoting=True)[1]
-    weights = equalising(matrix, tight[order[: len(columns)]].tolist(), columns.tolist())
-    return spread(weights, columns.tolist(), len(mix)) if weights and min(weights) >= 0 else None
 
 
 def _exact_simplex(matrix: Matrix, watch: Watch) -> Pair:
@@ -61,3 +36,18 @@ def _exact_simplex(matrix: Matrix, watch: Watch) -> Pair:
     costs = tableau.minimise(dict.fromkeys(range(n), -1))
     prices = dict(zip(tableau.nonbasic, costs, strict=True))
     return [prices.get(n + i, 0) for i in range(len(matrix))], tableau.point()[:n]
+
+
+def spanning_pairs(game: Bimatrix, known: Pair, watch: Watch) -> Iterator[Pair]:
+    """Each extreme optimal strategy, beside the other player's first. Any two optimal ones make an equilibrium.
+
+    The players alternate, so a search that is cut short has some of each.
+    """
+    xs, ys = game.swapped().partners(known[1], watch), game.partners(known[0], watch)
+    first_x, first_y = next(xs), next(ys)
+    yield first_x, first_y
+    for x, y in zip_longest(xs, ys):
+        if x:
+            yield x, first_y
+        if y:
+            yield first_x, y
