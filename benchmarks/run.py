@@ -9,6 +9,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.append(os.path.join(os.path.dirname(__file__), os.pardir, "tests"))
 
 import contenders as c
+import large_games
 import surveys
 from harness import measure
 
@@ -19,6 +20,7 @@ COMPARISONS = {
     "all-20x20": ((c.enumerate_command, 20, 999, 3), "lrsnash at 16x16", (c.enumerate_lrsnash, 16, 999, 3), 1),
     "degenerate-8x8": ((c.enumerate_in_process, 8, 2, 30), "lrsnash", (c.enumerate_lrsnash, 8, 2, 30), 1),
     "zero-sum-200": ((c.value, 200, 1), "lrs", (c.value_lrs, 200, 1), 100),
+    "zero-sum-1000": ((large_games.value, 1000), "HiGHS", (large_games.value_highs, 1000), 0.2),
     "one-200": ((c.one, 200, 15), "QuantEcon", (c.one_quantecon, 200, 15), 0.1),
     "discounted-50": ((c.discounted, 3), "sgamesolver", (c.discounted_sgamesolver, 3), 3),
     "exploitability-1": ((c.checkpoints, 1), "NumPy", (c.checkpoints_numpy, 1), 0.2),
@@ -44,6 +46,8 @@ SURVEYS = (
     "many_players",
     "by_counts",
     "start_up",
+    "one_of_three",
+    "one_opposed",
     "gaps",
     "average_reward",
     "growth",

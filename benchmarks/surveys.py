@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
@@ -200,3 +201,21 @@ def gaps():
         start = time.process_time()
         function(game, policy)
         yield f"{function.__name__} of floats, {len(game.states):,} states: {time.process_time() - start:.3g} s"
+
+
+def one_of_three():
+    games = (nashcheck.Game(np.random.default_rng(seed).integers(0, 10**6, (3, 50, 50, 50))) for seed in range(100))
+    for game in islice((game for game in games if not nashcheck.solve(game, pure=True).equilibria), 5):
+        yield _one(game)
+
+
+def one_opposed():
+    for seed in range(3):
+        a, noise = np.random.default_rng(seed).integers(0, 1000, (2, 200, 200))
+        yield _one(nashcheck.Game([a, noise - a]))
+
+
+def _one(game) -> str:
+    start = time.process_time()
+    solution = nashcheck.solve(game, one=True)
+    return f"{solution.equilibria[0].kind}, by {solution.method}, in {time.process_time() - start:.2g} s"

@@ -64,7 +64,7 @@ def test_pure_lists_the_cells_that_pass_the_check(shape):
 def test_pure_says_when_there_is_none_and_refuses_what_it_cannot_do():
     data = nashcheck.to_json(solve("rps", pure=True))
     assert (data["holds"], data["pure_complete"], "no pure equilibrium" in data["reason"]) == (False, True, True)
-    with pytest.raises(InputError, match="Leave out one"):
+    with pytest.raises(InputError, match="Leave out --pure"):
         solve("rps", pure=True, one=True)
     with pytest.raises(InputError, match="needs a matrix game"):
         solve("grid", pure=True)

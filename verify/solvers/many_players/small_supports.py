@@ -72,8 +72,8 @@ def _equilibria(
             watch.tick(30 * len(fixed))
             chances = np.outer([1 - weight, weight], [1 - q[index], q[index]])
             for k, table in enumerate(tables[2:]):
-                options = table[*fixed[:k], :, *fixed[k + 1 :]][:, rows[:, index, None], columns[:, index]]
-                earned = (options * chances).sum(axis=(1, 2))
+                options = np.moveaxis(table, k, -3)[fixed[:k] + fixed[k + 1 :]]
+                earned = (options[:, rows[:, index, None], columns[:, index]] * chances).sum(axis=(1, 2))
                 if earned[fixed[k]] < earned.max() - _ROUNDING:
                     break
             else:

@@ -25,7 +25,7 @@ _WORTH_COMPILING = 900
 # From this many cells, a linear program takes long enough to be stopped, so an approximation comes first.
 _LONG_PROGRAM = 50_000
 # Exact pivots are the last resort of a large game: they matter only where floats cannot tell payoffs apart.
-_EXACT_SHARE = 1 / 16
+_EXACT_SHARE = 1 / 8
 _REJECTED = "the checker rejected the result of an exact method; please report this game"
 
 
@@ -103,7 +103,7 @@ def _follow_paths(game: Game, bimatrix: Bimatrix, findings: Findings, watch: Wat
     methods = [
         Method("Lemke-Howson", offering(float_candidates(bimatrix, watch)), share=1 / 2),
         Method("regret matching", floats.regret_matching()),
-        Method("tracing from a prior", offering(traced_candidates(bimatrix, floats)), share=2),
+        Method("tracing from a prior", offering(traced_candidates(bimatrix, floats)), share=4),
     ]
     if game.payoffs[0].size > _WORTH_COMPILING:
         methods.append(Method("Lemke-Howson", exact, share=_EXACT_SHARE))

@@ -19,21 +19,28 @@ from nashcheck.verify.solvers.two_players.lemke_howson import pair_on_basis
 # Every action but the best has at least this handicap, so none of them is played from t = 1 / _LEAST_HANDICAP up.
 _LEAST_HANDICAP = 0.01
 # The first path may take this many steps for each action, and each later one `_GROWTH` times as many as the last.
-_FIRST_CAP, _GROWTH = 20, 1.3
-_ATTEMPTS = 60
+_FIRST_CAP, _GROWTH = 1000, 1.5
+_ATTEMPTS = 12
 # About a tenth of a second's worth.
 _ENTRIES_IN_A_CALL = 1.5e8
 
 
 def traced_candidates(game: Bimatrix, floats: Approximator) -> Iterator[Pair | None]:
-    """Exact solutions on the bases where paths from random priors end, and None wherever it can pause."""
-    from nashcheck.verify.solvers.two_players.tracing_kernel import ENDED, PAUSED, trace
+    """Exact solutions on the bases where paths end, and None wherever it can pause.
+
+    The first prior is the best profile seen, since paths from near an equilibrium are shorter. Later ones add noise.
+    """
+    from nashcheck.core.pivoting import ENDED
+    from nashcheck.verify.solvers.two_players.tracing_kernel import PAUSED, trace
 
     m, n = floats.game.shape
     matrices, random = [floats.tables[1].T + 1, floats.tables[0] + 1], np.random.default_rng(0)
     for attempt in range(_ATTEMPTS):
         start = 2 / _LEAST_HANDICAP
-        tables, labels = _start(matrices, start, random)
+        prior = [random.dirichlet(np.ones(size)) for size in (m, n)]
+        if closest := floats.findings.closest:
+            prior = [x + noise * min(attempt / 4, 1) for x, noise in zip(closest, prior, strict=True)]
+        tables, labels = _start(matrices, prior, start, random)
         state, best = np.array([start, -1, np.inf]), np.zeros(m + n)
         cap, status = _FIRST_CAP * (m + n) * _GROWTH**attempt, PAUSED
         while cap > 0 and status == PAUSED:
@@ -48,11 +55,13 @@ def traced_candidates(game: Bimatrix, floats: Approximator) -> Iterator[Pair | N
             yield pair_on_basis(game, labels[0, m:].tolist()) if status == ENDED else None
 
 
-def _start(matrices: list[Floats], t: float, random: np.random.Generator) -> tuple[list[Floats], Indices]:
-    """The dictionaries at the best responses to a random prior."""
+def _start(
+    matrices: list[Floats], prior: list[Floats], t: float, random: np.random.Generator
+) -> tuple[list[Floats], Indices]:
+    """The dictionaries at the best responses to the prior."""
     n, m = matrices[0].shape
     labels = np.array([np.roll(np.arange(m + n), -m * side) for side in range(2)])
-    values = [own @ random.dirichlet(np.ones(own.shape[1])) + 1e-6 * random.random(len(own)) for own in matrices]
+    values = [own @ x + 1e-6 * random.random(len(own)) for own, x in zip(matrices, prior, strict=True)]
     best, tables = [int(own.argmax()) for own in values], []
     for side, (matrix, own) in enumerate(zip(matrices, values, strict=True)):
         r, c, width = best[side], best[1 - side], matrix.shape[1]
