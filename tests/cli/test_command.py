@@ -53,7 +53,7 @@ def test_labels_cannot_drive_the_terminal(tmp_path):
     assert command("solve", tmp_path / "g.json").stdout.startswith("[red]a [2J")
 
 
-@pytest.mark.parametrize("game", ["chicken", "shapley"])
+@pytest.mark.parametrize("game", ["rps", "shapley"])
 def test_solving_a_small_game_loads_only_what_it_needs(game):
     libraries = ["numba", "matplotlib", "sympy", "cvxpy", "scipy", "jinja2", "pandas", "rich.progress"]
     own = ["learners", "verify.convergence", "verify.certificates.certificate", "games.formats.table", "games.dift"]
