@@ -119,6 +119,9 @@ class _CondensedBackend(MatrixBackend):
 
     def arranged(self, solution: Solution) -> Solution:
         solution, interchangeable = super().arranged(solution), self.game.is_constant_sum
+        if interchangeable and solution.equilibria:
+            # The set is convex, even where a stopped search has not found the links.
+            solution = replace(solution, components=(tuple(range(len(solution.equilibria))),))
         products = large_products(solution.profiles, solution.components, interchangeable=interchangeable)
         return replace(solution, products=products)
 

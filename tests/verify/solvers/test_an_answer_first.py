@@ -92,6 +92,17 @@ def test_a_large_component_is_a_product(game):
     assert "a product of 1,764 pairs" in nashcheck.to_markdown(solution)
 
 
+def test_a_stopped_product_is_one_component(monkeypatch):
+    solution, _ = stopped_at("80 equilibria", pennies(7, 7), monkeypatch)
+    assert (solution.complete, len(solution.components), len(solution.products)) == (False, 1, 1)
+
+
+def test_both_players_of_a_symmetric_zero_sum_game_have_the_same_strategies():
+    rps = np.kron([[0, -1, 1], [1, 0, -1], [-1, 1, 0]], np.ones((4, 4), dtype=int))
+    xs, ys = solve(Game.zero_sum(rps)).products[0].strategies
+    assert (len(xs), set(xs)) == (4**3, set(ys))
+
+
 def test_a_product_has_the_pairs_that_a_study_lists(monkeypatch):
     game = pennies(2, 2)
     listed = solve(game)

@@ -1,7 +1,7 @@
 """Optimal strategies of a constant-sum game: a linear program, finished exactly on the basis that it finds."""
 
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import tee, zip_longest
 
 from nashcheck.core.arrays import to_integers
 from nashcheck.core.watch import Watch
@@ -43,7 +43,9 @@ def spanning_pairs(game: Bimatrix, known: Pair, watch: Watch) -> Iterator[Pair]:
 
     The players alternate, so a search that is cut short has some of each.
     """
-    xs, ys = game.swapped().partners(known[1], watch), game.partners(known[0], watch)
+    ys = game.partners(known[0], watch)
+    # In a symmetric game both have the same optimal strategies.
+    xs, ys = tee(ys) if game.mine == game.theirs else (game.swapped().partners(known[1], watch), ys)
     first_x, first_y = next(xs), next(ys)
     yield first_x, first_y
     for x, y in zip_longest(xs, ys):
