@@ -56,11 +56,15 @@ class Assumptions:
             return found
         if self.excludes(found.condition):
             return Region(sympy.false, self.excludes(sympy.And(*(core >= 0 for core in cores))))
-        needed = sorted(sympy.And.make_args(found.condition), key=sympy.default_sort_key)
+        return Region(self.shortened(found.condition), False)
+
+    def shortened(self, condition: sympy.Basic) -> sympy.Basic:
+        """A conjunction without the parts that follow from the others and the assumptions."""
+        needed = sorted(sympy.And.make_args(condition), key=sympy.default_sort_key)
         for part in needed[::-1]:
             others = [other for other in needed if other != part]
             needed = others if self.excludes(sympy.And(*others, sympy.Not(part))) else needed
-        return Region(sympy.And(*needed), False)
+        return sympy.And(*needed)
 
     def where_positive(self, expressions: Iterable[sympy.Expr]) -> sympy.Basic | None:
         """The condition of `region`, for ratios of polynomials. None for anything else."""
@@ -68,7 +72,7 @@ class Assumptions:
         if not all(map(_is_polynomial, cleared)):
             return None
         ring = Ring(symbols_in(cleared) or [sympy.Dummy()])
-        return self.region(list(map(ring.of, cleared)), ring).condition
+        return self.shortened(self.region(list(map(ring.of, cleared)), ring).condition)
 
     def _core(self, polynomial: fmpz_mpoly, ring: Ring) -> sympy.Expr:
         """The same sign and zeros, without the factors whose sign the assumptions fix."""

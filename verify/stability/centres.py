@@ -2,10 +2,10 @@
 
 For a rule with the plain `Identity`, each population's distance V_k from the equilibrium has dV_k/dt = (x - x*)·u.
 Within a face that is zero-sum with weights w, Σ w_k V_k is therefore constant, and least at the equilibrium. If every
-unplayed action loses, that face is the centre manifold, so orbits off it stay near too.
+unplayed action loses, that face is the centre manifold, so orbits off it stay near too. An anchor makes the
+sum fall instead, as in `theorems`.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import sympy
@@ -17,33 +17,41 @@ from nashcheck.verify.stability.lyapunov import identity
 from nashcheck.verify.stability.system import Strategies, System
 
 
-def cases(system: System, strategies: Strategies, exists: sympy.Basic, watch: Watch) -> Iterator[sympy.Basic]:
-    """The parts of `exists` in which the face is zero-sum, has a potential, or is between the two."""
-    ratio, given = face_game(system, strategies).ratio, assumed(system, exists, watch)
-    sides = [] if ratio is None else [given.where_positive([side]) for side in (-ratio, ratio)]
-    if ratio is None or not all(side is not None and side.free_symbols for side in sides):
-        yield exists
-        return
-    yield from (exists & side for side in sides)
-    if not given.excludes(border := sympy.Eq(sympy.Mul(*ratio.as_numer_denom()), 0)):
-        yield exists & border
+def cases(system: System, strategies: Strategies, exists: sympy.Basic, watch: Watch) -> list[sympy.Basic]:
+    """Parts that make up `exists`: the one in which the face is zero-sum, and the others."""
+    face, given = face_game(system, strategies), assumed(system, exists, watch)
+    sides: list[sympy.Basic | None] = []
+    if face.ratio is not None:
+        sides = [given.where_positive([side]) for side in (-face.ratio, face.ratio)]
+        sides.append(sympy.Eq(sympy.Mul(*face.ratio.as_numer_denom()), 0))
+    elif face.is_linear:
+        common = sympy.gcd_list([entry.as_numer_denom()[0] for entry in face.slopes + face.slopes.T]).primitive()[1]
+        sides = [sympy.Ne(common, 0), sympy.Eq(common, 0)]
+    if None in sides or len(possible := [side for side in sides if not given.excludes(side)]) < 2:
+        return [exists]
+    return [assumed(system, None, watch).shortened(exists & side) for side in possible]
 
 
-def as_centre(system: System, point: RestPoint, strategies: Strategies, watch: Watch) -> RestPoint:
-    """The point as neutral, with its conserved quantity, if that is proved wherever it exists."""
+def if_zero_sum(system: System, point: RestPoint, strategies: Strategies, watch: Watch) -> RestPoint:
+    """The point as a centre, or as stable under an anchor, if that is proved wherever it exists."""
     face, given = face_game(system, strategies), assumed(system, point.exists, watch)
-    if face.mixing and face.has_symmetry(-1):
-        weights = [sympy.S.One]
-    elif face.ratio is not None and given.implies(face.ratio < 0):
+    if face.ratio is not None and given.implies(face.ratio < 0):
         top, bottom = sympy.factor(-face.ratio).as_numer_denom()
         weights = [top, bottom] if given.implies(bottom > 0) else [top / bottom, sympy.S.One]
+    elif face.is_linear and all(given.implies(sympy.Eq(entry, 0)) for entry in face.slopes + face.slopes.T):
+        weights = [sympy.S.One] * len(face.mixing)
     else:
         return point
     owns = system.populations
     found, *others = {identity(own) for own in owns if own.count > 1}
-    plain = found is not None and not (found.forgets or found.anchored)
-    alike = not others and all(own.values == owns[0].values for own in owns)
-    if not (plain and alike and given.implies(sympy.And(*(margin > 0 for margin in face.margins)))):
+    if found is None or found.forgets or others or any(own.values != owns[0].values for own in owns):
+        return point
+    if found.anchored:
+        if face.margins or not given.implies(sympy.Ne(face.determinant, 0)):
+            return point
+        reason = "the game is weighted zero-sum with no other equilibrium, so the anchor's Lyapunov function applies"
+        return replace(point, verdict="stable", reason=reason, condition=sympy.true)
+    if not given.implies(sympy.And(*(margin > 0 for margin in face.margins))):
         return point
     quantity = sympy.S.Zero
     for k, weight in zip(face.mixing, weights, strict=True):

@@ -27,12 +27,18 @@ class FaceGame:
     ratio: sympy.Expr | None
 
     @property
+    def is_linear(self) -> bool:
+        """Whether someone mixes, and the slopes are constant within the face."""
+        return len(self.mixing) == (1 if self.single else 2)
+
+    @property
     def determinant(self) -> sympy.Expr:
         return characteristic_coefficients(self.slopes)[-1]
 
-    def has_symmetry(self, sign: int) -> bool:
-        """For a `single` face: Kᵀ = K makes it a potential game, and Kᵀ = -K a zero-sum one."""
-        return self.single and all(sympy.cancel(gap) == 0 for gap in self.slopes.T - sign * self.slopes)
+    @property
+    def is_symmetric(self) -> bool:
+        """A `single` face then has a potential."""
+        return all(sympy.cancel(gap) == 0 for gap in self.slopes.T - self.slopes)
 
 
 def face_game(system: System, strategies: Strategies) -> FaceGame:

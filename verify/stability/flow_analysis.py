@@ -14,7 +14,7 @@ from nashcheck.core.watch import Watch
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.stability.balls import BITS, in_balls
 from nashcheck.verify.stability.candidates import Candidate, equilibrium_candidates, parametric_candidates
-from nashcheck.verify.stability.centres import as_centre, cases
+from nashcheck.verify.stability.centres import cases, if_zero_sum
 from nashcheck.verify.stability.classification import MOST_ACTIONS, classify
 from nashcheck.verify.stability.faces import FaceSolver, faces, is_at_rest
 from nashcheck.verify.stability.flows import UndecidedError
@@ -189,19 +189,20 @@ def _at_equilibrium(system: LocalSystem, candidate: Candidate, watch: Watch) -> 
 
 def _by_cases(system: System, point: RestPoint, candidate: Candidate, watch: Watch) -> Iterator[RestPoint]:
     """An open point in a game with parameters may be a centre, or be one thing in one region and another elsewhere."""
-    linearised = point.polynomial is not None
-    if not (point.verdict == "undecided" and linearised) and not point.only_sufficient:
+    linearised, is_open = point.polynomial is not None, ("undecided", "conditional")
+    if point.verdict not in is_open or not (linearised or point.only_sufficient):
         yield point
         return
-    for exists in cases(system, candidate.strategies, point.exists, watch):
+    # A condition from the eigenvalues already tells the cases apart.
+    whole = linearised and point.verdict == "conditional"
+    for exists in [point.exists] if whole else cases(system, candidate.strategies, point.exists, watch):
         case = point
         if exists != point.exists:
             try:
                 case = replace(_at_equilibrium(system, replace(candidate, exists=exists), watch), is_nash=True)
             except UndecidedError as error:
                 case = RestPoint(profile=point.profile, is_nash=True, exists=exists, reason=str(error))
-        is_open = case.verdict == "undecided" and linearised
-        yield as_centre(system, case, candidate.strategies, watch) if is_open else case
+        yield if_zero_sum(system, case, candidate.strategies, watch) if linearised and case.verdict in is_open else case
 
 
 def _beyond_face(point: RestPoint, candidate: Candidate, theorem: Theorem | None, shape_known: bool) -> RestPoint:

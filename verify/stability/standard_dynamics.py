@@ -109,7 +109,7 @@ def _shape(face: FaceGame) -> tuple[sympy.Basic, sympy.Basic, list[sympy.Expr]]:
     if face.single:
         row = characteristic_coefficients(face.slopes + face.slopes.T)
         monotone = sympy.And(*(coefficient >= 0 for coefficient in row))
-        return monotone, ~monotone if face.has_symmetry(1) else sympy.false, [c for c in row if c != 0]
+        return monotone, ~monotone if face.is_symmetric else sympy.false, [c for c in row if c != 0]
     if face.ratio is None:
         return sympy.false, sympy.false, [sympy.S.Zero]
     return face.ratio < 0, face.ratio > 0, [-face.ratio]

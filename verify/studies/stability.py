@@ -3,10 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+import sympy
+
 from nashcheck.core.errors import InputError
 from nashcheck.core.watch import Watch
+from nashcheck.games.base import AnyGame
+from nashcheck.games.parametric import ParametricGame
 from nashcheck.learners.interface import Learner
 from nashcheck.learners.schedules import schedule
+from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.stability.flows import find_flow
 from nashcheck.verify.stability.forms import FORMS
 from nashcheck.verify.stability.result import Stability
@@ -33,5 +39,30 @@ def flow_stages(result: Stability, learner: Learner, watch: Watch, *, quick: boo
     everyone = [values] * (1 if result.one_population else len(game.players))
     form = FORMS[game.form]
     system = form.system(game, flow, everyone)
-    result = replace(result, solution=result.solution or solve_within(game, watch.share(1 / 3)))
+    result = replace(result, solution=result.solution or _equilibria(game, watch.share(1 / 3)))
     yield from form.stages(result, system, watch, quick=quick)
+
+
+def _equilibria(game: AnyGame, watch: Watch) -> Solution:
+    """The solver takes ratios of polynomials. Any other part of a payoff, such as √2, is a parameter while it works."""
+    parts = set().union(*map(_irrational, game.payoffs.flat)) if isinstance(game, ParametricGame) else set()
+    if not (isinstance(game, ParametricGame) and parts):
+        return solve_within(game, watch)
+    ordered = enumerate(sorted(parts, key=sympy.default_sort_key))
+    names = {part: sympy.Symbol(f"_{i}", real=True, positive=part.is_positive or None) for i, part in ordered}
+    payoffs = np.frompyfunc(lambda cell: cell.xreplace(names), 1, 1)(game.payoffs)
+    solution, meanings = solve_within(ParametricGame(list(payoffs)), watch), {v: k for k, v in names.items()}
+    equilibria = (
+        replace(found, profile=sympy.Tuple(*found.profile).xreplace(meanings), condition=condition)
+        for found in solution.equilibria
+        if (condition := found.condition.xreplace(meanings)) is not sympy.false
+    )
+    return replace(solution, game=game, equilibria=tuple(equilibria), notes=())
+
+
+def _irrational(expression: sympy.Expr) -> Iterator[sympy.Expr]:
+    if expression.is_Add or expression.is_Mul or (expression.is_Pow and expression.exp.is_Integer):
+        for part in expression.args:
+            yield from _irrational(part)
+    elif not (expression.is_Symbol or expression.is_Rational):
+        yield expression

@@ -74,6 +74,21 @@ def test_a_point_is_listed_once_as_a_centre_and_once_as_a_saddle():
     assert found == {-1: ["neutral"], 1: ["saddle"]}
 
 
+def test_a_centre_on_a_border():
+    points = stability(Matrix([[0, -a, b], [b, 0, -a], [-a, b, 0]]), "p-rl").points
+    found = {value: [p.verdict for p in points if p.exists.subs({a: 2, b: value})] for value in (1, 2, 3)}
+    assert found == {1: ["unstable"], 2: ["neutral"], 3: ["unstable"]}
+
+
+def test_an_anchor_stabilises_a_centre():
+    assert verdicts([Matrix([[a, 0], [0, 1]]), Matrix([[0, 2], [1, 0]])], "heavy-anchor") == ["stable"]
+
+
+def test_payoffs_may_be_irrational():
+    point = stability(Matrix([[0, sympy.sqrt(2)], [1, 0]]), "replicator", one_population=True).points[0]
+    assert (point.verdict, float(point.profile[0][0])) == ("stable", pytest.approx(2 - 2**0.5))
+
+
 @pytest.mark.parametrize("one_population", [True, False])
 def test_logarithms_that_cancel_leave_a_condition(one_population):
     def q_learning(x, u, heat):
