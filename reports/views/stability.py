@@ -38,7 +38,7 @@ def points_table(result: Stability) -> Table:
     )
     headings = ["#", "rest point", "Nash", "verdict", "kind", "why"]
     if result.game.parameter_names:
-        headings += ["exists when", "stable when"]
+        headings += ["where", "stable when"]
         rows = (row + _conditions(point) for row, point in zip(rows, result.points, strict=True))
     return limited(headings, rows, len(result.points))
 

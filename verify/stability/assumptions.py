@@ -167,7 +167,7 @@ class Assumptions:
 
 def _without(symbol: sympy.Symbol, positive: list[sympy.Expr]) -> list[sympy.Expr] | None:
     """Fourier-Motzkin elimination: each lower bound on the symbol is below each upper one. None unless it is linear."""
-    free, lower, upper = [], [], []
+    free, lower, upper = [], list[list[sympy.Expr]](), list[list[sympy.Expr]]()
     for each in [*positive, *[symbol] * bool(symbol.is_positive)]:
         row = sympy.Poly(each, symbol).all_coeffs()
         if len(row) == 1:

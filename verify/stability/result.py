@@ -89,7 +89,7 @@ class Stability(Result):
             point.profile is not None
         )
         if point.exists not in (None, sympy.true):
-            where += f", which is an equilibrium when {plain(point.exists)},"
+            where = f"Where {plain(point.exists)}, the{where.removeprefix('The')}"
         if point.only_sufficient:
             text = f"{where} is asymptotically stable when {plain(point.condition)}. Elsewhere no theorem applies."
         elif point.verdict == "conditional":

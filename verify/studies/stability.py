@@ -55,7 +55,7 @@ def _equilibria(game: AnyGame, watch: Watch) -> Solution:
     equilibria = (
         replace(found, profile=sympy.Tuple(*found.profile).xreplace(meanings), condition=condition)
         for found in solution.equilibria
-        if (condition := found.condition.xreplace(meanings)) is not sympy.false
+        if (condition := sympy.And(found.condition).xreplace(meanings)) is not sympy.false
     )
     return replace(solution, game=game, equilibria=tuple(equilibria), notes=())
 
