@@ -1,4 +1,4 @@
-from dataclasses import FrozenInstanceError, replace
+from dataclasses import FrozenInstanceError
 
 import numpy as np
 import pytest
@@ -39,8 +39,7 @@ def test_a_result_holds_what_its_report_shows(monkeypatch):
     assert (str(result.region), result.step_conditions.holds) == ("temperature > 1/6", True)
     monkeypatch.delattr(LocalSystem, "linearise")
     monkeypatch.delattr(sympy, "limit")
-    # Without the game there are no orbits to draw, which keeps this quick.
-    page = nashcheck.to_html(replace(result, game=None))
+    page = nashcheck.to_html(result)
     assert all(part in page for part in ("green region", "constant steps below", "Σh = ∞ holds"))
 
 
