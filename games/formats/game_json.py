@@ -13,6 +13,7 @@ from nashcheck.games.normal_form import Game
 
 
 class _NormalForm(Schema):
+    formats = (1, 2)  # A game in format 2 need not have parameters.
     format: int = FORMAT
     title: str | None = None
     comment: str | None = None

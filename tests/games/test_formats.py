@@ -60,7 +60,7 @@ def test_json_decimals_are_not_rounded(read):
         ('{"payoffs": [[[NaN]], [[1]]]}', ".json", r"payoffs\[0\]\[0\]\[0\]: 'NaN'"),
         ('{"payoffs": [[[1e999999999]], [[1]]]}', ".json", "limit of 1,000 digits"),
         ('{"payoffs": [[["__import__(1)"]], [[1]]]}', ".json", "not a finite number"),
-        ('{"format": 2, "payoffs": [[1]]}', ".json", "format '2' is not known"),
+        ('{"format": 3, "payoffs": [[1]]}', ".json", "format '3' is not known"),
         ('{"payoffs": [[1]], "payoffs": [[2]]}', ".json", "twice"),
         ('{"payoffs": [[1]], "actions": [["a", "b"]]}', ".json", r"actions\[0\]: found 2 names"),
         pytest.param("[" * 10**5, ".json", "nested past the limit", id="deep"),
@@ -80,3 +80,8 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         file.truncate(limits.FILE_BYTES + 1)
     with pytest.raises(InputError, match="past the limit"):
         load(tmp_path / "g.json")
+
+
+def test_format_2_needs_no_parameters(tmp_path):
+    (path := tmp_path / "game.json").write_text('{"format": 2, "payoffs": [[[1, 0]], [[0, 1]]]}')
+    assert load(path).payoffs.tolist() == [[[1, 0]], [[0, 1]]]
