@@ -41,7 +41,7 @@ class BasinClaim(FlowClaim):
     squares: Squares | None = None
 
     @property
-    def statement(self) -> str:
+    def conclusion(self) -> str:
         return "every start in the stated ellipsoid, which holds the stated radius, converges to one rest point in it"
 
     def check(self, game: AnyGame) -> None:

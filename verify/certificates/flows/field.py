@@ -13,6 +13,7 @@ likeliest actions, and then of each memory.
 
 import math
 import re
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,6 +55,16 @@ class FlowClaim(Claim):
     step: Number | None = None
     centre: Rows
     memory: Rows
+
+    @property
+    @abstractmethod
+    def conclusion(self) -> str:
+        """What it says of the flow, as a clause."""
+
+    @property
+    def statement(self) -> str:
+        # A point that attracts one population may be a saddle for two.
+        return "in a single population, " * (len(self.rules) == 1) + self.conclusion
 
 
 class Field:

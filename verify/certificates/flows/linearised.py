@@ -69,7 +69,7 @@ class StableClaim(PointClaim):
     tag = "stable"
 
     @property
-    def statement(self) -> str:
+    def conclusion(self) -> str:
         return "a rest point within the stated radius is asymptotically stable"
 
     def check(self, game: AnyGame) -> None:
@@ -88,7 +88,7 @@ class UnstableClaim(PointClaim):
     direction: Numbers
 
     @property
-    def statement(self) -> str:
+    def conclusion(self) -> str:
         return "a rest point within the stated radius is unstable"
 
     def check(self, game: AnyGame) -> None:

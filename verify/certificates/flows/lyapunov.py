@@ -50,7 +50,7 @@ class LyapunovClaim(FlowClaim):
     degree: int
 
     @property
-    def statement(self) -> str:
+    def conclusion(self) -> str:
         if self.verdict == "conserved":
             return "the stated function is conserved"
         return "every start that plays all of the centre's actions converges to the centre"
