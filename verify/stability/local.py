@@ -211,7 +211,7 @@ def _numeric(system: LocalSystem, point: RestPoint, linear: Linearisation) -> Re
         invasion_rates=tuple(linear.invasion_rates),
         roots=roots,
         unstable_kind=None if not roots.right else "saddle" if roots.left else None if roots.on_axis else "source",
-        eigenvalues=eigenvalues(whole),
+        eigenvalues=eigenvalues(whole, roots.on_axis),
         update=update_near(system, eigenvalues(face), invasions) if verdict == "stable" else None,
         jacobian=sympy.Matrix(linear.matrix),
         zero_roots=zeros if not roots.right and roots.on_axis == zeros else None,

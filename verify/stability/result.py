@@ -91,7 +91,7 @@ class Stability(Result):
         if point.exists not in (None, sympy.true):
             where = f"Where {plain(point.exists)}, the{where.removeprefix('The')}"
         if point.only_sufficient:
-            text = f"{where} is asymptotically stable when {plain(point.condition)}. Elsewhere no theorem applies."
+            text = f"{where} is asymptotically stable when {plain(point.condition)}. Elsewhere it is not decided."
         elif point.verdict == "conditional":
             text = (
                 f"{where} is asymptotically stable when {plain(point.condition)}. Where that fails strictly it is "

@@ -54,9 +54,12 @@ def _signs(polynomial: fmpz_poly, *, real_only: bool) -> list[int]:
         bits *= 2
 
 
-def eigenvalues(polynomial: fmpz_poly) -> tuple[complex, ...]:
+def eigenvalues(polynomial: fmpz_poly, on_axis: int = 0) -> tuple[complex, ...]:
+    """If so many are known to be `on_axis`, the nearest to it lose the rounding error in their real parts."""
     with precision(FLOAT_BITS):
-        return tuple(complex(root) for root, power in polynomial.complex_roots() for _ in range(power))
+        values = [complex(root) for root, power in polynomial.complex_roots() for _ in range(power)]
+    nearest = sorted(range(len(values)), key=lambda i: abs(values[i].real) / (abs(values[i]) or 1))[:on_axis]
+    return tuple(complex(0, value.imag) if i in nearest else value for i, value in enumerate(values))
 
 
 def ball_verdict(polynomial: arb_poly) -> Literal["stable", "unstable", "undecided"]:

@@ -15,9 +15,8 @@ from nashcheck.core.watch import Watch
 from nashcheck.verify.stability.function_search import probability_symbols
 from nashcheck.verify.stability.global_result import GlobalResult
 from nashcheck.verify.stability.hurwitz import Ring, S
-from nashcheck.verify.stability.local import RestPoint
+from nashcheck.verify.stability.local import RestPoint, assumed
 from nashcheck.verify.stability.offsets import has_only_rationals, strategies_of
-from nashcheck.verify.stability.regions import positive_region
 from nashcheck.verify.stability.result import place, plain
 from nashcheck.verify.stability.system import Strategies, System, symbols_in
 
@@ -48,7 +47,8 @@ def entropy_result(system: System, point: RestPoint, watch: Watch) -> GlobalResu
     products = [sympy.Mul(*sympy.fraction(sympy.cancel(sign))) for sign in signs]
     watch.tick(2000 * sympy.count_ops(products))
     ring = Ring([S, *symbols_in(products)])
-    if (condition := positive_region(list(map(ring.of, products)), ring).condition) is sympy.false:
+    condition = assumed(system, None, watch).region(list(map(ring.of, products)), ring).condition
+    if condition is sympy.false:
         return None
     logs = [np.array(list(map(sympy.log, x))) for x in probability_symbols(list(map(len, centre)))]
     function = -sum(weight * (x @ log) for weight, x, log in zip(weights, centre, logs, strict=True))

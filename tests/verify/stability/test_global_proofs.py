@@ -9,7 +9,7 @@ import pytest
 import sympy
 from scipy.integrate import solve_ivp
 
-from nashcheck import Game, InputError, recheck, stability, to_json
+from nashcheck import Game, InputError, ParametricGame, recheck, stability, to_json
 from nashcheck.verify.certificates.flows.field import Field
 from support import ROOT
 
@@ -41,6 +41,7 @@ def test_four_species_need_lasalle(rates):
     result = replicator(hypercycle(*rates))
     assert (result.global_result.verdict, result.points[0].verdict) == ("converges", "stable")
     assert result.claims[0].depth == 2
+    assert result.points[0].abscissa == 0
 
 
 @pytest.mark.parametrize(
@@ -62,6 +63,22 @@ def test_symbols_give_a_condition():
     win, loss = sympy.symbols("w l", positive=True)
     found = replicator(sympy.Matrix(hands(win, loss))).global_result
     assert (found.verdict, found.condition) == ("converges", win > loss)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "expected"),
+    [([2, 3], ("converges", "True")), ([0, 3], ("converges", "w > 1")), (["1/4", "1/2"], ("undecided", "None"))],
+)
+def test_a_global_condition_is_taken_within_the_domain(bounds, expected):
+    table = np.array(hands("w", 1), dtype=object)
+    game = ParametricGame([table, table.T], {"w": bounds})
+    found = stability(game, "replicator", one_population=True).global_result
+    assert (found.verdict, str(found.condition)) == expected
+
+
+def test_a_claim_says_that_it_is_about_one_population(tmp_path):
+    replicator([[0, 1], [1, 0]], certificate=tmp_path / "proof.json")
+    assert "in a single population, every start" in recheck(tmp_path / "proof.json").reason
 
 
 def test_zeemans_basins_attract_their_own_edges():
