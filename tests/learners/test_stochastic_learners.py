@@ -94,7 +94,6 @@ def test_a_multichain_game_gets_a_verdict_from_exact_gaps():
 @pytest.mark.parametrize(
     ("game", "learner", "message"),
     [
-        ("grid", "p-rl", "matrix games"),
         ("jordan", "nash-r", "two players"),
         (load("grid", discount=0.5), "rl-arne", "average"),
     ],

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shlex
@@ -53,7 +54,8 @@ def test_a_run_that_overflows_at_once_is_reported():
 def test_the_command_in_a_report_reproduces_it():
     result = verify("shapley", "heavy-anchor", settings={"step": "(k+9)^-0.5"}, steps=3000, seeds=[4, 7])
     line = re.search("^nashcheck (.*)", nashcheck.to_markdown(result), re.MULTILINE)[1]
-    assert command(*shlex.split(line), "--json").stdout.count(repr(result.runs[1].nash_conv)) == 1
+    again = json.loads(command(*shlex.split(line), "--json").stdout)
+    assert [run["nash_conv"] for run in again["runs"]] == [run.nash_conv for run in result.runs]
 
 
 def test_results_display_in_notebooks():
