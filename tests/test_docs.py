@@ -37,6 +37,7 @@ def output_of(monkeypatch, capsys, tmp_path):
     return output_of
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_pages(page, output_of, tmp_path):
     text, names = page.read_text(encoding="utf-8"), {}
@@ -84,6 +85,7 @@ def test_examples_of_other_libraries(script, library, expected, capsys):
     assert expected in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_other_examples(output_of):
     examples = shlex.quote(str(ROOT / "examples"))
     assert "1 proved, 1 refuted" in output_of(f"nashcheck audit --paper {examples}/my_audit.py:paper")

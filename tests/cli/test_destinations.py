@@ -162,6 +162,7 @@ def test_a_game_may_be_saved_to_its_own_file(tmp_path):
     assert "players" in path.read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line", ["verify chicken --learner own.py:Still --seeds 1 --steps 20", "sweep plan.toml --workers 2 --report r.md"]
 )

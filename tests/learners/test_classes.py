@@ -68,6 +68,7 @@ def test_a_plain_class_in_a_stochastic_game(feedback):
         assert np.argmax(run.profile[state][0]) == np.argmax(optimal)
 
 
+@pytest.mark.slow
 def test_a_learner_from_a_file_on_the_command_line():
     result = command("verify", "biased-pennies", "--learner", OPTIMIST, "--set", "step=1/2", "--seeds", 2, "--json")
     assert (result.returncode, json.loads(result.stdout)["verdict"]) == (0, "converges")

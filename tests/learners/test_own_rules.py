@@ -157,6 +157,7 @@ def test_a_rule_follows_the_variables_that_it_reads():
     assert final("rps", learner) == pytest.approx(final("rps", "p-rl", step=0.04))
 
 
+@pytest.mark.slow
 def test_every_study_takes_a_function(tmp_path):
     (tmp_path / "own.py").write_text("def grow(x, u, rate=1):\n    return rate * x * (u - x @ u)\n")
     (tmp_path / "plan.toml").write_text(
@@ -198,6 +199,7 @@ def test_tuning_and_global_results_need_no_particular_names():
     assert stability("rps", learner, settings={"speed": -1}).theorem is None
 
 
+@pytest.mark.slow
 def test_a_function_is_tuned():
     result = nashcheck.tune("shapley", logit)
     assert (Fraction(result.parameters["noise"]) > Fraction(1, 6), result.holds) == (True, True)

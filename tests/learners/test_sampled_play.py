@@ -78,6 +78,7 @@ def test_a_bad_restart_is_refused(learner, restart):
         simulate(fork(), learner, settings={"restart": restart})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", [*COMPILED, Q_LEARNING])
 @pytest.mark.parametrize("game", [fork(), corridor(), corridor().with_discount("1/2")], ids=["fork", "ends", "hasty"])
 def test_defaults_suit_transient_absorbing_and_terminal_states(game, learner):
@@ -99,6 +100,7 @@ def test_rl_arne_refuses_total_reward():
         simulate(CASES / "episodes" / "goofspiel-three.json", "rl-arne")
 
 
+@pytest.mark.slow
 def test_the_baselines_solve_their_own_kinds_of_game():
     assert verify(CASES / "episodes" / "goofspiel-three.json", "minimax-q", steps=2e5, seeds=2).holds
     assert verify(CASES / "episodes" / "gridworld-total.json", "independent-q", steps=2e5, seeds=2).holds
@@ -120,6 +122,7 @@ def test_a_verdict_names_the_states_that_were_hardly_visited(learner):
     assert "(0 visits), s0 (1 visit). A setting such as restart=10" in result.reason
 
 
+@pytest.mark.slow
 def test_the_command_reports_them(tmp_path):
     line = "verify iterated-prisoners-dilemma --learner independent-q --set restart=0 --steps 1e4 --seeds 1 --json"
     result = command(*line.split(), "--report", tmp_path / "r.md")

@@ -103,6 +103,7 @@ def test_a_learner_that_does_not_fit_is_refused(game, learner, message):
         simulate(game, learner)
 
 
+@pytest.mark.slow
 def test_two_learners_in_one_report(tmp_path):
     line = "verify dift-synthetic --learner rl-arne --learner anchored-actor-critic --steps 2e4 --seeds 2 --json"
     result = command(*line.split(), "--report", tmp_path / "r.html")

@@ -9,6 +9,7 @@ from nashcheck.papers.observations import reached
 from support import ROOT, command
 
 
+@pytest.mark.slow
 def test_the_default_audit(tmp_path):
     result = command("audit", "--report", tmp_path / "audit.html", "--json")
     claims = json.loads(result.stdout)["claims"]

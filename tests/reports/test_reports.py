@@ -30,6 +30,7 @@ class Page(HTMLParser):
         self.text += data
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(2, 2), (3, 3), (3, 5), (1, 2), (2, 2, 2)])
 def test_pages_stand_alone_and_keep_labels_as_text(shape):
     payoffs = np.random.default_rng(0).integers(0, 3, (len(shape), *shape))
@@ -46,11 +47,13 @@ def test_pages_stand_alone_and_keep_labels_as_text(shape):
     assert r"\| \[x\](y) \*z\*" in markdown
 
 
+@pytest.mark.slow
 def test_a_run_that_overflows_at_once_is_reported():
     result = verify("rps", "heavy-anchor-printed", settings={"step": 1e90}, steps=1000, seeds=2)
     assert not re.search(r"\bnan\b", Page(nashcheck.to_html(result)).text, re.IGNORECASE)
 
 
+@pytest.mark.slow
 def test_the_command_in_a_report_reproduces_it():
     result = verify("shapley", "heavy-anchor", settings={"step": "(k+9)^-0.5"}, steps=3000, seeds=[4, 7])
     line = re.search("^nashcheck (.*)", nashcheck.to_markdown(result), re.MULTILINE)[1]

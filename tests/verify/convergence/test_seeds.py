@@ -63,6 +63,7 @@ def runners(log):
     return len(set(log.read_text().split()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["file", "local"])
 def test_processes_give_the_same_runs(kind, tmp_path, request):
     (tmp_path / "noisy.py").write_text(SOURCE)
@@ -77,6 +78,7 @@ def test_processes_give_the_same_runs(kind, tmp_path, request):
     assert (runners(log), log.read_text().split().count(str(os.getpid()))) == (3, 2)
 
 
+@pytest.mark.slow
 def test_a_class_from_a_script_without_a_main_guard(tmp_path):
     (tmp_path / "script.py").write_text(SOURCE + SCRIPT)
     subprocess.run([sys.executable, "script.py"], cwd=tmp_path, check=True, timeout=120)
@@ -90,6 +92,7 @@ def test_a_class_that_cannot_be_sent_runs_here(tmp_path):
     assert (len(result.runs), runners(tmp_path / "log")) == (3, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("hurried")
 def test_a_class_that_depends_on_its_earlier_runs_runs_here(tmp_path):
     shared = np.random.default_rng(0)

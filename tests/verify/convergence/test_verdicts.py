@@ -77,6 +77,7 @@ def test_distance_is_to_the_set_and_not_its_corners():
     assert target.distance([np.array([1, 0, 0]), np.array([0.1, 0.45, 0.45])]) == pytest.approx(0.015**0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(2, 30, 30), (3, 2, 3, 4)])
 def test_games_without_a_full_solution_get_a_verdict(shape):
     common = np.random.default_rng(0).integers(0, 100, shape[1:])

@@ -37,6 +37,7 @@ def planted(seed, size=3):
     return Game([a * y.sum() - (a @ y)[:, None], b * x.sum() - x @ b]), [x / x.sum(), y / y.sum()]
 
 
+@pytest.mark.slow
 def test_shapleys_theorem(tmp_path):
     result = command("stability", "shapley", "--learner", "heavy-anchor", "--json", "--report", tmp_path / "r.html")
     (point,) = json.loads(result.stdout)["points"]
@@ -90,6 +91,7 @@ def test_the_spectral_abscissa_at_the_thesis_values(game, one_population, abscis
     )
 
 
+@pytest.mark.slow
 def test_q_learning_at_logit_points():
     assert first("shapley", "q-learning").condition == (epsilon > R(1, 6))
     assert first("shapley", "q-learning", temperature="1/6").verdict == "undecided"
@@ -120,6 +122,7 @@ def test_payoffs_may_be_symbols():
     assert first(sympy.Matrix([[0, win], [loss, 0]]), "replicator", True).verdict == "stable"
 
 
+@pytest.mark.slow
 def test_a_users_own_dynamic():
     x, u, mean, rate = sympy.symbols("x u mean rate")
     expected = first("modified-rps", "replicator").polynomial
@@ -284,6 +287,7 @@ def test_tuning_rescues_the_games_where_the_thesis_fails(game, best, abscissa):
     assert (result.point.verdict, result.simulation.verdict) == ("stable", "converges")
 
 
+@pytest.mark.slow
 def test_tuning_says_when_nothing_works():
     result = command("tune", "anti-coordination", "--learner", "heavy-anchor", "--json")
     assert (result.returncode, json.loads(result.stdout)["parameters"]) == (1, None)
@@ -346,6 +350,7 @@ def test_symbolic_conditions_agree_with_numerical_eigenvalues(name, seed, values
         assert point.verdict != "unstable" or abscissa > 0
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(st.integers(0, 10**6), st.sampled_from(["heavy-anchor", "h-exp-d-rl", "replicator"]))
 def test_verdicts_agree_with_orbits_and_ignore_a_shift(seed, name):

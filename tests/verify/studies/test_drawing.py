@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 SCRIPT = """
 import nashcheck
 from hypothesis import strategies as st
@@ -22,6 +24,7 @@ hypothesis.settings.load_profile("own")
 """
 
 
+@pytest.mark.slow
 def test_a_seed_draws_the_same_games_whatever_is_loaded_and_leaves_no_folder(tmp_path):
     (tmp_path / "constants.py").write_text(f"NUMBERS = {[*range(100, 200)]}\n")
     plain, crowded = (

@@ -54,6 +54,7 @@ def test_each_strategy_generates_what_it_says(games, holds, data):
     assert holds(data.draw(games))
 
 
+@pytest.mark.slow
 @given(strategies.well_conditioned_games())
 def test_heavy_anchor_reaches_the_exact_equilibrium(game):
     (exact,) = solve(game).equilibria
@@ -75,6 +76,7 @@ def test_qlsi_keeps_its_claim(check):
     check()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["p-rl", "q-learning", "heavy-anchor-printed", "rl-arne"])
 def test_a_two_by_two_counterexample_is_found_unaided(learner):
     (found,) = falsify(learner, "zero-sum", properties=["convergence"]).properties
@@ -82,6 +84,7 @@ def test_a_two_by_two_counterexample_is_found_unaided(learner):
     assert found.counterexample.solution.complete
 
 
+@pytest.mark.slow
 def test_the_command_saves_a_counterexample_that_replays(tmp_path):
     result = command(
         "falsify", "--learner", "q-learning", "--games", "zero-sum", "--examples", 4, "--json", cwd=tmp_path
@@ -159,6 +162,7 @@ def test_planted_bugs_are_caught(learner, name):
         check_learner(learner, "well-conditioned", properties=[name], steps=600, examples=16)
 
 
+@pytest.mark.slow
 def test_a_missing_importance_weight_is_caught():
     correct = LEARNERS["heavy-anchor"]
     planted = replace(correct, rule=lambda s, p: (s.u * s.x - p.beta * (s.x - s.r), p.alpha * (s.x - s.r)))
@@ -181,6 +185,7 @@ class Idle:
         pass
 
 
+@pytest.mark.slow
 def test_a_learner_that_never_learns_fails_on_few_examples():
     assert falsify(Idle, "unichain", properties=["convergence"], examples=3, steps=120).verdict == "failed"
 

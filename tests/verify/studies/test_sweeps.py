@@ -108,6 +108,7 @@ def fragile_plan(folder, modes):
     return folder / "plan.toml"
 
 
+@pytest.mark.slow
 def test_results_do_not_depend_on_the_workers_or_the_cluster(plan, tmp_path):
     alone, pooled = (sweep(plan, out=tmp_path / f"w{n}", workers=n) for n in (1, 2))
     with local_cluster(n_workers=2, threads_per_worker=1) as cluster:
