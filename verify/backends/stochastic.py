@@ -110,4 +110,5 @@ class StochasticBackend(Backend[StochasticGame]):
         *gaps, payoffs = self.meter.measure(np.column_stack(list(policies.values())))
         noise = _ROUNDING * np.array(self.meter.arrays.units, dtype=float)[:, None] * float(self.game.criterion.horizon)
         sums = (np.where(each < noise, 0, each).sum(axis=0).tolist() for each in gaps)
+        payoffs = np.where(abs(payoffs) < noise, 0, payoffs)
         return dict(zip(policies, map(Standing, map(tuple, payoffs.T.tolist()), *sums), strict=True))

@@ -103,9 +103,15 @@ def test_q_learning_at_logit_points():
     assert list(map(float, points[0].profile[0])) == pytest.approx([0.5126, 0.2855, 0.2019], abs=5e-5)
 
 
-def test_an_imaginary_spectrum_alone_is_not_neutral():
-    point = first("rps", lambda x, u: x * (u - x @ u) - x * (x - R(1, 3)) ** 3 + x * (x @ (x - R(1, 3)) ** 3), True)
-    assert (point.roots.on_axis, point.verdict) == (2, "undecided")
+@pytest.mark.parametrize(("sign", "verdict"), [(-1, "stable"), (1, "undecided")])
+def test_an_imaginary_spectrum_alone_is_not_neutral(sign, verdict):
+    """The relative entropy changes at the rate sign × Σ (x - 1/3)⁴."""
+
+    def flow(x, u):
+        return x * (u - x @ u) + sign * x * ((x - R(1, 3)) ** 3 - x @ (x - R(1, 3)) ** 3)
+
+    point = first("rps", flow, True)
+    assert (point.roots.on_axis, point.verdict) == (2, verdict)
 
 
 def test_boundary_equilibria_and_continua():
