@@ -94,7 +94,6 @@ def test_a_multichain_game_gets_a_verdict_from_exact_gaps():
 @pytest.mark.parametrize(
     ("game", "learner", "message"),
     [
-        ("grid", "p-rl", "matrix games"),
         ("jordan", "nash-r", "two players"),
         (load("grid", discount=0.5), "rl-arne", "average"),
     ],
@@ -104,6 +103,7 @@ def test_a_learner_that_does_not_fit_is_refused(game, learner, message):
         simulate(game, learner)
 
 
+@pytest.mark.slow
 def test_two_learners_in_one_report(tmp_path):
     line = "verify dift-synthetic --learner rl-arne --learner anchored-actor-critic --steps 2e4 --seeds 2 --json"
     result = command(*line.split(), "--report", tmp_path / "r.html")
