@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 import typer
 
 from nashcheck.core.errors import InputError
+from nashcheck.core.session import single_task
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 # By name, so that a command neither loads nor builds the others.
@@ -49,6 +50,7 @@ def main() -> None:
 
     app = application(_COMMANDS.keys() & sys.argv[1:2] or _COMMANDS)
     gc.freeze()
+    single_task.set(True)
     try:
         with reserved_stdout():
             app(prog_name="nashcheck")

@@ -14,7 +14,7 @@ from support import cases, exact_profiles, profiles_of
 
 
 def by_labels(game):
-    return {(strategy(x), strategy(y)) for x, y in enumeration.by_labels(Bimatrix.of(game), Watch())}
+    return {(strategy(x), strategy(y)) for x, y in filter(None, enumeration.by_labels(Bimatrix.of(game), Watch()))}
 
 
 @pytest.mark.parametrize("case", cases("two-player.json"))

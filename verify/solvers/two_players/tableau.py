@@ -81,6 +81,10 @@ class Tableau:
 
     def vertices(self, columns: Sequence[int]) -> Iterator[list[int]]:
         """The `point` of each vertex that pivots in `columns` reach, once each."""
+        return filter(None, self.bases(columns))
+
+    def bases(self, columns: Sequence[int]) -> Iterator[list[int] | None]:
+        """For each basis that pivots in `columns` reach, its `point`, or None if that has come before."""
         basis = sum(1 << variable for variable in self.basic)
         bases, supports = {basis}, set()
         path: list[tuple[int, int, int]] = []
@@ -92,6 +96,8 @@ class Tableau:
                     if support != basis:
                         supports.add(support)
                     yield self.point()
+                else:
+                    yield None
             for index in range(position, len(columns)):
                 c = columns[index]
                 r = self.leaving(c)
