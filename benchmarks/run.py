@@ -19,6 +19,10 @@ COMPARISONS = {
     "all-16x16-in-process": ((c.enumerate_in_process, 16, 999, 3), "lrsnash", (c.enumerate_lrsnash, 16, 999, 3), 20),
     "all-20x20": ((c.enumerate_command, 20, 999, 3), "lrsnash at 16x16", (c.enumerate_lrsnash, 16, 999, 3), 1),
     "degenerate-8x8": ((c.enumerate_in_process, 8, 2, 30), "lrsnash", (c.enumerate_lrsnash, 8, 2, 30), 1),
+    "degenerate-10x10": ((c.enumerate_in_process, 10, 2, 10), "lrsnash", (c.enumerate_lrsnash, 10, 2, 10), 1),
+    "degenerate-12x12": ((c.enumerate_in_process, 12, 2, 5), "lrsnash", (c.enumerate_lrsnash, 12, 2, 5), 1),
+    "degenerate-14x14": ((c.enumerate_in_process, 14, 2, 3), "lrsnash", (c.enumerate_lrsnash, 14, 2, 3), 1),
+    "degenerate-16x16": ((c.enumerate_in_process, 16, 2, 1), "lrsnash", (c.enumerate_lrsnash, 16, 2, 1), 1),
     "zero-sum-200": ((c.value, 200, 1), "lrs", (c.value_lrs, 200, 1), 100),
     "zero-sum-1000": ((large_games.value, 1000), "HiGHS", (large_games.value_highs, 1000), 0.2),
     "one-200": ((c.one, 200, 15), "QuantEcon", (c.one_quantecon, 200, 15), 0.1),
@@ -43,6 +47,7 @@ COMPARISONS = {
 }
 SURVEYS = (
     "cross_check",
+    "textbook_models",
     "many_players",
     "by_counts",
     "start_up",

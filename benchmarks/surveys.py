@@ -12,10 +12,15 @@ from statistics import median
 
 import lrs
 import numpy as np
+import textbook
 from harness import Measurement
 
 import nashcheck
 from nashcheck import Game, random_unichain
+from nashcheck.core.watch import Watch
+from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, strategy
+from nashcheck.verify.solvers.two_players.enumeration import by_integer_walk
+from nashcheck.verify.solvers.two_players.support_search import SupportSearch
 
 
 def _timed(function, *arguments, **options):
@@ -46,44 +51,40 @@ def lrsnash_equilibria(payoffs):
         )
 
 
+def support_steps(game, watch):
+    return SupportSearch(game, watch).steps()
+
+
+def equilibria_by(method, payoffs):
+    """What one method of enumeration finds by itself."""
+    return {(strategy(x), strategy(y)) for x, y in filter(None, method(Bimatrix.of(Game(payoffs)), Watch()))}
+
+
 def cross_check():
+    """`solve` picks its method by size, so the two methods for ties are also run alone on the games that suit them."""
     if not shutil.which("lrsnash"):
         yield "lrsnash is not installed"
         return
-    differing = [
-        seed
-        for seed, payoffs in enumerate(map(cross_check_game, range(1000)))
-        if {e.profile for e in nashcheck.solve(Game(payoffs)).equilibria} != lrsnash_equilibria(payoffs)
-    ]
-    yield f"the same equilibria as lrsnash in {1000 - len(differing)} of 1000 games; differing seeds: {differing}"
+    agreed = {"solve": {}, "the search over supports": {}, "the compiled walk": {}}
+    for seed, payoffs in enumerate(map(cross_check_game, range(1000))):
+        expected = lrsnash_equilibria(payoffs)
+        agreed["solve"][seed] = {e.profile for e in nashcheck.solve(Game(payoffs)).equilibria} == expected
+        if max(payoffs.shape) <= 8:
+            agreed["the search over supports"][seed] = equilibria_by(support_steps, payoffs) == expected
+        if payoffs.max() < 10:
+            agreed["the compiled walk"][seed] = equilibria_by(by_integer_walk, payoffs) == expected
+    for method, games in agreed.items():
+        differing = [seed for seed, same in games.items() if not same]
+        yield f"{method}: as lrsnash in {sum(games.values())} of {len(games)} games; differing seeds: {differing}"
 
 
-def by_counts():
-    def volunteers(players):
-        return nashcheck.SymmetricGame.from_function(lambda a, others: a or 2 * (others[1] > 0), [0, 1], players)
-
-    roads = nashcheck.SymmetricGame.from_function(lambda road, others: -road * (others[road] + 1), [1, 2, 3], 100)
-    games = {
-        "10 volunteers, with the import of sympy": volunteers(10),
-        "the same as a table": volunteers(10).expanded(),
-        "100 volunteers": volunteers(100),
-        "1,000 volunteers": volunteers(1000),
-        "100 drivers on three roads": roads,
-    }
-    for name, game in games.items():
-        solution, seconds = _timed(nashcheck.symmetric_equilibria, game)
-        yield f"{name}: {seconds:.3g} s, {'complete' if solution.complete else 'NOT COMPLETE'}"
-
-
-def start_up():
-    def seconds(*arguments):
-        before = os.times()
-        subprocess.run([sys.executable, "-P", *arguments], capture_output=True, check=True)
-        return sum(os.times()[2:4]) - sum(before[2:4])
-
-    own = median(seconds("-m", "nashcheck", "solve", "rps") for _ in range(5))
-    floor = median(seconds("-c", "import numpy, flint, typer, rich.table, pydantic.main") for _ in range(5))
-    yield f"`nashcheck solve rps`: {own:.2f} s; importing its libraries alone: {floor:.2f} s"
+def textbook_models():
+    """lrsnash finishes none of these in 15 s. The all-pay auction is stopped after as long."""
+    for model in (textbook.travellers, textbook.bertrand, textbook.first_price):
+        solution, seconds = _timed(nashcheck.solve, Game(model()))
+        yield f"{model.__name__}: {len(solution.equilibria)} equilibria in {seconds:.2f} s. {solution.reason}"
+    solution = nashcheck.solve(Game(textbook.all_pay()), time_limit=15)
+    yield f"all_pay: {len(solution.equilibria)} equilibria. {solution.reason}"
 
 
 def many_players():

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from operator import mul
 from typing import TypeAlias
 
@@ -89,6 +90,17 @@ def spread(weights: Sequence[int], positions: Sequence[int], length: int) -> Wei
     return full
 
 
+class _HashedStrategy(tuple[Fraction, ...]):
+    """Remembers its hash. A strategy is a key many times over, and hashing its fractions costs more than finding it."""
+
+    @cached_property
+    def _hash(self) -> int:
+        return tuple.__hash__(self)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+
 def strategy(weights: Weights) -> Strategy:
     total, zero = sum(weights), Fraction(0)
-    return tuple(Fraction(weight, total) if weight else zero for weight in weights)
+    return _HashedStrategy([Fraction(weight, total) if weight else zero for weight in weights])
