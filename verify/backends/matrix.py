@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from nashcheck.core.arrays import Floats, to_floats
 from nashcheck.core.watch import Progress, Watch
 from nashcheck.core.words import count, number
+from nashcheck.games.layout import Profile
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.backends.backend import Backend
 from nashcheck.verify.backends.check import Check
@@ -45,7 +47,7 @@ class MatrixBackend(Backend[Game]):
             found = tuple(sorted(found, key=lambda each: (-game.layout.flat(each.profile)).tolist()))
         components, value = solution.components, None
         if len(game.players) == 2:
-            components = connected_components(replace(solution, equilibria=found).profiles)
+            components = connected_components([cast(Profile, each.profile) for each in found])
             value = found[0].payoffs[0] if found and game.is_constant_sum else None
         elif len(game.players) == 1:
             components = (tuple(range(len(found))),)

@@ -22,10 +22,11 @@ def standings(
         raise ValueError("the profile needs one strategy for each player")
     strides = [math.prod(shape[k + 1 :]) for k in range(len(shape))]
     # Each strategy as integer weights over one denominator: long sums of Fractions spend their time on gcds.
-    totals = [math.lcm(*{probability.denominator for probability in row}) for row in profile]
+    chances = [[probability.as_integer_ratio() for probability in row] for row in profile]
+    totals = [math.lcm(*{bottom for _, bottom in row}) for row in chances]
     weights = [
-        {action: p.numerator * (total // p.denominator) for action, p in enumerate(row) if p}
-        for row, total in zip(profile, totals, strict=True)
+        {action: top * (total // bottom) for action, (top, bottom) in enumerate(row) if top}
+        for row, total in zip(chances, totals, strict=True)
     ]
     for row, count, weight, total in zip(profile, shape, weights, totals, strict=True):
         if len(row) != count or sum(weight.values()) != total or min(weight.values()) < 0:
@@ -37,12 +38,11 @@ def standings(
         for j in range(len(shape)):
             if j != k:
                 others = [(at + a * strides[j], w * v) for at, w in others for a, v in weights[j].items()]
-        ratios = [[table[a * strides[k] + at].as_integer_ratio() for at, _ in others] for a in range(shape[k])]
-        common = math.lcm(*{bottom for row in ratios for _, bottom in row})
-        values = [
-            sum([top * (common // bottom) * w for (top, bottom), (_, w) in zip(row, others, strict=True)])
-            for row in ratios
-        ]
+        starts = range(0, shape[k] * strides[k], strides[k])
+        terms = [(w, *table[start + at].as_integer_ratio()) for start in starts for at, w in others]
+        common = math.lcm(*{bottom for _, _, bottom in terms})
+        products = [w * (top * (common // bottom)) for w, top, bottom in terms]
+        values = [sum(products[first : first + len(others)]) for first in range(0, len(products), len(others))]
         own = sum(values[action] * weight for action, weight in weights[k].items())
         best = max(values)
         denominator = common * math.prod(totals)

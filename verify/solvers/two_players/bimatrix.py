@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from operator import mul
 from typing import TypeAlias
 
@@ -102,5 +102,11 @@ class _HashedStrategy(tuple[Fraction, ...]):
 
 
 def strategy(weights: Weights) -> Strategy:
+    return _strategy(tuple(weights))
+
+
+# In a game with ties, one strategy is in many equilibria.
+@lru_cache(maxsize=128)
+def _strategy(weights: tuple[int, ...]) -> Strategy:
     total, zero = sum(weights), Fraction(0)
     return _HashedStrategy([Fraction(weight, total) if weight else zero for weight in weights])
