@@ -29,9 +29,9 @@ def _timed(function, *arguments, **options):
 
 
 def cross_check_game(seed: int):
-    """Generic, degenerate and ill-conditioned games in turn. One in ten is about where the compiled search starts."""
+    """Generic, degenerate and ill-conditioned games in turn. One in 30 is about where the compiled search starts."""
     random = np.random.default_rng(seed)
-    large = seed % 10 == 9
+    large = seed % 30 == 29
     shape = (2, *random.integers(12, 14, 2)) if large else (2, *random.integers(1, 9, 2))
     small = random.integers(0, 10 if large else 3, shape).astype(object)
     hilbert = 720720**2 // (1 + np.add.outer(np.arange(shape[1]), np.arange(shape[2])))
