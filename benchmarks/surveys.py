@@ -19,7 +19,7 @@ import nashcheck
 from nashcheck import Game, random_unichain
 from nashcheck.core.watch import Watch
 from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, strategy
-from nashcheck.verify.solvers.two_players.enumeration import by_integer_walk
+from nashcheck.verify.solvers.two_players.enumeration import by_integer_walk, by_vertices
 from nashcheck.verify.solvers.two_players.support_search import SupportSearch
 
 
@@ -55,6 +55,12 @@ def support_steps(game, watch):
     return SupportSearch(game, watch).steps()
 
 
+def integer_steps(game, watch):
+    """After an overflow the walk starts again in long integers, as in `solve`."""
+    if not (yield from by_integer_walk(game, watch)):
+        yield from by_vertices(game, watch)
+
+
 def equilibria_by(method, payoffs):
     """What one method of enumeration finds by itself."""
     return {(strategy(x), strategy(y)) for x, y in filter(None, method(Bimatrix.of(Game(payoffs)), Watch()))}
@@ -72,7 +78,7 @@ def cross_check():
         if max(payoffs.shape) <= 8:
             agreed["the search over supports"][seed] = equilibria_by(support_steps, payoffs) == expected
         if payoffs.max() < 10:
-            agreed["the compiled walk"][seed] = equilibria_by(by_integer_walk, payoffs) == expected
+            agreed["the compiled walk"][seed] = equilibria_by(integer_steps, payoffs) == expected
     for method, games in agreed.items():
         differing = [seed for seed, same in games.items() if not same]
         yield f"{method}: as lrsnash in {sum(games.values())} of {len(games)} games; differing seeds: {differing}"
