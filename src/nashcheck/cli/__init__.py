@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 import typer
 
 from nashcheck.core.errors import InputError
-from nashcheck.core.session import single_task
+from nashcheck.core.lifetime import single_task
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 # By name, so that a command neither loads nor builds the others.

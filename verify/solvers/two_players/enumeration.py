@@ -19,7 +19,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nashcheck.core.session import single_task
+from nashcheck.core.lifetime import single_task
 from nashcheck.core.watch import Watch
 from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, Pair, float_matrix
 from nashcheck.verify.solvers.two_players.comparisons import Comparisons, comparisons, face_steps, mask_of
