@@ -12,6 +12,7 @@ from nashcheck.core.files import PathLike
 from nashcheck.core.watch import TimeUpError, Watch
 from nashcheck.games.loading import GameLike, load, with_settings
 from nashcheck.games.normal_form import Game
+from nashcheck.games.parametric import ParametricGame
 from nashcheck.learners.finding import LearnerLike, find_learner, learner_file
 from nashcheck.papers.rl_arne_ode import is_rl_arne, policy_ode_stages
 from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate
@@ -78,7 +79,7 @@ def stability(
         )
     dynamic = find_learner(learner)
     played, settings = with_settings(load(game, one_population=one_population), settings, dynamic.parameter_names)
-    if not played.parameter_names:
+    if not isinstance(played, ParametricGame):
         played = played.in_numbers()
     watch = Watch(time_limit, budget=ANALYSIS_BUDGET if time_limit is None else math.inf)
     blank = Stability(played, learner if isinstance(learner, str) else dynamic.name, settings, one_population)
