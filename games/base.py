@@ -46,6 +46,11 @@ class Model(Displayable, ABC, Generic[P_co]):
         return False
 
     @property
+    def has_many_starts(self) -> bool:
+        """Whether play could begin elsewhere, so that gaps from the start and from the worst state are told apart."""
+        return False
+
+    @property
     def parameter_names(self) -> tuple[str, ...]:
         """The parameters that have no value yet."""
         return ()

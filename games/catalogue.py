@@ -71,6 +71,11 @@ GAMES: dict[str, Callable[[], AnyGame]] = {
     "grid": _built("stochastic_catalogue:grid"),
     "big-match": _built("stochastic_catalogue:big_match"),
     "dift-synthetic": _built("stochastic_catalogue:synthetic_dift"),
+    # Trees.
+    "kuhn-poker": _built("tree_catalogue:kuhn"),
+    "leduc-poker": _built("tree_catalogue:leduc"),
+    "beer-quiche": _built("tree_catalogue:beer_quiche"),
+    "centipede": _built("tree_catalogue:centipede"),
 }
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate, groupby, pairwise
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -18,12 +18,14 @@ Strategy: TypeAlias = tuple[Fraction, ...]
 Profile: TypeAlias = tuple[Strategy, ...]
 # A stationary policy for everyone: the profile that is played in each state, by the state's name.
 Policy: TypeAlias = dict[str, Profile]
+# A behaviour strategy for everyone: the strategy at each information set, by the set's name.
+Behaviour: TypeAlias = dict[str, Strategy]
 # A profile of any form of game, in any kind of number.
-Nested: TypeAlias = tuple[tuple[T, ...], ...] | dict[str, tuple[tuple[T, ...], ...]]
-AnyProfile: TypeAlias = Profile | Policy
-FloatProfile: TypeAlias = list[list[float]] | dict[str, list[list[float]]]
+Nested: TypeAlias = tuple[tuple[T, ...], ...] | dict[str, tuple[tuple[T, ...], ...]] | dict[str, tuple[T, ...]]
+AnyProfile: TypeAlias = Profile | Policy | Behaviour
+FloatProfile: TypeAlias = list[list[float]] | dict[str, list[list[float]]] | dict[str, list[float]]
 # Either of the two, for code that only reads one.
-Probabilities: TypeAlias = Sequence[Sequence[Fraction | float]] | Mapping[str, Sequence[Sequence[Fraction | float]]]
+Probabilities: TypeAlias = Sequence[Sequence[Fraction | float]] | Mapping[str, Sequence[Any]]
 
 
 class DecisionPoint(NamedTuple):
@@ -42,6 +44,8 @@ class Layout:
     """
 
     points: tuple[DecisionPoint, ...]
+    # What a place is called.
+    noun: ClassVar[str] = "state"
 
     @cached_property
     def sizes(self) -> tuple[int, ...]:
@@ -57,7 +61,7 @@ class Layout:
         groups = groupby(self.points, lambda point: point.place)
         return {place: tuple(points) for place, points in groups if place is not None}
 
-    def strategies(self, profile: Sequence[Sequence[T]] | Mapping[str, Sequence[Sequence[T]]]) -> list[Sequence[T]]:
+    def strategies(self, profile: Sequence[Sequence[Any]] | Mapping[str, Sequence[Any]]) -> list[Sequence[Any]]:
         """One for each decision point."""
         if isinstance(profile, Mapping):
             return [strategy for place in self.places for strategy in profile[place]]
@@ -80,7 +84,22 @@ class Layout:
 
     def listed(self, slots: Floats) -> FloatProfile:
         """A flat profile as plain lists, as JSON holds it and `check` takes it."""
-        nested = self.profile(slots.tolist())
-        if isinstance(nested, dict):
-            return {place: list(map(list, rows)) for place, rows in nested.items()}
-        return list(map(list, nested))
+        return cast(FloatProfile, _as_lists(self.profile(slots.tolist())))
+
+
+class TreeLayout(Layout):
+    """Each place has a single decision point, so a profile gives its strategy by the place's name, unwrapped."""
+
+    noun = "information set"
+
+    def strategies(self, profile: Sequence[Sequence[Any]] | Mapping[str, Sequence[Any]]) -> list[Sequence[Any]]:
+        return [profile[place] for place in self.places] if isinstance(profile, Mapping) else list(profile)
+
+    def nest(self, strategies: Sequence[Sequence[T]]) -> dict[str, tuple[T, ...]]:
+        return dict(zip(self.places, map(tuple, strategies), strict=True))
+
+
+def _as_lists(nested: object) -> object:
+    if isinstance(nested, dict):
+        return {place: _as_lists(part) for place, part in nested.items()}
+    return list(map(_as_lists, nested)) if isinstance(nested, tuple) else nested

@@ -282,6 +282,10 @@ class StochasticGame(Model[Policy]):
         columns = zip(*(rewards for state in self.states for rewards in state.expected_rewards), strict=True)
         return tuple((min(column), max(column)) for column in columns)
 
+    @property
+    def has_many_starts(self) -> bool:
+        return len(self.states) > 1
+
     def profile(self, policy: object) -> Policy:
         """An exact policy from profiles by state name. States where no choice matters may be left out."""
         if self.timeless and not (

@@ -41,7 +41,7 @@ def nash_conv(result: Verification) -> Figure:
     axes = canvas.add_subplot(xscale="log", yscale="log", xlabel="step", ylabel="NashConv")
     curves, floor = [run.curves for run in result.runs], rounding_floor(result)
     top = ceiling(each for c in curves for each in (c.nash_conv, c.start_nash_conv, c.average_nash_conv))
-    two_gaps = len(result.game.layout.places) > 1
+    two_gaps = result.game.has_many_starts
     for gap in GAPS if two_gaps else [result.gap]:
         name = "last iterate" + f", {GAP_NAMES[gap]}" * two_gaps
         band(axes, [(c.steps, c.of(gap)) for c in curves], BLUE if gap == result.gap else GREY, name, floor, top)

@@ -29,7 +29,7 @@ def document(comparison: Comparison) -> Document:
         ]
         for name, r in zip(names, results, strict=True)
     ]
-    which = f" {GAP_NAMES[results[0].gap]}" * (len(game.layout.places) > 1)
+    which = f" {GAP_NAMES[results[0].gap]}" * game.has_many_starts
     header = ["learner", "verdict", "basis", f"median NashConv{which}", "of the worst run", "steps"]
     overview: list[Block] = [
         Table(header, rows, verdicts=True),

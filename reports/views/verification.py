@@ -66,7 +66,7 @@ def _basis(result: Verification) -> str:
 
 def _both_gaps(result: Verification) -> list[tuple[str, str]]:
     """The words for each gap that the game has, and its field."""
-    if len(result.game.layout.places) < 2:
+    if not result.game.has_many_starts:
         return [("", "nash_conv")]
     return [(", from the worst state", "nash_conv"), (", from the start", "start_nash_conv")]
 

@@ -24,6 +24,9 @@ from .games.parametric import ParametricGame as ParametricGame
 from .games.provenance import dift_from_events as dift_from_events
 from .games.stochastic import StochasticGame as StochasticGame
 from .games.stochastic_catalogue import random_unichain as random_unichain
+from .games.tree import TreeGame as TreeGame
+from .games.tree_building import Chance as Chance
+from .games.tree_building import Decision as Decision
 from .games.unichain import ChainStructure as ChainStructure
 from .learners.agents import LearnerError as LearnerError
 from .learners.costs import Cost as Cost

@@ -11,6 +11,7 @@ from nashcheck.verify.backends.backend import Backend
 BACKENDS = {
     "matrix": "nashcheck.verify.backends.matrix:MatrixBackend",
     "stochastic": "nashcheck.verify.backends.stochastic:StochasticBackend",
+    "tree": "nashcheck.verify.backends.tree:TreeBackend",
 }
 
 

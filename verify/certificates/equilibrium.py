@@ -4,13 +4,13 @@ import math
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias, cast
 
 from pydantic import Discriminator, Tag
 
 from nashcheck.core.numbers import decimal_text
 from nashcheck.games.base import AnyGame
-from nashcheck.games.layout import AnyProfile, Nested, Profile
+from nashcheck.games.layout import AnyProfile, Nested, Policy, Profile
 from nashcheck.games.loading import load_matrix_game, load_stochastic_game
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile, Element, algebraic_payoffs
@@ -215,7 +215,8 @@ def certify_policy(
 ) -> Equilibrium | None:
     """The strongest claim that these witnesses prove about the profile, or None if its gap may exceed LARGEST_GAP."""
     h, w, g = (tuple(map(tuple, rows)) for rows in (potentials, durations, gains))
-    draft = PotentialsClaim(profile, (), "bounded", LARGEST_GAP, potentials=h, durations=w or None, gains=g or None)
+    policy = cast(Profile | Policy, profile)
+    draft = PotentialsClaim(policy, (), "bounded", LARGEST_GAP, potentials=h, durations=w or None, gains=g or None)
     try:
         return _proved(game, draft, _MOST_UNKNOWNS_TRIED)
     except ValueError:

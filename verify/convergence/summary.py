@@ -48,7 +48,7 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
         f"never exceeds {rounded_up(bound)}" if bound < math.inf else "reaches infinity, as play hardly ends, if ever"
     )
     seen = f"over the second half of {span(experiment, steps)}, {_measure(verdict, criteria)} {peak}"
-    two_gaps = criteria.target == "nash" and len(experiment.game.layout.places) > 1
+    two_gaps = criteria.target == "nash" and experiment.game.has_many_starts
     sentences = [
         f"{subject} {worst.reason}. That is proved, and {seen}."
         if worst.basis == "proved"

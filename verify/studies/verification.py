@@ -127,7 +127,7 @@ class Comparison(Result):
     @property
     def reason(self) -> str:
         first = self.results[0]
-        which = [f"The verdicts use the gap {GAP_NAMES[first.gap]}."] * (len(first.game.layout.places) > 1)
+        which = [f"The verdicts use the gap {GAP_NAMES[first.gap]}."] * first.game.has_many_starts
         return " ".join([f"{result.experiment.learner.name}: {result.verdict}." for result in self.results] + which)
 
 

@@ -1,0 +1,73 @@
+"""The checker for behaviour strategies in a tree. It uses the standard library, and time linear in the tree.
+
+Fix a player, and let everyone else follow the profile. Give each end the weight (the chance that chance and the others
+play toward it) × (the player's payoff there), and credit it to the player's last move on the way. By perfect recall,
+the same moves of the player lead to every node of an information set, so their sets form a forest. From its leaves up,
+an action is worth its credit plus the worth of the sets that come next, and a set is worth its best action. That gives
+the most that any strategy earns; with the player's own mixture in place of the best action, it gives their payoff.
+"""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from operator import mul
+from typing import Any, NamedTuple
+
+# A move is an information set's name and the index of an action; None stands for the start of play.
+Move = tuple[str, int] | None
+
+
+class Response(NamedTuple):
+    """How one player fares. `best` is a best response, and `values` are the counterfactual values under the profile."""
+
+    payoff: Fraction
+    gap: Fraction
+    best: dict[str, int]
+    values: dict[str, list[Fraction]]
+
+
+def responses(nodes: Sequence[Any], players: int, profile: Mapping[str, Sequence[Fraction]]) -> list[Response]:
+    """`nodes` are in preorder: (payoffs,) for an end, (actions, probabilities) for chance, or (player, name, actions).
+
+    Raises ValueError unless they form a tree with perfect recall, and the profile has a distribution for each set.
+    """
+    sizes = {node[1]: len(node[2]) for node in nodes if len(node) == 3}
+    if sizes != {name: len(strategy) for name, strategy in profile.items()}:
+        raise ValueError("the profile does not list the game's information sets and actions")
+    if any(sum(strategy) != 1 or min(strategy) < 0 for strategy in profile.values()):
+        raise ValueError("a strategy is not a probability distribution over the actions of its information set")
+    return [_response(nodes, k, profile) for k in range(players)]
+
+
+def _response(nodes: Sequence[Any], player: int, profile: Mapping[str, Sequence[Fraction]]) -> Response:
+    credit: dict[Move, Fraction] = {None: Fraction(0)}
+    before: dict[str, Move] = {}
+    waiting: list[tuple[Move, Fraction]] = [(None, Fraction(1))]
+    for node in nodes:
+        if not waiting:
+            raise ValueError("the nodes do not form one tree")
+        last, weight = waiting.pop()
+        if len(node) == 1:
+            if weight:
+                credit[last] += weight * node[0][player]
+        elif len(node) == 2 or node[0] != player:
+            chances = node[1] if len(node) == 2 else profile[node[1]]
+            waiting += [(last, weight and chance and weight * chance) for chance in reversed(chances)]
+        else:
+            moves = [(node[1], action) for action in range(len(node[2]))]
+            if node[1] not in before:
+                before[node[1]] = last
+                credit.update(dict.fromkeys(moves, Fraction(0)))
+            elif before[node[1]] != last:
+                raise ValueError("the game lacks perfect recall")
+            waiting += [(move, weight) for move in reversed(moves)]
+    if waiting:
+        raise ValueError("the nodes do not form one tree")
+
+    most, best, values = dict(credit), {}, {}
+    for name, last in reversed(before.items()):
+        moves = [(name, action) for action in range(len(profile[name]))]
+        values[name], options = [credit[move] for move in moves], [most[move] for move in moves]
+        best[name] = options.index(max(options))
+        credit[last] += sum(map(mul, profile[name], values[name]))
+        most[last] += options[best[name]]
+    return Response(credit[None], most[None] - credit[None], best, values)
