@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Generic
+from typing import TYPE_CHECKING, Any, Generic
 
 from nashcheck.games.layout import Probabilities
 from nashcheck.reports.document import Block, Section
@@ -31,6 +31,14 @@ class FormView(ABC, Generic[G]):
 
     @abstractmethod
     def gaps(self, check: Check) -> list[Section]: ...
+
+    def gaps_json(self, check: Check) -> dict[str, Any]:
+        """The keys that the form adds to those of every check."""
+        return {}
+
+    def picture(self) -> list[Block]:
+        """The game alone, drawn."""
+        return []
 
     def drawing(self, profile: Probabilities, whose: str, tempting: Sequence[Temptation] = ()) -> list[Block]:
         """A profile on a picture of the game."""

@@ -9,6 +9,7 @@ VIEWS = {
     "matrix": "nashcheck.reports.forms.matrix:MatrixView",
     "counts": "nashcheck.reports.forms.counts:CountsView",
     "stochastic": "nashcheck.reports.forms.stochastic:StochasticView",
+    "tree": "nashcheck.reports.forms.tree:TreeView",
     "parametric": "nashcheck.reports.forms.parametric:ParametricView",
 }
 

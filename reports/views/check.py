@@ -26,5 +26,6 @@ def json(check: Check) -> dict[str, Any]:
         "start_nash_conv": extended_text(check.start_nash_conv),
         "is_nash": check.is_nash,
         "deviations": list(check.deviations),
+        **form_view(check.game).gaps_json(check),
         "notes": list(check.game.notes),
     }

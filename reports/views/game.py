@@ -23,7 +23,8 @@ def as_code(game: AnyGame) -> Code:
 
 
 def document(game: AnyGame) -> Document:
-    return Document(title(game), "game", "open", description(game), [section(game)], game.notes)
+    sections = [Section("Picture", form_view(game).picture(), in_terminal=False), section(game)]
+    return Document(title(game), "game", "open", description(game), sections, game.notes)
 
 
 def json(game: AnyGame) -> dict[str, Any]:

@@ -56,6 +56,8 @@ class Check(Result):
     `deviations` has a best response for each player: an action's name, or in a stochastic game one for each state.
     There, `payoffs` and `start_gaps` are from the game's start, `gaps` are the largest over all states, and
     `temptations` says where a deviation pays. The total reward of play that never ends is minus infinity.
+    In a tree, a best response has an action for each of the player's information sets, and a temptation's gain is the
+    rise in the player's expected payoff from changing that set alone.
     """
 
     game: AnyGame

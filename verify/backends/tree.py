@@ -1,8 +1,10 @@
 """The back end of games in extensive form."""
 
+from fractions import Fraction
 from functools import cached_property
 
 from nashcheck.core.watch import Progress, Watch
+from nashcheck.games.sequence_form import NO_MOVE
 from nashcheck.games.tree import TreeGame
 from nashcheck.verify.backends.backend import Backend
 from nashcheck.verify.backends.check import Check, temptations
@@ -21,7 +23,13 @@ class TreeBackend(Backend[TreeGame]):
         deviations: list[dict[str, str]] = [{} for _ in game.players]
         for player, name, actions in sets:
             deviations[player][name] = actions[found[player].best[name]]
-        tempting = temptations(game.layout, list(exact.values()), [found[k].values[name] for k, name, _ in sets])
+        # A counterfactual value times the player's own chance of playing toward the set is a part of their payoff.
+        plan, values = list[Fraction](), []
+        for (player, name, _), before in zip(sets, game.sequence_form.before, strict=True):
+            reach = Fraction(1) if before == NO_MOVE else plan[before]
+            plan += [reach * chance for chance in exact[name]]
+            values.append([reach * value for value in found[player].values[name]])
+        tempting = temptations(game.layout, list(exact.values()), values)
         payoffs, gaps = tuple(each.payoff for each in found), tuple(each.gap for each in found)
         return Check(game, exact, payoffs, gaps, start_gaps=gaps, deviations=tuple(deviations), temptations=tempting)
 

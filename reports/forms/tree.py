@@ -1,0 +1,161 @@
+"""Games in extensive form."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any, cast
+
+from nashcheck.core.words import count, number, numbers
+from nashcheck.games.layout import Probabilities
+from nashcheck.games.tree import TreeGame
+from nashcheck.games.tree_nodes import End, InformationSet, Lottery
+from nashcheck.reports.document import Block, Code, Section, Table
+from nashcheck.reports.figures import plot
+from nashcheck.reports.forms.form import FormView
+from nashcheck.reports.phrases import guarantee, jsonable, limited, strategy
+from nashcheck.verify.backends.check import Check, Temptation
+from nashcheck.verify.solvers.solution import Solution
+
+if TYPE_CHECKING:
+    from nashcheck.verify.convergence.runs import Run
+
+_MOST_DRAWN_NODES, _MOST_DRAWN_MOVES = 130, 10
+# The terminal gets a profile with up to so many sets. Fewer still, with short names, get a column each.
+_MOST_PRINTED_SETS = 40
+_MOST_COLUMNS, _LONGEST_HEADING = 6, 16
+_MOST_SPELT_OUT = _MOST_TEMPTATIONS = 10
+_KEY = "Play goes from left to right. An information set's name is under each of its nodes, which dashed lines join."
+_TEMPTING = "Where one deviation pays most: the rise in the player's expected payoff from changing that set alone"
+
+
+class TreeView(FormView[TreeGame]):
+    def description(self) -> str:
+        game = self.game
+        sizes = {"player": game.players, "node": game.nodes, "information set": game.information_sets}
+        words = [count(len(things), noun) for noun, things in sizes.items()]
+        return ", ".join(words + ["constant-sum"] * (game.is_constant_sum and len(game.players) > 1))
+
+    def rules(self) -> Block:
+        game = self.game
+        if not self._is_small():
+            rows = ([name, game.players[k], ", ".join(actions)] for k, name, actions in game.information_sets)
+            return limited(["information set", "player", "actions"], rows, len(game.information_sets))
+        lines = []
+        for node, parent, move, depth in zip(game.nodes, game.parents, game.moves, self._depths(), strict=True):
+            if isinstance(node, InformationSet):
+                text = f"{game.players[node.player]} at {node.name}"
+            else:
+                text = f"payoffs {numbers(node.payoffs)}" if isinstance(node, End) else "chance"
+            if depth and not isinstance(above := game.nodes[parent], End):
+                chance = f" ({number(above.probabilities[move])})" if isinstance(above, Lottery) else ""
+                text = f"{above.actions[move]}{chance} → {text}"
+            lines.append("  " * depth + " ".join(text.split()))
+        return Code("\n".join(lines))
+
+    def picture(self) -> list[Block]:
+        return self._drawn(_KEY, None, {})
+
+    def equilibria(self, solution: Solution) -> list[Block]:
+        found, sets = solution.equilibria, self._choices()
+        if not found:
+            return []
+        columns = {"payoffs": [numbers(e.payoffs) for e in found], "kind": [str(e.kind) for e in found]}
+        perfect = [getattr(e, "subgame_perfect", None) for e in found]
+        if set(perfect) != {None}:
+            words = {True: "yes", False: "no", None: "undecided"}
+            columns["subgame perfect"] = [words[each] for each in perfect]
+        if len(solution.components) < len(found):
+            component = {index: str(c + 1) for c, members in enumerate(solution.components) for index in members}
+            columns["component"] = [component[index] for index in range(len(found))]
+        fits = len(sets) <= _MOST_COLUMNS and all(len(each.name) <= _LONGEST_HEADING for each in sets)
+        across = sets if fits else []
+        rows = (
+            [str(i + 1), *(_played(each, e.profile) for each in across), *(column[i] for column in columns.values())]
+            for i, e in enumerate(found)
+        )
+        headings = [f"{self.game.players[each.player]}\nat {each.name}" for each in across]
+        blocks: list[Block] = [limited(["#", *headings, *columns], rows, len(found))]
+        if rough := [e for e in found if e.gap]:
+            blocks.append(f"The least precise is {guarantee(max(rough, key=lambda e: (e.kind == 'bounded', e.gap)))}.")
+        if len(sets) > _MOST_PRINTED_SETS:
+            blocks.append(f"--json gives the strategies at all {len(self.game.information_sets):,} information sets.")
+        elif not fits:
+            for index, each in enumerate(found[:_MOST_SPELT_OUT], start=1):
+                blocks.append(self._by_set(each.profile, f"Equilibrium {index}"))
+            blocks += ["The first ten are shown; --json gives them all."] * (len(found) > _MOST_SPELT_OUT)
+        return blocks
+
+    def gaps(self, check: Check) -> list[Section]:
+        game, sets = self.game, self._choices()
+        rows = list(zip(game.players, map(number, check.payoffs), map(number, check.gaps), strict=True))
+        blocks: list[Block] = [Table(["player", "payoff", "gap"], rows), *self._temptations(check.temptations)]
+        tempted = {each.point.player for each in check.temptations}
+        blocks += [
+            f"No change at a single information set pays for {name}: the gain takes changes at several."
+            for k, name in enumerate(game.players)
+            if check.gaps[k] and k not in tempted
+        ]
+        best = cast(Sequence[Mapping[str, str]], check.deviations)
+        listed = (
+            [at.name, game.players[at.player], _played(at, check.profile), best[at.player][at.name]] for at in sets
+        )
+        table = limited(["information set", "player", "strategy", "best response"], listed, len(sets))
+        return [
+            Section("Gaps", blocks),
+            Section("The tree", self._profile_drawn(check.profile, "this profile", check.temptations), False),
+            Section("The profile", [table], in_terminal=len(sets) <= _MOST_PRINTED_SETS and not check.holds),
+        ]
+
+    def gaps_json(self, check: Check) -> dict[str, Any]:
+        found = [
+            {"information_set": at.place, "player": at.player, "action": action, "gain": gain}
+            for at, action, gain in check.temptations
+        ]
+        return {"profile": jsonable(check.profile), "temptations": jsonable(found)}
+
+    def drawing(self, profile: Probabilities, whose: str, tempting: Sequence[Temptation] = ()) -> list[Block]:
+        unlisted = len(self._choices()) > _MOST_PRINTED_SETS
+        return self._profile_drawn(profile, whose, tempting) + ([self._by_set(profile)] if unlisted else [])
+
+    def runs(self, runs: Sequence["Run"], worst: "Run", solution: Solution, one_population: bool) -> list[Block]:
+        drawn = self._profile_drawn(worst.profile, "the worst run's last profile", worst.temptations)
+        return [*drawn, *self._temptations(worst.temptations), self._by_set(worst.profile, "Where the worst run ends")]
+
+    def _choices(self) -> list[InformationSet]:
+        return [each for each in self.game.information_sets if len(each.actions) > 1]
+
+    def _by_set(self, profile: Any, caption: str = "") -> Table:
+        sets = self._choices()
+        rows = ([each.name, self.game.players[each.player], _played(each, profile)] for each in sets)
+        table = limited(["information set", "player", "strategy"], rows, len(sets))
+        return Table(table.header, table.rows, ". ".join(filter(None, [caption, table.caption])))
+
+    def _temptations(self, tempting: Sequence[Temptation]) -> list[Block]:
+        rows = [
+            [str(at.place), self.game.players[at.player], action, number(gain)]
+            for at, action, gain in islice(tempting, _MOST_TEMPTATIONS)
+        ]
+        more = f" ({len(rows)} of {len(tempting):,})" * (len(tempting) > len(rows))
+        return [Table(["information set", "player", "action", "gain"], rows, _TEMPTING + more)] if rows else []
+
+    def _depths(self) -> list[int]:
+        depths = [0]
+        for parent in self.game.parents[1:]:
+            depths.append(depths[parent] + 1)
+        return depths
+
+    def _is_small(self) -> bool:
+        return len(self.game.nodes) <= _MOST_DRAWN_NODES and max(self._depths()) <= _MOST_DRAWN_MOVES
+
+    def _profile_drawn(self, profile: Probabilities, whose: str, tempting: Sequence[Temptation]) -> list[Block]:
+        caption = f"The tree under {whose}. {_KEY} Thicker branches are likelier, and faint ones are never taken."
+        caption += " An orange ring marks a set where one deviation pays, and grows with the gain." * bool(tempting)
+        return self._drawn(caption, profile, {each.point.place: each.gain / tempting[0].gain for each in tempting})
+
+    def _drawn(self, caption: str, profile: Probabilities | None, gains: Mapping[str | None, Any]) -> list[Block]:
+        if not self._is_small():
+            return [f"A tree is drawn with up to {_MOST_DRAWN_NODES} nodes and {_MOST_DRAWN_MOVES} moves in a row."]
+        return [plot("tree.tree", caption, self.game, self._depths(), profile, gains)]
+
+
+def _played(at: InformationSet, profile: Any) -> str:
+    return strategy(at.actions, profile[at.name], named=True)
