@@ -17,6 +17,7 @@ from nashcheck.games.formats.sheets import DataFrame
 from nashcheck.games.horizon import with_horizon
 from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic import StochasticGame
+from nashcheck.games.tree import TreeGame
 from nashcheck.games.unichain import ChainStructure, structure_of
 
 
@@ -30,12 +31,13 @@ GameLike: TypeAlias = AnyGame | PathLike | DataFrame | SympyMatrix | Sequence[Sy
 # Marks a setting as the game's, where the learner has a parameter of the same name.
 OF_GAME = "game."
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx")
-# The layout of `save`, to the line break: in JSON, in JSON that fits on one line, and in Gambit's format.
+# The layout of `save`, to the line break: in JSON, in JSON that fits on one line, and in Gambit's formats.
 _SAVED_GAME = FileKind(
     "game",
     r'\{\n "format": \d+,\n "title": .*,\n "players": [\[\d]'
     r'|(?=.{1,110}\n\Z)\{"format": \d+, "title": .*, "players": [\[\d]'
-    r'|NFG 1 R "(?s:.*?)" \}\n\{\n\{ "',
+    r'|NFG 1 R "(?s:.*?)" \}\n\{\n\{ "'
+    r'|EFG 2 R "(?s:.*?)" \}\n"(?s:.*?)"\n\n[cpt] "(?s:.*)\}\n\n\Z',
 )
 
 
@@ -53,7 +55,7 @@ def load(
     Parameters
     ----------
     game
-        A .json, .nfg, .csv, .tsv, .txt, .xlsx or .mat file, a name from `list`, openspiel:NAME, a pandas
+        A .json, .nfg, .efg, .csv, .tsv, .txt, .xlsx or .mat file, a name from `list`, openspiel:NAME, a pandas
         DataFrame, a sympy matrix for a symmetric game or a pair of them, or a game, which is returned as it is.
     discount
         Replaces a stochastic game's own criterion: a factor, 1 for total reward, or "average".
@@ -68,7 +70,7 @@ def load(
 
     Returns
     -------
-    Game, SymmetricGame, StochasticGame or ParametricGame
+    Game, SymmetricGame, StochasticGame, TreeGame or ParametricGame
 
     Examples
     --------
@@ -166,13 +168,19 @@ def _read(game: PathLike, layout: str | None, one_population: bool) -> AnyGame:
         if suffix == ".json":
             from nashcheck.games.formats.game_json import game_from_json
             from nashcheck.games.formats.stochastic_json import refuse_long_listing
+            from nashcheck.games.formats.tree_json import refuse_many_nodes
 
             refuse_long_listing(text := read_text(path))
+            refuse_many_nodes(text)
             return game_from_json(parse_json(text))
         if suffix == ".nfg":
             from nashcheck.games.formats.nfg import parse_nfg
 
             return parse_nfg(read_text(path))
+        if suffix == ".efg":
+            from nashcheck.games.formats.efg import parse_efg
+
+            return parse_efg(read_text(path))
         if suffix == ".mat":
             from nashcheck.games.formats.flow_graph import read_mat
 
@@ -181,7 +189,7 @@ def _read(game: PathLike, layout: str | None, one_population: bool) -> AnyGame:
             from nashcheck.games.formats.table import read_table
 
             return read_table(path, layout, one_population)
-        raise InputError("this kind of file is not read. Save the game as .json, .nfg, .csv, .tsv or .xlsx.")
+        raise InputError("this kind of file is not read. Save the game as .json, .nfg, .efg, .csv, .tsv or .xlsx.")
 
 
 def save(
@@ -194,7 +202,7 @@ def save(
     game
         A game, a file or a name from `list`.
     path
-        Its ending chooses the format: .json, or for a matrix game also .nfg.
+        Its ending chooses the format: .json, or also .nfg for a matrix game and .efg for a tree.
     nfg_body
         Which of Gambit's two bodies to write.
     force
@@ -206,6 +214,7 @@ def save(
     >>> load("rps.nfg").shape
     (3, 3)
     """
+    from nashcheck.games.formats.efg import efg_text
     from nashcheck.games.formats.game_json import game_from_json, game_to_json
     from nashcheck.games.formats.nfg import nfg_text
 
@@ -220,8 +229,12 @@ def save(
         write_text(path, dump_json(data) + "\n")
     elif suffix == ".nfg" and isinstance(game, Game):
         write_text(path, nfg_text(game, nfg_body))
+    elif suffix == ".efg" and isinstance(game, TreeGame):
+        write_text(path, efg_text(game))
     else:
-        raise InputError(f"{path}: games are saved as .json, and matrix games also as .nfg. Change the ending.")
+        raise InputError(
+            f"{path}: games are saved as .json, matrix games also as .nfg, and trees also as .efg. Change the ending."
+        )
 
 
 def load_matrix_game(game: GameLike, purpose: str, *, one_population: bool = False) -> Game:

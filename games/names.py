@@ -38,3 +38,15 @@ def refuse_repeats(place: str, listed: Sequence[str]) -> None:
     if len(set(listed)) < len(listed):
         repeated = Counter(listed).most_common(1)[0][0]
         raise InputError(f"{place}: the name {quoted(repeated)} is used twice. Rename one.")
+
+
+def distinct(given: Iterable[str]) -> tuple[str, ...]:
+    """Numbers the uses of a repeated name, as Gambit does: x_1, x_2 and so on, passing over any that is taken."""
+    listed = list(given)
+    if len(set(listed)) < len(listed):
+        uses, copies = Counter(listed), Counter[str]()
+        for index, name in enumerate(listed):
+            while uses[name] > 1 and listed[index] in uses:
+                copies[name] += 1
+                listed[index] = f"{name}_{copies[name]}"
+    return tuple(listed)

@@ -1,4 +1,4 @@
-"""OpenSpiel's simultaneous-move games, by enumeration."""
+"""OpenSpiel's games, by enumeration."""
 
 import math
 import random
@@ -17,6 +17,7 @@ from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.numbers import exact
 from nashcheck.games.base import AnyGame
 from nashcheck.games.normal_form import Game
+from nashcheck.games.openspiel_trees import tree_game
 from nashcheck.games.stochastic import StochasticGame
 
 PREFIX = "openspiel:"
@@ -37,23 +38,31 @@ def named(text: str) -> AnyGame:
     try:
         game = pyspiel.load_game(text.strip())
     except (pyspiel.SpielError, IndexError, ValueError) as error:
-        raise InputError(f"OpenSpiel cannot load {text}: {str(error).splitlines()[0].removesuffix('.')}.") from None
+        raise InputError(f"OpenSpiel cannot load {text}: {_reason(error)}.") from None
     return convert(game)
 
 
 def convert(game: Any) -> AnyGame:
     kind = game.get_type()
-    if kind.dynamics.name != "SIMULTANEOUS":
-        raise InputError(
-            "this OpenSpiel game is not a simultaneous-move game. Convert it with pyspiel.extensive_to_matrix_game."
-        )
-    if game.max_game_length() == 1 and game.new_initial_state().is_simultaneous_node():
+    simultaneous = kind.dynamics.name == "SIMULTANEOUS"
+    if not simultaneous and kind.dynamics.name != "SEQUENTIAL":
+        raise InputError("this OpenSpiel game is a mean-field game. Give one with sequential or simultaneous moves.")
+    if simultaneous and game.max_game_length() == 1 and game.new_initial_state().is_simultaneous_node():
         return _matrix_game(game)
-    if kind.information.name == "IMPERFECT_INFORMATION":
-        raise InputError("the players of this OpenSpiel game do not see its state, so it is not a stochastic game.")
     if kind.chance_mode.name == "SAMPLED_STOCHASTIC":
         raise InputError("this OpenSpiel game does not list the probabilities of its chance moves.")
-    return _stochastic_game(game)
+    if simultaneous and kind.information.name != "IMPERFECT_INFORMATION":
+        return _stochastic_game(game)
+    import pyspiel
+
+    try:
+        return tree_game(pyspiel.convert_to_turn_based(game) if simultaneous else game)
+    except pyspiel.SpielError as error:
+        raise InputError(f"OpenSpiel cannot list this game's tree: {_reason(error)}.") from None
+
+
+def _reason(error: Exception) -> str:
+    return str(error).splitlines()[0].removesuffix(".")
 
 
 def _matrix_game(game: Any) -> Game:

@@ -1,7 +1,7 @@
 """Games in extensive form, with exact chances and payoffs."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -60,6 +60,8 @@ class TreeGame(Model[Behaviour]):
     comment: str
     notes: tuple[str, ...]
     source: str | None = None
+    # From OpenSpiel: for each set's name, one of its states. The set's actions are that state's `legal_actions()`.
+    keys: Mapping[str, Hashable] | None = None
 
     def __init__(
         self,
@@ -160,6 +162,9 @@ class TreeGame(Model[Behaviour]):
             if name not in self.layout.places:
                 raise unknown("information set in the profile", name, self.layout.places)
         return {each.name: _strategy(each, behaviour.get(each.name)) for each in self.information_sets}
+
+    def choices(self) -> dict[str, Hashable]:
+        return {name: self.keys[name] if self.keys else name for name in super().choices()}
 
     def mirrored(self) -> Self:
         """The sets keep their names, though `information_sets` lists them in another order."""

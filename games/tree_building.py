@@ -7,7 +7,8 @@ from typing import Any
 
 from nashcheck.core.arrays import is_list
 from nashcheck.core.errors import InputError, quoted, unknown
-from nashcheck.core.numbers import distribution, exact_at
+from nashcheck.core.numbers import exact_at
+from nashcheck.games.chances import chances
 from nashcheck.games.tree_nodes import End, InformationSet, Lottery, Node
 
 
@@ -79,7 +80,7 @@ def walk(start: Any, expand: Callable[[Any], Any], players: Sequence[str] | None
         else:
             if not all(is_list(pair) and len(pair) == 2 for pair in following):
                 raise InputError(f"{place}: give each outcome of chance a pair: its probability, and what follows.")
-            yield Lottery(actions, distribution(place, [chance for chance, _ in following]))
+            yield Lottery(actions, chances(place, [chance for chance, _ in following]))
             following = [after for _, after in following]
         waiting += [(f"after {quoted(a)}", after) for a, after in zip(actions[::-1], following[::-1], strict=True)]
 

@@ -20,6 +20,11 @@ def test_games_by_counts():
     assert (len(game.players), game.counts[0], game.payoffs.tolist()) == (4, (0, 3), [[1, 1, 1, 1], [0, 2, 2, 2]])
 
 
+def test_trees():
+    game = load(STORED.parent / "format-2" / "tree-game.json")
+    assert (game.nodes[0].probabilities, game.labels, game.layout.sizes) == ((F(1, 3), F(2, 3)), {0: "deal"}, (1, 2, 2))
+
+
 def test_games_with_episodes():
     game = load(STORED.parent / "format-2" / "stochastic-game.json")
     assert (game.criterion.totals, game.start, game.terminals) == (True, ((0, F(3, 4)), (1, F(1, 4))), {2})

@@ -10,6 +10,7 @@ from nashcheck.games.formats.counts_json import counts_from_json, counts_to_json
 from nashcheck.games.formats.flow_graph import flow_graph_from_json
 from nashcheck.games.formats.json_text import FORMAT, Schema, number_to_json, validated
 from nashcheck.games.formats.stochastic_json import stochastic_from_json, stochastic_to_json
+from nashcheck.games.formats.tree_json import tree_from_json, tree_to_json
 from nashcheck.games.normal_form import Game
 
 
@@ -29,6 +30,8 @@ def game_from_json(data: Any) -> AnyGame:
         return stochastic_from_json(data)
     if "edges" in keys:
         return flow_graph_from_json(data)
+    if "nodes" in keys:
+        return tree_from_json(data)
     if "payoffs_by_counts" in keys:
         return counts_from_json(data)
     if "parameters" in keys:
@@ -66,5 +69,6 @@ _WRITERS: dict[str, Callable[[Any], dict[str, Any]]] = {
     "matrix": _matrix_to_json,
     "counts": counts_to_json,
     "stochastic": stochastic_to_json,
+    "tree": tree_to_json,
     "parametric": _parametric_to_json,
 }

@@ -35,8 +35,6 @@ def test_openspiel(game):
         nashcheck.from_openspiel(pyspiel.load_game("matrix_rps")).payoffs.tolist()
         == nashcheck.load("rps").payoffs.tolist()
     )
-    with pytest.raises(nashcheck.InputError, match="simultaneous-move"):
-        nashcheck.from_openspiel(pyspiel.load_game("kuhn_poker"))
 
 
 @pytest.mark.parametrize("game", [WIDE, THREE])

@@ -95,7 +95,7 @@ def test_a_game_in_which_every_average_is_zero_needs_a_criterion():
     ("name", "words"),
     [
         ("goofspiel", "past the limit"),
-        ("coop_box_pushing", "do not see"),
+        ("coop_box_pushing", "hides its state"),
         ("goofspeil", "goofspiel"),
         ("oshi_zumo(x=1)", "cannot load"),
     ],

@@ -1,0 +1,73 @@
+"""OpenSpiel's sequential games, as trees."""
+
+import random
+from collections.abc import Iterator
+from functools import cache
+from statistics import median
+from typing import Any
+
+from nashcheck.core import limits
+from nashcheck.core.errors import InputError, quoted
+from nashcheck.core.numbers import exact_at
+from nashcheck.games.chances import chances
+from nashcheck.games.names import distinct
+from nashcheck.games.tree import TreeGame
+from nashcheck.games.tree_nodes import End, InformationSet, Lottery, Node, too_many_nodes
+
+# A random path gives an unbiased estimate of a tree's size (Knuth, 1975). So by Markov's inequality, the median of
+# this many is this many times too large with a chance under 1e-8.
+_PATHS, _MARGIN = 31, 10
+
+
+def tree_game(game: Any) -> TreeGame:
+    kind, draws = game.get_type(), random.Random(0)
+    if not kind.provides_information_state_string and kind.information.name != "PERFECT_INFORMATION":
+        raise InputError("this OpenSpiel game hides its state, and has no information states to say what players know.")
+    if median(_estimated_size(game.new_initial_state(), draws) for _ in range(_PATHS)) > _MARGIN * limits.NODES:
+        raise too_many_nodes()
+    states: dict[tuple[int, str], Any] = {}
+    tree = TreeGame.from_nodes(_nodes(game, states), title=kind.long_name)
+    in_order = sorted(states, key=lambda key: key[0])
+    vars(tree)["keys"] = {each.name: states[key] for each, key in zip(tree.information_sets, in_order, strict=True)}
+    return tree
+
+
+def _estimated_size(state: Any, draws: random.Random) -> int:
+    size = width = 1
+    while size <= _MARGIN * limits.NODES and (legal := state.legal_actions()):
+        width *= len(legal)
+        size += width
+        state.apply_action(draws.choice(legal))
+    return size
+
+
+def _nodes(game: Any, states: dict[tuple[int, str], Any]) -> Iterator[Node]:
+    """In preorder. `states` gets the first state of each information set, by its player and name."""
+    has_names = game.get_type().provides_information_state_string
+    end = cache(lambda returns: End(tuple(exact_at("OpenSpiel's returns", paid) for paid in returns)))
+    lottery = cache(lambda names, odds: Lottery(distinct(names), chances("OpenSpiel's chances", odds)))
+    sets: dict[tuple[int, str], tuple[InformationSet, list[int]]] = {}
+    waiting = [(game.new_initial_state(), None)]
+    while waiting:
+        state, action = waiting.pop()
+        state = state if action is None else state.child(action)
+        if state.is_terminal():
+            yield end(tuple(state.returns()))
+            continue
+        player = state.current_player()
+        if state.is_chance_node():
+            legal, odds = zip(*state.chance_outcomes(), strict=True)
+            yield lottery(tuple(state.action_to_string(player, a) for a in legal), odds)
+        else:
+            legal = state.legal_actions()
+            key = (player, state.information_state_string(player) if has_names else state.history_str() or "start")
+            if key not in sets:
+                names = distinct(state.action_to_string(player, a) for a in legal)
+                sets[key], states[key] = (InformationSet(*key, names), legal), state
+            if sets[key][1] != legal:
+                raise InputError(
+                    f"the game lacks perfect recall, or hides which actions are legal: they differ within the "
+                    f"information set {quoted(key[1])}. Use a version of the game whose information states tell more."
+                )
+            yield sets[key][0]
+        waiting += [(state, action) for action in reversed(legal)]
