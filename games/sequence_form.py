@@ -62,6 +62,10 @@ class SequenceForm:
                     )
         self.before = tuple(before[each.name] for each in sets)
 
+    def slots(self, index: int) -> range:
+        """The sequences that end at this information set."""
+        return range(self.starts[index], self.starts[index + 1])
+
     @cached_property
     def chances(self) -> list[Fraction]:
         """For each node, the product of the probabilities of chance on the way to it."""

@@ -14,6 +14,8 @@ from nashcheck.core.numbers import distribution
 from nashcheck.games.base import Model
 from nashcheck.games.layout import Behaviour, DecisionPoint, TreeLayout
 from nashcheck.games.names import names, refuse_repeats
+from nashcheck.games.normal_form import Game
+from nashcheck.games.reduced_form import ReducedForm
 from nashcheck.games.sequence_form import SequenceForm
 from nashcheck.games.tree_building import walk
 from nashcheck.games.tree_nodes import End, InformationSet, Node, links, too_many_nodes
@@ -150,6 +152,21 @@ class TreeGame(Model[Behaviour]):
     @cached_property
     def is_constant_sum(self) -> bool:
         return len({sum(end.payoffs) for end in set(self.nodes) if isinstance(end, End)}) == 1
+
+    @property
+    def reduced_form(self) -> ReducedForm:
+        return ReducedForm(self.sequence_form, self.information_sets, self.players)
+
+    def normal_form(self) -> Game:
+        """The reduced normal form. A strategy is named by its actions, at the sets that it does not itself rule out.
+
+        Examples
+        --------
+        >>> import nashcheck
+        >>> nashcheck.load("centipede").normal_form().actions[0]
+        ('take', 'pass, take', 'pass, pass, take', 'pass, pass, pass')
+        """
+        return self.reduced_form.game(self.title)
 
     def profile(self, behaviour: object) -> Behaviour:
         """An exact profile from probabilities by information set: a list, or a dict by action that may omit zeros.

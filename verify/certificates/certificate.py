@@ -13,6 +13,7 @@ from nashcheck.core.words import count
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.game_json import game_from_json, game_to_json
 from nashcheck.games.formats.json_text import Schema, dump_json, parse_json, validated
+from nashcheck.verify.certificates.behaviour import BehaviourClaim, ReducedAlgebraicClaim, ReducedPotentialsClaim
 from nashcheck.verify.certificates.claim import Claim
 from nashcheck.verify.certificates.equilibrium import AlgebraicClaim, PotentialsClaim, RationalClaim
 from nashcheck.verify.certificates.flows.basin import BasinClaim
@@ -26,6 +27,7 @@ from nashcheck.verify.certificates.symmetric import SymmetricClaim
 
 CLAIMS: dict[str, type[Claim]] = {kind.tag: kind for kind in (RationalClaim, AlgebraicClaim, PotentialsClaim)}
 CLAIMS[SymmetricClaim.tag] = SymmetricClaim
+CLAIMS |= {kind.tag: kind for kind in (BehaviourClaim, ReducedAlgebraicClaim, ReducedPotentialsClaim)}
 CLAIMS |= {kind.tag: kind for kind in (ContractionClaim, PureLimitClaim, SummableClaim, AverageClaim)}
 CLAIMS |= {kind.tag: kind for kind in (StableClaim, UnstableClaim, BasinClaim, LyapunovClaim)}
 CERTIFICATE = FileKind("certificate", r'\{\s*"format": \d+,\s*"game": \{')

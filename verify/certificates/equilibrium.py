@@ -39,7 +39,8 @@ class Equilibrium:
     Attributes
     ----------
     profile : tuple or dict
-        A strategy for each player; in a stochastic game, a dict from each state's name to those. Numbers are Fractions,
+        A strategy for each player; in a stochastic game, a dict from each state's name to those; in a tree, a dict
+        from each information set's name to its strategy. Numbers are Fractions,
         or sympy expressions where an `exact` one is irrational.
     payoffs : tuple
         Each player's, from the game's start, and within `gap` of the profile's.
@@ -55,6 +56,8 @@ class Equilibrium:
         Whether the `condition` is proved to hold on no open set of parameters.
     ess : bool, sympy Boolean or None
         From `solve(symmetric=True)` for two players: whether it is evolutionarily stable, or exactly where.
+    subgame_perfect : bool or None
+        In a tree: whether this profile is an equilibrium of every subgame. None where that is not decided.
     claim : Claim
         The proof, as a certificate holds it.
 
@@ -74,6 +77,7 @@ class Equilibrium:
     condition: "Basic | None" = field(default=None, kw_only=True, repr=False)
     on_border: bool | None = field(default=None, kw_only=True, repr=False)
     ess: "bool | Basic | None" = field(default=None, kw_only=True, repr=False)
+    subgame_perfect: bool | None = field(default=None, kw_only=True, repr=False)
     claim: Claim = field(kw_only=True, repr=False)
 
 

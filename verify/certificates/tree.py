@@ -7,7 +7,8 @@ an action is worth its credit plus the worth of the sets that come next, and a s
 the most that any strategy earns; with the player's own mixture in place of the best action, it gives their payoff.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from operator import mul
 from typing import Any, NamedTuple
@@ -71,3 +72,52 @@ def _response(nodes: Sequence[Any], player: int, profile: Mapping[str, Sequence[
         credit[last] += sum(map(mul, profile[name], values[name]))
         most[last] += options[best[name]]
     return Response(credit[None], most[None] - credit[None], best, values)
+
+
+def stages(nodes: Sequence[Any]) -> list[list[int]]:
+    """For each subgame, the deepest first: its nodes in preorder, with each smaller subgame cut down to its root.
+
+    A node that is not an end begins a subgame if no information set has nodes both in and outside what follows it.
+    """
+    first: dict[str, int] = {}
+    last: dict[str, int] = {}
+    for index, node in enumerate(nodes):
+        if len(node) == 3:
+            first.setdefault(node[1], index)
+            last[node[1]] = index
+    found = []
+    # For each subtree: its last node, the span of its information sets, and the nodes not yet in a stage.
+    below: list[tuple[int, int, int, deque[int]]] = []
+    for index in reversed(range(len(nodes))):
+        node = nodes[index]
+        end, left = index, deque([index])
+        low, high = (first[node[1]], last[node[1]]) if len(node) == 3 else (index, index)
+        if len(node) > 1:
+            for _ in node[-1]:
+                end, least, most, more = below.pop()
+                low, high = min(low, least), max(high, most)
+                # The shorter is copied, so no node is copied often.
+                if len(more) > len(left):
+                    more.extendleft(reversed(left))
+                    left = more
+                else:
+                    left.extend(more)
+            if index <= low and high <= end:
+                found.append(list(left))
+                left = deque([index])
+        below.append((end, low, high, left))
+    return found
+
+
+def imperfect_stages(nodes: Sequence[Any], players: int, profile: Mapping[str, Sequence[Fraction]]) -> Iterator[int]:
+    """The root of each stage in which someone gains by deviating, when the subgames below pay what the profile gives.
+
+    By induction from the deepest, a profile that `responses` accepts is subgame perfect exactly if there is none.
+    """
+    worth: dict[int, tuple[list[Fraction]]] = {}
+    for stage in stages(nodes):
+        cut = [worth.pop(index, nodes[index]) for index in stage]
+        found = [_response(cut, k, profile) for k in range(players)]
+        worth[stage[0]] = ([each.payoff for each in found],)
+        if any(each.gap for each in found):
+            yield stage[0]
