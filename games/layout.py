@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from nashcheck.core.arrays import Floats
+from nashcheck.core.arrays import Floats, Indices
 
 T = TypeVar("T")
 
@@ -44,6 +44,8 @@ class Layout:
     """
 
     points: tuple[DecisionPoint, ...]
+    # For each point, the earlier slot of its player's own move that leads to it, or -1. Empty if there are none.
+    before: tuple[int, ...] = ()
     # What a place is called.
     noun: ClassVar[str] = "state"
 
@@ -81,6 +83,31 @@ class Layout:
     def split(self, slots: Floats) -> list[Floats]:
         """The rows of each decision point, as views."""
         return np.split(slots, self.starts[1:-1])
+
+    @cached_property
+    def _levels(self) -> list[tuple[Indices, Indices]]:
+        """The slots that follow one own move, then two, and so on; each with the slots before them."""
+        before, depths = np.repeat(self.before or [-1] * len(self.sizes), self.sizes), [0] * self.starts[-1]
+        for slot, earlier in enumerate(before.tolist()):
+            depths[slot] = 0 if earlier < 0 else depths[earlier] + 1
+        levels = np.split(np.argsort(depths, kind="stable"), np.cumsum(np.bincount(depths)))[1:-1]
+        return [(slots, before[slots]) for slots in levels]
+
+    def plans(self, policies: Floats) -> Floats:
+        """Each probability times those of its player's own moves before it, column by column.
+
+        Payoffs are linear in a player's plan, so a time average is the `behaviour` of the sum of the plans.
+        """
+        plans = policies.copy() if self.before else policies
+        for slots, before in self._levels if self.before else ():
+            plans[slots] *= plans[before]
+        return plans
+
+    def behaviour(self, plans: Floats) -> Floats:
+        """The policies with these plans, or with any multiple of them. They are uniform where a plan never leads."""
+        totals = np.add.reduceat(plans, self.starts[:-1]).repeat(self.sizes, axis=0)
+        uniform = (np.ones(plans.shape).T / np.repeat(self.sizes, self.sizes)).T
+        return np.asarray(np.divide(plans, totals, out=uniform, where=totals > 0))
 
     def listed(self, slots: Floats) -> FloatProfile:
         """A flat profile as plain lists, as JSON holds it and `check` takes it."""

@@ -145,9 +145,8 @@ class TreeGame(Model[Behaviour]):
 
     @cached_property
     def layout(self) -> TreeLayout:
-        return TreeLayout(
-            tuple(DecisionPoint(player, actions, name) for player, name, actions in self.information_sets)
-        )
+        points = tuple(DecisionPoint(player, actions, name) for player, name, actions in self.information_sets)
+        return TreeLayout(points, self.sequence_form.before)
 
     @cached_property
     def is_constant_sum(self) -> bool:

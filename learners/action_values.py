@@ -20,6 +20,7 @@ Workspace: TypeAlias = Any
 EVALUATORS = {
     "matrix": "nashcheck.learners.matrix_values:MatrixValues",
     "stochastic": "nashcheck.learners.stochastic_values:StochasticValues",
+    "tree": "nashcheck.learners.tree_values:TreeValues",
 }
 
 

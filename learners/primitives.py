@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numba.extending import overload
 
-from nashcheck.core.arrays import Floats
+from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.compiled import inlined
 
 F = TypeVar("F", bound=Callable[..., bool])
@@ -81,3 +81,12 @@ def sample(x: Floats, low: int, high: int, draw: float) -> int:
             if draw < 0:
                 break
     return chosen
+
+
+@inlined
+def fill_plans(starts: Indices, before: Indices, x: Floats, plans: Floats) -> None:
+    """`Layout.plans` of one profile. `plans` ends with one more entry, a 1, for the points that no move leads to."""
+    for point in range(len(before)):
+        reach = plans[np.uint64(before[point])]
+        for i in span(starts[point], starts[point + 1]):
+            plans[i] = reach * x[i]

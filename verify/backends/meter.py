@@ -19,7 +19,7 @@ Gap: TypeAlias = Literal["worst", "start"]
 GAPS: tuple[Gap, ...] = get_args(Gap)
 
 # An opponent's action is in use from this share of the favourite's probability: far above any rate of exploration.
-_IN_USE = 1 / 4
+IN_USE = 1 / 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +53,9 @@ class Meter(ABC):
     # The share of the scale by which rounding moves a gap from one profile to the next.
     noise = 10 * math.ulp(1)
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
+    def __init__(self, layout: Layout, players: int | None = None) -> None:
+        """`players` is needed where some may have no decision point."""
+        self.layout, self.players = layout, players or 1 + max(point.player for point in layout.points)
 
     @abstractmethod
     def action_values(self, policies: Floats) -> Floats:
@@ -97,7 +98,7 @@ class StartMeter(Meter):
     """Another meter, with its gaps from the start as the gaps."""
 
     def __init__(self, meter: Meter) -> None:
-        super().__init__(meter.layout)
+        super().__init__(meter.layout, meter.players)
         self.meter = meter
 
     def action_values(self, policies: Floats) -> Floats:
@@ -130,7 +131,7 @@ def stakes(table: Floats, strategies: Sequence[Floats], k: int, tie: float = 0) 
     order = np.argsort(-values)
     holds_half, found = np.cumsum(strategies[k][order]) >= 1 / 2, []
     # Against the actions in use the player's own may tie, and then those that are played at all may tell them apart.
-    for least in (_IN_USE, 0):
+    for least in (IN_USE, 0):
         used = table[np.ix_(order, *(x > least * x.max() for x in others))].reshape(len(order), -1)
         spans = (np.maximum.accumulate(used) - np.minimum.accumulate(used)).max(axis=1)
         found += spans[holds_half & (spans > tie)][:1].tolist()

@@ -35,4 +35,6 @@ class TreeBackend(Backend[TreeGame]):
 
     @cached_property
     def meter(self) -> Meter:
-        raise NotImplementedError
+        from nashcheck.verify.backends.tree_meter import TreeMeter  # It loads numba.
+
+        return TreeMeter(self.game)

@@ -16,7 +16,7 @@ class LogitMeter(Meter):
     """A player's gap is the most by which a probability differs from the logit response, so its scale is 1."""
 
     def __init__(self, meter: Meter, temperatures: Sequence[float]) -> None:
-        super().__init__(meter.layout)
+        super().__init__(meter.layout, meter.players)
         self.meter, self.temperatures = meter, tuple(temperatures)
 
     def action_values(self, policies: Floats) -> Floats:

@@ -41,7 +41,7 @@ class Record:
         self.meter, self.steps, self.slots = meter, steps, meter.layout.starts[-1]
         self.first = first
         self._edges = first + checkpoints(max(steps - first, 1))
-        blocks, players = len(self._edges), 1 + max(point.player for point in meter.layout.points)
+        blocks, players = len(self._edges), meter.players
         self.ends, self.counts, self.weights = np.zeros(blocks, dtype=np.int64), np.zeros(blocks), np.zeros(blocks)
         self._latest = first - 1
         shape = (self.slots + players + 1, blocks)

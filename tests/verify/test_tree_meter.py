@@ -1,0 +1,66 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from nashcheck import Chance, Decision, TreeGame, load
+from nashcheck.learners.action_values import evaluator_of
+from nashcheck.verify.backends.table import backend_of
+from nashcheck.verify.certificates.tree import responses
+
+
+def random_tree(seed, players):
+    """Everyone sees only their own moves, and the depth."""
+    random = np.random.default_rng(seed)
+    turns = random.integers(-1, players, 5).tolist()
+
+    def expand(history):
+        if len(history) == len(turns) or (len(history) > 1 and random.random() < 0.15):
+            return random.integers(-5, 6, players).tolist()
+        turn = turns[len(history)]
+        if turn < 0:
+            return Chance({"a": ("1/3", (*history, 0)), "b": ("2/3", (*history, 1))})
+        seen = [move if turns[i] == turn else "?" for i, move in enumerate(history)]
+        return Decision(turn, {move: (*history, move) for move in range(2 + len(history) % 2)}, str(seen))
+
+    return TreeGame.explore((), expand)
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_values_and_gaps_agree_with_the_exact_checker(seed):
+    game, random = random_tree(seed, 1 + seed % 3), np.random.default_rng(seed)
+    layout, meter = game.layout, backend_of(game).meter
+    counts = [random.multinomial(4, np.ones(size) / size) for size in layout.sizes]
+    profile = layout.nest([[Fraction(int(n), 4) for n in row] for row in counts])
+    exact, x = responses(game.nodes, len(game.players), profile), layout.flat(profile)
+    values = np.array([float(v) for point in layout.points for v in exact[point.player].values[point.place]])
+    assert meter.gaps(x[:, None])[:, 0] == pytest.approx([float(each.gap) for each in exact], abs=1e-13)
+    assert evaluator_of(game)(game)(x) == pytest.approx(values, abs=1e-13)
+    for relative in (meter.action_values(x[:, None])[:, 0], evaluator_of(game)(game, relative=True)(x)):
+        assert max(map(np.ptp, layout.split(relative - values))) < 1e-13
+    for point, row in zip(layout.points, layout.split(values), strict=True):
+        assert np.ptp(row) <= evaluator_of(game).ranges(game)[point.player]
+
+
+def pennies(offset=0, ruin=None, hidden=0):
+    def guess(coin):
+        ends = {side: [offset + hidden * (side == "h") + (side == coin), offset + (side != coin)] for side in "ht"}
+        return Decision(1, ends, "guess")
+
+    play = Decision(0, {coin: guess(coin) for coin in "ht"}, "hide")
+    return TreeGame(play if ruin is None else Decision(0, {"play": play, "ruin": [ruin, 0]}, "start"))
+
+
+@pytest.mark.parametrize("changes", [{}, {"offset": 10**20}, {"hidden": 10**20}, {"ruin": -(10**20)}])
+def test_neither_an_offset_nor_a_huge_payoff_hides_a_gap(changes):
+    game = pennies(**changes)
+    meter, x = backend_of(game).meter, np.array([1, 0, 0.75, 0.25, 0.25, 0.75][-game.layout.starts[-1] :])
+    assert meter.gaps(x[:, None])[:, 0] == pytest.approx([0.375, 0.125])
+    assert meter.scales(x, x[:, None]) == pytest.approx([1, 1], rel=1.001)
+
+
+def test_the_stakes_of_poker_are_about_a_bet():
+    for name in ("kuhn-poker", "leduc-poker"):
+        game = load(name)
+        x = game.layout.flat(game.uniform())
+        assert all(0.5 < scale < 10 for scale in backend_of(game).meter.scales(x, x[:, None]))

@@ -1,0 +1,108 @@
+"""Counterfactual values and gaps of many profiles of a tree."""
+
+from functools import cached_property
+
+import numpy as np
+
+from nashcheck.core.arrays import Floats, Indices
+from nashcheck.core.compiled import compiled
+from nashcheck.games.tree import TreeGame
+from nashcheck.games.tree_arrays import Terms, arrays_of
+from nashcheck.verify.backends.meter import IN_USE, Meter, in_floats, stakes
+
+# Stakes are measured against so many pure profiles, at so many of a player's sets: those that play reaches most.
+_PURE_PROFILES, _MOST_SETS = 16, 200
+# Values that differ by less than this share of their size are tied.
+_TIE = 1e-13
+
+
+@compiled
+def _back_up(
+    terms: Terms, starts: Indices, before: Indices, plans: Floats, policies: Floats | None, values: Floats
+) -> None:
+    """Rows are profiles. Below each action the player follows `policies`, or without them, responds best."""
+    for row in range(len(plans)):
+        for term in range(len(terms.own)):
+            amount = terms.amounts[term]
+            for other in range(terms.others.shape[1]):
+                amount *= plans[row, terms.others[term, other]]
+            values[row, terms.own[term]] += amount
+        for point in range(len(before) - 1, -1, -1):
+            worth = -np.inf if policies is None else 0.0
+            for slot in range(starts[point], starts[point + 1]):
+                if policies is None:
+                    worth = max(worth, values[row, slot])
+                else:
+                    worth += policies[row, slot] * values[row, slot]
+            values[row, before[point]] += worth
+
+
+class TreeMeter(Meter):
+    """A gap is what a best response in the whole tree gains, and not one change at one information set."""
+
+    noise = 1e-14  # A gap is a sum over many sets.
+
+    def __init__(self, game: TreeGame) -> None:
+        super().__init__(game.layout, len(game.players))
+        self.arrays = arrays = arrays_of(game)
+        in_floats(arrays.ranges)
+        self._terms, self._slot_owners = arrays.terms(arrays.advantages), arrays.owners.repeat(np.diff(arrays.starts))
+
+    @cached_property
+    def _chances(self) -> Terms:
+        return self.arrays.terms(self.arrays.chances)
+
+    def _values(self, terms: Terms, policies: Floats, *, best: bool = False) -> Floats:
+        plans = np.ones((policies.shape[1], len(policies) + 1))
+        plans[:, :-1] = self.layout.plans(policies).T
+        values, followed = np.zeros(plans.shape), None if best else np.ascontiguousarray(policies.T, dtype=float)
+        _back_up(terms, self.arrays.starts, self.arrays.before, plans, followed, values)
+        return values[:, :-1].T
+
+    def _largest(self, slots: Floats) -> Floats:
+        """For each slot, the largest number at its information set."""
+        starts = self.arrays.starts
+        return np.asarray(np.maximum.reduceat(slots, starts[:-1]).repeat(np.diff(starts), axis=0))
+
+    def action_values(self, policies: Floats) -> Floats:
+        return self._values(self._terms, policies)
+
+    def gaps(self, policies: Floats) -> Floats:
+        """Each move loses its plan times its shortfall from the best, where best responses follow. Nothing cancels."""
+        best = self._values(self._terms, policies, best=True)
+        losses = self.layout.plans(policies) * (self._largest(best) - best)
+        return np.array([losses[self._slot_owners == k].sum(axis=0) for k in range(self.arrays.players)])
+
+    def _pure_profiles(self, centre: Floats) -> Floats:
+        """Of the actions in use. They are drawn, as there are too many to list, but are the same in every call."""
+        draws = np.random.default_rng(0).random((len(centre), _PURE_PROFILES))
+        draws[centre <= IN_USE * self._largest(centre)] = -1
+        return np.asarray(draws == self._largest(draws), dtype=float)
+
+    def scales(self, centre: Floats, sample: Floats) -> Floats:
+        """The harmonic mean of the `stakes` on reaching each set, weighted by how often play does.
+
+        So a huge payoff at some sets cannot hide a loss at the others. It is at most the sum of the counterfactual
+        stakes, for a player whom chance seldom calls. Where nothing in play is at stake, it is the least term.
+        """
+        arrays, pure, played = self.arrays, self._pure_profiles(centre), centre[:, None]
+        tables, strategies = self.layout.split(self.action_values(pure)), self.layout.split(centre)
+        reaches = self._values(self._chances, pure)[arrays.starts[:-1]].max(axis=1)
+        own_reaches = np.append(self.layout.plans(played), 1)[arrays.before]
+        visits = self._values(self._chances, played)[arrays.starts[:-1], 0] * own_reaches
+        scales, evenly = [], np.full(_PURE_PROFILES, 1 / _PURE_PROFILES)
+        for k in range(arrays.players):
+            sets = np.flatnonzero((arrays.owners == k) & (visits > 0) & (reaches > 0))
+            sets = sets[np.argsort(-visits[sets], kind="stable")[:_MOST_SETS]]
+            ties = (_TIE * abs(tables[i]).max(axis=1).min() for i in sets)
+            found = np.array(
+                [stakes(tables[i], [strategies[i], evenly], 0, t) for i, t in zip(sets, ties, strict=True)]
+            )
+            sets, found = sets[found > 0], found[found > 0]
+            if len(sets):
+                weights = visits[sets] / visits[sets].sum()
+                scales.append(min(1 / (weights * reaches[sets] / found).sum(), found.sum()))
+            else:
+                sizes = abs(self._terms.amounts[self._slot_owners[self._terms.own] == k])
+                scales.append(sizes[sizes > 0].min() if sizes.any() else 1.0)
+        return np.array(scales)
