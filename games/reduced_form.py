@@ -28,6 +28,16 @@ class ReducedForm:
             own[before] = min(own.get(before, 1) * here, limits.PAYOFFS + 1)
         return [own.get(NO_MOVE, 1) for own in ways]
 
+    def fits(self, cells: int) -> bool:
+        """Whether it has at most so many cells, and its strategies are short enough to list with as little work."""
+        counts = self.counts()
+        return math.prod(counts) <= cells and sum(counts) * len(self._sets) <= min(100 * cells, limits.PAYOFFS)
+
+    def cost(self) -> int:
+        """About the work of building it."""
+        counts = self.counts()
+        return 10 * len(counts) * (math.prod(counts) + len(self._form.outcomes)) + sum(counts) * len(self._sets)
+
     def strategies(self) -> list[list[frozenset[int]]]:
         found = [[frozenset([NO_MOVE])] for _ in self._players]
         for index, (each, before) in enumerate(zip(self._sets, self._form.before, strict=True)):
@@ -40,9 +50,10 @@ class ReducedForm:
 
     def game(self, title: str) -> Game:
         counts = self.counts()
-        if len(counts) * math.prod(counts) > limits.PAYOFFS:
+        if not self.fits(limits.PAYOFFS // len(counts)):
             raise InputError(
-                f"the reduced normal form is past the limit of {limits.PAYOFFS:,} payoffs. Work with the tree itself."
+                f"the reduced normal form is past the limit of {limits.PAYOFFS:,} payoffs, or as many choices in its "
+                "strategies. Work with the tree itself."
             )
         strategies = self.strategies()
         playing: list[dict[int, list[int]]] = [{} for _ in counts]

@@ -70,7 +70,7 @@ class Backend(ABC, Generic[G]):
 
     def pure(self) -> "Backend[G]":
         """One whose search lists the pure equilibria."""
-        raise InputError("--pure needs a matrix game. Leave it out.")
+        raise InputError("--pure needs a matrix game or a small tree. Leave it out.")
 
     def first_answer(self, findings: Findings) -> list[str]:
         """What is known so far, in phrases for the line of progress."""

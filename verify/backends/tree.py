@@ -1,8 +1,10 @@
 """The back end of games in extensive form."""
 
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
+from nashcheck.core.errors import InputError
 from nashcheck.core.watch import Progress, Watch
 from nashcheck.games.sequence_form import NO_MOVE
 from nashcheck.games.tree import TreeGame
@@ -10,12 +12,28 @@ from nashcheck.verify.backends.backend import Backend
 from nashcheck.verify.backends.check import Check, temptations
 from nashcheck.verify.backends.meter import Meter
 from nashcheck.verify.certificates.tree import responses
-from nashcheck.verify.solvers.solution import Findings
+from nashcheck.verify.solvers.solution import Findings, Solution
+
+_MOST_PURE_CELLS = 100_000
 
 
 class TreeBackend(Backend[TreeGame]):
     def search(self, findings: Findings, watch: Watch, *, one: bool, starts: int) -> None:
-        raise NotImplementedError
+        from nashcheck.verify.solvers.trees import search
+
+        (search.find_one if one else search.find_all)(self.game, findings, watch)
+
+    def arranged(self, solution: Solution) -> Solution:
+        from nashcheck.verify.solvers.trees.arranging import arranged
+
+        return arranged(self.game, solution)
+
+    def pure(self) -> "TreeBackend":
+        if not self.game.reduced_form.fits(_MOST_PURE_CELLS):
+            raise InputError(
+                f"--pure needs a tree whose reduced normal form has at most {_MOST_PURE_CELLS:,} cells. Leave it out."
+            )
+        return _PureBackend(self.game)
 
     def check(self, profile: object, progress: Progress | None = None) -> Check:
         game, exact = self.game, self.game.profile(profile)
@@ -38,3 +56,13 @@ class TreeBackend(Backend[TreeGame]):
         from nashcheck.verify.backends.tree_meter import TreeMeter  # It loads numba.
 
         return TreeMeter(self.game)
+
+
+class _PureBackend(TreeBackend):
+    def search(self, findings: Findings, watch: Watch, *, one: bool, starts: int) -> None:
+        from nashcheck.verify.solvers.trees.search import find_pure
+
+        find_pure(self.game, findings, watch)
+
+    def arranged(self, solution: Solution) -> Solution:
+        return super().arranged(replace(solution, pure_complete=not solution.stopped))

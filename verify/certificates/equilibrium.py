@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias, cast
 
 from pydantic import Discriminator, Tag
@@ -191,17 +192,18 @@ def certify_algebraic(game: Game, candidate: AlgebraicProfile) -> Equilibrium | 
         payoffs = algebraic_payoffs(game, candidate)
     except ValueError:
         return None
+    number = partial(algebraic_number, polynomial, root)
+    claim = AlgebraicClaim(rows, payoffs, polynomial=tuple(map(Fraction, polynomial)), root=root)
+    return Equilibrium(tuple(tuple(map(number, row)) for row in rows), tuple(map(number, payoffs)), claim=claim)
+
+
+def algebraic_number(polynomial: tuple[int, ...], root: int, entry: Element) -> Real:
+    if len(entry) <= 1:
+        return sum(entry, Fraction(0))
     import sympy
 
     theta = sympy.rootof(sympy.Poly(polynomial[::-1], sympy.Symbol("x")), root)
-
-    def number(entry: Element) -> Real:
-        if len(entry) <= 1:
-            return sum(entry, Fraction(0))
-        return sympy.Add(*(c * theta**power for power, c in enumerate(entry))).expand()
-
-    claim = AlgebraicClaim(rows, payoffs, polynomial=tuple(map(Fraction, polynomial)), root=root)
-    return Equilibrium(tuple(tuple(map(number, row)) for row in rows), tuple(map(number, payoffs)), claim=claim)
+    return sympy.Add(*(c * theta**power for power, c in enumerate(entry))).expand()
 
 
 def by_state(game: AnyGame, profile: AnyProfile) -> ByState:

@@ -95,6 +95,8 @@ class Solution(Result):
     products: tuple[Product, ...] = ()
     closest: Approximation | None = None
     pure_complete: bool = False
+    # What the form of game adds to `reason` about how to read the list.
+    scope: str = field(default="", repr=False)
 
     @property
     def profiles(self) -> list[Profile]:
@@ -126,14 +128,14 @@ class Solution(Result):
             )
         elif self.products:
             text = "The description is complete: every equilibrium is a mixture within one of the components."
-        elif len(self.components) < len(self.equilibria):
+        elif len(self.components) < len(self.equilibria) and not self.scope:
             text = (
                 f"The list is complete. These are the extreme points of {count(len(self.components), 'component')}; "
                 "where two share one player's strategy, every mixture of them is an equilibrium too."
             )
         else:
             text = "The list is complete."
-        text += _STOPPED[self.stopped]
+        text = f"{text} {self.scope}".rstrip() + _STOPPED[self.stopped]
         if self.closest:
             text += f" The best profile seen is not an equilibrium: a player gains {number(self.closest.gap)}."
         if self.value is None:
