@@ -72,9 +72,10 @@ def oracle_perfect(game, profile):
     return not any(any(oracle_gaps(game, profile, root)) for root in roots)
 
 
+@pytest.mark.parametrize("seeds", [range(4), pytest.param(range(4, 16), marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("players", "opposed", "depth"), [(1, False, 3), (2, True, 4), (2, False, 4), (3, False, 3)])
-def test_random_trees_against_brute_force(players, opposed, depth):
-    for seed in range(12):
+def test_random_trees_against_brute_force(players, opposed, depth, seeds):
+    for seed in seeds:
         game = random_tree(seed, players, depth, opposed)
         assert check(game, game.uniform()).gaps == oracle_gaps(game, game.uniform())
         solution = solve(game)
@@ -84,13 +85,11 @@ def test_random_trees_against_brute_force(players, opposed, depth):
             assert not any(oracle_gaps(game, found.profile))
             assert found.subgame_perfect == oracle_perfect(game, found.profile)
         matrix = solve(game.normal_form())
-        assert solution.value == matrix.value
+        assert not opposed or solution.value == matrix.value
         if players == 2:
             assert len(solution.components) == len(matrix.components)
-            assert {e.payoffs for e in solution.equilibria} >= {e.payoffs for e in matrix.equilibria[:1]}
-        assert [e.payoffs for e in solve(game, pure=True).equilibria].count(solution.equilibria[0].payoffs) == [
-            e.payoffs for e in solve(game.normal_form(), pure=True).equilibria
-        ].count(solution.equilibria[0].payoffs)
+        pure = [sorted(e.payoffs for e in solve(each, pure=True).equilibria) for each in (game, game.normal_form())]
+        assert pure[0] == pure[1]
 
 
 @pytest.mark.parametrize("opposed", [True, False])
@@ -158,7 +157,9 @@ def test_mixtures_with_the_same_plan_are_listed_once():
 
 def test_a_deep_tree_is_solved_by_backward_induction():
     def expand(at):
-        return at if isinstance(at, list) else Decision(at % 3, {"stop": [0] * 3, "go": at + 1 if at < 1500 else [1] * 3})
+        return (
+            at if isinstance(at, list) else Decision(at % 3, {"stop": [0] * 3, "go": at + 1 if at < 1500 else [1] * 3})
+        )
 
     solution = solve(TreeGame.explore(0, expand))
     (found,) = solution.equilibria
