@@ -1,4 +1,4 @@
-"""Matrix games from and to other libraries. Each is imported only when it is needed.
+"""Games from and to other libraries. Each is imported only when it is needed.
 
 Nashpy, QuantEcon and OpenSpiel hold floats, so payoffs are rounded on the way to them; Gambit keeps them exact.
 """
@@ -11,9 +11,11 @@ from nashcheck.core.arrays import Floats, to_floats
 from nashcheck.core.errors import InputError
 from nashcheck.games import openspiel
 from nashcheck.games.base import AnyGame
+from nashcheck.games.formats.efg import efg_text, parse_efg
 from nashcheck.games.formats.nfg import nfg_text, parse_nfg
-from nashcheck.games.loading import GameLike, load_matrix_game
+from nashcheck.games.loading import GameLike, load, load_matrix_game
 from nashcheck.games.normal_form import Game
+from nashcheck.games.tree import TreeGame
 
 
 def _floats(game: GameLike, library: str) -> Floats:
@@ -119,12 +121,13 @@ def from_openspiel(game: Any) -> AnyGame:
     Parameters
     ----------
     game : pyspiel.Game
-        A one-shot game, or a simultaneous-move game with perfect information.
+        Any game that is small enough, and lists the probabilities of its chance moves.
 
     Returns
     -------
-    Game or StochasticGame
-        With OpenSpiel's title and names of actions. A stochastic game has OpenSpiel's states as its `keys`.
+    Game, StochasticGame or TreeGame
+        A one-shot game is a matrix game, one with simultaneous moves and perfect information is stochastic, and any
+        other is a tree. It has OpenSpiel's title and names of actions, and the last two have its states as `keys`.
 
     Examples
     --------
@@ -140,13 +143,13 @@ def to_openspiel(game: GameLike) -> Any:
 
     Parameters
     ----------
-    game : Game, str or path
-        A matrix game, its file or its name.
+    game : Game, TreeGame, str or path
+        A matrix game or a tree, its file or its name.
 
     Returns
     -------
-    pyspiel.MatrixGame or pyspiel.TensorGame
-        The first for two players. With payoffs rounded to floats.
+    pyspiel.Game
+        For a matrix game, a MatrixGame if it has two players and else a TensorGame. With payoffs rounded to floats.
 
     Examples
     --------
@@ -155,6 +158,8 @@ def to_openspiel(game: GameLike) -> Any:
     """
     import pyspiel
 
+    if isinstance(game := load(game), TreeGame):
+        return pyspiel.load_efg_game(efg_text(game))
     game = load_matrix_game(game, "OpenSpiel")
     payoffs, names = to_floats(game.payoffs), list(map(list, game.actions))
     if len(payoffs) == 2:
@@ -162,17 +167,19 @@ def to_openspiel(game: GameLike) -> Any:
     return pyspiel.create_tensor_game("nashcheck", game.title, names, payoffs.reshape(len(payoffs), -1).tolist())
 
 
-def from_gambit(game: Any) -> Game:
+def from_gambit(game: Any, *, tree: bool = False) -> Game | TreeGame:
     """A game from Gambit.
 
     Parameters
     ----------
     game : pygambit.Game
         Its strategic form is read.
+    tree : bool
+        Reads its tree instead.
 
     Returns
     -------
-    Game
+    Game or TreeGame
         With exact payoffs, and Gambit's title, comment and labels.
 
     Examples
@@ -180,6 +187,8 @@ def from_gambit(game: Any) -> Game:
     >>> from_gambit(to_gambit("rps")).shape  # doctest: +SKIP
     (3, 3)
     """
+    if tree:
+        return parse_efg(game.to_efg())
     # Its `to_arrays` fails on a cell without an outcome, which pays 0.
     return parse_nfg(game.to_nfg())
 
@@ -189,8 +198,8 @@ def to_gambit(game: GameLike) -> Any:
 
     Parameters
     ----------
-    game : Game, str or path
-        A matrix game, its file or its name.
+    game : Game, TreeGame, str or path
+        A matrix game or a tree, its file or its name.
 
     Returns
     -------
@@ -206,6 +215,8 @@ def to_gambit(game: GameLike) -> Any:
 
     import pygambit
 
+    if isinstance(game := load(game), TreeGame):
+        return pygambit.read_efg(io.StringIO(efg_text(game)))
     return pygambit.read_nfg(io.StringIO(nfg_text(load_matrix_game(game, "Gambit"))))
 
 

@@ -19,6 +19,13 @@ from nashcheck.games.tree_nodes import End, InformationSet, Lottery, Node, too_m
 _PATHS, _MARGIN = 31, 10
 
 
+class _Unportable(dict[str, Any]):
+    """OpenSpiel cannot rebuild the states of a game that it read from text, so another process gets none."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, ()
+
+
 def tree_game(game: Any) -> TreeGame:
     kind, draws = game.get_type(), random.Random(0)
     if not kind.provides_information_state_string and kind.information.name != "PERFECT_INFORMATION":
@@ -28,7 +35,8 @@ def tree_game(game: Any) -> TreeGame:
     states: dict[tuple[int, str], Any] = {}
     tree = TreeGame.from_nodes(_nodes(game, states), title=kind.long_name)
     in_order = sorted(states, key=lambda key: key[0])
-    vars(tree)["keys"] = {each.name: states[key] for each, key in zip(tree.information_sets, in_order, strict=True)}
+    keys = {each.name: states[key] for each, key in zip(tree.information_sets, in_order, strict=True)}
+    vars(tree)["keys"] = _Unportable(keys) if kind.short_name == "efg_game" else keys
     return tree
 
 

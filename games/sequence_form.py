@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from nashcheck.core.errors import InputError, quoted
+from nashcheck.core.errors import InputError
 from nashcheck.games.tree_nodes import End, InformationSet, Lottery, Node
 
 NO_MOVE = -1
@@ -56,7 +56,7 @@ class SequenceForm:
                 own = sequences[index][node.player]
                 if before.setdefault(node.name, own) != own:
                     raise InputError(
-                        f"the game lacks perfect recall: at the information set {quoted(node.name)}, "
+                        f"the game lacks perfect recall: at the information set {node.name[:1000]!r}, "
                         f"{players[node.player]} has forgotten what they did or knew before. Split that set, so that "
                         "the same moves of theirs lead to all its nodes."
                     )

@@ -12,6 +12,7 @@ from nashcheck.core.arrays import is_list, refuse_oversize
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import distribution
 from nashcheck.games.base import Model
+from nashcheck.games.bayesian import bayesian
 from nashcheck.games.layout import Behaviour, DecisionPoint, TreeLayout
 from nashcheck.games.names import names, refuse_repeats
 from nashcheck.games.normal_form import Game
@@ -107,6 +108,39 @@ class TreeGame(Model[Behaviour]):
         """
         listed = None if players is None else [str(name) for name in players]
         return cls.from_nodes(walk(start, expand, listed), players=listed, **labels)
+
+    @classmethod
+    def bayesian(cls, types: Any, prior: Any, actions: Any, payoff: Any, **labels: Any) -> Self:
+        """The game in which chance draws everyone's type, and all then move at once, knowing only their own.
+
+        An information set is named by its player and type, as in "player 1: weak". Types with probability 0 are left
+        out, with a note.
+
+        Parameters
+        ----------
+        types
+            A list for each player, or a dict from the players' names to those.
+        prior
+            For independent types, a list of probabilities for each player. Or their joint distribution: a table with
+            an axis for each player, or a dict by tuples of types that may omit zeros.
+        actions
+            For each player, in order or by name: a list, or a dict from their types to lists.
+        payoff
+            A function of the tuple of types and the tuple of actions, which returns each player's payoff. Or a dict
+            from tuples of types to a `Game`, or to its payoffs.
+        **labels
+            `title`, `comment` and `notes`.
+
+        Examples
+        --------
+        >>> def first_price(values, bids):
+        ...     return [(value - bid) * (bid == max(bids)) / bids.count(bid) for value, bid in zip(values, bids)]
+        >>> auction = TreeGame.bayesian([[1, 3]] * 2, [[0.5, 0.5]] * 2, [range(3)] * 2, first_price)
+        >>> [each.name for each in auction.information_sets]
+        ['player 1: 1', 'player 1: 3', 'player 2: 1', 'player 2: 3']
+        """
+        nodes, players, notes = bayesian(types, prior, actions, payoff)
+        return cls.from_nodes(nodes, players=players, **labels | {"notes": [*labels.get("notes", ()), *notes]})
 
     @classmethod
     def from_nodes(
