@@ -159,7 +159,7 @@ def to_openspiel(game: GameLike) -> Any:
     import pyspiel
 
     if isinstance(game := load(game), TreeGame):
-        return pyspiel.load_efg_game(efg_text(game))
+        return pyspiel.load_efg_game(efg_text(game).replace('\\"', "'"))  # Its reader knows no escapes.
     game = load_matrix_game(game, "OpenSpiel")
     payoffs, names = to_floats(game.payoffs), list(map(list, game.actions))
     if len(payoffs) == 2:

@@ -29,14 +29,20 @@ def parse_efg(text: str) -> TreeGame:
     body.read()
     if tokens.next in _KINDS:
         raise tokens.error("the tree is whole before this node. Remove it, or add the action that leads to it.")
-    named = body.named_sets()
+    if re.match('["{}0-9]', tokens.next):  # Gambit ignores what follows the tree, but this is the rest of a node.
+        raise tokens.unexpected("the end of the file")
+    named, notes = body.named_sets(), []
+    if fillers := ", ".join(body.fillers):
+        notes.append(f"Repeats are left out where an information set with one action follows itself: {fillers}.")
+    if tokens.next:
+        notes.append(f"Text after the tree, from line {tokens.line()} on, is left out.")
     return TreeGame.from_nodes(
         (named[node] if isinstance(node, InformationSet) else node for node in body.nodes),
         players=distinct(name or f"player {k + 1}" for k, name in enumerate(players)),
         labels=body.labels,
         title=title,
         comment=comment,
-        notes=[f"Text after the tree, from line {tokens.line()} on, is left out."] if tokens.next else [],
+        notes=notes,
     )
 
 
@@ -55,6 +61,7 @@ class _Body:
         # Until all are read, a set is named by its numbers, as in "(2,1)", and `set_labels` has its own name.
         self.sets: dict[str, InformationSet] = {}
         self.set_labels: dict[str, str] = {}
+        self.fillers: dict[str, None] = {}
         self.lotteries: dict[str, Lottery] = {}
         self.outcomes: dict[str, End] = {}
         # A large tree repeats few descriptions, which are converted once.
@@ -64,21 +71,29 @@ class _Body:
 
     def read(self) -> None:
         tokens, nothing = self.tokens, End((Fraction(0),) * self.players)
-        # For each node to come, the sum of the outcomes on the way to it.
-        waiting = [nothing]
+        # For each node to come: the sum of the outcomes on the way to it, and the sets with one action at which their
+        # players last moved. Such a set may follow itself, to fill a turn: that is no choice, and is left out.
+        waiting: list[tuple[End, dict[int, InformationSet]]] = [(nothing, {})]
         while waiting:
             if tokens.next not in _KINDS:
                 raise tokens.unexpected("a further node, which begins with c, p or t")
             if len(self.nodes) == limits.NODES:
                 raise too_many_nodes()
-            kind, paid = tokens.take(), waiting.pop()
-            if label := tokens.string("the node's name"):
-                self.labels[len(self.nodes)] = label
+            kind, (paid, forced) = tokens.take(), waiting.pop()
+            label = tokens.string("the node's name")
             move = self._decision() if kind == "p" else self._lottery() if kind == "c" else None
             if outcome := self._outcome():
                 paid = outcome if paid is nothing else End(tuple(map(add, paid.payoffs, outcome.payoffs)))
+            if isinstance(move, InformationSet):
+                if forced.get(move.player) is move:
+                    self.fillers[move.name] = None
+                    waiting.append((paid, forced))
+                    continue
+                forced = {k: each for k, each in (forced | {move.player: move}).items() if len(each.actions) == 1}
+            if label:
+                self.labels[len(self.nodes)] = label
             self.nodes.append(move or paid)
-            waiting += [paid] * len(move.actions) if move else []
+            waiting += [(paid, forced)] * len(move.actions) if move else []
 
     def named_sets(self) -> dict[InformationSet, InformationSet]:
         named = {}

@@ -43,6 +43,11 @@ def test_gambit(game):
     assert nashcheck.from_gambit(nashcheck.to_gambit(game)) == game
 
 
+def test_a_tree_through_gambit():
+    pytest.importorskip("pygambit")
+    assert nashcheck.from_gambit(nashcheck.to_gambit("kuhn-poker"), tree=True) == nashcheck.load("kuhn-poker")
+
+
 def test_a_gambit_cell_without_an_outcome_pays_nothing():
     pygambit = pytest.importorskip("pygambit")
     text = 'NFG 1 R "" { "a" "b" } { 2 1 } "Why" { { "" 1, 1/3 } } 1 0'
