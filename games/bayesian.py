@@ -70,7 +70,8 @@ def _joint(prior: Any, types: Sequence[Sequence[Any]]) -> dict[Types, Fraction]:
     if math.prod(shape) > limits.NODES:
         raise too_many_nodes()
     if _is_marginals(prior, shape):
-        joint = list(map(math.prod, product(*(chances(f"prior[{k}]", list(own)) for k, own in enumerate(prior)))))
+        marginals = [chances(f"prior[{k}]", list(own)) for k, own in enumerate(prior)]
+        joint = [math.prod(factors, start=Fraction(1)) for factors in product(*marginals)]
     elif is_list(prior) and exact_array("prior", prior).shape == shape:
         joint = list(chances("prior", list(np.array(prior, dtype=object).flat)))
     else:

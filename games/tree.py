@@ -140,7 +140,7 @@ class TreeGame(Model[Behaviour]):
         ['player 1: 1', 'player 1: 3', 'player 2: 1', 'player 2: 3']
         """
         nodes, players, notes = bayesian(types, prior, actions, payoff)
-        return cls.from_nodes(nodes, players=players, **labels | {"notes": [*labels.get("notes", ()), *notes]})
+        return cls.from_nodes(nodes, players=players, notes=[*labels.pop("notes", ()), *notes], **labels)
 
     @classmethod
     def from_nodes(

@@ -96,7 +96,7 @@ class _Body:
             waiting += [(paid, forced)] * len(move.actions) if move else []
 
     def named_sets(self) -> dict[InformationSet, InformationSet]:
-        named = {}
+        named: dict[InformationSet, InformationSet] = {}
         for player in range(self.players):
             own = [each for each in self.sets.values() if each.player == player]
             names = distinct(self.set_labels[each.name] or each.name for each in own)

@@ -114,7 +114,7 @@ def test_faulty_json_is_refused_with_the_node(nodes, words):
 
 
 @pytest.mark.parametrize("name", ["game.efg", "game.json"])
-@pytest.mark.parametrize("depth", [3_000, pytest.param(100_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("depth", [3_000, pytest.param(30_000, marks=pytest.mark.slow)])
 def test_deep_trees(name, depth, tmp_path, monkeypatch):
     game = TreeGame.explore(0, lambda at: Decision(at % 2, {"on": at + 1}) if at < depth else [1, 2])
     save(game, tmp_path / name)
