@@ -244,3 +244,37 @@ def fictitious_play_quantecon(result: Measurement) -> None:
     play = FictitiousPlay(nashcheck.to_quantecon("rps"))
     _per_step(result, 30_000, lambda steps: play.play(num_reps=steps, random_state=0))
     result.answers.append(np.round(play.play(num_reps=30_000, random_state=0), 1).tolist())
+
+
+def _leduc_iterations(result: Measurement, count: int, run) -> None:
+    """The time of 1,000 iterations, and as the answer, NashConv of the average after 50."""
+    result.answers.append(round(run(50)(), 7))
+    with result.timed():
+        run(count)
+    result.seconds[-1] *= 1000 / count
+
+
+def cfr_plus(result: Measurement) -> None:
+    game = nashcheck.load("leduc-poker")
+
+    def run(steps):
+        average = nashcheck.simulate(game, "cfr-plus", start=game.uniform(), steps=steps, points=1).average
+        return lambda: float(nashcheck.check(game, game.layout.listed(np.concatenate(average))).nash_conv)
+
+    _leduc_iterations(result, 30_000, run)
+
+
+def cfr_plus_openspiel(result: Measurement) -> None:
+    try:
+        import pyspiel
+    except ImportError:
+        raise MissingPeerError from None
+    game = pyspiel.load_game("leduc_poker")
+
+    def run(steps):
+        solver = pyspiel.CFRPlusSolver(game)
+        for _ in range(steps):
+            solver.evaluate_and_update_policy()
+        return lambda: pyspiel.nash_conv(game, solver.average_policy())
+
+    _leduc_iterations(result, 300, run)

@@ -37,6 +37,7 @@ COMPARISONS = {
     ),
     "zero-sum-10000": ((c.markov_command, "random"), "value iteration", (c.markov_value_iteration, "random"), None),
     "fictitious-play": ((c.fictitious_play,), "QuantEcon", (c.fictitious_play_quantecon,), 100),
+    "cfr-plus": ((c.cfr_plus,), "OpenSpiel", (c.cfr_plus_openspiel,), 100),
     "heavy-anchor": (
         (c.learner, "modified-rps", "heavy-anchor"),
         "NumPy",
@@ -59,6 +60,7 @@ SURVEYS = (
     "stability",
     "anchored",
     "anchor_on_exact_values",
+    "anchor_in_poker",
     "ransomware",
     "verdicts",
 )

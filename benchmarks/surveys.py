@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from statistics import median
 
@@ -18,6 +18,7 @@ from harness import Measurement
 import nashcheck
 from nashcheck import Game, random_unichain
 from nashcheck.core.watch import Watch
+from nashcheck.learners.action_values import evaluator_of
 from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, strategy
 from nashcheck.verify.solvers.two_players.enumeration import by_integer_walk, by_vertices
 from nashcheck.verify.solvers.two_players.support_search import SupportSearch
@@ -169,6 +170,26 @@ def anchor_on_exact_values():
                 f"{result.steps:,} steps in {seconds:.1f} s"
             )
         yield f"{name}: {'; '.join(parts)}"
+
+
+def anchor_in_poker():
+    """The last iterate's peak NashConv over the second half, from seeds 0, 1 and 2. Leduc's grid has seed 0 alone."""
+    for name, steps, grid_seeds in (("kuhn-poker", 100_000, 3), ("leduc-poker", 50_000, 1)):
+        game = nashcheck.load(name)
+        scale = float(evaluator_of(game).ranges(game)[0]) / 2
+        learners = ("heavy-anchor", "p-rl", "magnetic-mirror-descent", "optimistic-weights", "cfr-plus")
+        cases = [(learner, {}, 3) for learner in learners]
+        for factor in (1, 0.1, 0.01):
+            cool = {"temperature": scale * factor}
+            cases += [(learner, cool, grid_seeds) for learner in learners[2:4]]
+            grid = product((0.05, 0.2), (scale * factor, 4 * scale * factor))
+            cases += [("heavy-anchor", cool | {"alpha": alpha, "beta": beta}, grid_seeds) for alpha, beta in grid]
+        for learner, settings, seeds in cases:
+            result = nashcheck.verify(game, learner, settings=settings, steps=steps, seeds=seeds)
+            peaks, shown = [run.tail.bound for run in result.runs], {k: f"{v:.3g}" for k, v in settings.items()}
+            average = max(run.average_nash_conv for run in result.runs)
+            figures = f"{min(peaks):.2g} to {max(peaks):.2g}, average {average:.2g}"
+            yield f"{name}, {learner} {shown}: {figures}, {result.verdict}"
 
 
 def ransomware():

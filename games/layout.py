@@ -48,6 +48,8 @@ class Layout:
     before: tuple[int, ...] = ()
     # What a place is called.
     noun: ClassVar[str] = "state"
+    # What to say with any logit equilibrium, where the form has several kinds.
+    logit_note: ClassVar[str] = ""
 
     @cached_property
     def sizes(self) -> tuple[int, ...]:
@@ -80,16 +82,27 @@ class Layout:
     def flat(self, profile: Probabilities) -> Floats:
         return np.array([float(p) for strategy in self.strategies(profile) for p in strategy])
 
+    def opponents(self, strategies: Sequence[T]) -> list[list[Any]]:
+        """For each decision point, those of the `strategies` that it faces: the others at its place."""
+        groups = groupby(range(len(self.points)), lambda i: self.points[i].place)
+        return [[strategies[j] for j in here if j != i] for here in (list(g) for _, g in groups) for i in here]
+
     def split(self, slots: Floats) -> list[Floats]:
         """The rows of each decision point, as views."""
         return np.split(slots, self.starts[1:-1])
 
     @cached_property
+    def slots_before(self) -> Indices:
+        """`before` for each slot, with the number of slots in place of -1."""
+        return np.repeat(self.before or [-1] * len(self.sizes), self.sizes) % (self.starts[-1] + 1)
+
+    @cached_property
     def _levels(self) -> list[tuple[Indices, Indices]]:
         """The slots that follow one own move, then two, and so on; each with the slots before them."""
-        before, depths = np.repeat(self.before or [-1] * len(self.sizes), self.sizes), [0] * self.starts[-1]
+        before, depths = self.slots_before, [0] * self.starts[-1] + [-1]
         for slot, earlier in enumerate(before.tolist()):
-            depths[slot] = 0 if earlier < 0 else depths[earlier] + 1
+            depths[slot] = depths[earlier] + 1
+        depths.pop()
         levels = np.split(np.argsort(depths, kind="stable"), np.cumsum(np.bincount(depths)))[1:-1]
         return [(slots, before[slots]) for slots in levels]
 
@@ -118,6 +131,14 @@ class TreeLayout(Layout):
     """Each place has a single decision point, so a profile gives its strategy by the place's name, unwrapped."""
 
     noun = "information set"
+    logit_note = "The logit response is to counterfactual values, so it is flatter at a set that is seldom reached."
+
+    def opponents(self, strategies: Sequence[T]) -> list[list[Any]]:
+        """Nobody else moves at an information set, so each opponent is given whole, by the names of their sets."""
+        own: dict[int, dict[str | None, T]] = {}
+        for point, strategy in zip(self.points, strategies, strict=True):
+            own.setdefault(point.player, {})[point.place] = strategy
+        return [[theirs for k, theirs in own.items() if k != point.player] for point in self.points]
 
     def strategies(self, profile: Sequence[Sequence[Any]] | Mapping[str, Sequence[Any]]) -> list[Sequence[Any]]:
         return [profile[place] for place in self.places] if isinstance(profile, Mapping) else list(profile)

@@ -82,6 +82,12 @@ class AgentLearner(Learner):
 
     def prepare(self, game: AnyGame, options: Options) -> "AgentExperiment":
         sampled = (options.feedback or self.feedbacks[0]) == "bandit"
+        if game.layout.before and (sampled or self.has_states or "payoffs" in self.arguments):
+            raise InputError(
+                f"in a {game.form}, a class has one object for each {game.layout.noun} and learns from exact action "
+                f"values. Give {self.name} policy(self) and update(self, payoffs), no table of payoffs in __init__, "
+                "and expected feedback."
+            )
         if self.has_states:
             if options.one_population:
                 raise InputError(f"{self.name} has no form for one population. Leave out --one-population.")
@@ -251,10 +257,6 @@ class SweepExperiment(AgentExperiment):
         points = self.model.layout.points
         sweeps = max(_FEWEST_SWEEPS, min(_UPDATES // len(points) // 100 * 100, _MOST_SWEEPS))
         self.default_steps = (sweeps, 10 * sweeps)
-        at_place: dict[str | None, list[int]] = {}
-        for i, point in enumerate(points):
-            at_place.setdefault(point.place, []).append(i)
-        self._opponents = [[j for j in at_place[point.place] if j != i] for i, point in enumerate(points)]
 
     @cached_property
     def _action_values(self) -> ActionValues[AnyGame]:
@@ -268,15 +270,23 @@ class SweepExperiment(AgentExperiment):
         agents, seats = self.seat(random, generators)
         workspace = self._action_values.workspace() if "payoffs" in seats[0].learn.wants else None
 
+        layout = self.model.layout
+        total, averages = np.zeros(layout.starts[-1]), dict[int, Floats]()
+
         def advance(stop: int) -> None:
             while self.step < stop:
-                self._sweep(seats, workspace)
+                policies = [seat.policy() for seat in seats]
+                total[:] += layout.plans(np.concatenate(policies))
+                self._sweep(seats, list(map(Seat.behaviour, seats, policies)), workspace)
                 self.step += 1
+            averages[stop] = layout.behaviour(total) if stop else np.concatenate([seat.policy() for seat in seats])
 
-        return _at_checkpoints(steps, advance, agents, seats)
+        for stretch in _at_checkpoints(steps, advance, agents, seats):
+            yield replace(stretch, averages=np.column_stack([averages.pop(step) for step in stretch.steps.tolist()]))
 
-    def _sweep(self, seats: list[Seat], workspace: Workspace) -> None:
-        xs, wants = [seat.behaviour() for seat in seats], seats[0].learn.wants
+    def _sweep(self, seats: list[Seat], xs: list[Floats], workspace: Workspace) -> None:
+        wants = seats[0].learn.wants
+        opponents = self.model.layout.opponents(xs) if "opponents" in wants else None
         flat, starts = np.concatenate(xs), self.model.layout.starts
         values = self._action_values(flat, workspace) if "payoffs" in wants else None
         models = self._models.against(flat) if wants & {"rewards", "transitions"} else None
@@ -286,8 +296,8 @@ class SweepExperiment(AgentExperiment):
                 given["payoffs"] = values[starts[i] : starts[i + 1]].copy()
             if models is not None:
                 given["rewards"], given["transitions"] = next(models)
-            if "opponents" in wants:
-                given["opponents"] = [xs[j].copy() for j in self._opponents[i]]
+            if opponents is not None:
+                given["opponents"] = [theirs.copy() for theirs in opponents[i]]
             seat.learn(given)
 
 

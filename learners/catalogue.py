@@ -20,6 +20,7 @@ _rule = partial(Dynamic, covariant=True, signed=False, in_payoff_units=("beta",)
 _anchored = partial(_rule, anchored=True)
 _baseline = partial(_rule, feedbacks=("expected",))
 _counting = partial(_baseline, step="1")
+_regretting = partial(_counting, choice=POSITIVE_PART, blank=True, claim=_IN_AVERAGE)
 _revising = partial(_baseline, choice=PROPORTIONAL, in_payoff_units=("temperature", "mutation"))
 
 
@@ -76,6 +77,21 @@ _BUILT_IN: list[Learner] = [
     _baseline("optimistic-weights", rules.optimistic, step="0.2", claim=_CONDITIONED),
     _baseline("gradient-play", rules.p_rl, "Projected gradient ascent.", choice=PROJECTION, claim=_POTENTIAL),
     _counting("regret-matching", rules.regret_matching, choice=POSITIVE_PART, claim=Claim("generic", "coarse")),
+    _regretting(
+        "cfr",
+        rules.regret_matching,
+        "Counterfactual regret minimisation: regret matching from no regrets, which offers its time average.",
+        alternating=False,
+        averaging=0,
+    ),
+    _regretting("cfr-plus", rules.regret_matching_plus, alternating=True, averaging=1),
+    _baseline(
+        "magnetic-mirror-descent",
+        rules.magnetic,
+        defaults={"temperature": "1/4", "magnet": "1/2"},
+        step="0.05",
+        claim=_CONDITIONED,
+    ),
     ModelFree("rl-arne", "RL-ARNE's Algorithm III.1, as printed.", stochastic_learners.RlArne, _RL_ARNE),
     ModelFree(
         "rl-arne-own-td",

@@ -39,7 +39,7 @@ class Cost(Result):
 
 
 def cost(
-    game: GameLike, learner: LearnerLike, *, settings: Mapping[str, object] | None = None, steps: int = 200_000
+    game: GameLike, learner: LearnerLike, *, settings: Mapping[str, object] | None = None, steps: int | None = None
 ) -> Cost:
     """Measures the time and memory that a learner takes.
 
@@ -47,8 +47,9 @@ def cost(
     ----------
     game, learner, settings
         As for `simulate`.
-    steps : int
-        The time is that of the second half of a run twice as long, at the best of three tries.
+    steps : int, optional
+        The time is that of the second half of a run twice as long, at the best of three tries. The default is
+        200,000, or fewer where the learner's default runs are shorter.
 
     Returns
     -------
@@ -62,6 +63,7 @@ def cost(
     found = find_learner(learner)
     game, settings = load_for_learner(game, settings, found.parameter_names)
     experiment = found.prepare(game, Options(settings))
+    steps = min(200_000, experiment.default_steps[-1]) if steps is None else steps
 
     def seconds(length: int) -> float:
         start = time.thread_time()

@@ -11,7 +11,7 @@ import numpy as np
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.errors import InputError, unknown
-from nashcheck.core.numbers import decimal_text, exact_at
+from nashcheck.core.numbers import decimal_text, exact_at, whole_number
 from nashcheck.games.base import AnyGame
 from nashcheck.games.normal_form import Game
 from nashcheck.learners.action_values import evaluator_of
@@ -35,6 +35,8 @@ _STRETCH_NUMBERS = 2**16
 # A stretch can be interrupted only at its end. A default run takes under a second, of which a step's rule has a little.
 _STRETCH_NANOSECONDS, _RUN_NANOSECONDS, _STEP_NANOSECONDS = 2e8, 7e8, 50
 _PROBED_POINTS = 20
+# The weights of an average stay far inside the range of floats.
+_MOST_POWER = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,7 @@ class Dynamic(Learner):
     """A learner that is given by a rule, so that it is both compiled and proved.
 
     In a stochastic game it runs in every state at once, and its payoffs are the exact Q-values of the current policies.
+    In a tree it runs at every information set, on counterfactual values.
 
     Parameters
     ----------
@@ -75,6 +78,13 @@ class Dynamic(Learner):
         defaults are multiples of half the player's payoff range, as the softmax's temperature is in any rule.
     signed : bool
         Whether a simulation takes negative parameters.
+    blank : bool
+        The scores start at 0, as regrets do, so the start is only the first policy.
+    alternating : bool, optional
+        Whether players update in turn, each against the others' latest policies. If given, it is also a parameter.
+    averaging : int, optional
+        Declares that the time average is what the learner offers, and that step t weighs in it as t to this power. If
+        given, it is also a parameter.
 
     Examples
     --------
@@ -97,6 +107,9 @@ class Dynamic(Learner):
     claim: Claim | None = None
     in_payoff_units: tuple[str, ...] | None = None
     signed: bool = True
+    blank: bool = False
+    alternating: bool | None = None
+    averaging: int | None = None
     flow: Flow = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -111,9 +124,15 @@ class Dynamic(Learner):
         flow = Flow(self.name, self.rule, choice, unset, self.in_payoff_units)
         summary = self.summary or (getattr(self.rule, "function", self.rule).__doc__ or "").partition("\n")[0]
         sampling = ["baseline"] if "bandit" in self.feedbacks else []
-        names = tuple(dict.fromkeys([*unset, *self.side_information, "step", "spread", *sampling]))
+        names = tuple(dict.fromkeys([*unset, *self.side_information, *self.procedure, "step", "spread", *sampling]))
         vars(self).update(summary=summary, choice=choice, defaults=defaults, step=given.get("step", self.step))
         vars(self).update(flow=flow, parameter_names=names)
+
+    @property
+    def procedure(self) -> dict[str, int]:
+        """Those of `alternating` and `averaging` that are declared."""
+        declared = {"alternating": self.alternating, "averaging": self.averaging}
+        return {name: int(value) for name, value in declared.items() if value is not None}
 
     def prepare(self, game: AnyGame, options: Options) -> "DynamicExperiment":
         return DynamicExperiment(self, game, options)
@@ -146,11 +165,15 @@ class DynamicExperiment(Experiment):
         self._scaled = ("temperature",) * self.choice.tempered + (learner.in_payoff_units or ()) * learner.covariant
         self.values = [self._values(scale) for scale in scales]
         # The simulator's own settings. A rule that uses one of their names has it to itself.
-        given = {**learner.side_information, **options.settings}
+        given = {**learner.side_information, **learner.procedure, **options.settings}
         own = {name: value for name, value in given.items() if name not in self.values[0]}
         self.spread = exact_at("spread", own.get("spread", 1))
         if not 0 <= self.spread <= MOST_SPREAD:
             raise InputError(f"spread is {own['spread']}. Give a positive number of at most {MOST_SPREAD}.")
+        self.alternates = bool(_whole("alternating", own.get("alternating", 0), 1))
+        self.weight_power = _whole("averaging", own.get("averaging", 0), _MOST_POWER)
+        if self.alternates and sampled:
+            raise InputError(f"{learner.name} updates in turn, and one sample is for everyone. Use expected feedback.")
         if self.choice.tempered and options.start is not None and not options.start.all():
             raise InputError(f"start: {learner.name} plays a softmax, which is never 0. Give 1e-9, say, in place of 0.")
 
@@ -166,7 +189,9 @@ class DynamicExperiment(Experiment):
         self.parameters.setdefault("spread", _shown([self.spread]))
         if self.sampler:
             self.parameters.setdefault("baseline", _shown(self.sampler.baselines))
-        self.parameters |= {name: str(own[name]) for name in learner.side_information}
+        self.parameters |= {
+            name: str(own[name]) for name in (*learner.side_information, *learner.procedure) if name in own
+        }
         self.parameters["step"] = str(self.schedule)
         if learner.flow.tempered:
             temperatures = [values["temperature"] for values in self.values]
@@ -182,8 +207,8 @@ class DynamicExperiment(Experiment):
         expected = "Use expected feedback" if "expected" in self.learner.feedbacks else "Use a rule that takes them"
         raise InputError(
             f"with bandit feedback {self.learner.name} needs the sampled payoff of a matrix game. A {self.game.form} "
-            f"game gives a rule exact action values only. {expected}, or a learner that samples, such as "
-            "anchored-actor-critic."
+            f"game gives a rule exact action values only. {expected}, or where play moves between states, a learner "
+            "that samples, such as anchored-actor-critic."
         )
 
     def _values(self, scale: Fraction) -> dict[str, Fraction]:
@@ -251,6 +276,7 @@ class DynamicExperiment(Experiment):
         ):
             x = softmax(logits)
             z = logits * self.rule_parameters[point.player]["temperature"] if self.choice.tempered else x
+            z = 0 * z if self.learner.blank and not self.choice.direct else z
             all_known = sampler is not None and sampler.knows_all(point.player)
             columns.append(np.array([z, x if self.learner.anchored else z * all_known, x]))
         return np.hstack(columns)
@@ -285,21 +311,31 @@ class DynamicExperiment(Experiment):
         random = np.random.default_rng(seed)
         start, players = self.initial_state(random), len(self.game.players)
         everyone = np.tile(np.arange(start.shape[1]), players // self.populations)
-        yield Stretch(np.zeros(1, dtype=np.int64), start[2, everyone, None])
+        layout, first = self.game.layout, start[2, everyone, None]
+        tallies = self.learner.averaging is not None or not self.evaluator.gaps_are_cheap
+        yield Stretch(np.zeros(1, dtype=np.int64), first, averages=first if tallies else None)
 
         names = ["temperature", *self.learner.flow.unset]
         rows = np.array([[values.get(name, 1.0) for values in self.rule_parameters] for name in names])
-        parameters = rows[:, np.repeat([point.player for point in self.points], np.diff(self.starts))]
+        owners = np.repeat([point.player for point in self.points], np.diff(self.starts))
+        parameters = rows[:, owners]
         counts = np.diff(self.starts).repeat(np.diff(self.starts))
         state = np.ascontiguousarray(np.vstack([start, np.ones((4, start.shape[1])), parameters, counts]))
         state[kernel.KNOWN] = 0
         workspace, samples = (None, self.sampler.workspace()) if self.sampler else (self.evaluator.workspace(), None)
+        slots = len(owners)
+        turns = kernel.Turns(self.populations, owners, np.empty(slots), np.empty(slots)) if self.alternates else None
+        before = np.minimum(layout.slots_before[:slots], slots)  # One population has fewer slots than the layout.
+        plans, total, tally = np.ones(slots + 1), np.zeros(slots), None
         for done, shown in self._stretches(steps):
             sizes, policies = self.schedule.sizes(done, shown[-1]), np.empty((state.shape[1], len(shown)))
             draws = self.options.draws(random, len(sizes) if self.sampler else 0, players)
+            if tallies:
+                weights = np.arange(done + 1.0, shown[-1] + 1) ** self.weight_power
+                tally = kernel.Tally(before, plans, total, weights, np.empty(policies.shape))
             taken = kernel.advance(
-                self._update, self.choice.code, workspace, samples, self.starts, state, sizes, draws, shown - done - 1,
-                policies,
+                self._update, self.choice.code, workspace, samples, turns, tally, self.starts, state, sizes, draws,
+                shown - done - 1, policies,
             )  # fmt: skip
             if taken < 0:
                 raise self.evaluator.failure()
@@ -307,7 +343,10 @@ class DynamicExperiment(Experiment):
                 with np.errstate(over="ignore"):
                     scores = None if self.choice.direct else (state[kernel.Z] / state[kernel.TEMPERATURE])[everyone]
                 columns = policies[:, :reached] if self.populations == players else policies[everyone, :reached]
-                yield Stretch(shown[:reached], columns, scores=scores, state=state[[kernel.Z, kernel.R]])
+                averages = layout.behaviour(tally.totals[everyone, :reached]) if tally else None
+                yield Stretch(
+                    shown[:reached], columns, scores=scores, state=state[[kernel.Z, kernel.R]], averages=averages
+                )
             if taken < len(sizes):
                 raise DivergenceError(done + taken + 1)
 
@@ -317,6 +356,11 @@ class DynamicExperiment(Experiment):
         low, high = head + offset - 0.5, steps + offset - 0.5
         rest = math.log(high / low) if power == 1 else (high ** (1 - power) - low ** (1 - power)) / (1 - power)
         return float(self.schedule.sizes(0, head).sum() + scale * rest)
+
+
+def _whole(name: str, value: object, most: int) -> int:
+    number = Fraction(value) if isinstance(value, bool) else exact_at(name, value)
+    return whole_number(name, number.numerator if number.denominator == 1 else str(value), 0, most)
 
 
 def _shown(values: list[Fraction]) -> str:

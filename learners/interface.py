@@ -27,6 +27,9 @@ class Stretch:
     slot, which shows an action catching up while the policy stands still. `state` is all that the learner holds: a
     rule's rows z and r in the experiment's units, or a digest of a class's attributes. The last stretch of a run that
     samples states has the visits to those that were `hardly_visited`, by name.
+
+    `averages` is as `policies`, for the time average of all steps so far. A learner gives it if it has weights of its
+    own, or can see steps that it does not show. Otherwise each policy stands for the steps since the one before.
     """
 
     steps: Indices
@@ -35,6 +38,7 @@ class Stretch:
     scores: Floats | None = None
     state: Floats | None = None
     hardly_visited: Mapping[str, int] = field(default_factory=dict)
+    averages: Floats | None = None
 
 
 def checkpoints(steps: int) -> Indices:
@@ -103,6 +107,8 @@ class Experiment(ABC):
     restart: int | None = None
     # Whether a new episode begins when play reaches a terminal state.
     resets = False
+    # Whether the players update in turn.
+    alternates = False
 
     def __init__(self, learner: "Learner", game: AnyGame, options: Options) -> None:
         """Refuses options that do not fit this learner or this game."""
@@ -164,6 +170,9 @@ class Learner(ABC):
     parameter_names: tuple[str, ...]
     # The equations of a rule. Other learners have none.
     flow: Flow | None = None
+    # As for a `Dynamic`.
+    alternating: bool | None = None
+    averaging: int | None = None
 
     @abstractmethod
     def prepare(self, game: AnyGame, options: Options) -> Experiment: ...

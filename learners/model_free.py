@@ -57,6 +57,11 @@ class ModelFreeExperiment(Experiment):
 
         super().__init__(learner, game, options)
         self.parameters = learner.defaults | {name: str(value) for name, value in options.settings.items()}
+        if game.layout.before:
+            raise InputError(
+                f"{learner.name} samples moves from state to state, and a {game.form} has no states. Use a rule, such "
+                "as cfr-plus."
+            )
         self.arrays = arrays = StochasticArrays(load_stochastic_game(game))
         raw = [Fraction(0)] * arrays.players, [Fraction(1)] * arrays.players
         lows, units = raw if self.raw_rewards else (arrays.lows, arrays.units)

@@ -84,9 +84,7 @@ def sample(x: Floats, low: int, high: int, draw: float) -> int:
 
 
 @inlined
-def fill_plans(starts: Indices, before: Indices, x: Floats, plans: Floats) -> None:
-    """`Layout.plans` of one profile. `plans` ends with one more entry, a 1, for the points that no move leads to."""
-    for point in range(len(before)):
-        reach = plans[np.uint64(before[point])]
-        for i in span(starts[point], starts[point + 1]):
-            plans[i] = reach * x[i]
+def fill_plans(before: Indices, x: Floats, plans: Floats) -> None:
+    """`Layout.plans` of one profile, by `Layout.slots_before`. `plans` ends with one more entry, which is 1."""
+    for i in span(0, len(x)):
+        plans[i] = plans[np.uint64(before[i])] * x[i]

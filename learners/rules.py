@@ -79,3 +79,21 @@ def optimistic(s: Signal, p: Parameters) -> Rates:
 def regret_matching(s: Signal, p: Parameters) -> Rates:
     """Each action in proportion to its positive regret."""
     return s.u - s.mean, 0
+
+
+def regret_matching_plus(s: Signal, p: Parameters) -> Rates:
+    """CFR+: regrets that never fall below 0, players who update in turn, and an average that favours later steps.
+
+    The floor is no arithmetic, so nothing is proved about this rule.
+    """
+    return max(s.u - s.mean, -s.z / p.step), 0
+
+
+def magnetic(s: Signal, p: Parameters) -> Rates:
+    """Magnetic mirror descent: drawn to a magnet that follows the policy, or with magnet=0, to uniform play.
+
+    The memory holds the scores of the magnet ρ. With temperature α and a step of αη/(1 + αη), this is the update of
+    Sokota et al. (2023): the next x is in proportion to (x ρ^(αη) exp(ηu))^(1/(1 + αη)). The mean changes no
+    policy; it keeps the scores from growing, which would cost digits.
+    """
+    return s.u - s.mean + s.r - s.z, p.magnet * (s.z - s.r)

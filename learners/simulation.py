@@ -1,7 +1,7 @@
 """One run of a learner, without any judgement of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -27,9 +27,13 @@ class Trajectory(Result):
         The steps after which the policies were kept, from 0.
     policies : tuple of arrays
         `policies[k][j]` is the policy at decision point k after step `steps[j]`. In a matrix game k is a player. In a
-        stochastic game it runs through the players of the first state, then those of the second, and so on.
+        stochastic game it runs through the players of the first state, then those of the second, and so on. In a
+        tree it runs through `information_sets`.
     diverged_at : int or None
         The step at which the learner overflowed. The last finite policy then ends the run.
+    average : list of arrays
+        The time average at each decision point, as `final` has the last policy. In a tree, each step counts by the
+        player's own chance of reaching the set.
 
     Examples
     --------
@@ -41,6 +45,7 @@ class Trajectory(Result):
     steps: Indices
     policies: tuple[Floats, ...]
     diverged_at: int | None
+    average: list[Floats] = field(default_factory=list)
 
     @property
     def final(self) -> list[Floats]:
@@ -109,17 +114,20 @@ def simulate(
     experiment = found.prepare(game, options)
     latest = -1
     kept: dict[int, Floats] = {}
-    diverged_at = None
+    diverged_at, layout, total = None, game.layout, np.zeros(game.layout.starts[-1])
     try:
         for stretch in experiment.play(whole_number("seed", seed, 0, 2**53), steps):
             for column in np.flatnonzero(np.diff(stretch.steps // stride, prepend=latest // stride)):
                 kept[int(stretch.steps[column])] = stretch.policies[:, column].copy()
+            if stretch.averages is None:
+                total += layout.plans(stretch.policies) @ np.diff(stretch.steps, prepend=latest).astype(float)
             latest = int(stretch.steps[-1])
     except DivergenceError as error:
         diverged_at = error.step
     kept[latest] = stretch.policies[:, -1]
     policies = np.split(np.array(list(kept.values())), game.layout.starts[1:-1], axis=1)
-    return Trajectory(np.array(list(kept)), tuple(policies), diverged_at)
+    average = layout.behaviour(total) if stretch.averages is None else stretch.averages[:, -1]
+    return Trajectory(np.array(list(kept)), tuple(policies), diverged_at, layout.split(average))
 
 
 def _flat_start(game: AnyGame, start: object, one_population: bool) -> Floats:

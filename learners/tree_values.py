@@ -19,12 +19,11 @@ from nashcheck.learners.primitives import fill_plans, fills, span
 
 
 class Sequences(NamedTuple):
-    """The fields of `Terms` and of `TreeArrays`, and room for each sequence's plan."""
+    """`Terms` by slot, up to each slot's end, with a row for each opponent; `Layout.slots_before`; room for plans."""
 
-    own: Indices
+    ends: Indices
     others: Indices
     amounts: Floats
-    starts: Indices
     before: Indices
     plans: Floats
 
@@ -32,20 +31,25 @@ class Sequences(NamedTuple):
 @fills(Sequences)
 @compiled
 def _fill(tree: Sequences, x: Floats, u: Floats) -> bool:
-    fill_plans(tree.starts, tree.before, x, tree.plans)
+    fill_plans(tree.before, x, tree.plans)
+    ends, plans, amounts, others = tree.ends, tree.plans, tree.amounts, tree.others
+    first = 0
     for i in span(0, len(u)):
-        u[i] = 0.0
-    for term in span(0, len(tree.own)):
-        amount = tree.amounts[term]
-        for other in span(0, tree.others.shape[1]):
-            amount *= tree.plans[np.uint64(tree.others[term, other])]
-        u[np.uint64(tree.own[term])] += amount
-    for point in range(len(tree.before) - 1, -1, -1):
-        if tree.before[point] < len(u):
-            worth = 0.0
-            for i in span(tree.starts[point], tree.starts[point + 1]):
-                worth += x[i] * u[i]
-            u[np.uint64(tree.before[point])] += worth
+        total = 0.0
+        if len(others) == 1:  # The usual case, at twice the speed.
+            for term in span(first, ends[i]):
+                total += amounts[term] * plans[np.uint64(others[0, term])]
+        else:
+            for term in span(first, ends[i]):
+                amount = amounts[term]
+                for other in span(0, len(others)):
+                    amount *= plans[np.uint64(others[other, term])]
+                total += amount
+        u[i], first = total, ends[i]
+    for back in span(0, len(u)):
+        slot = np.uint64(len(u) - 1) - back
+        if tree.before[slot] < len(u):
+            u[np.uint64(tree.before[slot])] += x[slot] * u[slot]
     return True
 
 
@@ -54,14 +58,16 @@ class TreeValues(ActionValues[TreeGame]):
 
     def __init__(self, game: TreeGame, units: Sequence[Fraction] | None = None, *, relative: bool = False) -> None:
         super().__init__(game, units, relative=relative)
-        self.arrays = arrays = arrays_of(game)
-        self.terms = arrays.terms(arrays.advantages if relative else arrays.payoffs, self.units)
-        # The rule and the average take most of it, as there are about as many slots as terms.
-        self.cost = 1 + self.terms.own.size * arrays.players + 15 * self.slots
+        arrays = arrays_of(game)
+        own, others, amounts = arrays.terms(arrays.advantages if relative else arrays.payoffs, self.units)
+        order = np.argsort(own, kind="stable")
+        self._terms = np.bincount(own, minlength=self.slots).cumsum(), others[order].T.copy(), amounts[order]
+        # With the step of a rule, which is no small part where there are about as many slots as terms.
+        self.cost = 1 + len(own) * arrays.players + 15 * self.slots
 
     @classmethod
     def ranges(cls, game: TreeGame) -> Sequence[Fraction]:
         return arrays_of(game).ranges
 
     def workspace(self) -> Sequences:
-        return Sequences(*self.terms, self.arrays.starts, self.arrays.before, np.ones(self.slots + 1))
+        return Sequences(*self._terms, self.game.layout.slots_before, np.ones(self.slots + 1))

@@ -27,7 +27,7 @@ STANDARD_DYNAMICS = {
 def plain_run(experiment, seed, steps):
     """Each population's policy after `steps` steps."""
     learner, shape = experiment.learner, experiment.game.shape
-    random = np.random.default_rng(seed)
+    random, plus = np.random.default_rng(seed), learner.name == "cfr-plus"  # Its rule takes no arrays.
     start = experiment.initial_state(random)
     states = np.split(start, experiment.starts[1:-1], axis=1)
     for h in experiment.schedule.sizes(0, steps):
@@ -36,6 +36,8 @@ def plain_run(experiment, seed, steps):
             played = [draw_action(x, draw) for x, draw in zip(policies, random.random(len(shape)), strict=True)]
             policies = [np.eye(count)[action] for count, action in zip(shape, played, strict=True)]
         for k, (z, r, x) in enumerate(states):
+            if experiment.alternates:
+                policies = [states[j % len(states)][2].copy() for j in range(len(shape))]
             opponents = policies[:k] + policies[k + 1 :]
             u = expected_payoffs((experiment.sampler or experiment.evaluator).tables[k], opponents)
             signal = Signal(z, r, x, u, 1.0, u @ policies[k], 0.0)
@@ -48,7 +50,9 @@ def plain_run(experiment, seed, steps):
             if learner.name in STANDARD_DYNAMICS:
                 z_rate, r_rate = STANDARD_DYNAMICS[learner.name](x, u, parameters), 0
             else:
-                z_rate, r_rate = learner.rule(signal, parameters)
+                z_rate, r_rate = (
+                    learner.flow.rates(signal, vars(parameters)) if plus else learner.rule(signal, parameters)
+                )
             z += h * z_rate
             r += h * r_rate
             x[:] = learner.choice.policy(z, parameters.temperature)

@@ -8,6 +8,7 @@ from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.compiled import compiled
 from nashcheck.games.tree import TreeGame
 from nashcheck.games.tree_arrays import Terms, arrays_of
+from nashcheck.verify.backends.check import Temptation, temptations
 from nashcheck.verify.backends.meter import IN_USE, Meter, in_floats, stakes
 
 # Stakes are measured against so many pure profiles, at so many of a player's sets: those that play reaches most.
@@ -73,6 +74,14 @@ class TreeMeter(Meter):
         losses = self.layout.plans(policies) * (self._largest(best) - best)
         return np.array([losses[self._slot_owners == k].sum(axis=0) for k in range(self.arrays.players)])
 
+    def _own_reaches(self, policy: Floats) -> Floats:
+        return np.asarray(np.append(self.layout.plans(policy), 1)[self.arrays.before])
+
+    def temptations(self, policy: Floats) -> tuple[Temptation, ...]:
+        """A gain is the rise in the player's payoff from changing that set alone, as in `check`."""
+        values = self.action_values(policy[:, None])[:, 0] * self._own_reaches(policy).repeat(self.layout.sizes)
+        return temptations(self.layout, *([row.tolist() for row in self.layout.split(x)] for x in (policy, values)))
+
     def _pure_profiles(self, centre: Floats) -> Floats:
         """Of the actions in use. They are drawn, as there are too many to list, but are the same in every call."""
         draws = np.random.default_rng(0).random((len(centre), _PURE_PROFILES))
@@ -88,8 +97,7 @@ class TreeMeter(Meter):
         arrays, pure, played = self.arrays, self._pure_profiles(centre), centre[:, None]
         tables, strategies = self.layout.split(self.action_values(pure)), self.layout.split(centre)
         reaches = self._values(self._chances, pure)[arrays.starts[:-1]].max(axis=1)
-        own_reaches = np.append(self.layout.plans(played), 1)[arrays.before]
-        visits = self._values(self._chances, played)[arrays.starts[:-1], 0] * own_reaches
+        visits = self._values(self._chances, played)[arrays.starts[:-1], 0] * self._own_reaches(centre)
         scales, evenly = [], np.full(_PURE_PROFILES, 1 / _PURE_PROFILES)
         for k in range(arrays.players):
             sets = np.flatnonzero((arrays.owners == k) & (visits > 0) & (reaches > 0))

@@ -36,6 +36,12 @@ def judge(record: Record, criteria: Criteria, experiment: Experiment, average: F
     late, early = experiment.elapsed(record.steps), experiment.elapsed(record.steps // 16)
     had_time = late is None or early is None or late - early > _TIME_TO_SETTLE
     steady = is_steady(record)
+    in_average = average[record.within(1 / 2)].max() <= criteria.average_tolerance and not steady
+    averaged: Verdict = "converges-in-average" if criteria.chosen else "near-in-average"
+    # Where the average is what the learner offers, its verdict need not wait for the fate of the last iterate.
+    if in_average and experiment.learner.averaging is not None:
+        reason = f"has a time average that stays within the tolerance of a {criteria.target_name}"
+        return Outcome(averaged, f"{reason}, and a last iterate that does not")
     if steady and may_be_pausing(record, criteria.noisy):
         if record.swings(0) < _CYCLE_OF_PAUSES or not had_time:
             return Outcome("inconclusive", "stands nearly still, but a better action may be catching up")
@@ -48,9 +54,9 @@ def judge(record: Record, criteria: Criteria, experiment: Experiment, average: F
     elif record.swings(1 / 2) < _CYCLE or not had_time:
         return Outcome("inconclusive", "has neither settled nor shown a lasting cycle")
 
-    if average[record.within(1 / 2)].max() <= criteria.average_tolerance and not steady:
+    if in_average:
         reason = f"keeps moving, but its time average stays within the tolerance of a {criteria.target_name}"
-        return Outcome("converges-in-average" if criteria.chosen else "near-in-average", reason)
+        return Outcome(averaged, reason)
     if average_improves(record, average) and not steady:
         return Outcome("inconclusive", "keeps moving, and its time average is still improving")
     return Outcome("does-not-converge", f"keeps moving and gets no closer to a {criteria.target_name}")

@@ -31,8 +31,9 @@ class Record:
     """Extremes and sums over a few hundred blocks of steps, evenly spaced on a linear and on a log scale.
 
     `low`, `high`, `total` and `last` have a column for each block, and a row for each slot, then for each player's gap,
-    then for NashConv. `halfway` and `ending` are the first stretch to reach the second half, and the last of all.
-    `scales` has each player's, from the play of the second half. The run goes from step `first` to step `steps`.
+    then for NashConv. `total` adds up the slots' plans. `halfway` and `ending` are the first stretch to reach the
+    second half, and the last of all. `scales` has each player's, from the play of the second half. The run goes from
+    step `first` to step `steps`.
     """
 
     def __init__(
@@ -48,6 +49,7 @@ class Record:
         self.low, self.high = np.full(shape, np.inf), np.full(shape, -np.inf)
         self.total, self.last = np.zeros(shape), np.zeros(shape)
         self.joint = np.zeros((math.prod(meter.layout.sizes), blocks)) if joint_play else None
+        self._own_averages: dict[int, Floats] = {}
         self.estimates: list[Floats] = []
         self.diverged_at: int | None = None
         self._path: list[Floats] = []
@@ -78,7 +80,12 @@ class Record:
         stops, counts = stops[blocks], counts[blocks]
         self.low[:, blocks] = np.minimum(self.low[:, blocks], np.minimum.reduceat(values, stops - counts, axis=1))
         self.high[:, blocks] = np.maximum(self.high[:, blocks], np.maximum.reduceat(values, stops - counts, axis=1))
-        self.total[:, blocks] += np.add.reduceat(values * (weights / self.steps), stops - counts, axis=1)
+        shares = values * (weights / self.steps)
+        if self.meter.layout.before:
+            shares[: self.slots] = self.meter.layout.plans(stretch.policies) * (weights / self.steps)
+        self.total[:, blocks] += np.add.reduceat(shares, stops - counts, axis=1)
+        if stretch.averages is not None:
+            self._own_averages.update(zip(blocks.tolist(), stretch.averages[:, stops - 1].T, strict=True))
         self.counts[blocks] += counts
         self.weights[blocks] += np.add.reduceat(weights, stops - counts) / self.steps
         if self.joint is not None:
@@ -114,7 +121,9 @@ class Record:
     @property
     def averages(self) -> Floats:
         """The time average of the policies at the end of each block."""
-        return np.cumsum(self.total[: self.slots], axis=1) / np.cumsum(self.weights)
+        if self._own_averages:
+            return np.column_stack(list(self._own_averages.values()))
+        return self.meter.layout.behaviour(np.cumsum(self.total[: self.slots], axis=1))
 
     def share(self, gaps: Floats) -> Floats:
         """The least ε for which each player, on the first axis of `gaps`, has a gap of at most ε of the scale."""
@@ -129,7 +138,10 @@ class Record:
         return slice(min(first, max(last - 1, 0)), max(last, 1))
 
     def _mean(self, blocks: slice) -> Floats:
-        return np.asarray(self.total[:, blocks].sum(axis=1) / self.weights[blocks].sum())
+        mean = np.asarray(self.total[:, blocks].sum(axis=1) / self.weights[blocks].sum())
+        if self.meter.layout.before:
+            mean[: self.slots] = self.meter.layout.behaviour(mean[: self.slots])
+        return mean
 
     def window(self, start: float, stop: float = 1) -> Window:
         blocks, slots = self.within(start, stop), self.slots

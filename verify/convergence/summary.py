@@ -59,12 +59,21 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
     if verdict != "converges" and worst.logit_temperatures:
         temperatures = ", ".join(dict.fromkeys(f"{t:.4g}" for t in worst.logit_temperatures))
         sentences.append(f"It sits at a logit equilibrium (temperature {temperatures}).")
+    if (note := experiment.game.layout.logit_note) and (
+        criteria.target == "logit" or (verdict != "converges" and worst.logit_temperatures)
+    ):
+        sentences.append(note)
     if verdict == "converges-elsewhere" and not two_gaps:
         distance = "" if worst.distance is None else f", {worst.distance:.3g} from the nearest equilibrium"
         sentences.append(f"It ends with a NashConv of {worst.nash_conv:.3g}{distance}.")
     elif verdict != "converges-elsewhere" and worst.basis == "observed" and bound < math.inf:
         sentences += [_trend(verdict, alike)] * (worst.judged(verdict).share > ROUNDING)
-    if verdict != "converges" and (tempting := worst.temptations[:1]) and (point := tempting[0].point).place:
+    # Temptations are those of the last iterate.
+    if (
+        verdict not in ("converges", *IN_AVERAGE)
+        and (tempting := worst.temptations[:1])
+        and (point := tempting[0].point).place
+    ):
         player, (_, action, gain) = experiment.game.players[point.player], tempting[0]
         scope = "Of all states, reached or not, a" if criteria.gap == "start" else "A"
         amount = f"{gain:.3g}" if gain < math.inf else "without bound"

@@ -49,10 +49,10 @@ class Prover:
     """Each method gives None unless it has a proof. Use one thread: flint's precision is global."""
 
     def __init__(self, experiment: Experiment, solution: Solution) -> None:
-        # Every claim about a limit is a claim about payoff tables.
+        # Every claim about a limit is a claim about payoff tables, and about players who step at once.
         game, self._rule = experiment.game, None
         if isinstance(experiment, DynamicExperiment) and isinstance(game, Game) and max(game.shape) <= MOST_ACTIONS:
-            self._rule = _Rule(experiment, game, solution)
+            self._rule = None if experiment.alternates else _Rule(experiment, game, solution)
 
     def limit(self, state: Floats, steps: int) -> Limit | None:
         """Of the run whose last `Stretch.state` this is, continued in exact arithmetic."""
@@ -62,11 +62,11 @@ class Prover:
             return self._rule.limit(state, steps, *self._rule.searches)
 
     def average(self, target: str) -> Limit | None:
-        """Of the time average from any start, for the target `nash`, `coarse` or `correlated`."""
+        """Of the plain time average from any start, for the target `nash`, `coarse` or `correlated`."""
         if self._rule is None or target not in ("nash", "coarse", "correlated"):
             return None
         game, choice = self._rule.game, self._rule.experiment.choice
-        if choice.smooth or not self._rule.fields:
+        if choice.smooth or self._rule.experiment.weight_power or not self._rule.fields:
             return None
         claim = AverageClaim(**self._rule.fields, target=cast(Any, target))
         if not self._rule.accepts(claim):

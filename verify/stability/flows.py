@@ -19,6 +19,8 @@ def find_flow(learner: LearnerLike) -> Flow:
     found = find_learner(learner)
     if found.flow is None or not found.flow.choice.smooth:
         raise UndecidedError(f"{found.name} has no smooth flow to linearise")
+    if found.alternating:
+        raise UndecidedError(f"the players of {found.name} update in turn, and the analysis is of steps taken at once")
     return found.flow
 
 

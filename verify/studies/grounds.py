@@ -23,7 +23,8 @@ class Grounds:
     def _theorem(self) -> Limit | None:
         """`converges-in-average` implies that the last iterate does not, which a pure equilibrium would leave open."""
         target, solution = self.criteria.target, self.solution
-        all_mixed = solution.complete and not any(all(1 in x for x in profile) for profile in solution.profiles)
+        profiles = map(solution.game.layout.strategies, solution.profiles)
+        all_mixed = solution.complete and not any(all(1 in x for x in profile) for profile in profiles)
         return (
             self.prover.average(target) if self.criteria.judges_joint_play or (target == "nash" and all_mixed) else None
         )

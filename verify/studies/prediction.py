@@ -38,9 +38,9 @@ def predict(
     steps: int,
     criteria: Criteria,
 ) -> Prediction | None:
-    """Analyses the flow at the parameters of the runs, and compares. None if the learner has no smooth flow."""
+    """Analyses the flow at the parameters of the runs, and compares. None where no analysis covers them."""
     learner, options, flow = experiment.learner, experiment.options, experiment.learner.flow
-    if flow is None or not flow.choice.smooth:
+    if flow is None or not flow.choice.smooth or experiment.alternates or experiment.game.form not in FORMS:
         return None
     game, schedule = experiment.game, experiment.schedule
     blank = Stability(game, learner.name, options.settings, options.one_population, step=schedule, solution=solution)

@@ -124,6 +124,8 @@ class Bench:
         if self.solution.stopped == "interrupt":
             raise KeyboardInterrupt
         known = self.solution.complete and len(self.solution.equilibria) <= _MOST_EQUILIBRIA
+        # Where there are places, the listed equilibria do not span the set: play off the path is free within bounds.
+        known &= not game.layout.places
         self.target = EquilibriumSet(self.solution) if known else None
 
     def observe(self, plan: Plan, *, prove: bool = True) -> Verification:

@@ -20,7 +20,7 @@ from nashcheck.verify.studies.solving import solve_within
 
 # The work of one analysis, a minute's worth. A symbolic condition for a 5x5 game would take far more, and fill pages.
 ANALYSIS_BUDGET = 60_000_000
-SIMULATION_ONLY = ("step", "spread", "baseline", "known", "reveals")
+SIMULATION_ONLY = ("step", "spread", "baseline", "known", "reveals", "averaging")
 
 
 def flow_stages(result: Stability, learner: Learner, watch: Watch, *, quick: bool = False) -> Iterator[Stability]:
