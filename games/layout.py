@@ -94,7 +94,7 @@ class Layout:
     @cached_property
     def slots_before(self) -> Indices:
         """`before` for each slot, with the number of slots in place of -1."""
-        return np.repeat(self.before or [-1] * len(self.sizes), self.sizes) % (self.starts[-1] + 1)
+        return np.asarray(np.repeat(self.before or [-1] * len(self.sizes), self.sizes) % (self.starts[-1] + 1))
 
     @cached_property
     def _levels(self) -> list[tuple[Indices, Indices]]:

@@ -85,7 +85,8 @@ class TreeArrays:
                 at, payoffs = self._nodes[index], set(ends.values())
                 chance[at] += self._form.chances[index]
                 spread[at] = max(spread[at], max(payoffs) - min(payoffs))
-            found.append(max((min(chance[at], 1) * spread[at] for at in chance), default=0) or Fraction(1))
+            bounds = [min(chance[at], Fraction(1)) * spread[at] for at in chance]
+            found.append(max(bounds) if any(bounds) else Fraction(1))
         return found
 
     @cached_property

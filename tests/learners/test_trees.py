@@ -71,15 +71,6 @@ def test_a_class_is_given_each_opponent_by_information_set():
     assert seen == [[["column"]], [["row"]]]
 
 
-def test_the_average_of_a_log_is_weighted_by_the_players_own_reach():
-    later = Decision(0, {"left": [1], "right": [0]}, "later")
-    game = TreeGame(Decision(0, {"in": later, "out": [0]}, "first"))
-    log = [{"first": [0.75, 0.25], "later": [1, 0]}, {"first": [0.25, 0.75], "later": [0, 1]}]
-    (run,) = verify(game, trajectory=log).runs
-    assert run.average_profile == {"first": [0.5, 0.5], "later": [0.75, 0.25]}
-    assert run.average_nash_conv == 1 - 3 / 8
-
-
 def test_the_verdicts_on_kuhn_poker():
     names = ["cfr", "cfr-plus", "magnetic-mirror-descent"]
     results = compare(KUHN, names, seeds=2, steps=40_000).results

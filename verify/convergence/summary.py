@@ -68,12 +68,8 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
         sentences.append(f"It ends with a NashConv of {worst.nash_conv:.3g}{distance}.")
     elif verdict != "converges-elsewhere" and worst.basis == "observed" and bound < math.inf:
         sentences += [_trend(verdict, alike)] * (worst.judged(verdict).share > ROUNDING)
-    # Temptations are those of the last iterate.
-    if (
-        verdict not in ("converges", *IN_AVERAGE)
-        and (tempting := worst.temptations[:1])
-        and (point := tempting[0].point).place
-    ):
+    tempting = () if verdict in ("converges", *IN_AVERAGE) else worst.temptations  # They are the last iterate's.
+    if tempting and (point := tempting[0].point).place:
         player, (_, action, gain) = experiment.game.players[point.player], tempting[0]
         scope = "Of all states, reached or not, a" if criteria.gap == "start" else "A"
         amount = f"{gain:.3g}" if gain < math.inf else "without bound"
