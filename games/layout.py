@@ -50,6 +50,8 @@ class Layout:
     noun: ClassVar[str] = "state"
     # What to say with any logit equilibrium, where the form has several kinds.
     logit_note: ClassVar[str] = ""
+    # Whether a place has a decision point of every player. If not, it has a single one, so its name tells the player.
+    is_shared: ClassVar[bool] = True
 
     @cached_property
     def sizes(self) -> tuple[int, ...]:
@@ -130,7 +132,7 @@ class Layout:
 class TreeLayout(Layout):
     """Each place has a single decision point, so a profile gives its strategy by the place's name, unwrapped."""
 
-    noun = "information set"
+    noun, is_shared = "information set", False
     logit_note = "The logit response is to counterfactual values, so it is flatter at a set that is seldom reached."
 
     def opponents(self, strategies: Sequence[T]) -> list[list[Any]]:

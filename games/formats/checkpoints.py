@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from nashcheck.core import limits
-from nashcheck.core.arrays import Exact, Floats, Indices, is_list
+from nashcheck.core.arrays import Exact, Floats, Indices, is_list, untensored
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.files import PathLike, naming, read_text, refuse_large_archive
 from nashcheck.core.numbers import distribution, exact_at, nearest_float
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.json_text import parse_json
-from nashcheck.games.formats.trajectory import load_trajectory
+from nashcheck.games.formats.trajectory import load_trajectory, order_of
 
 # A sum that is off by less is single precision's rounding. `distribution` rules on all others.
 _ROUNDING = 9e-7
@@ -92,19 +92,9 @@ def _is_uniform(source: object) -> bool:
     return isinstance(source, str) and source.strip().lower() == "uniform"
 
 
-def _plain(value: Any) -> Any:
-    """A tensor of PyTorch, JAX or TensorFlow as an array."""
-    if hasattr(value, "detach"):
-        value = value.detach()
-        value = value.cpu() if hasattr(value, "cpu") else value
-        value = value.double() if hasattr(value, "double") else value
-        return np.asarray(value.numpy() if hasattr(value, "numpy") else value)
-    return np.asarray(value) if hasattr(value, "__array__") else value
-
-
 def _table(value: Any, depth: int = 0) -> Exact:
     """Nested lists and arrays as one array, with NaN where some are shorter. Exact numbers are kept as they are."""
-    value = _plain(value)
+    value = untensored(value)
     if isinstance(value, np.ndarray) and value.dtype.kind in "fiub":
         return value.astype(float, copy=False)
     if isinstance(value, np.ndarray):
@@ -136,7 +126,9 @@ class _Reader:
         by_place = np.split(every, np.cumsum(list(map(len, self.layout.places.values())))[:-1])
         by_player = [every[owners == k] for k in range(len(game.players))]
         self.grids = {"players": every}
-        if self.layout.places:
+        if not self.layout.is_shared:
+            self.grids = {"states": every, "players × states": _grid(by_player)}
+        elif self.layout.places:
             self.grids = {"states × players": _grid(by_place), "players × states": _grid(by_player)}
             self.grids["players" if len(by_place) == 1 else "states" if len(by_player) == 1 else "decision points"] = (
                 every
@@ -182,6 +174,8 @@ class _Reader:
         if isinstance(source, Mapping) and set(source) == set(self.game.players) != set(self.layout.places):
             parts = [self.resolved(source[player], depth + 1)[0] for player in self.game.players]
             return parts, {f"players{many}" + " × states" * bool(self.layout.places) for many in ("", " × checkpoints")}
+        if isinstance(source, Mapping) and not self.layout.is_shared:
+            return [source.get(place, [1.0]) for place in self.layout.places], {"states"}
         if isinstance(source, Mapping) and self.layout.places:
             return self.by_state(source), {"states × players"}
         if callable(source):
@@ -190,7 +184,8 @@ class _Reader:
         if isinstance(source, list | tuple) and source and depth < 2:
             parts, fixed = zip(*(self.resolved(part, depth + 1) for part in source), strict=True)
             inner = set().union(*fixed)
-            return list(parts), {f"{outer} × {axes}" for axes in inner for outer in ("checkpoints", "players")}
+            outers = ("checkpoints", "players") if self.layout.is_shared else ("checkpoints",)
+            return list(parts), {f"{outer} × {axes}" for axes in inner for outer in outers}
         return source, set()
 
     def readings(self, table: Exact) -> Iterator[tuple[str, Exact]]:
@@ -222,7 +217,7 @@ class _Reader:
         for index, at in np.argwhere(~sound).tolist():
             point, row = self.layout.points[at], given[index, slice(*slots[at])].tolist()
             place = f"checkpoint {index}, " * (len(given) > 1) + self.game.players[point.player]
-            place += f" in the state {quoted(point.place)}" * (point.place is not None)
+            place += f" in the {self.layout.noun} {quoted(point.place)}" * (point.place is not None)
             if np.isnan(table[index, slice(*slots[at])]).any():
                 raise InputError(
                     f"{place}: a probability is missing or is NaN. Give one for each of {len(row)} actions."
@@ -256,31 +251,34 @@ def _floats(given: Exact) -> Floats:
 
 def _from_python(game: AnyGame, source: Any) -> Checkpoints:
     reader = _Reader(game)
-    numbers, fixed = reader.resolved(_plain(source))
+    numbers, fixed = reader.resolved(game.spelt_out(untensored(source)))
     table = _table(numbers)
     found = {axes: slots for axes, slots in reader.readings(table) if axes in fixed or not fixed} if table.size else {}
     if isinstance(source, list | tuple) and not fixed:
         # A list of arrays has one for each player or checkpoint, and a list of lists is a profile or a list of them.
-        arrays = all(isinstance(_plain(part), np.ndarray) for part in source)
-        unusual = "states" if arrays else "players × checkpoints"
+        arrays = all(isinstance(untensored(part), np.ndarray) for part in source)
+        unusual = "states" if arrays and game.layout.is_shared else "players × checkpoints"
         found = {axes: slots for axes, slots in found.items() if not axes.startswith(unusual)} or found
-    if not found and fixed == {"states"}:
+    if not found and fixed == {"states"} and game.layout.is_shared:
         raise InputError("the function gives one player's row. Return one for each, or give a function for each.")
     if not found:
         raise _MisfitError(_misfit(game, table, source))
-    (axes, slots), *others = found.items()
+    (axes, slots), *others = ((name.replace("state", game.layout.noun), own) for name, own in found.items())
     # NaN differs from itself, and a policy that holds one is refused in any reading.
     if rivals := [name for name, own in others if own.shape != slots.shape or ((own != slots) & (own == own)).any()]:
         raise InputError(
             f"the policies, of shape {table.shape}, may be {axes} × actions, or {rivals[0]} × actions. Give a dict "
             f"with an array for each player: {', '.join(game.players)}."
         )
-    return reader.checked(slots, "" if fixed or axes == "players" else f"The policies were read as {axes} × actions.")
+    note = f"The policies were read as {axes} × actions{order_of(game.layout)}."
+    by_name = fixed and (game.layout.is_shared or not any(each.startswith("players") for each in fixed))
+    return reader.checked(slots, "" if by_name or axes == "players" else note)
 
 
 def _misfit(game: AnyGame, table: Exact, source: object) -> str:
     layout = game.layout
-    shape = ", ".join([f"{len(layout.places)} states"] * bool(layout.places) + [f"{max(layout.sizes)} actions"])
+    places = f"{len(layout.places)} {layout.noun}s" if layout.is_shared else f"their {layout.noun}s"
+    shape = ", ".join([places] * bool(layout.places) + [f"{max(layout.sizes)} actions"])
     given = f"the policies, of shape {table.shape}, do" if table.ndim else f"{quoted(source)} does"
     return (
         f"{given} not fit the game. Give profiles as check takes them, or for each of {len(game.players)} players an "

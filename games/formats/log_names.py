@@ -32,16 +32,18 @@ def match_slots(game: AnyGame, names: Sequence[str]) -> Match | None:
     """The name of each slot, in the layout's order, or None if the names do not cover them.
 
     A name joins a place, a player and an action in any order. Without a player or a place, equal names go to the slots
-    in turn. Numbers may stand for players and actions. A decision point with one action needs no name.
+    in turn; but a place that is one player's own is always named. Numbers may stand for players and actions. A decision
+    point with one action needs no name.
     """
     points, layout = game.layout.points, game.layout
     optional = {start for start, size in zip(layout.starts, layout.sizes, strict=False) if size == 1}
     slots = [(point, a) for point in points for a in range(len(point.actions))]
+    kinds = ((0, 1, 2), (0, 2), (1, 2), (2,))[0 if layout.places else 2 : None if layout.is_shared else 2]
 
     def readings(action: Callable[[tuple[str, ...], int], _Part]) -> Iterator[list[_Thing]]:
         for players in _players(game):
             parts = [((point.place or "",), players[point.player], action(point.actions, a)) for point, a in slots]
-            for kept in ((0, 1, 2), (0, 2), (1, 2), (2,))[0 if layout.places else 2 :]:
+            for kept in kinds:
                 for order in permutations(kept):
                     yield [tuple(thing[i] for i in order) for thing in parts]
 
@@ -68,7 +70,8 @@ def slot_name(game: AnyGame, slot: int) -> str:
 def _parts(game: AnyGame, slot: int) -> list[str]:
     index = bisect_right(game.layout.starts, slot) - 1
     player, actions, place = game.layout.points[index]
-    return [*[place or ""] * (place is not None), game.players[player], actions[slot - game.layout.starts[index]]]
+    whose = [game.players[player]] * game.layout.is_shared
+    return [*[place or ""] * (place is not None), *whose, actions[slot - game.layout.starts[index]]]
 
 
 def match_players(game: AnyGame, names: Sequence[str]) -> Match | None:
@@ -77,7 +80,10 @@ def match_players(game: AnyGame, names: Sequence[str]) -> Match | None:
 
 
 def match_places(game: AnyGame, names: Sequence[str]) -> Match | None:
-    return _only([[((place,),) for place in game.layout.places]], names, _key)
+    places = game.layout.places
+    things: list[_Thing] = [((place,),) for place in places]
+    optional = {i for i, points in enumerate(places.values()) if [len(p.actions) for p in points] == [1]}
+    return _only([things], names, str, optional) or _only([things], names, _key, optional)
 
 
 def match_points(game: AnyGame, names: Sequence[str]) -> Match | None:

@@ -1,10 +1,11 @@
-"""A logged run in a spreadsheet, with a row for each step."""
+"""A logged run in a spreadsheet, with a row for each step, or else one for each probability."""
 
 import os
 import re
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -16,7 +17,8 @@ from nashcheck.core.files import PathLike, refuse_large
 from nashcheck.core.numbers import exact_at
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.log_names import Match, actions_named, clock, match_slots, mentions, only_counts, slot_name
-from nashcheck.games.formats.sheets import cell_name, read_sheet
+from nashcheck.games.formats.log_rows import read_log_rows
+from nashcheck.games.formats.sheets import Sheet, cell_name, read_sheet
 
 _NUMBER = re.compile(r"[+\-−]?(?:[0-9]*[.,]?[0-9]+\.?(?:e[+-]?[0-9]+|/[0-9]+)?|nan|inf)\s*%?", re.IGNORECASE)
 # The lines that are read cell by cell, to find the header and the columns.
@@ -25,6 +27,29 @@ _OPENING_LINES = 100
 
 def read_log_sheet(path: PathLike, game: AnyGame) -> tuple[Floats, Floats | None, str]:
     """A column for each slot, the steps if there are any, and a sentence on how the columns were read."""
+    try:
+        return _by_step(path, game)
+    except InputError:
+        sheet = _sheet(path)
+        rows = sheet.rows()
+        if found := read_log_rows(game, rows, partial(_number, rows, sheet.may_have_decimal_commas)):
+            return found
+        raise
+
+
+def _sheet(path: PathLike) -> Sheet:
+    return read_sheet(path, lambda text: bool(_NUMBER.fullmatch(text)))
+
+
+def _number(rows: dict[int, dict[int, str]], decimal_commas: bool, r: int, c: int) -> float:
+    text = rows[r].get(c, "").replace(",", "." if decimal_commas else ",")
+    try:
+        return float(text)
+    except ValueError:
+        return float(exact_at(cell_name((r, c)), text.removesuffix("%")) / (100 if text.endswith("%") else 1))
+
+
+def _by_step(path: PathLike, game: AnyGame) -> tuple[Floats, Floats | None, str]:
     opening = _opening(path, game)
     table = opening or _Table(path, game)
     slots, step, note = _columns(game, table)
@@ -45,7 +70,7 @@ class _Table:
     """`body` lists the rows of numbers, and `header` has a name, which may be blank, for each column of numbers."""
 
     def __init__(self, path: PathLike, game: AnyGame) -> None:
-        sheet = read_sheet(path, lambda text: bool(_NUMBER.fullmatch(text)))
+        sheet = _sheet(path)
         self.rows, self.decimal_commas = sheet.rows(), sheet.may_have_decimal_commas
         width = sum(size for size in game.layout.sizes if size > 1)
         filled = {r: [c for c, text in row.items() if _NUMBER.fullmatch(text)] for r, row in self.rows.items()}
@@ -65,14 +90,7 @@ class _Table:
         self.header = _header(game, above, columns, width)
 
     def numbers(self, columns: Sequence[int]) -> Floats:
-        return np.array([[self._number(r, c) for c in columns] for r in self.body])
-
-    def _number(self, r: int, c: int) -> float:
-        text = self.rows[r].get(c, "").replace(",", "." if self.decimal_commas else ",")
-        try:
-            return float(text)
-        except ValueError:
-            return float(exact_at(cell_name((r, c)), text.removesuffix("%")) / (100 if text.endswith("%") else 1))
+        return np.array([[_number(self.rows, self.decimal_commas, r, c) for c in columns] for r in self.body])
 
 
 def _opening(path: PathLike, game: AnyGame) -> _Table | None:

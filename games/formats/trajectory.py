@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from nashcheck.games.formats import log_names
 from nashcheck.games.formats.json_text import parse_json
 from nashcheck.games.formats.log_sheet import read_log_sheet
 from nashcheck.games.layout import Layout
+
+# No array in an archive has this name.
+_FORCED = "\0"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,18 +45,46 @@ def load_trajectory(game: AnyGame, source: object) -> LoggedRun:
         suffix = Path(source).suffix.lower()
         if suffix == ".json":
             return _checked(game, _from_profiles(game, parse_json(read_text(source))))
+        if suffix == ".jsonl":
+            return _checked(game, *_from_lines(game, read_text(source)))
         if suffix == ".npz":
             return _checked(game, *_from_arrays(game, _archive(source)))
         if suffix in (".csv", ".tsv", ".txt", ".xlsx"):
             return _checked(game, *read_log_sheet(source, game))
-        raise InputError("this kind of file is not read. Save the run as .json, .csv or .npz.")
+        raise InputError("this kind of file is not read. Save the run as .json, .jsonl, .csv or .npz.")
+
+
+def order_of(layout: Layout) -> str:
+    """For a note on numbers that came without names. Other programs list a tree's information sets in other orders."""
+    if layout.is_shared:
+        return ""
+    first = ", ".join(map(quoted, list(layout.places)[:4])) + ", …" * (len(layout.places) > 4)
+    return f", with the {layout.noun}s in this game's order ({first})"
+
+
+def _from_lines(game: AnyGame, text: str) -> tuple[Floats, Floats | None]:
+    """Each line is a profile, or an object with a `profile` or a `policy`, and perhaps a step."""
+    profiles, times = [], []
+    for number, line in enumerate(text.split("\n"), start=1):
+        if not line.strip():
+            continue
+        try:
+            entry = parse_json(line)
+        except InputError as error:
+            raise InputError(f"line {number}, {str(error).removeprefix('line 1, ')}") from None
+        keys = [key for key in entry if key not in game.layout.places] if isinstance(entry, dict) else []
+        key = next((key for key in ("profile", "policy") if key in keys), None)
+        profiles.append(entry[key] if key else entry)
+        if key and (step := log_names.clock(dict(enumerate(keys)))) is not None:
+            times.append(float(exact_at(f"line {number}", entry[keys[step]])))
+    return _from_profiles(game, profiles), np.array(times) if times else None
 
 
 def _from_profiles(game: AnyGame, profiles: object) -> Floats:
     if not is_list(profiles):
         raise InputError("a trajectory is a list of profiles in time order.")
     table = np.empty((len(profiles), game.layout.starts[-1]))
-    for index, profile in enumerate(profiles):
+    for index, profile in enumerate(cast(Sequence[object], game.spelt_out(list(profiles)))):
         try:
             strategies = _strategies(game.layout, profile)
         except InputError as error:
@@ -73,6 +104,8 @@ def _strategies(layout: Layout, profile: object) -> Sequence[Any]:
 
     if not (layout.places and isinstance(profile, Mapping)):
         return list(sized("it", profile, list(layout.sizes)))
+    if not layout.is_shared:  # `spelt_out` has matched the names.
+        return [profile.get(place, [1]) for place in layout.places]
     if strangers := [place for place in profile if place not in layout.places]:
         raise unknown("state", strangers[0], layout.places)
     strategies = []
@@ -102,16 +135,20 @@ def _from_arrays(game: AnyGame, arrays: dict[str, Floats]) -> tuple[Floats, Floa
     names = [name for i, name in enumerate(series) if arrays[name].ndim > 1 and i != step]
     fits = []
     for how, parts in _readings(game, names):
+        # A place without a choice needs no array.
+        arrays[_FORCED] = np.ones((max(len(arrays[name]) for name, _ in parts if name != _FORCED), 1))
         blocks = [_block(game.layout, arrays[name], points) for name, points in parts]
         if len({len(arrays[name]) for name, _ in parts}) == 1 and all(block is not None for block in blocks):
             points = np.concatenate([np.ravel(points) for _, points in parts])
             owners = points.repeat(np.take(game.layout.sizes, points))
             fits.append((how, np.hstack([b for b in blocks if b is not None])[:, owners.argsort(kind="stable")]))
     if not fits:
+        by_place = f", or one for each {game.layout.noun}, under its name" * bool(game.layout.places)
         shapes = ", ".join(f"{name} {arrays[name].shape}" for name in series[:8])
         raise InputError(
             f"the arrays ({shapes}) do not fit the game. Give arrays with a row for each step: one for all, or one for "
-            f"each player, in order or named {', '.join(game.players)}. The actions number {game.layout.sizes[:12]}."
+            f"each player, in order or named {', '.join(game.players)}{by_place}. The actions number "
+            f"{game.layout.sizes[:12]}."
         )
     (how, table), *others = fits
     if rivals := [other for other, rival in others if not np.array_equal(table, rival, equal_nan=True)]:
@@ -124,26 +161,29 @@ def _readings(game: AnyGame, names: list[str]) -> Iterator[tuple[str, list[tuple
     layout, every = game.layout, np.arange(len(game.layout.points))
     players = [np.flatnonzero([point.player == k for point in layout.points]) for k in range(len(game.players))]
     places = np.split(every, np.cumsum([len(points) for points in layout.places.values()])[:-1])
-    kinds = {"player": players, "state and player": list(every[:, None]), "state": places}
-    matchers = (log_names.match_players, log_names.match_points, log_names.match_places)
-    given = [name for name in names if not re.fullmatch(r"arr_\d+", name)]
-    for (kind, groups), matcher in zip(kinds.items(), matchers, strict=True):
-        if match := matcher(game, given):
-            chosen = [given[position or 0] for position in match]
-            yield (
-                f"one array for each {kind}, by name ({', '.join(chosen[:8])})",
-                list(zip(chosen, groups, strict=True)),
-            )
+    kinds = {"player": players, "state and player": list(every[:, None]), layout.noun: places}
+    matchers = {layout.noun: log_names.match_places, "player": log_names.match_players}
+    if layout.is_shared:
+        matchers = {"player": log_names.match_players, "state and player": log_names.match_points} | matchers
+    given, order = [name for name in names if not re.fullmatch(r"arr_\d+", name)], order_of(layout)
+    for kind, matcher in matchers.items():
+        if (match := matcher(game, given)) and set(match) != {None}:
+            chosen = [_FORCED if position is None else given[position] for position in match]
+            shown = ", ".join([name for name in chosen if name != _FORCED][:8])
+            how = f"one array for each {kind}, by name ({shown}){order * (kind == 'player')}"
+            yield how, list(zip(chosen, kinds[kind], strict=True))
             return
     if len(names) == 1:
-        yield "one array for all" + ", state by state" * bool(layout.places), [(names[0], every)]
-        if layout.places and len(every) == len(places) * len(players):
+        yield "one array for all" + (order or ", state by state" * bool(layout.places)), [(names[0], every)]
+        if layout.is_shared and len(every) == len(places) * len(players):
             yield "one array of steps × states × players × actions", [(names[0], np.array(places))]
             yield "one array of steps × players × states × actions", [(names[0], np.array(players))]
     elif not any(log_names.mentions(name, (*game.players, *layout.places)) for name in given):
-        for kind in (kind for kind in ("player", "state and player") if len(kinds[kind]) == len(names)):
+        # Names that are not the game's own may be another program's, for the same places in another order.
+        unnamed = ["state and player"] if layout.is_shared else [layout.noun] * (not given)
+        for kind in (kind for kind in ("player", *unnamed) if len(kinds[kind]) == len(names)):
             yield (
-                f"one array for each {kind}, in order ({', '.join(names[:8])})",
+                f"one array for each {kind}, in order ({', '.join(names[:8])}){order}",
                 list(zip(names, kinds[kind], strict=True)),
             )
 
@@ -153,7 +193,7 @@ def _block(layout: Layout, array: Floats, points: Indices) -> Floats | None:
     sizes = np.take(layout.sizes, points)
     if array.shape[1:] == (sizes.sum(),) and points.ndim == 1:
         return array
-    if array.shape[1:-1] == points.shape and array.shape[-1] >= sizes.max():
+    if array.shape[1:-1] == points.shape and array.shape[-1] >= sizes.max(initial=0):
         return array[:, np.arange(array.shape[-1]) < sizes[..., None]]
     return None
 

@@ -59,7 +59,7 @@ class TreeView(FormView[TreeGame]):
         if not found:
             return []
         columns = {"payoffs": [numbers(e.payoffs) for e in found], "kind": [str(e.kind) for e in found]}
-        perfect = [getattr(e, "subgame_perfect", None) for e in found]
+        perfect = [e.subgame_perfect for e in found]
         if set(perfect) != {None}:
             words = {True: "yes", False: "no", None: "undecided"}
             columns["subgame perfect"] = [words[each] for each in perfect]

@@ -46,9 +46,9 @@ def tree(
             (left, middle), width = places[parent], 1 if chance is None else 0.5 + 2.3 * float(chance)
             style: dict[str, Any] = {"color": _colour(above), "alpha": 1 if reached[-1] else 0.3, "lw": width}
             axes.plot([left, left + _FORK, x], [middle, y, y], solid_capstyle="butt", **style)
-            odds = "" if chance is None else f" {_short(chance)}"
+            odds = "" if chance is None else f": {_short(chance)}"
             text = label(above.actions[move], max(letters - len(odds), 4)) + odds
-            axes.annotate(text, (x, y), (-6, 3), ha="right", color=INK if reached[-1] else GREY, **_TEXT)
+            axes.annotate(text, (x, y), (-8, 3), ha="right", color=INK if reached[-1] else GREY, **_TEXT)
         if isinstance(node, End):
             axes.annotate(paid[index], (x, y), (4, 0), va="center", color=INK if reached[-1] else GREY, **_TEXT)
             continue
@@ -56,7 +56,7 @@ def tree(
         if isinstance(node, InformationSet):
             members.setdefault(node, []).append((x, y))
             name = label(node.name, letters if index else int(0.6 * column / _LETTER))
-            axes.annotate(name, (x, y), (-7, -3), ha="right", va="top", color=_colour(node), style="italic", **_TEXT)
+            axes.annotate(name, (x, y), (-8, -3), ha="right", va="top", color=_colour(node), style="italic", **_TEXT)
             if node.name in gains:
                 ring = 1 + 2.5 * float(gains[node.name])
                 axes.plot(x, y, "o", markersize=8 + ring, mfc="none", mec=ORANGE, mew=ring, zorder=3)

@@ -21,6 +21,16 @@ def is_list(value: object) -> TypeGuard[Sequence[Any]]:
     return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
+def untensored(value: Any) -> Any:
+    """A tensor of PyTorch, JAX or TensorFlow as an array."""
+    if hasattr(value, "detach"):
+        value = value.detach()
+        value = value.cpu() if hasattr(value, "cpu") else value
+        value = value.double() if hasattr(value, "double") else value
+        return np.asarray(value.numpy() if hasattr(value, "numpy") else value)
+    return np.asarray(value) if hasattr(value, "__array__") else value
+
+
 def refuse_oversize(count: int) -> None:
     if count > limits.PAYOFFS:
         raise InputError(f"the game is past the limit of {limits.PAYOFFS:,} payoffs. Use a smaller game.")
