@@ -82,6 +82,10 @@ class Model(Displayable, ABC, Generic[P_co]):
         """Under a horizon: the game without it, and its slot for each slot here, or -1 for a probability of 1."""
         return None
 
+    def refusal(self, purpose: str, needed: str) -> InputError:
+        """For work that needs another form of game."""
+        return InputError(f"{purpose} needs {needed}, and this is a {self.form} game.")
+
     def uniform(self) -> P_co:
         return cast(P_co, self.layout.nest([(Fraction(1, size),) * size for size in self.layout.sizes]))
 

@@ -81,7 +81,7 @@ def load(
         family = load(game, layout=layout, one_population=one_population)
         return load(family.at(_unmarked(settings)), discount=discount, horizon=horizon)
     if horizon is not None:
-        return with_horizon(load_stochastic_game(load(game, layout=layout)), horizon, discount)
+        return with_horizon(load_stochastic_game(load(game, layout=layout), "a horizon"), horizon, discount)
     if discount is not None:
         loaded = load(game, layout=layout)
         if not isinstance(loaded, StochasticGame):
@@ -240,16 +240,16 @@ def save(
 def load_matrix_game(game: GameLike, purpose: str, *, one_population: bool = False) -> Game:
     loaded = load(game, one_population=one_population).in_numbers()
     if not isinstance(loaded, Game):
-        raise InputError(f"{purpose} needs a matrix game, and this is a {loaded.form} game.")
+        raise loaded.refusal(purpose, "a matrix game")
     return loaded
 
 
-def load_stochastic_game(game: GameLike) -> StochasticGame:
+def load_stochastic_game(game: GameLike, purpose: str = "this") -> StochasticGame:
     """A matrix game becomes the stochastic game with one state."""
-    loaded = load(game)
-    if isinstance(loaded, StochasticGame):
-        return loaded
-    return StochasticGame.repeated(load_matrix_game(loaded, "this takes a stochastic game, or else it"))
+    loaded = load(game).in_numbers()
+    if not isinstance(loaded, Game | StochasticGame):
+        raise loaded.refusal(purpose, "a stochastic or a matrix game")
+    return StochasticGame.repeated(loaded) if isinstance(loaded, Game) else loaded
 
 
 def chain_structure(game: GameLike) -> ChainStructure:
@@ -270,4 +270,4 @@ def chain_structure(game: GameLike) -> ChainStructure:
     >>> chain_structure("big-match").closed_sets
     (('lost',), ('won',))
     """
-    return structure_of(load_stochastic_game(game))
+    return structure_of(load_stochastic_game(game, "chain_structure"))

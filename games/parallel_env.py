@@ -34,7 +34,7 @@ class GameEnv(ParallelEnv):  # type: ignore[misc]
     render_mode = None
 
     def __init__(self, game: GameLike, horizon: int) -> None:
-        self.game, self.horizon = load_stochastic_game(game), whole_number("horizon", horizon, 1, 10**15)
+        self.game, self.horizon = load_stochastic_game(game, "PettingZoo"), whole_number("horizon", horizon, 1, 10**15)
         self.possible_agents = [f"player_{k}" for k in range(len(self.game.players))]
         widths = np.max([state.shape for state in self.game.states], axis=0).tolist()
         self.action_spaces = {agent: _Actions(width) for agent, width in zip(self.possible_agents, widths, strict=True)}

@@ -220,6 +220,10 @@ class TreeGame(Model[Behaviour]):
     def spelt_out(self, policies: object) -> object:
         return Policies(self.information_sets, self.players, self.keys).spelt_out(policies)
 
+    def refusal(self, purpose: str, needed: str) -> InputError:
+        advice = " Give it the reduced normal form: nashcheck.load(GAME).normal_form()." * ("matrix" in needed)
+        return InputError(f"{purpose} needs {needed}, and this is a tree.{advice}")
+
     def mirrored(self) -> Self:
         """The sets keep their names, though `information_sets` lists them in another order."""
         children: list[list[int]] = [[] for _ in self.nodes]

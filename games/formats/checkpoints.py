@@ -18,7 +18,7 @@ from nashcheck.core.files import PathLike, naming, read_text, refuse_large_archi
 from nashcheck.core.numbers import distribution, exact_at, nearest_float
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.json_text import parse_json
-from nashcheck.games.formats.trajectory import load_trajectory, order_of
+from nashcheck.games.formats.trajectory import load_trajectory, order_of, refuse_idle
 
 # A sum that is off by less is single precision's rounding. `distribution` rules on all others.
 _ROUNDING = 9e-7
@@ -41,6 +41,7 @@ class Checkpoints:
 
 
 def load_checkpoints(game: AnyGame, source: object) -> Checkpoints:
+    refuse_idle(game)
     try:
         return _read(game, source)
     except _MisfitError as misfit:

@@ -37,6 +37,7 @@ class LoggedRun:
 
 
 def load_trajectory(game: AnyGame, source: object) -> LoggedRun:
+    refuse_idle(game)
     if isinstance(source, np.ndarray) and source.dtype.kind in "fiub":
         return _checked(game, *_from_arrays(game, {"arr_0": source}))
     if not isinstance(source, str | os.PathLike):
@@ -52,6 +53,11 @@ def load_trajectory(game: AnyGame, source: object) -> LoggedRun:
         if suffix in (".csv", ".tsv", ".txt", ".xlsx"):
             return _checked(game, *read_log_sheet(source, game))
         raise InputError("this kind of file is not read. Save the run as .json, .jsonl, .csv or .npz.")
+
+
+def refuse_idle(game: AnyGame) -> None:
+    if not game.layout.points:
+        raise InputError("nobody moves in this game, so there is no play to measure. Add a decision.")
 
 
 def order_of(layout: Layout) -> str:
@@ -162,10 +168,13 @@ def _readings(game: AnyGame, names: list[str]) -> Iterator[tuple[str, list[tuple
     players = [np.flatnonzero([point.player == k for point in layout.points]) for k in range(len(game.players))]
     places = np.split(every, np.cumsum([len(points) for points in layout.places.values()])[:-1])
     kinds = {"player": players, "state and player": list(every[:, None]), layout.noun: places}
-    matchers = {layout.noun: log_names.match_places, "player": log_names.match_players}
+    given, order = [name for name in names if not re.fullmatch(r"arr_\d+", name)], order_of(layout)
+    matchers = {layout.noun: log_names.match_places}
     if layout.is_shared:
         matchers = {"player": log_names.match_players, "state and player": log_names.match_points} | matchers
-    given, order = [name for name in names if not re.fullmatch(r"arr_\d+", name)], order_of(layout)
+    elif not (layout.places.keys() - set(game.players)) & set(given) and sum(map(str.isdecimal, given)) <= len(players):
+        # Otherwise a name such as 0 stands for a place, and not for a player.
+        matchers["player"] = log_names.match_players
     for kind, matcher in matchers.items():
         if (match := matcher(game, given)) and set(match) != {None}:
             chosen = [_FORCED if position is None else given[position] for position in match]

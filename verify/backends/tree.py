@@ -1,20 +1,30 @@
 """The back end of games in extensive form."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
+from typing import TYPE_CHECKING
 
+import numpy as np
+
+from nashcheck.core.arrays import Floats
 from nashcheck.core.errors import InputError
 from nashcheck.core.watch import Progress, Watch
 from nashcheck.games.sequence_form import NO_MOVE
 from nashcheck.games.tree import TreeGame
 from nashcheck.verify.backends.backend import Backend
 from nashcheck.verify.backends.check import Check, temptations
-from nashcheck.verify.backends.meter import Meter
+from nashcheck.verify.backends.meter import Enclosure
 from nashcheck.verify.certificates.tree import responses
 from nashcheck.verify.solvers.solution import Findings, Solution
 
 _MOST_PURE_CELLS = 100_000
+
+if TYPE_CHECKING:
+    from nashcheck.verify.backends.tree_meter import TreeMeter
+
+_BATCH_NUMBERS = 2**18
 
 
 class TreeBackend(Backend[TreeGame]):
@@ -51,8 +61,21 @@ class TreeBackend(Backend[TreeGame]):
         payoffs, gaps = tuple(each.payoff for each in found), tuple(each.gap for each in found)
         return Check(game, exact, payoffs, gaps, start_gaps=gaps, deviations=tuple(deviations), temptations=tempting)
 
+    def enclosures(self, policies: Floats) -> Iterator[Enclosure]:
+        try:
+            meter = self.meter
+        except (InputError, OverflowError):  # The payoffs are beyond floats.
+            yield from super().enclosures(policies)
+            return
+        batch = max(1, _BATCH_NUMBERS // len(policies))
+        for first in range(0, policies.shape[1], batch):
+            with np.errstate(all="ignore"):
+                gaps, errors = (measure(policies[:, first : first + batch]) for measure in (meter.gaps, meter.errors))
+                found = Enclosure(np.array([gaps - errors] * 2), np.array([gaps + errors] * 2), meter.typical_term)
+            yield found
+
     @cached_property
-    def meter(self) -> Meter:
+    def meter(self) -> "TreeMeter":
         from nashcheck.verify.backends.tree_meter import TreeMeter  # It loads numba.
 
         return TreeMeter(self.game)

@@ -9,7 +9,8 @@ from nashcheck.core.compiled import compiled
 from nashcheck.games.tree import TreeGame
 from nashcheck.games.tree_arrays import Terms, arrays_of
 from nashcheck.verify.backends.check import Temptation, temptations
-from nashcheck.verify.backends.meter import IN_USE, Meter, in_floats, stakes
+from nashcheck.verify.backends.meter import IN_USE, Meter, in_floats, stakes, typical_size
+from nashcheck.verify.certificates.float_bound import EPSILON, UNDERFLOW
 
 # Stakes are measured against so many pure profiles, at so many of a player's sets: those that play reaches most.
 _PURE_PROFILES, _MOST_SETS = 16, 200
@@ -81,6 +82,23 @@ class TreeMeter(Meter):
         """A gain is the rise in the player's payoff from changing that set alone, as in `check`."""
         values = self.action_values(policy[:, None])[:, 0] * self._own_reaches(policy).repeat(self.layout.sizes)
         return temptations(self.layout, *([row.tolist() for row in self.layout.split(x)] for x in (policy, values)))
+
+    def errors(self, policies: Floats) -> Floats:
+        """Proved bounds on the rounding in `gaps`, as in `certificates.float_bound`.
+
+        A value is made of sums, products and maxima, so it is off by at most a share of the same value with every
+        amount made positive. A shortfall is off by twice the largest of those at its set. A term meets each set at most
+        once: there, a probability was read, divided by a sum and multiplied in, and a value was added.
+        """
+        terms, slots = self._terms._replace(amounts=abs(self._terms.amounts)), len(policies)
+        sizes = self.layout.plans(policies) * self._largest(self._values(terms, policies, best=True))
+        share = 2 * EPSILON * (len(terms.own) + 2 * slots + 8 * len(self.layout.points) + self.players + 8)
+        totals = np.array([sizes[self._slot_owners == k].sum(axis=0) for k in range(self.players)])
+        return np.asarray(share * totals + UNDERFLOW * (1 + terms.amounts.sum()))
+
+    @property
+    def typical_term(self) -> float:
+        return typical_size(self._terms.amounts)
 
     def _pure_profiles(self, centre: Floats) -> Floats:
         """Of the actions in use. They are drawn, as there are too many to list, but are the same in every call."""

@@ -74,7 +74,7 @@ def stability_over(
     if not played.parameter_names:
         played = played.in_numbers()
     if not isinstance(played, Game | ParametricGame):
-        raise InputError(f"--vary needs a matrix game, and this is a {played.form} game.")
+        raise played.refusal("--vary", "a matrix game")
     if one_population and not played.is_symmetric:
         raise InputError("one population needs a symmetric game. Leave out --one-population.")
     labels = played.actions[:1] if one_population else played.actions

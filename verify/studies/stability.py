@@ -29,6 +29,8 @@ def flow_stages(result: Stability, learner: Learner, watch: Watch, *, quick: boo
     `quick` is as for `analyse`.
     """
     game, settings, flow = result.game, result.settings, find_flow(learner)
+    if game.form not in FORMS:
+        raise game.refusal("the analysis of stability", "a matrix or a stochastic game")
     yield (result := replace(result, step=schedule("step", settings["step"]) if "step" in settings else None))
 
     if result.one_population and not game.is_symmetric:

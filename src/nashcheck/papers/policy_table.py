@@ -38,7 +38,7 @@ def policy_table(game: GameLike, equilibrium: object, learned: Mapping[str, obje
     >>> {name: str(row.nash_conv) for name, row in policy_table("prisoners", None, {"kind": [[1, 0]] * 2}).items()}
     {'everyone uniform': '3/2', 'kind': '4'}
     """
-    game = load_stochastic_game(game)
+    game = load_stochastic_game(game, "policy_table")
     backend = StochasticBackend(replace(game, baselines=baseline_defences(game.states)) if is_dift_game(game) else game)
     known = backend.yardsticks(None if equilibrium is None else load_profile(game, equilibrium))
     return {name: backend.check(load_profile(game, policy)) for name, policy in {**known, **learned}.items()}

@@ -45,7 +45,7 @@ class Equations:
     """
 
     def __init__(self, game: AnyGame, *, common_unit: bool = False) -> None:
-        self.game, played = game, load_stochastic_game(game)
+        self.game, played = game, load_stochastic_game(game, "a logit equilibrium")
         self.has_gain = not played.criterion.totals
         self.arrays = arrays = StochasticArrays(played, common_unit=common_unit, keep_zero=not self.has_gain)
         self.slots, self.blocks = len(arrays.slot_block), len(arrays.sizes)

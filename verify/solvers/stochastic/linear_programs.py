@@ -116,7 +116,7 @@ def single_controller_lp(game: GameLike) -> float:
 
 
 def _arrays(game: GameLike) -> StochasticArrays:
-    played = load_stochastic_game(game)
+    played = load_stochastic_game(game, "the linear program")
     return StochasticArrays(played, keep_zero=played.criterion.totals)
 
 

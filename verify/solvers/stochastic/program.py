@@ -63,7 +63,7 @@ class SobelFilarProgram:
     """
 
     def __init__(self, game: GameLike) -> None:
-        self.game = load_stochastic_game(game)
+        self.game = load_stochastic_game(game, "the Sobel/Filar program")
 
     def omega(self, policy: BySlot, gains: Sequence[Term], values: Values) -> BySlot:
         game, players = self.game, range(len(self.game.players))
