@@ -77,6 +77,7 @@ def test_the_reference_lists_every_public_name():
     [
         ("judge_nashpy.py", "nashpy", "biased-pennies: converges."),
         ("judge_openspiel.py", "pyspiel", "logit equilibrium"),
+        ("judge_openspiel_cfr.py", "pyspiel", "At the last of 500 checkpoints, NashConv is 0.000"),
     ],
 )
 def test_examples_of_other_libraries(script, library, expected, capsys):

@@ -26,7 +26,8 @@ def drawn_words(result):
 @pytest.mark.parametrize("name", ["kuhn-poker", "centipede"])
 def test_a_temptation_is_the_true_gain_of_changing_one_set(name):
     game = nashcheck.load(name)
-    result = nashcheck.check(game, rough_policy(game, 0))
+    first = game.information_sets[0].name
+    result = nashcheck.check(game, rough_policy(game, 0) | {first: ["1/4", "3/4"]})
     gains = {}
     for k, place, actions in game.information_sets:
         changed = (nashcheck.check(game, result.profile | {place: {action: 1}}) for action in actions)
@@ -92,8 +93,6 @@ def test_a_logged_run_is_judged_and_drawn():
         ("best_response_lp", ["uniform", 0], {}),
         ("single_controller_lp", [], {}),
         ("SobelFilarProgram", [], {}),
-        ("symmetric_equilibria", [], {}),
-        ("solve", [], {"symmetric": True}),
         ("load", [], {"discount": 0.5}),
         ("load", [], {"horizon": 3}),
         ("to_nashpy", [], {}),

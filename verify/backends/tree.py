@@ -19,11 +19,10 @@ from nashcheck.verify.backends.meter import Enclosure
 from nashcheck.verify.certificates.tree import responses
 from nashcheck.verify.solvers.solution import Findings, Solution
 
-_MOST_PURE_CELLS = 100_000
-
 if TYPE_CHECKING:
     from nashcheck.verify.backends.tree_meter import TreeMeter
 
+_MOST_PURE_CELLS = 100_000
 _BATCH_NUMBERS = 2**18
 
 
