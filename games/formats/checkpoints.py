@@ -71,7 +71,7 @@ def _read(game: AnyGame, source: object) -> Checkpoints:
         run = load_trajectory(game, source)
     except InputError as error:
         if (arrays := _arrays_in(game, source)) is not None:
-            with suppress(_MisfitError):
+            with suppress(_MisfitError if game.layout.is_shared else InputError):
                 return _from_python(game, arrays)
         raise _MisfitError(str(error)) from None
     return Checkpoints(run.steps, run.policies, run.policies, run.notes)

@@ -55,7 +55,8 @@ def read_log_rows(
             table[time] = np.full(layout.starts[-1], np.nan)
         if not np.isnan(table[time][known[key]]):
             raise InputError(f"row {r + 1} gives {quoted(':'.join(key))} again. Give one run, with a column of steps.")
-        table[time][known[key]] = number(r, columns["probability"])
+        # NaN marks what has no row.
+        table[time][known[key]] = np.nan_to_num(number(r, columns["probability"]), nan=np.inf)
     times = sorted(table)
     policies = np.array([table[time] for time in times]).reshape(len(times), layout.starts[-1])
     forced = np.repeat(layout.sizes, layout.sizes) == 1

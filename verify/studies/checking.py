@@ -19,7 +19,8 @@ def check(
     game
         A game, a file or a name from `list`.
     profile
-        A list of probabilities for each player; in a stochastic game, those by state name. Also as JSON text or a file,
+        A list of probabilities for each player; in a stochastic game, those by state name; in a tree, a list for each
+        information set by its name, a function of that name, or an OpenSpiel policy. Also as JSON text or a file,
         or the word "uniform". In a `SymmetricGame`, a single list is what everyone plays.
     settings
         Values for the game's parameters.

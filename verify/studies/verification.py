@@ -46,7 +46,7 @@ def verify(
     learner
         A name from `list`, a rule, a class, or `file.py:Name`.
     trajectory
-        In place of a learner, a run that was logged elsewhere: a file, or a list of profiles.
+        In place of a learner, a run that was logged elsewhere: a file, or a list of profiles or OpenSpiel policies.
     settings
         The learner's parameters, in the game's own units, and the game's.
     steps

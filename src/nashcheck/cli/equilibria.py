@@ -87,7 +87,7 @@ def check(
 
 def exploitability(
     game: GameArgument,
-    log: Annotated[str, typer.Argument(metavar="LOG", help="A profile, uniform, or a run: .json, .csv or .npz.")],
+    log: Annotated[str, typer.Argument(metavar="LOG", help="A profile, uniform, or a run: .json(l), .csv or .npz.")],
     settings: Settings = None,
     discount: Discount = None,
     horizon: Horizon = None,

@@ -19,7 +19,7 @@ def verify(
         list[str] | None,
         typer.Option(metavar="NAME", help="From `nashcheck list`, or file.py:Name. Repeat to compare."),
     ] = None,
-    trajectory: Annotated[Path | None, typer.Option(help="Judge this logged run: .json, .csv or .npz.")] = None,
+    trajectory: Annotated[Path | None, typer.Option(help="Judge this logged run: .json(l), .csv or .npz.")] = None,
     settings: options.Settings = None,
     steps: options.Steps = None,
     seeds: Annotated[int, typer.Option(metavar="N", help="How many runs, with seeds from 0.")] = 20,
