@@ -69,7 +69,11 @@ class TreeView(FormView[TreeGame]):
         fits = len(sets) <= _MOST_COLUMNS and all(len(each.name) <= _LONGEST_HEADING for each in sets)
         across = sets if fits else []
         rows = (
-            [str(i + 1), *(_played(each, e.profile) for each in across), *(column[i] for column in columns.values())]
+            [
+                str(i + 1),
+                *(_played(at, e.profile).replace(", ", ",\n") for at in across),
+                *(column[i] for column in columns.values()),
+            ]
             for i, e in enumerate(found)
         )
         headings = [f"{self.game.players[each.player]}\nat {each.name}" for each in across]
