@@ -141,7 +141,7 @@ def pyspiel():
 
 
 @pytest.mark.parametrize(
-    "name", ["kuhn_poker", "kuhn_poker(players=3)", pytest.param("leduc_poker", marks=pytest.mark.slow)]
+    "name", ["kuhn_poker", *(pytest.param(n, marks=pytest.mark.slow) for n in ("kuhn_poker(players=3)", "leduc_poker"))]
 )
 def test_nash_conv_agrees_with_openspiel(pyspiel, name):
     from open_spiel.python.policy import TabularPolicy

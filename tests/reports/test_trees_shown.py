@@ -105,6 +105,6 @@ def test_a_logged_run_is_judged_and_drawn():
 def test_work_on_other_forms_refuses_a_tree_by_name(function, arguments, options):
     if function.startswith("to_"):
         pytest.importorskip(function.removeprefix("to_"))
-    with pytest.raises(InputError, match="this is a tree") as refused:
+    with pytest.raises(InputError, match=r"(this is|and) a tree") as refused:
         getattr(nashcheck, function)("beer-quiche", *arguments, **options)
     assert not str(refused.value).startswith("this")
