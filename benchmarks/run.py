@@ -61,6 +61,7 @@ SURVEYS = (
     "anchored",
     "anchor_on_exact_values",
     "anchor_in_poker",
+    "anchor_in_leduc",
     "ransomware",
     "verdicts",
 )

@@ -192,6 +192,12 @@ def anchor_in_poker():
             yield f"{name}, {learner} {shown}: {figures}, {result.verdict}"
 
 
+def anchor_in_leduc():
+    """The best cell of the grid in `anchor_in_poker`, for twenty times as long."""
+    settings = {"temperature": "13/600", "alpha": "1/5", "beta": "13/150"}
+    yield nashcheck.verify("leduc-poker", "heavy-anchor", settings=settings, steps=10**6, seeds=1).reason
+
+
 def ransomware():
     if "RANSOMWARE" not in os.environ:
         yield "set RANSOMWARE to the path of Ransomeware_Data.mat"

@@ -117,10 +117,12 @@ def simulate(
     diverged_at, layout, total = None, game.layout, np.zeros(game.layout.starts[-1])
     try:
         for stretch in experiment.play(whole_number("seed", seed, 0, 2**53), steps):
-            for column in np.flatnonzero(np.diff(stretch.steps // stride, prepend=latest // stride)):
-                kept[int(stretch.steps[column])] = stretch.policies[:, column].copy()
+            if stretch.steps[-1] // stride > latest // stride:
+                for column in np.flatnonzero(np.diff(stretch.steps // stride, prepend=latest // stride)):
+                    kept[int(stretch.steps[column])] = stretch.policies[:, column].copy()
             if stretch.averages is None:
-                total += layout.plans(stretch.policies) @ np.diff(stretch.steps, prepend=latest).astype(float)
+                plans, every = layout.plans(stretch.policies), stretch.steps[-1] - latest == len(stretch.steps)
+                total += plans.sum(axis=1) if every else plans @ np.diff(stretch.steps, prepend=latest)
             latest = int(stretch.steps[-1])
     except DivergenceError as error:
         diverged_at = error.step
