@@ -13,6 +13,8 @@ Sparse: TypeAlias = dict[int, fmpq]
 _ZERO = fmpq(0)
 # Once even the shortest row is longer, what is left fills in, and flint's dense lifting is quicker.
 _DENSE_ROW = 40
+# So it is for a few hundred rows, once one has so many bits.
+_FEW_ROWS, _LONG_ROW = 500, 10_000
 
 
 def solve_sparse(columns: Mapping[int, Sparse], right: Sparse, watch: Watch) -> Sparse | None:
@@ -38,7 +40,7 @@ def solve_sparse(columns: Mapping[int, Sparse], right: Sparse, watch: Watch) -> 
                 continue
             if not length:
                 return None
-            if length > _DENSE_ROW:
+            if length > _DENSE_ROW or (len(rows) <= _FEW_ROWS and _bits(rows[i]) > _LONG_ROW):
                 break
             j = min(rows[i], key=lambda column: len(users[column]))
             watch.tick(length * len(users[j]))
@@ -69,6 +71,10 @@ def solve_sparse(columns: Mapping[int, Sparse], right: Sparse, watch: Watch) -> 
         if rest := side - sum((entry * found[column] for column, entry in row.items() if column in found), _ZERO):
             found[j] = rest / pivot
     return found
+
+
+def _bits(row: Sparse) -> int:
+    return sum(entry.height_bits() for entry in row.values())
 
 
 def _dense(rows: Sequence[Sparse], sides: list[fmpq], watch: Watch) -> Sparse | None:

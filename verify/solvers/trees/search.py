@@ -24,8 +24,8 @@ from nashcheck.verify.solvers.two_players.components import sides_of
 
 # A tree is small if its reduced normal form has at most this many cells.
 MOST_ENUMERATED_CELLS = 5_000
-# The work of enumerating them, and as much again to carry them over to the tree: a few seconds' worth.
-_ENUMERATION_BUDGET = 3_000_000
+# The work of enumerating them, and as much again to carry them over to the tree: ten seconds' worth.
+_ENUMERATION_BUDGET = 10_000_000
 
 
 def find_one(game: TreeGame, findings: Findings, watch: Watch) -> None:

@@ -10,26 +10,31 @@ Writing p = p⁺ - p⁻, and E z = e as two inequalities, makes this a complemen
 from z = 0 if no cost is negative. If the costs sum to 0 it does so from any basis, and the problem is a linear program.
 """
 
-from collections.abc import Iterator, Sequence
-from fractions import Fraction
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from statistics import median_low
 
 import numpy as np
 from flint import fmpq
 
+from nashcheck.core.arrays import Floats
 from nashcheck.core.watch import Watch
 from nashcheck.games.layout import Behaviour
 from nashcheck.games.sequence_form import NO_MOVE
 from nashcheck.games.tree import TreeGame
 from nashcheck.games.tree_nodes import End
+from nashcheck.verify.certificates.chain_values import fraction
 from nashcheck.verify.solvers.highs import TIGHT
-from nashcheck.verify.solvers.trees.elimination import Sparse
+from nashcheck.verify.solvers.trees.elimination import Sparse, solve_sparse
 from nashcheck.verify.solvers.trees.lemke import Problem, exact_path, float_path, to_float
-from nashcheck.verify.solvers.trees.plans import behaviour_of, rational
+from nashcheck.verify.solvers.trees.plans import behaviour_of, plan_of, rational
 
 # Up to this many sequences, exact pivots finish before HiGHS or scipy has loaded.
 _MOST_EXACT_SEQUENCES = 40
-_FLOAT_ATTEMPTS = 3
+_FLOAT_ATTEMPTS, _REFINEMENTS = 3, 6
+_ZERO = fmpq(0)
+# It breaks ties along a path in floats, so it is far above their rounding.
+_NOISE = 1e-5
 # So many payoffs are enough to tell their usual size.
 _SAMPLED = 1000
 
@@ -37,12 +42,10 @@ _SAMPLED = 1000
 def solve_pair(game: TreeGame, pair: Sequence[int], watch: Watch) -> tuple[Behaviour, str]:
     """The strategies of the only two players who move, at the sets that they play toward, and the method's name."""
     program = _Program(game, pair)
-    for basic in program.starts(watch):
-        if (values := exact_path(program.problem, basic, watch)) is not None:
-            plan = (values.get(slot, fmpq(0)) for slot in range(game.layout.starts[-1]))
-            behaviour = behaviour_of(game, [Fraction(int(weight.p), int(weight.q)) for weight in plan])
-            return behaviour, f"{'linear programming' if program.opposed else 'Lemke pivots'} on the sequence form"
-    raise RuntimeError("Lemke's algorithm ended on a ray; please report this game")
+    values = program.solution(watch)
+    plan = (fraction(values.get(slot, _ZERO)) for slot in range(game.layout.starts[-1]))
+    method = "linear programming" if program.opposed else "Lemke's algorithm"
+    return behaviour_of(game, list(plan)), f"{method} on the sequence form"
 
 
 class _Program:
@@ -82,47 +85,99 @@ class _Program:
                 for sequence, entry in row.items():
                     columns[price][sequence], columns[sequence][price] = fmpq(sign * entry), fmpq(-sign * entry)
             q |= {first + len(sets) + side: fmpq(-sign) for side in (0, 1)}
-        self.problem = Problem(columns, q)
+        self.problem, self._game = Problem(columns, q), game
 
-    def starts(self, watch: Watch) -> Iterator[set[int]]:
-        """Bases to finish exactly: those from floats, which most often need no pivot, and last one that cannot fail."""
-        if self.sequences > _MOST_EXACT_SEQUENCES:
-            if self.opposed:
-                yield from filter(None, [self._optimal_basis(watch)])
-            else:
-                yield from filter(None, (float_path(self.problem, seed, watch) for seed in range(_FLOAT_ATTEMPTS)))
-        yield set()
+    def solution(self, watch: Watch) -> Sparse:
+        """Exact pivots from a basis that floats found, which most often needs none, or failing that from z = 0."""
+        problem, size = self.problem, len(self.problem.columns)
+        origin = {size + i: problem.q.get(i, _ZERO) for i in range(size)}
+        starts: Iterable[Sparse | None] = []
+        if self.sequences > _MOST_EXACT_SEQUENCES and self.opposed:
+            starts = [self._refined(origin, watch)]
+        elif self.sequences > _MOST_EXACT_SEQUENCES:
+            bases = (float_path(problem, self._cover(seed), watch) for seed in range(_FLOAT_ATTEMPTS))
+            starts = (self._on_basis(basic, watch) for basic in bases if basic)
+        for start in chain(starts, [origin]):
+            if start and (values := exact_path(problem, start, watch)):
+                return values
+        raise RuntimeError("Lemke's algorithm ended on a ray; please report this game")
 
-    def _optimal_basis(self, watch: Watch) -> set[int] | None:
-        """From HiGHS, on the first player's plan and the second's p. The other variables are the duals of its rows."""
+    def _cover(self, seed: int) -> Floats:
+        """With this d, each replies to a random prior of weight t (von Stengel, van den Elzen and Talman, 2002)."""
+        random, n = np.random.default_rng(seed), self.sequences
+        weights = {each.name: 1 + random.random(len(each.actions)) for each in self._game.information_sets}
+        prior = [*plan_of(self._game, {name: list(own / own.sum()) for name, own in weights.items()}), 1]
+        cover = _NOISE * (1 + random.random(len(self.problem.columns)))
+        cover[n + self.flows - 2 : n + self.flows] += 1
+        for weight, column in zip(prior, self.problem.columns, strict=False):
+            for i, entry in column.items():
+                if i < n:
+                    cover[i] -= weight * to_float(entry)
+        return cover
+
+    def _on_basis(self, basic: set[int], watch: Watch) -> Sparse | None:
+        """The value of each basic variable, if these are the basic z. A negative p⁺ gives way to its p⁻."""
+        size = len(self.problem.columns)
+        basis = {v: self.problem.column(v) for v in (i if i in basic else size + i for i in range(size))}
+        if (found := solve_sparse(basis, self.problem.q, watch)) is None:
+            return None
+        values = dict.fromkeys(basis, _ZERO) | found
+        for price in range(self.sequences, self.sequences + self.flows):
+            if values.get(price, _ZERO) < 0:
+                values[price + self.flows] = -values.pop(price)
+                values[size + price] = values.pop(size + price + self.flows)
+        return values
+
+    def _refined(self, origin: Sparse, watch: Watch) -> Sparse | None:
+        """Iterative refinement (Gleixner, Steffy and Wolter, 2016): each round magnifies what the last got wrong."""
+        values, error = None, fmpq(1)
+        for _ in range(_REFINEMENTS):
+            basic = self._optimal_basis(values or origin, error, watch)
+            if not basic or not (better := self._on_basis(basic, watch)):
+                break
+            values, error = better, -min(better.values())
+            if error <= 0:
+                break
+        return values
+
+    def _optimal_basis(self, values: Sparse, unit: fmpq, watch: Watch) -> set[int] | None:
+        """From HiGHS, which finds the step from these values to an optimum, in this unit.
+
+        Its columns are the first player's plan, the second's p, and the w of the others, whose z are then its duals.
+        A column may fall to 0, and costs the value of its complement.
+        """
         import highspy
 
-        n, second = self.sequences, np.array(self.second)
+        n, size, second = self.sequences, len(self.problem.columns), np.array(self.second)
         is_price = np.arange(len(second)) >= n
-        unknowns, rows = np.flatnonzero(second == is_price), np.flatnonzero(second != is_price)
+        own, rows = np.flatnonzero(second == is_price), np.flatnonzero(second != is_price)
+        unknowns = np.concatenate([own, size + rows])
         position = {row: index for index, row in enumerate(rows.tolist())}
-        columns = [[(position[i], a) for i, a in self.problem.columns[j].items() if i in position] for j in unknowns]
+        columns = [
+            [(position[i], to_float(entry)) for i, entry in self.problem.column(j).items() if i in position]
+            for j in unknowns.tolist()
+        ]
         starts = np.cumsum([0, *map(len, columns)], dtype=np.int32)
         watch.tick(len(rows) * int(starts[-1]) // 200)
-        q = np.zeros(len(self.problem.columns))
-        q[list(self.problem.q)] = list(map(to_float, self.problem.q.values()))
+        point = np.zeros(2 * size)
+        point[list(values)] = [to_float(value / unit) for value in values.values()]
+        point[n : n + self.flows] -= point[n + self.flows : size]
+        # A p is free, and the w of an equation stays 0. That w then adds a constant, whatever it costs.
+        free, fixed = (n <= unknowns) & (unknowns < size), unknowns >= size + n
+        low, high = np.where(free, -np.inf, -point[unknowns]), np.where(fixed, -point[unknowns], np.inf)
+        costs = np.where(fixed, 0, point[(unknowns + size) % (2 * size)])
 
         highs = highspy.Highs()  # type: ignore[no-untyped-call]
         for name, value in {"output_flag": False, "time_limit": max(watch.remaining, 0.01), **TIGHT}.items():
             highs.setOptionValue(name, value)
-        none = np.zeros(0, np.int32)
-        highs.addRows(len(rows), np.where(rows < n, -np.inf, q[rows]), q[rows], 0, none, none, np.zeros(0))
-        low, high = np.where(unknowns < n, 0, -np.inf), np.full(len(unknowns), np.inf)
-        indices = np.array([i for column in columns for i, _ in column], np.int32)
-        entries = np.array([to_float(entry) for column in columns for _, entry in column])
-        highs.addCols(len(unknowns), q[unknowns], low, high, len(entries), starts[:-1], indices, entries)
+        none, zeros = np.zeros(0, np.int32), np.zeros(len(rows))
+        highs.addRows(len(rows), zeros, zeros, 0, none, none, np.zeros(0))
+        indices, entries = map(np.array, zip(*chain.from_iterable(columns), strict=True))
+        highs.addCols(len(unknowns), costs, low, high, len(entries), starts[:-1], indices.astype(np.int32), entries)
         highs.run()
         watch.tick()
-        basis, solution, basic = highs.getBasis(), highs.getSolution(), highspy.HighsBasisStatus.kBasic
-        if not basis.valid:
+        if not (basis := highs.getBasis()).valid:
             return None
-        chosen = [
-            *((j, x) for j, s, x in zip(unknowns, basis.col_status, solution.col_value, strict=True) if s == basic),
-            *((i, -y) for i, s, y in zip(rows, basis.row_status, solution.row_dual, strict=True) if s != basic),
-        ]
-        return {int(variable) + self.flows * bool(variable >= n and value < 0) for variable, value in chosen}
+        chosen = np.array([status == highspy.HighsBasisStatus.kBasic for status in basis.col_status + basis.row_status])
+        in_own, in_slacks, in_rows = np.split(chosen, [len(own), len(unknowns)])
+        return {*own[in_own].tolist(), *rows[~(in_slacks | in_rows)].tolist()}
