@@ -64,6 +64,33 @@ def value_lrs(result: Measurement, size: int, games: int) -> None:
         result.answers.append(lrs.value_output(text))
 
 
+def _openspiel(name: str):
+    try:
+        import pyspiel
+    except ImportError:
+        raise MissingPeerError from None
+    return pyspiel.load_game(name)
+
+
+def tree_value(result: Measurement, name: str) -> None:
+    _openspiel(name)
+    nashcheck.solve(f"openspiel:{name}")
+    for _ in range(3):
+        game = nashcheck.load(f"openspiel:{name}")
+        with result.timed():
+            result.answers.append(round(float(nashcheck.solve(game).value), 5))
+
+
+def tree_value_openspiel(result: Measurement, name: str) -> None:
+    game = _openspiel(name)
+    from open_spiel.python.algorithms.sequence_form_lp import solve_zero_sum_game
+
+    solve_zero_sum_game(_openspiel("kuhn_poker"), solver="HIGHS")
+    for _ in range(3):
+        with result.timed():
+            result.answers.append(round(float(solve_zero_sum_game(game, solver="HIGHS")[0]), 5))
+
+
 def _without_pure_equilibria(size: int, games: int):
     """A pure equilibrium would be found without any pivoting."""
     tables = (random_payoffs(seed, size, 10**6) for seed in range(100 * games))

@@ -25,6 +25,7 @@ COMPARISONS = {
     "degenerate-16x16": ((c.enumerate_in_process, 16, 2, 1), "lrsnash", (c.enumerate_lrsnash, 16, 2, 1), 1),
     "zero-sum-200": ((c.value, 200, 1), "lrs", (c.value_lrs, 200, 1), 100),
     "zero-sum-1000": ((large_games.value, 1000), "HiGHS", (large_games.value_highs, 1000), 0.2),
+    "leduc-value": ((c.tree_value, "leduc_poker"), "OpenSpiel", (c.tree_value_openspiel, "leduc_poker"), 1 / 3),
     "one-200": ((c.one, 200, 15), "QuantEcon", (c.one_quantecon, 200, 15), 0.1),
     "discounted-50": ((c.discounted, 3), "sgamesolver", (c.discounted_sgamesolver, 3), 3),
     "exploitability-1": ((c.checkpoints, 1), "NumPy", (c.checkpoints_numpy, 1), 0.2),
@@ -87,7 +88,7 @@ def main(names: list[str]) -> bool:
         agreed &= same
         ratio = median(theirs.seconds) / median(ours.seconds)
         check = ("answers agree" if comparable else "complete") if same else "ANSWERS DIFFER"
-        outcome = "" if target is None else f", target {target}x {'met' if ratio >= target else 'MISSED'}"
+        outcome = "" if target is None else f", target {target:.3g}x {'met' if ratio >= target else 'MISSED'}"
         peers = f"{peer_name} {median(theirs.seconds):.3g} s, {theirs.megabytes:.0f} MB"
         print(f"{line}; {peers}; {ratio:.3g}x as fast{outcome}; {check}", flush=True)
     return agreed

@@ -10,6 +10,7 @@ from nashcheck import Chance, Decision, Game, InputError, TreeGame, check, load,
 from nashcheck.core.watch import Watch
 from nashcheck.games.tree_nodes import End, InformationSet
 from nashcheck.verify.certificates.behaviour import certify_behaviour
+from nashcheck.verify.solvers.solution import Findings
 from nashcheck.verify.solvers.trees import search, sequence_program
 from nashcheck.verify.solvers.trees.elimination import fmpq, solve_sparse
 from support import PUBLIC, needs_public_data
@@ -105,6 +106,20 @@ def test_floats_then_exact_pivots(monkeypatch, opposed, payoffs):
         assert all(check(game, each.equilibria[0].profile).holds for each in (solution, exactly))
 
 
+def test_exact_pivots_tell_apart_what_floats_cannot(monkeypatch):
+    monkeypatch.setattr(sequence_program, "_MOST_EXACT_SEQUENCES", 0)
+    draw = random.Random(0)
+    for _ in range(5):
+        noise = [F(draw.randint(-9, 9), 10**30) for _ in load("kuhn-poker").nodes]
+        nodes = zip(load("kuhn-poker").nodes, noise, strict=True)
+        game = TreeGame.from_nodes(
+            End((n.payoffs[0] + e, n.payoffs[1] - e)) if isinstance(n, End) else n for n, e in nodes
+        )
+        search.find_one(game, findings := Findings(), Watch())
+        assert 0 < abs(findings.first.payoffs[0] + F(1, 18)) < F(1, 10**29)
+        assert findings.first.kind == "exact"
+
+
 @pytest.mark.parametrize("size", [5, 60])
 def test_sparse_and_dense_elimination(size):
     draw = random.Random(size)
@@ -186,6 +201,15 @@ def test_irrational_equilibria_are_carried_over(tmp_path, players, tag):
     (found,) = (e for e in solution.equilibria if all(1 not in e.profile[f"set {k}"] for k in range(players)))
     assert (found.claim.tag, found.subgame_perfect, found.profile["start"]) == (tag, True, (0, 1))
     assert float(found.profile["set 0"][0]) ** (players - 1) == pytest.approx(1 / 2, abs=1e-14)
+
+
+def test_one_irrational_equilibrium_is_rounded_and_bounded(tmp_path):
+    tables = [[[[3, 1], [0, 0]], [[0, 0], [1, 2]]], [[[0, 0], [2, 1]], [[1, 3], [0, 0]]]]
+    game = TreeGame(simultaneous(Game([*tables, [[[2, 0], [0, 0]], [[0, 0], [0, 3]]]])))
+    (rounded,) = solve(game, one=True, certificate=tmp_path / "proof.json").equilibria
+    (exact,) = solve(game).equilibria
+    assert (rounded.kind, exact.kind, recheck(tmp_path / "proof.json").valid) == ("bounded", "exact", True)
+    assert 0 < max(check(game, rounded.profile).gaps) <= rounded.gap
 
 
 def test_limits_are_reported(monkeypatch):

@@ -21,8 +21,8 @@ def solve_sparse(columns: Mapping[int, Sparse], right: Sparse, watch: Watch) -> 
     """The weights with which these columns add up to `right`, or None if they are singular. Rows count from 0."""
     watch.tick(3 * sum(map(len, columns.values())))
     rows: dict[int, Sparse] = {i: {} for i in range(len(columns))}
-    for j, column in columns.items():
-        for i, entry in column.items():
+    for j, entries in columns.items():
+        for i, entry in entries.items():
             rows[i][j] = entry
     users, sides = {j: set(column) for j, column in columns.items()}, [right.get(i, _ZERO) for i in rows]
     # A column with one entry costs nothing to eliminate. Failing that, the shortest row fills in least.

@@ -66,7 +66,7 @@ def exact_path(problem: Problem, start: Sparse, watch: Watch) -> Sparse | None:
 
 
 def float_path(problem: Problem, cover: Floats, watch: Watch) -> set[int] | None:
-    """The z that are basic where the path from z = 0 with d = `cover` ends in floats, unless rounding leads it astray."""
+    """The z that are basic where the path from z = 0 with d = `cover` ends in floats, unless it goes astray."""
     from scipy import sparse
     from scipy.sparse.linalg import splu
 

@@ -52,7 +52,8 @@ class Reduced:
             if plan not in known:
                 watch.tick(2 * theirs.size)
                 allowed = [i for i, strategy in enumerate(own) if all(plan[s] for s in strategy if s >= 0)]
-                values = sum(chance * theirs[i] for i, chance in enumerate(mixture) if chance)
+                played = [i for i, chance in enumerate(mixture) if chance]
+                values = theirs[played].T @ [mixture[i] for i in played]
                 best = theirs[allowed].T[values == max(values)]
                 ties = [[1] * len(allowed), *(list(map(rational, row - best[0])) for row in best[1:])]
                 moves = [[int(slot in own[i]) for i in allowed] for slot, weight in enumerate(plan) if weight]

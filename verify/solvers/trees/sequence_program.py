@@ -31,7 +31,7 @@ from nashcheck.verify.solvers.trees.plans import behaviour_of, plan_of, rational
 
 # Up to this many sequences, exact pivots finish before HiGHS or scipy has loaded.
 _MOST_EXACT_SEQUENCES = 40
-_FLOAT_ATTEMPTS, _REFINEMENTS = 3, 6
+_FLOAT_ATTEMPTS = 3
 _ZERO = fmpq(0)
 # It breaks ties along a path in floats, so it is far above their rounding.
 _NOISE = 1e-5
@@ -91,13 +91,12 @@ class _Program:
         """Exact pivots from a basis that floats found, which most often needs none, or failing that from z = 0."""
         problem, size = self.problem, len(self.problem.columns)
         origin = {size + i: problem.q.get(i, _ZERO) for i in range(size)}
-        starts: Iterable[Sparse | None] = []
+        bases: Iterable[set[int] | None] = []
         if self.sequences > _MOST_EXACT_SEQUENCES and self.opposed:
-            starts = [self._refined(origin, watch)]
+            bases = [self._optimal_basis(watch)]
         elif self.sequences > _MOST_EXACT_SEQUENCES:
             bases = (float_path(problem, self._cover(seed), watch) for seed in range(_FLOAT_ATTEMPTS))
-            starts = (self._on_basis(basic, watch) for basic in bases if basic)
-        for start in chain(starts, [origin]):
+        for start in chain((self._on_basis(basic, watch) for basic in bases if basic), [origin]):
             if start and (values := exact_path(problem, start, watch)):
                 return values
         raise RuntimeError("Lemke's algorithm ended on a ray; please report this game")
@@ -128,56 +127,36 @@ class _Program:
                 values[size + price] = values.pop(size + price + self.flows)
         return values
 
-    def _refined(self, origin: Sparse, watch: Watch) -> Sparse | None:
-        """Iterative refinement (Gleixner, Steffy and Wolter, 2016): each round magnifies what the last got wrong."""
-        values, error = None, fmpq(1)
-        for _ in range(_REFINEMENTS):
-            basic = self._optimal_basis(values or origin, error, watch)
-            if not basic or not (better := self._on_basis(basic, watch)):
-                break
-            values, error = better, -min(better.values())
-            if error <= 0:
-                break
-        return values
-
-    def _optimal_basis(self, values: Sparse, unit: fmpq, watch: Watch) -> set[int] | None:
-        """From HiGHS, which finds the step from these values to an optimum, in this unit.
-
-        Its columns are the first player's plan, the second's p, and the w of the others, whose z are then its duals.
-        A column may fall to 0, and costs the value of its complement.
-        """
+    def _optimal_basis(self, watch: Watch) -> set[int] | None:
+        """From HiGHS, on the first player's plan and the second's p. The other variables are the duals of its rows."""
         import highspy
 
-        n, size, second = self.sequences, len(self.problem.columns), np.array(self.second)
+        n, second = self.sequences, np.array(self.second)
         is_price = np.arange(len(second)) >= n
-        own, rows = np.flatnonzero(second == is_price), np.flatnonzero(second != is_price)
-        unknowns = np.concatenate([own, size + rows])
+        unknowns, rows = np.flatnonzero(second == is_price), np.flatnonzero(second != is_price)
         position = {row: index for index, row in enumerate(rows.tolist())}
-        columns = [
-            [(position[i], to_float(entry)) for i, entry in self.problem.column(j).items() if i in position]
-            for j in unknowns.tolist()
-        ]
+        whole = map(self.problem.column, unknowns.tolist())
+        columns = [[(position[i], a) for i, a in column.items() if i in position] for column in whole]
         starts = np.cumsum([0, *map(len, columns)], dtype=np.int32)
         watch.tick(len(rows) * int(starts[-1]) // 200)
-        point = np.zeros(2 * size)
-        point[list(values)] = [to_float(value / unit) for value in values.values()]
-        point[n : n + self.flows] -= point[n + self.flows : size]
-        # A p is free, and the w of an equation stays 0. That w then adds a constant, whatever it costs.
-        free, fixed = (n <= unknowns) & (unknowns < size), unknowns >= size + n
-        low, high = np.where(free, -np.inf, -point[unknowns]), np.where(fixed, -point[unknowns], np.inf)
-        costs = np.where(fixed, 0, point[(unknowns + size) % (2 * size)])
+        q = np.zeros(len(self.problem.columns))
+        q[list(self.problem.q)] = list(map(to_float, self.problem.q.values()))
 
         highs = highspy.Highs()  # type: ignore[no-untyped-call]
         for name, value in {"output_flag": False, "time_limit": max(watch.remaining, 0.01), **TIGHT}.items():
             highs.setOptionValue(name, value)
-        none, zeros = np.zeros(0, np.int32), np.zeros(len(rows))
-        highs.addRows(len(rows), zeros, zeros, 0, none, none, np.zeros(0))
-        indices, entries = map(np.array, zip(*chain.from_iterable(columns), strict=True))
-        highs.addCols(len(unknowns), costs, low, high, len(entries), starts[:-1], indices.astype(np.int32), entries)
+        none = np.zeros(0, np.int32)
+        highs.addRows(len(rows), np.where(rows < n, -np.inf, q[rows]), q[rows], 0, none, none, np.zeros(0))
+        low, high = np.where(unknowns < n, 0, -np.inf), np.full(len(unknowns), np.inf)
+        indices = np.array([i for column in columns for i, _ in column], np.int32)
+        entries = np.array([to_float(entry) for column in columns for _, entry in column])
+        highs.addCols(len(unknowns), q[unknowns], low, high, len(entries), starts[:-1], indices, entries)
         highs.run()
         watch.tick()
         if not (basis := highs.getBasis()).valid:
             return None
-        chosen = np.array([status == highspy.HighsBasisStatus.kBasic for status in basis.col_status + basis.row_status])
-        in_own, in_slacks, in_rows = np.split(chosen, [len(own), len(unknowns)])
-        return {*own[in_own].tolist(), *rows[~(in_slacks | in_rows)].tolist()}
+        inside, slack = (
+            np.array([status == highspy.HighsBasisStatus.kBasic for status in own])
+            for own in (basis.col_status, basis.row_status)
+        )
+        return {*unknowns[inside].tolist(), *rows[~slack].tolist()}

@@ -99,7 +99,7 @@ def _solve(game: TreeGame, watch: Watch) -> tuple[Behaviour, str]:
         except BudgetSpentError:
             watch.tick()  # The budget that is spent may be that of the whole search.
         if findings.first:
-            mixed = [map(near, own) for own in findings.first.profile]  # type: ignore[arg-type]
+            mixed = [map(near, own) for own in findings.first.profile]
             plan = mixed_plan(game, game.reduced_form.strategies(), mixed)
             return behaviour_of(game, list(map(Fraction, plan))), f"{findings.method} on the reduced normal form"
     return _replies_in_turn(game, watch), "best replies in turn"
