@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 from fractions import Fraction
+from importlib.util import find_spec
 from pathlib import Path
 
 import lrs
@@ -83,12 +84,14 @@ def tree_value(result: Measurement, name: str) -> None:
 
 def tree_value_openspiel(result: Measurement, name: str) -> None:
     game = _openspiel(name)
+    if not find_spec("ecos"):
+        raise MissingPeerError
     from open_spiel.python.algorithms.sequence_form_lp import solve_zero_sum_game
 
-    solve_zero_sum_game(_openspiel("kuhn_poker"), solver="HIGHS")
+    solve_zero_sum_game(_openspiel("kuhn_poker"))
     for _ in range(3):
         with result.timed():
-            result.answers.append(round(float(solve_zero_sum_game(game, solver="HIGHS")[0]), 5))
+            result.answers.append(round(float(solve_zero_sum_game(game)[0]), 5))
 
 
 def _without_pure_equilibria(size: int, games: int):

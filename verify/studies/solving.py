@@ -75,6 +75,8 @@ def solve(
     (True, ['1', '3/5', '0'])
     """
     game, starts = load(game, settings=settings, one_population=symmetric), whole_number("starts", starts, 1, 10_000)
+    if symmetric and game.layout.places:
+        raise InputError("--symmetric needs a matrix game. Leave it out.")
     if symmetric and not game.is_symmetric:
         raise InputError("the game is not symmetric. Build one with Game.symmetric, or leave out --symmetric.")
     if symmetric and one:

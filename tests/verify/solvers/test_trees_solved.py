@@ -73,9 +73,12 @@ def oracle_perfect(game, profile):
     return not any(any(oracle_gaps(game, profile, root)) for root in roots)
 
 
-@pytest.mark.parametrize("seeds", [range(4), pytest.param(range(4, 16), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [range(2), pytest.param(range(2, 16), marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("players", "opposed", "depth"), [(1, False, 3), (2, True, 4), (2, False, 4), (3, False, 3)])
-def test_random_trees_against_brute_force(players, opposed, depth, seeds):
+def test_random_trees_against_brute_force(monkeypatch, players, opposed, depth, seeds):
+    if players == 3:
+        # Continua make these lists endless, so a short one will do.
+        monkeypatch.setattr(search, "_ENUMERATION_BUDGET", 500_000)
     for seed in seeds:
         game = random_tree(seed, players, depth, opposed)
         assert check(game, game.uniform()).gaps == oracle_gaps(game, game.uniform())
@@ -156,7 +159,7 @@ def test_beer_quiche_and_centipede():
     assert (set(first.profile.values()), first.subgame_perfect) == ({(1, 0)}, True)
     assert {found.subgame_perfect for found in others} == {False}
     assert "true" in json.dumps(to_json(solve("centipede", one=True))).partition("subgame_perfect")[2][:10]
-    with pytest.raises(InputError, match="symmetric"):
+    with pytest.raises(InputError, match="--symmetric needs a matrix game"):
         solve("centipede", symmetric=True)
 
 
