@@ -5,8 +5,10 @@ import pytest
 
 from nashcheck import Chance, Decision, TreeGame, load
 from nashcheck.learners.action_values import evaluator_of
+from nashcheck.learners.interface import Stretch
 from nashcheck.verify.backends.table import backend_of
 from nashcheck.verify.certificates.tree import responses
+from nashcheck.verify.convergence.record import Record
 
 
 def random_tree(seed, players):
@@ -64,3 +66,11 @@ def test_the_stakes_of_poker_are_about_a_bet():
         game = load(name)
         x = game.layout.flat(game.uniform())
         assert all(0.5 < scale < 10 for scale in backend_of(game).meter.scales(x, x[:, None]))
+
+
+def test_the_average_of_a_log_is_weighted_by_the_players_own_reach():
+    later = Decision(0, {"left": [1], "right": [0]}, "later")
+    meter = backend_of(TreeGame(Decision(0, {"in": later, "out": [0]}, "first"))).meter
+    record = Record(meter, 1, [Stretch(np.arange(2), np.array([[0.75, 0.25, 1, 0], [0.25, 0.75, 0, 1]]).T)])
+    assert record.averages[:, -1].tolist() == [0.5, 0.5, 0.75, 0.25]
+    assert meter.gaps(record.averages)[0, -1] == 1 - 3 / 8
