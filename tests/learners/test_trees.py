@@ -29,7 +29,11 @@ def as_tree(game):
     return TreeGame(Decision(0, replies, "row"))
 
 
-@pytest.mark.parametrize("name", [name for name in RULES if name != "heavy-anchor-projected"])
+# Each rule takes a moment to compile.
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[] if name in ("heavy-anchor", "cfr-plus") else [pytest.mark.slow]) for name in RULES],
+)
 def test_a_rule_runs_on_a_matrix_games_tree_as_on_the_game(name):
     game = load("rps")
     runs = (simulate(each, name, settings={"step": 0.01}, steps=30).final for each in (game, as_tree(game)))

@@ -61,6 +61,7 @@ def test_neither_an_offset_nor_a_huge_payoff_hides_a_gap(changes):
     assert meter.scales(x, x[:, None]) == pytest.approx([1, 1], rel=1.001)
 
 
+@pytest.mark.slow
 def test_the_stakes_of_poker_are_about_a_bet():
     for name in ("kuhn-poker", "leduc-poker"):
         game = load(name)
