@@ -73,12 +73,13 @@ def test_an_unknown_tag_is_never_valid(name, tag, rechecked):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_tag_of_another_kind_is_never_valid(name, rechecked):
     data, entry = sample(name)
+    same_keys = {f"reduced-{entry['claim']}", *["potentials", "reduced-potentials"] * (name == "rational")}
     for tag in CLAIMS.keys() - {entry["claim"]}:
         entry["claim"] = tag
-        if (name, tag) == ("rational", "potentials"):
+        if tag in same_keys:
             assert not rechecked(data).valid
         else:
-            with pytest.raises(InputError, match=r"equilibria\[0\]: (unknown key|.* valid list|.* no equilibrium)"):
+            with pytest.raises(InputError, match=r"equilibria\[0\]: (unknown key|.* valid (list|dict)|.* no equilibr)"):
                 rechecked(data)
 
 
