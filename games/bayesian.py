@@ -109,6 +109,9 @@ def _ends(payoff: Callable[..., Any] | Mapping[Types, Any], types: Types, menus:
         raise InputError(f"payoff: give a function, or a dict with a table for each tuple of types, such as {types}.")
     given = payoff[types]
     table = given.payoffs if isinstance(given, Game) else exact_array(f"payoff[{types}]", given)
+    for own, menu in zip(given.actions if isinstance(given, Game) else (), menus, strict=False):
+        if own != tuple(map(str, menu)) and set(own) == set(map(str, menu)):
+            raise InputError(f"payoff[{types}] has the actions {quoted(own)}. List them in the order of `actions`.")
     if table.shape != shape:
         raise InputError(f"payoff[{types}] has the shape {table.shape}. Give a table for each player: {shape}.")
     yield from (End(tuple(cell)) for cell in table.reshape(len(menus), -1).T)

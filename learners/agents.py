@@ -6,6 +6,7 @@ A class whose `policy` takes a state has one object for each player, and any oth
 import inspect
 import traceback
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -21,6 +22,8 @@ from nashcheck.games.loading import load_matrix_game, load_stochastic_game
 from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.stochastic_arrays import StochasticArrays
+from nashcheck.games.tree import TreeGame
+from nashcheck.games.tree_nodes import End, InformationSet
 from nashcheck.learners.action_values import ActionValues, Workspace, evaluator_of
 from nashcheck.learners.agent_reading import held, probabilities
 from nashcheck.learners.choices import draw_action, softmax
@@ -40,6 +43,7 @@ _FORMS: dict[tuple[Feedback, bool], Sequence[Sequence[str]]] = {
     ("bandit", True): [("state", "action", "reward", "next_state")],
 }
 _EXTRAS: dict[Feedback, Sequence[str]] = {"expected": ("opponents",), "bandit": ("joint_action", "done")}
+_NOT_IN_TREES = {"rewards", "transitions", "joint_action"}
 _STRETCH, _BATCH_NUMBERS = 1000, 10**5
 # What the agents hold is read at least this often in a run.
 _LOOKS = 16
@@ -82,12 +86,10 @@ class AgentLearner(Learner):
 
     def prepare(self, game: AnyGame, options: Options) -> "AgentExperiment":
         sampled = (options.feedback or self.feedbacks[0]) == "bandit"
-        if game.layout.before and (sampled or self.has_states or "payoffs" in self.arguments):
-            raise InputError(
-                f"in a {game.form}, a class has one object for each {game.layout.noun} and learns from exact action "
-                f"values. Give {self.name} policy(self) and update(self, payoffs), no table of payoffs in __init__, "
-                "and expected feedback."
-            )
+        if not game.layout.is_shared:
+            if "payoffs" in self.arguments:
+                raise InputError(f"{self.name} names payoffs in __init__, a table that a {game.form} lacks. Remove it.")
+            return (PlayoutExperiment if sampled else SweepExperiment)(self, game, options)
         if self.has_states:
             if options.one_population:
                 raise InputError(f"{self.name} has no form for one population. Leave out --one-population.")
@@ -133,10 +135,12 @@ class AgentExperiment(Experiment):
 
     def __init__(self, learner: AgentLearner, game: AnyGame, options: Options) -> None:
         super().__init__(learner, game, options)
+        if not game.layout.points:
+            raise InputError("nobody moves in this game, so there is no play to learn. Add a decision.")
         self.settings = {n: _typed(value) for n, value in options.settings.items() if n in learner.arguments}
         shown = {name: learner.arguments[name].default for name in learner.parameter_names if name in learner.arguments}
         # The game as the class is given it: with one state, if it is a matrix game and the class takes states.
-        self.model = load_stochastic_game(game) if learner.has_states else game
+        self.model = load_stochastic_game(game) if learner.has_states and game.layout.is_shared else game
         discount = self.model.discount if isinstance(self.model, StochasticGame) else None
         self._supplied: dict[str, object] = {"game": self.model}
         if "discount" in shown and (discount is not None or shown["discount"] is inspect.Parameter.empty):
@@ -154,25 +158,31 @@ class AgentExperiment(Experiment):
         wanted = {name: value for name, value in supplied.items() if name in self.learner.arguments}
         agent = self.learner.agent(start, **(wanted | self.settings))
         forms = _FORMS[self.feedback, self.learner.has_states]
-        return agent, Call(getattr(agent, _METHODS[self.feedback]), forms, _EXTRAS[self.feedback])
+        learn = Call(getattr(agent, _METHODS[self.feedback]), forms, _EXTRAS[self.feedback])
+        if not self.model.layout.is_shared and (lacking := sorted(learn.wants & _NOT_IN_TREES)):
+            raise ProtocolError(f"a {self.game.form} has no {' or '.join(lacking)} to give {_METHODS[self.feedback]}")
+        return agent, learn
 
     def seat(self, random: np.random.Generator, generators: list[np.random.Generator]) -> tuple[list[Any], list[Seat]]:
         """The agents, and a seat for each decision point."""
         layout = self.model.layout
         starts = list(map(softmax, self.options.start_logits(random, layout.sizes)))
-        states: dict[str | None, int] = {}
         if self.learner.has_states:
-            states = {place: state for state, place in enumerate(layout.places)}
-            own = (
-                [x for x, p in zip(starts, layout.points, strict=True) if p.player == k] for k in range(len(generators))
-            )
-            made = [self.create(first, k, generators[k]) for k, first in enumerate(own)]
+            # A player's states are their decision points in order. In a tree, one more stands for the end of play.
+            own: list[list[Floats]] = [[] for _ in generators]
+            states = []
+            for x, point in zip(starts, layout.points, strict=True):
+                states.append(len(own[point.player]))
+                own[point.player].append(x)
+            made = [
+                self.create(xs + [np.ones(1)] * (not layout.is_shared), k, generators[k]) for k, xs in enumerate(own)
+            ]
+            seats = [
+                Seat(*made[p.player], p.player, len(p.actions), s) for p, s in zip(layout.points, states, strict=True)
+            ]
         else:
             made = [self.create(x, p.player, generators[p.player]) for x, p in zip(starts, layout.points, strict=True)]
-        seats = [
-            Seat(*made[point.player if states else i], point.player, len(point.actions), states.get(point.place))
-            for i, point in enumerate(layout.points)
-        ]
+            seats = [Seat(*each, p.player, len(p.actions), None) for each, p in zip(made, layout.points, strict=True)]
         return [agent for agent, _ in made], seats
 
     def play(self, seed: int, steps: int) -> Iterator[Stretch]:
@@ -344,3 +354,35 @@ class EpisodeExperiment(AgentExperiment):
         for seat, action, reward in zip(seats, played, self._rewards[outcome].tolist(), strict=True):
             seat.learn(common | {"action": action, "reward": reward})
         return reached
+
+
+class PlayoutExperiment(AgentExperiment):
+    """Sampled feedback: a step is one play of a tree. When it has ended, each move is observed, in order."""
+
+    game: TreeGame
+
+    def run(self, random: np.random.Generator, generators: list[np.random.Generator], steps: int) -> Iterator[Stretch]:
+        agents, seats = self.seat(random, generators)
+        nodes, seat_at = self.game.nodes, dict(zip(self.game.information_sets, seats, strict=True))
+        child = {way: index for index, way in enumerate(zip(self.game.parents, self.game.moves, strict=True))}
+        numbers = {i: to_floats(np.array(n[-1])) for i, n in enumerate(nodes) if not isinstance(n, InformationSet)}
+        last_states = Counter(seat.player for seat in seats)
+
+        def advance(stop: int) -> None:
+            while self.step < stop:
+                index, moves = 0, list[list[tuple[Seat, int]]]([] for _ in generators)
+                while not isinstance(node := nodes[index], End):
+                    seat = seat_at[node] if isinstance(node, InformationSet) else None
+                    action = draw_action(seat.behaviour() if seat else numbers[index], random.random())
+                    if seat:
+                        moves[seat.player].append((seat, action))
+                    index = child[index, action]
+                for own, payoff in zip(moves, numbers[index].tolist(), strict=True):
+                    for turn, (seat, action) in enumerate(own, 1):
+                        done = turn == len(own) or seat.state is None
+                        reached = last_states[seat.player] if done else own[turn][0].state
+                        given = {"state": seat.state, "action": action, "next_state": reached, "done": done}
+                        seat.learn(given | {"reward": payoff if done else 0.0})
+                self.step += 1
+
+        return _at_checkpoints(steps, advance, agents, seats)

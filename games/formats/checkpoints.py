@@ -18,7 +18,8 @@ from nashcheck.core.files import PathLike, naming, read_text, refuse_large_archi
 from nashcheck.core.numbers import distribution, exact_at, nearest_float
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.json_text import parse_json
-from nashcheck.games.formats.trajectory import load_trajectory, order_of, refuse_idle
+from nashcheck.games.formats.profile import load_profile
+from nashcheck.games.formats.trajectory import load_trajectory, order_of
 
 # A sum that is off by less is single precision's rounding. `distribution` rules on all others.
 _ROUNDING = 9e-7
@@ -41,7 +42,10 @@ class Checkpoints:
 
 
 def load_checkpoints(game: AnyGame, source: object) -> Checkpoints:
-    refuse_idle(game)
+    if not game.layout.points:  # Nobody moves, so each profile is empty.
+        profiles = [load_profile(game, each) for each in (source if is_list(source) and len(source) else [source])]
+        empty = np.zeros((0, len(profiles)))
+        return Checkpoints(np.arange(len(profiles)), empty, empty, ())
     try:
         return _read(game, source)
     except _MisfitError as misfit:

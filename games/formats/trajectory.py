@@ -37,7 +37,8 @@ class LoggedRun:
 
 
 def load_trajectory(game: AnyGame, source: object) -> LoggedRun:
-    refuse_idle(game)
+    if not game.layout.points:
+        raise InputError("nobody moves in this game, so there is no run to judge. Add a decision.")
     if isinstance(source, np.ndarray) and source.dtype.kind in "fiub":
         return _checked(game, *_from_arrays(game, {"arr_0": source}))
     if not isinstance(source, str | os.PathLike):
@@ -53,11 +54,6 @@ def load_trajectory(game: AnyGame, source: object) -> LoggedRun:
         if suffix in (".csv", ".tsv", ".txt", ".xlsx"):
             return _checked(game, *read_log_sheet(source, game))
         raise InputError("this kind of file is not read. Save the run as .json, .jsonl, .csv or .npz.")
-
-
-def refuse_idle(game: AnyGame) -> None:
-    if not game.layout.points:
-        raise InputError("nobody moves in this game, so there is no play to measure. Add a decision.")
 
 
 def order_of(layout: Layout) -> str:

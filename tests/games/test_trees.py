@@ -2,7 +2,7 @@ from fractions import Fraction as F
 
 import pytest
 
-from nashcheck import Chance, Decision, Game, InputError, TreeGame, check, load
+from nashcheck import Chance, Decision, Game, InputError, StochasticGame, TreeGame, check, load
 from nashcheck.core import limits
 from nashcheck.games.chances import chances
 
@@ -131,8 +131,20 @@ def test_types_that_never_occur_are_left_out_and_actions_may_depend_on_types():
         ({"payoff": lambda types, play: 1}, "a payoff for each player"),
         ({"payoff": {}}, r"such as \('w', 'x'\)"),
         ({"payoff": {("w", "x"): [[1, 2, 3], [4, 5, 6]]}}, "a table for each player"),
+        (
+            {
+                "actions": [["a", "b"], ["a", "b"]],
+                "payoff": {("w", "x"): Game([[[1, 2], [3, 4]]] * 2, actions=[["a", "b"], ["b", "a"]])},
+            },
+            "in the order of `actions`",
+        ),
     ],
 )
 def test_a_faulty_bayesian_game_is_refused(change, words):
     with pytest.raises(InputError, match=words):
         TreeGame.bayesian(**{"types": TYPES, "prior": [[0.5] * 2] * 2, "actions": MOVES, "payoff": paid} | change)
+
+
+def test_a_tree_is_not_repeated():
+    with pytest.raises(InputError, match="needs a matrix game, and this is a tree"):
+        StochasticGame.repeated(load("centipede"))

@@ -3,7 +3,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nashcheck import Chance, Decision, InputError, TreeGame, check, compare, cost, load, simulate, stability, verify
+from nashcheck import (
+    Chance,
+    Decision,
+    InputError,
+    TreeGame,
+    check,
+    compare,
+    cost,
+    exploitability,
+    load,
+    simulate,
+    stability,
+    verify,
+)
 from nashcheck.learners.catalogue import LEARNERS
 
 RULES = [name for name, learner in LEARNERS.items() if learner.flow and "expected" in learner.feedbacks]
@@ -117,7 +130,52 @@ def test_a_player_who_never_moves_has_no_gap():
 
 
 class Sampling(Regrets):
-    def observe(self, action, reward): ...
+    def observe(self, action, reward, joint_action): ...
+
+
+def test_a_class_with_states_is_given_its_own_information_sets():
+    class Table:
+        def __init__(self, start):
+            self.sets = list(map(Regrets, start))
+
+        def policy(self, state):
+            return self.sets[state].policy()
+
+        def update(self, state, payoffs):
+            self.sets[state].update(payoffs)
+
+    ours, theirs = (simulate(KUHN, learner, steps=30, seed=3) for learner in (Table, Regrets))
+    assert np.array_equal(ours.final, theirs.final)
+
+
+def test_a_class_observes_sampled_plays():
+    seen = []
+
+    class Watcher(Regrets):
+        def observe(self, action, reward):
+            seen.append((action, reward))
+
+    class Walker:
+        def __init__(self, start):
+            self.x = start
+
+        def policy(self, state):
+            return self.x[state]
+
+        def observe(self, state, action, reward, next_state, done):
+            seen.append((state, action, reward, next_state, done, len(self.x[next_state])))
+
+    last = Decision(0, {"a": Chance({"rare": ("1/4", [5, 7]), "usual": ("3/4", [1, 2])}), "b": [0, 0]})
+    game = TreeGame(Decision(0, {"out": [0, 0], "in": Decision(1, {"on": last})}))
+    start = {"node 1": [0, 1], "node 4": [1, 0]}
+    simulate(game, Watcher, feedback="bandit", start=start, steps=400)
+    assert set(seen) == {(1, 5), (0, 5), (0, 7), (1, 1), (0, 1), (0, 2)}
+    assert 70 < seen.count((0, 7)) < 130
+    seen.clear()
+    simulate(game, Walker, start=start, steps=1)
+    paid = seen[1][2], seen[2][2]
+    assert paid in [(5, 7), (1, 2)]
+    assert seen == [(0, 1, 0, 1, False, 2), (1, 0, paid[0], 2, True, 1), (0, 0, paid[1], 1, True, 1)]
 
 
 @pytest.mark.parametrize(
@@ -125,7 +183,8 @@ class Sampling(Regrets):
     [
         ("p-rl", {"feedback": "bandit"}, "tree game gives a rule exact action values"),
         ("minimax-q", {}, "a tree has no states"),
-        (Sampling, {"feedback": "bandit"}, "one object for each information set"),
+        (Sampling, {"feedback": "bandit"}, "a tree has no joint_action"),
+        ("cfr", {"one_population": True}, "cannot play a tree"),
         ("cfr", {"target": "coarse"}, "needs a matrix game"),
         ("cfr", {"settings": {"alternating": 2}}, "alternating"),
         ("cfr", {"settings": {"averaging": "1/2"}}, "averaging"),
@@ -136,6 +195,9 @@ def test_what_does_not_fit_a_tree_is_refused(learner, options, message):
         verify(KUHN, learner, **options)
 
 
-def test_a_tree_without_decisions_is_refused():
-    with pytest.raises(InputError, match="nobody moves"):
-        simulate(TreeGame(Chance({"heads": ("1/2", [1]), "tails": ("1/2", [0])})), "cfr")
+def test_a_tree_without_decisions_has_no_gap_and_nothing_to_learn():
+    game = TreeGame(Chance({"heads": ("1/2", [1]), "tails": ("1/2", [0])}))
+    assert [exploitability(game, given).nash_conv for given in ("uniform", [{}, {}])] == [(0,), (0, 0)]
+    for learner in ("cfr", Regrets):
+        with pytest.raises(InputError, match="nobody moves"):
+            simulate(game, learner)

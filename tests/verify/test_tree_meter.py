@@ -3,7 +3,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from nashcheck import Chance, Decision, TreeGame, load
+from nashcheck import Chance, Decision, TreeGame, load, verify
 from nashcheck.learners.action_values import evaluator_of
 from nashcheck.learners.interface import Stretch
 from nashcheck.verify.backends.table import backend_of
@@ -59,6 +59,21 @@ def test_neither_an_offset_nor_a_huge_payoff_hides_a_gap(changes):
     meter, x = backend_of(game).meter, np.array([1, 0, 0.75, 0.25, 0.25, 0.75][-game.layout.starts[-1] :])
     assert meter.gaps(x[:, None])[:, 0] == pytest.approx([0.375, 0.125])
     assert meter.scales(x, x[:, None]) == pytest.approx([1, 1], rel=1.001)
+
+
+@pytest.mark.parametrize("later", [[1, 0], [0, 1]])
+def test_a_ruinous_move_further_on_hides_no_gap(later):
+    inside = Decision(0, {"good": [1], "ruin": [-(10**20)]}, "later")
+    game = TreeGame(Decision(0, {"out": [0], "in": inside}, "first"))
+    result = verify(game, trajectory=[{"first": [1, 0], "later": later}] * 200)
+    assert (result.holds, result.runs[0].scales) == (False, (1,))
+
+
+def test_huge_stakes_at_one_set_hide_no_loss_at_a_rare_one():
+    usual, rare = Decision(0, {"safe": [0], "ruin": [-(10**20)]}), Decision(0, {"bad": [0], "good": [1]})
+    game = TreeGame(Chance({"usual": ("999/1000", usual), "rare": ("1/1000", rare)}))
+    x = np.array([1.0, 0, 1, 0])
+    assert backend_of(game).meter.scales(x, x[:, None]) == pytest.approx([1])
 
 
 @pytest.mark.slow

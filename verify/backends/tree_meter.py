@@ -1,6 +1,6 @@
 """Counterfactual values and gaps of many profiles of a tree."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from nashcheck.verify.backends.check import Temptation, temptations
 from nashcheck.verify.backends.meter import IN_USE, Meter, in_floats, stakes, typical_size
 from nashcheck.verify.certificates.float_bound import EPSILON, UNDERFLOW
 
-# Stakes are measured against so many pure profiles, at so many of a player's sets: those that play reaches most.
+# Stakes are measured against so many pure profiles, at so many of a player's sets: those that weigh most.
 _PURE_PROFILES, _MOST_SETS = 16, 200
 # Values that differ by less than this share of their size are tied.
 _TIE = 1e-13
@@ -54,10 +54,12 @@ class TreeMeter(Meter):
     def _chances(self) -> Terms:
         return self.arrays.terms(self.arrays.chances)
 
-    def _values(self, terms: Terms, policies: Floats, *, best: bool = False) -> Floats:
+    def _values(self, terms: Terms, policies: Floats, *, best: bool = False, own: Floats | None = None) -> Floats:
+        """After each action its player goes on by `policies`, by the columns of `own`, or by a best response."""
         plans = np.ones((policies.shape[1], len(policies) + 1))
         plans[:, :-1] = self.layout.plans(policies).T
-        values, followed = np.zeros(plans.shape), None if best else np.ascontiguousarray(policies.T, dtype=float)
+        followed = None if best else np.ascontiguousarray((policies if own is None else own).T, dtype=float)
+        values = np.zeros(plans.shape)
         _back_up(terms, self.arrays.starts, self.arrays.before, plans, followed, values)
         return values[:, :-1].T
 
@@ -107,27 +109,38 @@ class TreeMeter(Meter):
         return np.asarray(draws == self._largest(draws), dtype=float)
 
     def scales(self, centre: Floats, sample: Floats) -> Floats:
-        """The harmonic mean of the `stakes` on reaching each set, weighted by how often play does.
+        """A harmonic mean of the `stakes` on reaching each set: by how often play does, or if less, by the loss there.
 
-        So a huge payoff at some sets cannot hide a loss at the others. It is at most the sum of the counterfactual
-        stakes, for a player whom chance seldom calls. Where nothing in play is at stake, it is the least term.
+        So a huge payoff at some sets cannot hide a loss at the others. An action is valued with a best response after
+        it, so neither can a ruinous move further on. The scale is at most the sum of the counterfactual stakes, for a
+        player whom chance seldom calls. Where nothing in play is at stake, it is the least term.
         """
         arrays, pure, played = self.arrays, self._pure_profiles(centre), centre[:, None]
-        tables, strategies = self.layout.split(self.action_values(pure)), self.layout.split(centre)
-        reaches = self._values(self._chances, pure)[arrays.starts[:-1]].max(axis=1)
-        visits = self._values(self._chances, played)[arrays.starts[:-1], 0] * self._own_reaches(centre)
-        scales, evenly = [], np.full(_PURE_PROFILES, 1 / _PURE_PROFILES)
+        firsts, best = arrays.starts[:-1], self._values(self._terms, played, best=True)
+        shortfalls = self._largest(best) - best
+        response = self.layout.behaviour((shortfalls == 0).astype(float)).repeat(_PURE_PROFILES, axis=1)
+        tables, strategies = self.layout.split(self._values(self._terms, pure, own=response)), self.layout.split(centre)
+        reaches = self._values(self._chances, pure)[firsts].max(axis=1)
+        visits = self._values(self._chances, played)[firsts, 0] * self._own_reaches(centre)
+        losses = np.add.reduceat(self.layout.plans(centre) * shortfalls[:, 0], firsts)
+        evenly = np.full(_PURE_PROFILES, 1 / _PURE_PROFILES)
+
+        @cache
+        def stakes_at(i: int) -> float:
+            return stakes(tables[i], [strategies[i], evenly], 0, _TIE * abs(tables[i]).max(axis=1).min())
+
+        def weightiest(k: int, weights: Floats) -> list[int]:
+            sets = np.flatnonzero((arrays.owners == k) & (weights > 0) & (reaches > 0))
+            return list(filter(stakes_at, sets[np.argsort(-weights[sets], kind="stable")[:_MOST_SETS]].tolist()))
+
+        def mean(sets: list[int], weights: Floats) -> float:
+            shares = weights[sets] / weights[sets].sum()
+            return float(1 / (shares * reaches[sets] / list(map(stakes_at, sets))).sum()) if sets else np.inf
+
+        scales = []
         for k in range(arrays.players):
-            sets = np.flatnonzero((arrays.owners == k) & (visits > 0) & (reaches > 0))
-            sets = sets[np.argsort(-visits[sets], kind="stable")[:_MOST_SETS]]
-            ties = (_TIE * abs(tables[i]).max(axis=1).min() for i in sets)
-            found = np.array(
-                [stakes(tables[i], [strategies[i], evenly], 0, t) for i, t in zip(sets, ties, strict=True)]
-            )
-            sets, found = sets[found > 0], found[found > 0]
-            if len(sets):
-                weights = visits[sets] / visits[sets].sum()
-                scales.append(min(1 / (weights * reaches[sets] / found).sum(), found.sum()))
+            if sets := weightiest(k, visits):
+                scales.append(min(mean(sets, visits), mean(weightiest(k, losses), losses), sum(map(stakes_at, sets))))
             else:
                 sizes = abs(self._terms.amounts[self._slot_owners[self._terms.own] == k])
                 scales.append(sizes[sizes > 0].min() if sizes.any() else 1.0)

@@ -1,6 +1,7 @@
 import json
 import math
 import random
+from dataclasses import replace
 from fractions import Fraction as F
 from itertools import product
 
@@ -213,6 +214,14 @@ def test_one_irrational_equilibrium_is_rounded_and_bounded(tmp_path):
     (exact,) = solve(game).equilibria
     assert (rounded.kind, exact.kind, recheck(tmp_path / "proof.json").valid) == ("bounded", "exact", True)
     assert 0 < max(check(game, rounded.profile).gaps) <= rounded.gap
+
+
+def test_a_small_gap_alone_proves_no_subgame_perfection():
+    matrix = volunteers(4)
+    enclosed = next(found for found in solve(matrix).equilibria if found.kind == "enclosed")
+    reduced = search.Reduced(TreeGame(simultaneous(matrix)), Watch(), None)
+    bounded = replace(enclosed, kind="bounded", radius=None)
+    assert [reduced.irrational(found, Watch()).subgame_perfect for found in (enclosed, bounded)] == [True, None]
 
 
 def test_limits_are_reported(monkeypatch):

@@ -103,6 +103,8 @@ class Reduced:
         partial = behaviour_of(self.game, plan)
         rounded = next(self._completions(partial, watch))
         perfect = self._perfect_off_path(rounded, {name for name, own in partial.items() if 1 not in own})
+        if perfect and found.kind == "bounded":  # On the path of play, only a small gap is proved.
+            perfect = None
         found = replace(found, profile=rounded, subgame_perfect=perfect)
         if isinstance(found.claim, AlgebraicClaim):
             profile = rounded | self._algebraic(found.claim)
