@@ -12,6 +12,8 @@ _TONES: dict[Tone, str] = {
     "good": "converges near stable conditional passed proved observed",
     "bad": "near-in-average converges-in-average converges-elsewhere does-not-converge unstable failed refuted error",
 }
+# More lines than these push what follows them off the screen.
+_MOST_OPEN_LINES = 16
 
 
 def tone(verdict: str) -> Tone:
@@ -27,6 +29,17 @@ class Table:
     caption: str = ""
     verdicts: bool = False
 
+    @property
+    def is_long(self) -> bool:
+        """A long table is folded on a screen, and goes to an appendix on paper. Verdicts are the answer, and stay."""
+        return len(self.rows) > _MOST_OPEN_LINES and not self.verdicts
+
+    @property
+    def label(self) -> str:
+        """What stands for the table while it is folded."""
+        headings = [" ".join(heading.split()) for heading in self.header if heading]
+        return f"A table of {len(self.rows):,} rows: {'; '.join(headings[:6])}" + "; …" * (len(headings) > 6)
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -39,6 +52,14 @@ class Figure:
 @dataclass(frozen=True)
 class Code:
     text: str
+
+    @property
+    def is_long(self) -> bool:
+        return self.text.count("\n") >= _MOST_OPEN_LINES
+
+    @property
+    def label(self) -> str:
+        return f"A listing of {len(self.text.splitlines()):,} lines"
 
 
 @dataclass(frozen=True)

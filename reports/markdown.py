@@ -1,5 +1,6 @@
 """A document as GitHub-flavoured Markdown."""
 
+import html
 import re
 from collections.abc import Sequence
 
@@ -36,10 +37,16 @@ def _block(block: Block) -> str:
     return ""
 
 
+def _folded(block: Block) -> str:
+    if isinstance(block, Table | Code) and block.is_long:
+        return f"<details><summary>{html.escape(block.label)}</summary>\n\n{_block(block)}\n\n</details>"
+    return _block(block)
+
+
 def render_markdown(document: Document) -> str:
     parts = [f"# {_inline(document.title)}", f"**{_inline(document.finding)}.** {_inline(document.summary)}"]
     parts += map(_paragraph, document.notes)
     for section in document.sections:
-        if blocks := [text for text in map(_block, section.blocks) if text]:
+        if blocks := [text for text in map(_folded, section.blocks) if text]:
             parts += [f"## {_inline(section.title)}", *blocks]
     return "\n\n".join([*parts, SIGNATURE]) + "\n"
