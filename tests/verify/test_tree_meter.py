@@ -7,7 +7,7 @@ from nashcheck import Chance, Decision, TreeGame, load, verify
 from nashcheck.learners.action_values import evaluator_of
 from nashcheck.learners.interface import Stretch
 from nashcheck.verify.backends.table import backend_of
-from nashcheck.verify.certificates.tree import responses
+from nashcheck.verify.certificates.plain.tree import responses
 from nashcheck.verify.convergence.record import Record
 
 

@@ -16,7 +16,7 @@ from nashcheck.games.tree import TreeGame
 from nashcheck.verify.backends.backend import Backend
 from nashcheck.verify.backends.check import Check, temptations
 from nashcheck.verify.backends.meter import Enclosure
-from nashcheck.verify.certificates.tree import responses
+from nashcheck.verify.certificates.plain.tree import responses
 from nashcheck.verify.solvers.solution import Findings, Solution
 
 if TYPE_CHECKING:

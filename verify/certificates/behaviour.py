@@ -9,7 +9,7 @@ from nashcheck.games.layout import Behaviour
 from nashcheck.games.tree import TreeGame
 from nashcheck.verify.certificates.claim import Claim, Number, Numbers
 from nashcheck.verify.certificates.equilibrium import LARGEST_GAP, AlgebraicClaim, Equilibrium, Kind, PotentialsClaim
-from nashcheck.verify.certificates.tree import imperfect_stages, responses, stages
+from nashcheck.verify.certificates.plain.tree import imperfect_stages, responses, stages
 
 
 @dataclass(frozen=True)

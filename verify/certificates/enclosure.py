@@ -21,7 +21,7 @@ import numpy as np
 
 from nashcheck.core.arrays import Floats
 from nashcheck.games.stochastic import StochasticGame
-from nashcheck.verify.certificates.stochastic_bound import Bound, ByState
+from nashcheck.verify.certificates.plain.stochastic_bound import Bound, ByState
 
 _ROUNDING = 2.0**-52
 _LARGEST_RADIUS = Fraction(1, 10**18)

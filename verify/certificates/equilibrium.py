@@ -17,8 +17,8 @@ from nashcheck.games.normal_form import Game
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile, Element, algebraic_payoffs
 from nashcheck.verify.certificates.claim import Claim, Number, Numbers, Rows, as_text
 from nashcheck.verify.certificates.enclosure import enclosing_radius
-from nashcheck.verify.certificates.rational import Standing, standings
-from nashcheck.verify.certificates.stochastic_bound import ByState, Process, Vector, bound
+from nashcheck.verify.certificates.plain.rational import Standing, standings
+from nashcheck.verify.certificates.plain.stochastic_bound import ByState, Process, Vector, bound
 
 if TYPE_CHECKING:
     from sympy import Basic, Expr

@@ -14,7 +14,7 @@ from nashcheck.games.stochastic import StochasticGame
 from nashcheck.verify.certificates.chain_values import fraction
 from nashcheck.verify.certificates.decision_process import evaluate, moves_against, own_chain
 from nashcheck.verify.certificates.equilibrium import Equilibrium, by_state, certify_policy
-from nashcheck.verify.certificates.stochastic_bound import Process, Vector
+from nashcheck.verify.certificates.plain.stochastic_bound import Process, Vector
 from nashcheck.verify.solvers.stochastic.sparse_systems import solution
 
 # Exact values of more states than this take longer than the search.

@@ -8,7 +8,7 @@ from nashcheck.games.layout import Behaviour
 from nashcheck.games.tree import TreeGame
 from nashcheck.games.tree_nodes import End, InformationSet, Lottery, Node
 from nashcheck.verify.certificates.equilibrium import Real
-from nashcheck.verify.certificates.tree import responses, stages
+from nashcheck.verify.certificates.plain.tree import responses, stages
 from nashcheck.verify.solvers.solution import Findings
 from nashcheck.verify.solvers.trees.plans import behaviour_of, mixed_plan, plan_of, pure, with_best_replies
 from nashcheck.verify.solvers.trees.sequence_program import solve_pair

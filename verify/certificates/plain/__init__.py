@@ -1,0 +1,1 @@
+"""The checkers that import only the standard library and each other, and run on Python 3.9."""
