@@ -1,11 +1,21 @@
 """A report's content, apart from how it is shown. Every string is plain text, which each renderer escapes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 Tone: TypeAlias = Literal["good", "bad", "open"]
+# The keys of `tables` and `figures`, and the names of exported files. Users rely on them.
+TableName: TypeAlias = Literal[
+    "game", "equilibria", "borders", "continua", "product", "closest", "dominance", "gaps", "best_responses",
+    "temptations", "profile", "nash_conv", "measures", "hardly_visited", "standings", "runs", "learners", "rest_points",
+    "bifurcations", "branches", "properties", "verdicts", "cells", "claims", "games", "table",
+]  # fmt: skip
+FigureName: TypeAlias = Literal[
+    "nash_conv", "trajectories", "td_error", "payoffs", "state_graph", "tree", "regions", "region", "spectrum",
+    "portrait", "orbits", "bifurcations", "chart", "gallery",
+]  # fmt: skip
 
 
 _TONES: dict[Tone, str] = {
@@ -22,12 +32,21 @@ def tone(verdict: str) -> Tone:
 
 @dataclass(frozen=True)
 class Table:
-    """With `verdicts`, a cell that holds one is coloured by its tone."""
+    """With `verdicts`, a cell that holds one is coloured by its tone.
+
+    A number or formula in it is a `core.words.Cell`. `rest` has the rows that only exports show, and is read once.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     caption: str = ""
     verdicts: bool = False
+    name: TableName = "table"
+    rest: Iterable[Sequence[str]] = ()
+
+    @cached_property
+    def every_row(self) -> list[Sequence[str]]:
+        return [*self.rows, *self.rest]
 
     @property
     def is_long(self) -> bool:
@@ -43,10 +62,11 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    """`draw` returns a matplotlib figure. Only HTML calls it."""
+    """`draw` returns a matplotlib figure."""
 
     draw: Callable[[], Any]
     caption: str
+    name: FigureName
 
 
 @dataclass(frozen=True)

@@ -5,30 +5,35 @@ import platform
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from nashcheck.core.numbers import decimal_text, exact_text
-from nashcheck.core.words import number, numbers
+from nashcheck.core.words import joined, number, numbers, phrase
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Probabilities
-from nashcheck.reports.document import Block, Code, Section, Table
+from nashcheck.reports.document import Block, Code, Section, Table, TableName
 from nashcheck.verify.certificates.equilibrium import Equilibrium
 
 MOST_ROWS = 100
 _MOST_ACTIONS = 12
 
 
-def strategy(actions: Sequence[str], probabilities: Sequence[Fraction | float], *, named: bool = False) -> str:
+def strategy(
+    actions: Sequence[str], probabilities: Sequence[Fraction | float], *, named: bool = False, separator: str = ", "
+) -> str:
     """Actions that have only numbers for names are left out, unless `named`."""
     played = [(name, p) for name, p in zip(actions, probabilities, strict=True) if p > 0]
+    chances = dict(zip(actions, probabilities, strict=True))
     if not named and len(actions) <= _MOST_ACTIONS and all(name.isdigit() for name in actions):
-        return f"({numbers(probabilities)})"
+        return phrase(chances, "(", numbers(probabilities), ")")
     if len(played) == 1:
-        return played[0][0]
-    text = ", ".join(f"{name}: {number(p)}" for name, p in played[:_MOST_ACTIONS])
-    return text if len(played) <= _MOST_ACTIONS else f"{text}, and {len(played) - _MOST_ACTIONS} more"
+        return phrase(chances, played[0][0])
+    shown = [phrase(p, name, ": ", number(p)) for name, p in played[:_MOST_ACTIONS]]
+    more = [f"and {len(played) - _MOST_ACTIONS} more"] * (len(played) > _MOST_ACTIONS)
+    return joined(separator, [*shown, *more], chances)
 
 
 def strategies(game: AnyGame, profile: Probabilities) -> list[str]:
@@ -55,9 +60,10 @@ def jsonable(value: Any) -> Any:
     return exact_text(value) if isinstance(value, Fraction) else str(value)
 
 
-def limited(header: Sequence[str], rows: Iterable[Sequence[str]], total: int) -> Table:
+def limited(header: Sequence[str], rows: Iterable[Sequence[str]], total: int, name: TableName = "table") -> Table:
     caption = f"The first {MOST_ROWS} of {total:,}; --json gives them all." if total > MOST_ROWS else ""
-    return Table(header, [row for _, row in zip(range(MOST_ROWS), rows, strict=False)], caption)
+    rest = iter(rows)
+    return Table(header, list(islice(rest, MOST_ROWS)), caption, name=name, rest=rest)
 
 
 def title(game: AnyGame) -> str:

@@ -20,8 +20,8 @@ class CountsView(FormView[SymmetricGame]):
         if len(game.counts) > MOST_ROWS:
             return "The payoff table is too large to show."
         header = [*(f"others on {name}" for name in game.actions), *(f"payoff of {name}" for name in game.actions)]
-        rows = ([*map(str, c), *map(number, own)] for c, own in zip(game.counts, game.payoffs.T, strict=True))
-        return limited(header, rows, len(game.counts))
+        rows = ([*map(number, c), *map(number, own)] for c, own in zip(game.counts, game.payoffs.T, strict=True))
+        return limited(header, rows, len(game.counts), "game")
 
     def equilibria(self, solution: Solution) -> list[Block]:
         return symmetric_equilibria(solution)
@@ -30,11 +30,13 @@ class CountsView(FormView[SymmetricGame]):
         played = self.game.layout.strategies(check.profile)
         alike = Counter(zip(played, check.payoffs, check.gaps, map(str, check.deviations), strict=True))
         rows = (
-            [str(many), strategy(self.game.actions, own), number(payoff), number(gap), best if gap else "none pays"]
+            [number(many), strategy(self.game.actions, own), number(payoff), number(gap), best if gap else "none pays"]
             for (own, payoff, gap, best), many in alike.items()
         )
         return [
-            Section("Gaps", [limited(["players", "strategy", "payoff", "gap", "best deviation"], rows, len(alike))])
+            Section(
+                "Gaps", [limited(["players", "strategy", "payoff", "gap", "best deviation"], rows, len(alike), "gaps")]
+            )
         ]
 
 
@@ -46,14 +48,16 @@ def symmetric_equilibria(solution: Solution) -> list[Block]:
         solution.game.layout.strategies,
     )
     rows = (
-        [str(i + 1), strategy(actions, strategies(e.profile)[0]), number(e.payoffs[0]), e.kind]
+        [number(i + 1), strategy(actions, strategies(e.profile)[0]), number(e.payoffs[0]), e.kind]
         for i, e in enumerate(found)
     )
-    blocks: list[Block] = [limited(["#", "everyone plays", "payoff", "kind"], rows, len(found))] if found else []
+    blocks: list[Block] = (
+        [limited(["#", "everyone plays", "payoff", "kind"], rows, len(found), "equilibria")] if found else []
+    )
     if rough := [each for each in found if each.gap]:
         blocks.append(f"The least precise is {guarantee(max(rough, key=lambda e: e.gap))}.")
     if solution.continua:
         families = ([", ".join(actions[a] for a in c.support[0]), "; ".join(c.equations)] for c in solution.continua)
         header = ["everyone mixes", "equations in p_a, the chance of a (from 0)"]
-        blocks.append(limited(header, families, len(solution.continua)))
+        blocks.append(limited(header, families, len(solution.continua), "continua"))
     return blocks

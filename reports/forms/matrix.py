@@ -35,37 +35,39 @@ class MatrixView(FormView[Game]):
         game, caption = self.game, f"Payoffs to {', '.join(self.game.players)}"
         if len(game.shape) == 2 and game.shape[0] <= 20 and game.shape[1] <= 10:
             rows = [[name, *map(numbers, game.payoffs[:, i].T)] for i, name in enumerate(game.actions[0])]
-            return Table([" \\ ".join(game.players), *game.actions[1]], rows, caption)
+            return Table([" \\ ".join(game.players), *game.actions[1]], rows, caption, name="game")
         if game.payoffs[0].size > 36:
             return "The payoff table is too large to show."
         rows = [
             [*(names[a] for names, a in zip(game.actions, cell, strict=True)), numbers(game.payoffs[:, *cell])]
             for cell in np.ndindex(game.shape)
         ]
-        return Table([*game.players, "payoffs"], rows, caption)
+        return Table([*game.players, "payoffs"], rows, caption, name="game")
 
     def equilibria(self, solution: Solution) -> list[Block]:
         game = self.game
         if "--symmetric" in solution.arguments and len(game.players) > 2:
             return symmetric_equilibria(solution)
-        component = {index: str(c + 1) for c, members in enumerate(solution.components) for index in members}
+        component = {index: number(c + 1) for c, members in enumerate(solution.components) for index in members}
         grouped = len(solution.components) < len(solution.equilibria)
         judged = any(e.ess is not None for e in solution.equilibria)
         summarised = {index for each in solution.products for index in solution.components[each.component]}
         listed = [(i, e) for i, e in enumerate(solution.equilibria) if i not in summarised]
         rows = (
-            [str(i + 1), *strategies(game, e.profile), numbers(e.payoffs), e.kind]
+            [number(i + 1), *strategies(game, e.profile), numbers(e.payoffs), e.kind]
             + [component[i]] * grouped
             + ["undecided" if e.ess is None else "yes" if e.ess else "no"] * judged
             for i, e in listed
         )
         header = ["#", *game.players, "payoffs", "kind"] + ["component"] * grouped + ["ESS"] * judged
-        blocks: list[Block] = [limited(header, rows, len(listed))] if listed else []
+        blocks: list[Block] = [limited(header, rows, len(listed), "equilibria")] if listed else []
         for product in solution.products:
             blocks += self._product(product)
         if closest := solution.closest:
             gains = list(zip(game.players, strategies(game, closest.profile), map(number, closest.gaps), strict=True))
-            blocks.append(Table(["player", "best profile seen (not an equilibrium)", "gain by deviating"], gains))
+            blocks.append(
+                Table(["player", "best profile seen (not an equilibrium)", "gain by deviating"], gains, name="closest")
+            )
         if rough := [found for found in solution.equilibria if found.gap]:
             blocks.append(f"The least precise is {guarantee(max(rough, key=lambda e: (e.kind == 'bounded', e.gap)))}.")
         if solution.continua:
@@ -74,7 +76,7 @@ class MatrixView(FormView[Game]):
                 played = ([names[a] for a in own] for names, own in zip(game.actions, continuum.support, strict=True))
                 families.append([*map(", ".join, played), "; ".join(continuum.equations)])
             header = [*game.players, "equations in pk_a, player k's chance of a (from 0)"]
-            blocks.append(limited(header, families, len(solution.continua)))
+            blocks.append(limited(header, families, len(solution.continua), "continua"))
         return blocks
 
     def _product(self, product: Product) -> list[Block]:
@@ -84,7 +86,7 @@ class MatrixView(FormView[Game]):
         return [
             f"Component {product.component + 1} is a product of {product.pairs:,} pairs: any mixture of {sizes} is an "
             "equilibrium.",
-            Table(["player", "strategy"], rows, "The first of each player's; --json gives them all."),
+            Table(["player", "strategy"], rows, "The first of each player's; --json gives them all.", name="product"),
         ]
 
     def gaps(self, check: Check) -> list[Section]:
@@ -93,11 +95,11 @@ class MatrixView(FormView[Game]):
             [player, shown[k], number(check.payoffs[k]), number(gap), str(check.deviations[k]) if gap else "none pays"]
             for k, (player, gap) in enumerate(zip(self.game.players, check.gaps, strict=True))
         ]
-        return [Section("Gaps", [Table(["player", "strategy", "payoff", "gap", "best deviation"], rows)])]
+        return [Section("Gaps", [Table(["player", "strategy", "payoff", "gap", "best deviation"], rows, name="gaps")])]
 
     def ending(self, worst: "Run") -> list[Block]:
         rows = list(zip(self.game.players, strategies(self.game, worst.profile), strict=True))
-        return [Table(["player", "where the worst run ends"], rows)]
+        return [Table(["player", "where the worst run ends"], rows, name="profile")]
 
     def runs(self, runs: Sequence["Run"], worst: "Run", solution: Solution, one_population: bool) -> list[Block]:
         curves = [*[run.curves for run in runs if run is not worst][:3], worst.curves]

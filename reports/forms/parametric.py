@@ -1,6 +1,6 @@
 """Games whose payoffs are formulas."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import starmap
 
 import numpy as np
@@ -8,7 +8,7 @@ import sympy
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
-from nashcheck.core.words import count
+from nashcheck.core.words import Cell, count, joined, number, phrase
 from nashcheck.games.parametric import ParametricGame
 from nashcheck.reports.document import Block, Section, Table
 from nashcheck.reports.figures import plot
@@ -34,19 +34,16 @@ class ParametricView(FormView[ParametricGame]):
     def rules(self) -> Block:
         game, caption = self.game, f"Payoffs to {', '.join(self.game.players)}"
         if len(game.shape) == 2:
-            rows = [
-                [name, *(", ".join(map(_text, cell)) for cell in game.payoffs[:, i].T)]
-                for i, name in enumerate(game.actions[0])
-            ]
-            return Table([" \\ ".join(game.players), *game.actions[1]], rows, caption)
+            rows = [[name, *(_texts(cell) for cell in game.payoffs[:, i].T)] for i, name in enumerate(game.actions[0])]
+            return Table([" \\ ".join(game.players), *game.actions[1]], rows, caption, name="game")
         listed = (
             [
                 *(names[a] for names, a in zip(game.actions, cell, strict=True)),
-                ", ".join(map(_text, game.payoffs[:, *cell])),
+                _texts(game.payoffs[:, *cell]),
             ]
             for cell in np.ndindex(game.shape)
         )
-        return limited([*game.players, "payoffs"], listed, game.payoffs[0].size)
+        return limited([*game.players, "payoffs"], listed, game.payoffs[0].size, "game")
 
     def equilibria(self, solution: Solution) -> list[Block]:
         game, listed = self.game, list(enumerate(solution.equilibria, start=1))
@@ -57,11 +54,15 @@ class ParametricView(FormView[ParametricGame]):
             return list(map(_strategy, game.actions, game.layout.strategies(found.profile)))[:shown]
 
         def row(index: int, found: Equilibrium) -> list[str]:
-            stable = ["yes" if found.ess == found.condition else _in_words(found.ess)] if is_symmetric else []
+            stable = (
+                [phrase(found.ess, "yes") if found.ess == found.condition else _in_words(found.ess)]
+                if is_symmetric
+                else []
+            )
             return [
-                str(index),
+                number(index),
                 *played(found),
-                ", ".join(map(_text, found.payoffs[:shown])),
+                _texts(found.payoffs[:shown]),
                 _in_words(found.condition),
                 *stable,
             ]
@@ -70,7 +71,9 @@ class ParametricView(FormView[ParametricGame]):
         blocks: list[Block] = []
         for on_border in (False, True):
             if own := [(index, found) for index, found in listed if found.on_border == on_border]:
-                blocks += [_BORDERS] * on_border + [limited(header, starmap(row, own), len(own))]
+                blocks += [_BORDERS] * on_border + [
+                    limited(header, starmap(row, own), len(own), "borders" if on_border else "equilibria")
+                ]
         if listed and len(game.parameters) <= 2:
             named = [(f"{i}. {'; '.join(played(e))}", e.condition) for i, e in listed]
             named += [
@@ -97,24 +100,29 @@ class _Printer(StrPrinter):  # type: ignore[misc]
 def _text(formula: object) -> str:
     scale, whole = formula.primitive() if isinstance(formula, sympy.Add) else (sympy.S.One, formula)
     if scale.q == 1:
-        return str(_Printer().doprint(formula))
-    return f"({_Printer().doprint(whole * scale.p)})/{scale.q}"
+        return Cell(_Printer().doprint(formula), formula)
+    return Cell(f"({_Printer().doprint(whole * scale.p)})/{scale.q}", formula)
+
+
+def _texts(formulas: Iterable[object]) -> str:
+    return joined(", ", map(_text, formulas))
 
 
 def _strategy(actions: Sequence[str], probabilities: Sequence[object]) -> str:
     played = [(name, p) for name, p in zip(actions, probabilities, strict=True) if p != 0]
+    chances = dict(zip(actions, probabilities, strict=True))
     if all(name.isdigit() for name in actions):
-        return f"({', '.join(map(_text, probabilities))})"
-    return played[0][0] if len(played) == 1 else ", ".join(f"{name}: {_text(p)}" for name, p in played)
+        return phrase(chances, "(", _texts(probabilities), ")")
+    shown = [name if len(played) == 1 else phrase(p, name, ": ", _text(p)) for name, p in played]
+    return joined(", ", shown, chances)
 
 
 def _in_words(condition: sympy.Basic) -> str:
     if isinstance(condition, sympy.Or):
-        return "; or ".join(sorted(map(_in_words, condition.args)))
+        return joined("; or ", sorted(map(_in_words, condition.args)), condition)
     if isinstance(condition, sympy.And):
-        return " and ".join(
-            sorted(map(_in_words, condition.args), key=lambda text: (" = " not in text, len(text), text))
-        )
+        parts = sorted(map(_in_words, condition.args), key=lambda text: (" = " not in text, len(text), text))
+        return joined(" and ", parts, condition)
     if isinstance(condition, sympy.Rel):
-        return f"{condition.lhs} {condition.rel_op.replace('==', '=')} {condition.rhs}"
-    return "always" if condition else "never"
+        return Cell(f"{condition.lhs} {condition.rel_op.replace('==', '=')} {condition.rhs}", condition)
+    return phrase(condition, "always" if condition else "never")

@@ -8,7 +8,7 @@ from nashcheck.core.numbers import decimal_text
 from nashcheck.core.words import count, number, numbers
 from nashcheck.games.layout import Probabilities
 from nashcheck.games.stochastic import StochasticGame
-from nashcheck.reports.document import Block, Section, Table
+from nashcheck.reports.document import Block, Section, Table, TableName
 from nashcheck.reports.figures import plot
 from nashcheck.reports.forms.form import FormView
 from nashcheck.reports.phrases import guarantee, limited, strategies, strategy
@@ -35,19 +35,19 @@ class StochasticView(FormView[StochasticGame]):
         game = self.game
         if sum(len(state.outcomes) for state in game.states) > 40:
             actions = ([state.name, *map(", ".join, state.actions)] for state in game.states)
-            return limited(["state", *game.players], actions, len(game.states))
+            return limited(["state", *game.players], actions, len(game.states), "game")
         outcomes = []
         for state in game.states:
             for play, rewards, row in zip(product(*state.actions), state.expected_rewards, state.outcomes, strict=True):
                 onward = strategy([game.states[o.next].name for o in row], [o.probability for o in row], named=True)
                 outcomes.append([state.name, ", ".join(play), numbers(rewards), onward])
-        return Table(["state", "actions", "expected rewards", "next state"], outcomes)
+        return Table(["state", "actions", "expected rewards", "next state"], outcomes, name="game")
 
-    def _by_state(self, profile: Probabilities) -> Table:
+    def _by_state(self, profile: Probabilities, name: TableName = "profile") -> Table:
         game, shown = self.game, iter(strategies(self.game, profile))
         rows = [(state, [state.name, *(next(shown) for _ in game.players)]) for state in game.states]
         chosen = [row for state, row in rows if max(state.shape) > 1]
-        return limited(["state", *game.players], chosen, len(chosen))
+        return limited(["state", *game.players], chosen, len(chosen), name)
 
     def equilibria(self, solution: Solution) -> list[Block]:
         blocks: list[Block] = []
@@ -56,18 +56,21 @@ class StochasticView(FormView[StochasticGame]):
                 f"{player} {decimal_text(p, 14) if found.gap else number(p)}"
                 for player, p in zip(self.game.players, found.payoffs, strict=True)
             )
-            blocks += [f"Equilibrium {index} is {guarantee(found)}. Payoffs: {payoffs}.", self._by_state(found.profile)]
+            blocks += [
+                f"Equilibrium {index} is {guarantee(found)}. Payoffs: {payoffs}.",
+                self._by_state(found.profile, "equilibria"),
+            ]
         return blocks + ["The first ten are shown; --json gives them all."] * (len(solution.equilibria) > 10)
 
     def gaps(self, check: Check) -> list[Section]:
         game, deviations = self.game, cast(Sequence[Mapping[str, str]], check.deviations)
         columns = (map(number, column) for column in (check.payoffs, check.start_gaps, check.gaps))
         header = ["player", "payoff from the start", "gap from the start", "gap from the worst state"]
-        blocks: list[Block] = [Table(header, list(zip(game.players, *columns, strict=True)))]
+        blocks: list[Block] = [Table(header, list(zip(game.players, *columns, strict=True)), name="gaps")]
         if not check.holds:
             responses = ([state.name, *(best[state.name] for best in deviations)] for state in game.states)
             header = ["state", *(f"best for {name}" for name in game.players)]
-            blocks.append(limited(header, responses, len(game.states)))
+            blocks.append(limited(header, responses, len(game.states), "best_responses"))
         shown = [self._by_state(check.profile), *self.drawing(check.profile, "this policy", check.temptations)]
         return [Section("Gaps", blocks), Section("The policy", shown, in_terminal=False)]
 
@@ -83,7 +86,9 @@ class StochasticView(FormView[StochasticGame]):
             blocks.append(plot("state_graph.state_graph", f"The states under {whose}. {arrows}", game, profile, gains))
         if tempting:
             rows = [[str(at.place), game.players[at.player], action, number(gain)] for at, action, gain in tempting[:5]]
-            blocks.append(Table(["state", "player", "action", "gain"], rows, "Where one deviation pays most"))
+            blocks.append(
+                Table(["state", "player", "action", "gain"], rows, "Where one deviation pays most", name="temptations")
+            )
         return blocks
 
     def runs(self, runs: Sequence["Run"], worst: "Run", solution: Solution, one_population: bool) -> list[Block]:

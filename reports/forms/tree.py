@@ -1,6 +1,7 @@
 """Games in extensive form."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any, cast
 
@@ -38,7 +39,7 @@ class TreeView(FormView[TreeGame]):
         game = self.game
         if not self._is_small():
             rows = ([name, game.players[k], ", ".join(actions)] for k, name, actions in game.information_sets)
-            return limited(["information set", "player", "actions"], rows, len(game.information_sets))
+            return limited(["information set", "player", "actions"], rows, len(game.information_sets), "game")
         lines = []
         for node, parent, move, depth in zip(game.nodes, game.parents, game.moves, self._depths(), strict=True):
             if isinstance(node, InformationSet):
@@ -58,26 +59,29 @@ class TreeView(FormView[TreeGame]):
         found, sets = solution.equilibria, self._choices()
         if not found:
             return []
-        columns = {"payoffs": [numbers(e.payoffs) for e in found], "kind": [str(e.kind) for e in found]}
+        columns: dict[str, list[str]] = {
+            "payoffs": [numbers(e.payoffs) for e in found],
+            "kind": [str(e.kind) for e in found],
+        }
         perfect = [e.subgame_perfect for e in found]
         if set(perfect) != {None}:
             words = {True: "yes", False: "no", None: "undecided"}
             columns["subgame perfect"] = [words[each] for each in perfect]
         if len(solution.components) < len(found):
-            component = {index: str(c + 1) for c, members in enumerate(solution.components) for index in members}
+            component = {index: number(c + 1) for c, members in enumerate(solution.components) for index in members}
             columns["component"] = [component[index] for index in range(len(found))]
         fits = len(sets) <= _MOST_COLUMNS and all(len(each.name) <= _LONGEST_HEADING for each in sets)
         across = sets if fits else []
         rows = (
             [
-                str(i + 1),
-                *(_played(at, e.profile).replace(", ", ",\n") for at in across),
+                number(i + 1),
+                *(_played(at, e.profile, ",\n") for at in across),
                 *(column[i] for column in columns.values()),
             ]
             for i, e in enumerate(found)
         )
         headings = [f"{self.game.players[each.player]}\nat {each.name}" for each in across]
-        blocks: list[Block] = [limited(["#", *headings, *columns], rows, len(found))]
+        blocks: list[Block] = [limited(["#", *headings, *columns], rows, len(found), "equilibria")]
         if rough := [e for e in found if e.gap]:
             blocks.append(f"The least precise is {guarantee(max(rough, key=lambda e: (e.kind == 'bounded', e.gap)))}.")
         if len(sets) > _MOST_PRINTED_SETS:
@@ -91,7 +95,10 @@ class TreeView(FormView[TreeGame]):
     def gaps(self, check: Check) -> list[Section]:
         game, sets = self.game, self._choices()
         rows = list(zip(game.players, map(number, check.payoffs), map(number, check.gaps), strict=True))
-        blocks: list[Block] = [Table(["player", "payoff", "gap"], rows), *self._temptations(check.temptations)]
+        blocks: list[Block] = [
+            Table(["player", "payoff", "gap"], rows, name="gaps"),
+            *self._temptations(check.temptations),
+        ]
         tempted = {each.point.player for each in check.temptations}
         blocks += [
             f"No change at a single information set pays for {name}: the gain takes changes at several."
@@ -102,7 +109,7 @@ class TreeView(FormView[TreeGame]):
         listed = (
             [at.name, game.players[at.player], _played(at, check.profile), best[at.player][at.name]] for at in sets
         )
-        table = limited(["information set", "player", "strategy", "best response"], listed, len(sets))
+        table = limited(["information set", "player", "strategy", "best response"], listed, len(sets), "profile")
         return [
             Section("Gaps", blocks),
             Section("The tree", self._profile_drawn(check.profile, "this profile", check.temptations), False),
@@ -130,8 +137,8 @@ class TreeView(FormView[TreeGame]):
     def _by_set(self, profile: Any, caption: str = "") -> Table:
         sets = self._choices()
         rows = ([each.name, self.game.players[each.player], _played(each, profile)] for each in sets)
-        table = limited(["information set", "player", "strategy"], rows, len(sets))
-        return Table(table.header, table.rows, ". ".join(filter(None, [caption, table.caption])))
+        table = limited(["information set", "player", "strategy"], rows, len(sets), "profile")
+        return replace(table, caption=". ".join(filter(None, [caption, table.caption])))
 
     def _temptations(self, tempting: Sequence[Temptation]) -> list[Block]:
         rows = [
@@ -139,7 +146,11 @@ class TreeView(FormView[TreeGame]):
             for at, action, gain in islice(tempting, _MOST_TEMPTATIONS)
         ]
         more = f" ({len(rows)} of {len(tempting):,})" * (len(tempting) > len(rows))
-        return [Table(["information set", "player", "action", "gain"], rows, _TEMPTING + more)] if rows else []
+        return (
+            [Table(["information set", "player", "action", "gain"], rows, _TEMPTING + more, name="temptations")]
+            if rows
+            else []
+        )
 
     def _depths(self) -> list[int]:
         depths = [0]
@@ -161,5 +172,5 @@ class TreeView(FormView[TreeGame]):
         return [plot("tree.tree", caption, self.game, self._depths(), profile, gains)]
 
 
-def _played(at: InformationSet, profile: Any) -> str:
-    return strategy(at.actions, profile[at.name], named=True)
+def _played(at: InformationSet, profile: Any, separator: str = ", ") -> str:
+    return strategy(at.actions, profile[at.name], named=True, separator=separator)

@@ -10,7 +10,7 @@ import sympy
 
 from nashcheck.core.results import Result
 from nashcheck.core.watch import BudgetSpentError
-from nashcheck.core.words import number, tally
+from nashcheck.core.words import Cell, joined, number, phrase, tally
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Nested
 from nashcheck.learners.schedules import Schedule
@@ -149,23 +149,27 @@ def unfinished(result: Stability, reason: str) -> Stability:
 
 def plain(expression: sympy.Basic) -> str:
     if isinstance(expression, sympy.Eq | sympy.Ne):
-        return f"{plain(expression.lhs)} {expression.rel_op.replace('==', '=')} {plain(expression.rhs)}"
+        return Cell(
+            f"{plain(expression.lhs)} {expression.rel_op.replace('==', '=')} {plain(expression.rhs)}", expression
+        )
     if isinstance(expression, sympy.And | sympy.Or):
         word = " and " if isinstance(expression, sympy.And) else " or "
-        return word.join(f"({plain(part)})" for part in sorted(expression.args, key=sympy.default_sort_key))
-    return str(expression).replace("**", "^")
+        parts = sorted(expression.args, key=sympy.default_sort_key)
+        return joined(word, (phrase(part, "(", plain(part), ")") for part in parts), expression)
+    return Cell(str(expression).replace("**", "^"), expression)
 
 
 def place(profile: Nested[sympy.Expr] | None, one_population: bool = False, most_states: int | None = None) -> str:
     if profile is None:
         return "not located"
     if isinstance(profile, dict):
-        shown = [f"{state}: {place(rows)}" for state, rows in profile.items()]
-        return "; ".join(shown[:most_states]) + "; ..." * (len(shown) > (most_states or len(shown)))
-    return " ".join(f"({', '.join(map(_entry, row))})" for row in profile[: 1 if one_population else None])
+        shown = [phrase(rows, f"{state}: ", place(rows)) for state, rows in profile.items()]
+        return joined("; ", [*shown[:most_states], *["..."] * (len(shown) > (most_states or len(shown)))], profile)
+    rows = profile[: 1 if one_population else None]
+    return joined(" ", (phrase(tuple(row), "(", joined(", ", map(_entry, row)), ")") for row in rows))
 
 
 def _entry(value: Fraction | sympy.Expr) -> str:
     if isinstance(value, Fraction) or value.is_Rational:
         return number(Fraction(value.numerator, value.denominator))
-    return str(value) if value.free_symbols else f"≈{float(value):.4g}"
+    return Cell(str(value) if value.free_symbols else f"≈{float(value):.4g}", value)

@@ -1,15 +1,50 @@
 """Numbers in sentences, for the reasons of results and for their views."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, Context
 from fractions import Fraction
-from typing import Any
+from typing import Any, Self
 
 from nashcheck.core.numbers import decimal_text
 
 
-def number(value: Any) -> str:
+class Cell(str):
+    """Text that keeps the `value` that it shows, for data frames. It is plain text again after any operation.
+
+    LaTeX sets its `parts` one after another. Without parts it is one number or formula, and is set as mathematics.
+    """
+
+    value: Any
+    parts: Sequence[str]
+
+    def __new__(cls, text: str, value: Any = None, parts: Sequence[str] = ()) -> Self:
+        cell = super().__new__(cls, text)
+        cell.value, cell.parts = value, parts
+        return cell
+
+
+def phrase(value: Any, *parts: str) -> Cell:
+    return Cell("".join(parts), value, parts or [""])
+
+
+def joined(separator: str, parts: Iterable[str], value: Any = None) -> Cell:
+    """`str.join` for cells. By default the value is the tuple of theirs, or that of the only one."""
+    listed = list(parts)
+    values = tuple(part.value if isinstance(part, Cell) else part for part in listed)
+    value = value if value is not None else values[0] if len(values) == 1 else values
+    return phrase(value, *[each for part in listed for each in (separator, part)][1:])
+
+
+def number(value: Any) -> Cell:
     """Exact if that is short; a rounded exact number is marked with ≈."""
+    return Cell(_number(value), value)
+
+
+def whole(value: int) -> Cell:
+    return Cell(f"{value:,}", value)
+
+
+def _number(value: Any) -> str:
     if value is None:
         return "unknown"
     if isinstance(value, float):
@@ -22,13 +57,13 @@ def number(value: Any) -> str:
     return rounded if Fraction(rounded) == value else f"≈{rounded}"
 
 
-def rounded_up(bound: float) -> str:
+def rounded_up(bound: float) -> Cell:
     """A bound that is rounded down is not one."""
-    return f"{float(Context(prec=3, rounding=ROUND_CEILING).create_decimal(repr(bound))):.3g}"
+    return Cell(f"{float(Context(prec=3, rounding=ROUND_CEILING).create_decimal(repr(bound))):.3g}", bound)
 
 
-def numbers(values: Iterable[Fraction | float]) -> str:
-    return ", ".join(map(number, values))
+def numbers(values: Iterable[Fraction | float]) -> Cell:
+    return joined(", ", map(number, values))
 
 
 def count(amount: int, one: str, many: str = "") -> str:
