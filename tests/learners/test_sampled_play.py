@@ -86,6 +86,7 @@ def test_defaults_suit_transient_absorbing_and_terminal_states(game, learner):
     assert (result.holds, result.hardly_visited) == (True, {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", COMPILED)
 def test_total_reward_is_learned_whatever_the_lengths_of_episodes(learner):
     """Stopping pays 3 and going on 2 + 2. Per step, stopping would look better."""

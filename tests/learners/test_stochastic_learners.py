@@ -39,12 +39,14 @@ def test_rl_arne_cooperates_with_steps_that_meet_its_theorem_and_the_repair_does
     assert (printed.verdict, repaired.verdict) == ("does-not-converge", "near")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["nash-r", "anchored-actor-critic"])
 @pytest.mark.parametrize("game", ["prisoners", PENNIES], ids=["prisoners", "biased-pennies"])
 def test_small_games_are_solved(learner, game):
     assert verify(game, learner, seeds=4).holds
 
 
+@pytest.mark.slow
 @needs_public_data
 def test_the_ransomware_game():
     game = load(PUBLIC / "ransomware" / "game.json")

@@ -45,6 +45,7 @@ def test_its_local_rate_in_shapleys_game(one_population, rate):
     assert (point.is_nash, point.verdict, point.abscissa) == (True, "stable", pytest.approx(rate))
 
 
+@pytest.mark.slow
 def test_which_rule_is_faster_depends_on_the_starts():
     finding = heavy_anchor.anchor_is_faster(Scope())
     assert finding.verdict == "not-reproducible"

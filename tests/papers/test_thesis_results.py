@@ -30,6 +30,7 @@ def thesis_settings(learner, game, step):
     return {"temperature": 1, "step": step, **(THESIS[game] if "anchor" in learner else {})}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "populations", "step", "game", "verdict", "nash_conv"),
     [(*run, game, *result) for run, row in RESULTS.items() for game, result in zip(THESIS, row, strict=True) if result],
@@ -42,6 +43,7 @@ def test_expected_feedback(learner, populations, step, game, verdict, nash_conv)
         assert median(run.nash_conv for run in result.runs) == pytest.approx(nash_conv, rel=0.05, abs=1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "nash_conv"), list(zip(THESIS, [0, 0.37, 0, 0, 0.25], strict=True)))
 def test_q_learning_from_samples(game, nash_conv):
     settings = thesis_settings("q-learning", game, HARMONIC)

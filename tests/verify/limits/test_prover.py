@@ -183,6 +183,7 @@ def test_other_learners_have_no_proofs():
 RULES = ["p-rl", "q-learning", "heavy-anchor", "optimistic-weights", "replicator", "heavy-anchor-projected"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", [*RULES, "fictitious-play", "regret-matching"])
 def test_a_proved_limit_is_where_a_much_longer_run_ends(learner):
     random, proved = np.random.default_rng(0), 0

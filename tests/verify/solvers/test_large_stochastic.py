@@ -22,6 +22,7 @@ def tied(seed, discount):
     return StochasticGame.from_arrays(np.stack([paid, -paid], axis=1), moves, terminal=["s5"], discount=discount)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "build",
     [

@@ -56,6 +56,7 @@ def test_a_corrupted_algebraic_certificate_is_rejected(change, tmp_path):
     assert not recheck(tmp_path / "proof.json").valid
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("path", "expected"), gambit_files(lambda case: case["players"] > 2))
 def test_gambit_files(path, expected, tmp_path):
     solution = solve(path, certificate=tmp_path / "proof.json")
@@ -65,6 +66,7 @@ def test_gambit_files(path, expected, tmp_path):
     assert recheck(tmp_path / "proof.json").valid
 
 
+@pytest.mark.slow
 @settings(max_examples=16)
 @given(st.integers(0, 10**6), st.sampled_from([(2, 2, 2), (3, 3, 3), (2, 2, 2, 2), (2, 3, 4)]))
 def test_generic_games_are_complete_with_an_odd_count(seed, shape):

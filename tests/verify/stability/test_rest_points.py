@@ -148,6 +148,7 @@ def compare_with_floats(payoffs, flow, one_population):
     return result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flow", "shape"),
     [*product([replicator, habit, crowding, mutation, relative], [(3, 3), (2, 2, 2)]), (replicator, (3, 2, 2, 2))],

@@ -62,6 +62,7 @@ def test_heavy_anchor_reaches_the_exact_equilibrium(game):
     assert np.ravel(end) == pytest.approx(np.array(exact.profile, dtype=float).ravel(), abs=1e-6)
 
 
+@pytest.mark.slow
 @nashcheck.parametrize_with_checks(
     [name for name, learner in LEARNERS.items() if learner.claim and name not in ("qlsi", "minimax-q")], examples=10
 )
@@ -69,6 +70,7 @@ def test_every_built_in_learner_keeps_its_claim(check):
     check()
 
 
+@pytest.mark.slow
 @nashcheck.parametrize_with_checks(
     ["qlsi"], examples=10, expected_failures={"relabelling": "it reveals the next action"}
 )
@@ -209,6 +211,7 @@ def test_q_learning_solves_episodic_decision_processes_in_time_average():
     assert falsify("independent-q", games, outcome="average", examples=3, steps=50_000).holds
 
 
+@pytest.mark.slow
 def test_minimax_q_keeps_its_claim():
     assert falsify("minimax-q", examples=4, steps=50_000).verdict == "passed"
 

@@ -225,6 +225,7 @@ def test_another_nashcheck_runs_every_cell_again(tmp_path, monkeypatch):
     assert cells_run(plan) == 3
 
 
+@pytest.mark.slow
 def test_a_cluster_is_waited_for_and_its_threads_load_the_learner_as_it_is(tmp_path, caplog):
     plan = project(tmp_path, "time.sleep(0.2); import helper")
     with local_cluster(n_workers=0, threads_per_worker=3) as cluster, ThreadPoolExecutor() as threads:
