@@ -40,6 +40,7 @@ def test_certificates(kind):
     [
         ("rational", {"rational"}),
         ("algebraic", {"rational", "algebraic"}),
+        ("complete", {"rational", "complete"}),
         ("symmetric", {"symmetric"}),
         ("behaviour", {"behaviour"}),
         ("reduced-algebraic", {"reduced-algebraic"}),

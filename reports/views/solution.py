@@ -65,6 +65,8 @@ def _additions(solution: Solution) -> dict[str, Any]:
         ]
     if closest := solution.closest:
         data["closest"] = jsonable({"profile": closest.profile, "gaps": closest.gaps, "gap": closest.gap})
+    if solution.completeness_certified is not None:
+        data["completeness_certified"] = solution.completeness_certified
     if "--pure" in solution.arguments:
         data["pure_complete"] = solution.pure_complete
     return data

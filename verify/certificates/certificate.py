@@ -15,6 +15,7 @@ from nashcheck.games.formats.game_json import game_from_json, game_to_json
 from nashcheck.games.formats.json_text import Schema, dump_json, parse_json, validated
 from nashcheck.verify.certificates.behaviour import BehaviourClaim, ReducedAlgebraicClaim, ReducedPotentialsClaim
 from nashcheck.verify.certificates.claim import Claim
+from nashcheck.verify.certificates.completeness import CompleteClaim
 from nashcheck.verify.certificates.equilibrium import AlgebraicClaim, PotentialsClaim, RationalClaim
 from nashcheck.verify.certificates.flows.basin import BasinClaim
 from nashcheck.verify.certificates.flows.linearised import StableClaim, UnstableClaim
@@ -26,7 +27,7 @@ from nashcheck.verify.certificates.learning.summable import SummableClaim
 from nashcheck.verify.certificates.symmetric import SymmetricClaim
 
 CLAIMS: dict[str, type[Claim]] = {kind.tag: kind for kind in (RationalClaim, AlgebraicClaim, PotentialsClaim)}
-CLAIMS[SymmetricClaim.tag] = SymmetricClaim
+CLAIMS |= {kind.tag: kind for kind in (SymmetricClaim, CompleteClaim)}
 CLAIMS |= {kind.tag: kind for kind in (BehaviourClaim, ReducedAlgebraicClaim, ReducedPotentialsClaim)}
 CLAIMS |= {kind.tag: kind for kind in (ContractionClaim, PureLimitClaim, SummableClaim, AverageClaim)}
 CLAIMS |= {kind.tag: kind for kind in (StableClaim, UnstableClaim, BasinClaim, LyapunovClaim)}
@@ -131,7 +132,7 @@ def recheck(certificate: PathLike) -> Recheck:
         equilibria = list(map(_tagged, file.equilibria)) if file.format == 1 else file.equilibria
         entries = {f"equilibria[{index}]": data for index, data in enumerate(equilibria)}
         entries |= {f"claims[{index}]": data for index, data in enumerate(file.claims)}
-        confirmed, problems = [], [] if entries else ["it lists no equilibrium"]
+        confirmed, problems = list[Claim](), [] if entries else ["it lists no equilibrium"]
         for place, data in entries.items():
             if (kind := CLAIMS.get(str(data.get("claim")))) is None:
                 problems.append(f"{place}: {unknown('claim', data.get('claim'), CLAIMS)}")
@@ -140,7 +141,7 @@ def recheck(certificate: PathLike) -> Recheck:
                 raise InputError(f'{place}: the claim "{kind.tag}" states no equilibrium. List it under "claims".')
             claim = kind.from_json(data, place)
             try:
-                claim.check(game)
+                claim.check(game, confirmed) if isinstance(claim, CompleteClaim) else claim.check(game)
                 confirmed.append(claim)
             except ValueError as error:
                 problems.append(f"{place}: {error}")

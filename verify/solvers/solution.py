@@ -76,7 +76,8 @@ class Solution(Result):
     `products` gives each component of over 1,000 pairs that is a product of two sets of strategies. In a constant-sum
     game, `equilibria` then has each of those strategies, but not each pair. `closest` is the best profile seen by a
     search of a matrix game that was stopped with no equilibrium. `pure_complete` says that the list is that of all pure
-    equilibria, as `pure=True` asks.
+    equilibria, as `pure=True` asks. `completeness_certified` says whether the certificate, if one was asked for, proves
+    that the list is complete.
     """
 
     game: AnyGame
@@ -97,6 +98,7 @@ class Solution(Result):
     pure_complete: bool = False
     # What the form of game adds to `reason` about how to read the list.
     scope: str = field(default="", repr=False)
+    completeness_certified: bool | None = field(default=None, repr=False)
 
     @property
     def profiles(self) -> list[Profile]:

@@ -56,7 +56,8 @@ def solve(
         After this many seconds, as on Ctrl-C, what was found is returned with `complete` false. If that is
         nothing, a matrix game gets `closest`: the best profile seen, with its exact gap.
     certificate
-        A file to write, which `recheck` validates.
+        A file to write, which `recheck` validates. For a matrix game of two players it also proves that the list is
+        complete, within a limit on work; `completeness_certified` says whether it does.
         If writing it fails after the work, the result is returned with a `NotSavedWarning`.
     force
         Lets `certificate` replace a file that is not a certificate from nashcheck.
@@ -94,6 +95,7 @@ def solve(
     backend = backend.pure() if pure else backend if symmetric else backend.condensed()
     if certificate is not None:
         from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate  # It loads every checker.
+        from nashcheck.verify.studies.completeness import certified_claims
 
         check_destination(certificate, CERTIFICATE, [game.source], force=force)
     solution = backend.solve(one=one, starts=starts, time_limit=time_limit, progress=progress)
@@ -104,8 +106,9 @@ def solve(
     if isinstance(game, Game) and not (one or pure) and solution.stopped != "interrupt":
         solution = _with_dominance(solution, game)
     if certificate is not None and solution.equilibria:
+        solution, claims = certified_claims(solution, watch)
         with keeping(solution):
-            write_certificate(game, [found.claim for found in solution.equilibria], certificate)
+            write_certificate(game, claims, certificate)
     return solution
 
 

@@ -1,6 +1,7 @@
 """Exact pivoting on the polytope {x >= 0 : Mx <= 1}, for a matrix M of positive integers."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 
 from nashcheck.core.watch import Watch
 
@@ -19,6 +20,16 @@ class Tableau:
         self.basic = list(range(self.dimension, self.dimension + len(matrix)))
         self.det = 1
         self._watch, self._entries = watch, len(matrix) * (self.dimension + 1)
+
+    def without(self, coordinates: int) -> "Tableau":
+        """A copy that holds at 0 for good those of this mask's coordinates that are not basic."""
+        other = copy(self)
+        kept = [j for j, v in enumerate(self.nonbasic) if v >= self.dimension or not coordinates >> v & 1]
+        other.basic, other.nonbasic = self.basic.copy(), [self.nonbasic[j] for j in kept]
+        kept.append(-1)
+        other.rows, other._entries = [[row[j] for j in kept] for row in self.rows], len(self.rows) * len(kept)
+        self._watch.tick(5 + other._entries // 20)
+        return other
 
     def pivot(self, r: int, c: int) -> None:
         """Swaps `basic[r]` with `nonbasic[c]`. Doing it again undoes it."""
