@@ -50,6 +50,7 @@ COMPARISONS = {
 SURVEYS = (
     "cross_check",
     "textbook_models",
+    "completeness",
     "many_players",
     "by_counts",
     "start_up",

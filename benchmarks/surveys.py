@@ -94,6 +94,25 @@ def textbook_models():
     yield f"all_pay: {len(solution.equilibria)} equilibria. {solution.reason}"
 
 
+def completeness():
+    """What a proof of completeness adds to `solve`, the size of the certificate, and the time of `recheck`."""
+    random = np.random.default_rng(0)
+    games = {model.__name__: model() for model in (textbook.travellers, textbook.bertrand, textbook.first_price)}
+    games |= {f"random {n}x{n}": random.integers(0, 1000, (2, n, n)) for n in (12, 16, 20)}
+    games |= {f"payoffs 0 to 2, {n}x{n}": random.integers(0, 3, (2, n, n)) for n in (8, 12, 14)}
+    table = random.integers(0, 1000, (200, 200))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "proof.json"
+        for name, payoffs in (games | {"zero-sum 200x200": [table, -table]}).items():
+            game = Game(payoffs)
+            nashcheck.solve(game)
+            _, alone = _timed(nashcheck.solve, game)
+            solution, writing = _timed(nashcheck.solve, game, certificate=path)
+            _, checking = _timed(nashcheck.recheck, path)
+            sizes = f"{writing - alone:.2f} s more, {path.stat().st_size / 1000:,.0f} kB, recheck {checking:.2f} s"
+            yield f"{name}: {sizes}. {solution.notes[-1]}"
+
+
 def many_players():
     for shape in ((3, 3, 3), (2, 2, 2, 2)):
         games = (Game(np.random.default_rng(seed).integers(0, 10**6, (len(shape), *shape))) for seed in range(100))

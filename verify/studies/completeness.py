@@ -12,10 +12,10 @@ from nashcheck.verify.certificates.completeness import CompleteClaim
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.solvers.two_players.completeness import prove_complete
 
-# About ten seconds' work, and at most 10 MB. It covers random games of about 18x18.
-BUDGET = 10_000_000
+# Some seconds' work, and a proof of at most 6 MB.
+BUDGET = 6_000_000
 _WHY_STOPPED = {
-    "work limit": f"the proof is past the limit of {BUDGET:,} units of work (about 18x18 in a random game)",
+    "work limit": f"the proof is past the limit of {BUDGET:,} units of work (about 16x16 in a random game)",
     "time limit": "the time limit came before the proof was found",
     "interrupt": "the search for the proof was interrupted",
 }

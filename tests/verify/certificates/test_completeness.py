@@ -61,7 +61,10 @@ def test_a_list_is_accepted_only_if_nothing_is_taken_out():
         proof = prove_complete(game, listed, Watch())
         assert accepts(game, listed, proof)
         for index in range(len(listed)):
-            assert not accepts(game, listed[:index] + listed[index + 1 :], proof)
+            fewer = listed[:index] + listed[index + 1 :]
+            assert not accepts(game, fewer, proof)
+            if fewer and index < 2:
+                assert not accepts(game, fewer, prove_complete(game, fewer, Watch()))
 
 
 def test_no_damaged_proof_hides_an_equilibrium():
@@ -140,7 +143,13 @@ def test_numbers_of_any_size(tmp_path):
     assert certified(Game([table, table]), tmp_path / "proof.json").completeness_certified
 
 
-def test_textbook_models_have_short_proofs(tmp_path):
+def test_the_scale_of_payoffs_does_not_change_the_proof():
+    game, listed = seeded(5)
+    scaled = Game([game.payoffs[0] * 10**300, game.payoffs[1] / 10**300])
+    assert prove_complete(scaled, listed, Watch()) == prove_complete(game, listed, Watch())
+
+
+def test_textbook_models_have_short_proofs():
     for payoffs in (textbook.travellers(30), textbook.bertrand(20, 4), textbook.first_price(10)):
         game = Game(payoffs)
         listed = solve(game).profiles

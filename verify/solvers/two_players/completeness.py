@@ -19,7 +19,7 @@ from nashcheck.core.numbers import exact_text
 from nashcheck.core.watch import Watch
 from nashcheck.games.layout import Profile, Strategy
 from nashcheck.games.normal_form import Game
-from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, Weights
+from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, Matrix, Weights
 from nashcheck.verify.solvers.two_players.comparisons import comparisons, mask_of, members
 from nashcheck.verify.solvers.two_players.components import sides_of
 from nashcheck.verify.solvers.two_players.tableau import Tableau
@@ -67,7 +67,7 @@ class _Search:
     def __init__(self, game: Bimatrix, listed: Sequence[Profile], watch: Watch) -> None:
         self.watch, self.steps = watch, list[str]()
         # Row a of `matrices[k]` is what the opponent's action a pays against each of k's.
-        self.matrices = game.theirs, game.mine
+        self.matrices = _in_lowest_terms(game.theirs), _in_lowest_terms(game.mine)
         self.sizes = len(game.mine), len(game.theirs)
         self.own = [(1 << size) - 1 for size in self.sizes]
         self.tops = [max(map(max, matrix)) for matrix in self.matrices]
@@ -278,6 +278,12 @@ class _Search:
 
     def _label(self, k: int, variable: int) -> int:
         return (variable + k * self.sizes[0]) % sum(self.sizes)
+
+
+def _in_lowest_terms(matrix: Matrix) -> Matrix:
+    """Payoffs that start from 1, without a common scale, which would make every pivot dearer."""
+    scale = math.gcd(*(u - 1 for row in matrix for u in row)) or 1
+    return [[(u - 1) // scale + 1 for u in row] for row in matrix]
 
 
 def _weights(strategy: Strategy) -> Weights:
