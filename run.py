@@ -6,6 +6,7 @@ python3 run.py test                                  the tests; further argument
 
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 import venv
@@ -13,7 +14,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
-PYTHON = ENVIRONMENT / "bin" / "python"
+WINDOWS = sys.platform == "win32"
+PYTHON = ENVIRONMENT / "Scripts" / "python.exe" if WINDOWS else ENVIRONMENT / "bin" / "python"
 
 
 def install(extras: str) -> None:
@@ -22,8 +24,8 @@ def install(extras: str) -> None:
     if stamp.exists():
         return
     print("Installing nashcheck into .venv (once; about a minute)...", file=sys.stderr)
-    if not (ENVIRONMENT / "bin" / "pip").exists():
-        venv.create(ENVIRONMENT, with_pip=True, symlinks=True)
+    if not PYTHON.with_stem("pip").exists():
+        venv.create(ENVIRONMENT, with_pip=True, symlinks=not WINDOWS)
     command = [str(PYTHON), "-m", "pip", "install", "--quiet", "--editable", f"{ROOT}{extras}"]
     if subprocess.call(command, stdout=sys.stderr):
         sys.exit("The installation failed; pip's message is above.")
@@ -38,7 +40,12 @@ def main(arguments: list[str]) -> None:
     else:
         install("")
         command = ["nashcheck", *arguments]
-    os.execv(PYTHON, [str(PYTHON), "-P", "-m", *command])
+    line = [str(PYTHON), "-P", "-m", *command]
+    if WINDOWS:
+        # There, exec returns to the shell at once and loses the exit status. Ctrl-C is left to the command.
+        signal.signal(signal.SIGINT, lambda *_: None)
+        sys.exit(subprocess.call(line))
+    os.execv(PYTHON, line)
 
 
 if __name__ == "__main__":

@@ -190,7 +190,7 @@ class SymmetricGame(Model[Profile]):
 
     def in_numbers(self) -> NoReturn:
         raise InputError(
-            "this game is given by counts of opponents, which only `solve --symmetric` and `check` take. "
+            "this game is given by counts of opponents, which only the commands solve --symmetric and check take. "
             "With few players, its expanded() is a table that every command takes."
         )
 

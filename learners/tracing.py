@@ -8,6 +8,7 @@ import sympy
 
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import exact_at
+from nashcheck.core.paths import without_paths
 from nashcheck.learners.flow import Flow, Values
 from nashcheck.learners.rules import Signal
 
@@ -20,9 +21,9 @@ def traced(flow: Flow, signal: Signal, values: Values) -> Any:
         raise
     except Exception as error:
         raise InputError(
-            f"{flow.name} cannot be run on symbols ({error}). Use arithmetic and sympy's functions, such as sympy.exp "
-            "and sympy.Max, in place of NumPy's and of `if`. A function of x and u returns a rate for each action; a "
-            "rule of s and p goes in a Dynamic, and returns two rates."
+            f"{flow.name} cannot be run on symbols ({without_paths(str(error))}). Use arithmetic and sympy's "
+            "functions, such as sympy.exp and sympy.Max, in place of NumPy's and of an if statement. A function of x "
+            "and u returns a rate for each action; a rule of s and p goes in a Dynamic, and returns two rates."
         ) from error
     if stray := rates.free_symbols - sympy.Tuple(*np.hstack(signal), *values.values()).free_symbols:
         raise InputError(f"{flow.name} uses the outside symbol {min(map(str, stray))}. Make it a parameter.")

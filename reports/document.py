@@ -57,7 +57,8 @@ class Table:
     def label(self) -> str:
         """What stands for the table while it is folded."""
         headings = [" ".join(heading.split()) for heading in self.header if heading]
-        return f"A table of {len(self.rows):,} rows: {'; '.join(headings[:6])}" + "; …" * (len(headings) > 6)
+        columns = "; ".join(headings[:6]) + "; …" * (len(headings) > 6)
+        return f"A table of {len(self.rows):,} rows: {self.caption or columns}"
 
 
 @dataclass(frozen=True)
@@ -95,11 +96,15 @@ Block: TypeAlias = str | Table | Figure | Code | Formula
 
 @dataclass(frozen=True)
 class Section:
-    """`content` may be a function, for blocks that take work and that the terminal does not show."""
+    """`content` may be a function, for blocks that take work and that the terminal does not show.
+
+    `inputs` are words that the user gave and that may hold paths, which a report then shortens wherever they occur.
+    """
 
     title: str
     content: Sequence[Block] | Callable[[], Sequence[Block]]
     in_terminal: bool = True
+    inputs: Sequence[str] = ()
 
     @cached_property
     def blocks(self) -> Sequence[Block]:

@@ -60,8 +60,11 @@ def jsonable(value: Any) -> Any:
     return exact_text(value) if isinstance(value, Fraction) else str(value)
 
 
-def limited(header: Sequence[str], rows: Iterable[Sequence[str]], total: int, name: TableName = "table") -> Table:
-    caption = f"The first {MOST_ROWS} of {total:,}; --json gives them all." if total > MOST_ROWS else ""
+def limited(
+    header: Sequence[str], rows: Iterable[Sequence[str]], total: int, name: TableName = "table", caption: str = ""
+) -> Table:
+    if total > MOST_ROWS:
+        caption = f"{caption}. " * bool(caption) + f"The first {MOST_ROWS} of {total:,}; --json gives them all."
     rest = iter(rows)
     return Table(header, list(islice(rest, MOST_ROWS)), caption, name=name, rest=rest)
 
@@ -83,10 +86,11 @@ def learner_arguments(
 
 def reproduction(command: str, game: AnyGame | None, arguments: Sequence[str] = (), *more: Block) -> Section:
     source = [] if game is None else [game.source, *game.source_options] if game.source else ["game.json"]
-    blocks: list[Block] = [Code(shlex.join(["nashcheck", command, *source, *arguments]))]
+    words = [*source, *arguments]
+    blocks: list[Block] = [Code(shlex.join(["nashcheck", command, *words]))]
     if game is not None and not game.source:
         blocks.append('The game was built in Python: write it out first with nashcheck.save(game, "game.json").')
-    return Section("Reproduce this", lambda: [*blocks, *more, _versions()], in_terminal=False)
+    return Section("Reproduce this", lambda: [*blocks, *more, _versions()], in_terminal=False, inputs=words)
 
 
 def _versions() -> str:

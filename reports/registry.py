@@ -8,6 +8,7 @@ from typing import Any
 from nashcheck.core.numbers import extended_text
 from nashcheck.core.results import Displayable, Result
 from nashcheck.games.loading import GameLike, load
+from nashcheck.reports.anonymity import anonymous
 from nashcheck.reports.document import Document
 
 # A view imports the code behind its result, so it is loaded only when needed: `solve` must not wait for sympy.
@@ -35,10 +36,12 @@ def _with_view(shown: Result | GameLike) -> tuple[Displayable, ModuleType]:
     return found, import_module(f"nashcheck.reports.views.{name}")
 
 
-def document_of(result: Result | GameLike) -> Document:
+def document_of(result: Result | GameLike, *, with_paths: bool = False) -> Document:
+    """Only the terminal shows the paths of this machine."""
     found, view = _with_view(result)
     document: Document = view.document(found)
-    return document
+    source = getattr(getattr(found, "game", found), "source", None)
+    return document if with_paths else anonymous(document, [source] if source else [])
 
 
 def _spelt(data: Any) -> Any:

@@ -1,10 +1,12 @@
 """Games in nashcheck's own JSON."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from nashcheck.core.errors import InputError
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.counts_json import counts_from_json, counts_to_json
 from nashcheck.games.formats.flow_graph import flow_graph_from_json
@@ -39,9 +41,13 @@ def game_from_json(data: Any) -> AnyGame:
 
         return parametric_from_json(data)
     file = validated(_NormalForm, data)
-    return Game(
-        file.payoffs, players=file.players, actions=file.actions, title=file.title or "", comment=file.comment or ""
-    )
+    title, comment = file.title or "", file.comment or ""
+    try:
+        return Game(file.payoffs, players=file.players, actions=file.actions, title=title, comment=comment)
+    except InputError as error:
+        if not re.search(r"'(?!nan'|-?inf)[^']*[A-Za-z][^']*' is not a finite number", str(error)):
+            raise
+        raise InputError(f'{error} For a formula, declare its names: "parameters": {{"V": "positive"}}.') from None
 
 
 def game_to_json(game: AnyGame) -> dict[str, Any]:

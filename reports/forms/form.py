@@ -49,5 +49,5 @@ class FormView(ABC, Generic[G]):
         return []
 
     def runs(self, runs: Sequence["Run"], worst: "Run", solution: Solution, one_population: bool) -> list[Block]:
-        """Figures of runs, beside the one of NashConv that every form gets."""
+        """Figures of runs, beside the one of NashConv that every form gets. The median run is the first."""
         return []

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 _MOST_DRAWN_STATES = 60
 _TD_ERROR = (
     "The learner's TD error beside the true gap. The TD error vanishes at any policy once its values are learned, so "
-    "the verdict does not use it."
+    "the verdict does not use it. Lines are the median run."
 )
-_PAYOFFS = "Learned payoffs beside true ones, after the first 1% of steps."
+_PAYOFFS = "Learned payoffs beside true ones, after the first 1% of steps. Lines are the median run."
 
 
 class StochasticView(FormView[StochasticGame]):
@@ -35,7 +35,7 @@ class StochasticView(FormView[StochasticGame]):
         game = self.game
         if sum(len(state.outcomes) for state in game.states) > 40:
             actions = ([state.name, *map(", ".join, state.actions)] for state in game.states)
-            return limited(["state", *game.players], actions, len(game.states), "game")
+            return limited(["state", *game.players], actions, len(game.states), "game", "The actions in each state")
         outcomes = []
         for state in game.states:
             for play, rewards, row in zip(product(*state.actions), state.expected_rewards, state.outcomes, strict=True):
@@ -43,11 +43,11 @@ class StochasticView(FormView[StochasticGame]):
                 outcomes.append([state.name, ", ".join(play), numbers(rewards), onward])
         return Table(["state", "actions", "expected rewards", "next state"], outcomes, name="game")
 
-    def _by_state(self, profile: Probabilities, name: TableName = "profile") -> Table:
+    def _by_state(self, profile: Probabilities, name: TableName = "profile", caption: str = "The strategies") -> Table:
         game, shown = self.game, iter(strategies(self.game, profile))
         rows = [(state, [state.name, *(next(shown) for _ in game.players)]) for state in game.states]
         chosen = [row for state, row in rows if max(state.shape) > 1]
-        return limited(["state", *game.players], chosen, len(chosen), name)
+        return limited(["state", *game.players], chosen, len(chosen), name, caption)
 
     def equilibria(self, solution: Solution) -> list[Block]:
         blocks: list[Block] = []
@@ -97,4 +97,4 @@ class StochasticView(FormView[StochasticGame]):
             blocks.append(plot("beliefs.td_error", _TD_ERROR, curves))
             blocks.append(plot("beliefs.payoffs", _PAYOFFS, self.game, curves, solution))
         blocks += self.drawing(worst.profile, "the worst run's last policy", worst.temptations)
-        return [*blocks, self._by_state(worst.profile)]
+        return [*blocks, self._by_state(worst.profile, caption="Where the worst run ends")]

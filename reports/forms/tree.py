@@ -1,7 +1,6 @@
 """Games in extensive form."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any, cast
 
@@ -137,8 +136,7 @@ class TreeView(FormView[TreeGame]):
     def _by_set(self, profile: Any, caption: str = "") -> Table:
         sets = self._choices()
         rows = ([each.name, self.game.players[each.player], _played(each, profile)] for each in sets)
-        table = limited(["information set", "player", "strategy"], rows, len(sets), "profile")
-        return replace(table, caption=". ".join(filter(None, [caption, table.caption])))
+        return limited(["information set", "player", "strategy"], rows, len(sets), "profile", caption)
 
     def _temptations(self, tempting: Sequence[Temptation]) -> list[Block]:
         rows = [

@@ -22,14 +22,14 @@ def band(
     floor: float = -np.inf,
     top: float | None = None,
 ) -> None:
-    """The median over runs, within their range. A run that overflowed counts for as long as it lasted."""
+    """The first run as a line, within the range of all. A run that overflowed counts for as long as it lasted."""
     steps = max((steps for steps, _ in series), key=len)
     top = top or ceiling(curve for _, curve in series)
     values = np.array([np.interp(steps, own, curve.clip(max(floor, -top), top), right=np.nan) for own, curve in series])
     shown = (steps > 0) & ~np.isnan(values).all(axis=0) if steps[-1] else steps >= 0
     steps, values = np.maximum(steps[shown], 1), values[:, shown]
     axes.fill_between(steps, np.nanmin(values, axis=0), np.nanmax(values, axis=0), color=colour, alpha=0.18, lw=0)
-    axes.plot(steps, np.nanmedian(values, axis=0), color=colour, lw=1.4, label=name)
+    axes.plot(steps, values[0], color=colour, lw=1.4, label=name)
 
 
 def rounding_floor(result: Verification) -> float:
@@ -39,10 +39,11 @@ def rounding_floor(result: Verification) -> float:
 def nash_conv(result: Verification) -> Figure:
     canvas = figure()
     axes = canvas.add_subplot(xscale="log", yscale="log", xlabel="step", ylabel="NashConv")
-    curves, floor = [run.curves for run in result.runs], rounding_floor(result)
+    curves, floor = [run.curves for run in result.median_first], rounding_floor(result)
     top = ceiling(each for c in curves for each in (c.nash_conv, c.start_nash_conv, c.average_nash_conv))
     two_gaps = result.game.has_many_starts
-    for gap in GAPS if two_gaps else [result.gap]:
+    # The verdict's gap comes last, so that the other cannot cover it.
+    for gap in sorted(GAPS, key=lambda gap: gap == result.gap) if two_gaps else [result.gap]:
         name = "last iterate" + f", {GAP_NAMES[gap]}" * two_gaps
         band(axes, [(c.steps, c.of(gap)) for c in curves], BLUE if gap == result.gap else GREY, name, floor, top)
     band(axes, [(c.steps, c.average_nash_conv) for c in curves], GREEN, "time average", floor, top)
@@ -54,13 +55,13 @@ def nash_conv(result: Verification) -> Figure:
     return canvas
 
 
-def compared_nash_conv(results: Sequence[Verification]) -> Figure:
+def compared_nash_conv(results: Sequence[Verification], names: Sequence[str]) -> Figure:
     canvas = figure()
     axes = canvas.add_subplot(xscale="log", yscale="log", xlabel="step", ylabel="NashConv")
     top = ceiling(run.curves.of(result.gap) for result in results for run in result.runs)
-    for result, colour in zip(results, cycle(COLOURS)):
-        series = [(run.curves.steps, run.curves.of(result.gap)) for run in result.runs]
-        band(axes, series, colour, label(result.experiment.learner.name), rounding_floor(result), top)
+    for result, name, colour in zip(results, names, cycle(COLOURS)):
+        series = [(run.curves.steps, run.curves.of(result.gap)) for run in result.median_first]
+        band(axes, series, colour, f"{label(name, 30)}, seed {result.typical.seed}", rounding_floor(result), top)
     axes.grid(alpha=0.25)
-    canvas.legend(loc="outside upper center", ncols=4)
+    canvas.legend(loc="outside upper center", ncols=3)
     return canvas

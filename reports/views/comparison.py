@@ -1,9 +1,9 @@
 """The result of `verify` with several learners."""
 
 from dataclasses import replace
-from statistics import median
 from typing import Any
 
+from nashcheck.core.paths import renaming
 from nashcheck.core.words import number
 from nashcheck.reports.document import Block, Document, Section, Table, tone
 from nashcheck.reports.figures import plot
@@ -14,6 +14,8 @@ from nashcheck.reports.views import verification as single
 from nashcheck.verify.convergence.verdicts import GAP_NAMES
 from nashcheck.verify.studies.verification import Comparison
 
+_CURVES = "Each line is a learner's median run, the middle one by its last NashConv. Its band covers all its runs."
+
 
 def document(comparison: Comparison) -> Document:
     results = comparison.results
@@ -22,27 +24,27 @@ def document(comparison: Comparison) -> Document:
         [
             name,
             r.verdict,
-            r.basis,
-            number(median(run.last_gap(r.gap) for run in r.runs)),
-            number(r.worst.last_gap(r.gap)),
+            "proved" if r.basis == "proved" else "only observed",
+            *(f"{number(run.last_gap(r.gap))} (seed {run.seed})" for run in (r.typical, r.worst)),
             f"{r.steps:,}",
         ]
         for name, r in zip(names, results, strict=True)
     ]
     which = f" {GAP_NAMES[results[0].gap]}" * game.has_many_starts
-    header = ["learner", "verdict", "basis", f"median NashConv{which}", "of the worst run", "steps"]
+    header = ["learner", "verdict", "basis", "median run", "worst run", "steps"]
+    renamed = renaming(names)
     overview: list[Block] = [
-        Table(header, rows, verdicts=True),
-        plot("nash_conv.compared_nash_conv", "Median NashConv, with bands from the best run to the worst.", results),
+        plot("nash_conv.compared_nash_conv", _CURVES, results, [renamed.get(name, name) for name in names]),
+        Table(header, rows, f"The last NashConv{which}", verdicts=True),
     ]
-    sections = [Section("Side by side", [*overview, *single.standings(results)])]
-    sections += [game_view.section(game), solution_view.section(results[0].solution)]
+    sections, closing = [Section("Side by side", [*overview, *single.standings(results)])], []
     for name, result in zip(names, results, strict=True):
         blocks = [result.reason, *single.observations(result), *single.figures(result)]
         sections.append(Section(f"{name}: {result.verdict}", blocks, in_terminal=False))
         sections += [replace(section, in_terminal=False) for section in single.proved(result)]
         commands = reproduction("verify", game, single.arguments(result), single.seeds(result))
-        sections.append(replace(commands, title=f"Reproduce {name}"))
+        closing.append(replace(commands, title=f"Reproduce {name}"))
+    sections += [solution_view.section(results[0].solution), game_view.section(game), *closing]
     good = sum(result.holds for result in results)
     finding = f"{good} of {len(results)} converge" + " or are near" * any(r.verdict == "near" for r in results)
     return Document(

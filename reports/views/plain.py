@@ -11,14 +11,19 @@ from nashcheck.reports.phrases import jsonable, title
 _LONGEST_CELL = 400
 
 
-def json(result: Result) -> dict[str, Any]:
+def _members(result: Result) -> dict[str, Any]:
     members = {field.name: getattr(result, field.name) for field in fields(cast(Any, result))}
     return {name: jsonable(value) for name, value in members.items() if not isinstance(value, Model)}
 
 
+def json(result: Result) -> dict[str, Any]:
+    game = getattr(result, "game", None)
+    return ({"notes": list(game.notes)} if game else {}) | _members(result)
+
+
 def document(result: Result) -> Document:
     game = getattr(result, "game", None)
-    texts = {name: str(value).replace("'", "") for name, value in json(result).items()}
+    texts = {name: str(value).replace("'", "") for name, value in _members(result).items()}
     rows = [[name, text if len(text) <= _LONGEST_CELL else "too long to show"] for name, text in texts.items()]
     return Document(
         type(result).__name__ + (f" of {title(game)}" if game else ""),

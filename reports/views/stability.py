@@ -208,7 +208,7 @@ def json(result: Stability) -> dict[str, Any]:
     return {
         "points": list(map(point_json, result.points)),
         "points_complete": result.points_complete,
-        **(bifurcations_view.json(result.diagram) if result.diagram else {}),
+        **(bifurcations_view.json(result.diagram) if result.diagram else {"vary": None, "bifurcations": []}),
         "rest_points_are_nash": question and question.answer,
         "counterexample": question and _texts(question.profile),
         "classification": kind and {**vars(kind), "mu": str(kind.mu), "weights": list(kind.weights)},

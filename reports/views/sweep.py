@@ -1,6 +1,6 @@
 """The result of `sweep`."""
 
-from statistics import median
+from statistics import median_high
 from typing import Any
 
 from nashcheck.core.words import count, number
@@ -21,13 +21,19 @@ def document(sweep: Sweep) -> Document:
     for labels, result in sweep.cells:
         learner, game = _learner(labels), labels["game"]
         grid.setdefault(learner, {})[game] = result.verdict
-        gap = number(median(run["nash_conv"] for run in result.runs)) if result.runs else ""
+        gap = number(median_high(run["nash_conv"] for run in result.runs)) if result.runs else ""
         details.append([learner, game, gap, result.reason])
         if result.verdict == "error":
             errors.append(f"{learner} on {game}: {result.reason}")
     rows = [[learner, *(verdicts.get(game, "") for game in games)] for learner, verdicts in grid.items()]
+    inputs = dict.fromkeys(
+        value if key in ("learner", "game") else f"{key}={value}"
+        for labels, _ in sweep.cells
+        for key, value in labels.items()
+    )
+    table = str(sweep.folder / "results.csv")
     sections = [
-        Section("Verdicts", [Table(["learner", *games], rows, verdicts=True)]),
+        Section("Verdicts", [Table(["learner", *games], rows, verdicts=True)], inputs=[*inputs, table]),
         Section("Cells", [limited(["learner", "game", "median NashConv", "why"], details, len(sweep.cells))], False),
     ]
     finding = count(len(sweep.cells), "cell")

@@ -1,9 +1,9 @@
 """The result of `verify`."""
 
 from collections.abc import Sequence
-from statistics import median
 from typing import Any
 
+from nashcheck.core.paths import shortened
 from nashcheck.core.words import count, number
 from nashcheck.learners.interface import Experiment
 from nashcheck.reports.document import Block, Document, Section, Table, tone
@@ -16,16 +16,20 @@ from nashcheck.verify.convergence.runs import Run
 from nashcheck.verify.convergence.summary import span
 from nashcheck.verify.studies.running import Verification
 
+_WORST = "The worst run has the worst verdict, and of those the highest peak as a share of the stakes."
+
 
 def document(result: Verification) -> Document:
     game, experiment = result.game, result.experiment
+    gaps, *trajectories = figures(result)
     sections = [
-        Section("Observed", [*observations(result), *standings([result])]),
+        Section("NashConv", [gaps], in_terminal=False),
+        Section("Observed", observations(result, standings([result]))),
         *proved(result),
-        game_view.section(game),
-        solution_view.section(result.solution),
-        Section("Trajectories", figures(result), in_terminal=False),
+        Section("Trajectories", trajectories, in_terminal=False),
         Section("Runs", [_runs_table(result)], in_terminal=False),
+        solution_view.section(result.solution),
+        game_view.section(game),
         reproduction("verify", game, arguments(result), seeds(result)),
     ]
     prediction = result.prediction
@@ -60,7 +64,7 @@ def proved(result: Verification) -> list[Section]:
 
 def _basis(result: Verification) -> str:
     if proved := sum(run.basis == "proved" for run in result.runs):
-        return f"The verdict is proved for {count(proved, 'run')}; `recheck` validates what --certificate writes."
+        return f"The verdict is proved for {count(proved, 'run')}; --certificate saves the proof for rechecking."
     return "This is observed, not proved."
 
 
@@ -71,8 +75,8 @@ def _both_gaps(result: Verification) -> list[tuple[str, str]]:
     return [(", from the worst state", "nash_conv"), (", from the start", "start_nash_conv")]
 
 
-def observations(result: Verification) -> list[Block]:
-    runs, worst, experiment = result.runs, result.worst, result.experiment
+def observations(result: Verification, yardsticks: Sequence[Block] = ()) -> list[Block]:
+    runs, typical, worst, experiment = result.runs, result.typical, result.worst, result.experiment
     low, high = result.interval
     measures = [
         *((f"NashConv of the last iterate{words}", name) for words, name in _both_gaps(result)),
@@ -86,15 +90,13 @@ def observations(result: Verification) -> list[Block]:
         ),
         *([] if worst.distance is None else [("distance to the equilibrium set", "distance")]),
     ]
-    rows = [
-        [label, number(median(getattr(run, name) for run in runs)), number(getattr(worst, name))]
-        for label, name in measures
-    ]
+    rows = [[label, number(getattr(typical, name)), number(getattr(worst, name))] for label, name in measures]
     outcomes = ", ".join(f"{verdict} {share:.0%}" for verdict, share in result.shares.items())
     blocks: list[Block] = [
         f"{count(len(runs), 'run')} of {span(experiment, result.steps)}, {setup(experiment)}. Outcomes: {outcomes}. "
         f"The chance that a run converges or is near is {low:.0%} to {high:.0%} (95% confidence). {_basis(result)}",
-        Table(["", "median run", f"worst run (seed {worst.seed})"], rows),
+        Table(["", f"median run (seed {typical.seed})", f"worst run (seed {worst.seed})"], rows, _WORST),
+        *yardsticks,
     ]
     if neglected := result.hardly_visited:
         visits = ([name, f"{fewest:,}"] for name, fewest in neglected.items())
@@ -115,7 +117,7 @@ def standings(results: Sequence[Verification]) -> list[Block]:
 
 
 def setup(experiment: Experiment) -> str:
-    parameters = "; ".join(f"{name} = {value}" for name, value in experiment.parameters.items())
+    parameters = "; ".join(f"{name} = {shortened(value)}" for name, value in experiment.parameters.items())
     population = ", one population" * experiment.options.one_population
     if experiment.restart is not None and experiment.game.layout.places:
         every = experiment.restart
@@ -124,25 +126,26 @@ def setup(experiment: Experiment) -> str:
     return f"{experiment.feedback} feedback{population}" + (f" ({parameters})" if parameters else "")
 
 
-_NASH_CONV = (
-    "NashConv in the game's units. Lines are medians, and bands reach from the best run to the worst. "
-    "The verdict rests on the shaded second half. Values below rounding error are drawn at it, and "
-    "infinite ones above all others."
-)
-
-
 def figures(result: Verification) -> list[Block]:
-    own = form_view(result.game).runs(
-        result.runs, result.worst, result.solution, result.experiment.options.one_population
+    """That of NashConv is the first."""
+    runs = (
+        f"Lines are the median run (seed {result.typical.seed}), the middle one by its last NashConv, and bands cover "
+        f"all {len(result.runs)} runs. "
     )
-    gaps = plot("nash_conv.nash_conv", _NASH_CONV, result)
-    # One figure of the runs themselves leads; a longer account follows the gaps.
-    return [*own, gaps] if len(own) == 1 else [gaps, *own]
+    caption = (
+        f"NashConv in the game's units. {runs * (len(result.runs) > 1)}The verdict rests on the shaded second half. "
+        "Values below rounding error are drawn at it, and infinite ones above all others."
+    )
+    own = form_view(result.game).runs(
+        result.median_first, result.worst, result.solution, result.experiment.options.one_population
+    )
+    return [plot("nash_conv.nash_conv", caption, result), *own]
 
 
 def _runs_table(result: Verification) -> Table:
     columns = {f"NashConv{words}": name for words, name in _both_gaps(result)}
-    columns |= {"of the time average": "average_nash_conv", "distance": "distance"}
+    columns |= {"of the time average": "average_nash_conv"}
+    columns |= {} if result.worst.distance is None else {"distance": "distance"}
     rows = (
         [str(run.seed), run.verdict, run.basis, *(number(getattr(run, name)) for name in columns.values())]
         for run in result.runs
@@ -202,6 +205,7 @@ def json(result: Verification) -> dict[str, Any]:
         "tolerance": result.criteria.tolerance,
         "shares": result.shares,
         "interval": list(result.interval),
+        "median_seed": result.typical.seed,
         "worst_seed": result.worst.seed,
         "hardly_visited": result.hardly_visited,
         "proved": theory,

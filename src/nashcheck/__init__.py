@@ -4,10 +4,15 @@ The public names are listed in `__init__.pyi`. Each is imported on first use, wh
 """
 
 from importlib import import_module
+from pathlib import Path
 
 import lazy_loader
 
 from nashcheck.core.results import Displayable
+
+# Where git makes no links, as on Windows, it writes small files for those to the four top-level folders.
+if Path(__file__).with_name("games").is_file():
+    __path__.append(str(Path(__file__).parents[2]))
 
 # `nashcheck.verify` names a package and a function. Importing a package binds its name here, but only the first time.
 _package = import_module("nashcheck.verify")

@@ -1,7 +1,7 @@
 """The `audit` command."""
 
+import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike
@@ -58,7 +58,7 @@ def audit(
 
         found = [heavy_anchor.paper, rl_arne.paper]
     scope = Scope(full, ransomware)
-    arguments = ["--full"] * full + (["--ransomware", Path(ransomware).name] if ransomware else [])
+    arguments = ["--full"] * full + (["--ransomware", os.fspath(ransomware)] if ransomware else [])
     arguments += [word for paper in papers if isinstance(paper, str) for word in ("--paper", paper)]
     notes = () if papers or ransomware else (_SYNTHETIC,)
     return Audit(run_tests(found, scope, progress), scope, tuple(arguments), notes)

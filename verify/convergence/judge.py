@@ -48,7 +48,7 @@ def judge(record: Record, criteria: Criteria, experiment: Experiment, average: F
     elif steady and had_time and has_stopped(record, experiment.resolution):
         return Outcome("converges-elsewhere", f"comes to rest at a profile that is not a {criteria.target_name}")
     elif improves(record, criteria.noisy):
-        return Outcome("inconclusive", "is still improving")
+        return Outcome("inconclusive", "may still be improving")
     elif steady and had_time and is_slowing(record):
         return Outcome("does-not-converge", f"levels off away from a {criteria.target_name}")
     elif record.swings(1 / 2) < _CYCLE or not had_time:

@@ -16,7 +16,10 @@ from nashcheck.verify.convergence.judge import judge, judge_joint_play, unjudgea
 from nashcheck.verify.convergence.logit import LogitMeter, logit_temperatures
 from nashcheck.verify.convergence.record import Record
 from nashcheck.verify.convergence.trends import fitted_rate, is_steady, steps_to_rounding
-from nashcheck.verify.convergence.verdicts import IN_AVERAGE, Basis, Criteria, Verdict
+from nashcheck.verify.convergence.verdicts import IN_AVERAGE, ROUNDING, Basis, Criteria, Verdict
+
+# A share of NashConv. In a tree, a gap that takes changes at several sets can leave next to no gain at any one.
+_NEGLIGIBLE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +129,12 @@ class Run:
         )
 
 
+def _telling(found: tuple[Temptation, ...], nash_conv: float, scales: Floats) -> tuple[Temptation, ...]:
+    """Without the gains that are rounding error, or that explain nothing of the gap."""
+    least = _NEGLIGIBLE * nash_conv if nash_conv < np.inf else 0
+    return tuple(each for each in found if each.gain > max(least, ROUNDING * scales[each.point.player]))
+
+
 def judged_run(
     seed: int, record: Record, criteria: Criteria, experiment: Experiment, meter: Meter, target: EquilibriumSet | None
 ) -> Run:
@@ -176,7 +185,7 @@ def judged_run(
         diverged_at=record.diverged_at,
         joint_gap=None if joint is None else float(joint[:, -1].sum()),
         hardly_visited=dict(record.ending.hardly_visited),
-        temptations=meter.temptations(record.final),
+        temptations=_telling(meter.temptations(record.final), float(from_worst[-1]), record.scales),
         evidence=Evidence(
             is_steady(record), steps_to_rounding(record), None if unjudgeable(record) else record.ending.state
         ),

@@ -34,6 +34,10 @@ def overall(runs: Sequence[Run], criteria: Criteria) -> Verdict:
     return averaging[0] if allowed else "inconclusive"
 
 
+def worst_run(runs: Sequence[Run]) -> Run:
+    return min(runs, key=lambda run: (WORST_FIRST.index(run.verdict), not run.diverged_at, -run.tail_peak))
+
+
 def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, steps: int, criteria: Criteria) -> str:
     """What happened and on what grounds, the bound, the trend, and what to change."""
     alike = [run for run in runs if run.verdict == verdict]
@@ -55,7 +59,7 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
         else f"{subject} {worst.reason}: {seen}."
     ]
     if two_gaps:
-        sentences.append(_which_gap(worst, criteria))
+        sentences.append(_which_gap(worst_run(runs), criteria))
     if verdict != "converges" and worst.logit_temperatures:
         temperatures = ", ".join(dict.fromkeys(f"{t:.4g}" for t in worst.logit_temperatures))
         sentences.append(f"It sits at a logit equilibrium (temperature {temperatures}).")
@@ -64,7 +68,7 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
     ):
         sentences.append(note)
     if verdict == "converges-elsewhere" and not two_gaps:
-        distance = "" if worst.distance is None else f", {worst.distance:.3g} from the nearest equilibrium"
+        distance = "" if worst.distance is None else f", at a distance of {worst.distance:.3g} from equilibrium"
         sentences.append(f"It ends with a NashConv of {worst.nash_conv:.3g}{distance}.")
     elif verdict != "converges-elsewhere" and worst.basis == "observed" and bound < math.inf:
         sentences += [_trend(verdict, alike)] * (worst.judged(verdict).share > ROUNDING)

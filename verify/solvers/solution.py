@@ -126,8 +126,10 @@ class Solution(Result):
         elif self.game.parameter_names:
             text = (
                 "The list is complete, borders included: for any parameters, those whose condition holds are the "
-                "extreme equilibria. Where two share one player's strategy, their mixtures are equilibria too."
+                "extreme equilibria."
             )
+            if "--symmetric" not in self.arguments:
+                text += " Where two share one player's strategy, their mixtures are equilibria too."
         elif self.products:
             text = "The description is complete: every equilibrium is a mixture within one of the components."
         elif len(self.components) < len(self.equilibria) and not self.scope:
@@ -143,7 +145,10 @@ class Solution(Result):
         if self.value is None:
             return text
         # Only an exact equilibrium proves that the value is a simple number.
-        shown = f"≈{decimal_text(self.value, 12)}" if self.equilibria and self.equilibria[0].gap else number(self.value)
+        if self.equilibria and self.equilibria[0].gap:
+            shown = f"≈{decimal_text(self.value, 12)}"
+        elif (shown := number(self.value)).startswith("≈"):
+            shown += "; --json gives it exactly"
         return f"{text} The value of the game to {self.game.players[0]} is {shown}."
 
 

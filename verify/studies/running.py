@@ -21,7 +21,7 @@ from nashcheck.verify.convergence.distance import EquilibriumSet
 from nashcheck.verify.convergence.logit import LogitMeter
 from nashcheck.verify.convergence.plan import Plan
 from nashcheck.verify.convergence.runs import Run
-from nashcheck.verify.convergence.summary import explanation, hardly_visited, overall, pooled
+from nashcheck.verify.convergence.summary import explanation, hardly_visited, overall, pooled, worst_run
 from nashcheck.verify.convergence.verdicts import ROUNDING, WORST_FIRST, Basis, Criteria, Verdict
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.studies.grounds import Grounds
@@ -107,12 +107,17 @@ class Verification(Result):
 
     @property
     def typical(self) -> Run:
-        """The run with the median NashConv."""
+        """The median run: the middle one by the last NashConv that the verdict uses, or the higher of two."""
         return sorted(self.runs, key=lambda run: run.last_gap(self.criteria.gap))[len(self.runs) // 2]
 
     @property
+    def median_first(self) -> list[Run]:
+        typical = self.typical
+        return [typical, *(run for run in self.runs if run is not typical)]
+
+    @property
     def worst(self) -> Run:
-        return min(self.runs, key=lambda run: (WORST_FIRST.index(run.verdict), not run.diverged_at, -run.tail_peak))
+        return worst_run(self.runs)
 
 
 class Bench:
@@ -158,7 +163,8 @@ class Bench:
     def verify(self, plan: Plan) -> Verification:
         """`observe`, with all else that the report of `verify` shows."""
         result, experiment, layout = self.observe(plan), plan.experiment, self.backend.game.layout
-        learned = {f"{experiment.learner.name}, median run": layout.flat(result.typical.profile)}
+        typical = result.typical
+        learned = {f"{experiment.learner.name}, median run (seed {typical.seed})": layout.flat(typical.profile)}
         prediction = None
         if experiment.learner.flow and len(layout.sizes) * math.prod(layout.sizes) <= _MOST_PAYOFFS_TO_PROVE:
             from nashcheck.verify.studies.prediction import predict

@@ -111,7 +111,7 @@ class Output:
             if self.as_json:
                 print(dump_json(to_json(result)), file=self.stream, flush=True)
             else:
-                show(document_of(result), self.stream)
+                show(document_of(result, with_paths=True), self.stream)
         for problem in self.problems:
             complain(f"error: {problem}")
         raise typer.Exit(2 if self.problems else 0 if result.holds else 1)

@@ -49,8 +49,8 @@ def runs(scope: Scope, learner: str) -> Any:
 def ends(result: Any) -> str:
     gaps = sorted(run.nash_conv for run in result.runs)
     return (
-        f"NashConv ends between {gaps[0]:.3g} and {gaps[-1]:.3g}, with a median of {np.median(gaps):.3g}, in "
-        f"{len(gaps)} runs of {result.steps:,} steps"
+        f"NashConv ends between {gaps[0]:.3g} and {gaps[-1]:.3g}, and at {result.typical.nash_conv:.3g} in the median "
+        f"run, in {len(gaps)} runs of {result.steps:,} steps"
     )
 
 

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from nashcheck.core.arrays import Floats
+from nashcheck.core.paths import without_paths
 from nashcheck.games.base import AnyGame
 from nashcheck.learners.agents import LearnerError
 from nashcheck.learners.interface import Claim, DivergenceError, Experiment, Learner, Options
@@ -72,7 +73,8 @@ def reproduces(subject: Subject, game: AnyGame, _effort: int) -> Trial:
     if np.array_equal(first, second):
         return Trial("passed")
     return Trial(
-        "failed", "Two runs with one seed differ. Draw random numbers from `rng`, and keep no state in the class."
+        "failed",
+        "Two runs with one seed differ. Draw random numbers from the argument rng, and keep no state in the class.",
     )
 
 
@@ -118,4 +120,4 @@ def attempt(name: str, subject: Subject, game: AnyGame, effort: int) -> Trial:
     try:
         return PROPERTIES[name](subject, game, effort)
     except LearnerError as error:
-        return Trial("failed", str(error))
+        return Trial("failed", without_paths(str(error)))

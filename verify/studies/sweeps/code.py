@@ -15,9 +15,9 @@ Sources = dict[str, str | None]
 
 
 def _own_code() -> str:
-    package = Path(__file__).parents[3]
-    files = [file for layer in ("core", "games", "learners", "verify") for file in (package / layer).rglob("*.py")]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
+    layers = (importlib.import_module(f"nashcheck.{layer}") for layer in ("core", "games", "learners", "verify"))
+    files = [file for layer in layers for file in sorted(Path(layer.__path__[0]).rglob("*.py"))]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 # Taken at import, so that it describes what this process runs even after an upgrade.

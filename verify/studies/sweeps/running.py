@@ -11,6 +11,7 @@ from nashcheck.core.destinations import keeping
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike
 from nashcheck.core.numbers import whole_number
+from nashcheck.core.paths import without_paths
 from nashcheck.games.base import AnyGame
 from nashcheck.verify.convergence.plan import Plan
 from nashcheck.verify.studies.running import Bench
@@ -103,7 +104,7 @@ def _bench(game: AnyGame, thread: int) -> Bench:
 
 
 def _failure(reason: str) -> CellResult:
-    return CellResult(verdict="error", reason=reason, runs=[], version=version("nashcheck"))
+    return CellResult(verdict="error", reason=without_paths(reason), runs=[], version=version("nashcheck"))
 
 
 def _run(cell: Cell) -> CellResult:
