@@ -44,6 +44,7 @@ from .verify.backends.check import Check as Check
 from .verify.certificates.certificate import Recheck as Recheck
 from .verify.certificates.certificate import recheck as recheck
 from .verify.certificates.equilibrium import Equilibrium as Equilibrium
+from .verify.certificates.standalone import checker as checker
 from .verify.convergence.runs import Run as Run
 from .verify.solvers.correlated import CorrelatedEquilibrium as CorrelatedEquilibrium
 from .verify.solvers.correlated import correlated_equilibrium as correlated_equilibrium

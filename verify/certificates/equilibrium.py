@@ -1,7 +1,8 @@
 """The claims that a profile is an equilibrium, and the certified equilibria that carry them."""
 
-import math
-from collections.abc import Mapping, Sequence, Sized
+from nashcheck.games.formats.json_text import parse_json
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
@@ -9,26 +10,24 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias, cast
 
 from pydantic import Discriminator, Tag
 
-from nashcheck.core.numbers import decimal_text
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import AnyProfile, Nested, Policy, Profile
 from nashcheck.games.loading import load_matrix_game, load_stochastic_game
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile, Element, algebraic_payoffs
 from nashcheck.verify.certificates.claim import Claim, Number, Numbers, Rows, as_text
-from nashcheck.verify.certificates.enclosure import enclosing_radius
+from nashcheck.verify.certificates.plain.claims import check_equilibrium, prove_policy, prove_rational
 from nashcheck.verify.certificates.plain.rational import Standing, standings
-from nashcheck.verify.certificates.plain.stochastic_bound import ByState, Process, Vector, bound
+from nashcheck.verify.certificates.plain.reading import Table, Vector
+from nashcheck.verify.certificates.plain_games import fast_inverse_norms, plain_game
 
 if TYPE_CHECKING:
     from sympy import Basic, Expr
 
 Kind: TypeAlias = Literal["exact", "enclosed", "bounded"]
 Real: TypeAlias = "Fraction | Expr"
-# Nothing with a larger gap is called an equilibrium.
-LARGEST_GAP = Fraction(1, 10**20)
-# Krawczyk's test is dense: it takes about a second at the first size, and a minute and 2 GB at the second.
-_MOST_UNKNOWNS_TRIED, _MOST_UNKNOWNS_CLAIMED = 2500, 9000
+# Krawczyk's test is dense, and takes about a second at this size.
+_MOST_UNKNOWNS_TRIED = 2500
 # Chosen by the data's type, so that an error names a place in the form that was meant.
 _BY_FORM = Discriminator(lambda data: "by state" if isinstance(data, dict) else "by player")
 
@@ -88,19 +87,24 @@ def equilibrium_to_json(equilibrium: Equilibrium) -> dict[str, object]:
 
 
 @dataclass(frozen=True)
-class RationalClaim(Claim):
+class PlainClaim(Claim):
+    """An equilibrium that the package `plain` checks, as it would be read from a file."""
+
+    states_equilibrium = True
+
+    def check(self, game: AnyGame) -> None:
+        check_equilibrium(plain_game(game), parse_json(json.dumps(self.to_json())), fast_inverse_norms)
+
+
+@dataclass(frozen=True)
+class RationalClaim(PlainClaim):
     """No player of a matrix game gains by deviating from this rational profile."""
 
-    tag, states_equilibrium = "rational", True
+    tag = "rational"
     profile: Rows
     payoffs: Numbers
     kind: Kind = "exact"
     gap: Number = Fraction(0)
-
-    def check(self, game: AnyGame) -> None:
-        payoffs = _rational_payoffs(load_matrix_game(game, "a rational claim"), self.profile)
-        if self.payoffs != payoffs or self.kind != "exact" or self.gap:
-            raise ValueError("the stated payoffs, kind and gap are not those of the profile")
 
 
 @dataclass(frozen=True)
@@ -128,14 +132,14 @@ class AlgebraicClaim(Claim):
 
 
 @dataclass(frozen=True)
-class PotentialsClaim(Claim):
+class PotentialsClaim(PlainClaim):
     """The `potentials`, a value for each player and state, bound the gap; see `stochastic_bound` and `enclosure`.
 
     Total reward needs `durations` too, and an average reward that differs by state needs `gains`, in the same layout.
     A matrix game counts as one state. The claim may be weaker than what can be proved.
     """
 
-    tag, states_equilibrium = "potentials", True
+    tag = "potentials"
     profile: Annotated[Annotated[Rows, Tag("by player")] | Annotated[dict[str, Rows], Tag("by state")], _BY_FORM]
     payoffs: Numbers
     kind: Kind
@@ -145,40 +149,15 @@ class PotentialsClaim(Claim):
     durations: Rows | None = None
     gains: Rows | None = None
 
-    def check(self, game: AnyGame) -> None:
-        if _outline(self.profile) != _outline(game.layout.places or game.layout.points):
-            raise ValueError("the profile does not list the game's states and players")
-        states_radius = self.kind == "enclosed" or self.radius is not None
-        proved = _proved(game, self, _MOST_UNKNOWNS_CLAIMED if states_radius else 0)
-        if self.kind not in (proved.kind, "bounded") or self.gap < proved.gap:
-            raise ValueError(f"what can be proved is weaker: {proved.kind}, with a gap of {decimal_text(proved.gap)}")
-        if states_radius and not (self.radius and proved.radius and self.radius >= proved.radius):
-            raise ValueError("the radius is missing, or smaller than the one that can be proved")
-        if self.payoffs != proved.payoffs:
-            raise ValueError("the stated payoffs are not those of the profile")
-
-
-def _outline(nested: Sized) -> object:
-    return {place: len(rows) for place, rows in nested.items()} if isinstance(nested, Mapping) else len(nested)
-
 
 def standings_in(game: Game, profile: Profile) -> list[Standing]:
     return standings([table.ravel() for table in game.payoffs], game.shape, profile)
 
 
-def _rational_payoffs(game: Game, profile: Profile) -> tuple[Fraction, ...]:
-    """The payoffs, if the profile is an equilibrium. Otherwise raises ValueError, saying why not."""
-    payoffs, gaps, _ = zip(*standings_in(game, profile), strict=True)
-    for player, gap in zip(game.players, gaps, strict=True):
-        if gap:
-            raise ValueError(f"{player} gains {decimal_text(gap)} by deviating")
-    return payoffs
-
-
 def certify_rational(game: Game, profile: Profile) -> Equilibrium | None:
     """The profile as an exact equilibrium, or None if it is not one."""
     try:
-        payoffs = _rational_payoffs(game, profile)
+        payoffs = prove_rational(plain_game(game), profile).payoffs
     except ValueError:
         return None
     return Equilibrium(profile, payoffs, claim=RationalClaim(profile, payoffs))
@@ -206,7 +185,7 @@ def algebraic_number(polynomial: tuple[int, ...], root: int, entry: Element) -> 
     return sympy.Add(*(c * theta**power for power, c in enumerate(entry))).expand()
 
 
-def by_state(game: AnyGame, profile: AnyProfile) -> ByState:
+def by_state(game: AnyGame, profile: AnyProfile) -> list[Table]:
     strategies, players = game.layout.strategies(profile), len(game.players)
     return [strategies[first : first + players] for first in range(0, len(strategies), players)]
 
@@ -219,43 +198,13 @@ def certify_policy(
     durations: Sequence[Vector] = (),
     gains: Sequence[Vector] = (),
 ) -> Equilibrium | None:
-    """The strongest claim that these witnesses prove about the profile, or None if its gap may exceed LARGEST_GAP."""
+    """The strongest claim that these witnesses prove about the profile, or None if its gap may be too large."""
     h, w, g = (tuple(map(tuple, rows)) for rows in (potentials, durations, gains))
-    policy = cast(Profile | Policy, profile)
-    draft = PotentialsClaim(policy, (), "bounded", LARGEST_GAP, potentials=h, durations=w or None, gains=g or None)
+    policy, inverter = cast(Profile | Policy, profile), partial(fast_inverse_norms, most_unknowns=_MOST_UNKNOWNS_TRIED)
     try:
-        return _proved(game, draft, _MOST_UNKNOWNS_TRIED)
+        payoffs, name, gap, radius, _ = prove_policy(plain_game(game), policy, h, w, g, inverter)
     except ValueError:
         return None
-
-
-def _proved(game: AnyGame, claim: PotentialsClaim, most_unknowns: int) -> Equilibrium:
-    """What the claim's profile and witnesses prove, whatever it states. Raises ValueError if that is no equilibrium."""
-    played, policy, players = load_stochastic_game(game), by_state(game, claim.profile), len(game.players)
-    durations, gains = (rows or ((),) * players for rows in (claim.durations, claim.gains))
-    if {len(claim.potentials), len(durations), len(gains)} != {players}:
-        raise ValueError("potentials, durations and gains need a row for each player")
-    found = [
-        bound(
-            Process(played.states, policy, k), played.discount, played.start, h, durations=durations[k], gains=gains[k]
-        )
-        for k, h in enumerate(claim.potentials)
-    ]
-    gap = _power_of_ten_above(max(each.gap for each in found))
-    if gap > LARGEST_GAP:
-        raise ValueError("the profile and the potentials do not prove a gap of at most 1e-20")
-    payoffs = tuple(round((each.low + each.high) / 2 / gap) * gap if gap else each.low for each in found)
-    radius = enclosing_radius(played, policy, claim.potentials, found, most_unknowns) if gap else None
-    radius = radius and _power_of_ten_above(radius)
-    kind: Kind = "exact" if not gap else "bounded" if radius is None else "enclosed"
-    proved = replace(claim, payoffs=payoffs, kind=kind, gap=gap, radius=radius)
-    return Equilibrium(claim.profile, payoffs, kind, gap=gap, radius=radius, claim=proved)
-
-
-def _power_of_ten_above(number: Fraction) -> Fraction:
-    if not number:
-        return number
-    power = Fraction(10) ** math.floor((number.numerator.bit_length() - number.denominator.bit_length() - 1) * 0.30103)
-    while power < number:
-        power *= 10
-    return power
+    kind = cast(Kind, name)
+    claim = PotentialsClaim(policy, payoffs, kind, gap, radius, potentials=h, durations=w or None, gains=g or None)
+    return Equilibrium(policy, payoffs, kind, gap=gap, radius=radius, claim=claim)

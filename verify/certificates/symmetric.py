@@ -1,9 +1,8 @@
-"""The checker for a strategy that everyone plays in a symmetric game.
+"""The claim that everyone plays one strategy in a symmetric game. `shared_payoff` checks it exactly, in Q(θ)."""
 
-If each of m opponents plays x, they have the counts c with chance m! ∏ x_a^c_a / c_a!. An action's value is its payoff
-averaged over these, and x is an equilibrium if no action's value exceeds that of x. All of it is exact, in Q(θ).
-"""
-
+from nashcheck.verify.certificates.plain.rational import shared_payoff
+from nashcheck.verify.certificates.plain.reading import Counts
+from nashcheck.verify.certificates.plain.claims import power_of_ten_above
 import math
 from dataclasses import dataclass
 from fractions import Fraction
@@ -47,25 +46,8 @@ class SymmetricClaim(Claim):
 
 def _payoff(game: SymmetricGame, field: Field, strategy: Rows) -> Element:
     """What each player gets, if the strategy is an equilibrium. Otherwise raises ValueError, saying why not."""
-    x, opponents = [field.element(entry) for entry in strategy], len(game.players) - 1
-    if len(x) != len(game.actions) or field.sign(sum(x) - 1) or min(map(field.sign, x)) < 0:
-        raise ValueError("the strategy is not a probability distribution over the actions")
-
-    def times(p: fmpq_poly, q: fmpq_poly) -> fmpq_poly:
-        return p * q % field.modulus
-
-    powers = [list(accumulate(repeat(p, opponents), times, initial=fmpq_poly([1]))) for p in x]
-    values = [fmpq_poly([])] * len(x)
-    for counts, payoffs in zip(game.counts, game.payoffs.T, strict=True):
-        factors = [own[c] for own, c in zip(powers, counts, strict=True) if c]
-        if all(factor != 0 for factor in factors):
-            chance = math.factorial(opponents) // math.prod(map(math.factorial, counts)) * math.prod(factors)
-            values = [value + chance * rational(payoff) for value, payoff in zip(values, payoffs, strict=True)]
-    values = [value % field.modulus for value in values]
-    earned = sum(map(times, x, values), fmpq_poly([]))
-    for action, value in zip(game.actions, values, strict=True):
-        if field.sign(value - earned) > 0:
-            raise ValueError(f"a player gains by deviating to {action}")
+    counted = Counts(game.players, [list(map(rational, row)) for row in game.payoffs])
+    earned = shared_payoff(counted, list(map(field.element, strategy)), lambda p: p % field.modulus, field.sign)
     return tuple(map(fraction, earned.coeffs()))
 
 
@@ -106,10 +88,11 @@ def _spelt(polynomial: tuple[int, ...], root: int, entries: Rows) -> list[Real]:
 def _rounded(game: SymmetricGame, field: Field, claim: SymmetricClaim) -> Equilibrium:
     """If each of n players moves k probabilities by r, a payoff moves by at most nkr/2 times the payoffs' spread."""
     count, size = len(game.players), len(game.actions)
-    gap = Fraction(1, 10**_ENCLOSED_DIGITS)
-    stretch = count * size * (math.ceil(game.payoffs.max() - game.payoffs.min()) + 1)
-    radius = gap / 10 ** len(str(stretch))
+    spread = game.payoffs.max() - game.payoffs.min()
+    unit = power_of_ten_above(min(spread or Fraction(1), Fraction(1)))
+    gap, stretch = unit / 10**_ENCLOSED_DIGITS, count * size * (math.ceil(spread / unit) + 1)
+    radius = Fraction(1, 10 ** (_ENCLOSED_DIGITS + len(str(stretch))))
     row = [field.rounded(field.element(entry), radius / 10 ** len(str(size))) for entry in claim.strategy]
     row[row.index(max(row))] += 1 - sum(row)
-    payoff = field.rounded(field.element(claim.payoff), radius)
+    payoff = field.rounded(field.element(claim.payoff), radius * unit)
     return Equilibrium((tuple(row),) * count, (payoff,) * count, "enclosed", gap=gap, radius=radius, claim=claim)

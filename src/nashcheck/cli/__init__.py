@@ -17,6 +17,7 @@ _COMMANDS = {
     "check": "equilibria:check",
     "exploitability": "equilibria:exploitability",
     "recheck": "equilibria:recheck",
+    "checker": "equilibria:checker",
     "verify": "learning:verify",
     "stability": "dynamics:stability",
     "tune": "dynamics:tune",

@@ -117,6 +117,11 @@ def recheck(
         output.finish(nashcheck.recheck(certificate))
 
 
+def checker() -> None:
+    """Print a program that checks a certificate with Python's standard library alone."""
+    print(nashcheck.checker(), end="")
+
+
 def catalogue(json: Json = False, report: Report = None, force: Force = False) -> None:
     """List the built-in games and learners."""
     with Output(json, report, force) as output:

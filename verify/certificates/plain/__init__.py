@@ -1,1 +1,27 @@
-"""The checkers that import only the standard library and each other, and run on Python 3.9."""
+"""Checks a certificate of nashcheck, with nothing but the standard library of Python 3.9 or later.
+
+    python -I -S check.py proof.json
+
+A certificate is a JSON file with a game and claims about it. This program prints the game that it read, and what it
+proves of each claim. The exit status is 0 if every claim is proved, and otherwise 1. It trusts nothing in the file,
+searches for nothing, and writes no file. Whether the game is the one in the paper is for you to see.
+
+Everyone maximises. A player's *gap* is the most that they gain by deviating alone. An equilibrium has one of 3 kinds:
+
+    exact       every gap is 0
+    enclosed    every probability is within `radius` of an exact equilibrium's, and every gap is at most `gap`
+    bounded     every gap is at most `gap`, and is tiny beside that player's payoffs (see `allowed_gap`)
+
+Read the part `claims` first: it says what each claim means. Then read only the parts that your certificate needs.
+
+    reading             the file and its game
+    rational            gaps in a matrix game, and in a symmetric game that is given by counts
+    tree                gaps in a tree, and subgame perfection
+    stochastic_bound    a bound on the gaps in a stochastic game, from potentials
+    enclosure           the radius, by Krawczyk's test. Only this part uses floats, and it bounds their rounding
+    claims              what a claim states, against what is proved
+    command             the output and the exit status
+
+Irrational numbers in closed form, the reduced normal form of a tree, and claims about learning need more than this.
+They are named as not checked, and `nashcheck recheck` checks them. For all else, that command runs this very code.
+"""

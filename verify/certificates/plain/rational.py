@@ -1,5 +1,10 @@
-"""The checker for rational profiles of normal-form games. It uses the standard library and nothing else."""
+"""Gaps in a matrix game, and in a symmetric game that is given by counts."""
 
+from __future__ import annotations
+from collections.abc import Callable
+from itertools import accumulate, combinations_with_replacement, repeat
+from typing import Any
+from nashcheck.verify.certificates.plain.reading import Counts, Table, Vector, require
 import math
 from collections.abc import Sequence
 from fractions import Fraction
@@ -14,24 +19,21 @@ class Standing(NamedTuple):
     best_action: int
 
 
-def standings(
-    tables: Sequence[Sequence[Fraction]], shape: Sequence[int], profile: Sequence[Sequence[Fraction]]
-) -> list[Standing]:
-    """`tables[k]` lists player k's payoffs with the last player's action changing fastest."""
-    if len(profile) != len(shape):
-        raise ValueError("the profile needs one strategy for each player")
-    strides = [math.prod(shape[k + 1 :]) for k in range(len(shape))]
-    # Each strategy as integer weights over one denominator: long sums of Fractions spend their time on gcds.
-    chances = [[probability.as_integer_ratio() for probability in row] for row in profile]
-    totals = [math.lcm(*{bottom for _, bottom in row}) for row in chances]
-    weights = [
-        {action: top * (total // bottom) for action, (top, bottom) in enumerate(row) if top}
-        for row, total in zip(chances, totals, strict=True)
-    ]
-    for row, count, weight, total in zip(profile, shape, weights, totals, strict=True):
-        if len(row) != count or sum(weight.values()) != total or min(weight.values()) < 0:
-            raise ValueError("a strategy is not a probability distribution over the player's actions")
+def whole_weights(strategy: Vector, actions: int) -> tuple[dict[int, int], int]:
+    """The chances of the actions in use, as integers over one denominator. That spares long sums their gcds."""
+    ratios = [probability.as_integer_ratio() for probability in strategy]
+    total = math.lcm(*{bottom for _, bottom in ratios})
+    weights = {action: top * (total // bottom) for action, (top, bottom) in enumerate(ratios) if top}
+    proper = len(ratios) == actions and sum(weights.values()) == total and min(weights.values()) > 0
+    require(proper, "a strategy is not a probability distribution over the player's actions")
+    return weights, total
 
+
+def standings(tables: Table, shape: Sequence[int], profile: Table) -> list[Standing]:
+    """In the game with these `tables` of a Matrix."""
+    require(len(profile) == len(shape), "the profile needs one strategy for each player")
+    strides = [math.prod(shape[k + 1 :]) for k in range(len(shape))]
+    weights, totals = zip(*map(whole_weights, profile, shape))
     result = []
     for k, table in enumerate(tables):
         others = [(0, 1)]
@@ -49,3 +51,26 @@ def standings(
         gain = best * totals[k] - own
         result.append(Standing(Fraction(own, denominator), Fraction(gain, denominator), values.index(best)))
     return result
+
+
+def shared_payoff(
+    game: Counts, x: Sequence[Any], reduced: Callable[[Any], Any] = Fraction, sign: Callable[[Any], Any] = Fraction
+) -> Any:
+    """What each player gets if all play x, which must be an equilibrium. The two functions serve irrational numbers.
+
+    The m opponents have the counts c with chance m! times the product over the actions of x^c / c!.
+    """
+    m, actions = len(game.players) - 1, len(game.tables)
+    proper = len(x) == actions and sign(sum(x) - 1) == 0 and min(map(sign, x)) >= 0
+    require(proper, "the strategy is not a probability distribution over the actions")
+    powers = [list(accumulate(repeat(p, m), lambda power, q: reduced(power * q), initial=p**0)) for p in x]
+    values = [p * 0 for p in x]
+    for cuts, payoffs in zip(combinations_with_replacement(range(m + 1), actions - 1), zip(*game.tables)):
+        counts = [high - low for low, high in zip((0, *cuts), (*cuts, m))]
+        factors = [own[c] for own, c in zip(powers, counts) if c]
+        if all(factor != 0 for factor in factors):
+            chance = math.factorial(m) // math.prod(map(math.factorial, counts)) * math.prod(factors)
+            values = [value + chance * payoff for value, payoff in zip(values, payoffs)]
+    earned = reduced(sum(p * reduced(value) for p, value in zip(x, values)))
+    require(all(sign(value - earned) <= 0 for value in values), "a player gains by deviating")
+    return earned

@@ -1,7 +1,7 @@
-"""The checker for policies of stochastic games. It uses the standard library and nothing else.
+"""A bound on the gaps in a stochastic game.
 
 Fix one player and the others' policies. Write Px(s, a) for the expected value of a vector x at the next state. For any
-*potentials* h, the *excess* of an action is d(s, a) = r(s, a) + γ Ph(s, a) - h(s). Along any play the potentials
+*potentials* h, the *excess* of an action is d(s, a) = r(s, a) + gamma Ph(s, a) - h(s). Along any play the potentials
 telescope, so the rewards sum to h(first state) plus the excesses. No proof below needs a linear solve or the unichain
 assumption, and each covers deviations that depend on the history.
 
@@ -9,12 +9,12 @@ Average or discounted reward. No policy earns more per step than the largest d, 
 least of its averages of d.
 
 Total reward. *Durations* w come with h, and both are 0 in terminal states. In the other states, let m = w - Pw be an
-action's *progress*, and let ε be the largest d / m where m > 0. The checker requires d < ε m of every action with
+action's *progress*, and let H be the largest d / m where m > 0. The checker requires d < H m of every action with
 m <= 0, and m > 0 on average under the own policy.
-  Above: for small δ > 0, the potentials h + (ε + δ) w give every action the excess d - (ε + δ) m <= -c < 0. So a policy
-  earns at most h + (ε + δ) w, and minus infinity if its expected length is infinite. Let δ fall to 0.
-  Below: under the own policy the bounded w is expected to fall at each step, so play ends. With ε' the least of its
-  ratios d / m, the potentials h + ε' w give it no negative excess, so it earns at least h + ε' w.
+  Above: for small t > 0, the potentials h + (H + t) w give every action the excess d - (H + t) m <= -c < 0. So a policy
+  earns at most h + (H + t) w, and minus infinity if its expected length is infinite. Let t fall to 0.
+  Below: under the own policy the bounded w is expected to fall at each step, so play ends. With L the least of its
+  ratios d / m, the potentials h + L w give it no negative excess, so it earns at least h + L w.
 
 Average reward that differs by state. *Gains* g come with h. The checker requires Pg <= g of every action, and d <= g
 where Pg = g. The own policy must have Pg = g everywhere, and d = g in its recurrent states.
@@ -23,26 +23,15 @@ where Pg = g. The own policy must have Pg = g everywhere, and d = g in its recur
   Below: the own policy's average is that of d over its recurrent states, so that of g, which is g(first state).
 """
 
+from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import product
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple
 
-Vector: TypeAlias = Sequence[Fraction]
-# A number for each state and each action of one player.
-Table: TypeAlias = Sequence[Vector]
-# `policy[s][k]` is player k's strategy in state s.
-ByState: TypeAlias = Sequence[Sequence[Vector]]
-
-
-class StateLike(Protocol):
-    @property
-    def shape(self) -> Sequence[int]: ...
-    @property
-    def expected_rewards(self) -> Sequence[Vector]: ...
-    @property
-    def outcomes(self) -> Sequence[Sequence[tuple[int, Fraction, object]]]: ...
+from nashcheck.verify.certificates.plain.rational import whole_weights
+from nashcheck.verify.certificates.plain.reading import State, Stochastic, Table, Vector, has_ended, require
 
 
 class Bound(NamedTuple):
@@ -66,19 +55,16 @@ class _Move(NamedTuple):
 
 
 class Process:
-    """What player k faces while the others keep to `policy`."""
+    """What player k faces while the others keep to `policy`, in which `policy[s][j]` is j's strategy in state s."""
 
-    def __init__(self, states: Sequence[StateLike], policy: ByState, k: int) -> None:
-        if len(policy) != len(states):
-            raise ValueError("the policy needs an entry for each state")
+    def __init__(self, states: Sequence[State], policy: Sequence[Table], k: int) -> None:
         self.states = states
-        self.moves = [list(_moves(state, profile, k)) for state, profile in zip(states, policy, strict=True)]
+        self.moves = [list(_moves(state, profile, k)) for state, profile in zip(states, policy)]
         self.own = [profile[k] for profile in policy]
 
     def rise(self, x: Vector, gamma: Fraction = Fraction(1), *, paid: bool = False) -> list[list[Fraction]]:
-        """γ Px - x for each state and action, with the reward added if it is `paid`."""
-        if len(x) != len(self.moves):
-            raise ValueError("potentials, durations and gains need an entry for each state")
+        """gamma Px - x for each state and action, with the reward added if it is `paid`."""
+        require(len(x) == len(self.moves), "potentials, durations and gains need an entry for each state")
         ratios, (top, bottom), table = [number.as_integer_ratio() for number in x], gamma.as_integer_ratio(), []
         for s, moves in enumerate(self.moves):
             near = {s}.union(*(move.chances for move in moves))
@@ -94,19 +80,14 @@ class Process:
 
     def averaged(self, table: Table) -> list[Fraction]:
         """Over the player's own strategy in each state."""
-        rows = zip(self.own, table, strict=True)
-        return [_total([d if p == 1 else p * d for p, d in zip(own, row, strict=True) if p]) for own, row in rows]
-
-    def has_ended(self, s: int) -> bool:
-        state = self.states[s]
-        stays = all(to == s for outcomes in state.outcomes for to, _, _ in outcomes)
-        return stays and not any(map(any, state.expected_rewards))
+        rows = zip(self.own, table)
+        return [_total([d if p == 1 else p * d for p, d in zip(own, row) if p]) for own, row in rows]
 
     def reaching(self, targets: set[int]) -> set[int]:
         """The states from which the own policy can get to one of these."""
         sources: list[list[int]] = [[] for _ in self.moves]
-        for s, (own, moves) in enumerate(zip(self.own, self.moves, strict=True)):
-            for to in (to for p, move in zip(own, moves, strict=True) if p for to in move.chances):
+        for s, (own, moves) in enumerate(zip(self.own, self.moves)):
+            for to in (to for p, move in zip(own, moves) if p for to in move.chances):
                 sources[to].append(s)
         found, waiting = set(targets), list(targets)
         while waiting:
@@ -116,18 +97,16 @@ class Process:
         return found
 
 
-def _moves(state: StateLike, profile: Sequence[Vector], k: int) -> Iterator[_Move]:
-    shape, weights = state.shape, list(map(_common_denominator, profile))
-    if list(map(len, profile)) != list(shape) or any(sum(row) != unit or min(row) < 0 for row, unit in weights):
-        raise ValueError("a strategy is not a probability distribution over the player's actions")
+def _moves(state: State, profile: Sequence[Vector], k: int) -> Iterator[_Move]:
+    shape, weights = state.shape, list(map(whole_weights, profile, state.shape))
     others = [j for j in range(len(shape)) if j != k]
     strides = [math.prod(shape[j + 1 :]) for j in range(len(shape))]
-    played = product(*([(a * strides[j], w) for a, w in enumerate(weights[j][0]) if w] for j in others))
+    played = product(*([(a * strides[j], w) for a, w in weights[j][0].items()] for j in others))
     cells = [(sum(at for at, _ in cell), math.prod(w for _, w in cell)) for cell in played]
     scale = math.prod(weights[j][1] for j in others)
     for a in range(shape[k]):
         joints = [(at + a * strides[k], w) for at, w in cells]
-        paid = [(w, *state.expected_rewards[joint][k].as_integer_ratio()) for joint, w in joints]
+        paid = [(w, *state.rewards[joint][k].as_integer_ratio()) for joint, w in joints]
         moved = [(to, w, *p.as_integer_ratio()) for joint, w in joints for to, p, _ in state.outcomes[joint]]
         unit = math.lcm(*{term[-1] for term in (*paid, *moved)})
         chances: dict[int, int] = {}
@@ -136,21 +115,14 @@ def _moves(state: StateLike, profile: Sequence[Vector], k: int) -> Iterator[_Mov
         yield _Move(sum([w * top * (unit // bottom) for w, top, bottom in paid]), chances, unit * scale)
 
 
-def bound(
-    process: Process,
-    discount: Fraction | None,
-    start: Sequence[tuple[int, Fraction]],
-    potentials: Vector,
-    *,
-    durations: Vector = (),
-    gains: Vector = (),
-) -> Bound:
-    """`discount` is None for average reward and 1 for total reward. Raises ValueError if a requirement fails."""
-    if (durations and discount != 1) or (gains and discount is not None):
-        raise ValueError("durations are for total reward, and gains for average reward")
+def bound(game: Stochastic, process: Process, potentials: Vector, durations: Vector, gains: Vector) -> Bound:
+    """Raises ValueError if a requirement fails."""
+    discount = game.discount
+    require(not durations or discount == 1, "durations are for total reward")
+    require(not gains or discount is None, "gains are for average reward")
 
     def from_start(x: Vector) -> Fraction:
-        return _total([chance * x[s] for s, chance in start])
+        return _total([chance * x[s] for s, chance in game.start])
 
     excess = process.rise(potentials, Fraction(1) if discount is None else discount, paid=True)
     if gains:
@@ -167,16 +139,14 @@ def bound(
 
 
 def _rates_by_progress(process: Process, excess: Table, h: Vector, w: Vector) -> tuple[Fraction, Fraction]:
-    """ε' and ε."""
+    """L and H."""
     progress = [[-rise for rise in row] for row in process.rise(w)]
-    ended = {s for s in range(len(h)) if process.has_ended(s)}
-    if any(h[s] or w[s] for s in ended):
-        raise ValueError("the potentials and the durations are not 0 in a terminal state")
+    ended = {s for s in range(len(h)) if has_ended(process.states, s)}
+    require(not any(h[s] or w[s] for s in ended), "the potentials and the durations are not 0 in a terminal state")
     live = [s for s in range(len(h)) if s not in ended]
     own_excess, own_progress = process.averaged(excess), process.averaged(progress)
-    if any(own_progress[s] <= 0 for s in live):
-        raise ValueError("the durations do not show that play ends")
-    actions = [pair for s in live for pair in zip(excess[s], progress[s], strict=True)]
+    require(all(own_progress[s] > 0 for s in live), "the durations do not show that play ends")
+    actions = [pair for s in live for pair in zip(excess[s], progress[s])]
     high = max((d / m for d, m in actions if m > 0), default=Fraction(0))
     if any(m <= 0 and d >= high * m for d, m in actions):
         raise ValueError("an action that puts off the end is not shown to cost anything")
@@ -186,7 +156,7 @@ def _rates_by_progress(process: Process, excess: Table, h: Vector, w: Vector) ->
 def _require_gains(process: Process, excess: Table, g: Vector) -> None:
     rises = process.rise(g)
     for s, gain in enumerate(g):
-        if any(rise > 0 or (rise == 0 and d > gain) for rise, d in zip(rises[s], excess[s], strict=True)):
+        if any(rise > 0 or (rise == 0 and d > gain) for rise, d in zip(rises[s], excess[s])):
             raise ValueError("an action may earn more than the stated gain")
     short = {s for s, d in enumerate(process.averaged(excess)) if d != g[s]}
     # Those states are transient just if play can get, from everywhere, to where it cannot return to them.
@@ -197,9 +167,3 @@ def _require_gains(process: Process, excess: Table, g: Vector) -> None:
 
 def _total(numbers: Vector) -> Fraction:
     return sum(numbers[1:], numbers[0])
-
-
-def _common_denominator(numbers: Vector) -> tuple[list[int], int]:
-    ratios = [number.as_integer_ratio() for number in numbers]
-    common = math.lcm(*{bottom for _, bottom in ratios})
-    return [top * (common // bottom) for top, bottom in ratios], common

@@ -1,12 +1,15 @@
-"""The checker for behaviour strategies in a tree. It uses the standard library, and time linear in the tree.
+"""Gaps in a tree, in time linear in its size.
 
 Fix a player, and let everyone else follow the profile. Give each end the weight (the chance that chance and the others
-play toward it) × (the player's payoff there), and credit it to the player's last move on the way. By perfect recall,
+play toward it) times (the player's payoff there), and credit it to the player's last move on the way. By perfect recall,
 the same moves of the player lead to every node of an information set, so their sets form a forest. From its leaves up,
 an action is worth its credit plus the worth of the sets that come next, and a set is worth its best action. That gives
 the most that any strategy earns; with the player's own mixture in place of the best action, it gives their payoff.
 """
 
+from __future__ import annotations
+from typing import Optional
+from nashcheck.verify.certificates.plain.reading import Vector, is_distribution, require
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -14,7 +17,7 @@ from operator import mul
 from typing import Any, NamedTuple
 
 # A move is an information set's name and the index of an action; None stands for the start of play.
-Move = tuple[str, int] | None
+Move = Optional[tuple[str, int]]
 
 
 class Response(NamedTuple):
@@ -26,26 +29,20 @@ class Response(NamedTuple):
     values: dict[str, list[Fraction]]
 
 
-def responses(nodes: Sequence[Any], players: int, profile: Mapping[str, Sequence[Fraction]]) -> list[Response]:
-    """`nodes` are in preorder: (payoffs,) for an end, (actions, probabilities) for chance, or (player, name, actions).
-
-    Raises ValueError unless they form a tree with perfect recall, and the profile has a distribution for each set.
-    """
+def responses(nodes: Sequence[Any], players: int, profile: Mapping[str, Vector]) -> list[Response]:
+    """For the `nodes` of a Tree. Raises ValueError unless it has perfect recall, and the profile fits it."""
     sizes = {node[1]: len(node[2]) for node in nodes if len(node) == 3}
-    if sizes != {name: len(strategy) for name, strategy in profile.items()}:
-        raise ValueError("the profile does not list the game's information sets and actions")
-    if any(sum(strategy) != 1 or min(strategy) < 0 for strategy in profile.values()):
-        raise ValueError("a strategy is not a probability distribution over the actions of its information set")
+    fits = sizes == {name: len(strategy) for name, strategy in profile.items()}
+    require(fits, "the profile does not list the game's information sets and actions")
+    require(all(map(is_distribution, profile.values())), "a strategy is not a probability distribution")
     return [_response(nodes, k, profile) for k in range(players)]
 
 
-def _response(nodes: Sequence[Any], player: int, profile: Mapping[str, Sequence[Fraction]]) -> Response:
+def _response(nodes: Sequence[Any], player: int, profile: Mapping[str, Vector]) -> Response:
     credit: dict[Move, Fraction] = {None: Fraction(0)}
     before: dict[str, Move] = {}
     waiting: list[tuple[Move, Fraction]] = [(None, Fraction(1))]
     for node in nodes:
-        if not waiting:
-            raise ValueError("the nodes do not form one tree")
         last, weight = waiting.pop()
         if len(node) == 1:
             if weight:
@@ -58,11 +55,8 @@ def _response(nodes: Sequence[Any], player: int, profile: Mapping[str, Sequence[
             if node[1] not in before:
                 before[node[1]] = last
                 credit.update(dict.fromkeys(moves, Fraction(0)))
-            elif before[node[1]] != last:
-                raise ValueError("the game lacks perfect recall")
+            require(before[node[1]] == last, "the game lacks perfect recall")
             waiting += [(move, weight) for move in reversed(moves)]
-    if waiting:
-        raise ValueError("the nodes do not form one tree")
 
     most, best, values = dict(credit), {}, {}
     for name, last in reversed(before.items()):
@@ -109,7 +103,7 @@ def stages(nodes: Sequence[Any]) -> list[list[int]]:
     return found
 
 
-def imperfect_stages(nodes: Sequence[Any], players: int, profile: Mapping[str, Sequence[Fraction]]) -> Iterator[int]:
+def imperfect_stages(nodes: Sequence[Any], players: int, profile: Mapping[str, Vector]) -> Iterator[int]:
     """The root of each stage in which someone gains by deviating, when the subgames below pay what the profile gives.
 
     By induction from the deepest, a profile that `responses` accepts is subgame perfect exactly if there is none.

@@ -15,7 +15,7 @@ from nashcheck.games.normal_form import Game
 from nashcheck.games.states import State
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_policy
-from nashcheck.verify.solvers.stochastic.candidates import decimals, rounded_strategy
+from nashcheck.verify.solvers.stochastic.candidates import decimals, finer_digits, rounded_strategy
 from nashcheck.verify.solvers.stochastic.search import equilibria
 from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, strategy
 from nashcheck.verify.solvers.two_players.lemke_howson import exact_path
@@ -56,10 +56,9 @@ def by_induction(game: StochasticGame, order: Sequence[int], seed: int, watch: W
     for s in order:
         depths[s] = 1 + max(depths[o.next] for row in game.states[s].outcomes for o in row)
     durations = [list(map(Fraction, depths))] * len(game.players) if game.criterion.totals else []
-    for scale in (None, 10 ** decimals(game, max(depths) ** 2)):
-        if found := _induce(game, order, scale, seed, watch):
-            return certify_policy(game, *found, durations=durations)
-    return None
+    found = _induce(game, order, None, seed, watch)
+    found = found or _induce(game, order, 10 ** decimals(game, max(depths) ** 2), seed, watch)
+    return certify_policy(game, *found, durations=durations) if found else None
 
 
 def _induce(
@@ -69,6 +68,8 @@ def _induce(
     gamma, random = game.criterion.gamma, np.random.default_rng(seed)
     values = [[Fraction(0)] * len(game.states) for _ in game.players]
     policy = {state.name: _pure(state.shape, [0] * len(game.players)) for state in game.states}
+    # A stage of three players may be solved only nearly. Magnified, it gets the digits that the whole game needs.
+    zoom = 10 ** finer_digits(game) if len(game.players) > 2 else 1
     for s in order:
         state = game.states[s]
         watch.tick(100 + 20 * len(state.outcomes))
@@ -79,7 +80,7 @@ def _induce(
         elif any(paid.denominator.bit_length() > _MOST_BITS for own in stage for paid in own):
             return None
         orders = [random.permutation(count).tolist() if seed else list(range(count)) for count in state.shape]
-        if (profile := _stage_equilibrium(stage, orders, watch)) is None:
+        if (profile := _stage_equilibrium(stage, orders, zoom, watch)) is None:
             return None
         played = [(cell, math.prod(ps)) for cell, ps in enumerate(product(*profile)) if all(ps)]
         for own, paid in zip(values, stage, strict=True):
@@ -101,7 +102,7 @@ def _stage_payoffs(state: State, k: int, gamma: Fraction, values: list[Fraction]
     return payoffs
 
 
-def _stage_equilibrium(stage: Stage, orders: list[list[int]], watch: Watch) -> Profile | None:
+def _stage_equilibrium(stage: Stage, orders: list[list[int]], zoom: int, watch: Watch) -> Profile | None:
     """A pure one if there is any. With more than two players, a mixed one may be a very close approximation."""
     shape = tuple(map(len, orders))
     tables = [np.array(_whole(paid), dtype=object).reshape(shape)[np.ix_(*orders)] for paid in stage]
@@ -112,7 +113,7 @@ def _stage_equilibrium(stage: Stage, orders: list[list[int]], watch: Watch) -> P
         mine, theirs = (table - table.min() + 1 for table in tables)
         shuffled = tuple(map(strategy, exact_path(Bimatrix(mine.tolist(), theirs.T.tolist()), watch)))
     else:
-        game = Game([np.array(paid, dtype=object).reshape(shape)[np.ix_(*orders)] for paid in stage])
+        game = Game([np.array(paid, dtype=object).reshape(shape)[np.ix_(*orders)] * zoom for paid in stage])
         if (found := next(equilibria(game, 1, watch), None)) is None:
             return None
         shuffled = cast(Profile, found.profile)

@@ -1,5 +1,8 @@
 """What a candidate policy needs before the checker sees it: digits, potentials and durations."""
 
+from nashcheck.verify.certificates.plain.reading import Vector, has_ended
+from nashcheck.verify.certificates.plain.claims import LARGEST_GAP, allowed_gap
+from nashcheck.verify.certificates.plain_games import plain_states
 import math
 from collections.abc import Sequence
 from fractions import Fraction
@@ -14,7 +17,7 @@ from nashcheck.games.stochastic import StochasticGame
 from nashcheck.verify.certificates.chain_values import fraction
 from nashcheck.verify.certificates.decision_process import evaluate, moves_against, own_chain
 from nashcheck.verify.certificates.equilibrium import Equilibrium, by_state, certify_policy
-from nashcheck.verify.certificates.plain.stochastic_bound import Process, Vector
+from nashcheck.verify.certificates.plain.stochastic_bound import Process
 from nashcheck.verify.solvers.stochastic.sparse_systems import solution
 
 # Exact values of more states than this take longer than the search.
@@ -23,10 +26,16 @@ MOST_EXACT_STATES = 500
 _TIED = 10**12
 
 
+def finer_digits(game: StochasticGame) -> int:
+    """How many more digits a gap needs because some player's payoffs are small, or close together."""
+    columns = zip(*(paid for state in game.states for paid in state.expected_rewards), strict=True)
+    return int(math.log10(int(LARGEST_GAP / min(map(allowed_gap, columns)))))
+
+
 def decimals(game: StochasticGame, steps: float) -> int:
     """Enough to leave the gap far below the largest allowed, if potentials are up to `steps` times the rewards."""
     size = math.ceil(max(high - low or 1 for low, high in game.reward_bounds) * game.criterion.horizon)
-    return 30 + math.ceil(size.bit_length() * 0.302) + math.ceil(math.log10(1 + steps))
+    return 30 + finer_digits(game) + math.ceil(size.bit_length() * 0.302) + math.ceil(math.log10(1 + steps))
 
 
 def rounded_strategy(weights: Sequence[int], scale: int) -> Strategy:
@@ -44,7 +53,7 @@ def offered(game: AnyGame, profile: AnyProfile, potentials: Sequence[Vector]) ->
         return certify_policy(game, profile, potentials)
     policy = by_state(game, profile)
     try:
-        durations = [_durations(Process(played.states, policy, k), h) for k, h in enumerate(potentials)]
+        durations = [_durations(Process(plain_states(played), policy, k), h) for k, h in enumerate(potentials)]
     except np.linalg.LinAlgError:
         return None
     return certify_policy(game, profile, potentials, durations=durations)
@@ -69,7 +78,7 @@ def _durations(process: Process, potentials: Vector) -> list[Fraction]:
     excess = process.rise(potentials, paid=True)
     error = max(map(abs, [*map(max, excess), *process.averaged(excess)]))
     least, count = -_TIED * error, len(excess)
-    live = np.array([not process.has_ended(s) for s in range(count)])
+    live = np.array([not has_ended(process.states, s) for s in range(count)])
     tied = [
         (s, move) for s, row in enumerate(excess) for d, move in zip(row, process.moves[s], strict=True) if d >= least
     ]

@@ -37,7 +37,8 @@ class Reduced:
         self._perfect, self._only_pure, self._stages = perfect, only_pure, stages(game.nodes)
 
     def plan(self, mixed: Sequence[Sequence[Real]]) -> tuple[Fraction, ...]:
-        return tuple(map(Fraction, mixed_plan(self.game, self.strategies, (map(near, own) for own in mixed))))
+        rounded = ([near(p, self.game) for p in own] for own in mixed)
+        return tuple(map(Fraction, mixed_plan(self.game, self.strategies, rounded)))
 
     def extreme(self, player: int, mixtures: Sequence[Strategy], watch: Watch) -> dict[Strategy, Strategy]:
         """For two players: those of these extreme mixtures whose plans are extreme too, each with its plan.

@@ -1,5 +1,9 @@
 """One subgame-perfect equilibrium, by solving each subgame with those below it replaced by their payoffs."""
 
+import math
+from nashcheck.core import limits
+from nashcheck.core.numbers import exact
+from nashcheck.verify.certificates.plain.claims import allowed_gap
 from fractions import Fraction
 from operator import mul
 
@@ -18,8 +22,8 @@ MOST_SEARCHED_CELLS = 100_000
 # with at most this much work.
 SEARCH_BUDGET = 10_000_000
 _ROUNDS_OF_REPLIES = 20
-# An irrational probability is rounded to this many digits, far past those of LARGEST_GAP.
-_DIGITS = 60
+# An irrational probability is rounded to this many digits more than the allowed gap needs.
+_SPARE_DIGITS = 40
 
 
 class UnsolvedError(Exception):
@@ -31,8 +35,12 @@ def pass_cost(game: TreeGame) -> int:
     return 100 + 5 * len(game.nodes) * len(game.players)
 
 
-def near(number: Real) -> Fraction:
-    return number if isinstance(number, Fraction) else Fraction(str(number.evalf(_DIGITS)))
+def near(number: Real, game: TreeGame) -> Fraction:
+    if isinstance(number, Fraction):
+        return number
+    columns = list(zip(*(node.payoffs for node in game.nodes if isinstance(node, End)), strict=True))
+    fineness = max((max(column) - min(column)) / allowed_gap(column) for column in columns)
+    return exact(str(number.evalf(_SPARE_DIGITS + int(math.log10(1 + int(fineness))))), limits.ANSWER_DIGITS)
 
 
 def by_subgames(game: TreeGame, fixed: Behaviour, watch: Watch) -> tuple[Behaviour, str]:
@@ -99,7 +107,7 @@ def _solve(game: TreeGame, watch: Watch) -> tuple[Behaviour, str]:
         except BudgetSpentError:
             watch.tick()  # The budget that is spent may be that of the whole search.
         if findings.first:
-            mixed = [map(near, own) for own in findings.first.profile]
+            mixed = [[near(p, game) for p in own] for own in findings.first.profile]
             plan = mixed_plan(game, game.reduced_form.strategies(), mixed)
             return behaviour_of(game, list(map(Fraction, plan))), f"{findings.method} on the reduced normal form"
     return _replies_in_turn(game, watch), "best replies in turn"

@@ -1,0 +1,164 @@
+"""What each claim means. A `prove` function finds what the data prove, and `confirm` holds the statement against it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from nashcheck.verify.certificates.plain.enclosure import Inverter, enclosing_radius, inverse_norms
+from nashcheck.verify.certificates.plain.rational import shared_payoff, standings
+from nashcheck.verify.certificates.plain.reading import (
+    Counts, Matrix, PlainGame, State, Stochastic, Table, Tree, UncheckedError, Vector, read, require, short,
+)
+from nashcheck.verify.certificates.plain.stochastic_bound import Process, bound
+from nashcheck.verify.certificates.plain.tree import imperfect_stages, responses, stages
+
+LARGEST_GAP, _SHARE_OF_DIFFERENCE = Fraction(1, 10**20), Fraction(1, 10**10)
+
+
+class Proved(NamedTuple):
+    """The payoffs are from the game's start, and within `gap` of the profile's."""
+
+    payoffs: tuple[Fraction, ...]
+    kind: str = "exact"
+    gap: Fraction = Fraction(0)
+    radius: Fraction | None = None
+    subgame_perfect: bool | None = None
+
+
+def allowed_gap(payoffs: Iterable[Fraction]) -> Fraction:
+    """For a player with these payoffs: 1e-20, 1e-20 of their range, and 1e-10 of the least difference between two.
+
+    An offset changes none of the three, and one huge payoff cannot raise the last.
+    """
+    ratios = {payoff.as_integer_ratio() for payoff in payoffs}
+    # The first part of the key spares most comparisons of fractions.
+    levels = [level for _, level in sorted(((top << 64) // bottom, Fraction(top, bottom)) for top, bottom in ratios)]
+    finest = min((high - low for low, high in zip(levels, levels[1:])), default=Fraction(1))
+    return min(LARGEST_GAP, LARGEST_GAP * (levels[-1] - levels[0] or 1), _SHARE_OF_DIFFERENCE * finest)
+
+
+def power_of_ten_above(number: Fraction) -> Fraction:
+    if not number:
+        return number
+    power = Fraction(10) ** math.floor((number.numerator.bit_length() - number.denominator.bit_length() - 1) * 0.30103)
+    while power < number:
+        power *= 10
+    return power
+
+
+def prove_rational(game: PlainGame, profile: Table) -> Proved:
+    """No player of a matrix game gains by deviating."""
+    if not isinstance(game, Matrix):
+        raise ValueError("the claim needs a matrix game")
+    found = standings(game.tables, game.shape, profile)
+    for player, standing in zip(game.players, found):
+        if standing.gap:
+            raise ValueError(f"{player} gains {short(standing.gap)} by deviating")
+    return Proved(tuple(standing.payoff for standing in found))
+
+
+def prove_symmetric(game: PlainGame, strategy: Vector) -> Proved:
+    """No player gains by deviating if all play this strategy."""
+    if isinstance(game, Counts):
+        return Proved((shared_payoff(game, strategy),) * len(game.players))
+    return prove_rational(game, [strategy] * len(game.players))
+
+
+def prove_behaviour(game: PlainGame, profile: Mapping[str, Vector]) -> Proved:
+    """No player of a tree gains more than the allowed gap. If nobody gains at all, subgame perfection is decided."""
+    if not isinstance(game, Tree):
+        raise ValueError("the claim needs a tree")
+    nodes, players = game.nodes, len(game.players)
+    found = responses(nodes, players, profile)
+    for k, response in enumerate(found):
+        if response.gap and response.gap > allowed_gap(node[0][k] for node in nodes if len(node) == 1):
+            raise ValueError(f"{game.players[k]} gains {short(response.gap)} by deviating")
+    payoffs, gap = tuple(each.payoff for each in found), max(each.gap for each in found)
+    if gap:
+        return Proved(payoffs, "bounded", power_of_ten_above(gap))
+    perfect = len(stages(nodes)) <= 1 or next(imperfect_stages(nodes, players, profile), None) is None
+    return Proved(payoffs, subgame_perfect=perfect)
+
+
+def prove_policy(
+    game: PlainGame, profile: Any, potentials: Table, durations: Table, gains: Table, inverter: Inverter | None
+) -> Proved:
+    """From no state of a stochastic game does a player gain more than the gap. An `inverter` asks for a radius too."""
+    misfit = "the profile does not list the game's states and players"
+    if isinstance(game, Matrix):  # It is played for ever in one state, for its average reward.
+        cells, one = list(zip(*game.tables)), Fraction(1)
+        state = State("", game.shape, cells, [[(0, one, cell)] for cell in cells])
+        require(not isinstance(profile, dict), misfit)
+        game, profile = Stochastic(game.players, [state], None, [(0, one)]), {"": profile}
+    if not isinstance(game, Stochastic):
+        raise ValueError("the claim needs a stochastic or a matrix game")
+    players = len(game.players)
+    require(isinstance(profile, dict) and profile.keys() == {state.name for state in game.states}, misfit)
+    policy = [profile[state.name] for state in game.states]
+    require(set(map(len, policy)) == {players}, misfit)
+    witnesses = [potentials, durations or [()] * players, gains or [()] * players]
+    require(set(map(len, witnesses)) == {players}, "potentials, durations and gains need a row for each player")
+    found = [bound(game, Process(game.states, policy, k), *own) for k, own in enumerate(zip(*witnesses))]
+    gap = power_of_ten_above(max(each.gap for each in found))
+    require(gap <= LARGEST_GAP, "the profile and the potentials do not prove a gap of at most 1e-20")
+    if not gap:
+        return Proved(tuple(each.low for each in found))
+    payoffs = tuple(round((each.low + each.high) / 2 / gap) * gap for each in found)
+    if inverter and (radius := enclosing_radius(game, policy, potentials, found, inverter)):
+        return Proved(payoffs, "enclosed", gap, power_of_ten_above(radius))
+    for k, each in enumerate(found):
+        allowed = allowed_gap(paid[k] for state in game.states for paid in state.rewards)
+        require(each.gap <= allowed, f"{game.players[k]} may gain {short(each.gap)}, too much for such payoffs")
+    return Proved(payoffs, "bounded", gap)
+
+
+def confirm(stated: Mapping[str, Any], proved: Proved) -> Proved:
+    """A claim may state less than is proved, but never more."""
+    kind, gap, radius = stated.get("kind", "exact"), stated.get("gap", 0), stated.get("radius")
+    weaker = f"what can be proved is weaker: {proved.kind}, with a gap of {short(proved.gap)}"
+    require(kind in (proved.kind, "bounded") and gap >= proved.gap, weaker)
+    require(kind != "exact" or not gap, "an exact equilibrium has no gap")
+    if kind == "enclosed" or radius is not None:
+        require(radius and proved.radius and radius >= proved.radius, "the radius is missing, or is not proved")
+    require(stated["payoffs"] == proved.payoffs, "the stated payoffs are not those of the profile")
+    if (perfect := stated.get("subgame_perfect")) not in (None, proved.subgame_perfect):
+        raise ValueError(f"the profile is {'not ' * perfect}subgame perfect, against what is stated")
+    return proved
+
+
+_ROWS, _KINDS = [[Fraction]], ("exact", "enclosed", "bounded")
+_STATED = {"payoffs": [Fraction], "kind?": _KINDS, "gap?": Fraction}
+_WITNESSES = {"radius?": Fraction, "potentials?": _ROWS, "durations?": _ROWS, "gains?": _ROWS}
+
+
+def check_equilibrium(game: PlainGame, entry: dict[str, Any], inverter: Inverter = inverse_norms) -> Proved:
+    """What is proved of an entry of the file. Raises ValueError unless that is all that it states."""
+    tag, entry = entry.get("claim"), {key: entry[key] for key in entry if key != "claim"}
+    if tag == "rational":
+        stated = read(entry, {"profile": _ROWS, **_STATED})
+        return confirm(stated, prove_rational(game, stated["profile"]))
+    if tag == "behaviour":
+        stated = read(entry, {"profile": {str: [Fraction]}, "subgame_perfect?": bool, **_STATED})
+        return confirm(stated, prove_behaviour(game, stated["profile"]))
+    if tag == "symmetric":
+        stated = read(entry, {"strategy": _ROWS, "payoff": [Fraction], "polynomial": [Fraction], "root": int})
+        # Each number lists the coefficients of a polynomial in a root. A rational one has just the constant term.
+        numbers = [*stated["strategy"], stated["payoff"]]
+        if (stated["polynomial"], stated["root"]) != ((0, 1), 0) or max(map(len, numbers)) > 1:
+            raise UncheckedError("the strategy is given by a root of a polynomial")
+        *strategy, payoff = (sum(number, Fraction(0)) for number in numbers)
+        return confirm({"payoffs": (payoff,) * len(game.players)}, prove_symmetric(game, strategy))
+    if tag == "potentials":
+        form = {str: _ROWS} if isinstance(entry.get("profile"), dict) else _ROWS
+        stated = read(entry, {"profile": form, **_STATED, "kind": _KINDS, "gap": Fraction, **_WITNESSES})
+        data = [stated.get(key, ()) for key in ("profile", "potentials", "durations", "gains")]
+        try:
+            has_radius = stated["kind"] == "enclosed" or "radius" in stated
+            return confirm(stated, prove_policy(game, *data, inverter if has_radius else None))
+        except UncheckedError as error:
+            proved = confirm({**stated, "kind": "bounded", "radius": None}, prove_policy(game, *data, None))
+            raise UncheckedError(f"the payoffs and a gap of at most {short(proved.gap)} hold, but {error}") from None
+    raise UncheckedError(f"this program has no check for the claim {tag!r}")

@@ -1,0 +1,78 @@
+"""The output and the exit status."""
+
+from __future__ import annotations
+
+import json
+import sys
+from itertools import product
+from typing import Any
+
+from nashcheck.verify.certificates.plain.claims import Proved, check_equilibrium
+from nashcheck.verify.certificates.plain.reading import (
+    Counts, Matrix, PlainGame, Tree, UncheckedError, read_certificate, require, short,
+)
+
+_MOST_CELLS_SHOWN = 64
+
+
+def _say(line: str) -> None:
+    """In ASCII, and on one line, whatever the names in the file are."""
+    print("".join(letter if " " <= letter <= "~" else ascii(letter)[1:-1] for letter in line))
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    require(len(dict(pairs)) == len(pairs), "an object has the same key twice")
+    return dict(pairs)
+
+
+def _describe(game: PlainGame, title: str) -> None:
+    if isinstance(game, Matrix):
+        form = f"a {' x '.join(map(str, game.shape))} matrix game"
+    elif isinstance(game, Counts):
+        form = f"a symmetric game with {len(game.tables)} actions, by counts of opponents"
+    elif isinstance(game, Tree):
+        form = f"a tree with {len(game.nodes)} nodes"
+    else:
+        criterion = "average reward" if game.discount is None else f"discount {short(game.discount)}"
+        form = f"a stochastic game with {len(game.states)} states and {'total reward' if game.discount == 1 else criterion}"
+    _say(f"The game {title!r} is {form}, for {len(game.players)} player(s).")
+    if isinstance(game, Matrix) and len(game.tables[0]) <= _MOST_CELLS_SHOWN:
+        for cell, paid in zip(product(*(range(1, size + 1) for size in game.shape)), zip(*game.tables)):
+            _say(f"  actions {', '.join(map(str, cell))} pay {', '.join(map(short, paid))}")
+
+
+def _in_words(proved: Proved) -> str:
+    words = f"a gap of at most {short(proved.gap)}" if proved.gap else "an exact equilibrium"
+    words += f", and an exact equilibrium within {short(proved.radius)}" if proved.radius else ""
+    words += {None: "", True: ", subgame perfect", False: ", not subgame perfect"}[proved.subgame_perfect]
+    return f"{words}; payoffs to six digits: {', '.join(map(short, proved.payoffs))}"
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        require(len(arguments) == 1, "give one file, as in: python -I -S check.py proof.json")
+        with open(arguments[0], encoding="utf-8-sig") as file:
+            data = json.load(file, parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_without_repeats)
+        game, entries = read_certificate(data)
+        require(entries, "it lists no claim")
+    except (OSError, ValueError, RecursionError, MemoryError) as error:
+        _say(f"NOT VALID: no certificate could be read: {error}.")
+        return 1
+    _describe(game, data["game"].get("title") or "")
+    failed = unchecked = 0
+    for place, entry in entries.items():
+        try:
+            _say(f"{place}: proved: {_in_words(check_equilibrium(game, entry))}.")
+        except UncheckedError as error:
+            _say(f"{place}: NOT CHECKED: {error}. Run `nashcheck recheck` on the file.")
+            unchecked += 1
+        except (ValueError, ArithmeticError, RecursionError, MemoryError) as error:
+            _say(f"{place}: REJECTED: {error}.")
+            failed += 1
+    verdict = "NOT VALID" if failed else "UNDECIDED" if unchecked else "VALID"
+    _say(f"{verdict}: {len(entries) - failed - unchecked} proved, {failed} rejected, {unchecked} not checked.")
+    return 1 if failed or unchecked else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,52 @@
+"""What the package `plain` is given from here: a loaded game in its types, and NumPy for a large inverse."""
+
+from typing import cast
+
+import numpy as np
+
+from nashcheck.games.base import AnyGame
+from nashcheck.games.counts import SymmetricGame
+from nashcheck.games.normal_form import Game
+from nashcheck.games.stochastic import StochasticGame
+from nashcheck.games.tree import TreeGame
+from nashcheck.verify.certificates.plain.enclosure import Sparse, inverse_norms
+from nashcheck.verify.certificates.plain.reading import Counts, Matrix, PlainGame, State, Stochastic, Table, Tree
+
+# Up to this size, elimination in Python takes a few milliseconds.
+_FEW_UNKNOWNS = 30
+
+
+def plain_game(game: AnyGame) -> PlainGame:
+    """It shares the game's numbers."""
+    if isinstance(game, Game):
+        return Matrix(game.players, game.shape, [table.ravel() for table in game.payoffs])
+    if isinstance(game, SymmetricGame):
+        return Counts(game.players, cast(Table, game.payoffs))
+    if isinstance(game, TreeGame):
+        return Tree(game.players, game.nodes)
+    if isinstance(game, StochasticGame):
+        return Stochastic(game.players, plain_states(game), game.discount, game.start)
+    raise game.refusal("this claim", "a game in numbers")
+
+
+def plain_states(game: StochasticGame) -> list[State]:
+    return [State(state.name, state.shape, state.expected_rewards, state.outcomes) for state in game.states]
+
+
+def fast_inverse_norms(matrix: Sparse, most_unknowns: int = 9000) -> tuple[list[float], list[float]]:
+    """As `inverse_norms`. The default size takes a minute and 2 GB."""
+    if len(matrix) <= _FEW_UNKNOWNS:
+        return inverse_norms(matrix)
+    if len(matrix) > most_unknowns:
+        raise ArithmeticError("the matrix is too large")
+    dense = np.zeros((len(matrix), len(matrix)))
+    for row, entries in zip(dense, matrix, strict=True):
+        row[list(entries)] = list(entries.values())
+    try:
+        inverse = np.linalg.inv(dense)
+    except np.linalg.LinAlgError:
+        raise ArithmeticError("the matrix is singular") from None
+    with np.errstate(all="ignore"):
+        product = inverse @ dense
+        product[np.diag_indices(len(dense))] -= 1
+        return abs(inverse).sum(axis=1).tolist(), abs(product).sum(axis=1).tolist()
