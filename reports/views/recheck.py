@@ -16,4 +16,4 @@ def document(result: Recheck) -> Document:
 
 
 def json(result: Recheck) -> dict[str, Any]:
-    return {"valid": result.valid, "problems": list(result.problems)}
+    return {"valid": result.valid, "complete": result.complete, "problems": list(result.problems)}

@@ -1,19 +1,16 @@
 """The claims that a profile of a tree is an equilibrium."""
 
-from typing import cast
-from dataclasses import replace
-from nashcheck.verify.certificates.plain.claims import prove_behaviour
-from nashcheck.verify.certificates.plain_games import plain_game
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import cast
 
-from nashcheck.core.numbers import decimal_text
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Behaviour
 from nashcheck.games.tree import TreeGame
-from nashcheck.verify.certificates.claim import Claim, Number, Numbers
-from nashcheck.verify.certificates.equilibrium import PlainClaim, AlgebraicClaim, Equilibrium, Kind, PotentialsClaim
-from nashcheck.verify.certificates.plain.tree import imperfect_stages, responses, stages
+from nashcheck.verify.certificates.claim import Number, Numbers
+from nashcheck.verify.certificates.equilibrium import AlgebraicClaim, Equilibrium, Kind, PlainClaim, PotentialsClaim
+from nashcheck.verify.certificates.plain.claims import prove_behaviour
+from nashcheck.verify.certificates.plain_games import plain_game
 
 
 @dataclass(frozen=True)

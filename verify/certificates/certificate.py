@@ -12,7 +12,7 @@ from nashcheck.core.results import Result
 from nashcheck.core.words import count
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.game_json import game_from_json, game_to_json
-from nashcheck.games.formats.json_text import Schema, dump_json, parse_json, validated
+from nashcheck.games.formats.json_text import dump_json, parse_json
 from nashcheck.verify.certificates.behaviour import BehaviourClaim, ReducedAlgebraicClaim, ReducedPotentialsClaim
 from nashcheck.verify.certificates.claim import Claim
 from nashcheck.verify.certificates.completeness import CompleteClaim
@@ -24,6 +24,9 @@ from nashcheck.verify.certificates.learning.average import AverageClaim
 from nashcheck.verify.certificates.learning.contraction import ContractionClaim
 from nashcheck.verify.certificates.learning.pure_limit import PureLimitClaim
 from nashcheck.verify.certificates.learning.summable import SummableClaim
+from nashcheck.verify.certificates.plain.claims import check_claims
+from nashcheck.verify.certificates.plain.reading import PlainGame, Stochastic, UncheckedError, read_certificate
+from nashcheck.verify.certificates.plain_games import fast_inverse_norms
 from nashcheck.verify.certificates.symmetric import SymmetricClaim
 
 CLAIMS: dict[str, type[Claim]] = {kind.tag: kind for kind in (RationalClaim, AlgebraicClaim, PotentialsClaim)}
@@ -32,14 +35,7 @@ CLAIMS |= {kind.tag: kind for kind in (BehaviourClaim, ReducedAlgebraicClaim, Re
 CLAIMS |= {kind.tag: kind for kind in (ContractionClaim, PureLimitClaim, SummableClaim, AverageClaim)}
 CLAIMS |= {kind.tag: kind for kind in (StableClaim, UnstableClaim, BasinClaim, LyapunovClaim)}
 CERTIFICATE = FileKind("certificate", r'\{\s*"format": \d+,\s*"game": \{')
-
-
-class _Certificate(Schema):
-    formats = (1, 2)
-    format: int
-    game: dict[str, Any]
-    equilibria: list[dict[str, object]]
-    claims: tuple[dict[str, object], ...] = ()
+_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -56,6 +52,8 @@ class Recheck(Result):
         The place of each other claim, and why it did not pass.
     valid, holds : bool
         Whether there is no problem.
+    complete : bool
+        Whether it is valid, and proves that its list has every extreme equilibrium.
     """
 
     game: AnyGame
@@ -69,17 +67,24 @@ class Recheck(Result):
     valid = holds
 
     @property
+    def complete(self) -> bool:
+        return self.holds and any(isinstance(claim, CompleteClaim) for claim in self.confirmed)
+
+    @property
     def reason(self) -> str:
         if self.problems:
             return f"The checker finds {count(len(self.problems), 'problem')}."
-        equilibria = sum(claim.states_equilibrium for claim in self.confirmed)
-        limits = Counter((claim.nouns, claim.statement) for claim in self.confirmed if claim.statement)
+        claims = [claim for claim in self.confirmed if not isinstance(claim, CompleteClaim)]
+        equilibria = sum(claim.states_equilibrium for claim in claims)
+        limits = Counter((claim.nouns, claim.statement) for claim in claims if claim.statement)
         listed = [count(equilibria, "equilibrium", "equilibria")] if equilibria else []
-        if others := len(self.confirmed) - equilibria - limits.total():
+        if others := len(claims) - equilibria - limits.total():
             listed.append(count(others, "further claim" if equilibria else "claim"))
         sentences = [f"The checker confirms {' and '.join(listed)}."] if listed else []
-        if equilibria:
-            sentences.append("A certificate does not claim that there are no others.")
+        if self.complete:
+            sentences.append("It is the only one." if equilibria == 1 else "The list is proved complete.")
+        elif equilibria:
+            sentences.append("This certificate does not claim that there are no others.")
         for (nouns, statement), amount in limits.items():
             opening = "It also confirms" if sentences else "The checker confirms"
             sentences.append(f"{opening} {count(amount, *nouns)}: {statement}.")
@@ -88,7 +93,11 @@ class Recheck(Result):
 
 def write_certificate(game: AnyGame, claims: Sequence[Claim], path: PathLike) -> None:
     equilibria = [claim.to_json() for claim in claims if claim.states_equilibrium]
-    data = {"format": max(_Certificate.formats), "game": game_to_json(game), "equilibria": equilibria}
+    written = game_to_json(game)
+    # Format 2 leaves a missing criterion to be inferred, which the plain reader does not do.
+    if "states" in written and written["format"] == 2:
+        written.setdefault("discount", "average")
+    data = {"format": _FORMAT, "game": written, "equilibria": equilibria}
     if others := [claim.to_json() for claim in claims if not claim.states_equilibrium]:
         data["claims"] = others
     write_text(path, dump_json(data) + "\n")
@@ -97,9 +106,9 @@ def write_certificate(game: AnyGame, claims: Sequence[Claim], path: PathLike) ->
 def recheck(certificate: PathLike) -> Recheck:
     """Validates every claim in a certificate, with the independent checkers alone.
 
-    A certificate proves that each listed profile is an equilibrium. It does not claim that there are no others. One
-    from `verify` proves the limits of the learning rule that is written in it, and one from `stability` the
-    properties of its flow.
+    A certificate from `solve` proves that each listed profile is an equilibrium, and for two players it may prove that
+    the list is complete. One from `verify` proves the limits of the learning rule that is written in it, and one from
+    `stability` the properties of its flow. `checker` gives the checks of rational claims as a program of their own.
 
     Parameters
     ----------
@@ -109,7 +118,8 @@ def recheck(certificate: PathLike) -> Recheck:
     Returns
     -------
     Recheck
-        `valid` is true if every claim is proved; otherwise `problems` names each one that is not.
+        `valid` is true if every claim is proved; otherwise `problems` names each one that is not. `complete` is
+        true if the list is proved complete too.
 
     Raises
     ------
@@ -125,32 +135,39 @@ def recheck(certificate: PathLike) -> Recheck:
     True
     """
     with naming(certificate):
-        file = validated(_Certificate, parse_json(read_text(certificate)))
-        # A stochastic game in format 1 has average rewards unless it has a discount, even if play ends.
-        averages = "states" in file.game and file.game.get("format", "1") == "1" and file.game.get("discount") is None
-        game = game_from_json(file.game | {"discount": "average"} if averages else file.game)
-        equilibria = list(map(_tagged, file.equilibria)) if file.format == 1 else file.equilibria
-        entries = {f"equilibria[{index}]": data for index, data in enumerate(equilibria)}
-        entries |= {f"claims[{index}]": data for index, data in enumerate(file.claims)}
-        confirmed, problems = list[Claim](), [] if entries else ["it lists no equilibrium"]
-        for place, data in entries.items():
-            if (kind := CLAIMS.get(str(data.get("claim")))) is None:
-                problems.append(f"{place}: {unknown('claim', data.get('claim'), CLAIMS)}")
-                continue
-            if place.startswith("equilibria") and not kind.states_equilibrium:
-                raise InputError(f'{place}: the claim "{kind.tag}" states no equilibrium. List it under "claims".')
-            claim = kind.from_json(data, place)
+        game, plain, entries = _read(certificate)
+        claims = {place: _claim(place, entry) for place, entry in entries.items()}
+        confirmed, problems = [], [] if entries else ["it lists no equilibrium"]
+        for place, found in check_claims(plain, entries, fast_inverse_norms):
             try:
-                claim.check(game, confirmed) if isinstance(claim, CompleteClaim) else claim.check(game)
+                if (claim := claims[place]) is None:
+                    raise unknown("claim", entries[place].get("claim"), CLAIMS)
+                if isinstance(found, UncheckedError):
+                    claim.check(game)
+                elif isinstance(found, ValueError):
+                    raise found
                 confirmed.append(claim)
             except ValueError as error:
                 problems.append(f"{place}: {error}")
     return Recheck(game, tuple(confirmed), tuple(problems))
 
 
-def _tagged(entry: dict[str, object]) -> dict[str, object]:
-    """Format 1 has no tags, so what an entry holds tells its kind."""
-    if "polynomial" in entry:
-        return {"claim": AlgebraicClaim.tag} | entry
-    by_potentials = "potentials" in entry or isinstance(entry.get("profile"), dict)
-    return {"claim": PotentialsClaim.tag if by_potentials else RationalClaim.tag} | entry
+def _read(certificate: PathLike) -> tuple[AnyGame, PlainGame, dict[str, dict[str, Any]]]:
+    """The game as `load` reads it and as the plain checkers do, and each claim by its place."""
+    data = parse_json(read_text(certificate))
+    try:
+        plain, entries = read_certificate(data)
+    except ValueError as error:
+        raise InputError(f"{error}. Write the certificate again with --certificate.") from None
+    # Without a discount a game in format 1 has average rewards, even if play ends.
+    averages = isinstance(plain, Stochastic) and plain.discount is None and data["game"].get("discount") is None
+    return game_from_json(data["game"] | {"discount": "average"} if averages else data["game"]), plain, entries
+
+
+def _claim(place: str, entry: dict[str, Any]) -> Claim | None:
+    """None if the tag is not known. A key that is null counts as missing."""
+    if (kind := CLAIMS.get(str(entry.get("claim")))) is None:
+        return None
+    if place.startswith("equilibria") and not kind.states_equilibrium:
+        raise InputError(f'{place}: the claim "{kind.tag}" states no equilibrium. List it under "claims".')
+    return kind.from_json({key: value for key, value in entry.items() if value is not None}, place)

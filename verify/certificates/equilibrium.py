@@ -1,9 +1,8 @@
 """The claims that a profile is an equilibrium, and the certified equilibria that carry them."""
 
-from nashcheck.games.formats.json_text import parse_json
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias, cast
@@ -11,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias, cast
 from pydantic import Discriminator, Tag
 
 from nashcheck.games.base import AnyGame
+from nashcheck.games.formats.json_text import parse_json
 from nashcheck.games.layout import AnyProfile, Nested, Policy, Profile
-from nashcheck.games.loading import load_matrix_game, load_stochastic_game
+from nashcheck.games.loading import load_matrix_game
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile, Element, algebraic_payoffs
 from nashcheck.verify.certificates.claim import Claim, Number, Numbers, Rows, as_text

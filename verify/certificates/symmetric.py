@@ -1,14 +1,8 @@
 """The claim that everyone plays one strategy in a symmetric game. `shared_payoff` checks it exactly, in Q(θ)."""
 
-from nashcheck.verify.certificates.plain.rational import shared_payoff
-from nashcheck.verify.certificates.plain.reading import Counts
-from nashcheck.verify.certificates.plain.claims import power_of_ten_above
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import accumulate, repeat
-
-from flint import fmpq_poly
 
 from nashcheck.core import limits
 from nashcheck.games.base import AnyGame
@@ -18,6 +12,9 @@ from nashcheck.verify.certificates.algebraic import Element, Field
 from nashcheck.verify.certificates.chain_values import fraction, rational
 from nashcheck.verify.certificates.claim import Claim, Numbers, Rows
 from nashcheck.verify.certificates.equilibrium import Equilibrium, Real
+from nashcheck.verify.certificates.plain.claims import power_of_ten_above
+from nashcheck.verify.certificates.plain.rational import shared_payoff
+from nashcheck.verify.certificates.plain.reading import Counts
 
 # Past this degree, sympy is too slow with a root that is no radical, and the formulas are too long to read.
 _MOST_SPELT_DEGREE = 12

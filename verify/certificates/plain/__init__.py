@@ -19,6 +19,7 @@ Read the part `claims` first: it says what each claim means. Then read only the 
     tree                gaps in a tree, and subgame perfection
     stochastic_bound    a bound on the gaps in a stochastic game, from potentials
     enclosure           the radius, by Krawczyk's test. Only this part uses floats, and it bounds their rounding
+    complete            that the list has all equilibria of a two-player game
     claims              what a claim states, against what is proved
     command             the output and the exit status
 

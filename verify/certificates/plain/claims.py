@@ -3,14 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from nashcheck.verify.certificates.plain.complete import check_complete
 from nashcheck.verify.certificates.plain.enclosure import Inverter, enclosing_radius, inverse_norms
 from nashcheck.verify.certificates.plain.rational import shared_payoff, standings
 from nashcheck.verify.certificates.plain.reading import (
-    Counts, Matrix, PlainGame, State, Stochastic, Table, Tree, UncheckedError, Vector, read, require, short,
+    Counts,
+    Matrix,
+    PlainGame,
+    State,
+    Stochastic,
+    Table,
+    Tree,
+    UncheckedError,
+    Vector,
+    read,
+    require,
+    short,
 )
 from nashcheck.verify.certificates.plain.stochastic_bound import Process, bound
 from nashcheck.verify.certificates.plain.tree import imperfect_stages, responses, stages
@@ -134,7 +146,7 @@ _STATED = {"payoffs": [Fraction], "kind?": _KINDS, "gap?": Fraction}
 _WITNESSES = {"radius?": Fraction, "potentials?": _ROWS, "durations?": _ROWS, "gains?": _ROWS}
 
 
-def check_equilibrium(game: PlainGame, entry: dict[str, Any], inverter: Inverter = inverse_norms) -> Proved:
+def check_equilibrium(game: PlainGame, entry: dict[str, Any], inverter: Inverter) -> Proved:
     """What is proved of an entry of the file. Raises ValueError unless that is all that it states."""
     tag, entry = entry.get("claim"), {key: entry[key] for key in entry if key != "claim"}
     if tag == "rational":
@@ -161,4 +173,35 @@ def check_equilibrium(game: PlainGame, entry: dict[str, Any], inverter: Inverter
         except UncheckedError as error:
             proved = confirm({**stated, "kind": "bounded", "radius": None}, prove_policy(game, *data, None))
             raise UncheckedError(f"the payoffs and a gap of at most {short(proved.gap)} hold, but {error}") from None
+    require(isinstance(tag, str), "it has no tag under the key 'claim'")
     raise UncheckedError(f"this program has no check for the claim {tag!r}")
+
+
+def check_claims(
+    game: PlainGame, entries: Mapping[str, dict[str, Any]], inverter: Inverter = inverse_norms
+) -> Iterator[tuple[str, Proved | str | ValueError]]:
+    """For each place in the file: the equilibrium that is proved, or else what is proved in words, or why it is not."""
+    listed: list[Table] = []
+    for place, entry in entries.items():
+        try:
+            if entry.get("claim") == "complete" and place.startswith("claims"):
+                yield place, _check_list(game, entry, listed)
+                continue
+            proved = check_equilibrium(game, entry, inverter)
+            if entry["claim"] == "rational" and place.startswith("equilibria"):
+                listed.append(read(entry["profile"], _ROWS))
+            yield place, proved
+        except ValueError as error:
+            yield place, error
+
+
+def _check_list(game: PlainGame, entry: dict[str, Any], listed: Sequence[Table]) -> str:
+    stated = read(entry, {"claim": str, "proof": [str], "condensed?": bool})
+    if not isinstance(game, Matrix):
+        raise ValueError("the claim needs a matrix game")
+    check_complete(game.tables, game.shape, listed, stated["proof"], stated.get("condensed", False))
+    if len(set(listed)) == 1:
+        return "the equilibrium is unique"
+    if stated.get("condensed"):
+        return "the equilibria are exactly the pairs of mixtures of each player's listed strategies"
+    return "every extreme equilibrium is listed, so any other is a mixture of listed strategies"

@@ -7,9 +7,16 @@ import sys
 from itertools import product
 from typing import Any
 
-from nashcheck.verify.certificates.plain.claims import Proved, check_equilibrium
+from nashcheck.verify.certificates.plain.claims import Proved, check_claims
 from nashcheck.verify.certificates.plain.reading import (
-    Counts, Matrix, PlainGame, Tree, UncheckedError, read_certificate, require, short,
+    Counts,
+    Matrix,
+    PlainGame,
+    Tree,
+    UncheckedError,
+    read_certificate,
+    require,
+    short,
 )
 
 _MOST_CELLS_SHOWN = 64
@@ -34,7 +41,8 @@ def _describe(game: PlainGame, title: str) -> None:
         form = f"a tree with {len(game.nodes)} nodes"
     else:
         criterion = "average reward" if game.discount is None else f"discount {short(game.discount)}"
-        form = f"a stochastic game with {len(game.states)} states and {'total reward' if game.discount == 1 else criterion}"
+        form = f"a stochastic game with {len(game.states)} states and {criterion}"
+        form += " (total reward)" * (game.discount == 1)
     _say(f"The game {title!r} is {form}, for {len(game.players)} player(s).")
     if isinstance(game, Matrix) and len(game.tables[0]) <= _MOST_CELLS_SHOWN:
         for cell, paid in zip(product(*(range(1, size + 1) for size in game.shape)), zip(*game.tables)):
@@ -49,30 +57,35 @@ def _in_words(proved: Proved) -> str:
 
 
 def main(arguments: list[str]) -> int:
+    """The exit status."""
     try:
         require(len(arguments) == 1, "give one file, as in: python -I -S check.py proof.json")
         with open(arguments[0], encoding="utf-8-sig") as file:
-            data = json.load(file, parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_without_repeats)
+            text = file.read()
+        data = json.loads(text, parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_without_repeats)
         game, entries = read_certificate(data)
         require(entries, "it lists no claim")
-    except (OSError, ValueError, RecursionError, MemoryError) as error:
-        _say(f"NOT VALID: no certificate could be read: {error}.")
+    except (OSError, ValueError, RecursionError) as error:
+        _say(f"NOT VALID: this cannot be read as a certificate, which is JSON in UTF-8: {error}.")
         return 1
     _describe(game, data["game"].get("title") or "")
     failed = unchecked = 0
-    for place, entry in entries.items():
-        try:
-            _say(f"{place}: proved: {_in_words(check_equilibrium(game, entry))}.")
-        except UncheckedError as error:
-            _say(f"{place}: NOT CHECKED: {error}. Run `nashcheck recheck` on the file.")
+    for place, found in check_claims(game, entries):
+        if isinstance(found, UncheckedError):
+            _say(f"{place}: NOT CHECKED: {found}. Run `nashcheck recheck` on the file.")
             unchecked += 1
-        except (ValueError, ArithmeticError, RecursionError, MemoryError) as error:
-            _say(f"{place}: REJECTED: {error}.")
+        elif isinstance(found, ValueError):
+            _say(f"{place}: REJECTED: {found}.")
             failed += 1
+        else:
+            _say(f"{place}: proved: {found if isinstance(found, str) else _in_words(found)}.")
     verdict = "NOT VALID" if failed else "UNDECIDED" if unchecked else "VALID"
     _say(f"{verdict}: {len(entries) - failed - unchecked} proved, {failed} rejected, {unchecked} not checked.")
     return 1 if failed or unchecked else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except Exception as stop:  # Such as a lack of memory, or a closed pipe.
+        sys.exit(f"UNDECIDED: the check stopped early: {stop!a}.")

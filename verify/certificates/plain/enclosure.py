@@ -5,24 +5,23 @@ state, with rewards scaled to [0, 1]. The equations F say that each action in us
 `stochastic_bound`) and that probabilities sum to 1. For any matrix C, if |I - C F'(x)| <= 1/2 throughout a ball of
 radius r and |C F(centre)| <= r/2, the ball holds exactly one zero of F. That zero is an equilibrium if, throughout the
 ball, the probabilities stay positive and every unused action stays worse. Under total reward the gain is 0, and so are
-the potentials of terminal states. The zero's policy then ends play, since in such a game never ending has a negative
-gain.
+the potentials of terminal states. Every action in use must then make progress, so that a player who keeps play from
+ending takes unused actions for ever, and loses without bound.
 
 F(centre) is exact. The matrices are balls: float midpoints, with radii that cover rounding by the standard bound on a
 sum of n products, n u times the sum of their sizes, in any order of summation. All norms are maximum norms.
 """
 
 from __future__ import annotations
-from typing import Any
-from nashcheck.verify.certificates.plain.reading import Vector
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from itertools import product
+from typing import Any
 
-from nashcheck.verify.certificates.plain.reading import Stochastic, Table, UncheckedError, has_ended
+from nashcheck.verify.certificates.plain.reading import Stochastic, Table, UncheckedError, Vector, has_ended
 from nashcheck.verify.certificates.plain.stochastic_bound import Bound
 
 _ROUNDING, _LARGEST_RADIUS = 2.0**-52, Fraction(1, 10**18)
@@ -75,7 +74,7 @@ def enclosing_radius(
                     margin = min(margin, shortfall)
     scaled = [[(value - h[0] * (not totals)) / unit for value in h] for h, unit in zip(potentials, units)]
     largest = max(abs(value) for h in scaled for value in h)
-    if margin <= residual or largest > 10**12:
+    if margin <= residual or largest > 10**12 or any(each.stalls for each in found):
         return None
     try:
         matrix = _jacobian(game, policy, scaled, [low * (not totals) for low in lows], units, used)

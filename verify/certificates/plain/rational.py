@@ -1,14 +1,14 @@
 """Gaps in a matrix game, and in a symmetric game that is given by counts."""
 
 from __future__ import annotations
-from collections.abc import Callable
-from itertools import accumulate, combinations_with_replacement, repeat
-from typing import Any
-from nashcheck.verify.certificates.plain.reading import Counts, Table, Vector, require
+
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from itertools import accumulate, combinations_with_replacement, repeat
+from typing import Any, NamedTuple
+
+from nashcheck.verify.certificates.plain.reading import Counts, Table, Vector, require
 
 
 class Standing(NamedTuple):

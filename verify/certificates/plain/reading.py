@@ -110,7 +110,7 @@ def read(data: Any, form: Any) -> Any:
         require(isinstance(data, str) and (form is Fraction or data.isdigit()), "a number is expected")
         return form(_number(data))
     if isinstance(form, tuple):
-        require(data in form, f"this release reads {' or '.join(form)}")
+        require(data in form, f"{' or '.join(form)} is expected")
     elif not isinstance(data, form):
         raise ValueError(f"a value of type {form.__name__} is expected")
     return data
@@ -118,7 +118,8 @@ def read(data: Any, form: Any) -> Any:
 
 def read_certificate(data: Any) -> tuple[PlainGame, dict[str, dict[str, Any]]]:
     """The game, and each claim by its place."""
-    file = read(data, {"format": ("1", "2"), "game": dict, "equilibria": [dict], "claims?": [dict]})
+    file = read(data, {"format": str, "game": dict, "equilibria": [dict], "claims?": [dict]})
+    require(file["format"] in ("1", "2"), "the format is not known; this release reads format 1 or 2")
     entries = {}
     for index, entry in enumerate(file["equilibria"]):
         if file["format"] == "1":  # It has no tags, so what an entry holds tells its kind.
@@ -133,7 +134,7 @@ def read_certificate(data: Any) -> tuple[PlainGame, dict[str, dict[str, Any]]]:
         raise ValueError(f"game: {error}") from None
 
 
-_LABELS = {"format?": ("1", "2"), "title?": str, "comment?": str, "players?": [str]}
+_LABELS = {"format?": ("1", "2"), "title?": str, "comment?": str}
 
 
 def _players(game: dict[str, Any], count: int) -> Sequence[str]:
@@ -147,7 +148,7 @@ def _are_distinct(names: Sequence[str]) -> bool:
 
 
 def _matrix(data: Any) -> Matrix:
-    game = read(data, {**_LABELS, "actions?": [[str]], "payoffs": [list]})
+    game = read(data, {**_LABELS, "players?": [str], "actions?": [[str]], "payoffs": [list]})
     tables, shape = [[table] for table in game["payoffs"]], []
     for _ in range(len(tables)):
         sizes = {len(row) if isinstance(row, list) else 0 for table in tables for row in table}
@@ -198,6 +199,7 @@ def _tree(data: Any) -> Tree:
 def _stochastic(data: Any) -> Stochastic:
     outcome = {"play": [str], "next": str, "probability?": Fraction, "rewards": [Fraction]}
     form = {"format?": ("1", "2"), "title?": str, "players?": [str], "discount?": str, "start?": {str: Fraction}}
+    data = {**data, "start": {data["start"]: "1"}} if isinstance(data.get("start"), str) else data
     game = read(data, {**form, "states": {str: {"actions": [[str]], "outcomes": [outcome]}}})
     require(game["states"], "there is no state")
     index = {name: s for s, name in enumerate(game["states"])}

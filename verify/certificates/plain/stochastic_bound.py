@@ -24,6 +24,7 @@ where Pg = g. The own policy must have Pg = g everywhere, and d = g in its recur
 """
 
 from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -37,13 +38,15 @@ from nashcheck.verify.certificates.plain.reading import State, Stochastic, Table
 class Bound(NamedTuple):
     """One player's payoff from the start, and every best response's, lie between `low` and `high`.
 
-    `gap` bounds their difference from every state. `excess[s][a]` is d(s, a).
+    `gap` bounds their difference from every state. `excess[s][a]` is d(s, a). `stalls` is whether, under total reward,
+    an action in use makes no progress.
     """
 
     low: Fraction
     high: Fraction
     gap: Fraction
     excess: Table
+    stalls: bool = False
 
 
 class _Move(NamedTuple):
@@ -129,17 +132,17 @@ def bound(game: Stochastic, process: Process, potentials: Vector, durations: Vec
         _require_gains(process, excess, gains)
         return Bound(from_start(gains), from_start(gains), Fraction(0), excess)
     if discount == 1:
-        low, high = _rates_by_progress(process, excess, potentials, durations)
+        low, high, stalls = _rates_by_progress(process, excess, potentials, durations)
         steps, most_steps = from_start(durations), max(durations)
     else:
-        low, high = min(process.averaged(excess)), max(map(max, excess))
+        low, high, stalls = min(process.averaged(excess)), max(map(max, excess)), False
         steps = most_steps = Fraction(1) if discount is None else 1 / (1 - discount)
     base = Fraction(0) if discount is None else from_start(potentials)
-    return Bound(base + low * steps, base + high * steps, (high - low) * most_steps, excess)
+    return Bound(base + low * steps, base + high * steps, (high - low) * most_steps, excess, stalls)
 
 
-def _rates_by_progress(process: Process, excess: Table, h: Vector, w: Vector) -> tuple[Fraction, Fraction]:
-    """L and H."""
+def _rates_by_progress(process: Process, excess: Table, h: Vector, w: Vector) -> tuple[Fraction, Fraction, bool]:
+    """L, H and `stalls`."""
     progress = [[-rise for rise in row] for row in process.rise(w)]
     ended = {s for s in range(len(h)) if has_ended(process.states, s)}
     require(not any(h[s] or w[s] for s in ended), "the potentials and the durations are not 0 in a terminal state")
@@ -150,7 +153,8 @@ def _rates_by_progress(process: Process, excess: Table, h: Vector, w: Vector) ->
     high = max((d / m for d, m in actions if m > 0), default=Fraction(0))
     if any(m <= 0 and d >= high * m for d, m in actions):
         raise ValueError("an action that puts off the end is not shown to cost anything")
-    return min((own_excess[s] / own_progress[s] for s in live), default=Fraction(0)), high
+    stalls = any(p and m <= 0 for s in live for p, m in zip(process.own[s], progress[s]))
+    return min((own_excess[s] / own_progress[s] for s in live), default=Fraction(0)), high, stalls
 
 
 def _require_gains(process: Process, excess: Table, g: Vector) -> None:

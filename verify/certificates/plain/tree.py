@@ -1,20 +1,21 @@
 """Gaps in a tree, in time linear in its size.
 
-Fix a player, and let everyone else follow the profile. Give each end the weight (the chance that chance and the others
-play toward it) times (the player's payoff there), and credit it to the player's last move on the way. By perfect recall,
-the same moves of the player lead to every node of an information set, so their sets form a forest. From its leaves up,
-an action is worth its credit plus the worth of the sets that come next, and a set is worth its best action. That gives
-the most that any strategy earns; with the player's own mixture in place of the best action, it gives their payoff.
+Fix a player, and let everyone else follow the profile. Weigh the player's payoff at each end by the chance that chance
+and the others play toward it, and credit that to the player's last move on the way. By perfect recall, the same moves
+of the player lead to every node of an information set, so their sets form a forest. From its leaves up, an action is
+worth its credit plus the worth of the sets that come next, and a set is worth its best action. That gives the most that
+any strategy earns; with the player's own mixture in place of the best action, it gives their payoff.
 """
 
 from __future__ import annotations
-from typing import Optional
-from nashcheck.verify.certificates.plain.reading import Vector, is_distribution, require
+
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from operator import mul
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional
+
+from nashcheck.verify.certificates.plain.reading import Vector, is_distribution, require
 
 # A move is an information set's name and the index of an action; None stands for the start of play.
 Move = Optional[tuple[str, int]]

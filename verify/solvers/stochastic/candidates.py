@@ -1,8 +1,5 @@
 """What a candidate policy needs before the checker sees it: digits, potentials and durations."""
 
-from nashcheck.verify.certificates.plain.reading import Vector, has_ended
-from nashcheck.verify.certificates.plain.claims import LARGEST_GAP, allowed_gap
-from nashcheck.verify.certificates.plain_games import plain_states
 import math
 from collections.abc import Sequence
 from fractions import Fraction
@@ -17,7 +14,10 @@ from nashcheck.games.stochastic import StochasticGame
 from nashcheck.verify.certificates.chain_values import fraction
 from nashcheck.verify.certificates.decision_process import evaluate, moves_against, own_chain
 from nashcheck.verify.certificates.equilibrium import Equilibrium, by_state, certify_policy
+from nashcheck.verify.certificates.plain.claims import LARGEST_GAP, allowed_gap
+from nashcheck.verify.certificates.plain.reading import Vector, has_ended
 from nashcheck.verify.certificates.plain.stochastic_bound import Process
+from nashcheck.verify.certificates.plain_games import plain_states
 from nashcheck.verify.solvers.stochastic.sparse_systems import solution
 
 # Exact values of more states than this take longer than the search.

@@ -1,17 +1,17 @@
 """One subgame-perfect equilibrium, by solving each subgame with those below it replaced by their payoffs."""
 
 import math
-from nashcheck.core import limits
-from nashcheck.core.numbers import exact
-from nashcheck.verify.certificates.plain.claims import allowed_gap
 from fractions import Fraction
 from operator import mul
 
+from nashcheck.core import limits
+from nashcheck.core.numbers import exact
 from nashcheck.core.watch import BudgetSpentError, Watch
 from nashcheck.games.layout import Behaviour
 from nashcheck.games.tree import TreeGame
 from nashcheck.games.tree_nodes import End, InformationSet, Lottery, Node
 from nashcheck.verify.certificates.equilibrium import Real
+from nashcheck.verify.certificates.plain.claims import allowed_gap
 from nashcheck.verify.certificates.plain.tree import responses, stages
 from nashcheck.verify.solvers.solution import Findings
 from nashcheck.verify.solvers.trees.plans import behaviour_of, mixed_plan, plan_of, pure, with_best_replies

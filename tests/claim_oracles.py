@@ -1,0 +1,360 @@
+"""Whether what a claim states is true, by brute force, Newton's method and simulation. No checker is used.
+
+Each function fails an assertion if it sees that the claim is false.
+"""
+
+import math
+import operator
+from fractions import Fraction as F
+from functools import cache
+from itertools import combinations, pairwise, product
+
+import mpmath
+import numpy as np
+from flint import fmpq, fmpq_mat
+from scipy.integrate import solve_ivp
+from scipy.optimize import fsolve
+
+from nashcheck import Game, StochasticGame, SymmetricGame, check
+
+DIGITS = 80
+NEARLY = F(1, 10**70)
+
+
+def action_values(table, k, profile):
+    table = np.moveaxis(table, k, 0)
+    for j in reversed(range(len(profile))):
+        table = table if j == k else table @ np.array(profile[j])
+    return table
+
+
+def gaps_and_payoffs(tables, profile):
+    values = [action_values(table, k, profile) for k, table in enumerate(tables)]
+    payoffs = [own @ np.array(row) for own, row in zip(values, profile, strict=True)]
+    return [max(own) - paid for own, paid in zip(values, payoffs, strict=True)], payoffs
+
+
+def assert_stated(claim, strategies, gaps, payoffs, ranges):
+    assert all(sum(row) == 1 and min(row) >= 0 for row in strategies)
+    assert max(gaps) <= min(claim.gap, F(1, 10**20)) * (claim.kind != "exact")
+    assert all(abs(stated - paid) <= claim.gap for stated, paid in zip(claim.payoffs, payoffs, strict=True))
+    if claim.kind == "bounded":
+        assert all(gap <= size / 10**20 for gap, size in zip(gaps, ranges, strict=True))
+
+
+def rational(game, claim):
+    assert_stated(claim, claim.profile, *gaps_and_payoffs(game.payoffs, claim.profile), [1] * len(game.players))
+
+
+def near_root(claim):
+    """A function from coefficients to a fraction that is nearly their value."""
+    with mpmath.workdps(DIGITS):
+        roots = mpmath.polyroots(list(map(int, np.trim_zeros(claim.polynomial, "b")))[::-1], 200, extraprec=300)
+        theta = F(str(sorted(root.real for root in roots if abs(root.imag) < 1e-60)[claim.root]))
+    return lambda coefficients: sum((c * theta**power for power, c in enumerate(coefficients)), F(0))
+
+
+def assert_nearly(game, profile, stated):
+    gaps, payoffs = gaps_and_payoffs(game.payoffs, profile)
+    assert all(abs(sum(row) - 1) < NEARLY and min(row) > -NEARLY for row in profile)
+    assert max(*gaps, *(abs(a - b) for a, b in zip(payoffs, stated, strict=True))) <= NEARLY * abs(game.payoffs).max()
+
+
+def algebraic(game, claim):
+    value = near_root(claim)
+    assert (claim.kind, claim.gap) == ("exact", 0)
+    assert_nearly(game, [list(map(value, row)) for row in claim.profile], list(map(value, claim.payoffs)))
+
+
+def symmetric(game, claim):
+    value, count = near_root(claim), len(game.players)
+    table = game.expanded() if isinstance(game, SymmetricGame) else game
+    assert_nearly(table, [list(map(value, claim.strategy))] * count, [value(claim.payoff)] * count)
+
+
+def potentials(game, claim):
+    played = StochasticGame.repeated(game) if isinstance(game, Game) else game
+    policy = {"s0": claim.profile} if isinstance(game, Game) else claim.profile
+    rows = tuple(policy[state.name] for state in played.states)
+    gaps, payoffs = _exact_check(played.states, played.players, played.discount, played.start, rows)
+    assert_stated(claim, sum(rows, ()), gaps, payoffs, [high - low for low, high in played.reward_bounds])
+    if claim.kind == "enclosed" or claim.radius is not None:
+        assert _distance_to_equilibrium(played.states, played.discount, rows) <= claim.radius
+
+
+@cache
+def _exact_check(states, players, discount, start, rows):
+    game = StochasticGame(states, players, discount, start=start, averaged=discount is None)
+    found = check(game, {state.name: profile for state, profile in zip(states, rows, strict=True)})
+    return found.gaps, found.payoffs
+
+
+@cache
+def _distance_to_equilibrium(states, discount, rows):
+    """Newton's method on the actions in use, with exact residuals."""
+    players = range(len(rows[0]))
+    slots = [(s, k, a) for s, profile in enumerate(rows) for k in players for a in range(len(profile[k]))]
+    used = [(s, k, a) for s, k, a in slots if rows[s][k][a]]
+    unit = max(abs(paid) for state in states for cell in state.expected_rewards for paid in cell)
+    ended = [all(o.next == s and not any(o.rewards) for row in at.outcomes for o in row) for s, at in enumerate(states)]
+
+    def excesses(point):
+        chances, h = dict(zip(used, point, strict=False)), point[len(used) :].reshape(len(states), -1).copy()
+        gain = h[0] * (discount is None)
+        h[0] -= gain
+        found = {(s, k, a): -gain[k] - h[s, k] for s, k, a in slots}
+        for s, state in enumerate(states):
+            gamma = 1 if discount is None else discount * (not ended[s])
+            for (cell, outcomes), k in product(zip(np.ndindex(state.shape), state.outcomes, strict=True), players):
+                if weight := math.prod(chances.get((s, j, a), 0) for j, a in enumerate(cell) if j != k):
+                    worth = sum(o.probability * (o.rewards[k] / unit + gamma * h[o.next, k]) for o in outcomes)
+                    found[s, k, cell[k]] += weight * worth
+        sums = [
+            sum(chances[slot] for slot in used if slot[:2] == at) - 1 for at in product(range(len(states)), players)
+        ]
+        return np.array([found[slot] for slot in used] + sums), found
+
+    start = np.array([rows[s][k][a] for s, k, a in used] + [F(0)] * (len(states) * len(players)))
+    point, nudges = start.copy(), np.eye(len(start)) * 1e-6
+    for step in range(12):
+        residual, found = excesses(point)
+        if step < 2:  # The first step finds the values, and the Jacobian then stays.
+            floats = point.astype(float)
+            jacobian = np.array([excesses(floats + v)[0] - excesses(floats - v)[0] for v in nudges], float).T / 2e-6
+        columns = slice(0 if step else len(used), None)
+        change = np.linalg.lstsq(jacobian[:, columns], residual.astype(float), rcond=None)[0]
+        point[columns] -= np.array(list(map(F, change)))
+    assert max(found.values()) < NEARLY > max(abs(residual))
+    assert min(point[: len(used)]) > 0
+    return max(abs(point - start)[: len(used)])
+
+
+def behaviour(game, claim):
+    nodes, children = game.nodes, [[] for _ in game.nodes]
+    for index, parent in enumerate(game.parents[1:], 1):
+        children[parent].append(index)
+
+    def worth(index, profile):
+        if not children[index]:
+            return np.array(nodes[index].payoffs)
+        chances = profile[nodes[index].name] if len(nodes[index]) == 3 else nodes[index].probabilities
+        return sum(p * worth(child, profile) for p, child in zip(chances, children[index], strict=True) if p)
+
+    def gaps(root):
+        for k, paid in enumerate(worth(root, claim.profile)):
+            own = [each for each in game.information_sets if each.player == k]
+            plans = product(*([(e.name, row) for row in np.eye(len(e.actions), dtype=int).tolist()] for e in own))
+            yield max(worth(root, claim.profile | dict(plan))[k] for plan in plans) - paid
+
+    def below(index):
+        return {index}.union(*map(below, children[index]))
+
+    def is_subgame(root):
+        inside, outside = below(root), below(0) - below(root)
+        return not {nodes[i] for i in inside if len(nodes[i]) == 3} & {nodes[i] for i in outside}
+
+    ranges = np.ptp([node.payoffs for node in nodes if len(node) == 1], axis=0)
+    assert_stated(claim, claim.profile.values(), list(gaps(0)), worth(0, claim.profile), ranges)
+    if claim.subgame_perfect is not None:
+        assert claim.subgame_perfect != any(any(gaps(root)) for root in range(len(nodes)) if is_subgame(root))
+
+
+def complete(game, claim, listed):
+    def vertices(table):
+        """The strategies over the columns that are fixed by the columns in use and as many best rows."""
+        for size in range(1, min(table.shape) + 1):
+            for rows, columns in product(*(combinations(range(count), size) for count in table.shape)):
+                system = [[fmpq(*table[i, j].as_integer_ratio()) for j in columns] + [-1] for i in rows]
+                if (matrix := fmpq_mat([*system, [1] * size + [0]])).det():
+                    solved = matrix.solve(fmpq_mat([[0]] * size + [[1]])).entries()
+                    chances = dict(zip(columns, (F(str(p)) for p in solved), strict=False))
+                    strategy = tuple(chances.get(j, F(0)) for j in range(table.shape[1]))
+                    if min(strategy) >= 0 and max(table @ strategy) == F(str(solved[-1])):
+                        yield strategy
+
+    pairs = product(set(vertices(game.payoffs[1].T)), set(vertices(game.payoffs[0])))
+    extreme = {pair for pair in pairs if not any(gaps_and_payoffs(game.payoffs, pair)[0])}
+    assert extreme <= set(product(*zip(*listed, strict=True)) if claim.condensed else listed)
+
+
+OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+
+
+@cache
+def _constant(word):
+    return float(F(word))
+
+
+def rule_rates(lines, h, **rows):
+    values = {"h": h} | {f"{letter}{i}": value for letter, row in rows.items() for i, value in enumerate(row)}
+
+    def number(word):
+        return values.get(word, 0.0) if word[0].isalpha() else _constant(word)
+
+    for name, _, *words in map(str.split, lines):
+        if len(words) == 3:
+            values[name] = OPERATIONS[words[1]](np.float64(number(words[0])), number(words[2]))
+        else:
+            values[name] = getattr(np, words[0])(number(words[1])) if len(words) == 2 else number(words[0])
+    return [np.array([values[f"d{letter}{i}"] for i in range(len(rows["x"]))]) for letter in "zr"]
+
+
+class Flow:
+    """In the offsets from the centre that the claims use."""
+
+    def __init__(self, game, claim):
+        self.claim, self.tables = claim, game.payoffs.astype(float)
+        self.centre = [np.array(row, float) for row in claim.centre]
+        self.free = [(k, a) for k, row in enumerate(claim.centre) for a in range(len(row)) if a != row.index(max(row))]
+        self.size = len(self.free) + sum(map(len, claim.memory))
+
+    def policies(self, y):
+        policies = [row.copy() for row in self.centre]
+        for offset, (k, a) in zip(y, self.free, strict=False):
+            policies[k][a] += offset
+            policies[k][self.centre[k].argmax()] -= offset
+        return policies
+
+    def __call__(self, y):
+        claim, policies, offsets = self.claim, self.policies(y), iter(y[len(self.free) :])
+        moves, memories, temperature = [], [], float(claim.temperature)
+        for k, x in enumerate(policies):
+            u = action_values(self.tables[k], k, [policies[j % len(policies)] for j in range(len(self.tables))])
+            z = temperature * np.log(np.maximum(x, 1e-300)) if claim.choice == "softmax" else x
+            r = [float(value) + next(offsets) for value in claim.memory[k]]
+            dz, dr = rule_rates(claim.rules[k], float(claim.step or 0), z=z, r=r, x=x, u=u)
+            by_choice = {"softmax": x * (dz - x @ dz) / temperature, "proportional": dz - x * dz.sum()}
+            moves.append(by_choice.get(claim.choice, dz - dz.mean()))
+            memories += list(dr[: len(r)])
+        return np.array([moves[k][a] for k, a in self.free] + memories)
+
+    def jacobian(self, y):
+        return np.array([self(y + v) - self(y - v) for v in np.eye(self.size) * 1e-6]).T / 2e-6
+
+    def end(self, y, time):
+        return solve_ivp(lambda _, y: self(y), (0, time), y, "LSODA", rtol=1e-8, atol=1e-11).y[:, -1]
+
+
+def rest_point(game, claim):
+    flow = Flow(game, claim)
+    y = fsolve(flow, np.zeros(flow.size), fprime=flow.jacobian, full_output=True)[0]
+    jacobian = flow.jacobian(y)
+    assert abs(flow(y)).max() <= 1e-9 * abs(jacobian).max()
+    assert abs(y).max() <= claim.radius + 1e-9
+    assert (np.linalg.eigvals(jacobian).real.max() < 0) == (claim.tag == "stable")
+
+
+def basin(game, claim):
+    flow, axes = Flow(game, claim), np.array(claim.axes, float)
+    assert 0 < claim.radius <= np.linalg.svd(axes, compute_uv=False).min() * (1 + 1e-9)
+    rate = -np.linalg.eigvals(flow.jacobian(np.zeros(flow.size))).real.max()
+    assert rate > 0
+    directions = np.random.default_rng(0).normal(size=(40, flow.size))
+    starts = [y for w in directions if min(map(min, flow.policies(y := axes @ w / np.linalg.norm(w)))) > 0]
+    ends = np.linalg.solve(axes, np.transpose([flow.end(y, 30 / rate) for y in starts[:4]]))
+    assert np.ptp(ends, axis=1).max() < 1e-3
+    assert np.linalg.norm(ends[:, 0]) <= 1
+
+
+def lyapunov(game, claim):
+    flow, random = Flow(game, claim), np.random.default_rng(0)
+
+    def function(y):
+        x = flow.policies(y)
+        value = -np.array(claim.weights, float) @ np.log(np.concatenate(x))
+        for weight, scales, row in zip(claim.scale_weights, claim.scales, x, strict=True):
+            value += float(weight) * np.log(np.array(scales, float) @ row)
+        return value + sum(float(c) * np.prod(y ** np.array(k.split(), int)) for k, c in claim.polynomial.items())
+
+    for _ in range(2):
+        x = [random.dirichlet([3] * len(row)) for row in flow.centre]
+        path = [np.array([x[k][a] - flow.centre[k][a] for k, a in flow.free])]
+        pace = 1 / abs(flow.jacobian(path[0])).max()
+        for time in (1, 30) if claim.verdict == "conserved" else (1, 30, 300):
+            path.append(flow.end(path[-1], time * pace))
+        values = list(map(function, path))
+        if claim.verdict == "conserved":
+            assert np.ptp(values) < 1e-5
+        else:
+            assert all(later < earlier + 1e-7 for earlier, later in pairwise(values))
+            assert np.linalg.norm(path[-1]) < np.linalg.norm(path[0]) / 2
+
+
+def _choose(claim, k, z):
+    if claim.choice == "softmax":
+        weights = np.exp((z - z.max()) / float(claim.temperatures[k]))
+    elif claim.choice == "argmax":
+        weights = np.eye(len(z))[z.argmax()]
+    elif claim.choice == "projection":
+        weights = np.maximum(z - max((np.cumsum(np.sort(z)[::-1]) - 1) / np.arange(1, len(z) + 1)), 0)
+    else:
+        weights = np.maximum(z, 0) if z.max() > 0 else np.ones(len(z))
+    return weights / weights.sum()
+
+
+def _play(game, claim, scores, memory, first, steps):
+    """Every player's policy at each step."""
+    seen, (scale, offset, power) = game.advantages if claim.advantages else game.payoffs, map(float, claim.schedule)
+    tables = [(seen[k] / unit).astype(float) for k, unit in enumerate(claim.units)]
+    scores, memory = ([np.array(row, float) for row in rows] for rows in (scores, memory))
+    for step in range(first, first + steps):
+        h, policies = scale * (step + offset) ** -power, [_choose(claim, k, z) for k, z in enumerate(scores)]
+        yield (profile := [policies[j % len(policies)] for j in range(len(game.players))])
+        for k, x in enumerate(policies):
+            z = x if claim.choice in ("proportional", "projection") else scores[k]
+            dz, dr = rule_rates(claim.rules[k], h, z=z, r=memory[k], x=x, u=action_values(tables[k], k, profile))
+            scores[k], memory[k] = z + h * dz, memory[k] + h * dr
+
+
+def run(game, claim):
+    """Play slows down, and it nears an equilibrium just if the verdict says so."""
+    path = list(_play(game, claim, claim.scores, claim.memory, claim.steps, 600))
+    moves = [abs(np.concatenate(a) - np.concatenate(b)).max() for a, b in pairwise(path)]
+    assert max(moves[-200:]) <= max(*moves[:200], 1e-14) * 1.01
+    tables = [(table / size).astype(float) for table, size in zip(game.advantages, game.ranges, strict=True)]
+    first, last = (max(gaps_and_payoffs(tables, profile)[0]) for profile in (path[0], path[-1]))
+    if claim.tag == "pure-limit":
+        assert all(path[-1][k][a] >= path[0][k][a] for k, a in enumerate(claim.actions))
+        limit = [np.eye(len(x), dtype=int)[x.argmax()].tolist() for x in path[-1]]
+        assert any(gaps_and_payoffs(game.payoffs, limit)[0]) == (claim.verdict != "converges")
+    elif claim.verdict == "converges":
+        assert last <= max(first, 1e-12)
+        assert not any(gaps_and_payoffs(game.payoffs, (claim.equilibrium * len(tables))[: len(tables)])[0])
+    else:
+        assert last > first / 2 > 0
+
+
+def average(game, claim):
+    zeros = [[0] * count for count in game.shape[: len(claim.rules)]]
+    path, tables = list(_play(game, claim, zeros, zeros, 0, 1000)), game.payoffs.astype(float)
+    if claim.target == "nash":
+        gaps = gaps_and_payoffs(tables, [np.mean(own, axis=0) for own in zip(*path, strict=True)])[0]
+    else:
+        values = [np.array([action_values(table, k, profile) for profile in path]) for k, table in enumerate(tables)]
+        earned = np.mean([gaps_and_payoffs(tables, profile)[1] for profile in path], axis=0)
+        gaps = [own.mean(axis=0).max() - paid for own, paid in zip(values, earned, strict=True)]
+    assert max(gaps) <= np.ptp(tables) / 10
+
+
+ORACLES = {
+    "rational": rational,
+    "algebraic": algebraic,
+    "symmetric": symmetric,
+    "potentials": potentials,
+    "behaviour": behaviour,
+    "reduced-algebraic": lambda game, claim: algebraic(game.normal_form(), claim),
+    "reduced-potentials": lambda game, claim: potentials(game.normal_form(), claim),
+    "complete": complete,
+    **dict.fromkeys(["stable", "unstable"], rest_point),
+    "basin": basin,
+    "lyapunov": lyapunov,
+    **dict.fromkeys(["contraction", "pure-limit", "summable"], run),
+    "average": average,
+}
+
+
+def assert_true(game, claims):
+    listed = [claim.profile for claim in claims if claim.tag == "rational"]
+    with np.errstate(all="ignore"):
+        for claim in claims:
+            ORACLES[claim.tag](game, claim, *[listed] * (claim.tag == "complete"))

@@ -1,0 +1,183 @@
+"""Certificates are changed at random. Whatever is still accepted must be true, and the two checkers must agree."""
+
+import copy
+import json
+import random
+import re
+import runpy
+from dataclasses import replace
+from fractions import Fraction as F
+from functools import cache
+
+import pytest
+
+import nashcheck as nc
+from claim_oracles import ORACLES, assert_true
+from nashcheck.verify.certificates.certificate import CLAIMS
+from support import ROOT
+
+STORED = {f"{path.parent.name}/{path.stem}": path for path in sorted(ROOT.glob("tests/stored/*/*certificate.json"))}
+SOLVED = {
+    "horizon": lambda path: nc.solve(nc.load("big-match", horizon=2), certificate=path),
+    "counts": lambda path: nc.solve(
+        nc.SymmetricGame([[1] * 3, [-2, 1, 4]], players=3), symmetric=True, certificate=path
+    ),
+    "centipede": lambda path: nc.solve("centipede", certificate=path),
+    "all of chicken": lambda path: nc.solve("chicken", certificate=path),
+    "all of zero-sum": lambda path: nc.solve(nc.Game.zero_sum([[1, 0, 1], [0, 1, 0], [1, 0, 1]]), certificate=path),
+}
+NAMES = [*STORED, *SOLVED]
+WORDS = [
+    list(CLAIMS),
+    ["exact", "enclosed", "bounded"],
+    ["converges", "converges-elsewhere", "conserved"],
+    ["softmax", "argmax", "positive part", "proportional", "projection"],
+    ["nash", "coarse", "correlated"],
+]
+JUNK = [None, True, False, [], {}, "", "x", "1/0", "1e999999", "NaN", "average", -1, 0, 1, 2.5, [[]], "\ud800\n"]
+KEYS = ["radius", "gap", "kind", "gains", "durations", "discount", "start", "subgame_perfect", "condensed", "players"]
+NUDGES = [F(1), F(1, 3), F(1, 1000), F(1, 10**12), F(1, 10**25), F(1, 10**45)]
+
+
+def number(value):
+    return F(value) if re.fullmatch(r"-?[0-9]+(/[1-9][0-9]*)?", str(value)) else None
+
+
+def scaled(data, factor):
+    if isinstance(data, dict):
+        return {
+            key: scaled(value, factor) if key not in ("play", "probability") else value for key, value in data.items()
+        }
+    if isinstance(data, list):
+        return [scaled(value, factor) for value in data]
+    return data if number(data) is None else str(number(data) * factor)
+
+
+def changed(value, draw):
+    """Something near the value, or of the same sort."""
+    nudge = draw.choice(NUDGES) * draw.choice([-1, 1])
+    if isinstance(value, bool):
+        return not value
+    if (x := number(value)) is not None:
+        return str(draw.choice([x + nudge, x + nudge, x * (1 + nudge), -x, 2 * x, x / 10, 0]))
+    if isinstance(value, str):
+        if words := next((words for words in WORDS if value in words), None):
+            return draw.choice(words)
+        # A line of a rule, a step of a proof, or a name.
+        parts = re.split(r"([0-9]+|[-+*/])", value)
+        at = draw.randrange(len(parts)) | (len(parts) > 1)
+        parts[at : at + 1] = draw.choice("0123" if "".join(parts[at : at + 1]).isdigit() else "+-*/")
+        return "".join(parts)
+    if isinstance(value, dict):
+        return value | {draw.choice(KEYS): copy.deepcopy(draw.choice([*JUNK, *value.values()]))}
+    if not value:
+        return copy.deepcopy(draw.choice(JUNK))
+    value, (i, j) = list(value), (draw.randrange(len(value)) for _ in range(2))
+    how = draw.choice(["swap", "repeat", "shift", "scale"])
+    if how == "scale":
+        return scaled(value, draw.choice([2, F(1, 2), -1, F(1, 10**30)]))
+    if how == "shift" and None not in (number(value[i]), number(value[j])):
+        value[i] = str(number(value[i]) + nudge)
+        value[j] = str(number(value[j]) - nudge)
+    elif how == "repeat":
+        value.insert(i, copy.deepcopy(value[j]))
+    else:
+        value[i], value[j] = value[j], value[i]
+    return value
+
+
+def mutant(original, draw):
+    data = copy.deepcopy(original)
+    for _ in range(draw.choice([1, 1, 1, 2, 3])):
+        parent, key = data, draw.choice([key for key in data for _ in range(1 if key == "format" else 9) if data[key]])
+        while isinstance(parent[key], dict | list) and parent[key] and draw.random() < 0.88:
+            parent = parent[key]
+            key = draw.choice(list(parent) if isinstance(parent, dict) else range(len(parent)))
+        if (how := draw.random()) < 0.1 and parent is not data:
+            del parent[key]
+        else:
+            parent[key] = (
+                copy.deepcopy(draw.choice(JUNK))
+                if how < 0.2 or parent[key] is None or isinstance(parent[key], float)
+                else changed(parent[key], draw)
+            )
+    return data
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    @cache
+    def text(name):
+        if name in SOLVED:
+            SOLVED[name](path := tmp_path_factory.mktemp("solved") / "proof.json")
+        return (path if name in SOLVED else STORED[name]).read_text()
+
+    return lambda name: json.loads(text(name))
+
+
+@pytest.fixture(scope="module")
+def bare(tmp_path_factory):
+    (path := tmp_path_factory.mktemp("bare") / "check.py").write_text(nc.checker())
+    return runpy.run_path(str(path))["main"]
+
+
+def survey(data, draw, count, bare, path, capsys):
+    """Returns how many mutants were valid."""
+    accepted = 0
+    for _ in range(count):
+        path.write_text(json.dumps(mutant(data, draw)))
+        status, lines = bare([str(path)]), capsys.readouterr().out
+        try:
+            result = nc.recheck(path)
+        except nc.InputError as error:
+            # Only `load` asks whether every way of playing has a total reward.
+            assert status == 1 or "total reward is not defined" in str(error), path.read_text()
+            continue
+        rejected = {problem.partition(":")[0] for problem in result.problems}
+        for place, outcome in re.findall(r"^(\w+\[\d+\]): (proved|REJECTED)", lines, re.MULTILINE):
+            assert (outcome == "REJECTED") == (place in rejected), path.read_text()
+        assert status == (not result.valid or "NOT CHECKED" in lines), path.read_text()
+        try:
+            assert_true(result.game, result.confirmed)
+        except AssertionError as error:
+            error.add_note(path.read_text())
+            raise
+        accepted += result.valid
+    return accepted
+
+
+def test_every_kind_of_claim_has_a_sample_and_an_oracle(original):
+    files = [original(name) for name in NAMES if not name.startswith("format-1")]
+    tags = {entry["claim"] for data in files for entry in data["equilibria"] + data.get("claims", [])}
+    assert tags == set(CLAIMS) == set(ORACLES)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_few_mutants(name, original, bare, tmp_path, capsys):
+    assert survey(original(name), random.Random(name), 6, bare, tmp_path / "proof.json", capsys) < 6
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NAMES)
+def test_many_mutants(name, original, bare, tmp_path, capsys):
+    assert 0 < survey(original(name), random.Random(f"many {name}"), 80, bare, tmp_path / "proof.json", capsys) < 80
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("rational", {"payoffs": (0, 0)}),
+        ("algebraic", {"root": 0}),
+        ("behaviour", {"subgame_perfect": False}),
+        ("enclosed-matrix", {"radius": F(1, 10**40)}),
+        ("stable", {"temperature": F(3)}),
+        ("lyapunov", {"verdict": "conserved"}),
+        ("pure-limit", {"verdict": "converges-elsewhere"}),
+        ("average", {"units": (F(-1), F(1))}),
+    ],
+)
+def test_the_oracles_see_a_false_claim(name, change):
+    result = nc.recheck(STORED[f"format-2/{name}-certificate"])
+    claim = next(claim for claim in result.confirmed if hasattr(claim, next(iter(change))))
+    with pytest.raises(AssertionError):
+        assert_true(result.game, [replace(claim, **change)])
