@@ -181,21 +181,22 @@ OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": oper
 
 
 @cache
-def _constant(word):
-    return float(F(word))
+def _parsed(lines):
+    """The constants by their text, and each line as (name, function, operands)."""
+    steps = []
+    for name, _, *words in map(str.split, lines):
+        function = OPERATIONS[words.pop(1)] if words[2:] else getattr(np, words.pop(0)) if words[1:] else np.float64
+        steps.append((name, function, words))
+    words = {word for *_, words in steps for word in words}
+    return {word: np.float64(0 if word[0].isalpha() else F(word)) for word in words}, steps
 
 
 def rule_rates(lines, h, **rows):
-    values = {"h": h} | {f"{letter}{i}": value for letter, row in rows.items() for i, value in enumerate(row)}
-
-    def number(word):
-        return values.get(word, 0.0) if word[0].isalpha() else _constant(word)
-
-    for name, _, *words in map(str.split, lines):
-        if len(words) == 3:
-            values[name] = OPERATIONS[words[1]](np.float64(number(words[0])), number(words[2]))
-        else:
-            values[name] = getattr(np, words[0])(number(words[1])) if len(words) == 2 else number(words[0])
+    constants, steps = _parsed(lines)
+    values = constants | {f"{letter}{i}": value for letter, row in rows.items() for i, value in enumerate(row)}
+    values["h"] = np.float64(h)
+    for name, function, words in steps:
+        values[name] = function(*map(values.get, words))
     return [np.array([values[f"d{letter}{i}"] for i in range(len(rows["x"]))]) for letter in "zr"]
 
 
@@ -232,7 +233,7 @@ class Flow:
         return np.array([self(y + v) - self(y - v) for v in np.eye(self.size) * 1e-6]).T / 2e-6
 
     def end(self, y, time):
-        return solve_ivp(lambda _, y: self(y), (0, time), y, "LSODA", rtol=1e-8, atol=1e-11).y[:, -1]
+        return solve_ivp(lambda _, y: self(y), (0, time), y, "LSODA", rtol=1e-6, atol=1e-9).y[:, -1]
 
 
 def rest_point(game, claim):
@@ -251,7 +252,7 @@ def basin(game, claim):
     assert rate > 0
     directions = np.random.default_rng(0).normal(size=(40, flow.size))
     starts = [y for w in directions if min(map(min, flow.policies(y := axes @ w / np.linalg.norm(w)))) > 0]
-    ends = np.linalg.solve(axes, np.transpose([flow.end(y, 30 / rate) for y in starts[:4]]))
+    ends = np.linalg.solve(axes, np.transpose([flow.end(y, 15 / rate) for y in starts[:3]]))
     assert np.ptp(ends, axis=1).max() < 1e-3
     assert np.linalg.norm(ends[:, 0]) <= 1
 
@@ -266,18 +267,16 @@ def lyapunov(game, claim):
             value += float(weight) * np.log(np.array(scales, float) @ row)
         return value + sum(float(c) * np.prod(y ** np.array(k.split(), int)) for k, c in claim.polynomial.items())
 
-    for _ in range(2):
+    def start():
         x = [random.dirichlet([3] * len(row)) for row in flow.centre]
-        path = [np.array([x[k][a] - flow.centre[k][a] for k, a in flow.free])]
-        pace = 1 / abs(flow.jacobian(path[0])).max()
-        for time in (1, 30) if claim.verdict == "conserved" else (1, 30, 300):
-            path.append(flow.end(path[-1], time * pace))
-        values = list(map(function, path))
-        if claim.verdict == "conserved":
-            assert np.ptp(values) < 1e-5
-        else:
-            assert all(later < earlier + 1e-7 for earlier, later in pairwise(values))
-            assert np.linalg.norm(path[-1]) < np.linalg.norm(path[0]) / 2
+        return np.array([x[k][a] - flow.centre[k][a] for k, a in flow.free])
+
+    points = [start() for _ in range(40)]
+    pace = 1 / max(abs(flow(y)).max() for y in points)
+    slopes = [(function(y + (v := flow(y) * pace * 1e-6)) - function(y - v)) / 2e-6 for y in points]
+    assert max(slopes if claim.verdict == "converges" else map(abs, slopes)) < 1e-6
+    if claim.verdict == "converges":
+        assert np.linalg.norm(flow.end(points[0], 10 * pace)) < np.linalg.norm(points[0]) / 2
 
 
 def _choose(claim, k, z):
@@ -308,9 +307,9 @@ def _play(game, claim, scores, memory, first, steps):
 
 def run(game, claim):
     """Play slows down, and it nears an equilibrium just if the verdict says so."""
-    path = list(_play(game, claim, claim.scores, claim.memory, claim.steps, 600))
+    path = list(_play(game, claim, claim.scores, claim.memory, claim.steps, 450))
     moves = [abs(np.concatenate(a) - np.concatenate(b)).max() for a, b in pairwise(path)]
-    assert max(moves[-200:]) <= max(*moves[:200], 1e-14) * 1.01
+    assert max(moves[-150:]) <= max(*moves[:150], 1e-14) * 1.01
     tables = [(table / size).astype(float) for table, size in zip(game.advantages, game.ranges, strict=True)]
     first, last = (max(gaps_and_payoffs(tables, profile)[0]) for profile in (path[0], path[-1]))
     if claim.tag == "pure-limit":

@@ -25,7 +25,7 @@ from nashcheck.verify.certificates.learning.contraction import ContractionClaim
 from nashcheck.verify.certificates.learning.pure_limit import PureLimitClaim
 from nashcheck.verify.certificates.learning.summable import SummableClaim
 from nashcheck.verify.certificates.plain.claims import check_claims
-from nashcheck.verify.certificates.plain.reading import PlainGame, Stochastic, UncheckedError, read_certificate
+from nashcheck.verify.certificates.plain.reading import PlainGame, UncheckedError, read_certificate, without_nulls
 from nashcheck.verify.certificates.plain_games import fast_inverse_norms
 from nashcheck.verify.certificates.symmetric import SymmetricClaim
 
@@ -159,15 +159,15 @@ def _read(certificate: PathLike) -> tuple[AnyGame, PlainGame, dict[str, dict[str
         plain, entries = read_certificate(data)
     except ValueError as error:
         raise InputError(f"{error}. Write the certificate again with --certificate.") from None
+    game = without_nulls(data["game"])
     # Without a discount a game in format 1 has average rewards, even if play ends.
-    averages = isinstance(plain, Stochastic) and plain.discount is None and data["game"].get("discount") is None
-    return game_from_json(data["game"] | {"discount": "average"} if averages else data["game"]), plain, entries
+    return game_from_json({"discount": "average"} | game if "states" in game else game), plain, entries
 
 
 def _claim(place: str, entry: dict[str, Any]) -> Claim | None:
-    """None if the tag is not known. A key that is null counts as missing."""
+    """None if the tag is not known."""
     if (kind := CLAIMS.get(str(entry.get("claim")))) is None:
         return None
     if place.startswith("equilibria") and not kind.states_equilibrium:
         raise InputError(f'{place}: the claim "{kind.tag}" states no equilibrium. List it under "claims".')
-    return kind.from_json({key: value for key, value in entry.items() if value is not None}, place)
+    return kind.from_json(entry, place)

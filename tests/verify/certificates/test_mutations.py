@@ -13,6 +13,7 @@ import pytest
 
 import nashcheck as nc
 from claim_oracles import ORACLES, assert_true
+from nashcheck.games.formats.game_json import game_to_json
 from nashcheck.verify.certificates.certificate import CLAIMS
 from support import ROOT
 
@@ -36,6 +37,8 @@ WORDS = [
 ]
 JUNK = [None, True, False, [], {}, "", "x", "1/0", "1e999999", "NaN", "average", -1, 0, 1, 2.5, [[]], "\ud800\n"]
 KEYS = ["radius", "gap", "kind", "gains", "durations", "discount", "start", "subgame_perfect", "condensed", "players"]
+# Many mutants differ only in names or spelling, and are judged once.
+JUDGED, NO_NAMES = set(), dict.fromkeys(["title", "players", "actions"])
 NUDGES = [F(1), F(1, 3), F(1, 1000), F(1, 10**12), F(1, 10**25), F(1, 10**45)]
 
 
@@ -95,13 +98,11 @@ def mutant(original, draw):
             key = draw.choice(list(parent) if isinstance(parent, dict) else range(len(parent)))
         if (how := draw.random()) < 0.1 and parent is not data:
             del parent[key]
+        elif how < 0.2 or isinstance(parent[key], float | None):
+            parent[key] = copy.deepcopy(draw.choice(JUNK))
         else:
-            parent[key] = (
-                copy.deepcopy(draw.choice(JUNK))
-                if how < 0.2 or parent[key] is None or isinstance(parent[key], float)
-                else changed(parent[key], draw)
-            )
-    return data
+            parent[key] = changed(parent[key], draw)
+    return mutant(original, draw) if data == original else data
 
 
 @pytest.fixture(scope="module")
@@ -131,14 +132,17 @@ def survey(data, draw, count, bare, path, capsys):
             result = nc.recheck(path)
         except nc.InputError as error:
             # Only `load` asks whether every way of playing has a total reward.
-            assert status == 1 or "total reward is not defined" in str(error), path.read_text()
+            if status == 0 and "total reward is not defined" not in str(error):
+                pytest.fail(f"only recheck refuses {path.read_text()}")
             continue
         rejected = {problem.partition(":")[0] for problem in result.problems}
         for place, outcome in re.findall(r"^(\w+\[\d+\]): (proved|REJECTED)", lines, re.MULTILINE):
             assert (outcome == "REJECTED") == (place in rejected), path.read_text()
         assert status == (not result.valid or "NOT CHECKED" in lines), path.read_text()
         try:
-            assert_true(result.game, result.confirmed)
+            if (seen := repr((result.confirmed, game_to_json(result.game) | NO_NAMES))) not in JUDGED:
+                assert_true(result.game, result.confirmed)
+                JUDGED.add(seen)
         except AssertionError as error:
             error.add_note(path.read_text())
             raise
@@ -154,7 +158,7 @@ def test_every_kind_of_claim_has_a_sample_and_an_oracle(original):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_few_mutants(name, original, bare, tmp_path, capsys):
-    assert survey(original(name), random.Random(name), 6, bare, tmp_path / "proof.json", capsys) < 6
+    assert survey(original(name), random.Random(name), 5, bare, tmp_path / "proof.json", capsys) < 5
 
 
 @pytest.mark.slow

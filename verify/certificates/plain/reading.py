@@ -87,7 +87,7 @@ def _number(text: str) -> Fraction:
 
 def read(data: Any, form: Any) -> Any:
     """JSON, with its numbers kept as text, in the given form: a type, a tuple of choices, [form] for a list,
-    {str: form} for an object with any keys, or a form for each key. A key with a ? may be missing or null.
+    {str: form} for an object with any keys, or a form for each key. A key with a ? may be missing.
     """
     if isinstance(form, list):
         require(isinstance(data, list), "a list is expected")
@@ -101,8 +101,7 @@ def read(data: Any, form: Any) -> Any:
             try:
                 own = form.get(str) or form.get(key.rstrip("?")) or form.get(key + "?")
                 require(own and (str in form or "?" not in key), "this key is not known")
-                if member is not None or key + "?" not in form:
-                    found[key] = read(member, own)
+                found[key] = read(member, own)
             except ValueError as error:
                 raise ValueError(f"{key}: {error}") from None
         return found
@@ -116,20 +115,25 @@ def read(data: Any, form: Any) -> Any:
     return data
 
 
+def without_nulls(data: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in data.items() if value is not None}
+
+
 def read_certificate(data: Any) -> tuple[PlainGame, dict[str, dict[str, Any]]]:
     """The game, and each claim by its place."""
     file = read(data, {"format": str, "game": dict, "equilibria": [dict], "claims?": [dict]})
+    game = without_nulls(file["game"])
     require(file["format"] in ("1", "2"), "the format is not known; this release reads format 1 or 2")
     entries = {}
-    for index, entry in enumerate(file["equilibria"]):
+    for index, entry in enumerate(map(without_nulls, file["equilibria"])):
         if file["format"] == "1":  # It has no tags, so what an entry holds tells its kind.
             policy = "potentials" in entry or isinstance(entry.get("profile"), dict)
             entry = {"claim": "algebraic" if "polynomial" in entry else "potentials" if policy else "rational", **entry}
         entries[f"equilibria[{index}]"] = entry
-    entries.update({f"claims[{index}]": entry for index, entry in enumerate(file.get("claims", ()))})
+    entries.update({f"claims[{index}]": without_nulls(entry) for index, entry in enumerate(file.get("claims", ()))})
     readers = {"states": _stochastic, "nodes": _tree, "payoffs_by_counts": _counts}
     try:
-        return next((readers[key] for key in readers if key in file["game"]), _matrix)(file["game"]), entries
+        return next((readers[key] for key in readers if key in game), _matrix)(game), entries
     except ValueError as error:
         raise ValueError(f"game: {error}") from None
 
