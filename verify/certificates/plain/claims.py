@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any, NamedTuple
 
 from nashcheck.verify.certificates.plain.complete import check_complete
@@ -166,12 +167,13 @@ def check_equilibrium(game: PlainGame, entry: dict[str, Any], inverter: Inverter
     if tag == "potentials":
         form = {str: _ROWS} if isinstance(entry.get("profile"), dict) else _ROWS
         stated = read(entry, {"profile": form, **_STATED, "kind": _KINDS, "gap": Fraction, **_WITNESSES})
-        data = [stated.get(key, ()) for key in ("profile", "potentials", "durations", "gains")]
+        h, w, g = (stated.get(key, ()) for key in ("potentials", "durations", "gains"))
+        prove = partial(prove_policy, game, stated["profile"], h, w, g)
         try:
             has_radius = stated["kind"] == "enclosed" or "radius" in stated
-            return confirm(stated, prove_policy(game, *data, inverter if has_radius else None))
+            return confirm(stated, prove(inverter if has_radius else None))
         except UncheckedError as error:
-            proved = confirm({**stated, "kind": "bounded", "radius": None}, prove_policy(game, *data, None))
+            proved = confirm({**stated, "kind": "bounded", "radius": None}, prove(None))
             raise UncheckedError(f"the payoffs and a gap of at most {short(proved.gap)} hold, but {error}") from None
     require(isinstance(tag, str), "it has no tag under the key 'claim'")
     raise UncheckedError(f"this program has no check for the claim {tag!r}")

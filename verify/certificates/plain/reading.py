@@ -131,9 +131,12 @@ def read_certificate(data: Any) -> tuple[PlainGame, dict[str, dict[str, Any]]]:
             entry = {"claim": "algebraic" if "polynomial" in entry else "potentials" if policy else "rational", **entry}
         entries[f"equilibria[{index}]"] = entry
     entries.update({f"claims[{index}]": without_nulls(entry) for index, entry in enumerate(file.get("claims", ()))})
-    readers = {"states": _stochastic, "nodes": _tree, "payoffs_by_counts": _counts}
     try:
-        return next((readers[key] for key in readers if key in game), _matrix)(game), entries
+        if "states" in game:
+            return _stochastic(game), entries
+        if "nodes" in game:
+            return _tree(game), entries
+        return _counts(game) if "payoffs_by_counts" in game else _matrix(game), entries
     except ValueError as error:
         raise ValueError(f"game: {error}") from None
 
@@ -227,7 +230,7 @@ def _state(name: str, state: dict[str, Any], index: dict[str, int], players: int
         require(each["play"] in plays and each["next"] in index and len(each["rewards"]) == players, misfit)
         if chance := each.get("probability", Fraction(1)):
             plays[each["play"]].append((index[each["next"]], chance, each["rewards"]))
-    rewards = []
+    rewards: list[Any] = []
     for row in plays.values():
         require(is_distribution([p for _, p, _ in row]), f"probabilities in the state {name!r} are not a distribution")
         same = all(paid == row[0][2] for _, _, paid in row)
