@@ -107,9 +107,11 @@ def test_an_enclosure_holds_the_true_irrational_equilibrium():
 
 
 def test_a_near_equilibrium_without_a_true_one_beside_it_is_not_enclosed():
-    game = StochasticGame.repeated(nashcheck.Game([[0, F(1, 10**30), 1, 1 + F(1, 10**30)]]))
-    assert certify_policy(game, {"s0": ((0, 0, F(1), 0),)}, [[F(0)]]).kind == "bounded"
-    assert certify_policy(game, {"s0": ((0, 0, F(1, 2), F(1, 2)),)}, [[F(0)]]).kind == "bounded"
+    """The second action is better, by its tiny chance of a state that pays."""
+    moves = [[[1, 0], [1 - F(1, 10**30), F(1, 10**30)]], [[0, 1]]]
+    game = StochasticGame.from_arrays([[[0, 0]], [[1]]], moves, discount="1/2")
+    for strategy in ((F(1), F(0)), (F(1, 2), F(1, 2))):
+        assert certify_policy(game, {"s0": (strategy,), "s1": ((F(1),),)}, [[F(0), F(2)]]).kind == "bounded"
 
 
 def test_more_starts_find_more_equilibria_and_never_claim_all():
