@@ -82,7 +82,7 @@ class Recheck(Result):
             listed.append(count(others, "further claim" if equilibria else "claim"))
         sentences = [f"The checker confirms {' and '.join(listed)}."] if listed else []
         if self.complete:
-            sentences.append("It is the only one." if equilibria == 1 else "The list is proved complete.")
+            sentences.append("The equilibrium is unique." if equilibria == 1 else "The list is proved complete.")
         elif equilibria:
             sentences.append("This certificate does not claim that there are no others.")
         for (nouns, statement), amount in limits.items():

@@ -37,7 +37,7 @@ def certified(game, path, **options):
     solution = solve(game, certificate=path, **options)
     result = recheck(path)
     assert result.valid
-    assert any(claim.tag == "complete" for claim in result.confirmed) == solution.completeness_certified
+    assert result.complete == solution.completeness_certified
     assert to_json(solution)["completeness_certified"] == solution.completeness_certified
     return solution
 
