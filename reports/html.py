@@ -21,12 +21,17 @@ def render_html(document: Document, whole_page: bool) -> str:
 
 
 def _svg(figure: Figure) -> str:
-    from nashcheck.reports.plots.canvas import to_svg
+    from nashcheck.reports.plots.canvas import drawn, to_file
 
-    return to_svg(figure.draw)
+    return _element(to_file(drawn(figure.draw), "svg"))
 
 
 def _typeset(formula: Formula) -> str | None:
     from nashcheck.reports.plots.canvas import typeset
 
-    return typeset(formula.latex) if len(formula.latex) <= _LONGEST_FORMULA else None
+    svg = typeset(formula.latex, "svg") if len(formula.latex) <= _LONGEST_FORMULA else None
+    return _element(svg) if svg else None
+
+
+def _element(svg: bytes) -> str:
+    return svg[svg.index(b"<svg") :].decode()

@@ -9,7 +9,7 @@ from nashcheck.core.numbers import extended_text
 from nashcheck.core.results import Displayable, Result
 from nashcheck.games.loading import GameLike, load
 from nashcheck.reports.anonymity import anonymous
-from nashcheck.reports.document import Document
+from nashcheck.reports.document import Document, Table
 
 # A view imports the code behind its result, so it is loaded only when needed: `solve` must not wait for sympy.
 _VIEWS = {
@@ -42,6 +42,12 @@ def document_of(result: Result | GameLike, *, with_paths: bool = False) -> Docum
     document: Document = view.document(found)
     source = getattr(getattr(found, "game", found), "source", None)
     return document if with_paths else anonymous(document, [source] if source else [])
+
+
+def data_of(result: Result | GameLike) -> dict[str, Table]:
+    """The tables that are too long for any report, such as the curves behind a plot."""
+    found, view = _with_view(result)
+    return {table.name: table for table in view.data(found)} if hasattr(view, "data") else {}
 
 
 def _spelt(data: Any) -> Any:

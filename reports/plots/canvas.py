@@ -1,9 +1,11 @@
-"""The look of every figure, and its conversion to inline SVG."""
+"""The look of every figure, and its conversion to a file."""
 
 import io
 import re
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -18,12 +20,19 @@ COLOURS = (BLUE, ORANGE, GREEN, PURPLE, "#c2357f", "#a6761d", "#3aa6c9", GREY)
 STAR: dict[str, Any] = {"marker": "*", "markersize": 14, "color": INK, "markeredgecolor": "white", "linestyle": ""}
 # matplotlib's settings, fonts and parser of formulas belong to the whole process.
 _DRAWING = threading.RLock()
-# The browser draws the text, so it does not matter what matplotlib's own font lacks.
+# A browser draws the text of an SVG. Elsewhere, a box shows what matplotlib's own font lacks.
 _MISSING_GLYPHS = "Glyph .* missing|Matplotlib currently does not support"
-_NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+_METADATA = {
+    "svg": ("Date", "Creator", "Format", "Type"),
+    "pdf": ("CreationDate", "Creator", "Producer"),
+    "png": ("Software",),
+}
+DPI = 300
+FONTS = Path(matplotlib.get_data_path(), "fonts", "ttf")
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "nashcheck",
+    "pdf.fonttype": 42,  # Publishers refuse Type 3.
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.spines.top": False,
@@ -34,8 +43,32 @@ _STYLE: dict[Any, Any] = {
 }
 
 
+@contextmanager
+def _styled() -> Iterator[None]:
+    with _DRAWING, matplotlib.rc_context(_STYLE), ignoring_warnings(_MISSING_GLYPHS):
+        yield
+
+
+class _StyledFigure(Figure):
+    """matplotlib reads many settings only as it renders, which for a user's own figure may be at any later time."""
+
+    def draw(self, renderer: Any) -> None:
+        with _styled():
+            super().draw(renderer)
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with _styled():
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        """Without pyplot, Jupyter would show only the figure's name."""
+        file = io.BytesIO()
+        self.savefig(file, format="png")
+        return file.getvalue()
+
+
 def figure(width: float = 8.2, height: float = 3.3) -> Figure:
-    return Figure(figsize=(width, height), layout="constrained")
+    return _StyledFigure(figsize=(width, height), layout="constrained")
 
 
 def label(text: str, longest: int = 22) -> str:
@@ -44,28 +77,29 @@ def label(text: str, longest: int = 22) -> str:
     return (text if len(text) <= longest else f"{text[: longest - 1]}…").replace("$", r"\$")
 
 
-def to_svg(draw: Callable[[], Figure]) -> str:
-    with _DRAWING, matplotlib.rc_context(_STYLE), ignoring_warnings(_MISSING_GLYPHS):
-        return _element(draw())
+def drawn(draw: Callable[[], Figure]) -> Figure:
+    with _styled():
+        return draw()
 
 
-def typeset(latex: str) -> str | None:
+def to_file(canvas: Figure, ending: str, **options: Any) -> bytes:
+    """With nothing that tells when or where it was made."""
+    file, dpi = io.BytesIO(), DPI if ending != "svg" else None
+    with _DRAWING, ignoring_warnings(_MISSING_GLYPHS):
+        canvas.savefig(file, format=ending, dpi=dpi, metadata=dict.fromkeys(_METADATA[ending]), **options)
+    return file.getvalue()
+
+
+def typeset(latex: str, ending: str) -> bytes | None:
     """A formula as outlines, which need no font and no script. None if matplotlib's subset of LaTeX cannot set it."""
     try:
         with _DRAWING:
             canvas = Figure(figsize=(0.1, 0.1))
             canvas.text(0, 0, f"${latex}$", fontsize=12, math_fontfamily="cm")
             with matplotlib.rc_context(_STYLE | {"svg.fonttype": "path"}):
-                return _element(canvas, bbox_inches="tight", pad_inches=0.03, transparent=True)
+                return to_file(canvas, ending, bbox_inches="tight", pad_inches=0.03, transparent=True)
     except ValueError:
         return None
-
-
-def _element(canvas: Figure, **options: Any) -> str:
-    buffer = io.StringIO()
-    canvas.savefig(buffer, format="svg", metadata=_NO_METADATA, **options)
-    svg = buffer.getvalue()
-    return svg[svg.index("<svg") :]
 
 
 def ceiling(curves: Iterable[Floats]) -> float:

@@ -1,9 +1,10 @@
 """The result of `audit`."""
 
 from itertools import groupby
+from numbers import Real
 from typing import Any
 
-from nashcheck.core.words import count
+from nashcheck.core.words import Cell, count, whole
 from nashcheck.reports.document import Block, Document, Section, Table
 from nashcheck.reports.figures import plot
 from nashcheck.reports.phrases import reproduction
@@ -24,7 +25,7 @@ def _statement(claim: AuditedClaim) -> str:
 
 def _row(number: int, claim: AuditedClaim) -> list[str]:
     caveat = " (On a reconstruction.)" if claim.reconstruction else ""
-    return [str(number), claim.section, _statement(claim) + caveat, claim.finding.verdict]
+    return [whole(number), claim.section, _statement(claim) + caveat, claim.finding.verdict]
 
 
 def _evidence(claim: AuditedClaim) -> str:
@@ -34,7 +35,8 @@ def _evidence(claim: AuditedClaim) -> str:
 
 def _exhibit(shown: Exhibit) -> list[Block]:
     if isinstance(shown, Rows):
-        return [Table(shown.header, [list(map(str, row)) for row in shown.rows], verdicts=True)]
+        rows = [[Cell(str(each), each) if isinstance(each, Real) else str(each) for each in row] for row in shown.rows]
+        return [Table(shown.header, rows, verdicts=True)]
     if isinstance(shown, Chart):
         return [plot("exhibits.chart", shown.caption, shown)]
     if isinstance(shown, Gallery):
@@ -50,7 +52,10 @@ def document(audit: Audit) -> Document:
         rows = [_row(number, claim) for number, claim in listed]
         blocks: list[Block] = [paper.reading] * bool(paper.reading)
         overview.append(
-            Section(paper.title, [Table(["#", "section", paper.title, "verdict"], rows, verdicts=True), *blocks])
+            Section(
+                paper.title,
+                [Table(["#", "section", paper.title, "verdict"], rows, verdicts=True, name="claims"), *blocks],
+            )
         )
         for number, claim in listed:
             shown = [block for each in claim.finding.shown for block in _exhibit(each)]

@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import Any
 
-from nashcheck.core.words import count
+from nashcheck.core.words import Cell, count, number, phrase
 from nashcheck.reports.document import Block, Document, Section
 from nashcheck.reports.figures import plot
 from nashcheck.reports.phrases import learner_arguments, limited, reproduction, title
@@ -22,7 +22,8 @@ def _row(point: Bifurcation) -> list[str]:
     value = f"{point.value:.10g}" if point.place_proved else f"≈{point.value:.5g}"
     value = "0" if point.at[0] <= 0 <= point.at[1] and point.place_proved else value
     where = " ".join(f"({', '.join(f'{p:.4g}' for p in x)})" for x in point.policies)
-    return [point.kind, value, where, _BASES[point.place_proved], _BASES[point.kind_proved], point.reason]
+    cells = Cell(value, point.value), phrase(tuple(map(tuple, point.policies)), where)
+    return [point.kind, *cells, _BASES[point.place_proved], _BASES[point.kind_proved], point.reason]
 
 
 def _stretches(branch: Branch) -> str:
@@ -37,12 +38,12 @@ def document(result: Stability, diagram: Diagram) -> Document:
     sections = []
     if points:
         header = ["bifurcation", name, "near", "place", "kind", "what happens"]
-        sections.append(Section("Bifurcations", [limited(header, map(_row, points), len(points))]))
+        sections.append(Section("Bifurcations", [limited(header, map(_row, points), len(points), "bifurcations")]))
     if branches := diagram.branches:
-        rows = ([str(index + 1), _stretches(branch)] for index, branch in enumerate(branches))
+        rows = ([number(index + 1), _stretches(branch)] for index, branch in enumerate(branches))
         blocks: list[Block] = [
             plot("bifurcations.diagram", _CAPTION, diagram),
-            limited(["#", f"{name}, roughly"], rows, len(branches)),
+            limited(["#", f"{name}, roughly"], rows, len(branches), "branches"),
         ]
         sections.append(Section("Branches", blocks, in_terminal=False))
     arguments = learner_arguments(result.learner, result.settings, one_population=result.one_population)

@@ -11,8 +11,8 @@ def document(catalogue: Catalogue) -> Document:
     games = [[name, game.title, description(game)] for name, game in catalogue.games.items()]
     learners = [[name, found.summary, ", ".join(found.parameter_names)] for name, found in catalogue.learners.items()]
     sections = [
-        Section("Games", [Table(["game", "title", "kind"], games)]),
-        Section("Learners", [Table(["learner", "rule", "parameters"], learners)]),
+        Section("Games", [Table(["game", "title", "kind"], games, name="games")]),
+        Section("Learners", [Table(["learner", "rule", "parameters"], learners, name="learners")]),
     ]
     return Document("nashcheck", "catalogue", "good", catalogue.reason, sections)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from nashcheck.core.paths import renaming
-from nashcheck.core.words import number
+from nashcheck.core.words import number, phrase, whole
 from nashcheck.reports.document import Block, Document, Section, Table, tone
 from nashcheck.reports.figures import plot
 from nashcheck.reports.phrases import reproduction, title
@@ -17,6 +17,10 @@ from nashcheck.verify.studies.verification import Comparison
 _CURVES = "Each line is a learner's median run, the middle one by its last NashConv. Its band covers all its runs."
 
 
+def _with_seed(gap: float, seed: int) -> str:
+    return phrase(gap, number(gap), f" (seed {seed})")
+
+
 def document(comparison: Comparison) -> Document:
     results = comparison.results
     game, names = results[0].game, [result.experiment.learner.name for result in results]
@@ -25,8 +29,8 @@ def document(comparison: Comparison) -> Document:
             name,
             r.verdict,
             "proved" if r.basis == "proved" else "only observed",
-            *(f"{number(run.last_gap(r.gap))} (seed {run.seed})" for run in (r.typical, r.worst)),
-            f"{r.steps:,}",
+            *(_with_seed(run.last_gap(r.gap), run.seed) for run in (r.typical, r.worst)),
+            whole(r.steps),
         ]
         for name, r in zip(names, results, strict=True)
     ]
@@ -35,7 +39,7 @@ def document(comparison: Comparison) -> Document:
     renamed = renaming(names)
     overview: list[Block] = [
         plot("nash_conv.compared_nash_conv", _CURVES, results, [renamed.get(name, name) for name in names]),
-        Table(header, rows, f"The last NashConv{which}", verdicts=True),
+        Table(header, rows, f"The last NashConv{which}", verdicts=True, name="learners"),
     ]
     sections, closing = [Section("Side by side", [*overview, *single.standings(results)])], []
     for name, result in zip(names, results, strict=True):
@@ -50,6 +54,13 @@ def document(comparison: Comparison) -> Document:
     return Document(
         f"Learners on {title(game)}", finding, tone(comparison.verdict), comparison.reason, sections, game.notes
     )
+
+
+def data(comparison: Comparison) -> list[Table]:
+    names = [result.experiment.learner.name for result in comparison.results]
+    curves, renamed = [single.data(result)[0] for result in comparison.results], renaming(names)
+    rows = [[renamed.get(name, name), *row] for name, own in zip(names, curves, strict=True) for row in own.rows]
+    return [Table(["learner", *curves[0].header], rows, name="nash_conv")]
 
 
 def json(comparison: Comparison) -> dict[str, Any]:

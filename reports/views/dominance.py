@@ -3,6 +3,7 @@
 from typing import Any
 
 from nashcheck.core.numbers import exact_text
+from nashcheck.core.words import number
 from nashcheck.reports.document import Block, Section
 from nashcheck.reports.phrases import limited, strategy
 from nashcheck.verify.solvers.solution import Solution
@@ -15,11 +16,13 @@ def sections(solution: Solution) -> list[Section]:
         return []
     players, points, removed = solution.game.players, solution.game.layout.points, found.removed
     rows = (
-        [str(r.round), players[r.player], names[r.action], strategy(names, r.by, named=True)]
+        [number(r.round), players[r.player], names[r.action], strategy(names, r.by, named=True)]
         for r in removed
         for names in [points[r.player].actions]
     )
-    blocks: list[Block] = [limited(["round", "player", "removed", "strictly dominated by"], rows, len(removed))]
+    blocks: list[Block] = [
+        limited(["round", "player", "removed", "strictly dominated by"], rows, len(removed), "dominance")
+    ]
     if not found.complete:
         ending = "The search for dominated actions stopped at its limit on work."
     else:

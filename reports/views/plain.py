@@ -4,6 +4,7 @@ from dataclasses import fields
 from typing import Any, cast
 
 from nashcheck.core.results import Result
+from nashcheck.core.words import phrase
 from nashcheck.games.base import Model
 from nashcheck.reports.document import Document, Section, Table
 from nashcheck.reports.phrases import jsonable, title
@@ -24,7 +25,10 @@ def json(result: Result) -> dict[str, Any]:
 def document(result: Result) -> Document:
     game = getattr(result, "game", None)
     texts = {name: str(value).replace("'", "") for name, value in _members(result).items()}
-    rows = [[name, text if len(text) <= _LONGEST_CELL else "too long to show"] for name, text in texts.items()]
+    rows = [
+        [name, phrase(getattr(result, name), text) if len(text) <= _LONGEST_CELL else "too long to show"]
+        for name, text in texts.items()
+    ]
     return Document(
         type(result).__name__ + (f" of {title(game)}" if game else ""),
         "holds" if result.holds else "not established",

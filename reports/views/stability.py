@@ -7,9 +7,10 @@ from typing import Any
 
 import sympy
 
-from nashcheck.core.words import count, tally
+from nashcheck.core.words import count, number, tally
 from nashcheck.reports.document import Block, Document, Formula, Section, Table, tone
 from nashcheck.reports.figures import plot
+from nashcheck.reports.mathematics import latex
 from nashcheck.reports.phrases import learner_arguments, limited, reproduction, title
 from nashcheck.reports.views import bifurcations as bifurcations_view
 from nashcheck.reports.views import game as game_view
@@ -27,20 +28,20 @@ _SLICES = {
 
 def _formula(expression: sympy.Basic) -> Formula:
     names = {s: r"\varepsilon" for s in expression.free_symbols if s.name == "temperature"}
-    return Formula(sympy.latex(expression, symbol_names=names), plain(expression))
+    return Formula(latex(expression, names), plain(expression))
 
 
 def points_table(result: Stability) -> Table:
     nash = {True: "yes", False: "no", None: "unknown"}
     rows = (
-        [str(i + 1), place(p.profile, result.one_population), nash[p.is_nash], p.verdict, p.kind or "", p.reason]
+        [number(i + 1), place(p.profile, result.one_population), nash[p.is_nash], p.verdict, p.kind or "", p.reason]
         for i, p in enumerate(result.points)
     )
     headings = ["#", "rest point", "Nash", "verdict", "kind", "why"]
     if result.game.parameter_names:
         headings += ["where", "stable when"]
         rows = (row + _conditions(point) for row, point in zip(rows, result.points, strict=True))
-    return limited(headings, rows, len(result.points))
+    return limited(headings, rows, len(result.points), "rest_points")
 
 
 def _conditions(point: RestPoint) -> list[str]:

@@ -33,8 +33,12 @@ def document(sweep: Sweep) -> Document:
     )
     table = str(sweep.folder / "results.csv")
     sections = [
-        Section("Verdicts", [Table(["learner", *games], rows, verdicts=True)], inputs=[*inputs, table]),
-        Section("Cells", [limited(["learner", "game", "median NashConv", "why"], details, len(sweep.cells))], False),
+        Section(
+            "Verdicts", [Table(["learner", *games], rows, verdicts=True, name="verdicts")], inputs=[*inputs, table]
+        ),
+        Section(
+            "Cells", [limited(["learner", "game", "median NashConv", "why"], details, len(sweep.cells), "cells")], False
+        ),
     ]
     finding = count(len(sweep.cells), "cell")
     return Document(sweep.title, finding, "open" if errors else "good", sweep.reason, sections, errors[:10])

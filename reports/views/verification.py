@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nashcheck.core.paths import shortened
-from nashcheck.core.words import count, number
+from nashcheck.core.words import count, number, whole
 from nashcheck.learners.interface import Experiment
 from nashcheck.reports.document import Block, Document, Section, Table, tone
 from nashcheck.reports.figures import plot
@@ -95,12 +95,16 @@ def observations(result: Verification, yardsticks: Sequence[Block] = ()) -> list
     blocks: list[Block] = [
         f"{count(len(runs), 'run')} of {span(experiment, result.steps)}, {setup(experiment)}. Outcomes: {outcomes}. "
         f"The chance that a run converges or is near is {low:.0%} to {high:.0%} (95% confidence). {_basis(result)}",
-        Table(["", f"median run (seed {typical.seed})", f"worst run (seed {worst.seed})"], rows, _WORST),
+        Table(
+            ["", f"median run (seed {typical.seed})", f"worst run (seed {worst.seed})"], rows, _WORST, name="measures"
+        ),
         *yardsticks,
     ]
     if neglected := result.hardly_visited:
-        visits = ([name, f"{fewest:,}"] for name, fewest in neglected.items())
-        blocks.append(limited(["hardly visited state", "fewest visits in a run"], visits, len(neglected)))
+        visits = ([name, whole(fewest)] for name, fewest in neglected.items())
+        blocks.append(
+            limited(["hardly visited state", "fewest visits in a run"], visits, len(neglected), "hardly_visited")
+        )
     return blocks + form_view(result.game).ending(worst)
 
 
@@ -113,7 +117,7 @@ def standings(results: Sequence[Verification]) -> list[Block]:
     ]
     header = ["policy", *results[0].game.players, *(f"NashConv{words}" for words, _ in gaps)]
     caption = "True payoffs. The equilibrium is the one that was found; there may be others."
-    return [Table(header, rows, caption)] if rows else []
+    return [Table(header, rows, caption, name="standings")] if rows else []
 
 
 def setup(experiment: Experiment) -> str:
@@ -147,10 +151,23 @@ def _runs_table(result: Verification) -> Table:
     columns |= {"of the time average": "average_nash_conv"}
     columns |= {} if result.worst.distance is None else {"distance": "distance"}
     rows = (
-        [str(run.seed), run.verdict, run.basis, *(number(getattr(run, name)) for name in columns.values())]
+        [number(run.seed), run.verdict, run.basis, *(number(getattr(run, name)) for name in columns.values())]
         for run in result.runs
     )
-    return limited(["seed", "outcome", "basis", *columns], rows, len(result.runs))
+    return limited(["seed", "outcome", "basis", *columns], rows, len(result.runs), "runs")
+
+
+def data(result: Verification) -> list[Table]:
+    """What the plot of NashConv draws, for every run."""
+    columns = {"step": "steps"} | {f"NashConv{words}": name for words, name in _both_gaps(result)}
+    columns |= {"of the time average": "average_nash_conv"}
+    columns |= {} if result.worst.curves.joint_gap is None else {"gap of the joint play": "joint_gap"}
+    rows = [
+        list(map(number, [run.seed, *point]))
+        for run in result.runs
+        for point in zip(*(getattr(run.curves, name).tolist() for name in columns.values()), strict=True)
+    ]
+    return [Table(["seed", *columns], rows, name="nash_conv")]
 
 
 def seeds(result: Verification) -> str:

@@ -31,4 +31,4 @@ def __getattr__(name: str) -> object:
     return found
 
 
-Displayable.to_html = lambda shown: _public("to_html")(shown, whole_page=False)
+Displayable._public = _public

@@ -36,6 +36,9 @@ from .learners.interface import Claim as Claim
 from .learners.simulation import Trajectory as Trajectory
 from .learners.simulation import simulate as simulate
 from .papers.policy_table import policy_table as policy_table
+from .reports.paper.exports import export as export
+from .reports.paper.exports import figures as figures
+from .reports.paper.exports import tables as tables
 from .reports.registry import to_json as to_json
 from .reports.writing import report as report
 from .reports.writing import to_html as to_html

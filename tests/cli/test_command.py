@@ -36,7 +36,7 @@ def test_verify(learner, status, verdict):
     ("arguments", "message"),
     [
         ("solve missing.json", "missing.json: No such file"),
-        ("solve rps --report out.pdf", ".html or .md"),
+        ("solve rps --report out.doc", ".html, .md, .pdf or .tex"),
         ("solve rps --report nowhere/out.html", "folder that exists"),
         ("verify rps --learner heavy-ancor", "Did you mean 'heavy-anchor'"),
         ("verify rps --learner p-rl --set temperature", "--set alpha=0.5"),

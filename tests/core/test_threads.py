@@ -29,7 +29,7 @@ def test_threads_that_solve_prove_and_draw_get_what_they_get_alone():
         lambda: nashcheck.stability("shapley", "q-learning", settings={"temperature": 1}).points[0],
         lambda: thirds(10),
         lambda: thirds(900),
-        lambda: typeset("x^2"),
+        lambda: typeset("x^2", "svg"),
     ]
     alone = [job() for job in jobs]
 

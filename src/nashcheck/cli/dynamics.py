@@ -7,6 +7,7 @@ import typer
 
 import nashcheck
 from nashcheck.cli.options import (
+    Export,
     Force,
     GameArgument,
     Json,
@@ -34,10 +35,11 @@ def stability(
     certificate: Annotated[Path | None, typer.Option(help="Write the proofs, for `recheck`.")] = None,
     json: Json = False,
     report: Report = None,
+    export: Export = None,
     force: Force = False,
 ) -> None:
     """Prove for which parameters each rest point is stable. Parameters that are not set stay symbols."""
-    with Output(json, report, force, [game, learner], certificate) as output:
+    with Output(json, report, force, [game, learner], certificate, export=export) as output:
         loaded = nashcheck.load(game, layout=layout, one_population=one_population)
         with progress_line():
             result = nashcheck.stability(
@@ -63,10 +65,11 @@ def tune(
     layout: Layout = None,
     json: Json = False,
     report: Report = None,
+    export: Export = None,
     force: Force = False,
 ) -> None:
     """Choose alpha and beta for the fastest convergence, prove them stable, and confirm it by simulation."""
-    with Output(json, report, force, [game, learner]) as output:
+    with Output(json, report, force, [game, learner], export=export) as output:
         loaded = nashcheck.load(game, layout=layout, one_population=one_population)
         with progress_line() as progress:
             result = nashcheck.tune(

@@ -8,6 +8,7 @@ import typer
 import nashcheck
 from nashcheck.cli.options import (
     Discount,
+    Export,
     Force,
     GameArgument,
     Horizon,
@@ -37,10 +38,11 @@ def solve(
     certificate: Annotated[Path | None, typer.Option(help="Write a file that `recheck` validates.")] = None,
     json: Json = False,
     report: Report = None,
+    export: Export = None,
     force: Force = False,
 ) -> None:
     """Compute the equilibria of a game. Ctrl-C returns those found so far."""
-    with Output(json, report, force, [game], certificate) as output:
+    with Output(json, report, force, [game], certificate, export=export) as output:
         with progress_line() as progress:
             loaded = nashcheck.load(
                 game,
@@ -73,10 +75,11 @@ def check(
     layout: Layout = None,
     json: Json = False,
     report: Report = None,
+    export: Export = None,
     force: Force = False,
 ) -> None:
     """Give each player's exact gap and best deviation at a profile."""
-    with Output(json, report, force, [game, profile]) as output:
+    with Output(json, report, force, [game, profile], export=export) as output:
         with progress_line() as progress:
             loaded = nashcheck.load(
                 game, discount=discount, horizon=horizon, layout=layout, settings=parse_settings(settings)
@@ -94,10 +97,11 @@ def exploitability(
     layout: Layout = None,
     json: Json = False,
     report: Report = None,
+    export: Export = None,
     force: Force = False,
 ) -> None:
     """Give NashConv of a policy or of checkpoints, from the worst state and the start, with a proved error."""
-    with Output(json, report, force, [game, log]) as output:
+    with Output(json, report, force, [game, log], export=export) as output:
         with progress_line() as progress:
             loaded = nashcheck.load(
                 game, discount=discount, horizon=horizon, layout=layout, settings=parse_settings(settings)
@@ -110,10 +114,11 @@ def recheck(
     certificate: Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="A file from `solve --certificate`.")],
     json: Json = False,
     report: Report = None,
+    export: Export = None,
     force: Force = False,
 ) -> None:
     """Validate a certificate with the independent checker alone."""
-    with Output(json, report, force, [certificate]) as output:
+    with Output(json, report, force, [certificate], export=export) as output:
         output.finish(nashcheck.recheck(certificate))
 
 
@@ -122,7 +127,7 @@ def checker() -> None:
     print(nashcheck.checker(), end="")
 
 
-def catalogue(json: Json = False, report: Report = None, force: Force = False) -> None:
+def catalogue(json: Json = False, report: Report = None, export: Export = None, force: Force = False) -> None:
     """List the built-in games and learners."""
-    with Output(json, report, force) as output:
+    with Output(json, report, force, export=export) as output:
         output.finish(nashcheck.list())

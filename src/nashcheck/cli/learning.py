@@ -37,6 +37,7 @@ def verify(
     layout: options.Layout = None,
     json: options.Json = False,
     report: options.Report = None,
+    export: options.Export = None,
     force: options.Force = False,
 ) -> None:
     """Run a learner from random starts, and say whether it reaches a Nash equilibrium."""
@@ -50,7 +51,7 @@ def verify(
         taken = [name for own in learner or () for name in find_learner(own).parameter_names]
         loaded, given["settings"] = with_settings(loaded, given["settings"], taken)
     loaded = nashcheck.load(loaded, discount=discount, horizon=horizon)
-    with Output(json, report, force, [game, trajectory, *(learner or ())], certificate) as output:
+    with Output(json, report, force, [game, trajectory, *(learner or ())], certificate, export=export) as output:
         with progress_line() as progress:
             if learner and len(learner) > 1 and trajectory is None:
                 if certificate:

@@ -9,7 +9,10 @@ from nashcheck.core.errors import InputError, quoted
 
 GameArgument = Annotated[str, typer.Argument(metavar="GAME", help="A game file, or a name from `nashcheck list`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Report = Annotated[Path | None, typer.Option(help="Also write a report: .html or .md.")]
+Report = Annotated[Path | None, typer.Option(help="Also write a report: .html, .md, .pdf or .tex.")]
+Export = Annotated[
+    Path | None, typer.Option(metavar="FOLDER", help="Also write each figure (PDF, SVG, PNG) and table (CSV, LaTeX).")
+]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that nashcheck did not write.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A parameter of the game, or of the learner.")

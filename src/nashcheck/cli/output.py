@@ -11,6 +11,7 @@ from typing import NoReturn, Self
 import typer
 from rich.console import Console
 
+import nashcheck
 from nashcheck.core.destinations import NotSavedWarning, same_file
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike
@@ -61,7 +62,7 @@ def progress_line() -> Iterator[Callable[[str], None]]:
 
 
 class Output:
-    """The context of a command's work. It checks the report's path first, and shows the result whatever is not saved.
+    """The context of a command's work. It checks its destinations first, and shows the result whatever is not saved.
 
     Inside it, what a user's own code prints goes to standard error, so that it cannot spoil the JSON.
     """
@@ -73,13 +74,20 @@ class Output:
         force: bool,
         inputs: Iterable[PathLike | None] = (),
         certificate: Path | None = None,
+        *,
+        export: Path | None = None,
     ) -> None:
-        self.as_json, self.report_path, self.force = as_json, report_path, force
+        self.as_json, self.report_path, self.export, self.force = as_json, report_path, export, force
         self.stream, self.problems, self.stack = sys.stdout, list[str](), ExitStack()
         if report_path and certificate and same_file(report_path, certificate):
             raise InputError(f"{report_path}: the report would replace the certificate. Give each a name of its own.")
+        sources = list(map(_file_in, filter(None, inputs)))
         if report_path:
-            check_report_path(report_path, map(_file_in, filter(None, inputs)), force=force)
+            check_report_path(report_path, sources, list(filter(None, [certificate, export])), force=force)
+        if export:
+            from nashcheck.reports.paper.folder import check_exports
+
+            check_exports(export, sources, filter(None, [report_path, certificate]), force=force)
 
     def __enter__(self) -> Self:
         self.stack.enter_context(redirect_stdout(sys.stderr))
@@ -102,11 +110,14 @@ class Output:
             complain(f"Wrote {path}")
 
     def finish(self, result: Result) -> NoReturn:
-        # The file comes first, since a closed pipe ends the printing.
+        # The files come first, since a closed pipe ends the printing.
         try:
             if self.report_path:
                 with self.saving(self.report_path):
                     report(result, self.report_path, force=self.force)
+            if self.export:
+                with self.saving(self.export):
+                    nashcheck.export(result, self.export, force=self.force)
         finally:
             if self.as_json:
                 print(dump_json(to_json(result)), file=self.stream, flush=True)

@@ -11,6 +11,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 import nashcheck
 from nashcheck.cli.options import (
+    Export,
     Feedback,
     Force,
     Json,
@@ -42,6 +43,7 @@ def falsify(
     seed: Annotated[int, typer.Option(metavar="N", help="Seeds the search for games.")] = 0,
     json: Json = False,
     report: Report = None,
+    export: Export = None,
     force: Force = False,
 ) -> None:
     """Search for the smallest game on which a learner fails. That game and a report on it are saved here."""
@@ -49,7 +51,7 @@ def falsify(
     options |= {"one_population": one_population, "tolerance": tolerance, "examples": examples, "seed": seed}
     options |= {"properties": properties} if properties else {}
     check_folder(Path.cwd())
-    with Output(json, report, force, [learner]) as output:
+    with Output(json, report, force, [learner], export=export) as output:
         with progress_line() as progress:
             result = nashcheck.falsify(learner, games, outcome=outcome, progress=progress, **options)
         for example in (found.counterexample for found in result.properties if found.counterexample):
@@ -66,6 +68,7 @@ def sweep(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this dask cluster.")] = None,
     json: Json = False,
     report: Report = None,
+    export: Export = None,
     force: Force = False,
 ) -> None:
     """Verify every learner on every game with every combination of parameters. Run it again to resume."""
@@ -76,7 +79,7 @@ def sweep(
     if report and same_file(report, folder):
         raise InputError(f"{report}: the report would replace the sweep's folder. Give each a name of its own.")
     usual = folder / "report.html"
-    with Output(json, report or (usual if folder.is_dir() else None), force, [plan]) as output:
+    with Output(json, report or (usual if folder.is_dir() else None), force, [plan], export=export) as output:
         output.report_path = report or usual
         with _cell_counter() as progress:
             result = nashcheck.sweep(
@@ -105,10 +108,11 @@ def audit(
     paper: Annotated[list[str] | None, typer.Option(metavar="FILE.py:NAME", help="Audit your own Paper.")] = None,
     json: Json = False,
     report: Report = None,
+    export: Export = None,
     force: Force = False,
 ) -> None:
     """Test every claim of the heavy-anchor thesis and of the RL-ARNE paper."""
-    with Output(json, report, force, [ransomware, *(paper or ())]) as output:
+    with Output(json, report, force, [ransomware, *(paper or ())], export=export) as output:
         with progress_line() as progress:
             result = nashcheck.audit(paper or (), full=full, ransomware=ransomware, progress=progress)
         output.finish(result)

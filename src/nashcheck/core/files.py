@@ -11,6 +11,7 @@ from typing import TypeAlias
 
 from nashcheck.core import limits
 from nashcheck.core.errors import InputError
+from nashcheck.core.numbers import NUMBER
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -47,13 +48,22 @@ def read_text(path: PathLike) -> str:
     return text
 
 
+def inert(text: str) -> str:
+    """Keeps a spreadsheet from running a name as a formula."""
+    return f"'{text}" if text.lstrip()[:1] in tuple("=+-@") and not NUMBER.fullmatch(text) else text
+
+
 def write_text(path: PathLike, text: str) -> None:
+    write_bytes(path, text.encode(errors="backslashreplace"))
+
+
+def write_bytes(path: PathLike, content: bytes) -> None:
     """Replaces the file in one step, so that a failed write loses nothing."""
     target = Path(path).resolve()
     draft = target.with_name(f".nashcheck-{secrets.token_hex(4)}.tmp")
     with naming(path):
         try:
-            draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+            draft.write_bytes(content)
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)

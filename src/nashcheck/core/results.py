@@ -5,12 +5,22 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 
 class Displayable:
-    """Shows as its report in Jupyter. The top-level package supplies `to_html`, so no layer imports the reports."""
+    """Shows as its report in Jupyter. The top-level package supplies its names, so no layer imports the reports."""
 
-    to_html: ClassVar[Callable[[Any], str]]
+    _public: ClassVar[Callable[[str], Any]]
 
-    def _repr_html_(self) -> str:
-        return Displayable.to_html(self)
+    def to_html(self) -> str:
+        return str(Displayable._public("to_html")(self, whole_page=False))
+
+    _repr_html_ = to_html
+
+    def figures(self) -> dict[str, Any]:
+        """The report's matplotlib figures by name. See `nashcheck.figures`."""
+        return dict(Displayable._public("figures")(self))
+
+    def tables(self) -> dict[str, Any]:
+        """The report's tables as data frames by name. See `nashcheck.tables`."""
+        return dict(Displayable._public("tables")(self))
 
 
 class Result(Displayable):

@@ -23,11 +23,11 @@ class Cell(str):
         return cell
 
 
-def phrase(value: Any, *parts: str) -> Cell:
+def phrase(value: Any, *parts: str) -> str:
     return Cell("".join(parts), value, parts or [""])
 
 
-def joined(separator: str, parts: Iterable[str], value: Any = None) -> Cell:
+def joined(separator: str, parts: Iterable[str], value: Any = None) -> str:
     """`str.join` for cells. By default the value is the tuple of theirs, or that of the only one."""
     listed = list(parts)
     values = tuple(part.value if isinstance(part, Cell) else part for part in listed)
@@ -35,12 +35,12 @@ def joined(separator: str, parts: Iterable[str], value: Any = None) -> Cell:
     return phrase(value, *[each for part in listed for each in (separator, part)][1:])
 
 
-def number(value: Any) -> Cell:
+def number(value: Any) -> str:
     """Exact if that is short; a rounded exact number is marked with ≈."""
     return Cell(_number(value), value)
 
 
-def whole(value: int) -> Cell:
+def whole(value: int) -> str:
     return Cell(f"{value:,}", value)
 
 
@@ -57,12 +57,12 @@ def _number(value: Any) -> str:
     return rounded if Fraction(rounded) == value else f"≈{rounded}"
 
 
-def rounded_up(bound: float) -> Cell:
+def rounded_up(bound: float) -> str:
     """A bound that is rounded down is not one."""
     return Cell(f"{float(Context(prec=3, rounding=ROUND_CEILING).create_decimal(repr(bound))):.3g}", bound)
 
 
-def numbers(values: Iterable[Fraction | float]) -> Cell:
+def numbers(values: Iterable[Fraction | float]) -> str:
     return joined(", ", map(number, values))
 
 

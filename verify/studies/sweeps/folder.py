@@ -16,8 +16,7 @@ from filelock import FileLock
 
 from nashcheck.core.destinations import FileKind, check_destination, check_folder
 from nashcheck.core.errors import InputError
-from nashcheck.core.files import PathLike, naming, read_text, write_text
-from nashcheck.core.numbers import NUMBER
+from nashcheck.core.files import PathLike, inert, naming, read_text, write_text
 from nashcheck.games.formats.json_text import S, Schema, validated
 from nashcheck.verify.studies.sweeps.code import is_unchanged
 from nashcheck.verify.studies.sweeps.plan import Cell, digest
@@ -156,11 +155,5 @@ def _table(sweep: Sweep) -> str:
     )
     writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writeheader()
-    writer.writerows({key: _inert(value) for key, value in row.items()} for row in rows)
+    writer.writerows({key: inert(v) if isinstance(v, str) else v for key, v in row.items()} for row in rows)
     return text.getvalue()
-
-
-def _inert(value: object) -> object:
-    """Keeps a spreadsheet from running a name as a formula."""
-    risky = isinstance(value, str) and value.lstrip()[:1] in tuple("=+-@") and not NUMBER.fullmatch(value)
-    return f"'{value}" if risky else value

@@ -1,0 +1,49 @@
+"""sympy's formulas as LaTeX."""
+
+import re
+from collections.abc import Mapping
+
+import sympy
+from sympy.printing.latex import LatexPrinter
+
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "
+    "omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+)
+_LETTERS = {name: f"\\{name}" for name in _GREEK.split()}
+# A stacked fraction cannot break across lines, so a longer one is written with a slash.
+_LONGEST_STACKED = 44
+
+
+class _Printer(LatexPrinter):  # type: ignore[misc]
+    def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
+        """sympy would read the `rm` of `harm` as a font, and would pass on any markup in a name."""
+        if symbol in self._settings["symbol_names"]:
+            return str(self._settings["symbol_names"][symbol])
+        words = re.findall(r"[^\W\d_]+|\d+", symbol.name) or ["?"]
+        base, *indices = (_LETTERS.get(w, w if len(w) == 1 or w.isdigit() else rf"\mathit{{{w}}}") for w in words)
+        return f"{base}_{{{','.join(indices)}}}" if indices else base
+
+    def _as_ordered_terms(self, total: sympy.Add, order: str | None = None) -> list[sympy.Expr]:
+        """V - C, where sympy has -C + V."""
+        return sorted(total.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
+
+    def _print_Mul(self, product: sympy.Mul) -> str:
+        top, bottom = sympy.fraction(product, exact=True)
+        if bottom == 1 or len(str(product)) <= _LONGEST_STACKED:
+            return str(super()._print_Mul(product))
+        return f"({self._print(top)})/({self._print(bottom)})"
+
+
+def latex(formula: sympy.Basic, names: Mapping[sympy.Symbol, str] | None = None) -> str:
+    """Mathematics without its dollar signs. Letters beyond ASCII are left as they are."""
+    printer, is_long = _Printer({"symbol_names": names or {}}), len(str(formula)) > _LONGEST_STACKED
+    if any(r"\mathit" in printer.doprint(symbol) for symbol in formula.free_symbols):
+        # Words would run together in a product.
+        printer = _Printer({"symbol_names": names or {}, "mul_symbol": r"\,"})
+    scale, whole = formula.primitive() if isinstance(formula, sympy.Add) else (sympy.S.One, formula)
+    if scale.q != 1 and not is_long:
+        return rf"\frac{{{printer.doprint(whole * scale.p)}}}{{{scale.q}}}"
+    text: str = printer.doprint(formula)
+    # Nor can what stands between \left and \right break.
+    return re.sub(r"\\(left|right)(?=[(){}|\[\]]|\\[{}])", "", text) if is_long else text

@@ -1,0 +1,1 @@
+"""Output for a paper: LaTeX, PDF, and a result's figures and tables on their own."""

@@ -1,0 +1,61 @@
+"""What LaTeX and PDF share: how a document is fitted to pages."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from nashcheck.reports.document import Block, Code, Document, Table
+
+# A column that wraps gets at least this share of the page, so that it does not become one word wide.
+_NARROWEST = 1 / 8
+
+
+def sections(document: Document) -> list[tuple[str, list[Block]]]:
+    """The titles and blocks, with each long table or listing moved to an appendix."""
+    body, appendices = [], list[tuple[str, list[Block]]]()
+    for section in document.sections:
+        blocks = list(section.blocks)
+        for index, block in enumerate(blocks):
+            if isinstance(block, Table | Code) and block.is_long:
+                appendices.append((f"Appendix {len(appendices) + 1}. {section.title}", [block]))
+                blocks[index] = f"{block.label} (appendix {len(appendices)})."
+        if blocks:
+            body.append((section.title, blocks))
+    return body + appendices
+
+
+def stand_in(character: str) -> str:
+    """For a character that the fonts lack."""
+    return f"[U+{ord(character):04X}]"
+
+
+@dataclass(frozen=True)
+class Column:
+    """`natural` is the width at which no cell wraps."""
+
+    cells: Sequence[str]
+    natural: float
+    width: float
+
+
+def panels(table: Table, measure: Callable[[str], tuple[float, float]], room: float) -> Iterator[list[Column]]:
+    """Fits the table into `room`. If wrapping is not enough, it is cut into panels, which all repeat its first column.
+
+    `measure` gives the least and the natural width of a cell, with its padding. A column starts with its heading.
+    """
+    columns = list(zip(table.header, *table.rows, strict=True))
+    sizes = [list(map(measure, cells)) for cells in columns]
+    natural = [max(most for _, most in own) for own in sizes]
+    least = [max(min(natural[j], room * _NARROWEST), *(low for low, _ in own)) for j, own in enumerate(sizes)]
+    groups = [[0]]
+    for j in range(1, len(columns)):
+        if len(groups[-1]) > 1 and sum(least[i] for i in groups[-1]) + least[j] > room:
+            groups.append([0])
+        groups[-1].append(j)
+    for group in groups:
+        # The widest columns give way first.
+        for cap in (room * percent / 100 for percent in range(100, -1, -1)):
+            widths = [max(least[j], min(natural[j], cap)) for j in group]
+            if sum(widths) <= room:
+                break
+        shrink = min(1, room / sum(widths))
+        yield [Column(columns[j], natural[j], width * shrink) for j, width in zip(group, widths, strict=True)]
