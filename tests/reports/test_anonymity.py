@@ -72,6 +72,7 @@ def test_an_untitled_game_goes_by_its_files_name(folder, monkeypatch, way):
     assert_anonymous(Path("proof.json").read_text() + Path("saved.nfg").read_text(), folder)
 
 
+@pytest.mark.slow
 def test_learners_logs_and_their_errors(folder):
     game, short = folder / "game.json", {"steps": 40, "seeds": 1}
     for result in (

@@ -92,6 +92,7 @@ def test_the_plain_view_keeps_the_games_notes():
     assert nashcheck.to_json(nashcheck.correlated_equilibrium(game))["notes"] == ["Read as stacked."]
 
 
+@pytest.mark.slow
 def test_formulas_in_json(tmp_path):
     data, path = {"payoffs": [[["V/2", 0], [0, 1]]] * 2}, tmp_path / "game.json"
     path.write_text(json.dumps(data))
