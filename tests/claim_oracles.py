@@ -317,7 +317,9 @@ def run(game, claim):
         limit = [np.eye(len(x), dtype=int)[x.argmax()].tolist() for x in path[-1]]
         assert any(gaps_and_payoffs(game.payoffs, limit)[0]) == (claim.verdict != "converges")
     elif claim.verdict == "converges":
-        assert last <= max(first, 1e-12)
+        # In floats a score stands still once its step is below its last digit.
+        standstill = np.spacing(float(max(abs(z) for row in claim.scores for z in row))) / float(claim.schedule[0])
+        assert last <= max(first, standstill)
         assert not any(gaps_and_payoffs(game.payoffs, (claim.equilibrium * len(tables))[: len(tables)])[0])
     else:
         assert last > first / 2 > 0

@@ -43,7 +43,7 @@ def _describe(game: PlainGame, title: str) -> None:
         criterion = "average reward" if game.discount is None else f"discount {short(game.discount)}"
         form = f"a stochastic game with {len(game.states)} states and {criterion}"
         form += " (total reward)" * (game.discount == 1)
-    _say(f"The game {title!r} is {form}, for {len(game.players)} player(s).")
+    _say(f"The game {title!r} is {form}, for {len(game.players)} player{'s' * (len(game.players) > 1)}.")
     if isinstance(game, Matrix) and len(game.tables[0]) <= _MOST_CELLS_SHOWN:
         for cell, paid in zip(product(*(range(1, size + 1) for size in game.shape)), zip(*game.tables)):
             _say(f"  actions {', '.join(map(str, cell))} pay {', '.join(map(short, paid))}")
@@ -65,8 +65,11 @@ def main(arguments: list[str]) -> int:
         data = json.loads(text, parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_without_repeats)
         game, entries = read_certificate(data)
         require(entries, "it lists no claim")
-    except (OSError, ValueError, RecursionError) as error:
-        _say(f"NOT VALID: this cannot be read as a certificate, which is JSON in UTF-8: {error}.")
+    except (UnicodeError, json.JSONDecodeError, RecursionError) as error:
+        _say(f"NOT VALID: this is not JSON in UTF-8: {error}.")
+        return 1
+    except (OSError, ValueError) as error:
+        _say(f"NOT VALID: {error}.")
         return 1
     _describe(game, data["game"].get("title") or "")
     failed = unchecked = 0

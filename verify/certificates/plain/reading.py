@@ -106,12 +106,14 @@ def read(data: Any, form: Any) -> Any:
                 raise ValueError(f"{key}: {error}") from None
         return found
     if form is Fraction or form is int:
-        require(isinstance(data, str) and (form is Fraction or data.isdigit()), "a number is expected")
+        require(isinstance(data, str), "a number is expected")
+        require(form is Fraction or re.fullmatch(r"[0-9]+(\.0)?", data), "a whole number is expected")
         return form(_number(data))
     if isinstance(form, tuple):
         require(data in form, f"{' or '.join(form)} is expected")
     elif not isinstance(data, form):
-        raise ValueError(f"a value of type {form.__name__} is expected")
+        expected = {str: "a text", bool: "true or false", list: "a list", dict: "an object"}
+        raise ValueError(f"{expected[form]} is expected")
     return data
 
 
@@ -121,17 +123,19 @@ def without_nulls(data: dict[str, Any]) -> dict[str, Any]:
 
 def read_certificate(data: Any) -> tuple[PlainGame, dict[str, dict[str, Any]]]:
     """The game, and each claim by its place."""
-    file = read(data, {"format": str, "game": dict, "equilibria": [dict], "claims?": [dict]})
+    file = read(data, {"format": int, "game": dict, "equilibria": [dict], "claims?": [dict]})
     game = without_nulls(file["game"])
-    require(file["format"] in ("1", "2"), "the format is not known; this release reads format 1 or 2")
+    require(file["format"] in (1, 2), "the format is not known; this release reads format 1 or 2")
     entries = {}
     for index, entry in enumerate(map(without_nulls, file["equilibria"])):
-        if file["format"] == "1":  # It has no tags, so what an entry holds tells its kind.
+        if file["format"] == 1:  # It has no tags, so what an entry holds tells its kind.
             policy = "potentials" in entry or isinstance(entry.get("profile"), dict)
             entry = {"claim": "algebraic" if "polynomial" in entry else "potentials" if policy else "rational", **entry}
         entries[f"equilibria[{index}]"] = entry
     entries.update({f"claims[{index}]": without_nulls(entry) for index, entry in enumerate(file.get("claims", ()))})
     try:
+        formats = (2,) if "nodes" in game or "payoffs_by_counts" in game else (1, 2)
+        require(read(game.get("format", "2"), int) in formats, "the format is not known")
         if "states" in game:
             return _stochastic(game), entries
         if "nodes" in game:
@@ -141,7 +145,7 @@ def read_certificate(data: Any) -> tuple[PlainGame, dict[str, dict[str, Any]]]:
         raise ValueError(f"game: {error}") from None
 
 
-_LABELS = {"format?": ("1", "2"), "title?": str, "comment?": str}
+_LABELS = {"format?": int, "title?": str, "comment?": str}
 
 
 def _players(game: dict[str, Any], count: int) -> Sequence[str]:
@@ -168,7 +172,7 @@ def _matrix(data: Any) -> Matrix:
 
 def _counts(data: Any) -> Counts:
     players = [str] if isinstance(data.get("players"), list) else int
-    form = {"format?": ("2",), "players": players, "actions?": [str], "payoffs_by_counts": [[Fraction]]}
+    form = {"players": players, "actions?": [str], "payoffs_by_counts": [[Fraction]]}
     game = read(data, {**_LABELS, **form})
     tables, count = game["payoffs_by_counts"], game.pop("players") if players is int else len(game["players"])
     require(2 <= count <= 1000 and len(game.get("actions", tables)) == len(tables) > 0, "players or actions do not fit")
@@ -178,7 +182,7 @@ def _counts(data: Any) -> Counts:
 
 
 def _tree(data: Any) -> Tree:
-    game = read(data, {**_LABELS, "format?": ("2",), "players": [str], "nodes": [dict]})
+    game = read(data, {**_LABELS, "players": [str], "nodes": [dict]})
     players, nodes, sets, unfilled = game["players"], list[Any](), dict[str, Any](), 1
     require(_are_distinct(players) and all(players), "the players need distinct names")
     for entry in game["nodes"]:
@@ -196,7 +200,7 @@ def _tree(data: Any) -> Tree:
         else:
             node = read(entry, {"name?": str, "player": players, "information_set": str, "actions": [str]})
             nodes.append((players.index(node["player"]), name := node["information_set"], node["actions"]))
-            require(sets.setdefault(name, nodes[-1]) == nodes[-1], f"the nodes of the set {name!r} differ")
+            require(sets.setdefault(name, nodes[-1]) == nodes[-1], f"the set {name!r} varies in player or actions")
             require(_are_distinct(node["actions"]), f"the set {name!r} needs distinct actions")
         unfilled += (0 if "payoffs" in entry else len(nodes[-1][-1])) - 1
     require(not unfilled, "some actions lead nowhere")
@@ -205,7 +209,7 @@ def _tree(data: Any) -> Tree:
 
 def _stochastic(data: Any) -> Stochastic:
     outcome = {"play": [str], "next": str, "probability?": Fraction, "rewards": [Fraction]}
-    form = {"format?": ("1", "2"), "title?": str, "players?": [str], "discount?": str, "start?": {str: Fraction}}
+    form = {"format?": int, "title?": str, "players?": [str], "discount?": str, "start?": {str: Fraction}}
     data = {**data, "start": {data["start"]: "1"}} if isinstance(data.get("start"), str) else data
     game = read(data, {**form, "states": {str: {"actions": [[str]], "outcomes": [outcome]}}})
     require(game["states"], "there is no state")
@@ -214,7 +218,7 @@ def _stochastic(data: Any) -> Stochastic:
     states = [_state(name, state, index, len(players)) for name, state in game["states"].items()]
     start = game.get("start", {states[0].name: Fraction(1)})
     require(start.keys() <= index.keys() and is_distribution(list(start.values())), "the start is not a distribution")
-    if "discount" not in game and game.get("format") == "2":
+    if "discount" not in game and game.get("format") == 2:
         require(not any(has_ended(states, s) for s in index.values()), "play can end, so the discount must be stated")
     discount = None if game.get("discount", "average") == "average" else _number(game["discount"])
     require(discount is None or 0 <= discount <= 1, "the discount is not from 0 to 1")
@@ -227,7 +231,8 @@ def _state(name: str, state: dict[str, Any], index: dict[str, int], players: int
     require(math.prod(map(len, actions)) <= len(state["outcomes"]), misfit)
     plays: dict[Any, list[tuple[int, Fraction, Vector]]] = {play: [] for play in product(*actions)}
     for each in state["outcomes"]:
-        require(each["play"] in plays and each["next"] in index and len(each["rewards"]) == players, misfit)
+        if each["play"] not in plays or each["next"] not in index or len(each["rewards"]) != players:
+            raise ValueError(f"{misfit}: see the play {each['play']} that leads to {each['next']!r}")
         if chance := each.get("probability", Fraction(1)):
             plays[each["play"]].append((index[each["next"]], chance, each["rewards"]))
     rewards: list[Any] = []
