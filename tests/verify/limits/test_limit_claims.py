@@ -182,8 +182,8 @@ def test_the_reason_says_which_limits_are_confirmed(rechecked):
         [{"claim": "rational", "profile": [[0, 1], [0, 1]], "payoffs": [3, 3]}],
     )
     assert rechecked(data).reason == (
-        "The checker confirms 1 equilibrium. This certificate does not claim that there are no others. It also confirms "
-        "2 limits of a learning rule: continued from the stated scores, play tends to a Nash equilibrium."
+        "The checker confirms 1 equilibrium. This certificate does not claim that there are no others. It also "
+        "confirms 2 limits of a learning rule: continued from the stated scores, play tends to a Nash equilibrium."
     )
 
 
