@@ -55,8 +55,16 @@ def test_pages(page, output_of, tmp_path):
             output = " ".join(output_of(line).split())
             for shown in expected:
                 assert re.search(".*".join(map(re.escape, " ".join(shown.split()).split("..."))), output), output
-    for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
-        assert (page.parent / link).exists()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([\w-]+))?\)", BLOCK.sub("", page.read_text(encoding="utf-8"))):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}, path
 
 
 @pytest.mark.parametrize("module", DOCUMENTED)
