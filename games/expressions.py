@@ -10,7 +10,7 @@ from flint import fmpz_mpoly, fmpz_mpoly_ctx
 
 from nashcheck.core import limits
 from nashcheck.core.errors import InputError, quoted
-from nashcheck.core.numbers import exact
+from nashcheck.core.numbers import BITS_PER_ALLOWED_DIGIT, exact
 
 NAME = re.compile(r"[^\W\d]\w*")
 _ATOM = re.compile(rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|{NAME.pattern}")
@@ -116,7 +116,7 @@ class _Walk:
         for side in (top, bottom):
             bits = max((int(c).bit_length() for c in side.coeffs()), default=0)
             is_large = side.total_degree() > limits.FORMULA_DEGREE or len(side) > limits.FORMULA_TERMS
-            if is_large or bits > 7 * limits.DIGITS:
+            if is_large or bits > BITS_PER_ALLOWED_DIGIT * limits.DIGITS:
                 raise InputError(
                     f"{quoted(self.text)}, multiplied out, is past the limit of degree {limits.FORMULA_DEGREE}, "
                     f"{limits.FORMULA_TERMS} terms or {limits.DIGITS:,} digits. Give part of it a name of its own."

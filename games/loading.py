@@ -10,6 +10,7 @@ from typing import Literal, Protocol, TypeAlias
 from nashcheck.core.destinations import FileKind, check_destination, same_file
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.files import PathLike, naming, read_text, write_text
+from nashcheck.core.numbers import has_long_number
 from nashcheck.games import catalogue, openspiel
 from nashcheck.games.base import AnyGame, Model
 from nashcheck.games.formats.json_text import dump_json, parse_json
@@ -165,22 +166,8 @@ def _read(game: PathLike, layout: str | None, one_population: bool) -> AnyGame:
         return catalogue.named(str(game))
     # Each reader loads only for its own kind of file.
     with naming(game):
-        if suffix == ".json":
-            from nashcheck.games.formats.game_json import game_from_json
-            from nashcheck.games.formats.stochastic_json import refuse_long_listing
-            from nashcheck.games.formats.tree_json import refuse_many_nodes
-
-            refuse_long_listing(text := read_text(path))
-            refuse_many_nodes(text)
-            return game_from_json(parse_json(text))
-        if suffix == ".nfg":
-            from nashcheck.games.formats.nfg import parse_nfg
-
-            return parse_nfg(read_text(path))
-        if suffix == ".efg":
-            from nashcheck.games.formats.efg import parse_efg
-
-            return parse_efg(read_text(path))
+        if suffix in (".json", ".nfg", ".efg"):
+            return _parsed(read_text(path), suffix)
         if suffix == ".mat":
             from nashcheck.games.formats.flow_graph import read_mat
 
@@ -190,6 +177,24 @@ def _read(game: PathLike, layout: str | None, one_population: bool) -> AnyGame:
 
             return read_table(path, layout, one_population)
         raise InputError("this kind of file is not read. Save the game as .json, .nfg, .efg, .csv, .tsv or .xlsx.")
+
+
+def _parsed(text: str, suffix: str) -> AnyGame:
+    if suffix == ".nfg":
+        from nashcheck.games.formats.nfg import parse_nfg
+
+        return parse_nfg(text)
+    if suffix == ".efg":
+        from nashcheck.games.formats.efg import parse_efg
+
+        return parse_efg(text)
+    from nashcheck.games.formats.game_json import game_from_json
+    from nashcheck.games.formats.stochastic_json import refuse_long_listing
+    from nashcheck.games.formats.tree_json import refuse_many_nodes
+
+    refuse_long_listing(text)
+    refuse_many_nodes(text)
+    return game_from_json(parse_json(text))
 
 
 def save(
@@ -215,26 +220,27 @@ def save(
     (3, 3)
     """
     from nashcheck.games.formats.efg import efg_text
-    from nashcheck.games.formats.game_json import game_from_json, game_to_json
+    from nashcheck.games.formats.game_json import game_to_json
     from nashcheck.games.formats.nfg import nfg_text
 
     game = load(game)
     suffix = Path(path).suffix.lower()
     check_destination(path, _SAVED_GAME, force=force or same_file(game.source or "", path))
     if suffix == ".json":
-        data = game_to_json(game)
-        if game.form == "parametric":  # sympy can say more than the format, and such a file would not open.
-            with naming(path):
-                game_from_json(data)
-        write_text(path, dump_json(data) + "\n")
+        text = dump_json(game_to_json(game)) + "\n"
     elif suffix == ".nfg" and isinstance(game, Game):
-        write_text(path, nfg_text(game, nfg_body))
+        text = nfg_text(game, nfg_body)
     elif suffix == ".efg" and isinstance(game, TreeGame):
-        write_text(path, efg_text(game))
+        text = efg_text(game)
     else:
         raise InputError(
             f"{path}: games are saved as .json, matrix games also as .nfg, and trees also as .efg. Change the ending."
         )
+    # sympy can say more than the format, and a number can be longer than a file's. Such a file would not open.
+    if game.form == "parametric" or has_long_number(text):
+        with naming(path):
+            _parsed(text, suffix)
+    write_text(path, text)
 
 
 def load_matrix_game(game: GameLike, purpose: str, *, one_population: bool = False) -> Game:

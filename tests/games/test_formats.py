@@ -3,7 +3,7 @@ from fractions import Fraction as F
 import numpy as np
 import pytest
 
-from nashcheck import Game, InputError, load, save
+from nashcheck import Game, InputError, NotSavedWarning, StochasticGame, TreeGame, load, recheck, save, solve
 from nashcheck.core import limits
 from support import cases, gambit_files
 
@@ -85,3 +85,30 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 def test_format_2_needs_no_parameters(tmp_path):
     (path := tmp_path / "game.json").write_text('{"format": 2, "payoffs": [[[1, 0]], [[0, 1]]]}')
     assert load(path).payoffs.tolist() == [[[1, 0]], [[0, 1]]]
+
+
+@pytest.mark.parametrize(
+    ("build", "name"),
+    [
+        (lambda number: Game([[number, 0]]), "game.json"),
+        (lambda number: Game([[number, 0]]), "game.nfg"),
+        (lambda number: TreeGame([number]), "game.json"),
+        (lambda number: TreeGame([number]), "game.efg"),
+        (lambda number: StochasticGame.from_arrays([[[number]]], [[[1]]]), "game.json"),
+    ],
+)
+def test_no_file_is_written_that_would_not_open(build, name, tmp_path):
+    for number in (10**1000, F(1, 10**1000)):
+        with pytest.raises(InputError, match="limit of 1,000 digits"):
+            save(build(number), tmp_path / name)
+    assert not (tmp_path / name).exists()
+    save(longest := build(F(1 - 10**1000, 10**999)), tmp_path / name)
+    assert load(tmp_path / name) == longest
+
+
+def test_no_certificate_is_written_that_would_not_open(tmp_path):
+    with pytest.warns(NotSavedWarning, match="limit of 1,000 digits"):
+        assert solve(Game.zero_sum([[10**1000]]), certificate=tmp_path / "proof.json").holds
+    assert not (tmp_path / "proof.json").exists()
+    solve(Game.zero_sum([[10**999]]), certificate=tmp_path / "proof.json")
+    assert recheck(tmp_path / "proof.json").valid

@@ -8,6 +8,7 @@ from typing import Any
 from nashcheck.core.destinations import FileKind
 from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.files import PathLike, naming, read_text, write_text
+from nashcheck.core.numbers import has_long_number
 from nashcheck.core.results import Result
 from nashcheck.core.words import count
 from nashcheck.games.base import AnyGame
@@ -94,6 +95,9 @@ class Recheck(Result):
 def write_certificate(game: AnyGame, claims: Sequence[Claim], path: PathLike) -> None:
     equilibria = [claim.to_json() for claim in claims if claim.states_equilibrium]
     written = game_to_json(game)
+    if has_long_number(str(written)):  # A certificate whose game would not open again is refused.
+        with naming(path):
+            game_from_json(written)
     # Format 2 leaves a missing criterion to be inferred, which the plain reader does not do.
     if "states" in written and written["format"] == 2:
         written.setdefault("discount", "average")

@@ -17,6 +17,8 @@ from nashcheck.core.errors import InputError, quoted
 Extended: TypeAlias = Fraction | float
 
 LARGEST_GUESSED_DENOMINATOR = 10_000
+# A quotient of two decimals can have twice their digits, and a digit has under 3.5 bits. So all that is read fits.
+BITS_PER_ALLOWED_DIGIT = 7
 _DECIMAL = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 NUMBER = re.compile(rf"({_DECIMAL})(?:\s*/\s*({_DECIMAL}))?")
 
@@ -29,7 +31,10 @@ def exact(value: object, digits: int = limits.DIGITS) -> Fraction:
     >>> exact("-1/3"), exact(0.1), exact(1 / 3)
     (Fraction(-1, 3), Fraction(1, 10), Fraction(1, 3))
     """
-    if type(value) is Fraction and max(abs(value.numerator), value.denominator).bit_length() <= 7 * digits:
+    if (
+        type(value) is Fraction
+        and max(abs(value.numerator), value.denominator).bit_length() <= BITS_PER_ALLOWED_DIGIT * digits
+    ):
         return value
     if isinstance(value, str | Decimal):
         return _from_text(str(value), digits)
@@ -39,7 +44,7 @@ def exact(value: object, digits: int = limits.DIGITS) -> Fraction:
         problem = "the number is missing" if value is None else f"{quoted(value)} is not a number"
         raise InputError(f"{problem}. Write an integer, a decimal or a fraction such as -1/3.")
     numerator, denominator = (int(value), 1) if isinstance(value, Integral) else (value.numerator, value.denominator)
-    if max(abs(int(numerator)), int(denominator)).bit_length() > 7 * digits:
+    if max(abs(int(numerator)), int(denominator)).bit_length() > BITS_PER_ALLOWED_DIGIT * digits:
         raise _too_long(digits)
     return Fraction(int(numerator), int(denominator))
 
@@ -50,6 +55,11 @@ def exact_at(place: str, value: object, digits: int = limits.DIGITS) -> Fraction
         return exact(value, digits)
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
+
+
+def has_long_number(text: str) -> bool:
+    """Whether it has more digits in a row than a payoff may have in a file, though a game in memory can hold those."""
+    return re.search(rf"(?<![0-9])[0-9]{{{limits.DIGITS + 1}}}", text) is not None
 
 
 def _too_long(digits: int) -> InputError:
