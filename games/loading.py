@@ -78,16 +78,19 @@ def load(
     >>> load("rps")
     <Game 'Rock-paper-scissors', 3x3>
     """
+    loaded = _as_given(game, layout, one_population)
     if settings:
-        family = load(game, layout=layout, one_population=one_population)
-        return load(family.at(_unmarked(settings)), discount=discount, horizon=horizon)
+        loaded = loaded.at(_unmarked(settings))
     if horizon is not None:
-        return with_horizon(load_stochastic_game(load(game, layout=layout), "a horizon"), horizon, discount)
-    if discount is not None:
-        loaded = load(game, layout=layout)
-        if not isinstance(loaded, StochasticGame):
-            raise InputError(f"a discount applies to stochastic games, and this is a {loaded.form} game. Leave it out.")
-        return loaded.with_discount(discount)
+        return with_horizon(load_stochastic_game(loaded, "a horizon"), horizon, discount)
+    if discount is None:
+        return loaded
+    if not isinstance(loaded, StochasticGame):
+        raise InputError(f"a discount applies to stochastic games, and this is a {loaded.form} game. Leave it out.")
+    return loaded.with_discount(discount)
+
+
+def _as_given(game: GameLike, layout: str | None, one_population: bool) -> AnyGame:
     if isinstance(game, DataFrame):
         from nashcheck.games.formats.table import read_table
 

@@ -317,3 +317,8 @@ def test_a_table_past_the_limit_is_refused_before_its_end(read, monkeypatch):
     monkeypatch.setattr(limits, "PAYOFFS", 100)
     with pytest.raises(InputError, match="past the limit"):
         read("1,2\n" * 60 + '"' + "x" * 200_000)
+
+
+def test_a_horizon_repeats_the_game_of_one_population(read):
+    game = read(",D,C\nC,0,3\nD,1,5\n", one_population=True, horizon=1)
+    assert game.states[0].expected_rewards == ((3, 3), (0, 5), (5, 0), (1, 1))
