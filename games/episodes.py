@@ -42,12 +42,11 @@ def endless_moves(states: Sequence[State], terminals: frozenset[int]) -> dict[in
     return moves
 
 
-def total_reward_obstacle(states: Sequence[State], players: Sequence[str]) -> str | None:
+def total_reward_obstacle(states: Sequence[State], terminals: frozenset[int], players: Sequence[str]) -> str | None:
     """Why total reward is not defined, or None if it is.
 
     It is defined if play can end from every state, and every way of never ending costs each player without bound.
     """
-    terminals = terminal_states(states)
     if not terminals:
         return "the game has no terminal state, one that play never leaves and that pays nothing"
     sources, reached = _sources(states), list(terminals)

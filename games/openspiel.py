@@ -4,7 +4,7 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
 from itertools import product
@@ -121,7 +121,7 @@ def _stochastic_game(game: Any) -> StochasticGame:
         if _agrees(game, found, naming, cutoff - 1 if ignores_cutoff else math.inf):
             notes = [f"OpenSpiel's default cut-off after {cutoff} steps is left out."] * ignores_cutoff
             keys = tuple(key.state if isinstance(key, _Position) else None for key in found.keys or ())
-            return replace(found, keys=keys, notes=(*notes, *found.notes))
+            return found.amended(keys=keys, notes=(*notes, *found.notes))
     raise InputError("the rewards of this OpenSpiel game do not add up to its returns, so it cannot be converted.")
 
 

@@ -4,7 +4,6 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
@@ -99,7 +98,7 @@ def dift_from_events(
     before = f"{count(len(nodes), 'node')} and {count(len({event[1:] for event in logged}), 'edge')}"
     after = f"{count(len(left), 'node')} and {count(sum({str(a), str(b)} <= left for a, b in edges), 'edge')}"
     counts = f"The log has {count(len(logged), 'event')}, with {before}. Pruned, with a copy for each stage, it has"
-    return replace(game, notes=(f"{counts} {after}.", *game.notes))
+    return game.amended(notes=(f"{counts} {after}.", *game.notes))
 
 
 def _listed(names: Iterable[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Stochastic games."""
 
+import copy
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -52,11 +53,11 @@ class StochasticGame(Model[Policy]):
 
     def __post_init__(self) -> None:
         refuse_many_states(len(self.states))
-        if self.discount == 1 and (obstacle := total_reward_obstacle(self.states, self.players)):
-            raise InputError(f"total reward is not defined: {obstacle}. Give a discount below 1, or a horizon.")
+        if self.discount == 1 and self._obstacle:
+            raise InputError(f"total reward is not defined: {self._obstacle}. Give a discount below 1, or a horizon.")
         if self.discount is not None or not 0 < len(self.terminals) < len(self.states):
             vars(self).update(averaged=False)
-        elif not self.averaged and not total_reward_obstacle(self.states, self.players):
+        elif not self.averaged and not self._obstacle:
             vars(self).update(discount=Fraction(1), notes=(*self.notes, _TOTAL_NOTE))
 
     @classmethod
@@ -215,10 +216,17 @@ class StochasticGame(Model[Policy]):
             source_options=game.source_options,
         )
 
+    def amended(self, **changes: object) -> Self:
+        """As `replace`, for any fields but the states and the players. What is known of those is not found again."""
+        game = copy.copy(self)
+        vars(game).update(changes)
+        vars(game).pop("criterion", None)
+        game.__post_init__()
+        return game
+
     def with_discount(self, discount: object) -> "StochasticGame":
         factor = read_discount(discount)
-        return replace(
-            self,
+        return self.amended(
             discount=None if factor == "average" else factor,
             averaged=factor == "average",
             notes=self.own_notes,
@@ -236,6 +244,10 @@ class StochasticGame(Model[Policy]):
         """The states in which play has ended: it never leaves them, and nobody is paid."""
         return terminal_states(self.states)
 
+    @cached_property
+    def _obstacle(self) -> str | None:
+        return total_reward_obstacle(self.states, self.terminals, self.players)
+
     def from_start(self, by_state: Sequence[Extended]) -> Extended:
         """The mean over the start distribution."""
         return sum((chance * by_state[s] for s, chance in self.start), Fraction(0))
@@ -248,7 +260,7 @@ class StochasticGame(Model[Policy]):
             if not any(any(self.states[s].expected_rewards[j]) for s, own in endless.items() for j in own):
                 raise InputError(
                     "every policy has average reward 0 in this game, and total reward is not defined: "
-                    f"{total_reward_obstacle(self.states, self.players)}. Give a discount below 1, or a horizon."
+                    f"{self._obstacle}. Give a discount below 1, or a horizon."
                 )
         return Criterion(Fraction(1) if self.discount is None else self.discount, averages=self.discount is None)
 

@@ -78,3 +78,12 @@ def test_a_file_may_name_terminal_states_a_start_and_a_horizon(tmp_path):
     result = nashcheck.check(tmp_path / "game.json", {"on": [[1, 0]]})
     assert result.start_gaps == (1,)
     assert [result.deviations[0][f"on@{t}"] for t in range(3)] == ["work", "work", "cash"]
+
+
+def test_a_new_discount_keeps_what_is_known_of_the_states(monkeypatch):
+    game = StochasticGame.from_arrays(*loop(-1))
+    assert game.criterion.totals
+    monkeypatch.setattr("nashcheck.games.stochastic.total_reward_obstacle", None)
+    halved = game.with_discount("1/2")
+    assert (halved.criterion.gamma, halved.notes) == (Fraction(1, 2), ())
+    assert halved.with_discount(None).criterion.totals
