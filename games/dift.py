@@ -9,6 +9,7 @@ from nashcheck.core.arrays import is_list, refuse_oversize
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import exact_at
 from nashcheck.games.layout import Strategy
+from nashcheck.games.reach import reachable
 from nashcheck.games.states import Outcome, State
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.unichain import structure_of
@@ -139,7 +140,7 @@ class _Flow:
         self.stages: dict[str, int] = {}
         for node, stage in stages.items():
             number = exact_at(f"the stage of {quoted(node)}", stage)
-            if number not in range(1, most + 1) or str(node) in (START, *self.stages.keys() & {str(node)}):
+            if number not in range(1, most + 1) or str(node) == START or str(node) in self.stages:
                 raise InputError(
                     f"node {quoted(node)}, stage {stage}: a node needs a name of its own other than {START!r}, and a "
                     f"stage from 1 to {most}. For more stages, give their parameters."
@@ -161,7 +162,7 @@ class _Flow:
         for source, successors in onward.items():
             for to in successors:
                 backward[to].append(source)
-        kept = _reach(self.entries, onward) & _reach(self.targets, backward)
+        kept = reachable(self.entries, onward.__getitem__) & reachable(self.targets, backward.__getitem__)
         if not kept:
             raise InputError("no path leads from an entry to a target. Check the direction of the edges.")
         self.entries = [entry for entry in self.entries if entry in kept]
@@ -187,15 +188,6 @@ class _Flow:
         while walk[-1] not in walk[:-1]:
             walk.append(next(to for to in self.onward[walk[-1]] if to in closed))
         return walk[walk.index(walk[-1]) :]
-
-
-def _reach(starts: Iterable[str], edges: Mapping[str, list[str]]) -> set[str]:
-    queue = list(starts)
-    seen = set(queue)
-    for node in queue:
-        queue += [to for to in edges[node] if to not in seen]
-        seen.update(edges[node])
-    return seen
 
 
 def _exact_stage(place: str, stage: Stage) -> Stage:

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from nashcheck.core.errors import quoted
+from nashcheck.games.reach import reachable
 from nashcheck.games.states import State
 
 
@@ -49,13 +50,9 @@ def total_reward_obstacle(states: Sequence[State], terminals: frozenset[int], pl
     """
     if not terminals:
         return "the game has no terminal state, one that play never leaves and that pays nothing"
-    sources, reached = _sources(states), list(terminals)
-    seen = set(terminals)
-    for to in reached:
-        fresh = {s for s, _ in sources[to]} - seen
-        seen |= fresh
-        reached += fresh
-    if trapped := [state.name for s, state in enumerate(states) if s not in seen]:
+    sources = _sources(states)
+    ending = reachable(terminals, lambda to: (s for s, _ in sources[to]))
+    if trapped := [state.name for s, state in enumerate(states) if s not in ending]:
         return f"play can never end from the state {quoted(trapped[0])}"
     endless = endless_moves(states, terminals)
     for k, player in enumerate(players):

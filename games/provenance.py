@@ -11,6 +11,7 @@ from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.words import count
 from nashcheck.games.dift import PUBLISHED_STAGES, START, Stage, dift_game
 from nashcheck.games.formats.event_table import Event, read_events
+from nashcheck.games.reach import reachable
 from nashcheck.games.states import refuse_many_states
 from nashcheck.games.stochastic import StochasticGame
 
@@ -180,18 +181,11 @@ def _acyclic(flows: list[Event], stage: int) -> list[tuple[_Node, _Node]]:
         merged.add((source, target))
         holds[target] |= holds[source]
         old = current[target]
-        if old not in onward[current[source]] and _leads(onward, old, current[source]):
+        if old not in onward[current[source]] and current[source] in reachable(
+            [old], lambda node: onward.get(node, ())
+        ):
             current[target] = old._replace(version=old.version + 1)
             onward[old][current[target]] = None
             refuse_many_states(len(onward))
         onward[current[source]][current[target]] = None
     return [(a, b) for a, successors in onward.items() for b in successors]
-
-
-def _leads(onward: Mapping[_Node, Iterable[_Node]], start: _Node, end: _Node) -> bool:
-    queue, seen = [start], {start}
-    for node in queue:
-        fresh = [to for to in onward.get(node, ()) if to not in seen]
-        seen.update(fresh)
-        queue += fresh
-    return end in seen
