@@ -14,7 +14,7 @@ from nashcheck.core.numbers import has_long_number
 from nashcheck.games import catalogue, openspiel
 from nashcheck.games.base import AnyGame, Model
 from nashcheck.games.formats.json_text import dump_json, parse_json
-from nashcheck.games.formats.sheets import DataFrame
+from nashcheck.games.formats.sheets import SHEET_SUFFIXES, DataFrame
 from nashcheck.games.horizon import with_horizon
 from nashcheck.games.normal_form import Game
 from nashcheck.games.stochastic import StochasticGame
@@ -31,7 +31,6 @@ class SympyMatrix(Protocol):
 GameLike: TypeAlias = AnyGame | PathLike | DataFrame | SympyMatrix | Sequence[SympyMatrix]
 # Marks a setting as the game's, where the learner has a parameter of the same name.
 OF_GAME = "game."
-_TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 # The layout of `save`, to the line break: in JSON, in JSON that fits on one line, and in Gambit's formats.
 _SAVED_GAME = FileKind(
     "game",
@@ -95,9 +94,9 @@ def _as_given(game: GameLike, layout: str | None, one_population: bool) -> AnyGa
         from nashcheck.games.formats.table import read_table
 
         return read_table(game, layout, one_population)
-    is_table = isinstance(game, str | os.PathLike) and Path(game).suffix.lower() in _TABLES
+    is_table = isinstance(game, str | os.PathLike) and Path(game).suffix.lower() in SHEET_SUFFIXES
     if layout is not None and not is_table:
-        raise InputError(f"a layout applies to tables: {', '.join(_TABLES)} or a DataFrame. Leave it out.")
+        raise InputError(f"a layout applies to tables: {', '.join(SHEET_SUFFIXES)} or a DataFrame. Leave it out.")
     if isinstance(game, Model):
         return game
     if _has_sympy_matrix(game):
@@ -175,7 +174,7 @@ def _read(game: PathLike, layout: str | None, one_population: bool) -> AnyGame:
             from nashcheck.games.formats.flow_graph import read_mat
 
             return read_mat(path)
-        if suffix in _TABLES:
+        if suffix in SHEET_SUFFIXES:
             from nashcheck.games.formats.table import read_table
 
             return read_table(path, layout, one_population)

@@ -2,12 +2,10 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
@@ -18,7 +16,7 @@ from nashcheck.core.numbers import exact_at
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.log_names import Match, actions_named, clock, match_slots, mentions, only_counts, slot_name
 from nashcheck.games.formats.log_rows import read_log_rows
-from nashcheck.games.formats.sheets import Sheet, cell_name, read_sheet
+from nashcheck.games.formats.sheets import Sheet, cell_name, is_workbook, read_sheet, text_sheet
 
 _NUMBER = re.compile(r"[+\-−]?(?:[0-9]*[.,]?[0-9]+\.?(?:e[+-]?[0-9]+|/[0-9]+)?|nan|inf)\s*%?", re.IGNORECASE)
 # The lines that are read cell by cell, to find the header and the columns.
@@ -30,15 +28,15 @@ def read_log_sheet(path: PathLike, game: AnyGame) -> tuple[Floats, Floats | None
     try:
         return _by_step(path, game)
     except InputError:
-        sheet = _sheet(path)
+        sheet = read_sheet(path, _is_number)
         rows = sheet.rows()
         if found := read_log_rows(game, rows, partial(_number, rows, sheet.may_have_decimal_commas)):
             return found
         raise
 
 
-def _sheet(path: PathLike) -> Sheet:
-    return read_sheet(path, lambda text: bool(_NUMBER.fullmatch(text)))
+def _is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
 
 
 def _number(rows: dict[int, dict[int, str]], decimal_commas: bool, r: int, c: int) -> float:
@@ -51,7 +49,7 @@ def _number(rows: dict[int, dict[int, str]], decimal_commas: bool, r: int, c: in
 
 def _by_step(path: PathLike, game: AnyGame) -> tuple[Floats, Floats | None, str]:
     opening = _opening(path, game)
-    table = opening or _Table(path, game)
+    table = opening or _Table(read_sheet(path, _is_number), game)
     slots, step, note = _columns(game, table)
     if step is None:
         note += " No column of plain numbers gives the steps, so the rows are counted from 0."
@@ -60,7 +58,7 @@ def _by_step(path: PathLike, game: AnyGame) -> tuple[Floats, Floats | None, str]
     if opening and (whole := _tidy_body(path, table.body[0], columns, numbers)) is not None:
         numbers = whole
     elif opening:
-        numbers = _Table(path, game).numbers(columns)
+        numbers = _Table(read_sheet(path, _is_number), game).numbers(columns)
     probabilities = np.ones((len(numbers), len(slots)))
     probabilities[:, [c is not None for c in slots]] = numbers if step is None else numbers[:, :-1]
     return probabilities, None if step is None else numbers[:, -1].copy(), note
@@ -69,8 +67,7 @@ def _by_step(path: PathLike, game: AnyGame) -> tuple[Floats, Floats | None, str]
 class _Table:
     """`body` lists the rows of numbers, and `header` has a name, which may be blank, for each column of numbers."""
 
-    def __init__(self, path: PathLike, game: AnyGame) -> None:
-        sheet = _sheet(path)
+    def __init__(self, sheet: Sheet, game: AnyGame) -> None:
         self.rows, self.decimal_commas = sheet.rows(), sheet.may_have_decimal_commas
         width = sum(size for size in game.layout.sizes if size > 1)
         filled = {r: [c for c, text in row.items() if _NUMBER.fullmatch(text)] for r, row in self.rows.items()}
@@ -96,16 +93,10 @@ class _Table:
 def _opening(path: PathLike, game: AnyGame) -> _Table | None:
     """The first lines of a text file as a table of their own, if they make one."""
     refuse_large(os.path.getsize(path))
-    if Path(path).suffix.lower() == ".xlsx":
+    if is_workbook(path):
         return None
-    with (
-        suppress(InputError, OSError),
-        open(path, encoding="utf-8-sig") as file,
-        tempfile.TemporaryDirectory() as folder,
-    ):
-        copy = Path(folder, Path(path).name)
-        copy.write_text("".join(islice(file, _OPENING_LINES)), encoding="utf-8")
-        return _Table(copy, game)
+    with suppress(InputError, OSError), open(path, encoding="utf-8-sig") as file:
+        return _Table(text_sheet("".join(islice(file, _OPENING_LINES)), _is_number), game)
     return None
 
 

@@ -20,6 +20,7 @@ from nashcheck.core.numbers import exact, exact_text
 
 Position: TypeAlias = tuple[int, int]
 Lines: TypeAlias = dict[int, list[str]]
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 _DELIMITERS = "\t;|, "
 _UNSAVED = "#formula without a saved value"
 # Only a matrix has more cells in a row, and each of them stands for two payoffs.
@@ -56,6 +57,10 @@ def cell_name(position: Position) -> str:
     return f"cell {letters}{row + 1} (row {row + 1}, column {column + 1})"
 
 
+def is_workbook(path: PathLike) -> bool:
+    return str(path).lower().endswith(".xlsx")
+
+
 def read_sheet(
     path: PathLike, is_value: Callable[[str], bool], delimiter_of: Callable[[str], str] | None = None
 ) -> Sheet:
@@ -63,9 +68,12 @@ def read_sheet(
 
     A caller whose cells need have no digits finds the separator itself, with `delimiter_of`.
     """
-    if str(path).lower().endswith(".xlsx"):
+    if is_workbook(path):
         return _read_workbook(path, is_value)
-    text = read_text(path)
+    return text_sheet(read_text(path), is_value, delimiter_of)
+
+
+def text_sheet(text: str, is_value: Callable[[str], bool], delimiter_of: Callable[[str], str] | None = None) -> Sheet:
     if text.startswith("('"):  # Python's tuples, one to a line.
         text = re.sub(r"(?m)^\(|\),?$", "", text).replace("'", '"')
     if declared := re.match(r'"?sep=(.)"?\n', text):

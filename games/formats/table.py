@@ -4,7 +4,6 @@ A table is read when one reading fits. Where two do, it is refused with the `--l
 """
 
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.cells import Grid, is_payoff
 from nashcheck.games.formats.long_table import read_long
 from nashcheck.games.formats.reading import CELLS, FORMULAS, Reading
-from nashcheck.games.formats.sheets import DataFrame, Sheet, frame_sheet, read_sheet
+from nashcheck.games.formats.sheets import DataFrame, Sheet, frame_sheet, is_workbook, read_sheet
 from nashcheck.games.formats.wide_table import Table, read_wide
 from nashcheck.games.names import action_names, player_names
 from nashcheck.games.normal_form import Game
@@ -44,8 +43,9 @@ def _with_formulas(source: PathLike | DataFrame, sheet: Sheet, reading: Reading,
 
     reader = FormulaTable(reading)
     try:
-        is_text = not isinstance(source, DataFrame) and not str(source).lower().endswith(".xlsx")
-        table = reader.read(read_sheet(cast(PathLike, source), is_payoff, delimiter_of) if is_text else sheet)
+        if not (isinstance(source, DataFrame) or is_workbook(source)):
+            sheet = read_sheet(source, is_payoff, delimiter_of)
+        table = reader.read(sheet)
     except InputError:
         if refusal and not (reader.is_convincing and reader.calculated):
             raise refusal from None

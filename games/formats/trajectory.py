@@ -17,6 +17,7 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.formats import log_names
 from nashcheck.games.formats.json_text import parse_json
 from nashcheck.games.formats.log_sheet import read_log_sheet
+from nashcheck.games.formats.sheets import SHEET_SUFFIXES
 from nashcheck.games.layout import Layout
 
 # No array in an archive has this name.
@@ -51,7 +52,7 @@ def load_trajectory(game: AnyGame, source: object) -> LoggedRun:
             return _checked(game, *_from_lines(game, read_text(source)))
         if suffix == ".npz":
             return _checked(game, *_from_arrays(game, _archive(source)))
-        if suffix in (".csv", ".tsv", ".txt", ".xlsx"):
+        if suffix in SHEET_SUFFIXES:
             return _checked(game, *read_log_sheet(source, game))
         raise InputError("this kind of file is not read. Save the run as .json, .jsonl, .csv or .npz.")
 
