@@ -12,7 +12,7 @@ import numpy as np
 from nashcheck.core.arrays import Floats
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.files import PathLike, refuse_large
-from nashcheck.core.numbers import exact_at
+from nashcheck.core.numbers import exact_at, nearest_float
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.log_names import Match, actions_named, clock, match_slots, mentions, only_counts, slot_name
 from nashcheck.games.formats.log_rows import read_log_rows
@@ -44,7 +44,7 @@ def _number(rows: dict[int, dict[int, str]], decimal_commas: bool, r: int, c: in
     try:
         return float(text)
     except ValueError:
-        return float(exact_at(cell_name((r, c)), text.removesuffix("%")) / (100 if text.endswith("%") else 1))
+        return nearest_float(exact_at(cell_name((r, c)), text.removesuffix("%")) / (100 if text.endswith("%") else 1))
 
 
 def _by_step(path: PathLike, game: AnyGame) -> tuple[Floats, Floats | None, str]:

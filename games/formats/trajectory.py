@@ -12,7 +12,7 @@ import numpy as np
 from nashcheck.core.arrays import Floats, Indices, is_list
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.files import PathLike, naming, read_text, refuse_large_archive
-from nashcheck.core.numbers import exact_at
+from nashcheck.core.numbers import exact_at, nearest_float
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats import log_names
 from nashcheck.games.formats.json_text import parse_json
@@ -79,7 +79,7 @@ def _from_lines(game: AnyGame, text: str) -> tuple[Floats, Floats | None]:
         key = next((key for key in ("profile", "policy") if key in keys), None)
         profiles.append(entry[key] if key else entry)
         if key and (step := log_names.clock(dict(enumerate(keys)))) is not None:
-            times.append(float(exact_at(f"line {number}", entry[keys[step]])))
+            times.append(nearest_float(exact_at(f"line {number}", entry[keys[step]])))
     return _from_profiles(game, profiles), np.array(times) if times else None
 
 
@@ -94,8 +94,8 @@ def _from_profiles(game: AnyGame, profiles: object) -> Floats:
             raise InputError(f"entry {index} is not a profile of this game: {error}") from None
         try:
             table[index] = [float(p) for row in strategies for p in row]
-        except (TypeError, ValueError):
-            table[index] = [float(exact_at(f"entry {index}", p)) for row in strategies for p in row]
+        except (TypeError, ValueError, OverflowError):
+            table[index] = [nearest_float(exact_at(f"entry {index}", p)) for row in strategies for p in row]
     return table
 
 

@@ -321,3 +321,19 @@ def test_a_damaged_archive_is_refused_or_unharmed(tmp_path):
         except InputError:
             refused += 1
     assert refused > len(whole) / 2
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("run.csv", "1e999%,0,1,0\n1,0,1,0\n"),
+        ("run.json", '[[["1e999/3", 0], [1, 0]]]'),
+        ("run.jsonl", '{"step": 1e999, "profile": [[1, 0], [1, 0]]}'),
+        (None, [[[10**400, 0], [1, 0]]]),
+    ],
+)
+def test_a_number_beyond_floats_in_a_log_is_refused(name, text, tmp_path):
+    if name:
+        (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=r"not a list of probabilities|steps do not increase"):
+        load_trajectory(load("chicken"), tmp_path / name if name else text)
