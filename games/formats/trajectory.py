@@ -22,6 +22,14 @@ from nashcheck.games.layout import Layout
 
 # No array in an archive has this name.
 _FORCED = "\0"
+# It stands for any number that is far from a probability, or is none, so that the test of the sums refuses it.
+_WILD = 9
+# A log counts as rounded if all its numbers have from two to this many decimal places, but for the dust of floats.
+_MOST_PLACES, _DUST = 6, 1e-12
+# A sum may be off by what that rounding explains: at least by single precision's error, and at most by two hundredths.
+_LEAST_SLACK, _MOST_SLACK = 1e-5, 0.02
+# A projection in floats can leave a probability this far below 0.
+_BELOW_ZERO = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,18 +213,17 @@ def _block(layout: Layout, array: Floats, points: Indices) -> Floats | None:
 
 
 def _checked(game: AnyGame, table: Floats, times: Floats | None = None, *notes: str) -> LoggedRun:
-    sizes, table = (
-        game.layout.sizes,
-        np.nan_to_num(table.astype(float, copy=False), nan=9, posinf=9, neginf=9).clip(-9, 9),
-    )
+    sizes = game.layout.sizes
+    table = np.nan_to_num(table.astype(float, copy=False), nan=_WILD, posinf=_WILD, neginf=_WILD).clip(-_WILD, _WILD)
     if not len(table):
         raise InputError("the log has no steps. Give a profile for each.")
     if times is not None and (len(times) != len(table) or not np.isfinite(times).all() or (np.diff(times) <= 0).any()):
         raise InputError("the steps do not increase, or are not one for each row. Give one run, in time order.")
-    places = next((d for d in range(7) if abs(table.round(d) - table).max() < 1e-12), 7)
-    resolution = max(sizes) * 10.0**-places if 1 < places < 7 else 0.0
+    places = next((d for d in range(_MOST_PLACES + 1) if abs(table.round(d) - table).max() < _DUST), 0)
+    resolution = max(sizes) * 10.0**-places if places > 1 else 0.0
     totals = np.add.reduceat(table, game.layout.starts[:-1], axis=1)
-    wrong = (abs(totals - 1) > min(max(resolution / 2, 1e-5), 0.02) + 1e-12).any(axis=1) | (table < -1e-9).any(axis=1)
+    allowed = min(max(resolution / 2, _LEAST_SLACK), _MOST_SLACK) + _DUST
+    wrong = (abs(totals - 1) > allowed).any(axis=1) | (table < -_BELOW_ZERO).any(axis=1)
     if wrong.any():
         problem = f"entry {wrong.argmax()} (from 0) has a strategy that is not a list of probabilities with sum 1."
         raise InputError(" ".join([problem, *notes]))
