@@ -67,6 +67,13 @@ class Layout:
         groups = groupby(self.points, lambda point: point.place)
         return {place: tuple(points) for place, points in groups if place is not None}
 
+    def points_by_place(self) -> list[Indices]:
+        """Their indices. Without places, all are in one group."""
+        return np.split(np.arange(len(self.points)), np.cumsum(list(map(len, self.places.values())))[:-1])
+
+    def points_by_player(self, players: int) -> list[Indices]:
+        return [np.flatnonzero([point.player == k for point in self.points]) for k in range(players)]
+
     def strategies(self, profile: Sequence[Sequence[Any]] | Mapping[str, Sequence[Any]]) -> list[Sequence[Any]]:
         """One for each decision point."""
         if isinstance(profile, Mapping):

@@ -14,11 +14,10 @@ import numpy as np
 from nashcheck.core import limits
 from nashcheck.core.arrays import Exact, Floats, Indices, is_list, untensored
 from nashcheck.core.errors import InputError, quoted, unknown
-from nashcheck.core.files import PathLike, naming, read_text, refuse_large_archive
+from nashcheck.core.files import PathLike, naming, refuse_large_archive
 from nashcheck.core.numbers import distribution, exact_at, nearest_float
 from nashcheck.games.base import AnyGame
-from nashcheck.games.formats.json_text import parse_json
-from nashcheck.games.formats.profile import load_profile
+from nashcheck.games.formats.profile import is_uniform, load_profile, profile_data, typed_json
 from nashcheck.games.formats.trajectory import load_trajectory, order_of
 
 # A sum that is off by less is single precision's rounding. `distribution` rules on all others.
@@ -59,16 +58,14 @@ def load_checkpoints(game: AnyGame, source: object) -> Checkpoints:
 
 
 def _read(game: AnyGame, source: object) -> Checkpoints:
-    if isinstance(source, str) and source.lstrip()[:1] in ("[", "{"):
-        return _from_python(game, parse_json(source, bare_fractions=True))
-    if not isinstance(source, str | os.PathLike) or _is_uniform(source):
+    source = typed_json(source)
+    if not isinstance(source, str | os.PathLike) or is_uniform(source):
         return _from_python(game, source)
     if Path(source).suffix.lower() == ".json":
         with naming(source):
-            data = parse_json(read_text(source), bare_fractions=True)
-        wrapped = isinstance(data, dict) and "profile" in data and "profile" not in game.layout.places
+            data = profile_data(game, source)
         try:
-            return _from_python(game, data["profile"] if wrapped else data)
+            return _from_python(game, data)
         except InputError as error:
             raise type(error)(f"{os.fspath(source)}: {error}") from None
     try:
@@ -91,10 +88,6 @@ def _arrays_in(game: AnyGame, path: PathLike) -> object:
             unnamed = {f"arr_{k}": player for k, player in enumerate(game.players)}
             return {unnamed.get(name, name): file[name] for name in file.files}
     return None
-
-
-def _is_uniform(source: object) -> bool:
-    return isinstance(source, str) and source.strip().lower() == "uniform"
 
 
 def _table(value: Any, depth: int = 0) -> Exact:
@@ -127,17 +120,15 @@ class _Reader:
     def __init__(self, game: AnyGame) -> None:
         self.game, self.layout, self.choices = game, game.layout, game.choices()
         points = self.layout.points
-        every, owners = np.arange(len(points)), np.array([point.player for point in points])
-        by_place = np.split(every, np.cumsum(list(map(len, self.layout.places.values())))[:-1])
-        by_player = [every[owners == k] for k in range(len(game.players))]
+        every = np.arange(len(points))
+        by_place, by_player = self.layout.points_by_place(), self.layout.points_by_player(len(game.players))
         self.grids = {"players": every}
         if not self.layout.is_shared:
             self.grids = {"states": every, "players × states": _grid(by_player)}
         elif self.layout.places:
             self.grids = {"states × players": _grid(by_place), "players × states": _grid(by_player)}
-            self.grids["players" if len(by_place) == 1 else "states" if len(by_player) == 1 else "decision points"] = (
-                every
-            )
+            single_axis = "players" if len(by_place) == 1 else "states" if len(by_player) == 1 else "decision points"
+            self.grids[single_axis] = every
         self.sizes = np.array(self.layout.sizes)
         # Whatever is given where no choice matters is ignored, as a network's output for a terminal state is.
         self.matters = np.array([point.place is None or point.place in self.choices for point in points])
@@ -174,7 +165,7 @@ class _Reader:
 
     def resolved(self, source: Any, depth: int = 0) -> tuple[Any, set[str]]:
         """Numbers alone, and the axes that the way of giving them fixes. No axes are named if it fixes none."""
-        if _is_uniform(source):
+        if is_uniform(source):
             source = self.game.uniform()
         if isinstance(source, Mapping) and set(source) == set(self.game.players) != set(self.layout.places):
             parts = [self.resolved(source[player], depth + 1)[0] for player in self.game.players]

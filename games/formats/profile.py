@@ -2,20 +2,32 @@
 
 import os
 
-from nashcheck.core.files import naming, read_text
-from nashcheck.games.base import Model, P_co
+from nashcheck.core.files import PathLike, naming, read_text
+from nashcheck.games.base import AnyGame, Model, P_co
 from nashcheck.games.formats.json_text import parse_json
 
 
+def is_uniform(source: object) -> bool:
+    return isinstance(source, str) and source.strip().lower() == "uniform"
+
+
+def typed_json(source: object) -> object:
+    """What it says, if it is the text of a list or an object. Anything else is returned as it is."""
+    is_json = isinstance(source, str) and source.lstrip()[:1] in ("[", "{")
+    return parse_json(str(source), bare_fractions=True) if is_json else source
+
+
+def profile_data(game: AnyGame, path: PathLike) -> object:
+    """One of the equilibria or runs that `--json` prints can be checked as it stands."""
+    data = parse_json(read_text(path), bare_fractions=True)
+    wrapped = isinstance(data, dict) and "profile" in data and "profile" not in game.layout.places
+    return data["profile"] if wrapped else data
+
+
 def load_profile(game: Model[P_co], source: object) -> P_co:
-    if isinstance(source, str) and source.strip().lower() == "uniform":
+    if is_uniform(source):
         return game.uniform()
-    if isinstance(source, str) and source.lstrip()[:1] in ("[", "{"):
-        return game.profile(game.spelt_out(parse_json(source, bare_fractions=True)))
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source := typed_json(source), str | os.PathLike):
         with naming(source):
-            data = parse_json(read_text(source), bare_fractions=True)
-            # One of the equilibria or runs that `--json` prints can be checked as it stands.
-            wrapped = isinstance(data, dict) and "profile" in data and "profile" not in game.layout.places
-            return game.profile(game.spelt_out(data["profile"] if wrapped else data))
+            return game.profile(game.spelt_out(profile_data(game, source)))
     return game.profile(game.spelt_out(source))

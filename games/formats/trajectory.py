@@ -170,8 +170,7 @@ def _from_arrays(game: AnyGame, arrays: dict[str, Floats]) -> tuple[Floats, Floa
 def _readings(game: AnyGame, names: list[str]) -> Iterator[tuple[str, list[tuple[str, Indices]]]]:
     """Each way to share out the decision points: in words, and as the points along each array's middle axes."""
     layout, every = game.layout, np.arange(len(game.layout.points))
-    players = [np.flatnonzero([point.player == k for point in layout.points]) for k in range(len(game.players))]
-    places = np.split(every, np.cumsum([len(points) for points in layout.places.values()])[:-1])
+    players, places = layout.points_by_player(len(game.players)), layout.points_by_place()
     kinds = {"player": players, "state and player": list(every[:, None]), layout.noun: places}
     given, order = [name for name in names if not re.fullmatch(r"arr_\d+", name)], order_of(layout)
     matchers = {layout.noun: log_names.match_places}
