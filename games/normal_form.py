@@ -1,6 +1,6 @@
 """Games in normal form, with exact payoffs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -144,12 +144,7 @@ class Game(Model[Profile]):
 
     @cached_property
     def is_symmetric(self) -> bool:
-        first, others = self.payoffs[0], range(1, len(self.players))
-        return (
-            len(set(self.shape)) == 1
-            and all(np.array_equal(self.payoffs[k], first.swapaxes(0, k)) for k in others)
-            and all(np.array_equal(first, first.swapaxes(1, k)) for k in others)
-        )
+        return len(set(self.shape)) == 1 and all(np.array_equal(a, b) for a, b in equal_under_symmetry(self.payoffs))
 
     @cached_property
     def advantages(self) -> Exact:
@@ -197,6 +192,13 @@ class Game(Model[Profile]):
 
     def __repr__(self) -> str:
         return f"<Game {self.title!r}, {'x'.join(map(str, self.shape))}>"
+
+
+def equal_under_symmetry(payoffs: Exact) -> Iterator[tuple[Exact, Exact]]:
+    """Everyone is paid as the first player is, to whom the order of the opponents does not matter."""
+    for k in range(1, len(payoffs)):
+        yield payoffs[k], payoffs[0].swapaxes(0, k)
+        yield payoffs[0], payoffs[0].swapaxes(1, k)
 
 
 def read_profile(place: str, rows: Any, players: Sequence[str], shape: Sequence[int]) -> Profile:

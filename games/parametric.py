@@ -17,7 +17,7 @@ from nashcheck.games.base import Model
 from nashcheck.games.expressions import NAME, Formula, parse_formula
 from nashcheck.games.layout import DecisionPoint, Layout, Profile
 from nashcheck.games.names import action_names, player_names
-from nashcheck.games.normal_form import Game
+from nashcheck.games.normal_form import Game, equal_under_symmetry
 
 
 class Parameter(NamedTuple):
@@ -155,10 +155,7 @@ class ParametricGame(Model[Profile]):
     @cached_property
     def is_symmetric(self) -> bool:
         """For all values of the parameters."""
-        first, others = self.payoffs[0], range(1, len(self.players))
-        pairs = [(self.payoffs[k], first.swapaxes(0, k)) for k in others] + [
-            (first, first.swapaxes(1, k)) for k in others
-        ]
+        pairs = equal_under_symmetry(self.payoffs)
         return len(set(self.shape)) == 1 and all(sympy.cancel(gap) == 0 for a, b in pairs for gap in (a - b).flat)
 
     @cached_property
