@@ -8,8 +8,9 @@ from operator import truediv
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from nashcheck.core.arrays import Exact, Floats
+from nashcheck.core.arrays import Exact, Floats, Indices, to_floats
 from nashcheck.games.stochastic import StochasticGame
 
 
@@ -49,6 +50,15 @@ class StochasticArrays:
         self.exact_rewards = _table([r for state in game.states for r in state.expected_rewards])
         self.rewards = self.rescaled(self.exact_rewards, truediv, float)
 
+    @property
+    def outcome_states(self) -> Indices:
+        """The state from which each outcome leads."""
+        return self.joint_state.repeat(np.diff(self.outcome_starts))
+
+    @property
+    def is_terminal(self) -> NDArray[np.bool_]:
+        return np.isin(np.arange(self.states), list(self.game.terminals))
+
     def rescaled(self, rewards: Exact, divide: Callable[[int, int], object], dtype: type) -> Exact:
         """(reward - low) / unit, as `divide` makes it of a numerator and a denominator."""
         return _rescaled(rewards, self.lows, self.units, divide, dtype)
@@ -62,6 +72,10 @@ class StochasticArrays:
 
     def outcome_rewards(self, lows: Sequence[Fraction], units: Sequence[Fraction]) -> Floats:
         return _rescaled(_table([outcome.rewards for outcome in self.outcomes]), lows, units, truediv, float)
+
+    def raw_outcome_rewards(self) -> Floats:
+        """In the game's own units."""
+        return to_floats(_table([outcome.rewards for outcome in self.outcomes]))
 
     def block_sums(self, slots: Floats) -> Floats:
         return np.add.reduceat(slots, self.starts[:-1])

@@ -317,7 +317,7 @@ class EpisodeExperiment(AgentExperiment):
     def __init__(self, learner: AgentLearner, game: AnyGame, options: Options) -> None:
         super().__init__(learner, game, options)
         self._arrays = arrays = StochasticArrays(load_stochastic_game(self.model))
-        self._rewards = to_floats(np.array([outcome.rewards for outcome in arrays.outcomes], dtype=object))
+        self._rewards = arrays.raw_outcome_rewards()
         # A class may have a parameter of its own by this name.
         restart = AUTOMATIC if "restart" in learner.arguments else options.settings.get("restart", AUTOMATIC)
         self._episodes = episodes_of(arrays, restart, lingers=False)

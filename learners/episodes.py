@@ -34,7 +34,7 @@ class Episodes(NamedTuple):
 
 def episodes_of(arrays: StochasticArrays, restart: object, *, lingers: bool) -> Episodes:
     """`restart` is a number of steps, or AUTOMATIC."""
-    ended = np.isin(np.arange(arrays.states), list(arrays.game.terminals))
+    ended = arrays.is_terminal
     openings = np.array([s for s, _ in arrays.game.start])
     cumulative = np.cumsum([float(chance) for _, chance in arrays.game.start])
     if str(restart).lower() == AUTOMATIC:
@@ -58,8 +58,7 @@ def _revisits_all(arrays: StochasticArrays, ended: NDArray[np.bool_], openings: 
     from scipy.sparse.csgraph import connected_components
 
     reset = arrays.states  # One more node, between the terminal states and the openings.
-    here = arrays.joint_state.repeat(np.diff(arrays.outcome_starts))
-    sources = np.r_[here, np.flatnonzero(ended), np.full(len(openings), reset)]
+    sources = np.r_[arrays.outcome_states, np.flatnonzero(ended), np.full(len(openings), reset)]
     targets = np.r_[arrays.next_states, np.full(ended.sum(), reset), openings]
     graph = coo_array((np.ones(len(sources)), (sources, targets)), shape=(reset + 1, reset + 1))
     return len(set(connected_components(graph, connection="strong")[1][:reset][~ended])) <= 1

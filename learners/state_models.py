@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nashcheck.core.arrays import Floats, to_floats
+from nashcheck.core.arrays import Floats
 from nashcheck.games.stochastic_arrays import StochasticArrays
 
 
@@ -13,7 +13,7 @@ class StateModels:
         self._arrays = arrays
         # A row for each outcome, and a column for each player.
         self._slots = arrays.joint_slots.repeat(np.diff(arrays.outcome_starts), axis=0)
-        self._rewards = to_floats(np.array([outcome.rewards for outcome in arrays.outcomes], dtype=object))
+        self._rewards = arrays.raw_outcome_rewards()
         actions = self._slots - arrays.starts[arrays.slot_block[self._slots]]
         self._cells = actions * arrays.states + arrays.next_states[:, None]
         self._first_outcomes = arrays.outcome_starts[arrays.joint_starts].tolist()

@@ -135,12 +135,12 @@ class StochasticValues(ActionValues[StochasticGame]):
     ) -> None:
         super().__init__(game, units, relative=relative)
         arrays, criterion, states = StochasticArrays(game), game.criterion, len(game.states)
-        origins = arrays.joint_state.repeat(np.diff(arrays.outcome_starts))
+        origins = arrays.outcome_states
         ranks = _ranks(csr_array((np.ones(len(origins)), (origins, arrays.next_states)), shape=(states, states)))
         pairs, cells = np.unique(ranks[origins] * states + ranks[arrays.next_states], return_inverse=True)
         self._starts = _unsigned(np.searchsorted(pairs // states, np.arange(states + 1)))
         self._columns = _unsigned(pairs % states)
-        ended = np.isin(np.arange(states), [] if criterion.averages else list(game.terminals))
+        ended = arrays.is_terminal & (not criterion.averages)
         self._exits = np.where(ended, 1, float(1 - criterion.gamma))[np.argsort(ranks)]
 
         # A usual reward is taken out exactly, so that no offset drowns the rest. That would pay for not ending.

@@ -142,8 +142,7 @@ class Processes:
     def __init__(self, arrays: StochasticArrays, rewards: Floats, gamma: float) -> None:
         self.arrays, self.rewards, self.gamma = arrays, rewards, gamma
         self._joints = np.arange(len(rewards)).repeat(np.diff(arrays.outcome_starts))
-        game = arrays.game
-        self._ended = np.isin(np.arange(arrays.states), list(game.terminals)) if game.criterion.totals else None
+        self._ended = arrays.is_terminal if arrays.game.criterion.totals else None
 
     def batches(self, policies: Floats) -> Iterator[slice]:
         states = self.arrays.states

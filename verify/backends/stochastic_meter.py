@@ -183,8 +183,7 @@ class StochasticMeter(Meter):
         else:
             found = np.zeros(arrays.states)
             potentials = np.array(list(map(fraction, self._exact(centre[:, None], k)[0].own[1])))
-        here = arrays.joint_state.repeat(np.diff(arrays.outcome_starts))
-        rises = arrays.chances * (potentials[arrays.next_states] - potentials[here]).astype(float)
+        rises = arrays.chances * (potentials[arrays.next_states] - potentials[arrays.outcome_states]).astype(float)
         returns = self._rewards[:, k] + arrays.gamma * np.add.reduceat(rises, arrays.outcome_starts[:-1])
         sizes = abs(found) if self._criterion.totals else np.full(arrays.states, abs(found).max())
         tables, players = np.split(returns, arrays.joint_starts[1:-1]), arrays.players

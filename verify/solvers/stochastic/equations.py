@@ -49,7 +49,7 @@ class Equations:
         self.has_gain = not played.criterion.totals
         self.arrays = arrays = StochasticArrays(played, common_unit=common_unit, keep_zero=not self.has_gain)
         self.slots, self.blocks = len(arrays.slot_block), len(arrays.sizes)
-        self.pinned = np.isin(np.arange(arrays.states), [0] if self.has_gain else list(played.terminals))
+        self.pinned = np.arange(arrays.states) == 0 if self.has_gain else arrays.is_terminal
         self.onward = arrays.transitions()
         self.onward.data *= arrays.gamma * ~self.pinned[arrays.next_states]
         # Where each slot stands among those of its state.
