@@ -11,7 +11,7 @@ import numpy as np
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.errors import InputError, unknown
-from nashcheck.core.numbers import decimal_text, exact_at, whole_number
+from nashcheck.core.numbers import decimal_text, exact_at, whole_setting
 from nashcheck.games.base import AnyGame
 from nashcheck.games.normal_form import Game
 from nashcheck.learners.action_values import evaluator_of
@@ -359,8 +359,7 @@ class DynamicExperiment(Experiment):
 
 
 def _whole(name: str, value: object, most: int) -> int:
-    number = Fraction(value) if isinstance(value, bool) else exact_at(name, value)
-    return whole_number(name, number.numerator if number.denominator == 1 else str(value), 0, most)
+    return whole_setting(name, int(value) if isinstance(value, bool) else value, most)
 
 
 def _shown(values: list[Fraction]) -> str:

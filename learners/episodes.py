@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashcheck.core.arrays import Floats, Indices
-from nashcheck.core.numbers import exact_at, whole_number
+from nashcheck.core.numbers import whole_setting
 from nashcheck.games.stochastic_arrays import StochasticArrays
 
 AUTOMATIC = "auto"
@@ -41,13 +41,12 @@ def episodes_of(arrays: StochasticArrays, restart: object, *, lingers: bool) -> 
         # A state that play leaves for good has no weight in an average, and jumps would bias a learner's mean reward.
         needless = arrays.game.criterion.averages or _revisits_all(arrays, ended, openings)
         restart = 0 if needless else _USUAL_RESTART
-    steps = exact_at("restart", restart)
     return Episodes(
         ended=ended,
         ongoing=np.flatnonzero(~ended | ended.all()),
         openings=openings,
         cumulative=cumulative / cumulative[-1],
-        restart=whole_number("restart", steps.numerator if steps.denominator == 1 else str(restart), 0, 10**12),
+        restart=whole_setting("restart", restart, 10**12),
         lingers=lingers,
     )
 

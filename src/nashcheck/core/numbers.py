@@ -165,3 +165,9 @@ def whole_number(name: str, value: object, least: int, most: int) -> int:
     if isinstance(value, int | float | np.integer) and least <= value <= most and value % 1 == 0:
         return int(value)
     raise InputError(f"{name} is {quoted(value).removesuffix('.0')}. Give a whole number from {least} to {most:,}.")
+
+
+def whole_setting(name: str, value: object, most: int) -> int:
+    """A `whole_number` from 0, which may come as text."""
+    number = exact_at(name, value)
+    return whole_number(name, number.numerator if number.denominator == 1 else str(value), 0, most)
