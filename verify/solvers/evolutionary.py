@@ -16,6 +16,7 @@ from flint import fmpq, fmpq_mat, fmpq_mpoly
 
 from nashcheck.core.arrays import Exact
 from nashcheck.core.watch import Watch
+from nashcheck.verify.certificates.chain_values import rational
 
 Entry = TypeVar("Entry", fmpq, fmpq_mpoly)
 
@@ -32,7 +33,7 @@ def is_evolutionarily_stable(payoffs: Exact, strategy: Sequence[Fraction], watch
     earned = payoffs @ strategy
     best, played = max(earned), [i for i, p in enumerate(strategy) if p]
     replies = played + [i for i, own in enumerate(earned) if own == best and not strategy[i]]
-    face = [[fmpq(*payoffs[i, j].as_integer_ratio()) for j in replies] for i in replies]
+    face = [[rational(payoffs[i, j]) for j in replies] for i in replies]
     form = [row[1:] for row in resistance(face, 0)[1:]]
     for _ in played[1:]:
         if form[0][0] <= 0:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from nashcheck.core import limits
 from nashcheck.core.errors import InputError
-from nashcheck.core.numbers import exact
+from nashcheck.core.numbers import exact, whole_multiples
 
 Exact: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
@@ -107,8 +107,5 @@ def to_floats(array: Exact, unit: Fraction = Fraction(1)) -> Floats:
 
 
 def to_integers(array: Exact) -> Exact:
-    """The array times the least common multiple of its denominators, as Python integers."""
-    ratios = [number.as_integer_ratio() for number in array.flat]
-    common = math.lcm(*{denominator for _, denominator in ratios})
-    integers = (numerator * (common // denominator) for numerator, denominator in ratios)
-    return np.fromiter(integers, dtype=object, count=array.size).reshape(array.shape)
+    """Its `whole_multiples`, as Python integers."""
+    return np.fromiter(whole_multiples(array.flat), dtype=object, count=array.size).reshape(array.shape)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Context, Decimal
 from fractions import Fraction
 from numbers import Integral, Rational
@@ -108,6 +108,13 @@ def _from_float(value: float | np.floating) -> Fraction:
         if type(value)(p / q) == value:
             return Fraction(p, q)
     return shortest
+
+
+def whole_multiples(numbers: Iterable[Fraction]) -> list[int]:
+    """The numbers times the least common multiple of their denominators."""
+    ratios = [number.as_integer_ratio() for number in numbers]
+    common = math.lcm(*{denominator for _, denominator in ratios})
+    return [numerator * (common // denominator) for numerator, denominator in ratios]
 
 
 def nearest_float(number: Extended) -> float:

@@ -14,6 +14,7 @@ from flint import fmpq, fmpq_mat, fmpq_mpoly
 
 from nashcheck.core.watch import BudgetSpentError, Watch
 from nashcheck.games.parametric import Parameter, ParametricGame
+from nashcheck.verify.certificates.chain_values import rational
 from nashcheck.verify.solvers.parametric.covering import Covering, TooCloseError
 from nashcheck.verify.solvers.parametric.polynomials import (
     ANY,
@@ -45,7 +46,7 @@ class Space:
         for variable, parameter in zip(ring.context.gens(), game.parameters.values(), strict=True):
             for bound, side in ((parameter.low, 1), (parameter.high, -1)):
                 if bound is not None:
-                    distance = side * (variable - fmpq(*bound.as_integer_ratio()))
+                    distance = side * (variable - rational(bound))
                     (self.domain,) = ring.split(self.domain, [distance], NONNEGATIVE)
             if parameter.excludes(Fraction(0)):
                 (self.domain,) = ring.split(self.domain, [variable], NONZERO)
@@ -266,4 +267,4 @@ def _trial(parameter: Parameter, draw: random.Random) -> fmpq:
         value = parameter.low + step
     else:
         value = step * draw.choice((-1, 1)) if parameter.high is None else parameter.high - step
-    return fmpq(*value.as_integer_ratio())
+    return rational(value)

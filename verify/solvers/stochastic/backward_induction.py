@@ -9,6 +9,7 @@ from typing import TypeAlias, cast
 
 import numpy as np
 
+from nashcheck.core.numbers import whole_multiples
 from nashcheck.core.watch import Watch
 from nashcheck.games.layout import Profile
 from nashcheck.games.normal_form import Game
@@ -86,7 +87,9 @@ def _induce(
         for own, paid in zip(values, stage, strict=True):
             own[s] = sum((chance * paid[cell] for cell, chance in played), Fraction(0))
             own[s] = Fraction(round(own[s] * scale), scale) if scale else own[s]
-        policy[state.name] = tuple(rounded_strategy(_whole(row), scale) for row in profile) if scale else profile
+        policy[state.name] = (
+            tuple(rounded_strategy(whole_multiples(row), scale) for row in profile) if scale else profile
+        )
     return policy, values
 
 
@@ -105,7 +108,7 @@ def _stage_payoffs(state: State, k: int, gamma: Fraction, values: list[Fraction]
 def _stage_equilibrium(stage: Stage, orders: list[list[int]], zoom: int, watch: Watch) -> Profile | None:
     """A pure one if there is any. With more than two players, a mixed one may be a very close approximation."""
     shape = tuple(map(len, orders))
-    tables = [np.array(_whole(paid), dtype=object).reshape(shape)[np.ix_(*orders)] for paid in stage]
+    tables = [np.array(whole_multiples(paid), dtype=object).reshape(shape)[np.ix_(*orders)] for paid in stage]
     pure = np.argwhere(np.all([table == table.max(axis=k, keepdims=True) for k, table in enumerate(tables)], axis=0))
     if len(pure):
         shuffled = _pure(shape, pure[0].tolist())
@@ -122,9 +125,3 @@ def _stage_equilibrium(stage: Stage, orders: list[list[int]], zoom: int, watch: 
 
 def _pure(shape: Sequence[int], actions: Sequence[int]) -> Profile:
     return tuple(strategy([int(a == action) for a in range(n)]) for n, action in zip(shape, actions, strict=True))
-
-
-def _whole(numbers: Sequence[Fraction]) -> list[int]:
-    """Times their common denominator."""
-    common = math.lcm(*{number.denominator for number in numbers})
-    return [number.numerator * (common // number.denominator) for number in numbers]

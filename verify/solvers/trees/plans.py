@@ -10,10 +10,7 @@ from flint import fmpq
 from nashcheck.games.layout import Behaviour, Strategy
 from nashcheck.games.sequence_form import NO_MOVE
 from nashcheck.games.tree import TreeGame
-
-
-def rational(number: Fraction) -> fmpq:
-    return fmpq(*number.as_integer_ratio())
+from nashcheck.verify.certificates.chain_values import rational
 
 
 def pure(action: int, actions: int) -> Strategy:

@@ -23,11 +23,11 @@ from nashcheck.games.layout import Behaviour
 from nashcheck.games.sequence_form import NO_MOVE
 from nashcheck.games.tree import TreeGame
 from nashcheck.games.tree_nodes import End
-from nashcheck.verify.certificates.chain_values import fraction
+from nashcheck.verify.certificates.chain_values import fraction, rational
 from nashcheck.verify.solvers.highs import TIGHT
 from nashcheck.verify.solvers.trees.elimination import Sparse, solve_sparse
 from nashcheck.verify.solvers.trees.lemke import Problem, exact_path, float_path, to_float
-from nashcheck.verify.solvers.trees.plans import behaviour_of, plan_of, rational
+from nashcheck.verify.solvers.trees.plans import behaviour_of, plan_of
 
 # Up to this many sequences, exact pivots finish before HiGHS or scipy has loaded.
 _MOST_EXACT_SEQUENCES = 40

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from operator import mul
 
-from nashcheck.core.numbers import exact_text
+from nashcheck.core.numbers import exact_text, whole_multiples
 from nashcheck.core.watch import Watch
-from nashcheck.games.layout import Profile, Strategy
+from nashcheck.games.layout import Profile
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, Matrix, Weights
 from nashcheck.verify.solvers.two_players.comparisons import comparisons, mask_of, members
@@ -75,7 +75,7 @@ class _Search:
         self.rivals: list[list[list[tuple[int, int, tuple[int, int]]]]] = []
         # Each listed strategy, by the variables that are positive at it.
         self.vertices = [
-            {self._support(k, weights): weights for weights in map(_weights, side)}
+            {self._support(k, weights): weights for weights in map(whole_multiples, side)}
             for k, side in enumerate(sides_of(listed))
         ]
 
@@ -284,8 +284,3 @@ def _in_lowest_terms(matrix: Matrix) -> Matrix:
     """Payoffs that start from 1, without a common scale, which would make every pivot dearer."""
     scale = math.gcd(*(u - 1 for row in matrix for u in row)) or 1
     return [[(u - 1) // scale + 1 for u in row] for row in matrix]
-
-
-def _weights(strategy: Strategy) -> Weights:
-    common = math.lcm(*(p.denominator for p in strategy))
-    return [p.numerator * (common // p.denominator) for p in strategy]
