@@ -28,6 +28,10 @@ FloatProfile: TypeAlias = list[list[float]] | dict[str, list[list[float]]] | dic
 Probabilities: TypeAlias = Sequence[Sequence[Fraction | float]] | Mapping[str, Sequence[Any]]
 
 
+def pure(action: int, actions: int) -> Strategy:
+    return (Fraction(0),) * action + (Fraction(1),) + (Fraction(0),) * (actions - action - 1)
+
+
 class DecisionPoint(NamedTuple):
     """A simplex: one player's choice among `actions` at a `place`, such as a state. A matrix game has no places."""
 

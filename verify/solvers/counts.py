@@ -21,6 +21,7 @@ from nashcheck.verify.certificates.algebraic import AlgebraicProfile
 from nashcheck.verify.certificates.chain_values import fraction
 from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.certificates.symmetric import certify_symmetric
+from nashcheck.verify.solvers.dominance import any_weakly_dominated
 from nashcheck.verify.solvers.groebner import Basis, TooManyRootsError, in_one_root
 from nashcheck.verify.solvers.many_players.elimination import Elimination
 from nashcheck.verify.solvers.solution import Continuum, Findings
@@ -42,8 +43,7 @@ def find_symmetric(game: SymmetricGame, findings: Findings, watch: Watch) -> Non
         places = (dict(zip(support, counts, strict=True)) for counts in cells)
         rows = table[:, [column[tuple(place.get(a, 0) for a in range(size))] for place in places]]
         # Every one of these counts has a positive chance, so weak dominance rules the support out.
-        margins = rows[:, None] - rows[list(support)]
-        if ((margins >= 0).all(axis=2) & (margins > 0).any(axis=2)).any():
+        if any_weakly_dominated(rows, support):
             continue
         try:
             part = watch.part(_SUPPORT_BUDGET if len(support) > 2 else math.inf)

@@ -1,7 +1,10 @@
-"""Iterated removal of strictly dominated actions, which loses no equilibrium."""
+"""What comparing actions shows: pure equilibria, and dominance. Removing by strict dominance loses no equilibrium."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
+from nashcheck.core.arrays import Exact
 from nashcheck.core.watch import Watch
 from nashcheck.games.normal_form import Game
 
@@ -27,8 +30,17 @@ def undominated(game: Game, watch: Watch) -> list[list[int]]:
     return kept
 
 
+def any_weakly_dominated(rows: Exact, among: Sequence[int]) -> bool:
+    margins = rows[:, None] - rows[list(among)]
+    return bool(((margins >= 0).all(axis=2) & (margins > 0).any(axis=2)).any())
+
+
 def pure_equilibria(game: Game) -> list[list[int]]:
+    return best_response_cells(game.positive_integers)
+
+
+def best_response_cells(tables: Sequence[Exact]) -> list[list[int]]:
     """The action profiles in which everyone best-responds."""
-    best = [table == table.max(axis=k, keepdims=True) for k, table in enumerate(game.positive_integers)]
+    best = [table == table.max(axis=k, keepdims=True) for k, table in enumerate(tables)]
     cells: list[list[int]] = np.argwhere(np.logical_and.reduce(best)).tolist()
     return cells

@@ -10,7 +10,7 @@ from nashcheck.core.numbers import decimal_text
 from nashcheck.core.results import Result
 from nashcheck.core.words import count, number
 from nashcheck.games.base import AnyGame
-from nashcheck.games.layout import Profile, Strategy
+from nashcheck.games.layout import Profile, Strategy, pure
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_rational
 from nashcheck.verify.solvers.removals import Dominance
@@ -196,6 +196,4 @@ class Findings:
         return equilibrium is not None
 
     def offer_pure(self, game: Game, actions: list[int]) -> None:
-        zero, one = Fraction(0), Fraction(1)
-        rows = (tuple(one if a == actions[k] else zero for a in range(size)) for k, size in enumerate(game.shape))
-        self.offer(game, tuple(rows))
+        self.offer(game, tuple(map(pure, actions, game.shape)))

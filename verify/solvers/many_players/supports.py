@@ -12,6 +12,7 @@ from nashcheck.core.arrays import Exact
 from nashcheck.core.watch import Watch
 from nashcheck.games.layout import Nested
 from nashcheck.games.normal_form import Game
+from nashcheck.verify.solvers.dominance import any_weakly_dominated
 from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix
 
 
@@ -37,12 +38,10 @@ class Support:
 
     def has_dominated_action(self) -> bool:
         """Weak dominance is enough, since every combination of the others' actions has a positive probability."""
-        for k, own in enumerate(self.actions):
-            rows = self.table(k).reshape(self.game.shape[k], -1)
-            margins = rows[:, None] - rows[list(own)]
-            if ((margins >= 0).all(axis=2) & (margins > 0).any(axis=2)).any():
-                return True
-        return False
+        return any(
+            any_weakly_dominated(self.table(k).reshape(self.game.shape[k], -1), own)
+            for k, own in enumerate(self.actions)
+        )
 
     def lacks_a_belief(self, watch: Watch) -> bool:
         """Whether, for some player, no belief that rules nothing out makes the whole support a best response."""

@@ -11,11 +11,12 @@ import numpy as np
 
 from nashcheck.core.numbers import whole_multiples
 from nashcheck.core.watch import Watch
-from nashcheck.games.layout import Profile
+from nashcheck.games.layout import Profile, pure
 from nashcheck.games.normal_form import Game
 from nashcheck.games.states import State
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_policy
+from nashcheck.verify.solvers.dominance import best_response_cells
 from nashcheck.verify.solvers.stochastic.candidates import decimals, finer_digits, rounded_strategy
 from nashcheck.verify.solvers.stochastic.search import equilibria
 from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, strategy
@@ -68,7 +69,7 @@ def _induce(
     """A policy and its values, in multiples of 1 / `scale`, or without a scale exactly."""
     gamma, random = game.criterion.gamma, np.random.default_rng(seed)
     values = [[Fraction(0)] * len(game.states) for _ in game.players]
-    policy = {state.name: _pure(state.shape, [0] * len(game.players)) for state in game.states}
+    policy = {state.name: tuple(pure(0, count) for count in state.shape) for state in game.states}
     # A stage of three players may be solved only nearly. Magnified, it gets the digits that the whole game needs.
     zoom = 10 ** finer_digits(game) if len(game.players) > 2 else 1
     for s in order:
@@ -109,9 +110,8 @@ def _stage_equilibrium(stage: Stage, orders: list[list[int]], zoom: int, watch: 
     """A pure one if there is any. With more than two players, a mixed one may be a very close approximation."""
     shape = tuple(map(len, orders))
     tables = [np.array(whole_multiples(paid), dtype=object).reshape(shape)[np.ix_(*orders)] for paid in stage]
-    pure = np.argwhere(np.all([table == table.max(axis=k, keepdims=True) for k, table in enumerate(tables)], axis=0))
-    if len(pure):
-        shuffled = _pure(shape, pure[0].tolist())
+    if cells := best_response_cells(tables):
+        shuffled = tuple(map(pure, cells[0], shape))
     elif len(shape) == 2:
         mine, theirs = (table - table.min() + 1 for table in tables)
         shuffled = tuple(map(strategy, exact_path(Bimatrix(mine.tolist(), theirs.T.tolist()), watch)))
@@ -121,7 +121,3 @@ def _stage_equilibrium(stage: Stage, orders: list[list[int]], zoom: int, watch: 
             return None
         shuffled = cast(Profile, found.profile)
     return tuple(tuple(p for _, p in sorted(zip(*pair, strict=True))) for pair in zip(orders, shuffled, strict=True))
-
-
-def _pure(shape: Sequence[int], actions: Sequence[int]) -> Profile:
-    return tuple(strategy([int(a == action) for a in range(n)]) for n, action in zip(shape, actions, strict=True))

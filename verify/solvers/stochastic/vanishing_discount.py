@@ -13,7 +13,7 @@ import numpy as np
 from nashcheck.core.arrays import Floats
 from nashcheck.core.process_state import one_blas_thread
 from nashcheck.core.watch import Watch
-from nashcheck.games.layout import Policy
+from nashcheck.games.layout import Policy, pure
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.verify.certificates.chain_values import fraction
 from nashcheck.verify.certificates.decision_process import evaluate, moves_against, optimise
@@ -43,7 +43,7 @@ def _candidates(game: StochasticGame, watch: Watch) -> Iterator[Policy]:
         uniform = game.uniform()
         actions = optimise(moves_against(game, uniform, 0), game.criterion, [0] * len(game.states))[1]
         pairs = zip(game.states, actions, strict=True)
-        yield game.profile({state.name: [[int(a == best) for a in range(state.shape[0])]] for state, best in pairs})
+        yield game.profile({state.name: [pure(best, state.shape[0])] for state, best in pairs})
     for distance, policy in _discounted(game, watch):
         # The policy is about `distance` from its limit, and fractions with denominators up to q are 1/q² apart.
         for most in (most for most in _DENOMINATORS if most**2 * distance < 1):

@@ -7,14 +7,10 @@ from typing import Any
 
 from flint import fmpq
 
-from nashcheck.games.layout import Behaviour, Strategy
+from nashcheck.games.layout import Behaviour, Strategy, pure
 from nashcheck.games.sequence_form import NO_MOVE
 from nashcheck.games.tree import TreeGame
 from nashcheck.verify.certificates.chain_values import rational
-
-
-def pure(action: int, actions: int) -> Strategy:
-    return (Fraction(0),) * action + (Fraction(1),) + (Fraction(0),) * (actions - action - 1)
 
 
 def plan_of(game: TreeGame, profile: Mapping[str, Sequence[Any]]) -> list[Any]:

@@ -13,7 +13,7 @@ from typing import cast
 from flint import fmpq_mat, fmpq_poly
 
 from nashcheck.core.watch import Watch
-from nashcheck.games.layout import Behaviour, Profile, Strategy
+from nashcheck.games.layout import Behaviour, Profile, Strategy, pure
 from nashcheck.games.tree import TreeGame
 from nashcheck.games.tree_nodes import InformationSet, Lottery
 from nashcheck.verify.certificates.algebraic import Field
@@ -21,7 +21,7 @@ from nashcheck.verify.certificates.behaviour import ReducedAlgebraicClaim, Reduc
 from nashcheck.verify.certificates.chain_values import fraction, rational
 from nashcheck.verify.certificates.equilibrium import AlgebraicClaim, Equilibrium, Real, algebraic_number
 from nashcheck.verify.certificates.plain.tree import imperfect_stages, stages
-from nashcheck.verify.solvers.trees.plans import behaviour_of, mixed_plan, pure, with_best_replies
+from nashcheck.verify.solvers.trees.plans import behaviour_of, mixed_plan, with_best_replies
 from nashcheck.verify.solvers.trees.subgames import UnsolvedError, by_subgames, near, pass_cost
 
 # If the free sets allow at most this many pure choices, all are tried for one that is subgame perfect.

@@ -9,14 +9,14 @@ from typing import cast
 
 from nashcheck.core.watch import BudgetSpentError, Watch
 from nashcheck.core.words import count
-from nashcheck.games.layout import Behaviour, Profile
+from nashcheck.games.layout import Behaviour, Profile, pure
 from nashcheck.games.normal_form import Game
 from nashcheck.games.tree import TreeGame
 from nashcheck.verify.certificates.behaviour import certify_behaviour
 from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.solvers.dominance import pure_equilibria
 from nashcheck.verify.solvers.solution import Findings
-from nashcheck.verify.solvers.trees.plans import plan_of, pure
+from nashcheck.verify.solvers.trees.plans import plan_of
 from nashcheck.verify.solvers.trees.reduced import Reduced
 from nashcheck.verify.solvers.trees.subgames import MOST_SEARCHED_CELLS, UnsolvedError, by_subgames, pass_cost
 from nashcheck.verify.solvers.two_players import search as two_players

@@ -7,14 +7,14 @@ from operator import mul
 from nashcheck.core import limits
 from nashcheck.core.numbers import exact
 from nashcheck.core.watch import BudgetSpentError, Watch
-from nashcheck.games.layout import Behaviour
+from nashcheck.games.layout import Behaviour, pure
 from nashcheck.games.tree import TreeGame
 from nashcheck.games.tree_nodes import End, InformationSet, Lottery, Node
 from nashcheck.verify.certificates.equilibrium import Real
 from nashcheck.verify.certificates.plain.claims import allowed_gap
 from nashcheck.verify.certificates.plain.tree import responses, stages
 from nashcheck.verify.solvers.solution import Findings
-from nashcheck.verify.solvers.trees.plans import behaviour_of, mixed_plan, plan_of, pure, with_best_replies
+from nashcheck.verify.solvers.trees.plans import behaviour_of, mixed_plan, plan_of, with_best_replies
 from nashcheck.verify.solvers.trees.sequence_program import solve_pair
 
 # Where three or more players move, a subgame's reduced normal form is searched if it has at most this many cells,
