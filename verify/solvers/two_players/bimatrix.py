@@ -40,6 +40,13 @@ class Bimatrix:
     def restricted(self, rows: Sequence[int], columns: Sequence[int]) -> "Bimatrix":
         return Bimatrix(submatrix(self.mine, rows, columns), submatrix(self.theirs, columns, rows))
 
+    def equalised(self, rows: Sequence[int], columns: Sequence[int]) -> Pair | None:
+        """The strategies, if any, on `rows` and on as many `columns`, each of which makes the other's actions tie."""
+        x, y = equalising(self.theirs, columns, rows), equalising(self.mine, rows, columns)
+        if not (x and y and min(x + y) >= 0):
+            return None
+        return spread(x, rows, len(self.mine)), spread(y, columns, len(self.theirs))
+
     def partners(self, x: Weights, watch: Watch) -> Iterator[Weights]:
         """The vertices of the set of all y for which (x, y) is an equilibrium."""
         payoffs = [sum(map(mul, row, x)) for row in self.theirs]

@@ -7,7 +7,7 @@ import numpy as np
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.watch import BudgetSpentError, Watch
-from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, Pair, equalising, float_matrix, spread
+from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, Pair, float_matrix
 from nashcheck.verify.solvers.two_players.tableau import Tableau
 
 _ATTEMPTS = 130
@@ -36,10 +36,7 @@ def pair_on_basis(game: Bimatrix, basis: list[int]) -> Pair | None:
     m, n = len(game.mine), len(game.theirs)
     rows = [i for i in basis if i < m]
     columns = sorted(set(range(n)) - {label - m for label in basis})
-    if not rows:
-        return None
-    x, y = equalising(game.theirs, columns, rows), equalising(game.mine, rows, columns)
-    return (spread(x, rows, m), spread(y, columns, n)) if x and y and min(x + y) >= 0 else None
+    return game.equalised(rows, columns) if rows else None
 
 
 def _float_path(matrices: list[Floats], random: np.random.Generator, cap: float, watch: Watch) -> list[int] | None:

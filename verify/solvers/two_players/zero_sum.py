@@ -7,7 +7,7 @@ from nashcheck.core.arrays import to_integers
 from nashcheck.core.watch import Watch
 from nashcheck.games.normal_form import Game
 from nashcheck.verify.solvers.highs import packing_basis
-from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, Matrix, Pair, equalising, float_matrix, spread
+from nashcheck.verify.solvers.two_players.bimatrix import Bimatrix, Matrix, Pair, float_matrix
 from nashcheck.verify.solvers.two_players.tableau import Tableau
 
 # Up to this many cells, exact pivots finish before HiGHS has loaded.
@@ -23,9 +23,9 @@ def zero_sum_candidates(game: Game, watch: Watch) -> Iterator[Pair]:
         if basis := packing_basis(float_matrix(matrix) + 1, watch.remaining):
             columns, rows = (own.tolist() for own in basis)
             transposed = [list(column) for column in zip(*matrix, strict=True)]
-            x, y = equalising(transposed, columns, rows), equalising(matrix, rows, columns)
-            if x and y and min(x + y) >= 0:
-                yield spread(x, rows, game.shape[0]), spread(y, columns, game.shape[1])
+            # To make the columns tie, it does not matter that they minimise these payoffs.
+            if pair := Bimatrix(matrix, transposed).equalised(rows, columns):
+                yield pair
     yield _exact_simplex(matrix, watch)
 
 
