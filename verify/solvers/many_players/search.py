@@ -21,7 +21,7 @@ from nashcheck.verify.solvers.many_players.supports import Support, mixed_suppor
 from nashcheck.verify.solvers.pure import offer_cells
 from nashcheck.verify.solvers.solution import Continuum, Findings
 from nashcheck.verify.solvers.stochastic.equations import Equations, Guess
-from nashcheck.verify.solvers.stochastic.search import RESTARTS, equilibrium_near, from_prior
+from nashcheck.verify.solvers.stochastic.search import RESTARTS, equilibrium_near, path_of_attempt
 from nashcheck.verify.solvers.turns import Method, take_turns
 
 # Irrational equilibria with up to this many unknowns, which only need a square root, are given exactly.
@@ -56,7 +56,7 @@ def _logit_paths(floats: Approximator) -> Iterator[None]:
     game, watch = floats.game, floats.watch
     equations, random = Equations(game), np.random.default_rng(0)
     for attempt in range(1 + RESTARTS):
-        path = from_prior(equations, random.normal(0, min(attempt, 3), equations.slots), 400 * (attempt + 2), watch)
+        path = path_of_attempt(equations, attempt, random, watch)
         while True:
             with np.errstate(all="ignore"):
                 try:

@@ -19,6 +19,8 @@ from nashcheck.verify.solvers.stochastic.refinement import certified
 PATH = "the logit path and the Sobel/Filar program"
 ITERATION = "value iteration and Newton's method"
 RESTARTS = 30
+# The most that a prior's logarithms deviate, and the steps of a path that each failed attempt adds.
+_WIDEST_PRIOR, _STEPS_PER_ATTEMPT = 3, 400
 # From this many states, value iteration goes before the logit path, and has several starts for each of the path's.
 _LARGE, _ITERATION_STARTS = 100, 5
 # The logit path factorises a dense matrix with a row for each state and player, of 8 bytes an entry.
@@ -42,8 +44,7 @@ def with_methods(
         for method in methods_for(equations.arrays.game, attempt - finished):
             with one_blas_thread, np.errstate(all="ignore"):
                 if method == PATH:
-                    log_prior = random.normal(0, min(attempt, 3), equations.slots)
-                    path = from_prior(equations, log_prior, 400 * (attempt + 2), watch)
+                    path = path_of_attempt(equations, attempt, random, watch)
                     equilibrium = equilibrium_near(equations, path, watch)
                 else:
                     equilibrium = _by_value_iteration(equations, random.spawn(1)[0], watch)
@@ -88,6 +89,12 @@ def _by_value_iteration(equations: Equations, random: np.random.Generator, watch
     with suppress(np.linalg.LinAlgError):
         return refined(iteration) if iteration.settle() else None
     return None
+
+
+def path_of_attempt(equations: Equations, attempt: int, random: np.random.Generator, watch: Watch) -> Iterator[Guess]:
+    """Attempt 0 is from the uniform prior. Later ones are from more lopsided priors, and may take more steps."""
+    log_prior = random.normal(0, min(attempt, _WIDEST_PRIOR), equations.slots)
+    return from_prior(equations, log_prior, _STEPS_PER_ATTEMPT * (attempt + 2), watch)
 
 
 def from_prior(equations: Equations, log_prior: Floats, most_steps: int, watch: Watch) -> Iterator[Guess]:
