@@ -1,5 +1,6 @@
 """HiGHS, whose answers are only ever candidates. Where it fails there is no candidate, whatever the cause."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +9,7 @@ from nashcheck.core.arrays import Floats, Indices
 
 if TYPE_CHECKING:
     import cvxpy
+    import highspy
 
 # The tightest that HiGHS takes. With its default of 1e-7, it stops at more bases that the exact checks reject.
 TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
@@ -37,17 +39,26 @@ def packing_basis(rows: Floats, seconds: float) -> tuple[Indices, Indices] | Non
 def _basis(
     worth: Floats, rows: Floats, low: Floats, high: Floats, **options: str | float
 ) -> tuple[Indices, Indices] | None:
+    i, j = np.nonzero(rows)
+    starts = np.searchsorted(i, np.arange(len(rows))).astype(np.int32)
+
+    def build(highs: "highspy.Highs") -> None:
+        highs.addVars(len(worth), np.zeros(len(worth)), np.full(len(worth), np.inf))
+        highs.changeColsCost(len(worth), np.arange(len(worth), dtype=np.int32), -worth)
+        highs.addRows(len(rows), low, high, len(j), starts, j.astype(np.int32), rows[i, j])
+
+    return basis_of(build, **options)
+
+
+def basis_of(build: "Callable[[highspy.Highs], None]", **options: str | float) -> tuple[Indices, Indices] | None:
+    """The basic columns and the tight rows at which HiGHS ends, on the program that `build` gives it."""
     import highspy
 
     highs = highspy.Highs()  # type: ignore[no-untyped-call]
     for name, value in {"output_flag": False, **TIGHT, **options}.items():
         highs.setOptionValue(name, value)
-    i, j = np.nonzero(rows)
-    starts = np.searchsorted(i, np.arange(len(rows))).astype(np.int32)
     try:
-        highs.addVars(len(worth), np.zeros(len(worth)), np.full(len(worth), np.inf))
-        highs.changeColsCost(len(worth), np.arange(len(worth), dtype=np.int32), -worth)
-        highs.addRows(len(rows), low, high, len(j), starts, j.astype(np.int32), rows[i, j])
+        build(highs)
         highs.run()
     except Exception:
         return None

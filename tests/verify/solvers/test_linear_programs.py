@@ -75,6 +75,8 @@ def test_a_failure_of_highs_is_never_an_answer(error, monkeypatch):
     monkeypatch.setattr(highspy.Highs, "run", fail)
     game = Game.zero_sum(np.diag([3, 1] * 10))
     assert solve(game, one=True).equilibria[0].payoffs[0] == F(3, 40)
+    monkeypatch.setattr("nashcheck.verify.solvers.trees.sequence_program._MOST_EXACT_SEQUENCES", 0)
+    assert solve("kuhn-poker", one=True).value == F(-1, 18)
     assert sum(correlated_equilibrium("chicken").payoffs) == F(21, 2)
     assert best_response_lp("chicken", [[1, 0], [1, 0]], 0) == 7
     with pytest.raises(InputError, match="Use solve"):

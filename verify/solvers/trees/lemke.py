@@ -34,6 +34,11 @@ class Problem(NamedTuple):
         n = len(self.columns)
         return self.columns[variable] if variable < n else {variable - n: _ONE}
 
+    def q_in_floats(self) -> Floats:
+        q = np.zeros(len(self.columns))
+        q[list(self.q)] = list(map(to_float, self.q.values()))
+        return q
+
 
 def exact_path(problem: Problem, start: Sparse, watch: Watch) -> Sparse | None:
     """A solution, from the value of each variable of a complementary basis. None if the path is a ray."""
@@ -73,10 +78,9 @@ def float_path(problem: Problem, cover: Floats, watch: Watch) -> set[int] | None
     n = len(problem.columns)
     entries = [(i, j, to_float(entry)) for j, column in enumerate(problem.columns) for i, entry in column.items()]
     rows, columns, numbers = zip(*entries, strict=True)
-    q = np.zeros(n)
+    q = problem.q_in_floats()
     blocks = [sparse.csc_array((numbers, (rows, columns)), (n, n)), sparse.identity(n), -cover[:, None]]
     whole = sparse.hstack([sparse.csc_array(block) for block in blocks], format="csc")
-    q[list(problem.q)] = list(map(to_float, problem.q.values()))
     basis, row_of_t = np.arange(n, 2 * n), int(np.argmin(q / cover))
     basis[row_of_t], entering = 2 * n, row_of_t
     for _ in range(_FLOAT_PIVOTS_PER_ROW * n // _PIVOTS_PER_FACTORING):

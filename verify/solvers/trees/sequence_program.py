@@ -13,6 +13,7 @@ from z = 0 if no cost is negative. If the costs sum to 0 it does so from any bas
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from statistics import median_low
+from typing import TYPE_CHECKING
 
 import numpy as np
 from flint import fmpq
@@ -24,10 +25,13 @@ from nashcheck.games.sequence_form import NO_MOVE
 from nashcheck.games.tree import TreeGame
 from nashcheck.games.tree_nodes import End
 from nashcheck.verify.certificates.chain_values import fraction, rational
-from nashcheck.verify.solvers.highs import TIGHT
+from nashcheck.verify.solvers.highs import basis_of
 from nashcheck.verify.solvers.trees.elimination import Sparse, solve_sparse
 from nashcheck.verify.solvers.trees.lemke import Problem, exact_path, float_path, to_float
 from nashcheck.verify.solvers.trees.plans import behaviour_of, plan_of
+
+if TYPE_CHECKING:
+    import highspy
 
 # Up to this many sequences, exact pivots finish before HiGHS or scipy has loaded.
 _MOST_EXACT_SEQUENCES = 40
@@ -129,8 +133,6 @@ class _Program:
 
     def _optimal_basis(self, watch: Watch) -> set[int] | None:
         """From HiGHS, on the first player's plan and the second's p. The other variables are the duals of its rows."""
-        import highspy
-
         n, second = self.sequences, np.array(self.second)
         is_price = np.arange(len(second)) >= n
         unknowns, rows = np.flatnonzero(second == is_price), np.flatnonzero(second != is_price)
@@ -139,24 +141,15 @@ class _Program:
         columns = [[(position[i], a) for i, a in column.items() if i in position] for column in whole]
         starts = np.cumsum([0, *map(len, columns)], dtype=np.int32)
         watch.tick(len(rows) * int(starts[-1]) // 200)
-        q = np.zeros(len(self.problem.columns))
-        q[list(self.problem.q)] = list(map(to_float, self.problem.q.values()))
-
-        highs = highspy.Highs()  # type: ignore[no-untyped-call]
-        for name, value in {"output_flag": False, "time_limit": max(watch.remaining, 0.01), **TIGHT}.items():
-            highs.setOptionValue(name, value)
-        none = np.zeros(0, np.int32)
-        highs.addRows(len(rows), np.where(rows < n, -np.inf, q[rows]), q[rows], 0, none, none, np.zeros(0))
+        q, none = self.problem.q_in_floats(), np.zeros(0, np.int32)
         low, high = np.where(unknowns < n, 0, -np.inf), np.full(len(unknowns), np.inf)
         indices = np.array([i for column in columns for i, _ in column], np.int32)
         entries = np.array([to_float(entry) for column in columns for _, entry in column])
-        highs.addCols(len(unknowns), q[unknowns], low, high, len(entries), starts[:-1], indices, entries)
-        highs.run()
+
+        def build(highs: "highspy.Highs") -> None:
+            highs.addRows(len(rows), np.where(rows < n, -np.inf, q[rows]), q[rows], 0, none, none, np.zeros(0))
+            highs.addCols(len(unknowns), q[unknowns], low, high, len(entries), starts[:-1], indices, entries)
+
+        basis = basis_of(build, time_limit=max(watch.remaining, 0.01))
         watch.tick()
-        if not (basis := highs.getBasis()).valid:
-            return None
-        inside, slack = (
-            np.array([status == highspy.HighsBasisStatus.kBasic for status in own])
-            for own in (basis.col_status, basis.row_status)
-        )
-        return {*unknowns[inside].tolist(), *rows[~slack].tolist()}
+        return basis and {*unknowns[basis[0]].tolist(), *rows[basis[1]].tolist()}
