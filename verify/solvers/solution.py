@@ -28,9 +28,8 @@ _STOPPED = {
 class Continuum:
     """A support that holds an equilibrium, and whose `equations` have infinitely many solutions.
 
-    They are in `pk_a`, player k's probability of action a, both from 0, or in `p_a` where all play alike.
-    The equilibria there are the solutions with
-    positive probabilities at which no unplayed action pays more.
+    They are in `pk_a`, player k's probability of action a, both from 0, or in `p_a` where all play alike. The
+    equilibria there are the solutions with positive probabilities at which no unplayed action pays more.
     """
 
     support: tuple[tuple[int, ...], ...]
@@ -69,9 +68,9 @@ class Solution(Result):
     """Certified equilibria. It holds if there is one, and the search was not cut short.
 
     `complete` is true only where it is proved that the list describes all equilibria. `components` groups their indices
-    into connected sets, unless the game has parameters.
-    `value` is the first player's payoff in a two-player constant-sum game, within twice the first
-    equilibrium's `gap`. `stopped` says what cut the search short, if anything did.
+    into connected sets, unless the game has parameters. `value` is the first player's payoff in a two-player
+    constant-sum game, within twice the first equilibrium's `gap`. `stopped` says what cut the search short, if
+    anything did.
 
     `products` gives each component of over 1,000 pairs that is a product of two sets of strategies. In a constant-sum
     game, `equilibria` then has each of those strategies, but not each pair. `closest` is the best profile seen by a

@@ -1,4 +1,4 @@
-"""Pivots in compiled floating point, for Lemke-Howson, Nash-R's stage games and the search over labels.
+"""Pivots in compiled floating point, for Lemke-Howson and tracing, stage games and the search over labels.
 
 A *dictionary* has `height` basic variables and `width` nonbasic ones, which are 0 at its vertex. Row i of `table` says
 

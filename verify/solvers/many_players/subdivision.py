@@ -15,7 +15,10 @@ from nashcheck.verify.solvers.many_players.supports import Support
 MOST_UNKNOWNS = 13
 # A zero is the only one within this distance of where it is reported.
 ISOLATION = 1e-6
+# A box this narrow is taken for a point.
 _SMALL = 1e-9
+# The search gives up, as on a continuum, after _BOXES × 3^unknowns boxes, or with more points than this.
+_BOXES, _MOST_POINTS = 150, 200
 _ROUNDING = 2.0**-52
 _BATCH_NUMBERS = 2**20
 
@@ -86,11 +89,11 @@ def isolated_zeros(support: Support, watch: Watch) -> tuple[list[Floats], bool]:
         return [], False
     search, batch = _Search(support), max(1, _BATCH_NUMBERS // (size << size))
     low, high, found = np.zeros((1, size)), np.ones((1, size)), list[Floats]()
-    budget = 150 * 3**size
+    budget = _BOXES * 3**size
     while len(low):
         watch.tick(500 + min(len(low), batch) * (10 + (size * sum(support.game.shape) << size) // 50))
         budget -= min(len(low), batch)
-        if budget < 0 or len(found) > 200:
+        if budget < 0 or len(found) > _MOST_POINTS:
             return [*found[:3], *((low + high) / 2)[:: max(1, len(low) // 5)]], False
         (low, waiting_low), (high, waiting_high) = np.split(low, [batch]), np.split(high, [batch])
         low, high, before = search.narrowed(low, high)
