@@ -3,17 +3,14 @@
 from typing import Any
 
 from nashcheck.games.counts import SymmetricGame
-from nashcheck.games.formats.json_text import Schema, number_to_json, validated
+from nashcheck.games.formats.json_text import Headed, heading, number_to_json, validated
 from nashcheck.games.names import player_names
 
 _FORMAT = 2
 
 
-class _Counted(Schema):
+class _Counted(Headed):
     formats = (_FORMAT,)
-    format: int = _FORMAT
-    title: str | None = None
-    comment: str | None = None
     players: int | list[str]
     actions: list[str] | None = None
     payoffs_by_counts: list[Any]
@@ -21,18 +18,13 @@ class _Counted(Schema):
 
 def counts_from_json(data: Any) -> SymmetricGame:
     file = validated(_Counted, data)
-    title, comment = file.title or "", file.comment or ""
-    return SymmetricGame(
-        file.payoffs_by_counts, players=file.players, actions=file.actions, title=title, comment=comment
-    )
+    return SymmetricGame(file.payoffs_by_counts, players=file.players, actions=file.actions, **file.labels())
 
 
 def counts_to_json(game: SymmetricGame) -> dict[str, Any]:
     count = len(game.players)
     return {
-        "format": _FORMAT,
-        "title": game.title,
-        **({"comment": game.comment} if game.comment else {}),
+        **heading(_FORMAT, game.title, game.comment),
         "players": count if game.players == player_names(None, count) else list(game.players),
         "actions": list(game.actions),
         "payoffs_by_counts": [list(map(number_to_json, row)) for row in game.payoffs],

@@ -10,17 +10,14 @@ from nashcheck.core.errors import InputError
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.counts_json import counts_from_json, counts_to_json
 from nashcheck.games.formats.flow_graph import flow_graph_from_json
-from nashcheck.games.formats.json_text import FORMAT, Schema, number_to_json, validated
+from nashcheck.games.formats.json_text import FORMAT, Headed, heading, number_to_json, validated
 from nashcheck.games.formats.stochastic_json import stochastic_from_json, stochastic_to_json
 from nashcheck.games.formats.tree_json import tree_from_json, tree_to_json
 from nashcheck.games.normal_form import Game
 
 
-class _NormalForm(Schema):
+class _NormalForm(Headed):
     formats = (1, 2)  # A game in format 2 need not have parameters.
-    format: int = FORMAT
-    title: str | None = None
-    comment: str | None = None
     players: list[str] | None = None
     actions: list[list[str]] | None = None
     payoffs: list[Any]
@@ -41,9 +38,8 @@ def game_from_json(data: Any) -> AnyGame:
 
         return parametric_from_json(data)
     file = validated(_NormalForm, data)
-    title, comment = file.title or "", file.comment or ""
     try:
-        return Game(file.payoffs, players=file.players, actions=file.actions, title=title, comment=comment)
+        return Game(file.payoffs, players=file.players, actions=file.actions, **file.labels())
     except InputError as error:
         if not re.search(r"'(?!nan'|-?inf)[^']*[A-Za-z][^']*' is not a finite number", str(error)):
             raise
@@ -56,9 +52,7 @@ def game_to_json(game: AnyGame) -> dict[str, Any]:
 
 def _matrix_to_json(game: Game) -> dict[str, Any]:
     return {
-        "format": FORMAT,
-        "title": game.title,
-        **({"comment": game.comment} if game.comment else {}),
+        **heading(FORMAT, game.title, game.comment),
         "players": list(game.players),
         "actions": [list(names) for names in game.actions],
         "payoffs": np.vectorize(number_to_json, otypes=[object])(game.payoffs).tolist(),

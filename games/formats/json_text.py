@@ -23,6 +23,21 @@ class Schema(BaseModel):
     formats: ClassVar[tuple[int, ...]] = (FORMAT,)
 
 
+class Headed(Schema):
+    """The keys with which most files of games begin."""
+
+    format: int = FORMAT
+    title: str | None = None
+    comment: str | None = None
+
+    def labels(self) -> dict[str, Any]:
+        return {"title": self.title or "", "comment": self.comment or ""}
+
+
+def heading(version: int, title: str, comment: str) -> dict[str, Any]:
+    return {"format": version, "title": title, **({"comment": comment} if comment else {})}
+
+
 S = TypeVar("S", bound=Schema)
 
 

@@ -7,17 +7,14 @@ import sympy
 
 from nashcheck.core.numbers import exact
 from nashcheck.games.base import AnyGame
-from nashcheck.games.formats.json_text import Schema, number_to_json, validated
+from nashcheck.games.formats.json_text import Headed, heading, number_to_json, validated
 from nashcheck.games.parametric import Parameter, ParametricGame
 
 _FORMAT = 2
 
 
-class _Parametric(Schema):
+class _Parametric(Headed):
     formats = (1, _FORMAT)
-    format: int = _FORMAT
-    title: str | None = None
-    comment: str | None = None
     players: list[str] | None = None
     actions: list[list[str]] | None = None
     parameters: dict[str, Any]
@@ -27,8 +24,7 @@ class _Parametric(Schema):
 
 def parametric_from_json(data: Any) -> AnyGame:
     file = validated(_Parametric, data)
-    labels: dict[str, Any] = {"players": file.players, "actions": file.actions}
-    labels |= {"title": file.title or "", "comment": file.comment or ""}
+    labels: dict[str, Any] = {"players": file.players, "actions": file.actions} | file.labels()
     game = ParametricGame(file.payoffs, file.parameters, nonzero=file.nonzero or (), **labels)
     return game if game.parameters else game.at({})
 
@@ -38,9 +34,7 @@ def parametric_to_json(game: ParametricGame) -> dict[str, Any]:
     signed = [p.symbol for p in game.parameters.values() if p.symbol.is_zero is False and not p.symbol.is_positive]
     nonzero = [*game.nonzero, *signed]
     return {
-        "format": _FORMAT,
-        "title": game.title,
-        **({"comment": game.comment} if game.comment else {}),
+        **heading(_FORMAT, game.title, game.comment),
         "players": list(game.players),
         "actions": [list(names) for names in game.actions],
         "parameters": {name: _declaration(parameter) for name, parameter in game.parameters.items()},

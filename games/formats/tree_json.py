@@ -8,18 +8,15 @@ from nashcheck.core import limits
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import exact_at
 from nashcheck.games.chances import chances
-from nashcheck.games.formats.json_text import Schema, number_to_json, validated
+from nashcheck.games.formats.json_text import Headed, Schema, heading, number_to_json, validated
 from nashcheck.games.tree import TreeGame
 from nashcheck.games.tree_nodes import End, InformationSet, Lottery, Node, too_many_nodes
 
 _FORMAT = 2
 
 
-class _Tree(Schema):
+class _Tree(Headed):
     formats = (_FORMAT,)
-    format: int = _FORMAT
-    title: str | None = None
-    comment: str | None = None
     players: list[str] | None = None
     nodes: list[Any]
 
@@ -62,9 +59,7 @@ def tree_from_json(data: Any) -> TreeGame:
         nodes.append(found[0])
         if found[1]:
             labels[index] = found[1]
-    return TreeGame.from_nodes(
-        nodes, players=file.players, labels=labels, title=file.title or "", comment=file.comment or ""
-    )
+    return TreeGame.from_nodes(nodes, players=file.players, labels=labels, **file.labels())
 
 
 def _node(place: str, entry: Any, players: Sequence[str] | None) -> tuple[Node, str]:
@@ -100,9 +95,7 @@ def tree_to_json(game: TreeGame) -> dict[str, Any]:
     for index, label in game.labels.items():
         nodes[index]["name"] = label
     return {
-        "format": _FORMAT,
-        "title": game.title,
-        **({"comment": game.comment} if game.comment else {}),
+        **heading(_FORMAT, game.title, game.comment),
         "players": list(game.players),
         "nodes": nodes,
     }
