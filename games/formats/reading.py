@@ -48,6 +48,11 @@ class Reading:
                 raise InputError(f"the layout has both {rivals[0]} and {rivals[1]}. Keep one.")
         return cls(words, one_population)
 
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The words, as the command takes them."""
+        return ("--layout", ",".join(self.words)) if self.words else ()
+
     def said(self, group: Iterable[str]) -> str | None:
         return next((word for word in (*self.words, *self.implied) if word in group), None)
 

@@ -74,7 +74,7 @@ def _with_formulas(source: PathLike | DataFrame, sheet: Sheet, reading: Reading,
         title=table.title,
         notes=notes,
     )
-    vars(game)["source_options"] = ("--layout", ",".join(reading.words)) if reading.words else ()
+    vars(game)["source_options"] = reading.options
     return game.at({})
 
 
@@ -92,7 +92,7 @@ def _with_numbers(sheet: Sheet, reading: Reading) -> Game:
     table = _with_all_players(table, reading)
     notes = dict.fromkeys([_summary(table), *reading.notes])
     game = Game(table.payoffs, players=table.players, actions=table.actions, title=table.title, notes=notes)
-    vars(game)["source_options"] = ("--layout", ",".join(reading.words)) if reading.words else ()
+    vars(game)["source_options"] = reading.options
     return game
 
 
