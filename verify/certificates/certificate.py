@@ -25,7 +25,7 @@ from nashcheck.verify.certificates.learning.average import AverageClaim
 from nashcheck.verify.certificates.learning.contraction import ContractionClaim
 from nashcheck.verify.certificates.learning.pure_limit import PureLimitClaim
 from nashcheck.verify.certificates.learning.summable import SummableClaim
-from nashcheck.verify.certificates.plain.claims import check_claims
+from nashcheck.verify.certificates.plain.claims import check_claims, completeness_in_words
 from nashcheck.verify.certificates.plain.reading import PlainGame, UncheckedError, read_certificate, without_nulls
 from nashcheck.verify.certificates.plain_games import fast_inverse_norms
 from nashcheck.verify.certificates.symmetric import SymmetricClaim
@@ -54,7 +54,8 @@ class Recheck(Result):
     valid, holds : bool
         Whether there is no problem.
     complete : bool
-        Whether it is valid, and proves that its list has every extreme equilibrium.
+        Whether it is valid, and proves that its list has every extreme equilibrium, or in a condensed list every
+        strategy of one.
     """
 
     game: AnyGame
@@ -83,7 +84,9 @@ class Recheck(Result):
             listed.append(count(others, "further claim" if equilibria else "claim"))
         sentences = [f"The checker confirms {' and '.join(listed)}."] if listed else []
         if self.complete:
-            sentences.append("The equilibrium is unique." if equilibria == 1 else "The list is proved complete.")
+            condensed = any(isinstance(claim, CompleteClaim) and claim.condensed for claim in self.confirmed)
+            words = completeness_in_words(equilibria, condensed)
+            sentences.append(f"{words.capitalize()}." if equilibria == 1 else f"The list is proved complete: {words}.")
         elif equilibria:
             sentences.append("This certificate does not claim that there are no others.")
         for (nouns, statement), amount in limits.items():

@@ -123,6 +123,21 @@ def test_completeness_is_reported(bare, tmp_path):
     assert (bare(data | {"equilibria": data["equilibria"][1:]})[0], nc.recheck(path).complete) == (1, False)
 
 
+@pytest.mark.parametrize("place", ["equilibria", "claims"])
+@pytest.mark.parametrize("again", [{}, {"claim": "potentials", "kind": "bounded", "potentials": [["0"], ["0"]]}])
+def test_a_complete_list_cannot_count_an_equilibrium_twice(place, again, bare, tmp_path):
+    nc.solve("rps", certificate=(path := tmp_path / "proof.json"))
+    data = json.loads(path.read_text())
+    data[place].append(data["equilibria"][0] | again)
+    status, output = bare(data)
+    assert (status, "listed once" in output, "unique" in output, nc.recheck(path).complete) == (1, True, False, False)
+
+
+def test_recheck_says_what_a_complete_list_leaves_to_mixtures(tmp_path):
+    nc.solve(nc.Game([[[1, 1], [0, 0]], [[2, 2], [0, 1]]]), certificate=(path := tmp_path / "proof.json"))
+    assert "2 equilibria. The list is proved complete: every extreme equilibrium" in nc.recheck(path).reason
+
+
 def test_the_allowed_gap():
     assert allowed_gap(map(F, [0, 5, 10**30])) == allowed_gap([F(7)]) == F(1, 10**20)
     assert allowed_gap([1, 1 + TINY]) == TINY / 10**20

@@ -187,7 +187,7 @@ def check_claims(
     for place, entry in entries.items():
         try:
             if entry.get("claim") == "complete" and place.startswith("claims"):
-                yield place, _check_list(game, entry, listed)
+                yield place, _check_list(game, entry, listed, len(entries) - 1)
                 continue
             proved = check_equilibrium(game, entry, inverter)
             if entry["claim"] == "rational" and place.startswith("equilibria"):
@@ -197,13 +197,19 @@ def check_claims(
             yield place, error
 
 
-def _check_list(game: PlainGame, entry: dict[str, Any], listed: Sequence[Table]) -> str:
+def _check_list(game: PlainGame, entry: dict[str, Any], listed: Sequence[Table], others: int) -> str:
     stated = read(entry, {"claim": str, "proof": [str], "condensed?": bool})
     if not isinstance(game, Matrix):
         raise ValueError("the claim needs a matrix game")
-    check_complete(game.tables, game.shape, listed, stated["proof"], stated.get("condensed", False))
-    if len(set(listed)) == 1:
+    check_complete(game.tables, game.shape, listed, stated["proof"], condensed := stated.get("condensed", False))
+    # Otherwise a reader who counts the entries of a complete list would count too many equilibria.
+    require(len(set(listed)) == others, "every other entry must be a proved rational equilibrium, and listed once")
+    return completeness_in_words(others, condensed)
+
+
+def completeness_in_words(listed: int, condensed: bool) -> str:
+    if listed == 1:
         return "the equilibrium is unique"
-    if stated.get("condensed"):
+    if condensed:
         return "the equilibria are exactly the pairs of mixtures of each player's listed strategies"
     return "every extreme equilibrium is listed, so any other is a mixture of listed strategies"
