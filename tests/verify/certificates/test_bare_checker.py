@@ -138,6 +138,12 @@ def test_recheck_says_what_a_complete_list_leaves_to_mixtures(tmp_path):
     assert "2 equilibria. The list is proved complete: every extreme equilibrium" in nc.recheck(path).reason
 
 
+def test_the_game_is_shown_unrounded(bare):
+    game = {"payoffs": [["1.000000001", "0.25", "-1/3", f"1.{'0' * 5000}1"]]}
+    output = bare({"format": 2, "game": game, "equilibria": [{}]})[1]
+    assert all(f" {paid}\n" in output for paid in ("1000000001/1000000000", "0.25", "-1/3", "about 1"))
+
+
 def test_the_allowed_gap():
     assert allowed_gap(map(F, [0, 5, 10**30])) == allowed_gap([F(7)]) == F(1, 10**20)
     assert allowed_gap([1, 1 + TINY]) == TINY / 10**20

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+from fractions import Fraction
 from itertools import product
 from typing import Any
 
@@ -32,6 +33,13 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
+def _unrounded(number: Fraction) -> str:
+    """A number of the game. One that differs from the paper's must not look the same."""
+    if Fraction(short(number)) == number:
+        return short(number)
+    return str(number) if max(abs(number.numerator), number.denominator) < 10**40 else f"about {short(number)}"
+
+
 def _describe(game: PlainGame, title: str) -> None:
     if isinstance(game, Matrix):
         form = f"a {' x '.join(map(str, game.shape))} matrix game"
@@ -40,13 +48,13 @@ def _describe(game: PlainGame, title: str) -> None:
     elif isinstance(game, Tree):
         form = f"a tree with {len(game.nodes)} nodes"
     else:
-        criterion = "average reward" if game.discount is None else f"discount {short(game.discount)}"
+        criterion = "average reward" if game.discount is None else f"discount {_unrounded(game.discount)}"
         form = f"a stochastic game with {len(game.states)} states and {criterion}"
         form += " (total reward)" * (game.discount == 1)
     _say(f"The game {title!r} is {form}, for {len(game.players)} player{'s' * (len(game.players) > 1)}.")
     if isinstance(game, Matrix) and len(game.tables[0]) <= _MOST_CELLS_SHOWN:
         for cell, paid in zip(product(*(range(1, size + 1) for size in game.shape)), zip(*game.tables)):
-            _say(f"  actions {', '.join(map(str, cell))} pay {', '.join(map(short, paid))}")
+            _say(f"  actions {', '.join(map(str, cell))} pay {', '.join(map(_unrounded, paid))}")
 
 
 def _in_words(proved: Proved) -> str:
