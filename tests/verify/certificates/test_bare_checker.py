@@ -144,6 +144,15 @@ def test_the_game_is_shown_unrounded(bare):
     assert all(f" {paid}\n" in output for paid in ("1000000001/1000000000", "0.25", "-1/3", "about 1"))
 
 
+@pytest.mark.parametrize("perfect", [True, False])
+def test_subgame_perfection_is_not_decided_beside_a_gap(perfect, bare):
+    nodes = [{"player": "A", "information_set": "s", "actions": ["x", "y"]}, {"payoffs": [1]}, {"payoffs": [0]}]
+    claim = {"claim": "behaviour", "profile": {"s": [str(1 - TINY), str(TINY)]}, "payoffs": [str(1 - TINY)]}
+    claim |= {"kind": "bounded", "gap": "1e-20", "subgame_perfect": perfect}
+    status, output = bare({"format": 2, "game": {"players": ["A"], "nodes": nodes}, "equilibria": [claim]})
+    assert (status, "decided only for an exact equilibrium" in output) == (1, True)
+
+
 def test_the_allowed_gap():
     assert allowed_gap(map(F, [0, 5, 10**30])) == allowed_gap([F(7)]) == F(1, 10**20)
     assert allowed_gap([1, 1 + TINY]) == TINY / 10**20

@@ -138,6 +138,7 @@ def confirm(stated: Mapping[str, Any], proved: Proved) -> Proved:
         require(radius and proved.radius and radius >= proved.radius, "the radius is missing, or is not proved")
     require(stated["payoffs"] == proved.payoffs, "the stated payoffs are not those of the profile")
     if (perfect := stated.get("subgame_perfect")) not in (None, proved.subgame_perfect):
+        require(not proved.gap, "subgame perfection is decided only for an exact equilibrium")
         raise ValueError(f"the profile is {'not ' * perfect}subgame perfect, against what is stated")
     return proved
 
