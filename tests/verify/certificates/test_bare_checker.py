@@ -115,6 +115,28 @@ def test_numbers_past_pythons_limit_on_digits(bare):
     assert bare(data)[0] == 0
 
 
+@pytest.mark.parametrize(
+    ("game", "lines"),
+    [
+        (nc.Game([[[1, 0]], [[2, 3]]]), ["The game is a 1 x 2", "  ('1', '2') pays (0, 3)\n", "  'column': (0, 1)\n"]),
+        ("hawk-dove", ["  ('hawk', 'dove') pays (2, 0)\n", "it pays (0.5, 0.5).\n  'row': (0.5, 0.5)\n"]),
+        ("kuhn-poker", ["\n        'check': 'player 2' moves at 'Q check'\n          'check': pays (-1, 1)\n"]),
+        ("grid", ["pays (0, 0) and leads to 'a1 b1': 0.1, 'b1 b2': 0.9\n", "  'a1 b1': about ((0.504185, 0.495815), "]),
+        (nc.Game.zero_sum(np.eye(9, dtype=int)), ["  ('8', '1') pays (0, 0)\n  ... The rest is in the file.\n"]),
+        (nc.TreeGame(nc.Chance({"a": (1, [1, 2])}), players=["A", "B"]), ["    'a': pays (1, 2)\n"]),
+    ],
+)
+def test_the_game_and_the_strategies_are_shown(game, lines, bare, tmp_path):
+    nc.solve(game, certificate=(path := tmp_path / "proof.json"))
+    status, output = bare(path.read_text())
+    assert (status, [line for line in lines if line not in output]) == (0, [])
+    assert ("does not claim that there are no other" in output) != nc.recheck(path).complete
+
+
+def test_a_game_is_not_taken_for_a_certificate(bare):
+    assert bare(sample("rational")["game"])[1].startswith("NOT VALID: this is not a certificate")
+
+
 def test_completeness_is_reported(bare, tmp_path):
     nc.solve("chicken", certificate=(path := tmp_path / "proof.json"))
     assert nc.to_json(nc.recheck(path))["complete"] is True
@@ -141,7 +163,7 @@ def test_recheck_says_what_a_complete_list_leaves_to_mixtures(tmp_path):
 def test_the_game_is_shown_unrounded(bare):
     game = {"payoffs": [["1.000000001", "0.25", "-1/3", f"1.{'0' * 5000}1"]]}
     output = bare({"format": 2, "game": game, "equilibria": [{}]})[1]
-    assert all(f" {paid}\n" in output for paid in ("1000000001/1000000000", "0.25", "-1/3", "about 1"))
+    assert all(f" ({paid})\n" in output for paid in ("1000000001/1000000000", "0.25", "-1/3", "about 1"))
 
 
 @pytest.mark.parametrize("perfect", [True, False])
