@@ -1,6 +1,7 @@
-"""sympy's formulas as LaTeX."""
+"""sympy's formulas as LaTeX, and as text for a page."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 import sympy
@@ -12,7 +13,36 @@ _GREEK = (
 )
 _LETTERS = {name: f"\\{name}" for name in _GREEK.split()}
 # A stacked fraction cannot break across lines, so a longer one is written with a slash.
-_LONGEST_STACKED = 44
+_LONGEST_STACKED = 40
+_SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠", "**": "^", "*": "·"}
+_RAISED, _LOWERED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"), str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+
+def readable(text: str) -> str:
+    """The text of a formula with the letters and signs of print.
+
+    >>> readable("alpha**2 + 2*c_1 <= lambda")
+    'α² + 2·c₁ ≤ λ'
+    """
+
+    def letter(word: re.Match[str]) -> str:
+        name = f"GREEK {'CAPITAL' if word[0].istitle() else 'SMALL'} LETTER {word[0].upper().replace('MBD', 'MD')}"
+        return unicodedata.lookup(name) if word[0] in _LETTERS else word[0]
+
+    text = re.sub(r"[^\W\d_]+", letter, text)
+    text = re.sub(r"[<>!]=|\*\*?", lambda sign: _SIGNS[sign[0]], text)
+    text = re.sub(r"_([0-9]+)\b", lambda index: index[1].translate(_LOWERED), text)
+    return re.sub(r"\^([0-9]+)(?![0-9.])", lambda power: power[1].translate(_RAISED), text)
+
+
+def _is_long(formula: sympy.Basic) -> bool:
+    return len(readable(str(formula))) > _LONGEST_STACKED
+
+
+def storeys(formula: sympy.Basic) -> list[str]:
+    """To estimate its width: the top and the bottom of a stacked fraction as text, or else the whole formula."""
+    is_stacked = formula.is_Mul and not _is_long(formula)
+    return [readable(str(part)) for part in (sympy.fraction(formula, exact=True) if is_stacked else [formula])]
 
 
 class _Printer(LatexPrinter):  # type: ignore[misc]
@@ -30,14 +60,15 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
 
     def _print_Mul(self, product: sympy.Mul) -> str:
         top, bottom = sympy.fraction(product, exact=True)
-        if bottom == 1 or len(str(product)) <= _LONGEST_STACKED:
+        if bottom == 1 or not _is_long(product):
             return str(super()._print_Mul(product))
-        return f"({self._print(top)})/({self._print(bottom)})"
+        above = f"({self._print(top)})" if top.is_Add else self._print(top)
+        return f"{above}/{self._print(bottom)}" if bottom.is_Atom else f"{above}/({self._print(bottom)})"
 
 
 def latex(formula: sympy.Basic, names: Mapping[sympy.Symbol, str] | None = None) -> str:
     """Mathematics without its dollar signs. Letters beyond ASCII are left as they are."""
-    printer, is_long = _Printer({"symbol_names": names or {}}), len(str(formula)) > _LONGEST_STACKED
+    printer, is_long = _Printer({"symbol_names": names or {}}), _is_long(formula)
     if any(r"\mathit" in printer.doprint(symbol) for symbol in formula.free_symbols):
         # Words would run together in a product.
         printer = _Printer({"symbol_names": names or {}, "mul_symbol": r"\,"})

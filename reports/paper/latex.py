@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from nashcheck.core.words import Cell
 from nashcheck.reports.document import Block, Code, Document, Figure, Formula, Table
 from nashcheck.reports.paper.data import named
-from nashcheck.reports.paper.latex_text import LONGEST_WORD, cell, escape, is_formula, mathematics, width
-from nashcheck.reports.paper.pages import Column, panels, sections
+from nashcheck.reports.paper.latex_text import LONGEST_WORD, cell, escape, mathematics, width
+from nashcheck.reports.paper.pages import Column, in_print, is_formula, panels, sections
 
 _PREAMBLE = r"""\documentclass[a4paper]{article}
 \IfFileExists{lmodern.sty}{\usepackage[T1]{fontenc}\usepackage{lmodern}}{}
@@ -27,6 +27,7 @@ _SHORT_COLUMN = 12
 _STACKED, _LONGEST_FRACTION = 0.7, 16
 # A table of more lines may break across pages.
 _MOST_LINES = 25
+_SCALED = r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi"
 
 
 def _widths(text: str) -> tuple[float, float]:
@@ -34,12 +35,15 @@ def _widths(text: str) -> tuple[float, float]:
     if isinstance(text, Cell) and text.parts:
         least, natural = zip(*map(_widths, text.parts), strict=True)
         return max(least), sum(natural)
-    if is_formula(text) and "/" in text:
-        stacked = _STACKED * width(text)
+    if isinstance(text, Cell) and is_formula(text) and "/" in text:
+        from nashcheck.reports.mathematics import storeys  # It loads sympy.
+
+        stacked = _STACKED * max(map(width, storeys(text.value)))
         return min(stacked, _LONGEST_FRACTION), stacked
     if isinstance(text, Cell) and not is_formula(text):
         whole = width(text.replace("e", " × 10"))
         return whole, whole
+    text = in_print(text)
     return min(max(map(width, text.split()), default=0), LONGEST_WORD), width(text)
 
 
@@ -48,37 +52,44 @@ def _measure(text: str) -> tuple[float, float]:
     return least + _PADDING, natural + _PADDING
 
 
-def _specification(columns: Sequence[Column]) -> list[str]:
-    """Columns that wrap share what the others leave of the line, however long it is where the table is put."""
+def _specification(columns: Sequence[Column]) -> tuple[list[str], float]:
+    """The columns, and the least line for them. Those that wrap share the rest of the line where the table is put."""
     if sum(column.natural for column in columns) <= _PLAIN_ROOM:
-        return ["l"] * len(columns)
+        return ["l"] * len(columns), 0
     wraps = [column.width < column.natural or column.natural > _SHORT_COLUMN for column in columns]
-    shared = sum(column.width - _PADDING for column, wrap in zip(columns, wraps, strict=True) if wrap)
-    taken = sum(column.width for column in columns) - shared
-    rest = rf"\dimexpr\linewidth-{taken:.1f}em\relax"
-    return [
-        rf">{{\raggedright\arraybackslash}}p{{{(column.width - _PADDING) / shared:.3f}{rest}}}" if wrap else "l"
-        for column, wrap in zip(columns, wraps, strict=True)
-    ]
+    # Each gets a share, even if the page of a report has nothing to spare for it.
+    wishes = [(column.width - column.least + 1) * wrap for column, wrap in zip(columns, wraps, strict=True)]
+    line = round(sum(column.least if wrap else column.width for column, wrap in zip(columns, wraps, strict=True)), 1)
+
+    def wrapping(column: Column, wish: float) -> str:
+        size = rf"{column.least - _PADDING:.1f}em+{wish / sum(wishes):.3f}\dimexpr\linewidth-{line}em\relax"
+        return rf">{{\raggedright\arraybackslash}}p{{\dimexpr{size}\relax}}"
+
+    return [wrapping(column, wish) if wish else "l" for column, wish in zip(columns, wishes, strict=True)], line
 
 
 def _panel(columns: Sequence[Column]) -> str:
+    """In a line too short for it, as in a paper of two columns, it is set in a longer one and then scaled down."""
     header, *rows = (" & ".join(map(cell, row)) + r" \\" for row in zip(*(c.cells for c in columns), strict=True))
     lines = max(sum(-(-_measure(text)[1] // column.width) for text in column.cells) for column in columns)
     environment = "longtable" if lines > _MOST_LINES else "tabular"
     size = r"\small" * (sum(column.natural for column in columns) > _PLAIN_ROOM)
-    return "\n".join(
+    specification, line = _specification(columns)
+    table = "\n".join(
         [
-            rf"{{{size}\renewcommand{{\arraystretch}}{{1.35}}" + r"\noindent" * (environment == "tabular"),
-            rf"\begin{{{environment}}}{{{' '.join(_specification(columns))}}}",
+            rf"\ifdim\linewidth<{line}em\setlength{{\linewidth}}{{{line}em}}\fi" * bool(line) + "%",
+            rf"\begin{{{environment}}}{{{' '.join(specification)}}}",
             r"\toprule",
             header,
             r"\midrule" + r"\endhead" * (environment == "longtable"),
             *rows,
             r"\bottomrule",
-            rf"\end{{{environment}}}}}",
+            rf"\end{{{environment}}}",
         ]
     )
+    if environment == "tabular":
+        table = rf"\noindent\sbox0{{{table}}}%" + "\n" + _SCALED
+    return rf"{{{size}\renewcommand{{\arraystretch}}{{1.35}}{table}}}"
 
 
 def _panels(table: Table) -> list[str]:
@@ -87,7 +98,7 @@ def _panels(table: Table) -> list[str]:
 
 def fragment(table: Table) -> str:
     """The table alone, for `\\input`."""
-    comments = ["Needs the packages amsmath, amssymb, array, booktabs and longtable.", escape(table.caption)]
+    comments = ["Needs the packages amsmath, amssymb, array, booktabs, graphicx and longtable.", escape(table.caption)]
     return "".join(f"% {line}\n" for line in comments if line) + "\n\n\\medskip\n".join(_panels(table)) + "\n"
 
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from nashcheck.core.words import Cell
-from nashcheck.reports.paper.pages import stand_in
+from nashcheck.reports.paper.pages import is_formula, stand_in
 
 
 def _table(characters: str, commands: str, form: str) -> dict[str, str]:
@@ -89,10 +89,6 @@ def mathematics(latex: str) -> str:
         return f"{{{command.strip('$')}}}" if command.startswith("$") else rf"\text{{{command}}}"
 
     return "$" + re.sub(r"[^\x00-\x7f]", letter, latex) + "$"
-
-
-def is_formula(text: str) -> bool:
-    return isinstance(text, Cell) and not text.parts and hasattr(text.value, "free_symbols")
 
 
 def cell(text: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from nashcheck.core.words import Cell
 from nashcheck.reports.document import Block, Code, Document, Table
 
 # A column that wraps gets at least this share of the page, so that it does not become one word wide.
@@ -28,11 +29,25 @@ def stand_in(character: str) -> str:
     return f"[U+{ord(character):04X}]"
 
 
+def is_formula(text: str) -> bool:
+    return isinstance(text, Cell) and not text.parts and hasattr(text.value, "free_symbols")
+
+
+def in_print(text: str) -> str:
+    """With α² for alpha**2 in its formulas. Names stay as they are."""
+    if is_formula(text):
+        from nashcheck.reports.mathematics import readable  # It loads sympy.
+
+        return readable(text)
+    return "".join(map(in_print, text.parts)) if isinstance(text, Cell) and text.parts else text
+
+
 @dataclass(frozen=True)
 class Column:
-    """`natural` is the width at which no cell wraps."""
+    """At the width `natural` no cell wraps, and below `least` one may run into the next column."""
 
     cells: Sequence[str]
+    least: float
     natural: float
     width: float
 
@@ -58,4 +73,7 @@ def panels(table: Table, measure: Callable[[str], tuple[float, float]], room: fl
             if sum(widths) <= room:
                 break
         shrink = min(1, room / sum(widths))
-        yield [Column(columns[j], natural[j], width * shrink) for j, width in zip(group, widths, strict=True)]
+        yield [
+            Column(columns[j], least=least[j] * shrink, natural=natural[j], width=width * shrink)
+            for j, width in zip(group, widths, strict=True)
+        ]

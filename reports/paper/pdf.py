@@ -17,7 +17,7 @@ from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
 
 from nashcheck.reports.document import Block, Code, Document, Figure, Formula, Table, tone
-from nashcheck.reports.paper.pages import panels, sections, stand_in
+from nashcheck.reports.paper.pages import in_print, panels, sections, stand_in
 from nashcheck.reports.plots import canvas
 
 _SANS, _BOLD, _MONO = "DejaVuSans", "DejaVuSans-Bold", "DejaVuSansMono"
@@ -40,7 +40,7 @@ def _glyphs(font: str) -> set[int]:
 
 
 def _printable(text: str, font: str) -> str:
-    text, glyphs = re.sub(r"[\s\x00-\x1f\x7f-\x9f]", " ", unicodedata.normalize("NFC", text)), _glyphs(font)
+    text, glyphs = re.sub(r"[\s\x00-\x1f\x7f-\x9f]", " ", unicodedata.normalize("NFC", in_print(text))), _glyphs(font)
     return "".join(character if ord(character) in glyphs else stand_in(character) for character in text)
 
 

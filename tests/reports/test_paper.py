@@ -14,9 +14,10 @@ import sympy
 
 import nashcheck
 from nashcheck import Game, InputError, ParametricGame
-from nashcheck.core.words import number
-from nashcheck.reports.mathematics import latex
+from nashcheck.core.words import number, phrase
+from nashcheck.reports.mathematics import latex, readable
 from nashcheck.reports.paper.latex_text import cell, escape
+from nashcheck.reports.paper.pages import in_print
 from support import command
 
 needs_latex = pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="no LaTeX")
@@ -78,6 +79,33 @@ def test_a_game_with_parameters_becomes_latex_tables(tmp_path):
     assert r"$V \geq \beta$" in equilibria
     starts = {ending: (tmp_path / f"regions.{ending}").read_bytes()[:4] for ending in ("pdf", "svg", "png")}
     assert starts == {"pdf": b"%PDF", "svg": b"<?xm", "png": b"\x89PNG"}
+
+
+def test_a_long_fraction_has_only_the_brackets_that_it_needs():
+    a, b = sympy.symbols("alpha b")
+    long = sympy.expand((a + b + 1) ** 3)
+    assert latex(long / b) == f"({latex(long)})/b"
+    assert latex(-a * b / long) == rf"- \alpha b/({latex(long)})"
+    assert latex((a**2 + a) / (a**3 + 2 * a**2 + 3 * a + b)).startswith(r"\frac")
+
+
+def test_a_pdf_has_greek_letters_in_formulas_but_not_in_names():
+    shown = phrase(None, "alpha_1**2", ": ", number(sympy.Symbol("alpha_1") ** 12 * sympy.Symbol("Lambda")))
+    assert in_print(shown) == "alpha_1**2: Λ·α₁¹²"
+    assert readable("betas + x**(1/2) + x**0.5 + c_1a") == "betas + x^(1/2) + x^0.5 + c_1a"
+
+
+@pytest.mark.slow
+@needs_latex
+@pytest.mark.parametrize("columns", ["onecolumn", "twocolumn"])
+def test_tables_fit_in_a_float(columns, tmp_path):
+    payoffs = [[["alpha - c_1", "1 - c_1"], [0, "alpha^2/2"]], [["-alpha", "c_1/(1 + alpha)"], ["1/2", 0]]]
+    names = {"players": ["Firm_1 & co", "Régulateur #2"], "actions": [["R&D 50%", "wait"], ["Inspect", "Not inspect"]]}
+    nashcheck.export(nashcheck.solve(ParametricGame(payoffs, {"alpha": [0, 1], "c_1": "positive"}, **names)), tmp_path)
+    packages = rf"\documentclass[{columns}]{{article}}\usepackage{{amsmath,amssymb,array,booktabs,graphicx,longtable}}"
+    floats = (rf"\begin{{table}}\centering\input{{{name}}}\end{{table}}" for name in ("game", "equilibria", "borders"))
+    (tmp_path / "x.tex").write_text(rf"{packages}\begin{{document}}{''.join(floats)}\end{{document}}")
+    assert compiled(tmp_path / "x.tex").count("when") == 2
 
 
 def test_data_frames_hold_every_row_and_exact_numbers():
@@ -187,7 +215,7 @@ def test_every_character_compiles_in_a_plain_article(tmp_path):
     characters = " ".join(map(chr, [*range(1, 0x400), *range(0x2000, 0x2300), *range(0x25C0, 0x2720)]))
     letters = ParametricGame([[["é*α_2 + ж"]], [["1/(ж + α_2)"]]], dict.fromkeys(["é", "α_2", "ж"], "positive"))
     nashcheck.export(letters, tmp_path)
-    packages = r"\documentclass{article}\usepackage{amsmath,amssymb,array,booktabs,longtable}"
+    packages = r"\documentclass{article}\usepackage{amsmath,amssymb,array,booktabs,graphicx,longtable}"
     body = escape(characters).replace(" ", "\n") + "\n\n\\input{game}"
     (tmp_path / "x.tex").write_text(rf"{packages}\begin{{document}}\raggedright {body}\end{{document}}")
     assert "[U+0436]" in compiled(tmp_path / "x.tex")
