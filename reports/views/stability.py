@@ -95,8 +95,9 @@ def global_blocks(result: Stability) -> list[Block]:
         blocks.append(Formula(f"V={theorem.identity.function}", ""))
         blocks.append(Formula(rf"\dot{{V}}={theorem.identity.derivative}", ""))
     if (found := result.global_result).function is not None:
-        blocks += [f"{found.reason} The search found V, in which x1_2 is population 1's second probability:"]
-        blocks.append(_formula(sympy.Eq(sympy.Symbol("V"), found.function, evaluate=False)))
+        key = "x1_2 is population 1's second probability"
+        blocks.append(f"{found.reason} The search found {found.letter}, in which {key}:")
+        blocks.append(_formula(sympy.Eq(sympy.Symbol(found.letter), found.function, evaluate=False)))
     for basin in found.basins:
         where = place(basin.point.profile, result.one_population)
         blocks.append(f"A basin of {where} is proved: {basin.extent}.")

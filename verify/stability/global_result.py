@@ -39,11 +39,13 @@ class GlobalResult:
     """The `reason` says from which starts the flow `converges`, and to what; or that a quantity is `conserved`.
 
     The verdict holds for the parameters that meet the `condition`. `function` is a Lyapunov function that was found,
-    in which x1_2 is the first population's probability of its second action. `undecided` is no sign of instability.
+    in which x1_2 is the first population's probability of its second action. The reason calls it by its `letter`.
+    `undecided` is no sign of instability.
     """
 
     verdict: Literal["converges", "conserved", "undecided"] = "undecided"
     reason: str = "Nothing is proved about all starts."
     condition: sympy.Basic | None = None
     function: sympy.Expr | None = None
+    letter: str = field(default="V", repr=False)
     basins: tuple[Basin, ...] = ()

@@ -5,6 +5,7 @@ for which parameters that is negative definite, and then every orbit inside the 
 terms are instead proportional, with opposite signs, a weighted sum of them is conserved.
 """
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -21,6 +22,8 @@ from nashcheck.verify.stability.result import place, plain
 from nashcheck.verify.stability.system import Strategies, System, symbols_in
 
 _MOST_COORDINATES, _MOST_SYMBOLS = 3, 4
+# The function is called by the first that is no parameter's name. There are more of them than of symbols.
+_LETTERS = "VWLHF"
 
 
 def entropy_result(system: System, point: RestPoint, watch: Watch) -> GlobalResult | None:
@@ -53,12 +56,14 @@ def entropy_result(system: System, point: RestPoint, watch: Watch) -> GlobalResu
     logs = [np.array(list(map(sympy.log, x))) for x in probability_symbols(list(map(len, centre)))]
     function = -sum(weight * (x @ log) for weight, x, log in zip(weights, centre, logs, strict=True))
     when = "" if condition is sympy.true else f" when {plain(condition)}"
+    letter = next(letter for letter in _LETTERS if letter not in map(str, system.free_symbols))
+    found = partial(GlobalResult, condition=condition, function=function, letter=letter)
     if total == 0:
-        reason = f"V is conserved inside the simplex{when}, so no other orbit there converges to the mixed rest point."
-        return GlobalResult(verdict="conserved", reason=reason, condition=condition, function=function)
+        reason = f"is conserved inside the simplex{when}, so no other orbit there converges to the mixed rest point"
+        return found(verdict="conserved", reason=f"{letter} {reason}.")
     where = place(point.profile, len(centre) == 1)
     reason = f"From every start inside the simplex, the flow converges to {where}{when}."
-    return GlobalResult(verdict="converges", reason=reason, condition=condition, function=function)
+    return found(verdict="converges", reason=reason)
 
 
 def _changes(system: System, centre: Strategies, offsets: list[Exact]) -> list[sympy.Expr] | None:

@@ -73,3 +73,10 @@ def test_the_jacobian_of_the_imbalance_is_its_derivative(learner, one_population
     expected = sympy.Matrix(result.system.imbalance(strategies, supports)).jacobian(ys)
     found = sympy.Matrix(result.system.imbalance_jacobian(strategies, supports))
     assert (found - expected).applyfunc(sympy.cancel).is_zero_matrix
+
+
+def test_a_lyapunov_function_is_not_named_like_a_parameter():
+    v = sympy.Symbol("V", positive=True)
+    result = nc.stability(sympy.Matrix([[0, v], [1, 0]]), "replicator", one_population=True)
+    text = nc.to_markdown(result)
+    assert ("The search found W," in text, "\nW = " in text, "\nV = " in text) == (True, True, False)
