@@ -86,7 +86,8 @@ def global_blocks(result: Stability) -> list[Block]:
     blocks: list[Block] = []
     if question := result.rest_points_are_nash:
         answer = {True: "Yes", False: "No", None: "Undecided"}[question.answer]
-        example = "" if question.profile is None else f" The counterexample is {place(question.profile)}."
+        where = place(question.profile, result.one_population)
+        example = "" if question.profile is None else f" The counterexample is {where}."
         blocks.append(f"Are the rest points Nash equilibria? {answer}. {question.reason}{example}")
     if result.classification:
         blocks.append(result.classification.reason)
