@@ -47,26 +47,27 @@ COMPARISONS = {
     ),
     "rl-arne": ((c.learner, "dift-synthetic", "rl-arne"), "NumPy", (c.learner_numpy, "dift-synthetic", "rl-arne"), 100),
 }
-SURVEYS = (
-    "cross_check",
-    "textbook_models",
-    "completeness",
-    "many_players",
-    "by_counts",
-    "start_up",
-    "one_of_three",
-    "one_opposed",
-    "gaps",
-    "average_reward",
-    "growth",
-    "stability",
-    "anchored",
-    "anchor_on_exact_values",
-    "anchor_in_poker",
-    "anchor_in_leduc",
-    "ransomware",
-    "verdicts",
+_SURVEYS = (
+    surveys.cross_check,
+    surveys.textbook_models,
+    surveys.completeness,
+    surveys.many_players,
+    surveys.by_counts,
+    surveys.start_up,
+    surveys.one_of_three,
+    surveys.one_opposed,
+    surveys.gaps,
+    surveys.average_reward,
+    surveys.growth,
+    surveys.stability,
+    surveys.anchored,
+    surveys.anchor_on_exact_values,
+    surveys.anchor_in_poker,
+    surveys.anchor_in_leduc,
+    surveys.ransomware,
+    surveys.verdicts,
 )
+SURVEYS = {survey.__name__: survey for survey in _SURVEYS}
 
 
 def main(names: list[str]) -> bool:
@@ -75,7 +76,7 @@ def main(names: list[str]) -> bool:
     agreed, measured = True, {}
     for name in names or [*COMPARISONS, *SURVEYS]:
         if name in SURVEYS:
-            for line in getattr(surveys, name)():
+            for line in SURVEYS[name]():
                 print(f"{name}: {line}", flush=True)
             continue
         own, peer_name, peer, target = COMPARISONS[name]

@@ -113,6 +113,34 @@ def completeness():
             yield f"{name}: {sizes}. {solution.notes[-1]}"
 
 
+def by_counts():
+    def volunteers(players):
+        return nashcheck.SymmetricGame.from_function(lambda a, others: a or 2 * (others[1] > 0), [0, 1], players)
+
+    roads = nashcheck.SymmetricGame.from_function(lambda road, others: -road * (others[road] + 1), [1, 2, 3], 100)
+    games = {
+        "10 volunteers, with the import of sympy": volunteers(10),
+        "the same as a table": volunteers(10).expanded(),
+        "100 volunteers": volunteers(100),
+        "1,000 volunteers": volunteers(1000),
+        "100 drivers on three roads": roads,
+    }
+    for name, game in games.items():
+        solution, seconds = _timed(nashcheck.symmetric_equilibria, game)
+        yield f"{name}: {seconds:.3g} s, {'complete' if solution.complete else 'NOT COMPLETE'}"
+
+
+def start_up():
+    def seconds(*arguments):
+        before = os.times()
+        subprocess.run([sys.executable, "-P", *arguments], capture_output=True, check=True)
+        return sum(os.times()[2:4]) - sum(before[2:4])
+
+    own = median(seconds("-m", "nashcheck", "solve", "rps") for _ in range(5))
+    floor = median(seconds("-c", "import numpy, flint, typer, rich.table, pydantic.main") for _ in range(5))
+    yield f"`nashcheck solve rps`: {own:.2f} s; importing its libraries alone: {floor:.2f} s"
+
+
 def many_players():
     for shape in ((3, 3, 3), (2, 2, 2, 2)):
         games = (Game(np.random.default_rng(seed).integers(0, 10**6, (len(shape), *shape))) for seed in range(100))
