@@ -66,10 +66,8 @@ def value_lrs(result: Measurement, size: int, games: int) -> None:
 
 
 def _openspiel(name: str):
-    try:
-        import pyspiel
-    except ImportError:
-        raise MissingPeerError from None
+    import pyspiel
+
     return pyspiel.load_game(name)
 
 
@@ -295,10 +293,8 @@ def cfr_plus(result: Measurement) -> None:
 
 
 def cfr_plus_openspiel(result: Measurement) -> None:
-    try:
-        import pyspiel
-    except ImportError:
-        raise MissingPeerError from None
+    import pyspiel
+
     game = pyspiel.load_game("leduc_poker")
 
     def run(steps):

@@ -279,9 +279,8 @@ def gaps():
     large = nashcheck.random_unichain(10_000, (3, 3), successors=3, discount="9/10")
     for function, game in ((nashcheck.check, soccer), (nashcheck.exploitability, large)):
         policy = {state.name: random.dirichlet([1] * state.shape[0], 2) for state in game.states}
-        start = time.process_time()
-        function(game, policy)
-        yield f"{function.__name__} of floats, {len(game.states):,} states: {time.process_time() - start:.3g} s"
+        _, seconds = _timed(function, game, policy)
+        yield f"{function.__name__} of floats, {len(game.states):,} states: {seconds:.3g} s"
 
 
 def one_of_three():
@@ -297,6 +296,5 @@ def one_opposed():
 
 
 def _one(game) -> str:
-    start = time.process_time()
-    solution = nashcheck.solve(game, one=True)
-    return f"{solution.equilibria[0].kind}, by {solution.method}, in {time.process_time() - start:.2g} s"
+    solution, seconds = _timed(nashcheck.solve, game, one=True)
+    return f"{solution.equilibria[0].kind}, by {solution.method}, in {seconds:.2g} s"
