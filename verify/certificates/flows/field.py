@@ -191,17 +191,6 @@ class Field:
         return arb_mat([[int(i == j) for j in range(self.size)] for i in range(self.size)])
 
 
-def is_positive_definite(matrix: arb_mat) -> bool:
-    """Proved for the symmetric part of every matrix within the balls, by the pivots of Gaussian elimination."""
-    rows = (matrix + matrix.transpose()).tolist()
-    while rows:
-        (pivot, *top), *rest = rows
-        if not pivot > 0:
-            return False
-        rows = [[entry - first * above / pivot for entry, above in zip(row, top, strict=True)] for first, *row in rest]
-    return True
-
-
 def _expected(table: Sequence[Any], policies: Sequence[Sequence[Value]], number: Callable[[fmpq], Value]) -> Value:
     """The last policy's action changes fastest in the table."""
     if not policies:

@@ -14,7 +14,8 @@ from nashcheck.core.process_state import precision
 from nashcheck.games.base import AnyGame
 from nashcheck.verify.certificates.chain_values import rational
 from nashcheck.verify.certificates.claim import Number, Numbers, Rows
-from nashcheck.verify.certificates.flows.field import PRECISION, Field, FlowClaim, is_positive_definite
+from nashcheck.verify.certificates.definite import is_positive_definite
+from nashcheck.verify.certificates.flows.field import PRECISION, Field, FlowClaim
 from nashcheck.verify.certificates.learning.duals import plain
 
 

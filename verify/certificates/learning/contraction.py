@@ -18,11 +18,13 @@ from nashcheck.core.process_state import precision
 from nashcheck.games.base import AnyGame
 from nashcheck.verify.certificates.chain_values import rational
 from nashcheck.verify.certificates.claim import Number, Numbers, Rows
+from nashcheck.verify.certificates.definite import is_positive_definite
 from nashcheck.verify.certificates.equilibrium import certify_rational
 from nashcheck.verify.certificates.learning.chart import Chart, Play
 from nashcheck.verify.certificates.learning.duals import Dual, plain
 from nashcheck.verify.certificates.learning.formulas import Algebra
 from nashcheck.verify.certificates.learning.update import PRECISION, Row, RunClaim, Update
+from nashcheck.verify.certificates.plain.reading import require
 
 MOST_COORDINATES = 100
 # Each doubles the digits of the centre, from those of a float to about PRECISION.
@@ -52,7 +54,10 @@ class ContractionClaim(RunClaim):
 
 
 class Ball:
-    """Exists only if the update contracts in it. Runs that end in the same ball can share this part of the check."""
+    """Exists only if the update contracts in it. Runs that end in the same ball can share this part of the check.
+
+    A comparison of balls is true only if it is proved.
+    """
 
     def __init__(self, claim: ContractionClaim, game: AnyGame) -> None:
         self.update = update = Update(claim, game)
@@ -80,10 +85,11 @@ class Ball:
             play = self.chart.play([Dual(y, arb_mat([row])) for y, row in zip(box, self.inverse.tolist(), strict=True)])
             slopes = arb_mat([rate.slope.entries() for rate in play.rates])
             derivative = identity + self.matrix * slopes * arb(h)
-            _require_positive_definite(identity * arb(q * q) - derivative.transpose() * derivative)
+            contracts = is_positive_definite(identity * arb(q * q) - derivative.transpose() * derivative)
+            require(contracts, "the update is not shown to contract throughout the ball")
             residual = [rate.value for rate in self.chart.play(list(map(plain, self.centre))).rates]
             self.error = self._norm(residual) * h / (1 - q)
-            _require(self.error < self.radius, "the ball is not shown to map into itself")
+            require(self.error < self.radius, "the ball is not shown to map into itself")
             if update.direct:
                 self._check_simplex(play, slopes * self.matrix)
 
@@ -110,7 +116,7 @@ class Ball:
 
     def _require_inside(self, point: list[arb], what: str) -> None:
         distance = self._norm([value - centre for value, centre in zip(point, self.centre, strict=True)])
-        _require(distance < self.radius, f"{what} is not in the ball")
+        require(distance < self.radius, f"{what} is not in the ball")
 
     def _check_simplex(self, play: Play, jacobian: arb_mat) -> None:
         """Where the scores are the policy, the choice map must act as the chart has it."""
@@ -118,9 +124,9 @@ class Ball:
             rule = block.rule
             for i in range(rule.count):
                 if i in block.support:
-                    _require(x[i].value > 0, "the ball reaches the edge of the simplex")
+                    require(x[i].value > 0, "the ball reaches the edge of the simplex")
                 elif self.update.choice == "projection":
-                    _require(dz[i].value < 0, "an action outside the support may come into play")
+                    require(dz[i].value < 0, "an action outside the support may come into play")
                 else:
                     # Its next probability is 0 where this one is, and rises with it, so is never negative.
                     algebra, own = Algebra(rule), block.first + block.actions.index(i)
@@ -128,7 +134,7 @@ class Ball:
                     r, u = algebra.row("r", rule.count), algebra.row("u", rule.count)
                     stays = rule.rates(algebra.number, algebra.symbol("h"), z=face, r=r, x=face, u=u)[0][i] == 0
                     rises = x[i].value.contains(0) and 1 + jacobian[own, own] * self.chart.h > 0
-                    _require(stays and rises, "a probability outside the support may become negative")
+                    require(stays and rises, "a probability outside the support may become negative")
 
     def check_state(self, claim: ContractionClaim) -> None:
         with precision(PRECISION):
@@ -146,7 +152,7 @@ class Ball:
                     for chance, own in zip(x, u, strict=True)
                     for other in u
                 )
-                _require(any(tempted), "the limit may be an equilibrium")
+                require(any(tempted), "the limit may be an equilibrium")
             else:
                 raise ValueError("an equilibrium and the memory there go with the verdict converges, and only with it")
 
@@ -172,29 +178,12 @@ class Ball:
             dz, dr = block.rule.rates(number, number(self.chart.h), z=z, **lifted)
             # Proportional rates that are equal on the support are 0: they are 0 elsewhere, and sum to 0.
             zeros = [*(dz[i] - dz[reference] for i in block.support), *[dz[reference]] * block.has_level, *dr]
-            _require(all(rate == 0 for rate in zeros), "the equilibrium is not shown to be a rest point")
+            require(all(rate == 0 for rate in zeros), "the equilibrium is not shown to be a rest point")
             point += [arb(x[i]) if update.direct or not x[i] else arb(odds[i]).log() for i in block.actions]
             point += map(arb, [fmpq(0)] * block.has_level + r * block.rule.moves)
         self._require_inside(point, "the equilibrium")
 
 
-def _require(proved: bool, problem: str) -> None:
-    """A comparison of balls is true only if it is proved."""
-    if not proved:
-        raise ValueError(problem)
-
-
 def _length(vector: list[arb]) -> arb:
     """An upper bound."""
     return sum((value.abs_upper() ** 2 for value in vector), arb(0)).sqrt()
-
-
-def _require_positive_definite(matrix: arb_mat) -> None:
-    """For every symmetric matrix in these balls, by the pivots of Gaussian elimination."""
-    rows = matrix.tolist()
-    while True:
-        (pivot, *top), *others = rows
-        _require(pivot > 0, "the update is not shown to contract throughout the ball")
-        if not others:
-            return
-        rows = (arb_mat([row[1:] for row in others]) - arb_mat([[v / pivot] for v in top]) * arb_mat([top])).tolist()
