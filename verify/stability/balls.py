@@ -1,10 +1,11 @@
 """sympy expressions in ball arithmetic."""
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 
 import sympy
-from flint import arb, fmpq
+from flint import arb, arb_mat, fmpq
 
 from nashcheck.verify.stability.flows import UndecidedError
 
@@ -42,3 +43,17 @@ def in_balls(expression: sympy.Expr, known: dict[sympy.Symbol, arb]) -> arb:
 def midpoint(ball: arb) -> Fraction:
     mantissa, exponent = ball.mid().man_exp()
     return int(mantissa) * Fraction(2) ** int(exponent)
+
+
+def holds_one_zero(residual: arb_mat, jacobian: arb_mat, widths: Sequence[arb]) -> bool:
+    """Krawczyk's test, from F at a centre, and F' throughout the box of the centre plus `widths`, which are about 0.
+
+    For any matrix C, the box holds exactly one zero if (I - C F') widths - C F lies well inside the widths.
+    """
+    try:
+        inverse = jacobian.mid().inv().mid()
+    except ZeroDivisionError:
+        return False
+    identity = arb_mat(len(widths), len(widths)) + 1
+    image = (identity - inverse * jacobian) * arb_mat([[width] for width in widths]) - inverse * residual
+    return all(abs(entry) < width.rad() / 2 for entry, width in zip(image.entries(), widths, strict=True))

@@ -12,7 +12,7 @@ from nashcheck.core.arrays import Floats
 from nashcheck.core.process_state import precision
 from nashcheck.core.watch import Watch
 from nashcheck.learners.payoffs import expected_payoffs
-from nashcheck.verify.stability.balls import BITS, has_balls, in_balls
+from nashcheck.verify.stability.balls import BITS, has_balls, holds_one_zero, in_balls
 from nashcheck.verify.stability.flows import UndecidedError
 from nashcheck.verify.stability.local import RestPoint, cost_of_point, enclosed_point
 from nashcheck.verify.stability.system import Strategies, Supports, System
@@ -96,13 +96,9 @@ def _enclosed(system: System, guess: list[Floats]) -> RestPoint | None:
         widths = [arb(0, float(c) * _RADIUS) if c > 0 else arb("nan") for c in centre]
         box = [c + width for c, width in zip(centre, widths, strict=True)]
         residual, jacobian = newton(centre, box)
-        inverse = jacobian.mid().inv().mid()
     except (ZeroDivisionError, UndecidedError):
         return None
-    identity = arb_mat(np.eye(len(box), dtype=int).tolist())
-    image = (identity - inverse * jacobian) * arb_mat([[width] for width in widths]) - inverse * residual
-    balls = strategies(box)
-    inside = all(abs(entry) < width.rad() / 2 for entry, width in zip(image.entries(), widths, strict=True))
+    balls, inside = strategies(box), holds_one_zero(residual, jacobian, widths)
     if not (inside and all(x[a] > 0 for x, order in zip(balls, orders, strict=True) for a in order)):
         return None
     for own, order, known in zip(system.populations, orders, system.known(balls, in_balls), strict=True):

@@ -26,7 +26,7 @@ from flint import arb, arb_mat
 
 from nashcheck.core.arrays import Exact, Floats
 from nashcheck.core.process_state import precision
-from nashcheck.verify.stability.balls import BITS, in_balls
+from nashcheck.verify.stability.balls import BITS, holds_one_zero, in_balls
 from nashcheck.verify.stability.bifurcations.diagram import Kind
 from nashcheck.verify.stability.bifurcations.field import Field, Inexact
 from nashcheck.verify.stability.bifurcations.subspaces import Subspace, Symmetry
@@ -126,9 +126,7 @@ class _Extended:
         widths = np.array([arb(0, _RADIUS * (1 + abs(float(entry)))) for entry in centre], dtype=object)
         box = centre + widths
         residual, matrix = self._system(centre)[0], self._system(box)[1]
-        inverse = np.array(arb_mat(matrix.tolist()).mid().inv().mid().tolist(), dtype=object)
-        image = (np.eye(len(box), dtype=object) - inverse @ matrix) @ widths - inverse @ residual
-        if not all(abs(entry) < width.rad() / 2 for entry, width in zip(image, widths, strict=True)):
+        if not holds_one_zero(arb_mat(residual[:, None].tolist()), arb_mat(matrix.tolist()), list(widths)):
             return None
         point, k = self._parts(box)[0], self.inner.dimension
         played = point[: self.field.actions]
