@@ -1,15 +1,12 @@
 """The `stability` command, which knows both the study of flows and RL-ARNE's own ODE."""
 
-import math
-from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from nashcheck.core import worker
 from nashcheck.core.destinations import check_destination, keeping
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike
-from nashcheck.core.watch import TimeUpError, Watch
+from nashcheck.core.watch import Watch
 from nashcheck.games.loading import GameLike, load, with_settings
 from nashcheck.games.normal_form import Game
 from nashcheck.games.parametric import ParametricGame
@@ -20,7 +17,7 @@ from nashcheck.verify.stability.flow_analysis import with_region
 from nashcheck.verify.stability.result import Stability, unfinished, until_undecided
 from nashcheck.verify.studies.bifurcations import Vary, stability_over
 from nashcheck.verify.studies.global_proofs import global_stages, noting_omissions
-from nashcheck.verify.studies.stability import ANALYSIS_BUDGET, flow_stages
+from nashcheck.verify.studies.stability import flow_stages, latest_stage
 
 
 def stability(
@@ -81,7 +78,6 @@ def stability(
     played, settings = with_settings(load(game, one_population=one_population), settings, dynamic.parameter_names)
     if not isinstance(played, ParametricGame):
         played = played.in_numbers()
-    watch = Watch(time_limit, budget=ANALYSIS_BUDGET if time_limit is None else math.inf)
     blank = Stability(played, learner if isinstance(learner, str) else dynamic.name, settings, one_population)
     if certificate is not None:
         if not isinstance(played, Game):
@@ -89,25 +85,18 @@ def stability(
         code = learner_file(learner) if isinstance(learner, str) else None
         check_destination(certificate, CERTIFICATE, [played.source, code], force=force)
 
-    def work(watch: Watch, send: Callable[[Stability], None]) -> None:
+    def stages(watch: Watch) -> Iterator[Stability]:
         if is_rl_arne(dynamic):
-            stages = policy_ode_stages(blank, dynamic, played.in_numbers(), watch)
+            local = policy_ode_stages(blank, dynamic, played.in_numbers(), watch)
         else:
-            stages = flow_stages(blank, dynamic, watch)
-        for stage in until_undecided(blank, stages):
-            send(stage)
-        send(stage := with_region(stage))
-        for later in global_stages(stage, watch, certifying=certificate is not None):
-            send(later)
+            local = flow_stages(blank, dynamic, watch)
+        for stage in until_undecided(blank, local):
+            yield stage
+        yield (stage := with_region(stage))
+        yield from global_stages(stage, watch, certifying=certificate is not None)
 
-    latest = deque([blank], maxlen=1)
-    try:
-        worker.run(work, latest.append, watch, shared=[played, dynamic.flow, blank.settings])
-        result = latest[0]
-    except TimeUpError:
-        result = unfinished(latest[0], f"the time limit of {time_limit:g} s passed")
-    except KeyboardInterrupt:
-        result = unfinished(latest[0], "it was interrupted")
+    result, reason = latest_stage(blank, stages, time_limit, shared=[played, dynamic.flow, blank.settings])
+    result = unfinished(result, reason) if reason else result
     first = result.points[0]
     if first.verdict == "conditional" and result.region is None:
         result = replace(result, region=first.condition)

@@ -1,18 +1,15 @@
 """The study of a flow's rest points as one parameter varies, for `stability`."""
 
-import math
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
 import sympy
 
-from nashcheck.core import worker
 from nashcheck.core.arrays import is_list
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import exact_at, nearest_float
-from nashcheck.core.watch import BudgetSpentError, TimeUpError, Watch
+from nashcheck.core.watch import Watch
 from nashcheck.core.words import count
 from nashcheck.games.loading import OF_GAME, GameLike, load, with_settings
 from nashcheck.games.normal_form import Game
@@ -22,11 +19,9 @@ from nashcheck.learners.flow import Flow
 from nashcheck.verify.stability.bifurcations.diagram import Diagram, Span
 from nashcheck.verify.stability.bifurcations.field import Field
 from nashcheck.verify.stability.bifurcations.survey import Survey
-from nashcheck.verify.stability.flows import UndecidedError
-from nashcheck.verify.stability.local import PAST_THE_BUDGET
 from nashcheck.verify.stability.result import Stability
 from nashcheck.verify.stability.system import System, sympy_tables
-from nashcheck.verify.studies.stability import ANALYSIS_BUDGET, SIMULATION_ONLY
+from nashcheck.verify.studies.stability import SIMULATION_ONLY, latest_stage
 
 Vary: TypeAlias = str | Mapping[str, Sequence[object]] | tuple[str, object, object]
 # Over all populations. The field is written out in symbols, which takes minutes for a game much larger than this.
@@ -84,27 +79,14 @@ def stability_over(
     name = learner if isinstance(learner, str) else dynamic.name
     blank = Stability(played, name, own, one_population, diagram=Diagram(span, labels))
 
-    def work(watch: Watch, send: Callable[[Stability], None]) -> None:
+    def stages(watch: Watch) -> Iterator[Stability]:
         of_learner = {span.name: parameter} if parameter.is_Dummy else {}
         values = flow.values({**own, **of_learner}, SIMULATION_ONLY)
         system = System(sympy_tables(played.payoffs), flow, [values] * len(labels))
-        for stage in _stages(blank, system, parameter, watch):
-            send(stage)
+        return _stages(blank, system, parameter, watch)
 
-    latest = deque([blank], maxlen=1)
-    try:
-        watch = Watch(time_limit, budget=ANALYSIS_BUDGET if time_limit is None else math.inf)
-        worker.run(work, latest.append, watch, shared=[played, flow, own])
-        return latest[0]
-    except UndecidedError as error:
-        reason = str(error)
-    except BudgetSpentError:
-        reason = PAST_THE_BUDGET
-    except TimeUpError:
-        reason = f"the time limit of {time_limit:g} s passed"
-    except KeyboardInterrupt:
-        reason = "it was interrupted"
-    return latest[0].noting(f"The tracing is unfinished: {reason}.")
+    result, reason = latest_stage(blank, stages, time_limit, shared=[played, flow, own])
+    return result.noting(f"The tracing is unfinished: {reason}.") if reason else result
 
 
 def _parameter(game: Game | ParametricGame, flow: Flow, span: Span, settings: Mapping[str, object]) -> sympy.Symbol:

@@ -1,20 +1,24 @@
 """The study of a learner's flow on a game, for `stability` and `tune`."""
 
-from collections.abc import Iterator
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import sympy
 
+from nashcheck.core import worker
 from nashcheck.core.errors import InputError
-from nashcheck.core.watch import Watch
+from nashcheck.core.watch import BudgetSpentError, TimeUpError, Watch
 from nashcheck.games.base import AnyGame
 from nashcheck.games.parametric import ParametricGame
 from nashcheck.learners.interface import Learner
 from nashcheck.learners.schedules import schedule
 from nashcheck.verify.solvers.solution import Solution
-from nashcheck.verify.stability.flows import find_flow
+from nashcheck.verify.stability.flows import UndecidedError, find_flow
 from nashcheck.verify.stability.forms import FORMS
+from nashcheck.verify.stability.local import PAST_THE_BUDGET
 from nashcheck.verify.stability.result import Stability
 from nashcheck.verify.studies.solving import solve_within
 
@@ -43,6 +47,28 @@ def flow_stages(result: Stability, learner: Learner, watch: Watch, *, quick: boo
     system = form.system(game, flow, everyone)
     result = replace(result, solution=result.solution or _equilibria(game, watch.share(1 / 3)))
     yield from form.stages(result, system, watch, quick=quick)
+
+
+def latest_stage(
+    blank: Stability, stages: Callable[[Watch], Iterable[Stability]], time_limit: float | None, shared: Sequence[object]
+) -> tuple[Stability, str]:
+    """The last of the stages that was reached, and why they stopped early, if they did. `shared` is as for `worker`."""
+
+    def work(watch: Watch, send: Callable[[Stability], None]) -> None:
+        for stage in stages(watch):
+            send(stage)
+
+    watch = Watch(time_limit, budget=ANALYSIS_BUDGET if time_limit is None else math.inf)
+    latest, reason = deque([blank], maxlen=1), ""
+    try:
+        worker.run(work, latest.append, watch, shared=shared)
+    except (UndecidedError, BudgetSpentError) as error:
+        reason = str(error) or PAST_THE_BUDGET
+    except TimeUpError:
+        reason = f"the time limit of {time_limit:g} s passed"
+    except KeyboardInterrupt:
+        reason = "it was interrupted"
+    return latest[0], reason
 
 
 def _equilibria(game: AnyGame, watch: Watch) -> Solution:
