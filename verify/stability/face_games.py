@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import sympy
 from sympy.polys.matrices import DomainMatrix
 
@@ -42,14 +41,10 @@ class FaceGame:
 
 
 def face_game(system: System, strategies: Strategies) -> FaceGame:
-    supports, payoff_slopes = supports_of(strategies), system.payoff_slopes(strategies, exactly)
-    margins, rows = [], []
-    for k, (u, support) in enumerate(zip(system.payoffs(strategies), supports, strict=True)):
+    supports, margins = supports_of(strategies), []
+    for u, support in zip(system.payoffs(strategies), supports, strict=True):
         margins += [sympy.cancel(u[support[0]] - other) for a, other in enumerate(u) if a not in support]
-        by_x, by_u = np.zeros((len(u), len(u)), object), np.eye(len(u), dtype=object)
-        played = system.slopes(k, by_x, by_u, payoff_slopes, supports)
-        rows += (played[:-1] - played[-1]).tolist()
-    slopes = sympy.Matrix(rows).applyfunc(sympy.cancel)
+    slopes = sympy.Matrix(system.difference_slopes(strategies, supports, exactly)).applyfunc(sympy.cancel)
     mixing, ratio = [k for k, support in enumerate(supports) if len(support) > 1], None
     if len(mixing) == 2:
         split = len(supports[mixing[0]]) - 1

@@ -32,6 +32,7 @@ _ONE_POINT = ("converges to logit", "converges to rest")
 # A face of this dimension, as inside a 3x3 game, gives its condition in tenths of a second. A 4x4 game takes seconds.
 _MOST_REGION_DIMENSIONS = 4
 _REGION_BUDGET = 5_000_000
+_MAYBE_MORE = "The game may have more equilibria than those analysed here."
 _CONTINUUM = "The equations for rest have a continuum of solutions, of which the list has corners and middles."
 # A 5x5 game has 961 faces, and a 3x3 game 49.
 _MOST_FACES, _MOST_FACES_IF_QUICK = 1024, 49
@@ -48,8 +49,7 @@ def analyse(result: Stability, system: System, watch: Watch, *, quick: bool = Fa
     """
     game, solution, kinked = result.game, result.solution, is_kinked(system.flow)
     assert solution is not None
-    conditions = step_conditions(result.step) if result.step and result.step.power else None
-    yield (result := replace(result, system=system, step_conditions=conditions))
+    yield (result := _begun(result, system))
 
     watch.tick(sum(100 * own.count**2 for own in set(system.populations)))  # For the flow's derivatives.
     if isinstance(game, Game):
@@ -57,7 +57,7 @@ def analyse(result: Stability, system: System, watch: Watch, *, quick: bool = Fa
     else:
         candidates, result = parametric_candidates(solution, system, watch), result.noting(*solution.notes)
     if not solution.complete or len(candidates) > _MOST_EQUILIBRIA:
-        result = result.noting("The game may have more equilibria than those analysed here.")
+        result = result.noting(_MAYBE_MORE)
     kinds = {rest_kind(own) for own in set(system.populations) if own.count > 1} or {"nash"}
     kind = kinds.pop() if len(kinds) == 1 else "other"
     resting = [c for c in candidates[:_MOST_EQUILIBRIA] if kind == "nash" or _is_at_rest(system, c)]
@@ -105,8 +105,7 @@ def analyse_equilibria(
     result: Stability, system: LocalSystem, watch: Watch, *, quick: bool = False
 ) -> Iterator[Stability]:
     """As `analyse`, for a form of game without global results: only the equilibria of `result.solution`."""
-    conditions = step_conditions(result.step) if result.step and result.step.power else None
-    yield (result := replace(result, system=system, step_conditions=conditions))
+    yield (result := _begun(result, system))
     if is_kinked(system.flow):
         raise UndecidedError("the flow has no Jacobian at an equilibrium, and its theorems are for matrix games")
     if any(rest_kind(own) != "nash" for own in set(system.populations)):
@@ -122,8 +121,13 @@ def analyse_equilibria(
             "the equilibrium that was found is not proved to be regular" if equilibria else "no equilibrium was found"
         )
         raise UndecidedError(found)
-    result = result.noting("The game may have more equilibria than those analysed here.")
+    result = result.noting(_MAYBE_MORE)
     yield from _at_equilibria(result, system, sorted(candidates, key=lambda c: -c.played), watch)
+
+
+def _begun(result: Stability, system: LocalSystem) -> Stability:
+    conditions = step_conditions(result.step) if result.step and result.step.power else None
+    return replace(result, system=system, step_conditions=conditions)
 
 
 def _at_equilibria(

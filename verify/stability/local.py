@@ -301,12 +301,9 @@ def narrowed(system: LocalSystem, balls: Strategies, supports: Supports) -> Stra
     y = np.array([p for k, support in pairs for p in balls[k][support[:-1]]])
     for _ in range(_NEWTON_STEPS if len(y) else 0):
         middle = np.array([p.mid() for p in y])
-        u, slopes = system.payoffs(strategies(middle), in_balls), system.payoff_slopes(strategies(y), in_balls)
+        u = system.payoffs(strategies(middle), in_balls)
         differences = [[u[k][a] - u[k][support[-1]]] for k, support in pairs for a in support[:-1]]
-        rows = []
-        for k, count in enumerate(map(len, balls)):
-            played = system.slopes(k, np.zeros((count, count), object), np.eye(count, dtype=object), slopes, supports)
-            rows += (played[:-1] - played[-1]).tolist()
+        rows = system.difference_slopes(strategies(y), supports, in_balls)
         try:
             stepped = middle - np.array(arb_mat(rows).solve(arb_mat(differences)).entries())
         except ZeroDivisionError:

@@ -133,6 +133,14 @@ class LocalSystem(ABC):
             blocks.append(block[np.ix_(supports[k], played)] @ tangent_basis(len(played)))
         return np.hstack(blocks)
 
+    def difference_slopes(self, strategies: Strategies, supports: Supports, number: Arithmetic) -> list[list[Number]]:
+        """Bᵀ DU B: by everyone's y, the derivatives of what each played action earns above the last."""
+        rows, slopes = [], self.payoff_slopes(strategies, number)
+        for k, count in enumerate(map(len, strategies)):
+            played = self.slopes(k, np.zeros((count, count), object), np.eye(count, dtype=object), slopes, supports)
+            rows += (played[:-1] - played[-1]).tolist()
+        return rows
+
     def linearise(self, strategies: Strategies, supports: Supports, number: Arithmetic = exactly) -> Linearisation:
         """The flow near a rest point."""
         one, sizes = number(sympy.S.One, {}), [len(support) - 1 for support in supports]

@@ -21,9 +21,13 @@ class _TooStiffError(Exception):
     pass
 
 
+def _tables(system: System, values: Mapping[sympy.Symbol, float]) -> Floats:
+    return np.array([float(entry.subs(values)) for entry in system.tables.flat]).reshape(system.tables.shape)
+
+
 def velocities(system: System, values: Mapping[sympy.Symbol, float], policies: list[Floats]) -> list[Floats]:
     """dx/dt inside the simplex, with any memory at rest. Each policy has its actions on its last axis."""
-    tables = np.array([float(entry.subs(values)) for entry in system.tables.flat]).reshape(system.tables.shape)
+    tables = _tables(system, values)
     everyone, found = system.everyone(policies), []
     for k, (own, x) in enumerate(zip(system.populations, policies, strict=True)):
         others = (part for j, y in enumerate(everyone) if j != k for part in (y, [..., j]))
@@ -42,7 +46,7 @@ def integrate(system: System, values: Mapping[sympy.Symbol, float], start: list[
 
     The relative error of each step is held to 1e-8. The solution ends early if it blows up or becomes too stiff.
     """
-    tables = np.array([float(entry.subs(values)) for entry in system.tables.flat]).reshape(system.tables.shape)
+    tables = _tables(system, values)
     owns, evaluations = system.populations, count()
     rates = [sympy.lambdify([o.z, o.r, o.x, o.u], [*o.f.subs(values), *o.g.subs(values)]) for o in owns]
     temperatures = [float(own.temperature.subs(values)) for own in owns]
