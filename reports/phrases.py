@@ -48,6 +48,12 @@ def guarantee(found: Equilibrium) -> str:
     return f"{found.kind}: {within}nobody gains more than {decimal_text(found.gap)} by deviating"
 
 
+def least_precise(equilibria: Iterable[Equilibrium]) -> list[Block]:
+    """A sentence, unless all are exact."""
+    worst = max((found for found in equilibria if found.gap), key=lambda e: (e.kind == "bounded", e.gap), default=None)
+    return [f"The least precise is {guarantee(worst)}."] if worst else []
+
+
 def jsonable(value: Any) -> Any:
     """Exact numbers and formulas become text, and so do floats that JSON lacks."""
     value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value

@@ -6,7 +6,7 @@ from nashcheck.core.words import count, number
 from nashcheck.games.counts import SymmetricGame
 from nashcheck.reports.document import Block, Section
 from nashcheck.reports.forms.form import FormView
-from nashcheck.reports.phrases import MOST_ROWS, guarantee, limited, strategy
+from nashcheck.reports.phrases import MOST_ROWS, least_precise, limited, strategy
 from nashcheck.verify.backends.check import Check
 from nashcheck.verify.solvers.solution import Solution
 
@@ -54,8 +54,7 @@ def symmetric_equilibria(solution: Solution) -> list[Block]:
     blocks: list[Block] = (
         [limited(["#", "everyone plays", "payoff", "kind"], rows, len(found), "equilibria")] if found else []
     )
-    if rough := [each for each in found if each.gap]:
-        blocks.append(f"The least precise is {guarantee(max(rough, key=lambda e: e.gap))}.")
+    blocks += least_precise(found)
     if solution.continua:
         families = ([", ".join(actions[a] for a in c.support[0]), "; ".join(c.equations)] for c in solution.continua)
         header = ["everyone mixes", "equations in p_a, the chance of a (from 0)"]

@@ -11,7 +11,7 @@ from nashcheck.reports.document import Block, Section, Table
 from nashcheck.reports.figures import plot
 from nashcheck.reports.forms.counts import symmetric_equilibria
 from nashcheck.reports.forms.form import FormView
-from nashcheck.reports.phrases import guarantee, limited, strategies, strategy
+from nashcheck.reports.phrases import least_precise, limited, strategies, strategy
 from nashcheck.verify.backends.check import Check
 from nashcheck.verify.solvers.solution import Product, Solution
 
@@ -68,8 +68,7 @@ class MatrixView(FormView[Game]):
             blocks.append(
                 Table(["player", "best profile seen (not an equilibrium)", "gain by deviating"], gains, name="closest")
             )
-        if rough := [found for found in solution.equilibria if found.gap]:
-            blocks.append(f"The least precise is {guarantee(max(rough, key=lambda e: (e.kind == 'bounded', e.gap)))}.")
+        blocks += least_precise(solution.equilibria)
         if solution.continua:
             families = []
             for continuum in solution.continua:

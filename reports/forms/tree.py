@@ -11,7 +11,7 @@ from nashcheck.games.tree_nodes import End, InformationSet, Lottery
 from nashcheck.reports.document import Block, Code, Section, Table
 from nashcheck.reports.figures import plot
 from nashcheck.reports.forms.form import FormView
-from nashcheck.reports.phrases import guarantee, jsonable, limited, strategy
+from nashcheck.reports.phrases import jsonable, least_precise, limited, strategy
 from nashcheck.verify.backends.check import Check, Temptation
 from nashcheck.verify.solvers.solution import Solution
 
@@ -81,8 +81,7 @@ class TreeView(FormView[TreeGame]):
         )
         headings = [f"{self.game.players[each.player]}\nat {each.name}" for each in across]
         blocks: list[Block] = [limited(["#", *headings, *columns], rows, len(found), "equilibria")]
-        if rough := [e for e in found if e.gap]:
-            blocks.append(f"The least precise is {guarantee(max(rough, key=lambda e: (e.kind == 'bounded', e.gap)))}.")
+        blocks += least_precise(found)
         if len(sets) > _MOST_PRINTED_SETS:
             blocks.append(f"--json gives the strategies at all {len(self.game.information_sets):,} information sets.")
         elif not fits:
