@@ -69,7 +69,7 @@ def portrait(result: Stability, values: Mapping[sympy.Symbol, float], duration: 
     The `cut` says what the other populations do in a slice: they play `alike`, or are `tied` or `held`.
     """
     system, game = result.system, result.game
-    assert isinstance(system, System) and game  # noqa: PT018
+    assert isinstance(system, System)
     counts, points = [own.count for own in system.populations], []
     for point in result.points:
         if point.profile is not None:

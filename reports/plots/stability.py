@@ -54,7 +54,7 @@ def spectrum(eigenvalues: Sequence[complex]) -> Figure:
 
 
 def orbits(result: Stability, values: Mapping[sympy.Symbol, float], duration: float) -> Figure:
-    assert isinstance(result.system, System) and result.game  # noqa: PT018
+    assert isinstance(result.system, System)
     game = load_matrix_game(result.game, "a portrait")
     random, panels = np.random.default_rng(0), simplex_panels(game, result.one_population)[:3]
     starts = ([random.dirichlet([4] * own.count) for own in result.system.populations] for _ in range(3))

@@ -34,7 +34,6 @@ def _stretches(branch: Branch) -> str:
 
 def document(result: Stability, diagram: Diagram) -> Document:
     game, points, name = result.game, diagram.bifurcations, diagram.span.name
-    assert game is not None
     sections = []
     if points:
         header = ["bifurcation", name, "near", "place", "kind", "what happens"]

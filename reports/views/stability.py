@@ -138,7 +138,7 @@ def _portrait(result: Stability, system: System) -> Block:
     slices, cut, first = [], "held", result.points[0].profile
     if len(counts) > 1 and counts != [2, 2]:
         # Against a fully mixed equilibrium every action earns the same, so holding the others there shows nothing.
-        if len(set(counts)) == 1 and result.game and result.game.is_symmetric:
+        if len(set(counts)) == 1 and result.game.is_symmetric:
             cut = "alike"
         elif len(set(counts)) == 1 and 0 not in sympy.flatten(first):
             cut = "tied"

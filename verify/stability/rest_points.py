@@ -50,7 +50,7 @@ def rest_kind(own: Population) -> Kind:
 
 
 def nash_question(
-    kind: Kind, game: AnyGame | None, points: Sequence[RestPoint], system: System, *, complete: bool
+    kind: Kind, game: AnyGame, points: Sequence[RestPoint], system: System, *, complete: bool
 ) -> NashQuestion:
     """`complete` says that `points` has all the rest points in this game."""
     own = system.populations[0]
@@ -70,9 +70,7 @@ def nash_question(
     return NashQuestion(None, "Neither a proof nor a counterexample was found.")
 
 
-def _on_invariant_faces(
-    game: AnyGame | None, points: Sequence[RestPoint], system: System, complete: bool
-) -> NashQuestion:
+def _on_invariant_faces(game: AnyGame, points: Sequence[RestPoint], system: System, complete: bool) -> NashQuestion:
     """For the replicator at any speed, which is at rest at every pure profile."""
     pure = (vertex(system, actions) for actions in product(*(range(own.count) for own in system.populations)))
     wrong = chain(

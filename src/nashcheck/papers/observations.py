@@ -5,5 +5,4 @@ from nashcheck import Verification
 
 def reached(result: Verification) -> bool | None:
     """Whether the runs got to an equilibrium or stayed near one. That is an observation, and so not for `by_proof`."""
-    answers: dict[str, bool | None] = {"converges": True, "near": True, "inconclusive": None}
-    return answers.get(result.verdict, False)
+    return None if result.verdict == "inconclusive" else result.holds
