@@ -19,6 +19,8 @@ from nashcheck.verify.stability.result import Stability, last_stage
 _BUDGET = 8_000_000
 # From a random start to a gap of a millionth, within the first half of the run.
 _DIGITS_NEEDED = 2 * 6
+# A run that settles is matched with the rest points this near, in each probability. Sampling keeps it further off.
+_NEAR, _NEAR_IF_NOISY = 1e-3, 0.05
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def _compared(proved: Stability, layout: Layout, runs: Sequence[Run], noisy: boo
     """Whether proof and runs disagree, and the remark."""
     points = [point for point in proved.points if point.profile is not None]
     ends = [layout.flat(run.profile) for run in runs if _settles(run)]
-    near = 0.05 if noisy else 1e-3
+    near = _NEAR_IF_NOISY if noisy else _NEAR
     reached = {point.verdict for point in points if any(point.distance(end) < near for end in ends)}
     found, conclusion = {point.verdict for point in points}, proved.theorem.conclusion if proved.theorem else ""
     if "unstable" in reached:

@@ -38,6 +38,8 @@ from nashcheck.verify.studies.stability import ANALYSIS_BUDGET, flow_stages
 _MOST_ACTIONS = 8  # Of all players together, for a proof that no parameters work.
 _REFUTATION_BUDGET = ANALYSIS_BUDGET // 3  # That proof only words a failure better.
 _LONGEST_CONFIRMATION = 3 * 10**6
+# A run has ended at the tuned point if no probability differs by more. Its length allows for many more digits.
+_ARRIVED = 1e-5
 _USUAL_STEP = 0.02
 _GRID_SIDE = 52  # For up to two parameters. More share as many points as two have.
 
@@ -62,7 +64,7 @@ class Tuning(Result):
     def confirmed(self) -> bool:
         """Whether every simulated run ended at the tuned point, or at some other equilibrium."""
         return self.simulation is not None and all(
-            run.verdict == "converges" or self.point.distance(self.game.layout.flat(run.profile)) < 1e-5
+            run.verdict == "converges" or self.point.distance(self.game.layout.flat(run.profile)) < _ARRIVED
             for run in self.simulation.runs
         )
 

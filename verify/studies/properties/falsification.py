@@ -18,6 +18,7 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.game_json import game_to_json
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.interface import OUTCOMES, Claim, Feedback, Options
+from nashcheck.learners.simulation import MOST_STEPS
 from nashcheck.verify.convergence.verdicts import TARGETS
 from nashcheck.verify.solvers.solution import Solution
 from nashcheck.verify.studies.properties import drawing
@@ -155,7 +156,7 @@ def falsify(
         raise unknown("class of games", claim.games, CLASSES)
     if one_population and not isinstance(games, st.SearchStrategy) and claim.games not in ("symmetric", "monotone"):
         raise InputError("one population needs symmetric games. Use the class symmetric or monotone.")
-    steps = None if steps is None else whole_number("steps", steps, 1, 10**11)
+    steps = None if steps is None else whole_number("steps", steps, 1, MOST_STEPS // CONFIRMATION)
     subject = Subject(found, Options(dict(settings or {}), feedback, one_population), claim, steps, tolerance)
     examples, results = whole_number("examples", examples, 2, 10**6), list[PropertyResult]()
     for name in properties:

@@ -18,6 +18,10 @@ from nashcheck.verify.studies.running import Bench, Verification
 
 Status = Literal["passed", "failed", "undecided", "skipped"]
 SEEDS = [0, 1]
+# The steps of each short run. A chaotic learner would amplify the different order of rounding under other labels.
+_SIMPLEX_STEPS, _REPEATED_STEPS, _RELABELLED_STEPS = 500, 200, 12
+# What rounding may do to a sum of probabilities, and to a probability in a relabelled run.
+_SUM_ERROR, _RELABELLED_ERROR = 1e-9, 1e-5
 
 
 def worst_status(statuses: set[Status]) -> Status:
@@ -62,14 +66,14 @@ def _policies(experiment: Experiment, steps: int) -> Floats:
 
 
 def stays_on_simplex(subject: Subject, game: AnyGame, _effort: int) -> Trial:
-    policies = _policies(subject.experiment(game), 500)
+    policies = _policies(subject.experiment(game), _SIMPLEX_STEPS)
     totals = np.add.reduceat(policies, game.layout.starts[:-1])
-    valid = policies.min() >= 0 and abs(totals - 1).max() < 1e-9
+    valid = policies.min() >= 0 and abs(totals - 1).max() < _SUM_ERROR
     return Trial("passed") if valid else Trial("failed", "A policy is not a probability distribution.")
 
 
 def reproduces(subject: Subject, game: AnyGame, _effort: int) -> Trial:
-    first, second = (_policies(subject.experiment(game), 200) for _ in range(2))
+    first, second = (_policies(subject.experiment(game), _REPEATED_STEPS) for _ in range(2))
     if np.array_equal(first, second):
         return Trial("passed")
     return Trial(
@@ -79,15 +83,14 @@ def reproduces(subject: Subject, game: AnyGame, _effort: int) -> Trial:
 
 
 def ignores_labels(subject: Subject, game: AnyGame, _effort: int) -> Trial:
-    """The runs are short, since a chaotic learner would amplify the different order of rounding."""
-    experiment = subject.experiment(game)
-    first, second = _policies(experiment, 12), _policies(subject.experiment(game.mirrored(), mirrored=True), 12)
+    experiment, mirrored = subject.experiment(game), subject.experiment(game.mirrored(), mirrored=True)
+    first, second = _policies(experiment, _RELABELLED_STEPS), _policies(mirrored, _RELABELLED_STEPS)
     if experiment.drew_randomly:
         return Trial(
             "skipped", "The learner draws random numbers of its own, which cannot be relabelled with the actions."
         )
     back = np.vstack([part[::-1] for part in game.layout.split(second)])
-    if first.shape == back.shape and abs(first - back).max() < 1e-5:
+    if first.shape == back.shape and abs(first - back).max() < _RELABELLED_ERROR:
         return Trial("passed")
     return Trial("failed", "With the actions in reverse order, the run is not the same run reversed.")
 
