@@ -6,7 +6,6 @@ import pytest
 import sympy
 
 import nashcheck
-import nashcheck as nc
 from nashcheck.verify.stability import flow_analysis
 from nashcheck.verify.stability.system import LocalSystem
 from nashcheck.verify.studies import stability as study
@@ -79,12 +78,12 @@ def test_the_jacobian_of_the_imbalance_is_its_derivative(learner, one_population
 
 def test_a_lyapunov_function_is_not_named_like_a_parameter():
     v = sympy.Symbol("V", positive=True)
-    result = nc.stability(sympy.Matrix([[0, v], [1, 0]]), "replicator", one_population=True)
-    text = nc.to_markdown(result)
+    result = nashcheck.stability(sympy.Matrix([[0, v], [1, 0]]), "replicator", one_population=True)
+    text = nashcheck.to_markdown(result)
     assert ("The search found W," in text, "\nW = " in text, "\nV = " in text) == (True, True, False)
 
 
 @pytest.mark.parametrize(("one", "shown"), [(True, r"\([01], [01]\)\."), (False, r"\([^()]*\) \([^()]*\)\.")])
 def test_the_counterexample_has_a_strategy_for_each_population(one, shown):
-    result = nc.stability("hawk-dove", "replicator", one_population=one)
-    assert re.search(f"The counterexample is {shown}", nc.to_markdown(result))
+    result = nashcheck.stability("hawk-dove", "replicator", one_population=one)
+    assert re.search(f"The counterexample is {shown}", nashcheck.to_markdown(result))
