@@ -10,12 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nashcheck
-from nashcheck import Game, analysing
+from nashcheck import Game
 from nashcheck.core.watch import Watch
 from nashcheck.verify.backends.backend import Backend
 from nashcheck.verify.backends.table import backend_of
 from nashcheck.verify.solvers.groebner import groebner
 from nashcheck.verify.solvers.many_players import search
+from nashcheck.verify.studies import stability as flow_study
 from support import CASES
 
 THREE = {case["name"]: Game(case["payoffs"]) for case in json.loads((CASES / "three-player.json").read_text())}
@@ -45,7 +46,7 @@ def test_a_search_that_ends_by_its_budget_says_so(monkeypatch):
 
 
 def test_a_point_past_the_budget_is_undecided_unless_there_is_a_time_limit(monkeypatch):
-    monkeypatch.setattr(analysing, "ANALYSIS_BUDGET", 30_000)
+    monkeypatch.setattr(flow_study, "ANALYSIS_BUDGET", 30_000)
     result = nashcheck.stability("shapley", "heavy-anchor")
     assert (result.points[0].verdict, "limit on work" in result.points[0].reason) == ("undecided", True)
     assert nashcheck.stability("shapley", "heavy-anchor", time_limit=100).points[0].verdict == "conditional"
