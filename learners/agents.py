@@ -25,7 +25,7 @@ from nashcheck.games.stochastic_arrays import StochasticArrays
 from nashcheck.games.tree import TreeGame
 from nashcheck.games.tree_nodes import End, InformationSet
 from nashcheck.learners.action_values import ActionValues, Workspace, evaluator_of
-from nashcheck.learners.agent_reading import held, probabilities
+from nashcheck.learners.agent_reading import all_probabilities, held, probabilities
 from nashcheck.learners.choices import draw_action, softmax
 from nashcheck.learners.episodes import AUTOMATIC, episodes_of, first_state, following_state, hardly_visited
 from nashcheck.learners.interface import Claim, Experiment, Feedback, Learner, Options, Stretch, checkpoints
@@ -113,12 +113,12 @@ class Seat:
 
     def __init__(self, agent: Any, learn: Call, player: int, actions: int, state: int | None) -> None:
         self.agent, self.learn, self.player, self.state = agent, learn, player, state
-        self._actions, self._where = actions, () if state is None else (state,)
-        self._explores = callable(getattr(type(agent), "behaviour", None))
+        self.actions, self.where = actions, () if state is None else (state,)
+        self.explores = callable(getattr(type(agent), "behaviour", None))
 
     def _ask(self, method: str) -> Floats:
-        given = getattr(self.agent, method)(*self._where)
-        return probabilities(given, self._actions, f"player {self.player + 1}'s {method}")
+        given = getattr(self.agent, method)(*self.where)
+        return probabilities(given, self.actions, f"player {self.player + 1}'s {method}")
 
     def policy(self) -> Floats:
         """What is judged."""
@@ -126,7 +126,18 @@ class Seat:
 
     def behaviour(self, policy: Floats | None = None) -> Floats:
         """What is played. A `policy` that has just been asked for is not asked for again."""
-        return self._ask("behaviour") if self._explores else self.policy() if policy is None else policy
+        return self._ask("behaviour") if self.explores else self.policy() if policy is None else policy
+
+
+def _profile(seats: Sequence[Seat], method: str = "policy") -> Floats:
+    """What every seat answers, end to end."""
+
+    def what(i: int) -> str:
+        seat = seats[i]
+        return f"player {seat.player + 1}'s {method}{'' if seat.state is None else f'({seat.state}) ='}"
+
+    answers = (getattr(seat.agent, method)(*seat.where) for seat in seats)
+    return all_probabilities(answers, [seat.actions for seat in seats], what)
 
 
 class AgentExperiment(Experiment):
@@ -253,7 +264,7 @@ def _at_checkpoints(
     looks = 0
     for stop in checkpoints(steps).tolist():
         advance(stop)
-        columns[stop] = np.concatenate([seat.policy() for seat in seats])
+        columns[stop] = _profile(seats)
         if stop * _LOOKS // steps > looks or len(columns) * len(columns[stop]) > _BATCH_NUMBERS:
             yield Stretch(np.array(list(columns)), np.column_stack(list(columns.values())), state=held(agents))
             columns, looks = {}, stop * _LOOKS // steps
@@ -285,19 +296,18 @@ class SweepExperiment(AgentExperiment):
 
         def advance(stop: int) -> None:
             while self.step < stop:
-                policies = [seat.policy() for seat in seats]
-                total[:] += layout.plans(np.concatenate(policies))
-                self._sweep(seats, list(map(Seat.behaviour, seats, policies)), workspace)
+                policies = _profile(seats)
+                total[:] += layout.plans(policies)
+                self._sweep(seats, _profile(seats, "behaviour") if seats[0].explores else policies, workspace)
                 self.step += 1
-            averages[stop] = layout.behaviour(total) if stop else np.concatenate([seat.policy() for seat in seats])
+            averages[stop] = layout.behaviour(total) if stop else _profile(seats)
 
         for stretch in _at_checkpoints(steps, advance, agents, seats):
             yield replace(stretch, averages=np.column_stack([averages.pop(step) for step in stretch.steps.tolist()]))
 
-    def _sweep(self, seats: list[Seat], xs: list[Floats], workspace: Workspace) -> None:
-        wants = seats[0].learn.wants
-        opponents = self.model.layout.opponents(xs) if "opponents" in wants else None
-        flat, starts = np.concatenate(xs), self.model.layout.starts
+    def _sweep(self, seats: list[Seat], flat: Floats, workspace: Workspace) -> None:
+        wants, layout, starts = seats[0].learn.wants, self.model.layout, self.model.layout.starts
+        opponents = layout.opponents(layout.split(flat)) if "opponents" in wants else None
         values = self._action_values(flat, workspace) if "payoffs" in wants else None
         models = self._models.against(flat) if wants & {"rewards", "transitions"} else None
         for i, seat in enumerate(seats):

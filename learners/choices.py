@@ -45,7 +45,7 @@ def project(z: Floats, _temperature: float = 1) -> Floats:
 
 def draw_action(x: Floats, draw: float) -> int:
     """The action that a uniform `draw` picks. Rounding never picks one of probability 0."""
-    return min(int(np.searchsorted(np.cumsum(x), draw, side="right")), int(np.flatnonzero(x)[-1]))
+    return min(int(x.cumsum().searchsorted(draw, side="right")), int(x.nonzero()[0][-1]))
 
 
 def _first_best(z: Floats, _temperature: float) -> Floats:

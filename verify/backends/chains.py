@@ -98,6 +98,8 @@ def _iterated(system: Sparse, known: Floats) -> Floats | None:
 def _refined(system: Sparse, known: Floats, approximate: Callable[[Floats], Floats] | None) -> Floats | None:
     found = np.zeros(known.shape[::-1])
     preconditioner = approximate and LinearOperator(system.shape, approximate, dtype=float)
+    # Given the matrix itself, scipy takes a detour for each product that costs more than the product.
+    operator = LinearOperator(system.shape, system.__matmul__, dtype=float)
     for x, wanted in zip(found, known.T, strict=True):
         before = np.inf
         for _ in range(_ROUNDS):
@@ -110,7 +112,7 @@ def _refined(system: Sparse, known: Floats, approximate: Callable[[Floats], Floa
             # A start that is not 0 keeps the method from breaking down on rewards that are 0 almost everywhere.
             guess = np.cos(np.arange(len(x))) / 100
             with np.errstate(all="ignore"):
-                step, _ = bicgstab(system, residual / size, guess, rtol=1e-9, maxiter=_ITERATIONS, M=preconditioner)
+                step, _ = bicgstab(operator, residual / size, guess, rtol=1e-9, maxiter=_ITERATIONS, M=preconditioner)
                 x += size * step
             before = size
         else:

@@ -52,6 +52,8 @@ class Meter(ABC):
 
     # The share of the scale by which rounding moves a gap from one profile to the next.
     noise = 10 * math.ulp(1)
+    # Which of `both_gaps` its `gaps` are.
+    gap: Gap = "worst"
 
     def __init__(self, layout: Layout, players: int | None = None) -> None:
         """`players` is needed where some may have no decision point."""
@@ -78,7 +80,7 @@ class Meter(ABC):
         return self.gaps(policies)
 
     def both_gaps(self, policies: Floats) -> tuple[Floats, Floats]:
-        """`gaps` and `start_gaps`, at the cost of one."""
+        """Those from the worst state and from the start, at the cost of one."""
         gaps = self.gaps(policies)
         return gaps, gaps
 
@@ -97,6 +99,8 @@ class Meter(ABC):
 class StartMeter(Meter):
     """Another meter, with its gaps from the start as the gaps."""
 
+    gap = "start"
+
     def __init__(self, meter: Meter) -> None:
         super().__init__(meter.layout, meter.players)
         self.meter = meter
@@ -106,6 +110,9 @@ class StartMeter(Meter):
 
     def gaps(self, policies: Floats) -> Floats:
         return self.meter.start_gaps(policies)
+
+    def both_gaps(self, policies: Floats) -> tuple[Floats, Floats]:
+        return self.meter.both_gaps(policies)
 
     def scales(self, centre: Floats, sample: Floats) -> Floats:
         return self.meter.start_scales(centre, sample)

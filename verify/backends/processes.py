@@ -96,6 +96,13 @@ class Process:
             chosen, values = better, found
         return values, chosen
 
+    def best_after(self, earlier: tuple[Values, Indices] | None) -> tuple[Values, Indices]:
+        """`best`, in fewer solves if the process is large and `earlier` is the answer in one that is much like it."""
+        if earlier is None or self.ended is not None or self.size <= chains.DENSE_STATES:
+            return self.best()
+        values, chosen = earlier
+        return self.best(self._improved(chosen, values.potentials))
+
     def _greedy(self, scores: Floats) -> Indices:
         top = scores == np.maximum.reduceat(scores, self.starts)[self.states]
         return np.minimum.reduceat(np.where(top, np.arange(len(scores)), len(scores)), self.starts)

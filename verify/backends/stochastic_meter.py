@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nashcheck.core.arrays import Exact, Floats, to_floats
+from nashcheck.core.arrays import Exact, Floats, Indices, to_floats
 from nashcheck.core.numbers import nearest_float
 from nashcheck.games.stochastic import StochasticGame
 from nashcheck.games.stochastic_arrays import StochasticArrays
@@ -107,9 +107,11 @@ class StochasticMeter(Meter):
         if not self._in_floats:
             return Measures(*self._exact_measures(policies))
         found, durations = (np.zeros((count, self.arrays.players, policies.shape[1])) for count in (3, 2))
+        responses: dict[int, tuple[Values, Indices]] = {}
         for k, part in product(range(self.arrays.players), self._processes.batches(policies)):
             process = self._processes.facing(policies[:, part], k)
-            own, best = self._payoffs(process.own_values()), process.best()[0]
+            responses[k] = process.best_after(responses.get(k))
+            own, best = self._payoffs(process.own_values()), responses[k][0]
             # Where the others keep play from ending, the player loses nothing by any choice.
             able = np.isfinite(best.durations)
             gaps = np.maximum(np.subtract(self._payoffs(best), own, where=able, out=np.zeros(len(own))), 0)

@@ -9,7 +9,7 @@ import numpy as np
 from nashcheck.core.arrays import Floats
 from nashcheck.learners.interface import DivergenceError, Stretch, checkpoints
 from nashcheck.verify.backends.matrix import joint_chances
-from nashcheck.verify.backends.meter import Meter
+from nashcheck.verify.backends.meter import GAPS, Meter
 
 _PATH_POINTS = 1500
 _PATH_SPACING = 0.015
@@ -33,7 +33,7 @@ class Record:
     `low`, `high`, `total` and `last` have a column for each block, and a row for each slot, then for each player's gap,
     then for NashConv. `total` adds up the slots' plans. `halfway` and `ending` are the first stretch to reach the
     second half, and the last of all. `scales` has each player's, from the play of the second half. The run goes from
-    step `first` to step `steps`.
+    step `first` to step `steps`. `last_sums` has the meter's `both_gaps` at the end of each block, summed over players.
     """
 
     def __init__(
@@ -48,6 +48,7 @@ class Record:
         shape = (self.slots + players + 1, blocks)
         self.low, self.high = np.full(shape, np.inf), np.full(shape, -np.inf)
         self.total, self.last = np.zeros(shape), np.zeros(shape)
+        self.last_sums = np.zeros((len(GAPS), blocks))
         self.joint = np.zeros((math.prod(meter.layout.sizes), blocks)) if joint_play else None
         self._own_averages: dict[int, Floats] = {}
         self.estimates: list[Floats] = []
@@ -61,13 +62,15 @@ class Record:
             self.diverged_at = error.step
         used = self.counts > 0
         self.joint = None if self.joint is None else self.joint[:, used]
+        self.last_sums = self.last_sums[:, used]
         self.ends, self.counts, self.weights = self.ends[used], self.counts[used], self.weights[used]
         self.low, self.high, self.total, self.last = (a[:, used] for a in (self.low, self.high, self.total, self.last))
         tail = self.within(1 / 2)
         self.scales = meter.scales(self._mean(tail)[: self.slots], self.policies[:, tail])
 
     def _add(self, stretch: Stretch) -> None:
-        gaps = self.meter.gaps(stretch.policies)
+        both = self.meter.both_gaps(stretch.policies)
+        gaps = both[GAPS.index(self.meter.gap)]
         values = np.vstack([stretch.policies, gaps, gaps.sum(axis=0)])
         # A policy stands for all the steps since the one that was seen before it.
         weights = np.diff(stretch.steps, prepend=self._latest).astype(float)
@@ -92,6 +95,7 @@ class Record:
             chances = joint_chances(self.meter.layout.split(stretch.policies))
             self.joint[:, blocks] += np.add.reduceat(chances * (weights / self.steps), stops - counts, axis=1)
         self.last[:, blocks], self.ends[blocks] = values[:, stops - 1], stretch.steps[stops - 1]
+        self.last_sums[:, blocks] = [each[:, stops - 1].sum(axis=0) for each in both]
 
         if stretch.estimates is not None:
             self.estimates.append(stretch.estimates[stops - 1])

@@ -149,10 +149,7 @@ def judged_run(
         outcome = unjudgeable(record) or judge_joint_play(record, criteria, record.share(joint))
         tail = Tail.of(record, joint.sum(axis=0), float(record.share(joint)[late].max()))
     own = not isinstance(record.meter, LogitMeter)
-    if own and not meter.has_two_gaps:
-        from_worst = from_start = record.last[-1].copy()
-    else:
-        from_worst, from_start = (gaps.sum(axis=0) for gaps in meter.both_gaps(record.policies))
+    from_worst, from_start = record.last_sums if own else (g.sum(axis=0) for g in meter.both_gaps(record.policies))
     curves = Curves(
         steps=record.ends,
         nash_conv=from_worst,
