@@ -49,6 +49,8 @@ _STRETCH, _BATCH_NUMBERS = 1000, 10**5
 _LOOKS = 16
 # A first run of sweeps makes about this many updates, in no fewer and no more sweeps than these.
 _UPDATES, _FEWEST_SWEEPS, _MOST_SWEEPS = 80_000, 400, 4000
+# Runs ten times as long follow unasked only up to this many updates each, which take about a minute.
+_MOST_UPDATES = 4_000_000
 
 
 class LearnerError(InputError):
@@ -277,7 +279,7 @@ class SweepExperiment(AgentExperiment):
         super().__init__(learner, game, options)
         points = self.model.layout.points
         sweeps = max(_FEWEST_SWEEPS, min(_UPDATES // len(points) // 100 * 100, _MOST_SWEEPS))
-        self.default_steps = (sweeps, 10 * sweeps)
+        self.default_steps = (sweeps, 10 * sweeps) if 10 * sweeps * len(points) <= _MOST_UPDATES else (sweeps,)
 
     @cached_property
     def _action_values(self) -> ActionValues[AnyGame]:

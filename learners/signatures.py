@@ -27,7 +27,9 @@ class Call:
         if matched is None:
             usual = " or ".join(f"({', '.join(form)})" for form in forms)
             name = getattr(method, "__name__", "the method")
-            raise ProtocolError(f"{name} must take {usual}, and may also name {' and '.join(extras)}")
+            sampled = name == "update" and any(each.name == "reward" for each in named)
+            hint = ". To learn from sampled play, call it observe" * sampled
+            raise ProtocolError(f"{name} must take {usual}, and may also name {' and '.join(extras)}{hint}")
         sources |= matched[0]
         self._method, self._positional = method, list[str]()
         for each in named:

@@ -35,6 +35,7 @@ class Table:
     """With `verdicts`, a cell that holds one is coloured by its tone.
 
     A number or formula in it is a `core.words.Cell`. `rest` has the rows that only exports show, and is read once.
+    A `sample` takes its place in the terminal.
     """
 
     header: Sequence[str]
@@ -43,6 +44,7 @@ class Table:
     verdicts: bool = False
     name: TableName = "table"
     rest: Iterable[Sequence[str]] = ()
+    sample: "Table | None" = None
 
     @cached_property
     def every_row(self) -> list[Sequence[str]]:

@@ -18,6 +18,7 @@ from nashcheck.reports.document import Block, Code, Section, Table, TableName
 from nashcheck.verify.certificates.equilibrium import Equilibrium
 
 MOST_ROWS = 100
+_SAMPLE_ROWS = 5
 _MOST_ACTIONS = 12
 
 
@@ -67,12 +68,24 @@ def jsonable(value: Any) -> Any:
 
 
 def limited(
-    header: Sequence[str], rows: Iterable[Sequence[str]], total: int, name: TableName = "table", caption: str = ""
+    header: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    total: int,
+    name: TableName = "table",
+    caption: str = "",
+    *,
+    brief: bool = False,
 ) -> Table:
-    if total > MOST_ROWS:
-        caption = f"{caption}. " * bool(caption) + f"The first {MOST_ROWS} of {total:,}; --json gives them all."
+    """With `brief`, the terminal has only a sample of a table that is cut short anyway."""
+
+    def captioned(shown: int) -> str:
+        cut = f"{caption}. " * bool(caption) + f"The first {shown} of {total:,}; --json gives them all."
+        return cut if total > shown else caption
+
     rest = iter(rows)
-    return Table(header, list(islice(rest, MOST_ROWS)), caption, name=name, rest=rest)
+    first = list(islice(rest, MOST_ROWS))
+    sample = Table(header, first[:_SAMPLE_ROWS], captioned(_SAMPLE_ROWS)) if brief and total > MOST_ROWS else None
+    return Table(header, first, captioned(MOST_ROWS), name=name, rest=rest, sample=sample)
 
 
 def title(game: AnyGame) -> str:

@@ -18,6 +18,16 @@ def plain(text: str, style: str = "") -> Text:
     return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", " ", text), style=style)
 
 
+def _show_table(block: Table, console: Console) -> None:
+    table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in block.header:
+        table.add_column(plain(heading), overflow="fold")
+    for row in block.rows:
+        table.add_row(*map(plain, row))
+    console.print(plain(f"\n{block.caption}" if block.caption else ""), soft_wrap=True)
+    console.print(table)
+
+
 def show(document: Document, file: TextIO | None = None) -> None:
     console = Console(file=file)
     if not console.is_terminal:
@@ -29,13 +39,7 @@ def show(document: Document, file: TextIO | None = None) -> None:
         console.print(plain(note), soft_wrap=True)
     for block in (block for section in document.sections if section.in_terminal for block in section.blocks):
         if isinstance(block, Table):
-            table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-            for heading in block.header:
-                table.add_column(plain(heading), overflow="fold")
-            for row in block.rows:
-                table.add_row(*map(plain, row))
-            console.print(plain(f"\n{block.caption}" if block.caption else ""), soft_wrap=True)
-            console.print(table)
+            _show_table(block.sample or block, console)
         elif isinstance(block, Formula) and block.text:
             console.print(plain(f"    {block.text}"), soft_wrap=True)
         elif isinstance(block, str | Code):

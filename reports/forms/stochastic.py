@@ -47,7 +47,7 @@ class StochasticView(FormView[StochasticGame]):
         game, shown = self.game, iter(strategies(self.game, profile))
         rows = [(state, [state.name, *(next(shown) for _ in game.players)]) for state in game.states]
         chosen = [row for state, row in rows if max(state.shape) > 1]
-        return limited(["state", *game.players], chosen, len(chosen), name, caption)
+        return limited(["state", *game.players], chosen, len(chosen), name, caption, brief=True)
 
     def equilibria(self, solution: Solution) -> list[Block]:
         blocks: list[Block] = []
@@ -70,7 +70,7 @@ class StochasticView(FormView[StochasticGame]):
         if not check.holds:
             responses = ([state.name, *(best[state.name] for best in deviations)] for state in game.states)
             header = ["state", *(f"best for {name}" for name in game.players)]
-            blocks.append(limited(header, responses, len(game.states), "best_responses"))
+            blocks.append(limited(header, responses, len(game.states), "best_responses", brief=True))
         shown = [self._by_state(check.profile), *self.drawing(check.profile, "this policy", check.temptations)]
         return [Section("Gaps", blocks), Section("The policy", shown, in_terminal=False)]
 

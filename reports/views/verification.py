@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nashcheck.core.paths import shortened
-from nashcheck.core.words import count, number, whole
+from nashcheck.core.words import count, number, numbers, whole
 from nashcheck.learners.interface import Experiment
 from nashcheck.reports.document import Block, Document, Section, Table, tone
 from nashcheck.reports.figures import plot
@@ -16,7 +16,11 @@ from nashcheck.verify.convergence.runs import Run
 from nashcheck.verify.convergence.summary import span
 from nashcheck.verify.studies.running import Verification
 
-_WORST = "The worst run has the worst verdict, and of those the highest peak as a share of the stakes."
+_WORST = "The worst run has the worst verdict, and of those the highest peak over the stakes."
+_STAKES = (
+    "A player's stakes are what the choice among the actions in play changes. Where those nearly tie, a gap can be "
+    "many times the stakes."
+)
 
 
 def document(result: Verification) -> Document:
@@ -75,35 +79,44 @@ def _both_gaps(result: Verification) -> list[tuple[str, str]]:
     return [(", from the worst state", "nash_conv"), (", from the start", "start_nash_conv")]
 
 
+def _measures(result: Verification) -> Table:
+    typical, worst, criteria = result.typical, result.worst, result.criteria
+    measures = {f"NashConv of the last iterate{words}": name for words, name in _both_gaps(result)}
+    measures["NashConv of the time average"] = "average_nash_conv"
+    measures["peak in the second half, of what was judged"] = "bound"
+    measures[f"the last iterate's peak over the stakes (tolerance {criteria.tolerance:g})"] = "tail_peak"
+    if worst.joint_gap is not None:
+        measures[f"gap of the joint play from a {criteria.target_name}"] = "joint_gap"
+    if worst.distance is not None:
+        measures["distance to the equilibrium set"] = "distance"
+    shown = {"median run": typical, "worst run": worst} if len(result.runs) > 1 else {"the run": worst}
+    rows = [[label, *(number(getattr(run, name)) for run in shown.values())] for label, name in measures.items()]
+    caption = [_WORST] * (len(shown) > 1)
+    if criteria.target != "logit":
+        rows.append(["each player's stakes", *(numbers(run.scales) for run in shown.values())])
+        caption += [_STAKES] * (worst.tail_peak > 1)
+    header = ["", *(f"{name} (seed {run.seed})" for name, run in shown.items())]
+    return Table(header, rows, " ".join(caption), name="measures")
+
+
 def observations(result: Verification, yardsticks: Sequence[Block] = ()) -> list[Block]:
-    runs, typical, worst, experiment = result.runs, result.typical, result.worst, result.experiment
+    runs, worst, experiment = result.runs, result.worst, result.experiment
     low, high = result.interval
-    measures = [
-        *((f"NashConv of the last iterate{words}", name) for words, name in _both_gaps(result)),
-        ("NashConv of the time average", "average_nash_conv"),
-        ("peak in the second half, of what was judged", "bound"),
-        ("the last iterate's peak, as a share of the stakes", "tail_peak"),
-        *(
-            []
-            if worst.joint_gap is None
-            else [(f"gap of the joint play from a {result.criteria.target_name}", "joint_gap")]
-        ),
-        *([] if worst.distance is None else [("distance to the equilibrium set", "distance")]),
-    ]
-    rows = [[label, number(getattr(typical, name)), number(getattr(worst, name))] for label, name in measures]
     outcomes = ", ".join(f"{verdict} {share:.0%}" for verdict, share in result.shares.items())
+    chance = f"The chance that a run converges or is near is {low:.0%} to {high:.0%} (95% confidence)."
+    spread = f"Outcomes: {outcomes}. {chance} "
     blocks: list[Block] = [
-        f"{count(len(runs), 'run')} of {span(experiment, result.steps)}, {setup(experiment)}. Outcomes: {outcomes}. "
-        f"The chance that a run converges or is near is {low:.0%} to {high:.0%} (95% confidence). {_basis(result)}",
-        Table(
-            ["", f"median run (seed {typical.seed})", f"worst run (seed {worst.seed})"], rows, _WORST, name="measures"
-        ),
+        f"{count(len(runs), 'run')} of {span(experiment, result.steps)}, {setup(experiment)}. "
+        f"{spread * (len(runs) > 1)}{_basis(result)}",
+        _measures(result),
         *yardsticks,
     ]
     if neglected := result.hardly_visited:
         visits = ([name, whole(fewest)] for name, fewest in neglected.items())
         blocks.append(
-            limited(["hardly visited state", "fewest visits in a run"], visits, len(neglected), "hardly_visited")
+            limited(
+                ["hardly visited state", "fewest visits in a run"], visits, len(neglected), "hardly_visited", brief=True
+            )
         )
     return blocks + form_view(result.game).ending(worst)
 
@@ -116,7 +129,7 @@ def standings(results: Sequence[Verification]) -> list[Block]:
         for name, standing in merged.items()
     ]
     header = ["policy", *results[0].game.players, *(f"NashConv{words}" for words, _ in gaps)]
-    caption = "True payoffs. The equilibrium is the one that was found; there may be others."
+    caption = "Each player's true payoff, and NashConv. The equilibrium is the one that was found; there may be others."
     return [Table(header, rows, caption, name="standings")] if rows else []
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from nashcheck.core.arrays import Floats
 from nashcheck.core.errors import InputError
 from nashcheck.core.watch import BudgetSpentError, Progress, TimeUpError, Watch
+from nashcheck.core.words import count
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.json_text import dump_json
 from nashcheck.verify.backends.check import Check
@@ -106,7 +107,7 @@ class Backend(ABC, Generic[G]):
     def _searched(self, findings: Findings, watch: Watch, *, one: bool, starts: int) -> Solution:
         def status() -> str:
             found = len(findings.equilibria) or int(findings.first is not None)
-            counts = f"{findings.method}: {watch.work:,} steps, {found:,} equilibria so far"
+            counts = f"{findings.method}: {count(watch.work, 'step')}, equilibria so far: {found:,}"
             return "; ".join([counts, *self.first_answer(findings)])
 
         watch.status = status

@@ -19,8 +19,18 @@ from nashcheck.verify.convergence.summary import longer_run_helps
 from nashcheck.verify.convergence.verdicts import Criteria, Verdict
 
 MOST_SEEDS = 10_000
+# A run's cost grows with the decision points. By default the runs cover about this many, within these numbers of runs.
+_POINTS_IN_ALL, _FEWEST_SEEDS, _USUAL_SEEDS = 5000, 3, 20
 # To reach rounding, a run may take this many times its longest default, but not past this many steps.
 _EXTENSION, _LONGEST_EXTENDED = 5, 200_000
+
+
+def default_seeds(experiment: Experiment) -> int:
+    """Fewer where a run is dear: each checkpoint takes a decision process, or each point a call to a class."""
+    game = experiment.game
+    if experiment.thread_safe and not game.has_many_starts:
+        return _USUAL_SEEDS
+    return max(_FEWEST_SEEDS, min(_POINTS_IN_ALL // len(game.layout.points), _USUAL_SEEDS))
 
 
 def seed_list(seeds: int | Sequence[int]) -> list[int]:
@@ -45,7 +55,7 @@ class Plan:
         cls,
         experiment: Experiment,
         steps: int | None = None,
-        seeds: int | Sequence[int] = 20,
+        seeds: int | Sequence[int] | None = None,
         tolerance: float | None = None,
         target: str = "nash",
         gap: Gap = "worst",
@@ -56,7 +66,8 @@ class Plan:
         criteria = Criteria.of(experiment.feedback == "bandit", tolerance, target, gap)
         if criteria.judges_joint_play:
             refuse_unless_tabled(experiment.game)
-        return cls(experiment, lengths, seed_list(seeds), criteria, fixed=steps is not None or experiment.is_replay)
+        listed = seed_list(default_seeds(experiment) if seeds is None else seeds)
+        return cls(experiment, lengths, listed, criteria, fixed=steps is not None or experiment.is_replay)
 
     def gauge(self, meter: Meter) -> Meter:
         """What measures the gap from the target. A logit target without a temperature gets the one that fits a run."""

@@ -12,6 +12,7 @@ from typing import TypeAlias
 
 from nashcheck.core import worker
 from nashcheck.core.watch import Progress, Watch
+from nashcheck.core.words import count
 from nashcheck.learners.interface import Experiment, Stretch
 from nashcheck.verify.convergence.runs import Run
 
@@ -32,8 +33,14 @@ def run_seeds(
     """A judged run for each seed. They are the same wherever they were run."""
     watch, stopped = Watch(progress=progress), threading.Event()
     reached = dict.fromkeys(seeds, 0)
-    watch.status = lambda: f"{len(seeds)} runs of {steps:,} steps: {sum(reached.values()) / len(seeds) / steps:.0%}"
     runs: dict[int, Run] = {}
+
+    def status() -> str:
+        share, done = sum(reached.values()) / len(seeds) / steps, len(runs)
+        finished = f", {done} finished" * (len(seeds) > 1)
+        return f"{count(len(seeds), 'run')} of {steps:,} steps: {share:.0%}{finished}"
+
+    watch.status = status
 
     def stretches(seed: int) -> Iterator[Stretch]:
         for stretch in experiment.play(seed, steps):
@@ -51,11 +58,13 @@ def run_seeds(
         watch.tick()
 
     def run(seed: int) -> Run:
-        return runs.get(seed) or judge(seed, stretches(seed))
+        if seed not in runs:
+            runs[seed] = judge(seed, stretches(seed))
+        return runs[seed]
 
     # The first run goes alone, as it may have to compile.
     pilot, others = _Pilot(steps), seeds[1:]
-    first = judge(seeds[0], pilot.following(stretches(seeds[0])))
+    first = runs[seeds[0]] = judge(seeds[0], pilot.following(stretches(seeds[0])))
     if experiment.thread_safe:
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_AT_ONCE)) as pool:
             try:

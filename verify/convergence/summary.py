@@ -43,9 +43,10 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
     alike = [run for run in runs if run.verdict == verdict]
     if overflows := [run.diverged_at for run in alike if run.diverged_at]:
         first = f"it overflows, first at step {min(overflows):,}"
-        return f"In {len(overflows)} of {len(runs)} runs the learner diverges: {first}."
+        return f"In {len(overflows)} of {count(len(runs), 'run')} the learner diverges: {first}."
     worst = max(alike, key=lambda run: (run.basis == "observed", run.judged(verdict).share))
-    many = f"all {len(runs)}" if len(alike) == len(runs) else f"{len(alike)} of {len(runs)}"
+    every = "both" if len(runs) == 2 else f"all {len(runs)}"
+    many = every if len(alike) == len(runs) else f"{len(alike)} of {len(runs)}"
     subject = "The run" if len(runs) == 1 else f"In {many} runs the learner"
     bound = max(run.judged(verdict).bound for run in (runs if verdict in IN_AVERAGE else alike))
     peak = (
@@ -59,7 +60,7 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
         else f"{subject} {worst.reason}: {seen}."
     ]
     if two_gaps:
-        sentences.append(_which_gap(worst_run(runs), criteria))
+        sentences.append(_which_gap(runs, criteria))
     if verdict != "converges" and worst.logit_temperatures:
         temperatures = ", ".join(dict.fromkeys(f"{t:.4g}" for t in worst.logit_temperatures))
         sentences.append(f"It sits at a logit equilibrium (temperature {temperatures}).")
@@ -89,11 +90,12 @@ def span(experiment: Experiment, steps: int) -> str:
     return f"steps {experiment.first_step:,} to {steps:,}" if experiment.first_step > 1 else f"{steps:,} steps"
 
 
-def _which_gap(run: Run, criteria: Criteria) -> str:
-    other = "worst" if criteria.gap == "start" else "start"
+def _which_gap(runs: Sequence[Run], criteria: Criteria) -> str:
+    run, other = worst_run(runs), "worst" if criteria.gap == "start" else "start"
     return (
-        f"The verdict uses the gap {GAP_NAMES[criteria.gap]}; --gap {other} picks the other. The worst run ends with a "
-        f"NashConv of {run.nash_conv:.3g} from the worst state, and {run.start_nash_conv:.3g} from the start."
+        f"The verdict uses the gap {GAP_NAMES[criteria.gap]}; --gap {other} picks the other. "
+        f"The {'worst ' * (len(runs) > 1)}run ends with a NashConv of {run.nash_conv:.3g} from the worst state, and "
+        f"{run.start_nash_conv:.3g} from the start."
     )
 
 

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from scipy.special import betaincinv
@@ -125,22 +126,32 @@ class Bench:
 
     def __init__(self, game: AnyGame, progress: Progress | None = None, solution: Solution | None = None) -> None:
         self.backend, self.progress = backend_of(game), progress
-        self.solution = solution or self.backend.survey(progress)
-        if self.solution.stopped == "interrupt":
+        self._given = solution
+
+    @cached_property
+    def solution(self) -> Solution:
+        solution = self._given or self.backend.survey(self.progress)
+        if solution.stopped == "interrupt":
             raise KeyboardInterrupt
-        known = self.solution.complete and len(self.solution.equilibria) <= _MOST_EQUILIBRIA
+        return solution
+
+    @cached_property
+    def target(self) -> EquilibriumSet | None:
         # Where there are places, the listed equilibria do not span the set: play off the path is free within bounds.
-        known &= not game.layout.places
-        self.target = EquilibriumSet(self.solution) if known else None
+        if self.backend.game.layout.places:
+            return None
+        known = self.solution.complete and len(self.solution.equilibria) <= _MOST_EQUILIBRIA
+        return EquilibriumSet(self.solution) if known else None
 
     def observe(self, plan: Plan, *, prove: bool = True) -> Verification:
-        """The runs and their verdict."""
+        """The runs and their verdict. The survey waits for the runs if it can, so a faulty learner fails at once."""
         experiment, criteria, meter = plan.experiment, plan.criteria, self.backend.meter
-        gauge, grounds = plan.gauge(meter), Grounds(experiment, self.solution, criteria) if prove else None
+        gauge, grounds = plan.gauge(meter), None
         longer: int | None = plan.lengths[0]
         while longer:
             steps = longer
             seen = plan.runs(steps, meter, gauge, self.target, self.progress)
+            grounds = grounds or (Grounds(experiment, self.solution, criteria) if prove else None)
             runs = pooled([grounds.settle(run, steps) for run in seen] if grounds else seen, criteria)
             verdict = overall(runs, criteria)
             longer = plan.next_length(steps, verdict, runs)

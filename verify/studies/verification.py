@@ -27,7 +27,7 @@ def verify(
     trajectory: object = None,
     settings: Mapping[str, object] | None = None,
     steps: int | None = None,
-    seeds: int | Sequence[int] = 20,
+    seeds: int | Sequence[int] | None = None,
     feedback: Feedback | None = None,
     one_population: bool = False,
     tolerance: float | None = None,
@@ -53,7 +53,7 @@ def verify(
         The length of a run. Without it, runs are made longer, up to a limit, while the verdict is inconclusive or
         the gap is falling fast.
     seeds
-        How many runs, or the seeds themselves.
+        How many runs, or the seeds themselves. The default is 20, and as few as 3 in a game with hundreds of states.
     feedback
         What a player sees: `expected` payoffs, or `bandit` for its own sampled payoff.
     one_population
@@ -137,7 +137,7 @@ def compare(
     *,
     settings: Mapping[str, object] | None = None,
     steps: int | None = None,
-    seeds: int | Sequence[int] = 20,
+    seeds: int | Sequence[int] | None = None,
     feedback: Feedback | None = None,
     one_population: bool = False,
     tolerance: float | None = None,

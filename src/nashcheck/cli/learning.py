@@ -22,7 +22,9 @@ def verify(
     trajectory: Annotated[Path | None, typer.Option(help="Judge this logged run: .json(l), .csv or .npz.")] = None,
     settings: options.Settings = None,
     steps: options.Steps = None,
-    seeds: Annotated[int, typer.Option(metavar="N", help="How many runs, with seeds from 0.")] = 20,
+    seeds: Annotated[
+        int | None, typer.Option(metavar="N", help="How many runs, with seeds from 0: 20, or fewer in a large game.")
+    ] = None,
     seed: Annotated[list[int] | None, typer.Option(metavar="N", help="Run this seed alone; may be repeated.")] = None,
     feedback: options.Feedback = None,
     one_population: options.OnePopulation = False,
