@@ -111,3 +111,12 @@ def test_a_mistake_counts_from_the_start_by_the_chance_of_reaching_it(discount):
 def test_an_unknown_gap_is_refused():
     with pytest.raises(InputError, match="worst"):
         nashcheck.verify("rps", "p-rl", gap="first")
+
+
+@pytest.mark.parametrize("tie", [1e-9, 3e-9, 1e-8])
+def test_a_near_tie_where_play_never_goes_does_not_raise_the_stakes(tie):
+    moves = [[[1, 0]] * 3, [[0, 1]] * 2]
+    game = StochasticGame.from_arrays([[[tie, 0, -1]], [[1, 0]]], moves, discount="9/10").amended(start=((1, 1),))
+    policy = np.array([0.4, 0.4, 0.2, 0.9, 0.1])
+    # The stakes at home are 1 at each of 10 steps.
+    assert 1 <= backend_of(game).meter.start_scales(policy, policy[:, None])[0] <= 15

@@ -245,8 +245,11 @@ class StochasticMeter(Meter):
             rates = counted * np.array([own / least + _TRACE, shares, shares**2, counted])
             earned, mistakes, squares, steps = self._along_best(centre, k, rates, gap)
             steps = max(steps, 1)
-            earned, mistakes = max(earned, _TRACE * steps), max(mistakes, _TRACE * steps)
-            spread = math.sqrt(max(squares, _TRACE**2 * steps))
+            earned, squares = max(earned, _TRACE * steps), max(squares, _TRACE**2 * steps)
+            # A huge share in a state that the response avoids can round the others' away, and so inflate the scale.
+            # But V[g/σ] ≥ V[g] / max σ, and T V[(g/σ)²] ≥ V[g/σ]². A sum of squares that is well below that is lost.
+            mistakes = max(mistakes, _TRACE * steps, earned * least / by_state[np.isfinite(by_state)].max())
+            spread = math.sqrt(squares) if 2 * steps * squares >= mistakes**2 else mistakes
             spread = min(spread, mistakes) if gap == "start" and not self._criterion.averages else spread
             scales[k] = least * min(earned / spread * math.sqrt(steps), _ENDLESS)
         return np.asarray(scales)
