@@ -258,15 +258,15 @@ class MatrixExperiment(AgentExperiment):
                 seat.learn({"payoffs": expected_payoffs(tables[k], others).copy(), "opponents": others})
 
 
-def _at_checkpoints(
-    steps: int, advance: Callable[[int], None], agents: list[Any], seats: list[Seat]
-) -> Iterator[Stretch]:
-    """Each profile costs the judge a Markov decision process, so few are shown, and those in batches."""
+def _at_checkpoints(steps: int, advance: Callable[[int], Floats], agents: list[Any]) -> Iterator[Stretch]:
+    """Each profile costs the judge a Markov decision process, so few are shown, and those in batches.
+
+    `advance` plays up to a step, and returns the profile there.
+    """
     columns: dict[int, Floats] = {}
     looks = 0
     for stop in checkpoints(steps).tolist():
-        advance(stop)
-        columns[stop] = _profile(seats)
+        columns[stop] = advance(stop)
         if stop * _LOOKS // steps > looks or len(columns) * len(columns[stop]) > _BATCH_NUMBERS:
             yield Stretch(np.array(list(columns)), np.column_stack(list(columns.values())), state=held(agents))
             columns, looks = {}, stop * _LOOKS // steps
@@ -295,16 +295,19 @@ class SweepExperiment(AgentExperiment):
 
         layout = self.model.layout
         total, averages = np.zeros(layout.starts[-1]), dict[int, Floats]()
+        policies = _profile(seats)
 
-        def advance(stop: int) -> None:
+        def advance(stop: int) -> Floats:
+            nonlocal policies
             while self.step < stop:
-                policies = _profile(seats)
                 total[:] += layout.plans(policies)
                 self._sweep(seats, _profile(seats, "behaviour") if seats[0].explores else policies, workspace)
                 self.step += 1
-            averages[stop] = layout.behaviour(total) if stop else _profile(seats)
+                policies = _profile(seats)
+            averages[stop] = layout.behaviour(total) if stop else policies
+            return policies
 
-        for stretch in _at_checkpoints(steps, advance, agents, seats):
+        for stretch in _at_checkpoints(steps, advance, agents):
             yield replace(stretch, averages=np.column_stack([averages.pop(step) for step in stretch.steps.tolist()]))
 
     def _sweep(self, seats: list[Seat], flat: Floats, workspace: Workspace) -> None:
@@ -342,7 +345,7 @@ class EpisodeExperiment(AgentExperiment):
         (resets,) = random.spawn(1)
         state, visits = first_state(episodes, resets), np.zeros(arrays.states, np.int64)
 
-        def advance(stop: int) -> None:
+        def advance(stop: int) -> Floats:
             nonlocal state
             while self.step < stop:
                 for draws in self.options.draws(random, min(_STRETCH, stop - self.step), players, 1).tolist():
@@ -350,8 +353,9 @@ class EpisodeExperiment(AgentExperiment):
                     reached = self._transition(state, seats[state * players : (state + 1) * players], draws)
                     state = following_state(episodes, state, reached, self.step, resets.random())
                     self.step += 1
+            return _profile(seats)
 
-        for stretch in _at_checkpoints(steps, advance, agents, seats):
+        for stretch in _at_checkpoints(steps, advance, agents):
             yield replace(stretch, hardly_visited=hardly_visited(arrays, episodes, visits))
 
     def _transition(self, state: int, seats: list[Seat], draws: list[float]) -> int:
@@ -380,7 +384,7 @@ class PlayoutExperiment(AgentExperiment):
         numbers = {i: to_floats(np.array(n[-1])) for i, n in enumerate(nodes) if not isinstance(n, InformationSet)}
         last_states = Counter(seat.player for seat in seats)
 
-        def advance(stop: int) -> None:
+        def advance(stop: int) -> Floats:
             while self.step < stop:
                 index, moves = 0, list[list[tuple[Seat, int]]]([] for _ in generators)
                 while not isinstance(node := nodes[index], End):
@@ -396,5 +400,6 @@ class PlayoutExperiment(AgentExperiment):
                         given = {"state": seat.state, "action": action, "next_state": reached, "done": done}
                         seat.learn(given | {"reward": payoff if done else 0.0})
                 self.step += 1
+            return _profile(seats)
 
-        return _at_checkpoints(steps, advance, agents, seats)
+        return _at_checkpoints(steps, advance, agents)

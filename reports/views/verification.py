@@ -16,7 +16,7 @@ from nashcheck.verify.convergence.runs import Run
 from nashcheck.verify.convergence.summary import span
 from nashcheck.verify.studies.running import Verification
 
-_WORST = "The worst run has the worst verdict, and of those the highest peak over the stakes."
+_WORST = "The worst run has the worst verdict, and of those the highest peak, divided by the stakes."
 _STAKES = (
     "A player's stakes are what the choice among the actions in play changes. Where those nearly tie, a gap can be "
     "many times the stakes."
@@ -84,7 +84,7 @@ def _measures(result: Verification) -> Table:
     measures = {f"NashConv of the last iterate{words}": name for words, name in _both_gaps(result)}
     measures["NashConv of the time average"] = "average_nash_conv"
     measures["peak in the second half, of what was judged"] = "bound"
-    measures[f"the last iterate's peak over the stakes (tolerance {criteria.tolerance:g})"] = "tail_peak"
+    measures[f"the last iterate's peak, divided by the stakes (tolerance {criteria.tolerance:g})"] = "tail_peak"
     if worst.joint_gap is not None:
         measures[f"gap of the joint play from a {criteria.target_name}"] = "joint_gap"
     if worst.distance is not None:
@@ -129,7 +129,7 @@ def standings(results: Sequence[Verification]) -> list[Block]:
         for name, standing in merged.items()
     ]
     header = ["policy", *results[0].game.players, *(f"NashConv{words}" for words, _ in gaps)]
-    caption = "Each player's true payoff, and NashConv. The equilibrium is the one that was found; there may be others."
+    caption = "Each player's true payoff. The equilibrium is the one that was found; there may be others."
     return [Table(header, rows, caption, name="standings")] if rows else []
 
 
