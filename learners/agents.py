@@ -169,7 +169,14 @@ class AgentExperiment(Experiment):
         """An agent, and its method that learns."""
         supplied = self._supplied | {"player": player, "rng": rng} | more
         wanted = {name: value for name, value in supplied.items() if name in self.learner.arguments}
-        agent = self.learner.agent(start, **(wanted | self.settings))
+        wanted |= self.settings
+        for name, each in list(self.learner.arguments.items())[1:]:
+            if name not in wanted and each.default is each.empty and each.kind is each.POSITIONAL_OR_KEYWORD:
+                raise ProtocolError(
+                    f"__init__ is given the starting policy first, and nothing for {name}. Give that a default, or "
+                    f"--set {name}=VALUE. For the game's sizes, name a parameter game"
+                )
+        agent = self.learner.agent(start, **wanted)
         forms = _FORMS[self.feedback, self.learner.has_states]
         learn = Call(getattr(agent, _METHODS[self.feedback]), forms, _EXTRAS[self.feedback])
         if not self.model.layout.is_shared and (lacking := sorted(learn.wants & _NOT_IN_TREES)):

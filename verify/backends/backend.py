@@ -107,7 +107,7 @@ class Backend(ABC, Generic[G]):
     def _searched(self, findings: Findings, watch: Watch, *, one: bool, starts: int) -> Solution:
         def status() -> str:
             found = len(findings.equilibria) or int(findings.first is not None)
-            counts = f"{findings.method}: {count(watch.work, 'step')}, equilibria so far: {found:,}"
+            counts = f"{findings.method}: {count(watch.work, 'step')}, {found:,} equilibria so far"
             return "; ".join([counts, *self.first_answer(findings)])
 
         watch.status = status

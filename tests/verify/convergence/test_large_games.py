@@ -70,3 +70,11 @@ def test_a_faulty_class_fails_before_the_game_is_solved(monkeypatch):
     monkeypatch.setattr(StochasticBackend, "survey", None)
     with pytest.raises(nashcheck.InputError, match=r"policy\(2\) = 1.0 is not 2 probabilities"):
         nashcheck.verify(ring(3), Greedy)
+
+
+def test_a_class_that_expects_the_sizes_is_told_what_it_is_given():
+    class Sized(Still):
+        def __init__(self, states, actions): ...
+
+    with pytest.raises(nashcheck.InputError, match="starting policy first, and nothing for actions"):
+        nashcheck.verify(ring(3), Sized)
