@@ -7,6 +7,7 @@ from nashcheck import Chance, Decision, TreeGame, load, verify
 from nashcheck.learners.action_values import evaluator_of
 from nashcheck.learners.interface import Stretch
 from nashcheck.verify.backends.table import backend_of
+from nashcheck.verify.backends.tree_meter import _ExactMeter
 from nashcheck.verify.certificates.plain.tree import responses
 from nashcheck.verify.convergence.record import Record
 
@@ -67,6 +68,43 @@ def test_a_ruinous_move_further_on_hides_no_gap(later):
     game = TreeGame(Decision(0, {"out": [0], "in": inside}, "first"))
     result = verify(game, trajectory=[{"first": [1, 0], "later": later}] * 200)
     assert (result.holds, result.runs[0].scales) == (False, (1,))
+
+
+def nearly_tied(how, size):
+    """The third action pays 1 more than the second."""
+
+    def after(paid):
+        if how == "chance":
+            return Chance({"a": ("1/2", [2 * paid, 0]), "b": ("1/2", [0, 0])})
+        if how == "own move":
+            return Decision(0, {"on": [paid, 0]})
+        return Decision(1, {"l": [paid, 0], "r": [paid, 0]}, "reply") if how == "reply" else [paid, 0]
+
+    return TreeGame(Decision(0, {"none": [0, 0], "less": after(size), "more": after(size + 1)}, "first"))
+
+
+@pytest.mark.parametrize("size", [10**17, 10**20, 10**200])
+@pytest.mark.parametrize("how", ["end", "chance", "own move", "reply"])
+def test_nearly_equal_payoffs_far_from_a_third_hide_no_gap(how, size):
+    game = nearly_tied(how, size)
+    worse, best = (verify(game, trajectory=[game.uniform() | {"first": x}] * 200) for x in ([0, 1, 0], [0, 0, 1]))
+    assert (worse.verdict, best.verdict) == ("inconclusive", "converges")
+    assert "floats lose" in worse.reason
+
+
+def test_nor_do_they_hide_the_gap_of_the_average():
+    log = [{"first": [1, 0, 0] if step % 100 == 0 else [0, 1, 0]} for step in range(2000)]
+    assert verify(nearly_tied("end", 10**20), trajectory=log).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_exact_meter_agrees_where_floats_suffice(seed):
+    game = random_tree(seed, 1 + seed)
+    meter, exact = backend_of(game).meter, _ExactMeter(game)
+    x = game.layout.behaviour(np.random.default_rng(seed).random((game.layout.starts[-1], 1)))
+    assert meter.exact is None
+    assert exact.gaps(x) == pytest.approx(meter.gaps(x))
+    assert exact.scales(x[:, 0], x) == pytest.approx(meter.scales(x[:, 0], x))
 
 
 def test_huge_stakes_at_one_set_hide_no_loss_at_a_rare_one():

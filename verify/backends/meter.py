@@ -87,6 +87,11 @@ class Meter(ABC):
     def start_scales(self, centre: Floats, sample: Floats) -> Floats:
         return self.scales(centre, sample)
 
+    @property
+    def exact(self) -> "Meter | None":
+        """A slow one in exact arithmetic, if this one may round away the difference between two actions."""
+        return None
+
     def temptations(self, policy: Floats) -> tuple[Temptation, ...]:
         layout, values = self.layout, self.action_values(policy[:, None])[:, 0]
         return temptations(layout, *([row.tolist() for row in layout.split(x)] for x in (policy, values)))

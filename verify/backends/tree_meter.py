@@ -1,11 +1,15 @@
 """Counterfactual values and gaps of many profiles of a tree."""
 
+import math
+from fractions import Fraction
 from functools import cache, cached_property
+from operator import mul
 
 import numpy as np
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.compiled import compiled
+from nashcheck.core.numbers import whole_multiples
 from nashcheck.games.tree import TreeGame
 from nashcheck.games.tree_arrays import Terms, arrays_of
 from nashcheck.verify.backends.check import Temptation, temptations
@@ -16,6 +20,8 @@ from nashcheck.verify.certificates.float_bound import EPSILON, UNDERFLOW
 _PURE_PROFILES, _MOST_SETS = 16, 200
 # Values that differ by less than this share of their size are tied.
 _TIE = 1e-13
+# Terms that add up to at most so many of their common unit leave floats ten digits for any difference of pure values.
+_MOST_UNITS = 10**6
 
 
 @compiled
@@ -43,12 +49,19 @@ class TreeMeter(Meter):
     """A gap is what a best response in the whole tree gains, and not one change at one information set."""
 
     noise = 1e-14  # A gap is a sum over many sets.
+    _tie = _TIE
 
     def __init__(self, game: TreeGame) -> None:
         super().__init__(game.layout, len(game.players))
+        self._game = game
         self.arrays = arrays = arrays_of(game)
         in_floats(arrays.ranges)
         self._terms, self._slot_owners = arrays.terms(arrays.advantages), arrays.owners.repeat(np.diff(arrays.starts))
+
+    @cached_property
+    def exact(self) -> Meter | None:
+        wholes = (whole_multiples([abs(term) for term in own.values() if term]) for own in self.arrays.advantages)
+        return _ExactMeter(self._game) if any(sum(own) > _MOST_UNITS * math.gcd(*own) for own in wholes) else None
 
     @cached_property
     def _chances(self) -> Terms:
@@ -127,7 +140,7 @@ class TreeMeter(Meter):
 
         @cache
         def stakes_at(i: int) -> float:
-            return stakes(tables[i], [strategies[i], evenly], 0, _TIE * abs(tables[i]).max(axis=1).min())
+            return stakes(tables[i], [strategies[i], evenly], 0, self._tie * abs(tables[i]).max(axis=1).min())
 
         def weightiest(k: int, weights: Floats) -> list[int]:
             sets = np.flatnonzero((arrays.owners == k) & (weights > 0) & (reaches > 0))
@@ -145,3 +158,36 @@ class TreeMeter(Meter):
                 sizes = abs(self._terms.amounts[self._slot_owners[self._terms.own] == k])
                 scales.append(sizes[sizes > 0].min() if sizes.any() else 1.0)
         return np.array(scales)
+
+
+class _ExactMeter(TreeMeter):
+    """Its values are exact until the largest at their set has been taken off, so only a true tie looks like one."""
+
+    _tie = 0
+
+    def _values(self, terms: Terms, policies: Floats, *, best: bool = False, own: Floats | None = None) -> Floats:
+        if terms is not self._terms:
+            return super()._values(terms, policies, best=best, own=own)
+        followed = policies if own is None else own
+        return np.array([self._relative(x, None if best else y) for x, y in zip(policies.T, followed.T, strict=True)]).T
+
+    def _strategies(self, policy: Floats) -> list[list[Fraction]]:
+        rows = [list(map(Fraction, row.tolist())) for row in self.layout.split(policy)]
+        return [[p / total for p in row] for row, total in zip(rows, map(sum, rows), strict=True)]
+
+    def _relative(self, policy: Floats, followed: Floats | None) -> list[float]:
+        """As `_back_up`, for one profile."""
+        starts, before = self.arrays.starts.tolist(), self.arrays.before.tolist()
+        plan, values = [Fraction(1)] * (len(policy) + 1), [Fraction(0)] * (len(policy) + 1)
+        for point, strategy in enumerate(self._strategies(policy)):
+            plan[starts[point] : starts[point + 1]] = [plan[before[point]] * p for p in strategy]
+        for k, credits in enumerate(self.arrays.advantages):
+            for sequences, amount in credits.items():
+                if all(others := [plan[sequence] for j, sequence in enumerate(sequences) if j != k]):
+                    values[sequences[k]] += math.prod(others, start=amount)
+        strategies = None if followed is None else self._strategies(followed)
+        for point in reversed(range(len(before))):
+            most = max(row := values[starts[point] : starts[point + 1]])
+            values[before[point]] += sum(map(mul, strategies[point], row)) if strategies else most
+            values[starts[point] : starts[point + 1]] = [value - most for value in row]
+        return list(map(float, values[:-1]))

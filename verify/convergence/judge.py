@@ -19,6 +19,7 @@ _TIME_TO_SETTLE = 5
 _CYCLE, _CYCLE_OF_PAUSES = 6, 4
 # A probability that moves by more than this has changed sides.
 _JUMP = 1 / 2
+_HIDDEN = Outcome("inconclusive", "has a gap that floats lose beside far larger payoffs (check measures it exactly)")
 
 
 def unjudgeable(record: Record) -> Outcome | None:
@@ -37,6 +38,8 @@ def judge(record: Record, criteria: Criteria, experiment: Experiment, average: F
     had_time = late is None or early is None or late - early > _TIME_TO_SETTLE
     steady = is_steady(record)
     in_average = average[record.within(1 / 2)].max() <= criteria.average_tolerance and not steady
+    if in_average and record.exact_share(record.averages[:, -1]) > criteria.average_tolerance:
+        return _HIDDEN
     averaged: Verdict = "converges-in-average" if criteria.chosen else "near-in-average"
     # Where the average is what the learner offers, its verdict need not wait for the fate of the last iterate.
     if in_average and experiment.learner.averaging is not None:
@@ -66,7 +69,9 @@ def _within_tolerance(record: Record, criteria: Criteria, experiment: Experiment
     tail = record.window(1 / 2)
     if tail.width > _JUMP and record.share(record.meter.gaps(tail.centre[:, None]))[0] > criteria.average_tolerance:
         return Outcome("does-not-converge", "keeps jumping from one equilibrium to another")
-    if tail.peak <= ROUNDING and not experiment.resolution and not is_growing(record):
+    if (exact := record.exact_share(record.final)) > criteria.tolerance:
+        return _HIDDEN
+    if max(tail.peak, exact) <= ROUNDING and not experiment.resolution and not is_growing(record):
         return Outcome("converges", f"reaches a {criteria.target_name}, to the rounding of its arithmetic")
     if criteria.chosen:
         return Outcome("converges", f"stays within your tolerance of a {criteria.target_name}")

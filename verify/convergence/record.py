@@ -14,6 +14,8 @@ from nashcheck.verify.backends.meter import GAPS, Meter
 _PATH_POINTS = 1500
 _PATH_SPACING = 0.015
 _PATH_ACTIONS = 12
+# Exact stakes below this share of those in floats were rounded away. Breaking ties another way moves them far less.
+_ROUNDED_AWAY = 1e-3
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,13 @@ class Record:
     def share(self, gaps: Floats) -> Floats:
         """The least ε for which each player, on the first axis of `gaps`, has a gap of at most ε of the scale."""
         return np.asarray((gaps.T / self.scales).max(axis=-1))
+
+    def exact_share(self, policy: Floats) -> float:
+        """The `share` of one profile's exact gaps, in the exact stakes. It is 0 where floats are known to suffice."""
+        if (meter := self.meter.exact) is None or not (gaps := meter.gaps(policy[:, None])[:, 0]).any():
+            return 0
+        scales = meter.scales(self.window(1 / 2).centre, self.policies[:, self.within(1 / 2)])
+        return float((gaps / np.where(scales < _ROUNDED_AWAY * self.scales, scales, self.scales)).max())
 
     def step_at(self, fraction: float) -> float:
         return self.first + fraction * (self.steps - self.first)
