@@ -13,9 +13,10 @@ import mpmath
 import numpy as np
 from flint import fmpq, fmpq_mat
 from scipy.integrate import solve_ivp
-from scipy.optimize import fsolve
+from scipy.optimize import fsolve, nnls
 
-from nashcheck import Game, StochasticGame, SymmetricGame, check
+from nashcheck import Game, StochasticGame, SymmetricGame, TreeGame, check
+from nashcheck.verify.solvers.trees.plans import plans_by_player
 
 DIGITS = 80
 NEARLY = F(1, 10**70)
@@ -160,6 +161,15 @@ def behaviour(game, claim):
 
 
 def complete(game, claim, listed):
+    if isinstance(game, TreeGame):
+        plans = [plans_by_player(game, profile) for profile in listed]
+        assert len(set(plans)) == len(plans)
+        assert extreme_plans(game) <= set(plans)
+    else:
+        assert extreme_pairs(game) <= set(product(*zip(*listed, strict=True)) if claim.condensed else listed)
+
+
+def extreme_pairs(game):
     def vertices(table):
         """The strategies over the columns that are fixed by the columns in use and as many best rows."""
         for size in range(1, min(table.shape) + 1):
@@ -173,8 +183,23 @@ def complete(game, claim, listed):
                         yield strategy
 
     pairs = product(set(vertices(game.payoffs[1].T)), set(vertices(game.payoffs[0])))
-    extreme = {pair for pair in pairs if not any(gaps_and_payoffs(game.payoffs, pair)[0])}
-    assert extreme <= set(product(*zip(*listed, strict=True)) if claim.condensed else listed)
+    return {pair for pair in pairs if not any(gaps_and_payoffs(game.payoffs, pair)[0])}
+
+
+def extreme_plans(game):
+    """The plans of the extreme mixed pairs, but for each that is a mixture of others with the same partner."""
+
+    def plan(k, mixture):
+        slots = [s for i, e in enumerate(game.information_sets) if e.player == k for s in game.sequence_form.slots(i)]
+        return tuple(sum(p for p, own in zip(mixture, strategies[k], strict=True) if s in own) for s in slots)
+
+    def is_mixture(k, pair):
+        others = [(1, *other[k]) for other in pairs - {pair} if other[1 - k] == pair[1 - k]]
+        return others and nnls(np.array(others, float).T, np.array((1, *pair[k]), float))[1] < 1e-9
+
+    strategies = game.reduced_form.strategies()
+    pairs = {(plan(0, x), plan(1, y)) for x, y in extreme_pairs(game.normal_form())}
+    return {pair for pair in pairs if not (is_mixture(0, pair) or is_mixture(1, pair))}
 
 
 OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
@@ -355,7 +380,7 @@ ORACLES = {
 
 
 def assert_true(game, claims):
-    listed = [claim.profile for claim in claims if claim.tag == "rational"]
+    listed = [claim.profile for claim in claims if claim.tag in ("rational", "behaviour")]
     with np.errstate(all="ignore"):
         for claim in claims:
             ORACLES[claim.tag](game, claim, *[listed] * (claim.tag == "complete"))

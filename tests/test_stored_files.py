@@ -41,6 +41,7 @@ def test_certificates(kind):
         ("rational", {"rational"}),
         ("algebraic", {"rational", "algebraic"}),
         ("complete", {"rational", "complete"}),
+        ("complete-tree", {"behaviour", "complete"}),
         ("symmetric", {"symmetric"}),
         ("behaviour", {"behaviour"}),
         ("reduced-algebraic", {"reduced-algebraic"}),

@@ -4,12 +4,17 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import cast
 
+import numpy as np
+
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Behaviour
+from nashcheck.games.normal_form import Game
 from nashcheck.games.tree import TreeGame
 from nashcheck.verify.certificates.claim import Number, Numbers
 from nashcheck.verify.certificates.equilibrium import AlgebraicClaim, Equilibrium, Kind, PlainClaim, PotentialsClaim
 from nashcheck.verify.certificates.plain.claims import prove_behaviour
+from nashcheck.verify.certificates.plain.reading import Tree
+from nashcheck.verify.certificates.plain.reduced import reduced_form
 from nashcheck.verify.certificates.plain_games import plain_game
 
 
@@ -32,7 +37,7 @@ class ReducedAlgebraicClaim(AlgebraicClaim):
     tag = "reduced-algebraic"
 
     def check(self, game: AnyGame) -> None:
-        super().check(_tree(game).normal_form())
+        super().check(_normal_form(game))
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class ReducedPotentialsClaim(PotentialsClaim):
     tag = "reduced-potentials"
 
     def check(self, game: AnyGame) -> None:
-        PotentialsClaim(**vars(self)).check(_tree(game).normal_form())
+        PotentialsClaim(**vars(self)).check(_normal_form(game))
 
 
 def certify_behaviour(game: TreeGame, profile: Behaviour) -> Equilibrium | None:
@@ -55,7 +60,9 @@ def certify_behaviour(game: TreeGame, profile: Behaviour) -> Equilibrium | None:
     return Equilibrium(profile, payoffs, claim.kind, gap, subgame_perfect=perfect, claim=claim)
 
 
-def _tree(game: AnyGame) -> TreeGame:
-    if not isinstance(game, TreeGame):
+def _normal_form(game: AnyGame) -> Game:
+    """The checker's own, and not the one that the solver used."""
+    if not isinstance(tree := plain_game(game), Tree):
         raise ValueError("the claim is about a tree, and the game is not one")
-    return game
+    (players, shape, tables), _ = reduced_form(tree)
+    return Game(np.array(tables, dtype=object).reshape(-1, *shape), players=players)

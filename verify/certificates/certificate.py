@@ -14,6 +14,7 @@ from nashcheck.core.words import count
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.game_json import game_from_json, game_to_json
 from nashcheck.games.formats.json_text import dump_json, parse_json
+from nashcheck.games.tree import TreeGame
 from nashcheck.verify.certificates.behaviour import BehaviourClaim, ReducedAlgebraicClaim, ReducedPotentialsClaim
 from nashcheck.verify.certificates.claim import Claim
 from nashcheck.verify.certificates.completeness import CompleteClaim
@@ -85,7 +86,7 @@ class Recheck(Result):
         sentences = [f"The checker confirms {' and '.join(listed)}."] if listed else []
         if self.complete:
             condensed = any(isinstance(claim, CompleteClaim) and claim.condensed for claim in self.confirmed)
-            words = completeness_in_words(equilibria, condensed)
+            words = completeness_in_words(equilibria, condensed, isinstance(self.game, TreeGame))
             sentences.append(f"{words.capitalize()}." if equilibria == 1 else f"The list is proved complete: {words}.")
         elif equilibria:
             sentences.append("This certificate does not claim that there are no others.")

@@ -56,8 +56,8 @@ def solve(
         After this many seconds, as on Ctrl-C, what was found is returned with `complete` false. If that is
         nothing, a matrix game gets `closest`: the best profile seen, with its exact gap.
     certificate
-        A file to write, which `recheck` validates. For a matrix game of two players it also proves that the list is
-        complete, within a limit on work; `completeness_certified` says whether it does.
+        A file to write, which `recheck` validates. For a matrix game or a small tree of two players it also proves
+        that the list is complete, within a limit on work; `completeness_certified` says whether it does.
         If writing it fails after the work, the result is returned with a `NotSavedWarning`.
     force
         Lets `certificate` replace a file that is not a certificate from nashcheck.

@@ -203,3 +203,11 @@ def test_nothing_is_said_without_a_certificate():
     solution = solve("chicken")
     assert not solution.notes
     assert "completeness_certified" not in to_json(solution)
+
+
+def test_a_rejected_equilibrium_is_named_as_the_cause(tmp_path):
+    certified("rps", path := tmp_path / "proof.json")
+    data = json.loads(path.read_text())
+    data["equilibria"][0]["payoffs"][0] = "1"
+    path.write_text(json.dumps(data))
+    assert "every other entry must be a proved rational equilibrium" in recheck(path).problems[1]

@@ -15,30 +15,9 @@ from nashcheck.verify.solvers.solution import Findings
 from nashcheck.verify.solvers.trees import search, sequence_program
 from nashcheck.verify.solvers.trees.elimination import fmpq, solve_sparse
 from support import PUBLIC, needs_public_data
+from trees import random_tree
 
 LEDUC = F(-1454920850547486749701863871533, 16995463438839962469905132501930)
-
-
-def random_tree(seed, players, depth=4, opposed=False, payoffs=(0, 1, 2), stop=0.25):
-    """Each sees their own moves and some of the others', so recall is perfect. Chance may have probability 0."""
-    draw = random.Random(seed)
-    movers, seen = draw.choice([players, players, max(1, players - 1)]), draw.choice([0.2, 0.6])
-
-    def grow(left, known):
-        if not left or (left < depth - 1 and draw.random() < stop):
-            own = [draw.choice(payoffs) for _ in range(players)]
-            return [own[0], 3 - own[0]] if opposed else own
-        mover, public = draw.randrange(-(draw.random() < 0.5), movers), draw.random() < seen
-        after = [
-            grow(left - 1, [f"{told} {mover}{a}" if public or k == mover else told for k, told in enumerate(known)])
-            for a in "ab"
-        ]
-        if mover >= 0:
-            return Decision(mover, dict(zip("ab", after, strict=True)), known[mover])
-        chance = draw.choice([F(0), F(1, 2), F(1, 3)])
-        return Chance({"a": (chance, after[0]), "b": (1 - chance, after[1])})
-
-    return TreeGame(grow(depth, [str(k) for k in range(players)]))
 
 
 def below(game, index):
@@ -250,8 +229,8 @@ def test_a_corrupted_claim_is_rejected(tmp_path, key, value, problem):
     data = json.loads(path.read_text())
     data["equilibria"][-1][key] = value
     path.write_text(json.dumps(data))
-    (found,) = recheck(path).problems
-    assert problem in found
+    found, of_list = recheck(path).problems
+    assert (problem in found, "every other entry" in of_list) == (True, True)
 
 
 def test_a_subgame_that_chance_never_reaches_still_counts():

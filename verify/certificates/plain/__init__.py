@@ -20,9 +20,10 @@ Read the part `claims` first: it says what each claim means. Then read only the 
     stochastic_bound    a bound on the gaps in a stochastic game, from potentials
     enclosure           the radius, by Krawczyk's test. Only this part uses floats, and it bounds their rounding
     complete            that the list has all equilibria of a two-player game
+    reduced             the same for a tree, through its reduced normal form
     claims              what a claim states, against what is proved
     command             the output and the exit status
 
-Irrational numbers in closed form, the reduced normal form of a tree, and claims about learning need more than this.
+Irrational numbers in closed form, irrational equilibria of a tree, and claims about learning need more than this.
 They are named as not checked, and `nashcheck recheck` checks them. For all else, that command runs this very code.
 """

@@ -25,6 +25,7 @@ from nashcheck.verify.certificates.plain.reading import (
     require,
     short,
 )
+from nashcheck.verify.certificates.plain.reduced import check_tree_complete
 from nashcheck.verify.certificates.plain.stochastic_bound import Process, bound
 from nashcheck.verify.certificates.plain.tree import imperfect_stages, responses, stages
 
@@ -184,33 +185,42 @@ def check_claims(
     game: PlainGame, entries: Mapping[str, dict[str, Any]], inverter: Inverter = inverse_norms
 ) -> Iterator[tuple[str, Proved | str | ValueError]]:
     """For each place in the file: the equilibrium that is proved, or else what is proved in words, or why it is not."""
-    listed: list[Table] = []
+    listed: list[Any] = []
     for place, entry in entries.items():
         try:
             if entry.get("claim") == "complete" and place.startswith("claims"):
                 yield place, _check_list(game, entry, listed, len(entries) - 1)
                 continue
             proved = check_equilibrium(game, entry, inverter)
-            if entry["claim"] == "rational" and place.startswith("equilibria"):
-                listed.append(read(entry["profile"], _ROWS))
+            if entry["claim"] in ("rational", "behaviour") and not proved.gap and place.startswith("equilibria"):
+                listed.append(read(entry["profile"], {str: [Fraction]} if isinstance(game, Tree) else _ROWS))
             yield place, proved
         except ValueError as error:
             yield place, error
 
 
-def _check_list(game: PlainGame, entry: dict[str, Any], listed: Sequence[Table], others: int) -> str:
-    stated = read(entry, {"claim": str, "proof": [str], "condensed?": bool})
-    if not isinstance(game, Matrix):
-        raise ValueError("the claim needs a matrix game")
-    check_complete(game.tables, game.shape, listed, stated["proof"], condensed := stated.get("condensed", False))
+def _check_list(game: PlainGame, entry: dict[str, Any], listed: Sequence[Any], others: int) -> str:
+    of_tree = {"entries": int, "mixed": [_ROWS]} if isinstance(game, Tree) else {}
+    stated = read(entry, {"claim": str, "proof": [str], "condensed?": bool, **of_tree})
+    proof, condensed = stated["proof"], stated.get("condensed", False)
     # Otherwise a reader who counts the entries of a complete list would count too many equilibria.
-    require(len(set(listed)) == others, "every other entry must be a proved rational equilibrium, and listed once")
-    return completeness_in_words(others, condensed)
+    require(len(listed) == others, "every other entry must be a proved rational equilibrium, and listed once")
+    if isinstance(game, Tree):
+        require(stated["entries"] == others > 0, f"the claim is about {stated['entries']} entries, not {others}")
+        check_tree_complete(game, listed, stated["mixed"], proof, condensed)
+    elif isinstance(game, Matrix):
+        require(len(set(listed)) == others, "each equilibrium must be listed once")
+        check_complete(game.tables, game.shape, listed, proof, condensed)
+    else:
+        raise ValueError("the claim needs a matrix game or a tree")
+    return completeness_in_words(others, condensed, isinstance(game, Tree))
 
 
-def completeness_in_words(listed: int, condensed: bool) -> str:
+def completeness_in_words(listed: int, condensed: bool, in_tree: bool) -> str:
     if listed == 1:
-        return "the equilibrium is unique"
+        return "the equilibrium is unique" + ", up to information sets that a player's own moves rule out" * in_tree
+    if in_tree:
+        return "every extreme equilibrium is listed, so any other has mixtures of the listed realisation plans"
     if condensed:
         return "the equilibria are exactly the pairs of mixtures of each player's listed strategies"
     return "every extreme equilibrium is listed, so any other is a mixture of listed strategies"

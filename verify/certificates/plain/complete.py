@@ -48,9 +48,11 @@ def check_complete(
     condensed: bool = False,
 ) -> None:
     """Raises ValueError unless the proof holds. `tables` are as in `standings`, which has accepted all of `listed`."""
-    if len(shape) != 2 or not listed:
-        raise ValueError("a proof of completeness needs two players and their rational equilibria")
-    game, pairs = _Labels(tables, shape), {(_whole(x), _whole(y)) for x, y in listed}
+    if len(shape) != 2:
+        raise ValueError("a proof of completeness needs two players")
+    if not listed:
+        raise ValueError("an empty list is not complete, as every game has an equilibrium")
+    game, pairs = Labels(tables, shape), {(whole(x), whole(y)) for x, y in listed}
     sides = [{pair[k] for pair in pairs} for k in (0, 1)]
     goals: set[object]
     if len({a + b for a, b in zip(tables[0], tables[1])}) == 1:
@@ -81,11 +83,11 @@ def check_complete(
         raise ValueError("the proof of completeness leaves a case open")
 
 
-class _Labels:
+class Labels:
     """`actions[k]` are player k's, and `pays[a]` is what a pays against each of the opponent's, in whole numbers."""
 
     def __init__(self, tables: Sequence[Sequence[Fraction]], shape: Sequence[int]) -> None:
-        (m, n), (first, second) = shape, map(_whole, tables)
+        (m, n), (first, second) = shape, map(whole, tables)
         self.actions = range(m), range(m, m + n)
         self.pays = [first[i * n : (i + 1) * n] for i in range(m)] + [second[j::n] for j in range(n)]
 
@@ -105,7 +107,7 @@ class _Case:
         self.positive: set[tuple[int, int]] = set()
         self.strategies: dict[int, tuple[int, ...]] = {}
 
-    def split(self, game: _Labels, k: int, a: int) -> _Case:
+    def split(self, game: Labels, k: int, a: int) -> _Case:
         """Returns the case z(k, a) > 0, and becomes the other."""
         if a >= len(game.pays):
             raise ValueError("there is no such action")
@@ -114,7 +116,7 @@ class _Case:
         self.zero.add((k, a))
         return first
 
-    def add_sum(self, game: _Labels, k: int, weights: dict[int, int]) -> None:
+    def add_sum(self, game: Labels, k: int, weights: dict[int, int]) -> None:
         if sum(weights.values()) or any(a not in game.actions[1 - k] for a in weights):
             raise ValueError("the weights must be on the opponent's actions, and sum to 0")
         terms = {a: w for a, w in weights.items() if (k, a) not in self.zero}
@@ -125,7 +127,7 @@ class _Case:
             raise ValueError("the sum has a negative term")
         self.zero |= {(k, a) for a in terms if terms[a]}
 
-    def add_point(self, game: _Labels, k: int, weights: dict[int, int]) -> None:
+    def add_point(self, game: Labels, k: int, weights: dict[int, int]) -> None:
         if any(a not in game.actions[k] or w <= 0 for a, w in weights.items()) or math.gcd(*weights.values()) != 1:
             raise ValueError("the weights must be on the player's actions, positive and in lowest terms")
         strategy = tuple(weights.get(a, 0) for a in game.actions[k])
@@ -140,14 +142,14 @@ class _Case:
         self.positive |= positive
         self.strategies[k] = strategy
 
-    def end(self, game: _Labels, goals: set[object]) -> None:
+    def end(self, game: Labels, goals: set[object]) -> None:
         unplayed = any(all((k, a) in self.zero for a in game.actions[k]) for k in (0, 1))
         known = tuple((k, self.strategies.get(k)) for k in self.players)
         if not (unplayed or self.zero & self.positive or known in goals):
             raise ValueError("this case may hold an equilibrium that is not listed")
 
 
-def _whole(numbers: Sequence[Fraction]) -> tuple[int, ...]:
+def whole(numbers: Sequence[Fraction]) -> tuple[int, ...]:
     """The numbers times their least common denominator, which leaves a distribution in lowest terms."""
     common = math.lcm(*{number.denominator for number in numbers})
     return tuple(number.numerator * (common // number.denominator) for number in numbers)
