@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import islice, product
 from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
@@ -13,11 +14,15 @@ from nashcheck.core import limits
 from nashcheck.core.arrays import Exact, frozen, is_list
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import NUMBER, exact, exact_at, exact_text
+from nashcheck.core.words import Cell, filled, joined
 from nashcheck.games.base import Model
 from nashcheck.games.expressions import NAME, Formula, parse_formula
 from nashcheck.games.layout import DecisionPoint, Layout, Profile
 from nashcheck.games.names import action_names, player_names
 from nashcheck.games.normal_form import Game, equal_under_symmetry
+
+# A factor that fewer corners of the ranges do not clear stays in the domain, which is then longer and still exact.
+_MOST_CORNERS = 16
 
 
 class Parameter(NamedTuple):
@@ -55,12 +60,29 @@ class Parameter(NamedTuple):
         inside = (self.low is None or self.low <= value) and (self.high is None or value <= self.high)
         return inside and not self.excludes(value)
 
+    def from_each_end(self) -> list[sympy.Expr]:
+        """Formulas that each cover the whole range: a bound, and any distance from it towards the other."""
+        return [
+            sympy.Rational(bound) + side * sympy.Dummy(**{"positive" if self.excludes(bound) else "nonnegative": True})
+            for bound, side in ((self.low, 1), (self.high, -1))
+            if bound is not None
+        ] or [self.symbol]
+
     def __str__(self) -> str:
-        below, above = (
-            "" if bound is None else form.format(exact_text(bound), "<" if self.excludes(bound) else "<=")
-            for bound, form in ((self.low, "{0} {1} "), (self.high, " {1} {0}"))
-        )
-        return f"{below}{self.symbol}{above}" if below or above else f"any real {self.symbol}"
+        return str(self.in_words())
+
+    def in_words(self) -> str:
+        text, chain = self.symbol.name, self.symbol
+        if self.low is not None:
+            relation = sympy.Lt if self.excludes(self.low) else sympy.Le
+            text, chain = f"{exact_text(self.low)} {relation.rel_op} {text}", relation(self.low, chain, evaluate=False)
+        if self.high is not None:
+            relation = sympy.Lt if self.excludes(self.high) else sympy.Le
+            text, chain = (
+                f"{text} {relation.rel_op} {exact_text(self.high)}",
+                relation(chain, self.high, evaluate=False),
+            )
+        return filled("any real {}", Cell(text, chain)) if chain is self.symbol else Cell(text, chain)
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -141,16 +163,28 @@ class ParametricGame(Model[Profile]):
         return tuple(self.parameters)
 
     @cached_property
+    def _exclusions(self) -> list[sympy.Ne]:
+        """For the factors in `nonzero`, less those that the ranges plainly keep from 0."""
+
+        def may_vanish(factor: sympy.Expr) -> bool:
+            own = {p.symbol: p.from_each_end() for p in self.parameters.values() if factor.has(p.symbol)}
+            corners = (dict(zip(own, ends, strict=True)) for ends in islice(product(*own.values()), _MOST_CORNERS))
+            return all(factor.xreplace(corner).is_zero is not False for corner in corners)
+
+        return [sympy.Ne(factor, 0, evaluate=False) for factor in self.nonzero if may_vanish(factor)]
+
+    @cached_property
     def domain(self) -> sympy.Basic:
         """The values for which this is a game. What a symbol's own sign says is not repeated."""
         lows = (p.symbol >= sympy.Rational(p.low) for p in self.parameters.values() if p.low is not None)
         highs = (p.symbol <= sympy.Rational(p.high) for p in self.parameters.values() if p.high is not None)
-        return sympy.And(*lows, *highs, *(sympy.Ne(factor, 0) for factor in self.nonzero))
+        return sympy.And(*lows, *highs, *self._exclusions)
 
     @property
     def assumptions(self) -> str:
         """The domain in words."""
-        return ", ".join([*map(str, self.parameters.values()), *(f"{factor} != 0" for factor in self.nonzero)])
+        ranges = (parameter.in_words() for parameter in self.parameters.values())
+        return joined(", ", [*ranges, *(Cell(f"{each.lhs} != 0", each) for each in self._exclusions)])
 
     @cached_property
     def is_symmetric(self) -> bool:

@@ -10,7 +10,7 @@ Tone: TypeAlias = Literal["good", "bad", "open"]
 TableName: TypeAlias = Literal[
     "game", "equilibria", "borders", "continua", "product", "closest", "dominance", "gaps", "best_responses",
     "temptations", "profile", "nash_conv", "measures", "hardly_visited", "standings", "runs", "learners", "rest_points",
-    "bifurcations", "branches", "properties", "verdicts", "cells", "claims", "games", "table",
+    "bifurcations", "branches", "properties", "verdicts", "cells", "claims", "games", "parameters", "table",
 ]  # fmt: skip
 FigureName: TypeAlias = Literal[
     "nash_conv", "trajectories", "td_error", "payoffs", "state_graph", "tree", "regions", "region", "spectrum",
@@ -36,6 +36,7 @@ class Table:
 
     A number or formula in it is a `core.words.Cell`. `rest` has the rows that only exports show, and is read once.
     A `sample` takes its place in the terminal.
+    `prose` is a column of sentences, which the table leaves out when it goes into a paper on its own.
     """
 
     header: Sequence[str]
@@ -45,6 +46,7 @@ class Table:
     name: TableName = "table"
     rest: Iterable[Sequence[str]] = ()
     sample: "Table | None" = None
+    prose: int | None = None
 
     @cached_property
     def every_row(self) -> list[Sequence[str]]:

@@ -51,7 +51,9 @@ def data_of(result: Result | GameLike) -> dict[str, Table]:
 
 
 def _spelt(data: Any) -> Any:
-    """JSON has no infinity."""
+    """JSON has no infinity, and its text is no `Cell`."""
+    if isinstance(data, str):
+        return str(data)
     if isinstance(data, dict):
         return {key: _spelt(member) for key, member in data.items()}
     if isinstance(data, list | tuple):
@@ -81,4 +83,4 @@ def to_json(result: Result | GameLike) -> dict[str, Any]:
     """
     found, view = _with_view(result)
     data: dict[str, Any] = _spelt(view.json(found))
-    return data | ({"holds": found.holds, "reason": found.reason} if isinstance(found, Result) else {})
+    return data | ({"holds": found.holds, "reason": str(found.reason)} if isinstance(found, Result) else {})

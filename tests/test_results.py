@@ -10,6 +10,9 @@ import pytest
 import sympy
 
 import nashcheck as nc
+from nashcheck.reports.document import Table
+from nashcheck.reports.paper.data import named
+from nashcheck.reports.registry import document_of
 from nashcheck.verify.backends.backend import Backend
 
 QUICK = {"steps": 2000, "seeds": 2}
@@ -47,6 +50,7 @@ def test_a_result_is_frozen_and_is_shown_without_computing(name):
     with pytest.raises(dataclasses.FrozenInstanceError):
         setattr(result, dataclasses.fields(result)[0].name, None)
     assert result.reason in nc.to_html(result).replace("&#39;", "'").replace("&gt;", ">").replace("&lt;", "<")
+    assert set(named(document_of(result), Table)) - {"game"}
 
     called = set()
 
@@ -63,12 +67,16 @@ def test_a_result_is_frozen_and_is_shown_without_computing(name):
         sys.setprofile(None)
     assert {name for name in called if not name.startswith("__")} <= SHOWING
     assert (json.loads(json.dumps(data, allow_nan=False))["holds"], data["reason"]) == (result.holds, result.reason)
+    if name == "tune":
+        values = named(document_of(result), Table)["parameters"].rows
+        assert {row[0]: row[1] for row in values} == result.parameters
+        assert tuple(row[0] for row in values if row[2] == "tuned") == result.tuned
 
 
 @pytest.mark.parametrize("name", ["verify", "compare", "stability", "tune"])
 def test_a_command_solves_its_game_once(name, monkeypatch):
     calls, solve = [], Backend.solve_within
-    monkeypatch.setattr(Backend, "solve_within", lambda *given, **named: calls.append(given) or solve(*given, **named))
+    monkeypatch.setattr(Backend, "solve_within", lambda *given, **more: calls.append(given) or solve(*given, **more))
     RESULTS[name]()
     assert len(calls) == 1
 

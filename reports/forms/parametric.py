@@ -8,7 +8,7 @@ import sympy
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
-from nashcheck.core.words import Cell, count, joined, number, phrase
+from nashcheck.core.words import Cell, count, filled, joined, number, phrase
 from nashcheck.games.parametric import ParametricGame
 from nashcheck.reports.document import Block, Section, Table
 from nashcheck.reports.figures import plot
@@ -20,16 +20,18 @@ from nashcheck.verify.solvers.solution import Solution
 
 _MOST_DRAWN = 24
 _BORDERS = "Only on borders, where payoffs tie:"
-_REGIONS = "Where each one exists. A solid border or a full dot is included; a dashed or hollow one is not."
+_REGIONS = (
+    "Where each one exists, by its number and the actions that it plays. A solid border or a full dot is included; a "
+    "dashed or hollow one is not."
+)
 
 
 class ParametricView(FormView[ParametricGame]):
     def description(self) -> str:
         game = self.game
         words = [count(len(game.players), "player"), "×".join(map(str, game.shape)) + " actions"]
-        return ", ".join(
-            words + ["symmetric"] * game.is_symmetric + [f"for {game.assumptions}"] * bool(game.parameters)
-        )
+        words += ["symmetric"] * game.is_symmetric + [filled("for {}", game.assumptions)] * bool(game.parameters)
+        return joined(", ", words)
 
     def rules(self) -> Block:
         game, caption = self.game, f"Payoffs to {', '.join(self.game.players)}"
@@ -53,6 +55,10 @@ class ParametricView(FormView[ParametricGame]):
         def played(found: Equilibrium) -> list[str]:
             return list(map(_strategy, game.actions, game.layout.strategies(found.profile)))[:shown]
 
+        def supports(found: Equilibrium) -> list[list[str]]:
+            sides = zip(game.actions, game.layout.strategies(found.profile), strict=True)
+            return [[name for name, p in zip(names, own, strict=True) if p != 0] for names, own in sides][:shown]
+
         def row(index: int, found: Equilibrium) -> list[str]:
             stable = (
                 [phrase(found.ess, "yes") if found.ess == found.condition else _in_words(found.ess)]
@@ -75,9 +81,11 @@ class ParametricView(FormView[ParametricGame]):
                     limited(header, starmap(row, own), len(own), "borders" if on_border else "equilibria")
                 ]
         if listed and len(game.parameters) <= 2:
-            named = [(f"{i}. {'; '.join(played(e))}", e.condition) for i, e in listed]
+            named = [(f"{i}.", supports(e), e.condition) for i, e in listed]
             named += [
-                (f"{i} is an ESS", e.ess) for i, e in listed if is_symmetric and e.ess not in (e.condition, sympy.false)
+                (f"{i} is an ESS", [], e.ess)
+                for i, e in listed
+                if is_symmetric and e.ess not in (e.condition, sympy.false)
             ]
             more = f" These are the first {_MOST_DRAWN}." * (len(named) > _MOST_DRAWN)
             blocks.append(plot("regions.regions", _REGIONS + more, game, named[:_MOST_DRAWN]))

@@ -1,6 +1,7 @@
 """A document as LaTeX, with only the packages that every distribution has."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from nashcheck.core.words import Cell
 from nashcheck.reports.document import Block, Code, Document, Figure, Formula, Table
@@ -98,6 +99,8 @@ def _panels(table: Table) -> list[str]:
 
 def fragment(table: Table) -> str:
     """The table alone, for `\\input`."""
+    header, *rows = ([text for j, text in enumerate(row) if j != table.prose] for row in [table.header, *table.rows])
+    table = replace(table, header=header, rows=rows, prose=None)
     comments = ["Needs the packages amsmath, amssymb, array, booktabs, graphicx and longtable.", escape(table.caption)]
     return "".join(f"% {line}\n" for line in comments if line) + "\n\n\\medskip\n".join(_panels(table)) + "\n"
 
@@ -121,7 +124,7 @@ def _block(block: Block, files: dict[int, str]) -> str:
         return r"{\leftskip=2em " + mathematics(rf"\displaystyle {block.latex}") + r"\par}"
     if isinstance(block, Code):
         return "\n".join([r"{\small\ttfamily\parskip=0pt\medskip", *map(_line_of_code, block.text.splitlines()), "}"])
-    return escape(block)
+    return cell(block)
 
 
 def render_latex(document: Document, folder: str) -> str:
@@ -129,8 +132,8 @@ def render_latex(document: Document, folder: str) -> str:
     files = {id(figure): f"{folder}/{name}.pdf" for name, figure in named(document, Figure).items()}
     parts = [
         rf"\section*{{{escape(document.title)}}}",
-        rf"\textbf{{\large {escape(document.finding)}.}} {escape(document.summary)}",
-        *map(escape, document.notes),
+        rf"\textbf{{\large {escape(document.finding)}.}} {cell(document.summary)}",
+        *map(cell, document.notes),
     ]
     for title, blocks in sections(document):
         parts += [rf"\subsection*{{{escape(title)}}}", *(_block(block, files) for block in blocks)]

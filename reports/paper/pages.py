@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from nashcheck.core.words import Cell
 from nashcheck.reports.document import Block, Code, Document, Table
 
-# A column that wraps gets at least this share of the page, so that it does not become one word wide.
-_NARROWEST = 1 / 8
+# A column that wraps gets at least this share of the page, so that it is not one word wide. Sentences need more.
+_NARROWEST, _NARROWEST_PROSE = 1 / 8, 1 / 3
 
 
 def sections(document: Document) -> list[tuple[str, list[Block]]]:
@@ -60,9 +60,10 @@ def panels(table: Table, measure: Callable[[str], tuple[float, float]], room: fl
     columns = list(zip(table.header, *table.rows, strict=True))
     sizes = [list(map(measure, cells)) for cells in columns]
     natural = [max(most for _, most in own) for own in sizes]
-    least = [max(min(natural[j], room * _NARROWEST), *(low for low, _ in own)) for j, own in enumerate(sizes)]
+    shares = [_NARROWEST_PROSE if j == table.prose else _NARROWEST for j in range(len(columns))]
+    least = [max(min(natural[j], room * shares[j]), *(low for low, _ in own)) for j, own in enumerate(sizes)]
     groups = [[0]]
-    for j in range(1, len(columns)):
+    for j in sorted(range(1, len(columns)), key=lambda j: j == table.prose):
         if len(groups[-1]) > 1 and sum(least[i] for i in groups[-1]) + least[j] > room:
             groups.append([0])
         groups[-1].append(j)

@@ -5,8 +5,10 @@ from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, NullFormatter
 
-from nashcheck.reports.plots.canvas import BLUE, GREY, INK, ORANGE, figure, label
+from nashcheck.games.loading import OF_GAME
+from nashcheck.reports.plots.canvas import BLUE, GREY, INK, ORANGE, figure, grid, label, symbol
 from nashcheck.verify.stability.bifurcations.diagram import Diagram
 
 _LINES: dict[str, dict[str, Any]] = {
@@ -16,6 +18,8 @@ _LINES: dict[str, dict[str, Any]] = {
 }
 _MARKS = {"fold": "o", "pitchfork": "^", "transcritical": "s", "hopf": "D"}
 _MOST_PANELS = 6
+# On a logarithmic axis this short, matplotlib labels ticks between the powers of ten, and they run together.
+_SHORT_RATIO = 100
 
 
 def diagram(shown: Diagram) -> Figure:
@@ -23,13 +27,19 @@ def diagram(shown: Diagram) -> Figure:
     actions = [(k, a) for k, names in enumerate(shown.labels) for a in range(len(names))]
     panels = [(column, k, a) for column, (k, a) in enumerate(actions) if a == 0 or len(shown.labels[k]) > 2]
     panels = panels[:_MOST_PANELS]
-    rows = -(-len(panels) // 3)
+    rows, columns = grid(len(panels), 3)
     canvas, scale = figure(height=0.5 + 2.8 * rows), "log" if shown.span.logarithmic else "linear"
     for index, (column, k, a) in enumerate(panels):
-        axes = canvas.add_subplot(rows, min(len(panels), 3), index + 1, xscale=scale, ylim=(-0.04, 1.04))
+        axes = canvas.add_subplot(rows, columns, index + 1, xscale=scale, ylim=(-0.04, 1.04))
         who = f"player {k + 1}: " * (len(shown.labels) > 1)
-        axes.set(xlabel=label(shown.span.name), ylabel=f"{who}probability of {label(shown.labels[k][a])}")
+        axes.set(
+            xlabel=symbol(shown.span.name.removeprefix(OF_GAME)),
+            ylabel=f"{who}probability of {label(shown.labels[k][a])}",
+        )
         axes.set_xlim(float(shown.span.low), float(shown.span.high))
+        if shown.span.logarithmic and shown.span.high <= _SHORT_RATIO * shown.span.low:
+            axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+            axes.xaxis.set_major_formatter("{x:g}")
         for branch in shown.branches:
             start = 0
             for behaviour, run in groupby(branch.behaviours):

@@ -77,6 +77,22 @@ def label(text: str, longest: int = 22) -> str:
     return (text if len(text) <= longest else f"{text[: longest - 1]}…").replace("$", r"\$")
 
 
+def symbol(name: str) -> str:
+    """A parameter's name, set as in the tables. A word stays text, as do letters that its fonts may lack."""
+    import sympy
+
+    from nashcheck.reports.mathematics import latex
+
+    formula = latex(sympy.Symbol(name))
+    return label(name) if formula == rf"\mathit{{{name}}}" or not name.isascii() else f"${formula}$"
+
+
+def grid(panels: int, most_across: int) -> tuple[int, int]:
+    """Rows and columns, with the rows as evenly filled as can be."""
+    down = -(-panels // most_across)
+    return down, -(-panels // down)
+
+
 def drawn(draw: Callable[[], Figure]) -> Figure:
     with _styled():
         return draw()

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from nashcheck.games.loading import load_matrix_game
-from nashcheck.reports.plots.canvas import BLUE, COLOURS, ORANGE, figure, label
+from nashcheck.reports.plots.canvas import BLUE, COLOURS, ORANGE, figure, grid, label
 from nashcheck.reports.plots.trajectories import draw_run, mark_equilibria, simplex_axes, simplex_panels
 from nashcheck.verify.studies.audits import Chart, Gallery
 
@@ -23,12 +23,12 @@ def chart(exhibit: Chart) -> Figure:
 
 
 def gallery(exhibit: Gallery) -> Figure:
-    height = -(-len(exhibit.results) // 4)
-    canvas = figure(9, 2.5 * height)
+    down, across = grid(len(exhibit.results), 4)
+    canvas = figure(2.25 * max(across, 2), 2.5 * down)
     for index, (name, result) in enumerate(exhibit.results.items()):
         game = load_matrix_game(result.game, "a gallery")
         rows = simplex_panels(game, one_population=False)[0]
-        axes = simplex_axes(canvas, (height, 4, index + 1), game, rows, labelled=False)
+        axes = simplex_axes(canvas, (down, across, index + 1), game, rows, labelled=False)
         for run, colour in ((result.runs[0], BLUE), (result.worst, ORANGE)):
             draw_run(axes, run.curves, rows, colour)
         mark_equilibria(axes, result.solution, rows)

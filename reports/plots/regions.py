@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from nashcheck.core.arrays import Floats
 from nashcheck.games.parametric import Parameter, ParametricGame
-from nashcheck.reports.plots.canvas import COLOURS, GREY, figure, label
+from nashcheck.reports.plots.canvas import COLOURS, GREY, figure, grid, label, symbol
 
 _GRID, _PANELS_IN_A_ROW = 240, 4
+_LONGEST_SIDE, _SHORTEST_NAME, _MOST_NAMES = 28, 6, 3
 _SIGNS = {">": (1,), ">=": (0, 1), "<": (-1,), "<=": (-1, 0), "==": (0,), "!=": (-1, 1)}
 
 
@@ -28,7 +29,18 @@ class _Atom(NamedTuple):
         return np.asarray(sum(terms), dtype=float)
 
 
-def regions(game: ParametricGame, named: Sequence[tuple[str, sympy.Basic]]) -> Figure:
+def _title(heading: str, supports: Sequence[Sequence[str]], between: str) -> str:
+    """The probabilities are left to the table, since a formula can be of any length."""
+    sides = []
+    for names in supports:
+        each = max(_LONGEST_SIDE // len(names) - len(" + "), _SHORTEST_NAME)
+        shown = [label(name, each) for name in names[:_MOST_NAMES]]
+        sides.append(" + ".join(shown + ["…"] * (len(names) > _MOST_NAMES)))
+    return f"{heading} {f'{between}against '.join(sides)}".strip()
+
+
+def regions(game: ParametricGame, named: Sequence[tuple[str, Sequence[Sequence[str]], sympy.Basic]]) -> Figure:
+    """Each region has a heading, and the actions that each player uses in it."""
     parameters = list(game.parameters.values())
     symbols = [parameter.symbol for parameter in parameters]
 
@@ -41,7 +53,7 @@ def regions(game: ParametricGame, named: Sequence[tuple[str, sympy.Basic]]) -> F
             [atom(r) for r in sympy.And.make_args(cell) if r is not sympy.true] + excluded
             for cell in sympy.Or.make_args(where)
         ]
-        for _, where in named
+        for *_, where in named
     ]
     polynomials = {own.polynomial for shape in shapes for cell in shape for own in cell}
     windows = [_window(parameter, polynomials) for parameter in parameters]
@@ -50,29 +62,27 @@ def regions(game: ParametricGame, named: Sequence[tuple[str, sympy.Basic]]) -> F
         axes = canvas.subplots()
         for row, shape in enumerate(shapes):
             _draw_on_line(axes, shape, parameters[0], windows[0], row)
-        axes.set_yticks(range(len(named)), [label(name, 44) for name, _ in named])
-        axes.set(xlim=windows[0], ylim=(len(named) - 0.5, -0.5), xlabel=label(str(symbols[0])))
+        axes.set_yticks(range(len(named)), [_title(heading, supports, " ") for heading, supports, _ in named])
+        axes.set(xlim=windows[0], ylim=(len(named) - 0.5, -0.5), xlabel=symbol(symbols[0].name))
         return canvas
-    across = min(len(named), _PANELS_IN_A_ROW)
-    down = -(-len(named) // across)
-    canvas = figure(2.05 * max(across, 2), 2.15 * down)
-    for index, ((name, _), shape) in enumerate(zip(named, shapes, strict=True)):
+    down, across = grid(len(named), _PANELS_IN_A_ROW)
+    canvas = figure(2.05 * max(across, 2), 2.25 * down)
+    for index, ((heading, supports, _), shape) in enumerate(zip(named, shapes, strict=True)):
         axes = canvas.add_subplot(down, across, index + 1)
         for cell in shape:
             _draw_in_plane(axes, cell, windows, COLOURS[index % len(COLOURS)])
-        axes.set(xlim=windows[0], ylim=windows[1], xlabel=label(str(symbols[0])), ylabel=label(str(symbols[1])))
-        axes.set_title(label(name, 28), fontsize=8)
+        axes.set(xlim=windows[0], ylim=windows[1], xlabel=symbol(symbols[0].name), ylabel=symbol(symbols[1].name))
+        axes.set_title(_title(heading, supports, "\n"), fontsize=8)
     return canvas
 
 
 def _window(parameter: Parameter, polynomials: set[sympy.Poly]) -> tuple[float, float]:
     """Its range, or as much as shows where the borders cross the axes, the lines at 1, and each other."""
-    symbol, lines = parameter.symbol, [p for p in polynomials if len(p.gens) == 1]
-    for other in {other for p in polynomials for other in p.gens} - {symbol}:
+    own, lines = parameter.symbol, [p for p in polynomials if len(p.gens) == 1]
+    for other in {other for p in polynomials for other in p.gens} - {own}:
         lines += [p.eval(other, value) for p in polynomials for value in (0, 1)]
         lines += [
-            sympy.Poly(sympy.resultant(a.as_expr(), b.as_expr(), other), symbol)
-            for a, b in combinations(polynomials, 2)
+            sympy.Poly(sympy.resultant(a.as_expr(), b.as_expr(), other), own) for a, b in combinations(polynomials, 2)
         ]
     marks = [float(root) for line in lines if line.degree() > 0 for root in line.real_roots()]
     marks += [float(bound) for bound in (parameter.low, parameter.high) if bound is not None]

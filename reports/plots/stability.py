@@ -8,13 +8,13 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from nashcheck.games.loading import load_matrix_game
-from nashcheck.reports.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, figure
+from nashcheck.reports.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, figure, symbol
 from nashcheck.reports.plots.trajectories import is_simplex, mark_equilibria, simplex_axes, simplex_panels
 from nashcheck.verify.stability.result import Stability
 from nashcheck.verify.stability.system import System
 from nashcheck.verify.stability.trajectories import integrate
 
-_NAMES = {"alpha": "α", "beta": "β", "temperature": "temperature ε", "gamma": "γ"}
+_NAMES = {"temperature": r"temperature $\varepsilon$"}
 
 
 def region(
@@ -24,12 +24,12 @@ def region(
     canvas = figure(6, 3.8 if len(axes_symbols) == 2 else 1.3)
     axes = canvas.add_subplot()
     grids = []
-    for symbol, which in zip(axes_symbols, "xy", strict=False):
-        grids.append(values[symbol] * np.geomspace(1e-3, 1e2, 320) if symbol.is_positive else np.linspace(-5, 5, 320))
-        label, scale = _NAMES.get(symbol.name, symbol.name), "log" if symbol.is_positive else "linear"
+    for each, which in zip(axes_symbols, "xy", strict=False):
+        grids.append(values[each] * np.geomspace(1e-3, 1e2, 320) if each.is_positive else np.linspace(-5, 5, 320))
+        label, scale = _NAMES.get(each.name) or symbol(each.name), "log" if each.is_positive else "linear"
         axes.set(**{f"{which}label": label, f"{which}scale": scale})
     across, up = np.meshgrid(grids[0], grids[1] if len(grids) == 2 else [0, 1])
-    fixed = {symbol: value for symbol, value in values.items() if symbol not in axes_symbols}
+    fixed = {each: value for each, value in values.items() if each not in axes_symbols}
     margins = [(part.gts - part.lts).subs(fixed) for part in sympy.And.make_args(condition)]
     sides = (sympy.lambdify(axes_symbols, margin)(*(across, up)[: len(grids)]) + 0 * across for margin in margins)
     inside = np.logical_and.reduce([side > 0 for side in sides])
@@ -37,7 +37,7 @@ def region(
     if len(grids) == 1:
         axes.set_yticks([])
     if marked:
-        point = [*(values[symbol] for symbol in axes_symbols), 0.5]
+        point = [*(values[each] for each in axes_symbols), 0.5]
         axes.plot(*point[:2], "X", color=ORANGE, markersize=10, markeredgecolor="white")
     return canvas
 

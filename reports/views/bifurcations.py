@@ -1,7 +1,10 @@
 """The result of `stability` when a parameter varies."""
 
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
+
+import sympy
 
 from nashcheck.core.words import Cell, count, number, phrase
 from nashcheck.reports.document import Block, Document, Section
@@ -36,8 +39,9 @@ def document(result: Stability, diagram: Diagram) -> Document:
     game, points, name = result.game, diagram.bifurcations, diagram.span.name
     sections = []
     if points:
-        header = ["bifurcation", name, "near", "place", "kind", "what happens"]
-        sections.append(Section("Bifurcations", [limited(header, map(_row, points), len(points), "bifurcations")]))
+        header = ["bifurcation", Cell(name, sympy.Symbol(name)), "near", "place", "kind", "what happens"]
+        table = limited(header, map(_row, points), len(points), "bifurcations")
+        sections.append(Section("Bifurcations", [replace(table, prose=header.index("what happens"))]))
     if branches := diagram.branches:
         rows = ([number(index + 1), _stretches(branch)] for index, branch in enumerate(branches))
         blocks: list[Block] = [

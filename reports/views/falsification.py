@@ -32,7 +32,9 @@ def replay(result: Falsification, name: str, example: Counterexample) -> str:
 def document(result: Falsification) -> Document:
     claim, rows = result.subject.claim, [[found.name, found.status, found.reason] for found in result.properties]
     sections = [
-        Section("Properties", [Table(["property", "result", "detail"], rows, verdicts=True, name="properties")])
+        Section(
+            "Properties", [Table(["property", "result", "detail"], rows, verdicts=True, name="properties", prose=2)]
+        )
     ]
     for found in result.properties:
         if example := found.counterexample:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from nashcheck.core.words import filled
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.json_text import dump_json
 from nashcheck.reports.document import Code, Document, Section
@@ -14,7 +15,7 @@ def description(game: AnyGame) -> str:
 
 
 def section(game: AnyGame) -> Section:
-    blocks = [f"{description(game)}. Everyone maximises.", form_view(game).rules()]
+    blocks = [filled("{}. Everyone maximises.", description(game)), form_view(game).rules()]
     return Section("The game", blocks, in_terminal=False)
 
 

@@ -1,15 +1,20 @@
 """The result of `recheck`."""
 
+from collections import Counter
 from typing import Any
 
-from nashcheck.reports.document import Document
-from nashcheck.reports.phrases import MOST_ROWS, title
+from nashcheck.core.words import whole
+from nashcheck.reports.document import Document, Section, Table
+from nashcheck.reports.phrases import MOST_ROWS
 from nashcheck.reports.views import game as game_view
 from nashcheck.verify.certificates.certificate import Recheck
 
 
 def document(result: Recheck) -> Document:
-    heading, sections = title(result.game), [game_view.section(result.game)]
+    rows = [[tag, "confirmed", whole(n)] for tag, n in Counter(claim.tag for claim in result.confirmed).items()]
+    rows += [["any", "rejected", whole(len(result.problems))]] * bool(result.problems)
+    claims = Section("Claims", [Table(["kind of claim", "result", "number"], rows, name="claims")], in_terminal=False)
+    heading, sections = result.game.title or f"The game in {result.name}", [claims, game_view.section(result.game)]
     if result.holds:
         return Document(heading, "valid", "good", result.reason, sections)
     return Document(heading, "invalid", "bad", result.reason, sections, result.problems[:MOST_ROWS])

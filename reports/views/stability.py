@@ -3,11 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import sympy
 
-from nashcheck.core.words import count, number, tally
+from nashcheck.core.words import count, filled, joined, number, tally
 from nashcheck.reports.document import Block, Document, Formula, Section, Table, tone
 from nashcheck.reports.figures import plot
 from nashcheck.reports.mathematics import latex
@@ -41,7 +42,7 @@ def points_table(result: Stability) -> Table:
     if result.game.parameter_names:
         headings += ["where", "stable when"]
         rows = (row + _conditions(point) for row, point in zip(rows, result.points, strict=True))
-    return limited(headings, rows, len(result.points), "rest_points")
+    return replace(limited(headings, rows, len(result.points), "rest_points"), prose=headings.index("why"))
 
 
 def _conditions(point: RestPoint) -> list[str]:
@@ -74,7 +75,9 @@ def _details(result: Stability, point: RestPoint) -> list[Block]:
         blocks.append(f"The characteristic polynomial on the tangent space{rounded} is the product of:")
         blocks += map(_formula, sympy.Mul.make_args(point.polynomial))
     if point.invasion_rates:
-        blocks.append(f"Unplayed actions invade at the rates {', '.join(map(plain, point.invasion_rates))}.")
+        blocks.append(
+            filled("Unplayed actions invade at the rates {}.", joined(", ", map(plain, point.invasion_rates)))
+        )
     if point.eigenvalues:
         counted = " Roots left of, on and right of the imaginary axis: {}, {}, {}."
         roots = counted.format(*point.roots) if point.roots else ""
@@ -87,8 +90,8 @@ def global_blocks(result: Stability) -> list[Block]:
     if question := result.rest_points_are_nash:
         answer = {True: "Yes", False: "No", None: "Undecided"}[question.answer]
         where = place(question.profile, result.one_population)
-        example = "" if question.profile is None else f" The counterexample is {where}."
-        blocks.append(f"Are the rest points Nash equilibria? {answer}. {question.reason}{example}")
+        example = "" if question.profile is None else filled(" The counterexample is {}.", where)
+        blocks.append(filled("Are the rest points Nash equilibria? {}. {}{}", answer, question.reason, example))
     if result.classification:
         blocks.append(result.classification.reason)
     if theorem := result.theorem:
@@ -97,11 +100,11 @@ def global_blocks(result: Stability) -> list[Block]:
         blocks.append(Formula(rf"\dot{{V}}={theorem.identity.derivative}", ""))
     if (found := result.global_result).function is not None:
         key = "x1_2 is population 1's second probability"
-        blocks.append(f"{found.reason} The search found {found.letter}, in which {key}:")
+        blocks.append(filled("{} The search found {}, in which {}:", found.reason, found.letter, key))
         blocks.append(_formula(sympy.Eq(sympy.Symbol(found.letter), found.function, evaluate=False)))
     for basin in found.basins:
         where = place(basin.point.profile, result.one_population)
-        blocks.append(f"A basin of {where} is proved: {basin.extent}.")
+        blocks.append(filled("A basin of {} is proved: {}.", where, basin.extent))
     if result.step_conditions:
         blocks.append(f"For the step {result.step}, {result.step_conditions.reason}")
     return blocks

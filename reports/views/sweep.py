@@ -1,5 +1,6 @@
 """The result of `sweep`."""
 
+from dataclasses import replace
 from statistics import median_high
 from typing import Any
 
@@ -32,13 +33,12 @@ def document(sweep: Sweep) -> Document:
         for key, value in labels.items()
     )
     table = str(sweep.folder / "results.csv")
+    cells = limited(["learner", "game", "median NashConv", "why"], details, len(sweep.cells), "cells")
     sections = [
         Section(
             "Verdicts", [Table(["learner", *games], rows, verdicts=True, name="verdicts")], inputs=[*inputs, table]
         ),
-        Section(
-            "Cells", [limited(["learner", "game", "median NashConv", "why"], details, len(sweep.cells), "cells")], False
-        ),
+        Section("Cells", [replace(cells, prose=3)], in_terminal=False),
     ]
     finding = count(len(sweep.cells), "cell")
     return Document(sweep.title, finding, "open" if errors else "good", sweep.reason, sections, errors[:10])

@@ -1,8 +1,11 @@
 """The result of `tune`."""
 
+from collections.abc import Collection
 from typing import Any
 
-from nashcheck.reports.document import Block, Code, Document, Section, Tone
+from nashcheck.core.numbers import NUMBER, exact
+from nashcheck.core.words import Cell, filled
+from nashcheck.reports.document import Block, Code, Document, Section, Table, Tone
 from nashcheck.reports.phrases import learner_arguments, reproduction, setting_arguments, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.reports.views import stability as stability_view
@@ -11,18 +14,32 @@ from nashcheck.verify.stability.result import place
 from nashcheck.verify.studies.tuning import Tuning
 
 
+def _values(parameters: dict[str, str], tuned: tuple[str, ...], given: Collection[str]) -> Table:
+    rows = [
+        [
+            name,
+            Cell(text, exact(text)) if NUMBER.fullmatch(text) else text,
+            "tuned" if name in tuned else "given" if name in given else "chosen",
+        ]
+        for name, text in parameters.items()
+    ]
+    return Table(["parameter", "value", "source"], rows, name="parameters")
+
+
 def document(result: Tuning) -> Document:
     game, heading = result.game, f"Tuning {result.learner} on {title(result.game)}"
     arguments = learner_arguments(result.learner, result.settings, one_population=result.one_population)
     closing = [game_view.section(game), reproduction("tune", game, arguments)]
-    where = f"The rest point is {place(result.point.profile, result.one_population)}."
+    where = filled("The rest point is {}.", place(result.point.profile, result.one_population))
     if result.parameters is None or result.simulation is None:
-        return Document(heading, "no parameters", "bad", f"{result.reason} {where}", closing, game.notes)
+        summary = filled("{} {}", result.reason, where)
+        return Document(heading, "no parameters", "bad", summary, closing, game.notes)
     runs = result.simulation
     proved: list[Block] = [Code(" ".join(setting_arguments(result.parameters))), where]
     confirms = "confirms" if result.confirmed else "does not confirm"
     observed = f"Simulation {confirms} it from random starts. {runs.reason}"
     sections = [
+        Section("Parameters", [_values(result.parameters, result.tuned, result.settings)], in_terminal=False),
         Section("Proved", [*proved, *stability_view.update_text(result.proof, result.point)]),
         Section("Observed", [observed, *verification_view.figures(runs)]),
         Section("Pictures", lambda: stability_view.figures(result.proof), in_terminal=False),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nashcheck.core.paths import shortened
-from nashcheck.core.words import count, number, numbers, whole
+from nashcheck.core.words import count, joined, number, numbers, whole
 from nashcheck.learners.interface import Experiment
 from nashcheck.reports.document import Block, Document, Section, Table, tone
 from nashcheck.reports.figures import plot
@@ -58,7 +58,7 @@ def proved(result: Verification) -> list[Section]:
     found = prediction.stability
     words = [found.reason, found.theorem.statement if found.theorem else ""]
     words.append("" if prediction.disagrees else prediction.remark)
-    blocks = [" ".join(filter(None, words)), *stability.update_text(found, found.points[0])]
+    blocks = [joined(" ", filter(None, words)), *stability.update_text(found, found.points[0])]
 
     def evidence() -> list[Block]:
         return [stability.points_table(found), *stability.global_blocks(found), *stability.figures(found)]

@@ -123,3 +123,13 @@ def test_a_sweep_varies_a_parameter_of_the_games_that_have_it(tmp_path):
         (None, True),
         ("3", True),
     ]
+
+
+@pytest.mark.parametrize(
+    ("divisor", "is_listed"),
+    [("a + 1", False), ("2 - a", False), ("1 - a + c", False), ("1 - a", True), ("a", True), ("a - c + 1", True)],
+)
+def test_the_domain_leaves_out_what_the_ranges_say(divisor, is_listed):
+    game = nc.ParametricGame([[[f"1/({divisor})"]], [[0]]], {"a": [0, 1], "c": "positive"})
+    assert game.assumptions.startswith("0 <= a <= 1, 0 < c")
+    assert ("!=" in game.assumptions, game.domain.has(sympy.Ne)) == (is_listed, is_listed)

@@ -67,6 +67,10 @@ def test_an_untitled_game_goes_by_its_files_name(folder, monkeypatch, way):
         assert_anonymous(page := nashcheck.to_html(result), folder)
         assert all(name in page for names in GAME["actions"] for name in names)
     assert "\nnashcheck solve game.json\n" in nashcheck.to_markdown(solution)
+    again = nashcheck.recheck(Path("proof.json").absolute())
+    assert (again.game, document_of(again, with_paths=True).title) == (game, "The game in proof.json")
+    logged = nashcheck.exploitability(game, folder / "log.json")
+    assert "\nnashcheck exploitability game.json log.json\n" in nashcheck.to_markdown(logged)
     assert document_of(solution, with_paths=True).title == game.source
     nashcheck.save(game, "saved.nfg")
     assert_anonymous(Path("proof.json").read_text() + Path("saved.nfg").read_text(), folder)

@@ -15,9 +15,13 @@ import sympy
 import nashcheck
 from nashcheck import Game, InputError, ParametricGame
 from nashcheck.core.words import number, phrase
+from nashcheck.reports.document import Table
 from nashcheck.reports.mathematics import latex, readable
+from nashcheck.reports.paper.data import named, to_csv
+from nashcheck.reports.paper.latex import fragment, render_latex
 from nashcheck.reports.paper.latex_text import cell, escape
 from nashcheck.reports.paper.pages import in_print
+from nashcheck.reports.registry import document_of
 from support import command
 
 needs_latex = pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="no LaTeX")
@@ -79,6 +83,31 @@ def test_a_game_with_parameters_becomes_latex_tables(tmp_path):
     assert r"$V \geq \beta$" in equilibria
     starts = {ending: (tmp_path / f"regions.{ending}").read_bytes()[:4] for ending in ("pdf", "svg", "png")}
     assert starts == {"pdf": b"%PDF", "svg": b"<?xm", "png": b"\x89PNG"}
+
+
+def test_formulas_in_sentences_are_mathematics():
+    game = ParametricGame([[["1/(beta - c_1)"]], [["x"]]], {"beta": [0, "1/2"], "c_1": "positive", "x": "real"})
+    assert cell(game.assumptions) == (
+        r"$0 \leq \beta \leq \frac{1}{2}$, $0 < c_{1}$, any real $x$, $\beta - c_{1} \neq 0$"
+    )
+    result = nashcheck.stability(HAWK_DOVE, "replicator", one_population=True)
+    assert r"Where $V < \beta$, the rest point ($\frac{V}{\beta}$" in render_latex(document_of(result), "")
+    assert type(nashcheck.to_json(result)["reason"]) is str
+
+
+def test_rest_points_go_into_a_paper_without_their_reasons():
+    table = named(document_of(nashcheck.stability("chicken", "replicator")), Table)["rest_points"]
+    assert (r"\begin{tabular}" in fragment(table), "eigenvalue" in fragment(table)) == (True, False)
+    assert "eigenvalue" in to_csv(table)
+
+
+def test_the_regions_have_mathematics_on_their_axes_and_no_formula_to_cut():
+    payoffs = [[["alpha - c_1", "1 - c_1"], [0, "alpha^2/2"]], [["-alpha", "c_1/(1 + alpha)"], ["1/2", 0]]]
+    game = ParametricGame(payoffs, {"alpha": [0, 1], "c_1": "positive"}, actions=[["$a$", "b"], ["c", "d"]])
+    panels = nashcheck.solve(game).figures()["regions"].axes
+    assert (panels[0].get_xlabel(), panels[0].get_ylabel()) == (r"$\alpha$", "$c_{1}$")
+    assert (len(panels), panels[0].get_gridspec().get_geometry()) == (5, (2, 3))
+    assert any(panel.get_title().endswith(". \\$a\\$ + b\nagainst c + d") for panel in panels)
 
 
 def test_a_long_fraction_has_only_the_brackets_that_it_needs():

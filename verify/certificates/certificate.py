@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from nashcheck.core.destinations import FileKind
@@ -52,6 +53,8 @@ class Recheck(Result):
         The claims that passed their checks.
     problems : tuple of str
         The place of each other claim, and why it did not pass.
+    name : str
+        The name of the certificate's file, without its folder.
     valid, holds : bool
         Whether there is no problem.
     complete : bool
@@ -62,6 +65,7 @@ class Recheck(Result):
     game: AnyGame
     confirmed: tuple[Claim, ...]
     problems: tuple[str, ...]
+    name: str = field(default="a certificate", compare=False)
 
     @property
     def holds(self) -> bool:
@@ -157,7 +161,7 @@ def recheck(certificate: PathLike) -> Recheck:
                 confirmed.append(claim)
             except ValueError as error:
                 problems.append(f"{place}: {error}")
-    return Recheck(game, tuple(confirmed), tuple(problems))
+    return Recheck(game, tuple(confirmed), tuple(problems), name=Path(certificate).name)
 
 
 def _read(certificate: PathLike) -> tuple[AnyGame, PlainGame, dict[str, dict[str, Any]]]:

@@ -10,7 +10,7 @@ import sympy
 
 from nashcheck.core.results import Result
 from nashcheck.core.watch import BudgetSpentError
-from nashcheck.core.words import Cell, joined, number, phrase, tally
+from nashcheck.core.words import Cell, filled, joined, number, phrase, tally
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Nested
 from nashcheck.learners.schedules import Schedule
@@ -85,26 +85,27 @@ class Stability(Result):
         if self.diagram:
             return self.diagram.reason
         point, others = self.points[0], Counter(other.verdict for other in self.points[1:])
-        where = "The rest point" + f" {place(point.profile, self.one_population, _STATES_IN_A_SENTENCE)}" * (
-            point.profile is not None
-        )
+        where = "The rest point"
         if point.exists not in (None, sympy.true):
-            where = f"Where {plain(point.exists)}, the{where.removeprefix('The')}"
-        if point.only_sufficient:
-            text = f"{where} is asymptotically stable when {plain(point.condition)}. Elsewhere it is not decided."
-        elif point.verdict == "conditional":
-            text = (
-                f"{where} is asymptotically stable when {plain(point.condition)}. Where that fails strictly it is "
-                "unstable; on the border, the linearisation does not decide."
+            where = filled("Where {}, the rest point", plain(point.exists))
+        if point.profile is not None:
+            where = joined(" ", [where, place(point.profile, self.one_population, _STATES_IN_A_SENTENCE)])
+        if point.only_sufficient or point.verdict == "conditional":
+            elsewhere = (
+                "Elsewhere it is not decided."
+                if point.only_sufficient
+                else "Where that fails strictly it is unstable; on the border, the linearisation does not decide."
             )
+            text = filled("{} is asymptotically stable when {}. {}", where, plain(point.condition), elsewhere)
         elif point.verdict == "undecided" and point.profile is None:
             text = f"Nothing is proved: {point.reason}."
         else:
-            text = f"{where} is {'asymptotically ' * (point.verdict == 'stable')}{point.verdict}: {point.reason}."
+            verdict = "asymptotically " * (point.verdict == "stable") + point.verdict
+            text = filled("{} is {}: {}.", where, verdict, point.reason)
         sentences = [text, f"The others: {tally(others.items())}." if others else "", self.warning]
         if point.profile is not None and not self.points_complete:
             sentences.append("The list of rest points is not known to be complete.")
-        return " ".join(filter(None, sentences))
+        return joined(" ", filter(None, sentences))
 
     @property
     def traps(self) -> list[RestPoint]:
@@ -118,7 +119,8 @@ class Stability(Result):
             return ""
         stable = "is stable" if traps[0].verdict == "stable" else "can be stable"
         more = f", like {len(traps) - 1} more" * (len(traps) > 1)
-        return f"The point {place(traps[0].profile, self.one_population)} {stable} but is not a Nash equilibrium{more}."
+        where = place(traps[0].profile, self.one_population)
+        return filled("The point {} {} but is not a Nash equilibrium{}.", where, stable, more)
 
     def noting(self, *notes: str) -> "Stability":
         return replace(self, notes=(*self.notes, *notes))

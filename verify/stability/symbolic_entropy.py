@@ -13,6 +13,7 @@ import sympy
 
 from nashcheck.core.arrays import Exact
 from nashcheck.core.watch import Watch
+from nashcheck.core.words import filled
 from nashcheck.verify.stability.function_search import probability_symbols
 from nashcheck.verify.stability.global_result import GlobalResult
 from nashcheck.verify.stability.hurwitz import Ring, S
@@ -55,14 +56,14 @@ def entropy_result(system: System, point: RestPoint, watch: Watch) -> GlobalResu
         return None
     logs = [np.array(list(map(sympy.log, x))) for x in probability_symbols(list(map(len, centre)))]
     function = -sum(weight * (x @ log) for weight, x, log in zip(weights, centre, logs, strict=True))
-    when = "" if condition is sympy.true else f" when {plain(condition)}"
+    when = "" if condition is sympy.true else filled(" when {}", plain(condition))
     letter = next(letter for letter in _LETTERS if letter not in map(str, system.free_symbols))
     found = partial(GlobalResult, condition=condition, function=function, letter=letter)
     if total == 0:
-        reason = f"is conserved inside the simplex{when}, so no other orbit there converges to the mixed rest point"
-        return found(verdict="conserved", reason=f"{letter} {reason}.")
+        reason = "{} is conserved inside the simplex{}, so no other orbit there converges to the mixed rest point."
+        return found(verdict="conserved", reason=filled(reason, letter, when))
     where = place(point.profile, len(centre) == 1)
-    reason = f"From every start inside the simplex, the flow converges to {where}{when}."
+    reason = filled("From every start inside the simplex, the flow converges to {}{}.", where, when)
     return found(verdict="converges", reason=reason)
 
 

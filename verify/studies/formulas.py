@@ -2,6 +2,7 @@
 
 from nashcheck.core.errors import InputError
 from nashcheck.core.watch import Watch
+from nashcheck.core.words import filled
 from nashcheck.games.parametric import ParametricGame
 from nashcheck.verify.backends.backend import stop_of
 from nashcheck.verify.solvers.parametric.search import search
@@ -23,6 +24,6 @@ def solve_in_formulas(game: ParametricGame, watch: Watch, *, symmetric: bool = F
         equilibria=tuple(sorted(findings.equilibria.values(), key=lambda found: bool(found.on_border))),
         complete=findings.complete,
         method=findings.method,
-        notes=(f"Conditions assume {game.assumptions}.", *findings.notes),
+        notes=(filled("Conditions assume {}.", game.assumptions), *findings.notes),
         stopped=stopped,
     )

@@ -1,7 +1,7 @@
 """The `tune` command."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -21,9 +21,10 @@ from nashcheck.games.loading import GameLike, load_for_learner
 from nashcheck.learners.action_values import evaluator_of
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.flow import Flow
-from nashcheck.learners.interface import Options
+from nashcheck.learners.interface import Learner, Options
 from nashcheck.verify.convergence.plan import Plan
 from nashcheck.verify.solvers.solution import Solution
+from nashcheck.verify.stability.discrete import Update
 from nashcheck.verify.stability.flow_analysis import with_region
 from nashcheck.verify.stability.flows import Population, UndecidedError
 from nashcheck.verify.stability.global_result import Basin
@@ -37,11 +38,20 @@ from nashcheck.verify.studies.stability import ANALYSIS_BUDGET, flow_stages
 
 _MOST_ACTIONS = 8  # Of all players together, for a proof that no parameters work.
 _REFUTATION_BUDGET = ANALYSIS_BUDGET // 3  # That proof only words a failure better.
-_LONGEST_CONFIRMATION = 3 * 10**6
+# A confirming run is long enough to gain this many digits, within these limits and this multiple of the usual length.
+_CONFIRMED_DIGITS, _SHORTEST_CONFIRMATION, _LONGEST_CONFIRMATION, _MOST_USUAL_LENGTHS = 40, 10**5, 3 * 10**6, 3
 # A run has ended at the tuned point if no probability differs by more. Its length allows for many more digits.
 _ARRIVED = 1e-5
 _USUAL_STEP = 0.02
 _GRID_SIDE = 52  # For up to two parameters. More share as many points as two have.
+_REFINED_POINTS = 4  # The best of the grid, since the abscissa may have several valleys.
+_PRECISION = {"xatol": 1e-7, "fatol": 1e-12}  # Of the logarithms, and of the abscissa.
+# How far the search goes from a parameter's natural size, in powers of e. Slow memories need very small rates.
+_BELOW, _ABOVE = 12, 5
+# Values get the fewest of these digits that keep this share of the best rate of convergence.
+_DIGITS, _KEPT_RATE = (3, 4, 6, 9), 0.99
+_HELD_DIGITS = 12
+_STEP_MARGIN = 10  # The step stays this many times below the largest stable one, so that the update follows the flow.
 
 
 @dataclass(frozen=True)
@@ -112,75 +122,109 @@ def tune(
     """
     found = find_learner(learner)
     game, given = load_for_learner(game, settings, found.parameter_names, one_population=one_population)
-    evaluator = evaluator_of(game)
-    flow, scale = found.flow, Fraction(10) ** round(math.log10(max(evaluator.ranges(game)) / 2))
+    flow, scale = found.flow, Fraction(10) ** round(math.log10(max(evaluator_of(game).ranges(game)) / 2))
     fixed = _held(flow, max(game.layout.sizes), scale) | given if flow and flow.choice.smooth else None
     if flow is None or fixed is None or not (free := [name for name in flow.unset if name not in fixed]):
         raise InputError(f"{found.name} has no parameter of a flow left to tune. Try heavy-anchor, or leave one unset.")
+    search = _Search(game, found, flow, given, one_population, fixed=fixed, free=free, scale=scale)
+    return search.run(progress)
 
-    def analysed(values: Mapping[str, object], solution: Solution | None, budget: int = ANALYSIS_BUDGET) -> Stability:
-        blank = Stability(game, found.name, {**fixed, **values}, one_population, solution=solution)
-        return last_stage(blank, flow_stages(blank, found, Watch(budget=budget), quick=True))
 
-    def outcome(reason: str, proof: Stability) -> Tuning:
-        return Tuning(game, found.name, given, one_population, reason=reason, point=proof.points[0], proof=proof)
+@dataclass(frozen=True)
+class _Search:
+    """The parameters that are `free` are searched. `fixed` has the `given` ones, and the others that are held."""
 
-    # A parameter whose units are not declared may go with the payoffs or not, so the search covers both sizes.
-    units = flow.in_payoff_units
-    sizes = [(Fraction(1), scale) if units is None else (scale if name in units else Fraction(1),) for name in free]
-    probe = analysed({name: size[-1] for name, size in zip(free, sizes, strict=True)}, None)
-    target, solution = probe.points[0], probe.solution
-    if target.profile is None or probe.system is None:
-        return outcome(f"Nothing could be tuned: {target.reason}.", probe)
-    symbols = {name: sympy.Symbol(name, positive=True) for name in free}
-    general = probe.system.with_values(flow.values(fixed | symbols, list(fixed)))
-    if not target.is_nash and rest_kind(general.populations[0]) == "other":
-        return outcome(
-            f"The rest points move with {' and '.join(flow.own_names)}, and the first is not an equilibrium.", probe
-        )
-    try:
-        abscissa = _abscissa(general, free, general.strategies(target.profile))
-    except UndecidedError as error:
-        return outcome(f"Nothing could be tuned: {error}.", probe)
-    logs = _minimised(abscissa, [(math.log(min(size)) - 12, math.log(max(size)) + 5) for size in sizes])
-    for digits in (3, 4, 6, 9) if abscissa(logs) < 0 else ():
-        values = {name: decimal_text(Fraction(math.exp(log)), digits) for name, log in zip(free, logs, strict=True)}
-        if digits < 9 and abscissa(np.log([float(value) for value in values.values()])) > 0.99 * abscissa(logs):
-            continue
-        proof = analysed(values, solution)
-        point = next((point for point in proof.points if point.profile == target.profile), None)
-        if point and (update := point.update):
-            chosen = {name: decimal_text(exact_at(name, v), 12) for name, v in fixed.items() if name != "step"} | values
-            usual = float(evaluator.softmax_step) if flow.choice.tempered else _USUAL_STEP / float(scale)
-            if units is None:
-                usual = float(found.prepare(game, Options(chosen, None, one_population)).schedule.scale)
-            step = float(f"{min(usual, (update.largest_step or math.inf) / 10):.1g}")
-            chosen["step"] = str(fixed.get("step", step))
-            step = float(exact_at("step", fixed["step"])) if update.reads_step else step
-            experiment = found.prepare(game, Options(chosen, None, one_population))
-            longest = min(_LONGEST_CONFIRMATION, 3 * experiment.default_steps[-1])
-            plan = Plan.of(experiment, int(round(min(max(10**5, 40 * update.steps_per_digit(step)), longest), -3)))
-            runs = Bench(game, progress, solution).observe(plan)
-            reason = f"The spectral abscissa is {point.abscissa:.4g}, and the point is proved stable."
-            if basin := basin_around(proof, point):
-                reason += f" It has a basin: {basin.extent}."
-            reason = f"{reason} {proof.warning}".strip()
-            return replace(
-                outcome(reason, with_region(proof)),
-                point=point,
-                parameters=chosen,
-                simulation=runs,
-                tuned=tuple(free),
-                basin=basin,
-            )
-    whole = (
-        analysed(symbols, solution, _REFUTATION_BUDGET)
-        if sum(game.layout.sizes) <= _MOST_ACTIONS and target.is_nash
-        else None
-    )
-    if whole is not None and (whole.points[0].profile, whole.points[0].verdict) == (target.profile, "unstable"):
-        return outcome("No parameters work: the most mixed equilibrium is proved unstable for all of them.", whole)
-    return outcome("The search found no parameters that make the most mixed rest point stable.", probe)
+    game: AnyGame
+    learner: Learner
+    flow: Flow
+    given: Mapping[str, object]
+    one_population: bool
+    fixed: dict[str, object]
+    free: Sequence[str]
+    scale: Fraction
+
+    @property
+    def symbols(self) -> dict[str, sympy.Symbol]:
+        return {name: sympy.Symbol(name, positive=True) for name in self.free}
+
+    @property
+    def sizes(self) -> dict[str, tuple[Fraction, ...]]:
+        """A parameter whose units are not declared may go with the payoffs or not, so the search covers both sizes."""
+        units, one = self.flow.in_payoff_units, Fraction(1)
+        if units is None:
+            return dict.fromkeys(self.free, (one, self.scale))
+        return {name: (self.scale if name in units else one,) for name in self.free}
+
+    def run(self, progress: Progress | None) -> Tuning:
+        probe = self._analysed({name: size[-1] for name, size in self.sizes.items()}, None)
+        target = probe.points[0]
+        if target.profile is None or probe.system is None:
+            return self._outcome(f"Nothing could be tuned: {target.reason}.", probe)
+        general = probe.system.with_values(self.flow.values(self.fixed | self.symbols, list(self.fixed)))
+        if not target.is_nash and rest_kind(general.populations[0]) == "other":
+            names = " and ".join(self.flow.own_names)
+            return self._outcome(f"The rest points move with {names}, and the first is not an equilibrium.", probe)
+        try:
+            abscissa = _abscissa(general, self.free, general.strategies(target.profile))
+        except UndecidedError as error:
+            return self._outcome(f"Nothing could be tuned: {error}.", probe)
+        bounds = [(math.log(min(size)) - _BELOW, math.log(max(size)) + _ABOVE) for size in self.sizes.values()]
+        for rounded in _roundings(abscissa, _minimised(abscissa, bounds)):
+            values = dict(zip(self.free, rounded, strict=True))
+            proof = self._analysed(values, probe.solution)
+            point = next((point for point in proof.points if point.profile == target.profile), None)
+            if point and point.update:
+                chosen, plan = self._confirmation(values, point.update)
+                runs = Bench(self.game, progress, probe.solution).observe(plan)
+                return replace(self._success(proof, point), parameters=chosen, simulation=runs)
+        return self._failure(probe)
+
+    def _analysed(
+        self, values: Mapping[str, object], solution: Solution | None, budget: int = ANALYSIS_BUDGET
+    ) -> Stability:
+        settings = {**self.fixed, **values}
+        blank = Stability(self.game, self.learner.name, settings, self.one_population, solution=solution)
+        return last_stage(blank, flow_stages(blank, self.learner, Watch(budget=budget), quick=True))
+
+    def _confirmation(self, values: dict[str, str], update: Update) -> tuple[dict[str, str], Plan]:
+        """All the settings, with a step, and the runs that are to confirm them."""
+        held = {name: exact_at(name, value) for name, value in self.fixed.items() if name != "step"}
+        chosen = {name: decimal_text(value, _HELD_DIGITS) for name, value in held.items()} | values
+        step = float(f"{min(self._usual_step(chosen), (update.largest_step or math.inf) / _STEP_MARGIN):.1g}")
+        chosen["step"] = str(self.fixed.get("step", step))
+        step = float(exact_at("step", self.fixed["step"])) if update.reads_step else step
+        experiment = self.learner.prepare(self.game, Options(chosen, None, self.one_population))
+        needed = max(_SHORTEST_CONFIRMATION, _CONFIRMED_DIGITS * update.steps_per_digit(step))
+        longest = min(_LONGEST_CONFIRMATION, _MOST_USUAL_LENGTHS * experiment.default_steps[-1])
+        return chosen, Plan.of(experiment, int(round(min(needed, longest), -3)))
+
+    def _usual_step(self, settings: dict[str, str]) -> float:
+        if self.flow.in_payoff_units is None:
+            return float(self.learner.prepare(self.game, Options(settings, None, self.one_population)).schedule.scale)
+        if self.flow.choice.tempered:
+            return float(evaluator_of(self.game).softmax_step)
+        return _USUAL_STEP / float(self.scale)
+
+    def _outcome(self, reason: str, proof: Stability) -> Tuning:
+        name, point = self.learner.name, proof.points[0]
+        return Tuning(self.game, name, self.given, self.one_population, reason=reason, point=point, proof=proof)
+
+    def _success(self, proof: Stability, point: RestPoint) -> Tuning:
+        reason = f"The spectral abscissa is {point.abscissa:.4g}, and the point is proved stable."
+        if basin := basin_around(proof, point):
+            reason += f" It has a basin: {basin.extent}."
+        outcome = self._outcome(f"{reason} {proof.warning}".strip(), with_region(proof))
+        return replace(outcome, point=point, tuned=tuple(self.free), basin=basin)
+
+    def _failure(self, probe: Stability) -> Tuning:
+        """With a proof that no parameters work, if one is within reach."""
+        target = probe.points[0]
+        if sum(self.game.layout.sizes) <= _MOST_ACTIONS and target.is_nash:
+            whole = self._analysed(self.symbols, probe.solution, _REFUTATION_BUDGET)
+            if (whole.points[0].profile, whole.points[0].verdict) == (target.profile, "unstable"):
+                reason = "No parameters work: the most mixed equilibrium is proved unstable for all of them."
+                return self._outcome(reason, whole)
+        return self._outcome("The search found no parameters that make the most mixed rest point stable.", probe)
 
 
 def _held(flow: Flow, count: int, scale: Fraction) -> dict[str, object]:
@@ -210,6 +254,15 @@ def _minimised(abscissa: Callable[[Floats], float], bounds: list[tuple[float, fl
     """A grid and then Nelder-Mead, since the minimum is usually at a kink."""
     side = max(2, round(_GRID_SIDE ** min(1, 2 / len(bounds))))
     grid = sorted(map(np.array, product(*(np.linspace(low, high, side) for low, high in bounds))), key=abscissa)
-    options = {"xatol": 1e-7, "fatol": 1e-12}
-    results = (minimize(abscissa, start, method="Nelder-Mead", bounds=bounds, options=options) for start in grid[:4])
+    starts = grid[:_REFINED_POINTS]
+    results = (minimize(abscissa, start, method="Nelder-Mead", bounds=bounds, options=_PRECISION) for start in starts)
     return np.asarray(min(results, key=lambda result: result.fun).x)
+
+
+def _roundings(abscissa: Callable[[Floats], float], logs: Floats) -> Iterator[list[str]]:
+    """The values at a stable minimum, to more and more digits, less those that lose too much of its rate."""
+    best = abscissa(logs)
+    for digits in _DIGITS if best < 0 else ():
+        values = [decimal_text(Fraction(math.exp(log)), digits) for log in logs]
+        if digits == _DIGITS[-1] or abscissa(np.log(list(map(float, values)))) <= _KEPT_RATE * best:
+            yield values

@@ -27,6 +27,13 @@ def phrase(value: Any, *parts: str) -> str:
     return Cell("".join(parts), value, parts or [""])
 
 
+def filled(template: str, *cells: str) -> str:
+    """A sentence with a cell in place of each {}, so that on paper its formulas are set as mathematics."""
+    first, *pieces = template.split("{}")
+    parts = [first, *(part for pair in zip(cells, pieces, strict=True) for part in pair)]
+    return phrase("".join(parts), *parts)
+
+
 def joined(separator: str, parts: Iterable[str], value: Any = None) -> str:
     """`str.join` for cells. By default the value is the tuple of theirs, or that of the only one."""
     listed = list(parts)
