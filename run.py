@@ -36,7 +36,8 @@ def main(arguments: list[str]) -> None:
     if arguments[:1] == ["test"]:
         install("[test]")
         os.chdir(ROOT)
-        command = ["pytest", "--numprocesses=2", *arguments[1:]]
+        # Each worker keeps to its own part of the tests, so the two seldom compile the same loops.
+        command = ["pytest", "--numprocesses=2", "--dist=worksteal", *arguments[1:]]
     else:
         install("")
         command = ["nashcheck", *arguments]

@@ -80,6 +80,7 @@ def test_the_reference_lists_every_public_name():
     assert all(getattr(nashcheck, name) for name in nashcheck.__all__)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "library", "expected"),
     [

@@ -43,6 +43,7 @@ SHOWING |= {"global_result", "extent"}
 SHOWING |= {"start_nash_conv", "equilibrium_to_json", "place", "plain", "largest_step", "steps_per_digit", "kind"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RESULTS)
 def test_a_result_is_frozen_and_is_shown_without_computing(name):
     result = RESULTS[name]()

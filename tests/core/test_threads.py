@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import flint
 import matplotlib
+import pytest
 
 import nashcheck
 from nashcheck.core.process_state import SharedSetting, precision
@@ -22,6 +23,7 @@ def thirds(bits):
         return {(flint.arb(1) / 3).rel_accuracy_bits() for _ in range(5000)}
 
 
+@pytest.mark.slow
 def test_threads_that_solve_prove_and_draw_get_what_they_get_alone():
     jobs = [
         lambda: nashcheck.to_json(nashcheck.solve(nashcheck.Game(IRRATIONAL))),

@@ -72,6 +72,7 @@ def test_a_time_limit_that_is_not_reached_changes_nothing():
     assert nashcheck.to_json(limited) == nashcheck.to_json(free)
 
 
+@pytest.mark.slow
 def test_a_learners_file_works_under_a_time_limit_beside_other_threads(tmp_path):
     (tmp_path / "own.py").write_text("def flow(x, u):\n    return x * (u - x @ u)\n")
     with ThreadPoolExecutor(1) as pool:

@@ -265,6 +265,7 @@ def test_names_that_differ_only_in_a_sign_or_look_like_a_clock(tmp_path):
     assert read(tmp_path, "T,H,H,T", "matching-pennies").policies[:, 0].tolist() == [0.9, 0.1, 0.3, 0.7]
 
 
+@pytest.mark.slow
 def test_the_output_says_how_the_columns_were_read():
     result = command("verify", "prisoners-dilemma", "--trajectory", CASES / "faults" / "always-cooperate.csv", "--json")
     output = json.loads(result.stdout)

@@ -47,6 +47,7 @@ def final(game, learner, steps=50, **settings):
     return np.concatenate(simulate(game, learner, settings=settings, steps=steps).final)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "settings"),
     [(logit, {"noise": 2}), (brown, {}), (entropic, {"spread": -0.5}), (branching, {}), (branching, {"power": 1})],
@@ -180,6 +181,7 @@ def test_a_rule_runs_on_balls(learner):
     assert [rate.contains(arb(k) / 8) for rate, k in zip(rates, (-3, 3), strict=True)] == [True, True]
 
 
+@pytest.mark.slow
 def test_built_in_rules_run_without_sympy():
     script = "import nashcheck, sys; nashcheck.simulate('rps', 'replicator', steps=2); sys.exit('sympy' in sys.modules)"
     assert subprocess.run([sys.executable, "-P", "-c", script], check=False).returncode == 0
@@ -189,6 +191,7 @@ def anchored(s, p):
     return p.speed * (s.u - p.pull * (s.x - s.r)), p.fade * (s.x - s.r)
 
 
+@pytest.mark.slow
 def test_tuning_and_global_results_need_no_particular_names():
     learner = Dynamic("anchored", anchored, anchored=True)
     result = nashcheck.tune("shapley", learner)

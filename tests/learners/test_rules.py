@@ -99,6 +99,7 @@ def test_overflow_is_divergence_and_never_nan():
     assert np.isfinite(run.policies).all()
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_steps():
     peaks = []
     for steps in (1000, 200_000, 3_000_000):

@@ -68,6 +68,7 @@ def test_the_scale_counts_what_a_move_brings_later_and_nothing_that_it_cannot_ch
     assert experiment.temperatures == (4,)
 
 
+@pytest.mark.slow
 def test_functions_and_expressions_run_where_states_differ_in_their_actions():
     x, u, mean = sympy.symbols("x u mean")
     options = {"settings": {"step": "0.001"}, "steps": 100}
@@ -89,6 +90,7 @@ def test_sampled_payoffs_are_refused_with_the_cause(name, feedback):
         nashcheck.verify("grid", name, feedback=feedback)
 
 
+@pytest.mark.slow
 def test_the_anchor_settles_where_the_plain_rule_cycles_and_no_limit_is_claimed_as_proved():
     game = EPISODES.parent / "stochastic" / "zero-sum-ten.json"
     anchored, plain = nashcheck.compare(game, ["heavy-anchor", "p-rl"], seeds=1, steps=100_000).results

@@ -87,6 +87,7 @@ def test_the_anchored_learner_solves_decision_processes(seed, discount):
     assert result.bound < 0.01 * check(game, worst.profile).nash_conv
 
 
+@pytest.mark.slow
 def test_a_multichain_game_gets_a_verdict_from_exact_gaps():
     result = verify("big-match", "nash-r", steps=3000, seeds=1)
     assert result.verdict != "converges"

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from nashcheck import Finding, Paper, audit, report, to_json
+from nashcheck import Finding, Paper, Verification, audit, report, to_json
 from nashcheck.papers.observations import reached
 from support import ROOT, command
 
@@ -59,7 +59,11 @@ def test_our_statements_are_marked_and_tallied_apart(tmp_path):
 def test_staying_near_an_equilibrium_supports_a_claim():
     answers = {"converges": True, "near": True, "inconclusive": None, "near-in-average": False}
     answers |= dict.fromkeys(("converges-in-average", "converges-elsewhere", "does-not-converge"), False)
-    assert {verdict: reached(SimpleNamespace(verdict=verdict)) for verdict in answers} == answers
+
+    class Judged(SimpleNamespace):
+        holds = Verification.holds
+
+    assert {verdict: reached(Judged(verdict=verdict)) for verdict in answers} == answers
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,7 @@ def test_results_display_in_notebooks():
         assert "body" not in tags
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_the_page_in_a_browser(tmp_path):
     probe = """<script>

@@ -100,6 +100,7 @@ def test_a_class_that_depends_on_its_earlier_runs_runs_here(tmp_path):
     assert (tmp_path / "log").read_text().split().count(str(os.getpid())) == 6
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("hurried")
 def test_an_error_in_a_worker_is_raised_as_it_would_be_here(tmp_path):
     faulty = local_class(tmp_path / "log", lambda rng: 1 // (rng.bit_generator.seed_seq.entropy != 2))

@@ -51,6 +51,7 @@ def test_a_huge_irrelevant_payoff_does_not_hide_a_gap():
     assert not verify(game, "p-rl", steps=10**4, seeds=3, settings={"temperature": 1}).holds
 
 
+@pytest.mark.slow
 def test_a_logit_equilibrium_is_named_with_its_bias():
     result = verify("modified-rps", "q-learning", settings={"temperature": 1}, seeds=3)
     assert "logit equilibrium (temperature 1)" in result.reason
@@ -90,6 +91,7 @@ def test_bandit_feedback(learner, verdict):
     assert verify("biased-pennies", learner, feedback="bandit", seeds=5).verdict == verdict
 
 
+@pytest.mark.slow
 def test_noise_that_never_shrinks_is_not_convergence():
     result = verify("rps", "q-learning", feedback="bandit", settings={"step": 2e-5}, steps=2 * 10**6, seeds=4)
     assert result.verdict == "near"
@@ -152,6 +154,7 @@ class Softened:
         self.z += self.step * (payoffs - self.z)
 
 
+@pytest.mark.slow
 def test_a_default_run_that_falls_fast_is_lengthened_until_rounding():
     settings = {"step": 0.008}
     assert verify("matching-pennies", Softened, settings=settings, steps=4000, seeds=1).verdict == "near"
@@ -159,6 +162,7 @@ def test_a_default_run_that_falls_fast_is_lengthened_until_rounding():
     assert (result.verdict, result.steps > 4000, result.bound < 1e-11) == ("converges", True, True)
 
 
+@pytest.mark.slow
 def test_a_regularised_learner_is_judged_by_its_own_claim():
     assert verify("biased-pennies", "q-learning", target="logit", seeds=2).verdict == "converges"
     assert verify("prisoners-dilemma", "p-rl", target="logit", seeds=2).verdict != "converges"

@@ -189,6 +189,7 @@ def test_gains_prove_just_the_pure_policies_that_are_optimal(seed):
         assert certify_policy(game, claim.profile, claim.potentials, gains=[wrong]) is None
 
 
+@pytest.mark.slow
 def test_a_survey_of_a_game_without_an_equilibrium_gives_the_cause():
     survey = backend_of("big-match").survey(None)
     assert (survey.equilibria, "not unichain" in survey.notes[0]) == ((), True)

@@ -123,6 +123,7 @@ def test_correlated_equilibria_are_nested_and_both_methods_agree(seed, shape, to
         assert sum(correlated_equilibrium(game, coarse=True).payoffs) == sum(coarse.payoffs)
 
 
+@pytest.mark.slow
 def test_a_no_regret_learner_is_judged_by_its_joint_play():
     options = {"seeds": 2, "steps": 10**5}
     assert verify("shapley", "regret-matching", **options).verdict != "converges"

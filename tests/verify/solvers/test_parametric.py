@@ -50,6 +50,7 @@ def test_hawk_dove_is_the_textbook_table():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_formulas_give_the_numeric_list(seed):
     draw = random.Random(seed)

@@ -69,6 +69,7 @@ def test_the_ransomware_game():
     assert check(game, PUBLIC / "ransomware" / "equilibrium.json").nash_conv < 1e-10
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(games)
 def test_generated_games_are_solved(game):

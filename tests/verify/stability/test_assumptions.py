@@ -99,6 +99,7 @@ def test_logarithms_that_cancel_leave_a_condition(one_population):
     assert str(point.condition) == "heat > 1/2"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "learner", "one_population"),
     [
@@ -131,6 +132,7 @@ def test_the_declared_domain_counts():
     assert list(map(verdict, ([2, 3], [1, 3], ["1/4", "1/2"]))) == ["stable", "conditional", "unstable"]
 
 
+@pytest.mark.slow
 def test_the_command_sets_a_game_s_parameters(tmp_path):
     nashcheck.save(nashcheck.load(HAWK_DOVE), path := tmp_path / "contest.json")
     done = command("stability", path, "--learner", "replicator", "--one-population", "--set", "C=2", "--json")

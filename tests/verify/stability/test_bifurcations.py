@@ -93,6 +93,7 @@ def test_the_replicator_meets_a_face():
     assert sorted((p.place_proved, p.kind_proved) for p in points) == [(True, False), (True, False), (True, True)]
 
 
+@pytest.mark.slow
 def test_a_memory_opens_a_window_of_stability():
     # With a = 1/10 the centre is stable when 3(2β - 1) > (6a + 2β - 1)².
     settings = {"alpha": "1/10", "temperature": 1}
@@ -137,6 +138,7 @@ def test_bad_ranges(game, learner, vary, message):
         nc.stability(game, learner, vary=vary)
 
 
+@pytest.mark.slow
 def test_the_portrait_draws_the_flow_and_each_type():
     result = nc.stability("stag-hunt", "replicator")
     x, y = np.array([0.5, 0.5]), np.array([0.9, 0.1])

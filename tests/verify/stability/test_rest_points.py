@@ -61,6 +61,7 @@ def test_a_stable_point_that_is_not_nash_is_named():
     assert (str(free.traps[0].condition), free.points_complete) == ("k > 2", False)
 
 
+@pytest.mark.slow
 def test_a_softmax_or_a_projection_rests_on_a_face_only_if_nothing_invades():
     for choice, k, count in (("softmax", 10, 3), ("projection", 10, 3), ("softmax", 1, 1), ("projection", 1, 1)):
         learner = nashcheck.Dynamic("habit", lambda s, p: (s.u + p.k * s.x, 0), choice=choice)

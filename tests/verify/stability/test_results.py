@@ -35,6 +35,7 @@ def test_results_are_frozen_and_say_why(make, holds, words):
         setattr(result, next(iter(vars(result))), None)
 
 
+@pytest.mark.slow
 def test_a_result_holds_what_its_report_shows(monkeypatch):
     result = nashcheck.stability("shapley", "q-learning", settings={"temperature": 1, "step": "1/n"})
     assert (str(result.region), result.step_conditions.holds) == ("temperature > 1/6", True)

@@ -155,6 +155,7 @@ def test_a_users_own_dynamic():
         stability("rps", lambda x, u: np.exp(u))
 
 
+@pytest.mark.slow
 def test_whether_rest_points_are_nash():
     assert stability("shapley", "heavy-anchor").rest_points_are_nash.answer is True
     found = stability(
@@ -270,6 +271,7 @@ def test_step_conditions():
     assert nashcheck.separated("1.6/n", "1/n") is False
 
 
+@pytest.mark.slow
 def test_rl_arnes_policy_ode():
     result = stability("prisoners", "rl-arne")
     verdicts = {tuple(row.index(1) for row in p.profile["s0"]): (p.verdict, p.is_nash) for p in result.points}
@@ -282,6 +284,7 @@ def test_rl_arnes_policy_ode():
     assert first(CASES / "stochastic" / "period-two.json", "rl-arne").verdict == "undecided"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "best", "abscissa"),
     [("shapley", (0.08769, 0.72971), -0.04885), ("modified-rps", (0.41219, 1.87277), -0.26853)],
@@ -413,6 +416,7 @@ def test_an_equilibrium_with_symbols_must_exist():
     assert all(0 in sympy.flatten(point.profile) for point in stability(nowhere, "replicator").points)
 
 
+@pytest.mark.slow
 def test_a_slip_in_a_transient_state_is_no_counterexample():
     rewards, moves = [[[[1], [0]], [[0], [5]]], [[[2]], [[3]]]], [[[[0, 1]], [[0, 1]]], [[[0, 1]]]]
     assert stability(nashcheck.StochasticGame.from_arrays(rewards, moves), "rl-arne").rest_points_are_nash is None

@@ -85,6 +85,7 @@ def test_the_printed_quantity_is_conserved(learner, scales, expected):
     assert (weights, verdict(weights), verdict((1, 1))) == (expected, "conserved", "increases")
 
 
+@pytest.mark.slow
 def test_a_rule_that_reads_its_step_has_no_largest_step():
     for step, shrinks in ((0.2, True), (0.9, True), (1.2, False)):
         result = stability("rps", "optimistic-weights", settings={"temperature": 1, "step": step})

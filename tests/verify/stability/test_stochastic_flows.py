@@ -117,6 +117,7 @@ def test_a_rational_equilibrium_is_decided_exactly_and_nothing_global_is_claimed
     assert (plain.verdict, str(plain.polynomial)) == ("undecided", "25*s**2 + 1")
 
 
+@pytest.mark.slow
 def test_tune_proves_and_confirms():
     result = nashcheck.tune(random_unichain(2, (2, 2), zero_sum=True), "heavy-anchor")
     assert (result.point.verdict, result.confirmed) == ("stable", True)

@@ -28,6 +28,7 @@ def well_conditioned(game):
     return game.is_constant_sum and min(map(min, found.profile)) * 3 * game.shape[0] >= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("games", "holds"),
     [
@@ -145,10 +146,12 @@ class Partial(Optimist):
         return payoffs + np.eye(len(payoffs), 1)
 
 
+@pytest.mark.slow
 def test_the_correct_learner_passes():
     check_learner(Optimist, "well-conditioned", steps=1500, examples=4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "name"),
     [
@@ -192,6 +195,7 @@ def test_a_learner_that_never_learns_fails_on_few_examples():
     assert falsify(Idle, "unichain", properties=["convergence"], examples=3, steps=120).verdict == "failed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("games", ["discounted", "zero-sum-stochastic", "episodic"])
 def test_a_stochastic_counterexample_is_shrunk_and_survives_saving(games, tmp_path):
     class Brittle(Idle):
@@ -205,6 +209,7 @@ def test_a_stochastic_counterexample_is_shrunk_and_survives_saving(games, tmp_pa
     assert nashcheck.load(tmp_path / found.counterexample.name) == game
 
 
+@pytest.mark.slow
 def test_q_learning_solves_episodic_decision_processes_in_time_average():
     """Noise makes its greedy policy flip between actions that are nearly tied."""
     games = strategies.episodic_games(players=1)

@@ -119,6 +119,7 @@ def test_results_do_not_depend_on_the_workers_or_the_cluster(plan, tmp_path):
     assert alone.rows[0]["nash_conv"] == verify("rps", "q-learning", steps=20_000, seeds=1).runs[0].nash_conv
 
 
+@pytest.mark.slow
 def test_the_command_writes_a_table_and_a_grid(plan, tmp_path):
     assert command("sweep", plan, "--workers", 1).returncode == 0
     with open(tmp_path / "plan-results" / "results.csv") as file:
@@ -126,12 +127,14 @@ def test_the_command_writes_a_table_and_a_grid(plan, tmp_path):
     assert "heavy-anchor (alpha=0.2)" in (tmp_path / "plan-results" / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_failing_cell_does_not_stop_the_rest(tmp_path):
     result = sweep(fragile_plan(tmp_path, ["raise", "die", "fine"]), workers=2)
     assert [cell.verdict for _, cell in result.cells] == ["error", "error", "converges-elsewhere"]
     assert "planted" in result.cells[0][1].reason
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_resumes(tmp_path):
     plan, cells = fragile_plan(tmp_path, ["fine", "wait"]), tmp_path / "plan-results" / "cells"
     line = [sys.executable, "-P", "-m", "nashcheck", "sweep", plan, "--workers", "1"]
@@ -177,6 +180,7 @@ def test_a_folder_of_other_files_is_left_alone(plan, tmp_path):
     assert sweep(plan, out=tmp_path, workers=1, force=True).holds
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("top", "inside", "helper"),
     [
@@ -267,6 +271,7 @@ def test_results_are_returned_when_the_disk_fills(tmp_path, monkeypatch):
     assert len(result.rows) == 3
 
 
+@pytest.mark.slow
 def test_workers_do_not_outlive_a_killed_sweep(tmp_path):
     line = [sys.executable, "-P", "-m", "nashcheck", "sweep", fragile_plan(tmp_path, ["fine", "wait"]), "--workers=2"]
     with subprocess.Popen(line, stderr=subprocess.PIPE) as process:
