@@ -26,9 +26,11 @@ def install(extras: str) -> None:
     print("Installing nashcheck into .venv (once; about a minute)...", file=sys.stderr)
     if not PYTHON.with_stem("pip").exists():
         venv.create(ENVIRONMENT, with_pip=True, symlinks=not WINDOWS)
-    command = [str(PYTHON), "-m", "pip", "install", "--quiet", "--editable", f"{ROOT}{extras}"]
+    command = [str(PYTHON), "-m", "pip", "install", "--quiet", "--no-compile", "--editable", f"{ROOT}{extras}"]
     if subprocess.call(command, stdout=sys.stderr):
         sys.exit("The installation failed; pip's message is above.")
+    # pip would write the bytecode on one core, and for the libraries' own tests too.
+    subprocess.call([str(PYTHON), "-m", "compileall", "-qq", "-j0", "-x", r"[/\\]tests[/\\]", str(ENVIRONMENT)])
     stamp.touch()
 
 
