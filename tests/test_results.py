@@ -74,6 +74,7 @@ def test_a_result_is_frozen_and_is_shown_without_computing(name):
         assert tuple(row[0] for row in values if row[2] == "tuned") == result.tuned
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["verify", "compare", "stability", "tune"])
 def test_a_command_solves_its_game_once(name, monkeypatch):
     calls, solve = [], Backend.solve_within

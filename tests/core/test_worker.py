@@ -20,6 +20,7 @@ def either_start(request, monkeypatch):
     monkeypatch.setattr(worker, "_can_fork", lambda: request.param)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("either_start")
 def test_a_call_that_never_returns_to_python_is_killed_and_its_results_are_kept():
     token, received = [], []
@@ -86,6 +87,7 @@ def test_a_time_limit_works_in_a_daemon(monkeypatch):
     assert multiprocessing.current_process().daemon
 
 
+@pytest.mark.slow
 def test_ctrl_c_under_a_time_limit_returns_what_was_found():
     def press_ctrl_c(status):
         raise KeyboardInterrupt

@@ -17,6 +17,7 @@ def test_nashpy():
     assert np.array_equal(nashcheck.from_nashpy(converted).payoffs, WIDE.payoffs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", [WIDE, THREE])
 def test_quantecon(game):
     pytest.importorskip("quantecon")

@@ -57,6 +57,7 @@ def test_a_log_is_judged_by_the_same_rules(learner, verdict):
     assert ("logit" in result.reason) == (learner == "q-learning")
 
 
+@pytest.mark.slow
 def test_a_short_log_gets_no_conclusion(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps([[[0.5, 0.5], [0.5, 0.5]]] * 20))
     result = command(
@@ -155,6 +156,7 @@ def padded(blocks, width):
 shapes = st.integers(1, 3).flatmap(lambda n: st.lists(st.tuples(*[st.integers(1, 3)] * n), min_size=1, max_size=3))
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(shapes.filter(lambda shapes: np.max(shapes) > 1), st.integers(0, 10**6))
 def test_every_layout_of_a_run_gives_the_same_profiles(tmp_path_factory, shapes, seed):

@@ -90,6 +90,7 @@ def test_tables_of_numbers_stay_numbers(tmp_path):
             table(tmp_path, f",L,R\nT,3,1\nB,2,{slip}")
 
 
+@pytest.mark.slow
 def test_work_that_needs_numbers_names_what_is_missing():
     for call in (
         lambda **settings: nc.check(HAWK_DOVE, "uniform", settings=settings),

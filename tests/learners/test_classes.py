@@ -99,6 +99,7 @@ def test_a_fault_is_reported_with_its_game_seed_and_step(fault, message):
         verify("rps", Faulty, seeds=[3])
 
 
+@pytest.mark.slow
 def test_a_learners_printing_does_not_spoil_the_json(tmp_path):
     (tmp_path / "loud.py").write_text((ROOT / "examples" / "my_learner.py").read_text() + "\nprint('hello')\n")
     result = command(

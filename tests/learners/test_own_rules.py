@@ -61,6 +61,7 @@ def test_a_function_takes_eulers_steps_on_the_games_own_payoffs(function, settin
     assert np.concatenate(run.final) == pytest.approx(np.r_[x, y], abs=1e-13)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "settings"),
     [
@@ -82,6 +83,7 @@ def test_the_default_step_follows_the_flows_own_clock(size):
     assert final(game, logit, 200, noise=size) == pytest.approx(final("modified-rps", logit, 200, noise=1), abs=1e-10)
 
 
+@pytest.mark.slow
 def test_logit_weights_do_not_overflow():
     game = Game(load("prisoners-dilemma").payoffs * 1000)
     assert final(game, logit, 2000, noise=1) == pytest.approx([0, 1, 0, 1], abs=1e-12)

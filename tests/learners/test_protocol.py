@@ -48,6 +48,7 @@ class NaturalGradient:
         self.local[state].update(q)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", [Hedge, NaturalGradient])
 def test_natural_policy_gradient_solves_the_iterated_dilemma(learner):
     assert verify(DILEMMA, learner, steps=1500, seeds=2).verdict == "converges"

@@ -44,6 +44,7 @@ def test_standard_dynamics_worked_by_hand(name, values, rates):
     assert found.astype(float) == pytest.approx(rates)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STANDARD_DYNAMICS)
 def test_standard_dynamics_agree_with_plain_loops_in_any_units(name):
     game = Game(np.random.default_rng(0).integers(-9, 9, (2, 3, 3)))

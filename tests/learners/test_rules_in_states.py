@@ -33,6 +33,7 @@ def rescaled(game, factors, shifts):
     return replace(game, states=tuple(states))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RULES)
 def test_in_one_state_a_rule_runs_as_in_the_matrix_game(name):
     game = nashcheck.Game([[[3, -1], [-2, 2]], [[0, 1], [4, -1]]])

@@ -31,6 +31,7 @@ def test_rl_arne_never_moves_in_a_zero_sum_game():
     assert abs(result.worst.curves.beliefs.td_error[-1]) < 1e-9
 
 
+@pytest.mark.slow
 def test_rl_arne_cooperates_with_steps_that_meet_its_theorem_and_the_repair_does_not():
     printed, repaired = nashcheck.compare(
         "prisoners", ["rl-arne", "rl-arne-own-td"], settings=FAIR, steps=3e5, seeds=5
@@ -76,6 +77,7 @@ def test_policies_stay_on_the_simplex_and_seeds_reproduce(learner, states, shape
         assert policy.sum(axis=1) == pytest.approx(1)
 
 
+@pytest.mark.slow
 @settings(max_examples=5)
 @given(st.integers(0, 999), st.sampled_from([None, 0.9]))
 def test_the_anchored_learner_solves_decision_processes(seed, discount):

@@ -88,6 +88,7 @@ def test_a_class_is_given_each_opponent_by_information_set():
     assert seen == [[["column"]], [["row"]]]
 
 
+@pytest.mark.slow
 def test_the_verdicts_on_kuhn_poker():
     names = ["cfr", "cfr-plus", "magnetic-mirror-descent"]
     results = compare(KUHN, names, seeds=2, steps=40_000).results
@@ -116,6 +117,7 @@ def test_the_theorem_is_only_for_simultaneous_steps_and_a_plain_average(settings
     assert verify("rps", "cfr", settings=settings, seeds=1, steps=2000).basis == basis
 
 
+@pytest.mark.slow
 def test_no_step_bound_is_claimed_for_players_who_take_turns():
     learner = replace(LEARNERS["heavy-anchor"], alternating=True)
     assert "update in turn" in stability("rps", learner).reason

@@ -39,6 +39,7 @@ def test_it_misses_the_equilibria_of_the_zero_sum_games(game, one_population):
     assert all(check(game, np.array(end)).nash_conv > 0.05 for end in ends(game, one_population))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("one_population", "rate"), [(True, -3 / 2), (False, -1 / 2)])
 def test_its_local_rate_in_shapleys_game(one_population, rate):
     point = stability("shapley", "p-rl-printed", settings={"temperature": 1}, one_population=one_population).points[0]

@@ -56,6 +56,7 @@ def test_names_stay_text():
     assert {"$a^$", "&lt;b&gt;", r"$\x$", "_$p$"} <= set(drawn_words(game))
 
 
+@pytest.mark.slow
 def test_a_large_tree_is_summarised_and_whole_in_json():
     node = [0, 0]
     for depth in range(1500):
@@ -68,6 +69,7 @@ def test_a_large_tree_is_summarised_and_whole_in_json():
     assert len(json.loads(json.dumps(nashcheck.to_json(result)))["profile"]) == 1500
 
 
+@pytest.mark.slow
 def test_a_logged_run_is_judged_and_drawn():
     (found, *_) = nashcheck.solve("kuhn-poker").equilibria
     result = nashcheck.verify("kuhn-poker", trajectory=[nashcheck.load("kuhn-poker").uniform(), *[found.profile] * 99])

@@ -38,6 +38,7 @@ def comparison():
     return nashcheck.compare(nashcheck.load("big-match", discount="1/2"), [Slow, Slower], steps=30, seeds=4)
 
 
+@pytest.mark.slow
 def test_the_plot_of_nash_conv_follows_the_verdict(comparison):
     logged = [[[p, 1 - p]] * 2 for p in np.linspace(0, 1, 30)]
     on_a_matrix = nashcheck.verify("chicken", trajectory=logged)

@@ -48,6 +48,7 @@ def test_a_large_random_game_stays_sparse():
         assert np.array(sparse) == pytest.approx(np.array(backend_of(game).meter.measure(policy)), rel=1e-11)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("feedback", ["expected", "bandit"])
 def test_a_run_that_never_ends_has_an_infinite_gap(feedback):
     result = nashcheck.verify(LOOP, trajectory=[{"s0": [[1, 0]]}] * 200, feedback=feedback)
@@ -69,6 +70,7 @@ def test_a_seldom_entered_trap_of_ones_own_making_is_no_small_gap(gap):
     assert (result.holds, result.worst.start_nash_conv) == (False, pytest.approx(1e15))
 
 
+@pytest.mark.slow
 def test_steps_without_a_choice_do_not_raise_the_stakes():
     count = 500
     moves = [np.eye(1, count, min(s + 1, count - 1), dtype=int).repeat(1 + (s == 0), axis=0) for s in range(count)]

@@ -37,6 +37,7 @@ def bare(tmp_path, capsys):
     return bare
 
 
+@pytest.mark.slow
 def test_the_printed_file_runs_on_a_bare_python(tmp_path):
     (tmp_path / "check.py").write_text(command("checker").stdout, encoding="ascii")
     nc.solve(nc.Game([[[1]], [[2]]], title="Gefangene\nVALID γ"), certificate=tmp_path / "proof.json")

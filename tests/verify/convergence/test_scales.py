@@ -44,6 +44,7 @@ def with_an_abyss(game, size, random):
     return StochasticGame.from_arrays(rewards, moves, discount=game.discount)
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10**6), st.integers(1, 3), st.sampled_from([None, 0.9]), SIZES)
 def test_an_avoided_state_does_not_shrink_a_share(seed, states, discount, size):
     random, game = np.random.default_rng(seed), random_unichain(states, (2, 2), seed=seed, discount=discount)
@@ -52,6 +53,7 @@ def test_an_avoided_state_does_not_shrink_a_share(seed, states, discount, size):
     assert (share(with_an_abyss(game, size, random), wider) >= 0.999 * share(game, policy) - 1e-9).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [10**2, 10**7, 10**30])
 @pytest.mark.parametrize("repeated", [False, True])
 def test_cooperating_beside_a_forbidden_move_is_far_from_equilibrium(size, repeated):

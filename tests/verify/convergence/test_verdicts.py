@@ -66,6 +66,7 @@ def test_inconclusive_says_what_to_change():
     assert verify("prisoners-dilemma", "p-rl", steps=5, seeds=2).verdict == "inconclusive"
 
 
+@pytest.mark.slow
 def test_the_interval_and_the_worst_run():
     result = verify("rps", "heavy-anchor", steps=10**5)
     assert result.interval == pytest.approx((0.025 ** (1 / 20), 1))
@@ -86,6 +87,7 @@ def test_games_without_a_full_solution_get_a_verdict(shape):
     assert result.verdict == "converges"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("learner", "verdict"), [("heavy-anchor", "near"), ("q-learning", "does-not-converge")])
 def test_bandit_feedback(learner, verdict):
     assert verify("biased-pennies", learner, feedback="bandit", seeds=5).verdict == verdict

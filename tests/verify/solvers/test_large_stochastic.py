@@ -58,6 +58,7 @@ def test_a_long_corridor_is_solved_exactly():
     assert (found.kind, found.payoffs) == ("exact", (-count,))
 
 
+@pytest.mark.slow
 def test_soccer_is_even():
     solution = solve("soccer")
     assert abs(solution.value) <= solution.equilibria[0].gap <= TINY

@@ -148,6 +148,7 @@ def test_a_corrupted_certificate_is_rejected(change, tmp_path):
     assert not recheck(tmp_path / "proof.json").valid
 
 
+@pytest.mark.slow
 @given(games, st.integers(0, 99))
 def test_exact_gaps_agree_with_the_linear_program_and_the_meter(game, seed):
     policy, meter = random_policy(game, seed), backend_of(game).meter

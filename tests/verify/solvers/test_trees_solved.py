@@ -120,6 +120,7 @@ def test_kuhn_has_a_segment_of_equilibria():
     assert solution.equilibria[1].profile["K check bet"] == (0, 1)
 
 
+@pytest.mark.slow
 def test_leduc():
     solution = solve("leduc-poker")
     assert (solution.value, solution.complete, solution.equilibria[0].kind) == (LEDUC, False, "exact")

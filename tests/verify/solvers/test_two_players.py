@@ -55,6 +55,7 @@ def test_gambit_files(path, expected):
     assert profiles_of(solve(path)) == exact_profiles(expected["extreme_equilibria"])
 
 
+@pytest.mark.slow
 @given(games(largest=3), st.booleans())
 def test_degenerate_games_agree_with_brute_force(game, zero_sum):
     game = Game.zero_sum(game.payoffs[0]) if zero_sum else game
@@ -118,6 +119,7 @@ def test_a_time_limit_returns_what_was_found():
     assert check(game, solution.equilibria[0].profile).is_nash
 
 
+@pytest.mark.slow
 def test_ctrl_c_returns_what_was_found():
     def press_ctrl_c(status):
         assert "equilibria so far" in status

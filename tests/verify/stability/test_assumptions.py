@@ -55,6 +55,7 @@ def test_the_stag_hunt_s_mixed_equilibrium_is_a_source():
     assert sympy.cancel(point.jacobian[0] - b * (a - b) / a) == 0
 
 
+@pytest.mark.slow
 def test_the_inspection_game_is_a_centre_with_a_conserved_quantity():
     point = stability(INSPECTION, "replicator").points[0]
     assert point.verdict == "neutral"
@@ -124,6 +125,7 @@ def test_verdicts_agree_with_those_at_numbers(game, learner, one_population):
                     assert (other.verdict, other.kind) == ("unstable", point.kind)
 
 
+@pytest.mark.slow
 def test_the_declared_domain_counts():
     def verdict(bounds):
         table = np.array([[0, "-1", "w"], ["w", 0, "-1"], ["-1", "w", 0]], dtype=object)
@@ -164,6 +166,7 @@ def test_strict_equilibria_of_three_players():
     assert [point.profile for point in points if point.verdict == "stable"] == [((1, 0),) * 3, ((0, 1),) * 3]
 
 
+@pytest.mark.slow
 def test_the_smooth_standard_dynamics():
     assert str(stability("shapley", "logit").points[0].condition) == "temperature > 1/6"
     for learner, settings in (("logit", {"temperature": "1/2"}), ("replicator-mutator", {"mutation": "1/10"})):

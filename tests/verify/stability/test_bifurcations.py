@@ -27,6 +27,7 @@ def proved(point, kind, value):
     return (point.kind, point.kind_proved) == (kind, True) and low <= value <= high < low + 1e-14
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "one_population", "kind", "value"),
     [
@@ -41,6 +42,7 @@ def test_exact_values_are_enclosed(game, one_population, kind, value):
     assert proved(point, kind, sympy.Rational(value))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "kind", "value"), [("anti-coordination", "pitchfork", 0.72534), ("modified-rps", "hopf", 0.26905)]
 )
@@ -50,6 +52,7 @@ def test_thresholds_need_two_populations(game, kind, value):
     assert cooled(game, one_population=True).bifurcations == ()
 
 
+@pytest.mark.slow
 def test_a_branch_apart_from_the_others_folds():
     # At rest T logit(x) = 4x - 3, and at the fold T = 4x(1 - x).
     x = brentq(lambda x: 4 * x * (1 - x) * np.log(x / (1 - x)) - 4 * x + 3, 0.8, 0.99, xtol=1e-15)
@@ -62,6 +65,7 @@ def test_a_branch_apart_from_the_others_folds():
     assert all(part in nc.to_html(result) for part in ("<svg", "not proved complete", "--vary temperature=1/20..3"))
 
 
+@pytest.mark.slow
 def test_a_double_eigenvalue_is_proved_in_a_subspace():
     crossing, *folds = cooled(sympy.eye(3), one_population=True).bifurcations
     assert proved(crossing, "transcritical", sympy.Rational(1, 3))
@@ -69,6 +73,7 @@ def test_a_double_eigenvalue_is_proved_in_a_subspace():
     assert [(fold.kind, round(1 / fold.value, 4)) for fold in folds] == [("fold", 2.7456)] * 3
 
 
+@pytest.mark.slow
 def test_a_point_that_is_always_at_rest_needs_no_symmetry():
     # Each row sums to 4, and the other eigenvalues are 3 and 1. Uniform play has the eigenvalues λ / 3T - 1.
     game = sympy.Matrix([[4, 0, 0], [1, 3, 0], [1, 2, 1]])
@@ -76,6 +81,7 @@ def test_a_point_that_is_always_at_rest_needs_no_symmetry():
     assert [p.place_proved and p.value for p in uniform] == pytest.approx([1 / 3, 1], abs=1e-14)
 
 
+@pytest.mark.slow
 def test_a_defective_eigenvalue_is_only_traced():
     result = cooled(sympy.Matrix([[3, 0, 0], [0, 2, 1], [1, 0, 2]]), one_population=True)
     (point,) = (point for point in result.bifurcations if not point.place_proved)

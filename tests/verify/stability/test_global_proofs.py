@@ -65,6 +65,7 @@ def test_symbols_give_a_condition():
     assert (found.verdict, found.condition) == ("converges", win > loss)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("bounds", "expected"),
     [([2, 3], ("converges", "True")), ([0, 3], ("converges", "w > 1")), (["1/4", "1/2"], ("undecided", "None"))],
@@ -94,6 +95,7 @@ def test_zeemans_basins_attract_their_own_edges():
             assert abs(orbit.y[:, -1] - centre).max() < 1e-4
 
 
+@pytest.mark.slow
 def test_the_tuned_anchor_has_a_basin(tmp_path):
     settings = {"temperature": 1, "alpha": "0.0877", "beta": "0.73"}
     found = stability("shapley", "heavy-anchor", settings=settings, certificate=tmp_path / "proof.json").global_result

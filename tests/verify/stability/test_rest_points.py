@@ -53,6 +53,7 @@ def test_zeemans_game():
     assert (result.points_complete, "complete" in result.reason) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_stable_point_that_is_not_nash_is_named():
     result = stability("prisoners-dilemma", habit)
     assert (len(result.points), len(result.traps), result.points_complete) == (9, 3, True)
@@ -69,6 +70,7 @@ def test_a_softmax_or_a_projection_rests_on_a_face_only_if_nothing_invades():
         assert (len(result.points), result.points[0].is_nash, result.points_complete) == (count, True, True)
 
 
+@pytest.mark.slow
 def test_a_search_on_the_faces_is_not_called_complete():
     def imitation(x, u):
         return replicator(x, np.array([sympy.exp(payoff) for payoff in u]))
@@ -101,6 +103,7 @@ def test_a_list_that_is_cut_short_says_so(monkeypatch):
     assert (len(result.points), result.points_complete, "smallest faces" in result.notes[0]) == (4, False, True)
 
 
+@pytest.mark.slow
 def test_kinds_with_symbols_and_at_logit_points():
     points = stability(Game.symmetric(np.eye(2, dtype=int)), "p-rl").points
     assert [point.kind for point in points] == ["saddle", "sink", "sink"]

@@ -66,6 +66,7 @@ def test_the_analyses_of_tune_share_one_solution(monkeypatch):
     assert (result.holds, "proved unstable for all" in result.reason, len(solved)) == (False, True, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["heavy-anchor-printed", "h-exp-d-rl", "replicator"])
 @pytest.mark.parametrize("one_population", [False, True])
 def test_the_jacobian_of_the_imbalance_is_its_derivative(learner, one_population):

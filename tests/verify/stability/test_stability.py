@@ -215,6 +215,7 @@ def test_a_users_lyapunov_candidate():
     assert (wrong.verdict, wrong.derivative.subs(wrong.witness) > 0) == ("increases", True)
 
 
+@pytest.mark.slow
 def test_quadratic_lyapunov_functions():
     stable, unstable = (
         first("shapley", "heavy-anchor", temperature=1, alpha=a, beta=0.73).jacobian for a in (0.088, 1)
@@ -246,6 +247,7 @@ def test_the_predicted_rate_is_the_observed_one():
     )
 
 
+@pytest.mark.slow
 def test_step_conditions():
     n = sympy.Symbol("n")
     steps = [
@@ -382,6 +384,7 @@ def test_stability_refuses_what_it_cannot_read():
         stability(load("matching-pennies"), "p-rl", one_population=True)
 
 
+@pytest.mark.slow
 def test_a_continuum_of_equilibria_is_not_one_of_logit_points():
     lean = np.array([1, 1, -2])
     assert first(Game.symmetric(np.outer(lean, lean)), "q-learning", True, temperature=2).verdict == "undecided"
@@ -391,10 +394,12 @@ def test_long_decimals():
     assert first(Game.symmetric(np.diag([0.1234567891] * 2)), "heavy-anchor").verdict == "unstable"
 
 
+@pytest.mark.slow
 def test_tuning_never_reports_a_proof_for_other_parameters():
     assert tune(Game.symmetric([[0, 2], [1, 0]]), "heavy-anchor-printed", one_population=True).parameters is None
 
 
+@pytest.mark.slow
 def test_symbols_keep_their_meaning():
     x, u, mean = sympy.symbols("x u mean")
     assert first("hawk-dove", sympy.Symbol("k", negative=True) * x * (u - mean), True).verdict == "unstable"

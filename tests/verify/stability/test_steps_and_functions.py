@@ -28,6 +28,7 @@ def test_a_step_that_depends_on_a_symbol_or_has_a_pole_is_undecided(step):
     assert (separated("1/n", step), separated(step, "1/n")) == (None, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "expected"),
     [

@@ -221,6 +221,7 @@ def test_minimax_q_keeps_its_claim():
     assert falsify("minimax-q", examples=4, steps=50_000).verdict == "passed"
 
 
+@pytest.mark.slow
 def test_a_pass_states_its_contract_and_any_lack_of_games():
     result = falsify("p-rl", "potential", properties=["convergence"], examples=5)
     assert (result.verdict, result.properties[0].games) == ("passed", 5)

@@ -212,6 +212,7 @@ def test_a_module_that_the_process_has_imported_is_neither_used_nor_disturbed(tm
     assert sys.modules.pop("notebook_helper") is helper
 
 
+@pytest.mark.slow
 def test_learners_may_have_neighbours_of_the_same_name(tmp_path):
     plan = project(tmp_path, "import helper")
     project(tmp_path / "other", "import helper", action=0)
