@@ -229,12 +229,15 @@ class TreeGame(Model[Behaviour]):
         children: list[list[int]] = [[] for _ in self.nodes]
         for index, parent in enumerate(self.parents[1:], 1):
             children[parent].append(index)
-        nodes, waiting = [], [0]
+        nodes, waiting = list[Node](), [0]
         while waiting:
             node = self.nodes[index := waiting.pop()]
-            decides = isinstance(node, InformationSet)
-            nodes.append(node._replace(actions=node.actions[::-1]) if isinstance(node, InformationSet) else node)
-            waiting += children[index] if decides else children[index][::-1]
+            if isinstance(node, InformationSet):
+                nodes.append(node._replace(actions=node.actions[::-1]))
+                waiting += children[index]
+            else:
+                nodes.append(node)
+                waiting += children[index][::-1]
         return self.from_nodes(nodes, players=self.players)
 
     def __eq__(self, other: object) -> bool:
