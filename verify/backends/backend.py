@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from nashcheck.verify.backends.check import Check
 from nashcheck.verify.backends.meter import Enclosure, Meter
 from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.solvers.solution import Findings, Solution, Stop
+
+if TYPE_CHECKING:
+    from nashcheck.verify.certificates.completeness import CompleteClaim
 
 G = TypeVar("G", bound=AnyGame)
 # So many equilibria are timed, each time that their number has doubled, to foresee how long all will take to finish.
@@ -72,6 +75,10 @@ class Backend(ABC, Generic[G]):
     def pure(self) -> "Backend[G]":
         """One whose search lists the pure equilibria."""
         raise InputError("--pure needs a matrix game or a small tree. Leave it out.")
+
+    def completeness_prover(self) -> "Callable[[Solution, Watch], CompleteClaim] | None":
+        """For two players: what finds the proof that a solution's list is complete, if the form has one."""
+        return None
 
     def first_answer(self, findings: Findings) -> list[str]:
         """What is known so far, in phrases for the line of progress."""

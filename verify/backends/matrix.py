@@ -1,10 +1,10 @@
 """The back end of games in normal form."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -24,6 +24,9 @@ from nashcheck.verify.solvers.pure import offer_cells
 from nashcheck.verify.solvers.solution import Approximation, Findings, Solution
 from nashcheck.verify.solvers.two_players import search as two_players
 from nashcheck.verify.solvers.two_players.components import connected_components, large_products
+
+if TYPE_CHECKING:
+    from nashcheck.verify.certificates.completeness import CompleteClaim
 
 # Past these sizes a list of all equilibria takes more work than a survey has, so it asks for one.
 _MOST_SURVEYED_ACTIONS = 16
@@ -58,6 +61,15 @@ class MatrixBackend(Backend[Game]):
 
     def pure(self) -> "MatrixBackend":
         return _PureBackend(self.game)
+
+    def completeness_prover(self) -> "Callable[[Solution, Watch], CompleteClaim]":
+        from nashcheck.verify.certificates.completeness import CompleteClaim
+        from nashcheck.verify.solvers.two_players.completeness import prove_complete
+
+        def prove(solution: Solution, watch: Watch) -> CompleteClaim:
+            return CompleteClaim(tuple(prove_complete(self.game, solution.profiles, watch)), bool(solution.products))
+
+        return prove
 
     def first_answer(self, findings: Findings) -> list[str]:
         game, first = self.game, findings.first

@@ -1,6 +1,6 @@
 """The back end of games in extensive form."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -21,6 +21,7 @@ from nashcheck.verify.solvers.solution import Findings, Solution
 
 if TYPE_CHECKING:
     from nashcheck.verify.backends.tree_meter import TreeMeter
+    from nashcheck.verify.certificates.completeness import CompleteClaim
 
 _MOST_PURE_CELLS = 100_000
 _BATCH_NUMBERS = 2**18
@@ -43,6 +44,11 @@ class TreeBackend(Backend[TreeGame]):
                 f"--pure needs a tree whose reduced normal form has at most {_MOST_PURE_CELLS:,} cells. Leave it out."
             )
         return _PureBackend(self.game)
+
+    def completeness_prover(self) -> "Callable[[Solution, Watch], CompleteClaim]":
+        from nashcheck.verify.solvers.trees.completeness import complete_claim
+
+        return lambda solution, watch: complete_claim(self.game, len(solution.equilibria), watch)
 
     def check(self, profile: object, progress: Progress | None = None) -> Check:
         game, exact = self.game, self.game.profile(profile)

@@ -1,21 +1,16 @@
 """Whether the certificate that `solve` writes can also prove that its list is complete."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from nashcheck.core import worker
 from nashcheck.core.watch import Watch
-from nashcheck.games.layout import Profile
-from nashcheck.games.normal_form import Game
-from nashcheck.games.tree import TreeGame
 from nashcheck.verify.backends.backend import stop_of
+from nashcheck.verify.backends.table import backend_of
 from nashcheck.verify.certificates.claim import Claim
 from nashcheck.verify.certificates.completeness import CompleteClaim
 from nashcheck.verify.certificates.plain.reduced import TOO_LARGE
-from nashcheck.verify.solvers.solution import Findings, Solution
-from nashcheck.verify.solvers.two_players.completeness import prove_complete
-from nashcheck.verify.solvers.two_players.components import sides_of
-from nashcheck.verify.solvers.two_players.search import find_all
+from nashcheck.verify.solvers.solution import Solution
 
 # Some seconds' work, and a proof of at most 6 MB.
 BUDGET = 6_000_000
@@ -29,20 +24,17 @@ _WHY_STOPPED = {
 def certified_claims(solution: Solution, watch: Watch) -> tuple[Solution, list[Claim]]:
     """The solution, saying what its certificate proves, and the claims to write there."""
     claims, game = [found.claim for found in solution.equilibria], solution.game
+    prove = backend_of(game).completeness_prover() if len(game.players) == 2 else None
     proofs: list[CompleteClaim] = []
 
     def work(own: Watch, send: Callable[[CompleteClaim], None]) -> None:
         own.status = lambda: f"proving that the list is complete: {own.spent / BUDGET:.0%} of the limit on work"
-        if isinstance(game, TreeGame):
-            claim = _about_tree(game, len(claims), own.part(BUDGET))
-        else:
-            assert isinstance(game, Game)
-            proof = prove_complete(game, solution.profiles, own.part(BUDGET))
-            claim = CompleteClaim(tuple(proof), bool(solution.products))
+        assert prove is not None
+        claim = prove(solution, own.part(BUDGET))
         claim.check(game, claims)
         send(claim)
 
-    if not isinstance(game, Game | TreeGame) or len(game.players) != 2:
+    if prove is None:
         why = "that is proved only for a matrix game or a tree of two players"
     elif options := sorted({"--one", "--pure", "--symmetric"}.intersection(solution.arguments)):
         why = f"{options[0]} does not seek all equilibria"
@@ -58,17 +50,3 @@ def certified_claims(solution: Solution, watch: Watch) -> tuple[Solution, list[C
     note = "also proves that the list is complete" if proofs else f"leaves out a proof of completeness: {why}"
     notes = (*solution.notes, f"The certificate {note}.")
     return replace(solution, notes=notes, completeness_certified=bool(proofs)), [*claims, *proofs]
-
-
-def _about_tree(game: TreeGame, entries: int, watch: Watch) -> CompleteClaim:
-    """The solution keeps only plans, so the extreme mixtures are found again."""
-    watch.tick(2 * game.reduced_form.cost())
-    matrix, findings = game.normal_form(), Findings()
-    find_all(matrix, findings, watch, condensed=True)
-    mixed: Sequence[Profile] = list(findings.equilibria)
-    if matrix.is_constant_sum:
-        (x, *xs), ys = sides_of(mixed)
-        mixed = [(x, y) for y in ys] + [(other, ys[0]) for other in xs]
-    # As for a step of the proof, each character costs a unit.
-    watch.tick(5 * len(mixed) * sum(matrix.shape))
-    return CompleteClaim(tuple(prove_complete(matrix, mixed, watch)), matrix.is_constant_sum, entries, tuple(mixed))
