@@ -42,8 +42,6 @@ CLAIMS |= {kind.tag: kind for kind in (ContractionClaim, ContinuumClaim, PureLim
 CLAIMS |= {kind.tag: kind for kind in (SampledLimitClaim, NoLimitClaim)}
 CLAIMS |= {kind.tag: kind for kind in (StableClaim, UnstableClaim, BasinClaim, LyapunovClaim)}
 CERTIFICATE = FileKind("certificate", r'\{\s*"format": \d+,\s*"game": \{')
-# Format 3 has more to say about learners. Any other certificate stays in format 2, which earlier checkers read.
-_FORMAT, _FORMAT_WITH_RULES = 2, 3
 
 
 @dataclass(frozen=True)
@@ -114,7 +112,7 @@ def write_certificate(game: AnyGame, claims: Sequence[BaseClaim], path: PathLike
     # Format 2 leaves a missing criterion to be inferred, which the plain reader does not do.
     if "states" in written and written["format"] == 2:
         written.setdefault("discount", "average")
-    version = _FORMAT_WITH_RULES if any(hasattr(claim, "rules") for claim in claims) else _FORMAT
+    version = max((claim.first_format for claim in claims), default=BaseClaim.first_format)
     data = {"format": version, "game": written, "equilibria": equilibria}
     if others := [claim.to_json() for claim in claims if not claim.states_equilibrium]:
         data["claims"] = others

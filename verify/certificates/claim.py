@@ -29,6 +29,8 @@ class BaseClaim(ABC):
 
     tag: ClassVar[str]
     states_equilibrium: ClassVar[bool] = False
+    # A certificate is written in the oldest format that has all its claims, so that earlier checkers read it.
+    first_format: ClassVar[int] = 2
     # What one claim with a `statement` is called, and several.
     nouns: ClassVar[tuple[str, str]] = ("limit of a learning rule", "limits of a learning rule")
 

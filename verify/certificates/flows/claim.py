@@ -38,6 +38,7 @@ class FlowClaim(BaseClaim):
     `temperature` for all, or one each.
     """
 
+    first_format = 3
     nouns = ("property of a flow", "properties of a flow")
     rules: tuple[tuple[str, ...], ...]
     choice: SmoothChoice

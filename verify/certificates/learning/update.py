@@ -44,6 +44,7 @@ class RuleClaim(BaseClaim):
     A rule sees the values, or their `advantages`, over its unit. `schedule` is the scale, offset and power.
     """
 
+    first_format = 3
     rules: tuple[tuple[str, ...], ...]
     choice: ChoiceName
     temperatures: Numbers
