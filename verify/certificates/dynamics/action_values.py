@@ -20,12 +20,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache, reduce
-from operator import mul
+from operator import add, mul
 
 import numpy as np
 from flint import fmpq
 
-from nashcheck.core.programs.arithmetic import Arithmetic, Constant, Vector
+from nashcheck.core.programs.arithmetic import Arithmetic, Constant, Scalar, Vector
 from nashcheck.games.base import AnyGame
 from nashcheck.games.forms import part_of
 from nashcheck.games.layout import Layout
@@ -82,6 +82,10 @@ class ActionValues(ABC):
     @abstractmethod
     def reached(self, played: Sequence[Sequence[int]]) -> list[bool]:
         """For each population, whether its choice surely counts, if these actions have a positive probability."""
+
+    def earnings(self, arithmetic: Arithmetic, policies: Sequence[Vector]) -> Vector:
+        """Each player's payoff from the start."""
+        return arithmetic.vector((x * u).sum() for x, u in zip(policies, self(arithmetic, policies), strict=True))
 
     def extremes(self, least: Sequence[Sequence[fmpq]]) -> list[Vector]:
         """For each population, a table of fractions or balls, with a row for each action.
@@ -208,7 +212,7 @@ class StochasticValues(_ChoiceValues):
     """
 
     def __init__(self, game: StochasticGame, advantages: bool = False) -> None:
-        self._advantages, self._starts = advantages, [s for s, _ in game.start]
+        self._advantages, self._start = advantages, dict(game.start)
         self.players, self.averages, tables = len(game.players), game.criterion.averages, list[Vector]()
         self._after: list[list[int]] = []
         for s, state in enumerate(game.states):
@@ -228,9 +232,9 @@ class StochasticValues(_ChoiceValues):
         return [reward for table in self.tables for reward in table[: self.players].flat]
 
     def _values(self, arithmetic: Arithmetic, policies: Sequence[Vector]) -> list[Vector]:
-        everyone, players, tables = self.everyone(policies), self.players, self.tables_in(arithmetic)
-        by_state = [everyone[s * players : (s + 1) * players] for s in range(len(tables))]
+        by_state, players, tables = self._by_state(policies), self.players, self.tables_in(arithmetic)
         values, found = self._state_values(arithmetic, list(map(expected, tables, by_state))), []
+        values[0] *= int(not self.averages)
         for table, xs, after in zip(tables, by_state, self._after, strict=True):
             for k in (k for k in range(players) if len(xs[k]) > 1):
                 reward, *moves = _against_others(table[[k, *range(players, len(table))]], xs, k)
@@ -239,18 +243,28 @@ class StochasticValues(_ChoiceValues):
             return [u - (x * u).sum(axis=0, keepdims=True) for x, u in zip(policies, found, strict=True)]
         return found
 
+    def earnings(self, arithmetic: Arithmetic, policies: Sequence[Vector]) -> Vector:
+        rows = list(map(expected, self.tables_in(arithmetic), self._by_state(policies)))
+        values = self._state_values(arithmetic, rows)
+        weighted = (values[s] * arithmetic.constant(chance) for s, chance in self._start.items())
+        return np.asarray(values[0] if self.averages else reduce(add, weighted))
+
+    def _by_state(self, policies: Sequence[Vector]) -> list[list[Vector]]:
+        everyone = self.everyone(policies)
+        return [everyone[first : first + self.players] for first in range(0, len(everyone), self.players)]
+
     def reached(self, played: Sequence[Sequence[int]]) -> list[bool]:
         everyone, players, onward = self._everyone_played(played), self.players, []
         for s, (table, after) in enumerate(zip(self.tables, self._after, strict=True)):
             cells = np.ix_(*(np.array(own, int) for own in everyone[s * players : (s + 1) * players]))
             onward.append([t for t, moves in zip(after, table[players:], strict=True) if moves[cells].any()])
         # A state recurs in the one closed class just if every state leads to it.
-        origins = [[s] for s in range(len(onward))] if self.averages else [self._starts]
+        origins = [[s] for s in range(len(onward))] if self.averages else [list(self._start)]
         states = set.intersection(*(reachable(starts, onward.__getitem__) for starts in origins))
         return [i // players in states for i, count in enumerate(self.layout.sizes) if count > 1]
 
     def _state_values(self, arithmetic: Arithmetic, rows: Sequence[Vector]) -> Vector:
-        """By state and player. Each state's row has everyone's expected reward, and then γP."""
+        """By state and player, with ρ first if it averages. A state's row has the expected rewards, and then γP."""
         earned = np.array([row[: self.players] for row in rows])
         system = np.zeros((len(rows), len(rows), *earned.shape[2:]), earned.dtype)
         for s, (row, after) in enumerate(zip(rows, self._after, strict=True)):
@@ -259,11 +273,9 @@ class StochasticValues(_ChoiceValues):
         if self.averages:
             system[:, 0] = 1  # The first unknown is ρ, in place of a value that is 0.
         try:
-            values = arithmetic.solve(system, earned)
+            return arithmetic.solve(system, earned)
         except ValueError:
             raise ValueError("the policy may have several closed classes of states, where Q-values jump") from None
-        values[0] *= int(not self.averages)
-        return values
 
 
 class TreeValues(_ChoiceValues):
@@ -291,12 +303,22 @@ class TreeValues(_ChoiceValues):
             self._before[start] in taken for start, count in zip(layout.starts, layout.sizes, strict=False) if count > 1
         ]
 
-    def _values(self, arithmetic: Arithmetic, policies: Sequence[Vector]) -> list[Vector]:
-        x, one = np.concatenate(self.everyone(policies)), _certainty(policies)[0]
-        plans = {NO_MOVE: one}
+    def _plans(self, policies: Sequence[Vector]) -> dict[int, Scalar]:
+        x, plans = np.concatenate(self.everyone(policies)), {NO_MOVE: _certainty(policies)[0]}
         for slot, before in enumerate(self._before):
             plans[slot] = plans[before] * x[slot]
-        values = dict.fromkeys(plans, one * 0)
+        return plans
+
+    def earnings(self, arithmetic: Arithmetic, policies: Sequence[Vector]) -> Vector:
+        plans = self._plans(policies)
+        return arithmetic.vector(
+            sum(reduce(mul, map(plans.get, sequences), payoff) for sequences, payoff in zip(own, table, strict=True))
+            for own, table in zip(self._sequences, self.tables_in(arithmetic), strict=True)
+        )
+
+    def _values(self, arithmetic: Arithmetic, policies: Sequence[Vector]) -> list[Vector]:
+        x, plans = np.concatenate(self.everyone(policies)), self._plans(policies)
+        values = dict.fromkeys(plans, plans[NO_MOVE] * 0)
         for k, table in enumerate(self.tables_in(arithmetic)):
             for sequences, payoff in zip(self._sequences[k], table, strict=True):
                 others = (plans[sequence] for j, sequence in enumerate(sequences) if j != k)
