@@ -54,7 +54,7 @@ def test_a_shortened_condition_holds_just_where_the_polynomials_are_positive(see
 
     given = Assumptions(draw.choice([sympy.true, a > b, sympy.Eq(a, b), (t >= 1) | (a < 1)]), Budget())
     expressions, ring = [factor() * factor() ** draw.randint(0, 2) for _ in range(3)], given.ring([a, b, t])
-    found = given.positivity([ring.polynomial(sympy.Add(each)) for each in expressions], ring)
+    found = given.positivity([ring.product(sympy.Add(each)) for each in expressions], ring)
     for values in itertools.product([sympy.S.Half, 1, 2, 5], [sympy.S.Half, 1, 2], [-2, -1, 0, 1, 3]):
         point = dict(zip((a, b, t), map(sympy.Rational, values), strict=True))
         if given.condition.xreplace(point):

@@ -5,6 +5,7 @@ dropped, and a cell that is not settled is kept. Both only enlarge the region: s
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -21,9 +22,11 @@ from nashcheck.verify.algebra.polynomials import (
     NONPOSITIVE,
     POSITIVE,
     RELATIONS,
+    Product,
     Region,
     Ring,
     Signs,
+    generators,
     sign,
 )
 from nashcheck.verify.algebra.regions import Space
@@ -31,6 +34,7 @@ from nashcheck.verify.algebra.wording import is_positive
 
 _SIGNS = {relation: signs for signs, relation in RELATIONS.items()}
 _MARGIN = fmpq(1, 1000)  # Any positive number would be sound.
+_MOST_RAISED_TERMS = 100  # A longer product would cost more to multiply out and factor than the shortcut saves.
 
 
 class Positivity(NamedTuple):
@@ -41,19 +45,34 @@ class Positivity(NamedTuple):
 
 
 class Assumptions:
-    """A sympy Boolean that is taken to hold, besides the signs that its symbols were made with."""
+    """A sympy Boolean that is taken to hold, besides the signs that its symbols were made with.
 
-    def __init__(self, condition: sympy.Basic, budget: Budget) -> None:
-        self.condition, self.budget = condition, budget
+    Questions about any of `symbols` share one space, and so their work.
+    """
+
+    def __init__(self, condition: sympy.Basic, budget: Budget, symbols: Sequence[sympy.Symbol] = ()) -> None:
+        self.condition, self.budget, self.symbols = condition, budget, symbols
         self._spaces: dict[tuple[sympy.Symbol, ...], tuple[Space, Region]] = {}
 
     def excludes(self, claim: sympy.Basic) -> bool:
         """Whether the claim is proved to fail wherever the assumptions hold."""
-        space, allowed = self._space(symbols_in([self.condition, claim]))
+        space, allowed = self._space([*self.symbols, *symbols_in([self.condition, claim])])
         return not _satisfying(space, allowed, to_nnf(claim, simplify=False))
 
     def implies(self, claim: sympy.Basic) -> bool:
         return all(self.excludes(sympy.Not(part)) for part in sympy.And.make_args(claim))
+
+    def sign(self, expression: sympy.Expr) -> int | None:
+        """The one sign that it is proved to have wherever the assumptions hold and it has a value."""
+        if expression.is_number or not _is_rational(expression):
+            return 1 if expression.is_positive else -1 if expression.is_negative else 0 if expression.is_zero else None
+        space, allowed = self._space([*self.symbols, *symbols_in([expression])])
+        product = space.ring.product(expression)
+        if any(factor.is_zero() for factor in product):
+            return 0
+        constant, *varying = _varying_factors(space, allowed, product)
+        fixed = (s for s in (1, -1) if not (varying and space.where(allowed, varying, ANY - {s})))
+        return next((s * sign(constant.leading_coefficient()) for s in fixed), None)
 
     def shortened(self, condition: sympy.Basic) -> sympy.Basic:
         """A conjunction without the parts that follow from the others and the assumptions."""
@@ -67,15 +86,15 @@ class Assumptions:
         """The condition of `positivity`, for ratios of polynomials. None for anything else."""
         if not all(map(_is_rational, expressions)):
             return None
-        ring = self.ring(symbols_in(expressions))
-        return self.positivity([top * bottom for top, bottom in map(ring.fraction, expressions)], ring).condition
+        ring = self.ring([*self.symbols, *symbols_in(expressions)])
+        return self.positivity(map(ring.product, expressions), ring).condition
 
     def ring(self, symbols: Sequence[sympy.Symbol]) -> Ring:
         """Of these symbols, in order, and then those of the assumptions."""
         return self._space(symbols)[0].ring
 
-    def positivity(self, polynomials: Iterable[fmpq_mpoly], ring: Ring) -> Positivity:
-        """For polynomials of `self.ring`. The condition repeats neither the assumptions nor itself."""
+    def positivity(self, products: Iterable[Product], ring: Ring) -> Positivity:
+        """For products of polynomials of `self.ring`. The condition repeats neither the assumptions nor itself."""
         space, allowed = next(pair for pair in self._spaces.values() if pair[0].ring is ring)
 
         def where_all(region: Region, products: Iterable[list[fmpq_mpoly]], signs: Signs) -> Region:
@@ -83,11 +102,12 @@ class Assumptions:
                 region = space.where(region, product, signs)
             return region
 
-        cores = (_varying_factors(space, allowed, polynomial) for polynomial in polynomials)
+        cores = (_varying_factors(space, allowed, product) for product in products)
         needed = sorted({str(core): core for core in cores}.values(), key=_length)
         if not where_all(allowed, needed, POSITIVE):
             # Strict inequalities are far easier, and they usually show that the weak ones cannot hold either.
-            raised = ([_raised(math.prod(core, start=ring.one), ring)] for core in needed)
+            short = (core for core in needed if math.prod(map(len, core)) <= _MOST_RAISED_TERMS)
+            raised = ([_raised(math.prod(core, start=ring.one), ring)] for core in short)
             may_hold = where_all(allowed, raised, POSITIVE) and where_all(allowed, needed, NONNEGATIVE)
             return Positivity(sympy.false, always_broken=not may_hold)
         limit = (self.budget.spent + self.budget.work_limit) / 2
@@ -96,14 +116,14 @@ class Assumptions:
                 break
             others = [other for other in needed if other is not core]
             needed = needed if where_all(space.where(allowed, core, NONPOSITIVE), others, POSITIVE) else others
-        parts = (is_positive(ring, math.prod(core, start=ring.one)) for core in needed)
+        parts = (is_positive(ring, core) for core in needed)
         return Positivity(sympy.And(*parts), always_broken=False)
 
     def _space(self, symbols: Sequence[sympy.Symbol]) -> tuple[Space, Region]:
         """With a region that holds every point at which the assumptions do."""
         every = tuple(dict.fromkeys([*symbols, *symbols_in([self.condition])]))
         if every not in self._spaces:
-            space = Space(every, self.budget)
+            space = Space(every, self.budget, quick=True)
             self._spaces[every] = space, _satisfying(space, [space.domain], to_nnf(self.condition, simplify=False))
         return self._spaces[every]
 
@@ -119,14 +139,15 @@ def _satisfying(space: Space, region: Region, claim: sympy.Basic) -> Region:
         for part in sorted(claim.args, key=lambda part: isinstance(part, sympy.Or)):
             region = _satisfying(space, region, part)
     elif claim.is_Relational and _is_rational(lead := claim.lhs - claim.rhs):
-        return space.where(region, space.ring.fraction(lead), _SIGNS[claim.rel_op])
+        return space.where(region, space.ring.product(lead), _SIGNS[claim.rel_op])
     return region
 
 
-def _varying_factors(space: Space, region: Region, polynomial: fmpq_mpoly) -> list[fmpq_mpoly]:
+def _varying_factors(space: Space, region: Region, product: Product) -> list[fmpq_mpoly]:
     """A product with the same sign throughout the region, without the factors whose sign never changes there."""
-    constant, varying = sign(polynomial.leading_coefficient()), []
-    for number, power in sorted(space.ring.factors(polynomial).items()):
+    constant, varying = math.prod(sign(polynomial.leading_coefficient()) for polynomial in product), []
+    powers = sum((Counter(space.ring.factors(polynomial)) for polynomial in product if constant), Counter[int]())
+    for number, power in sorted(powers.items()):
         factor = space.ring.irreducibles[number]
         fixed = (signs for signs in (POSITIVE, NEGATIVE) if not space.where(region, [factor], ANY - signs))
         if signs := next(fixed, None):
@@ -150,7 +171,4 @@ def _length(product: Sequence[fmpq_mpoly]) -> tuple[int, int]:
 
 def _is_rational(expression: sympy.Expr) -> bool:
     """Whether it is a ratio of polynomials with rational coefficients."""
-    return all(
-        part.is_Symbol or part.is_Rational or part.is_Add or part.is_Mul or (part.is_Pow and part.exp.is_Integer)
-        for part in sympy.preorder_traversal(expression)
-    )
+    return all(part.is_Symbol for part in generators(expression))

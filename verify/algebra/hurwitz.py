@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import reduce
 from itertools import chain, count
 
 import sympy
 from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpz_poly
-from sympy.polys.matrices import DomainMatrix
 
 from nashcheck.core.arrays import Exact
 from nashcheck.core.budget import Budget
 from nashcheck.core.errors import UndecidedError
-from nashcheck.verify.algebra.polynomials import Ring, coefficients
+from nashcheck.verify.algebra.polynomials import Product, Ring, coefficients, over_one_denominator
 
 S = sympy.Symbol("s")
 _MOST_TERMS = 6000
@@ -37,12 +37,12 @@ def characteristic_factors(matrix: Exact, more_roots: Sequence[sympy.Expr], ring
     s = ring.context.gen(0)
     polynomials = [bottom * s - top for top, bottom in map(ring.fraction, map(sympy.Add, more_roots))]
     if len(matrix):
-        entries = DomainMatrix.from_Matrix(sympy.Matrix(matrix), field=True)
-        denominator, whole = entries.clear_denoms(convert=True)
-        scaled, total = ring.polynomial(denominator.to_sympy()) * s, ring.zero
-        for coefficient in whole.charpoly():
-            total = total * scaled + ring.polynomial(whole.domain.to_sympy(coefficient))
-        polynomials.append(total)
+        rows = []
+        for i, entries in enumerate(matrix):
+            tops, bottom = over_one_denominator([ring.fraction(sympy.Add(entry)) for entry in entries])
+            rows.append([bottom * s * int(i == j) - top for j, top in enumerate(tops)])
+        total = ring.determinant(rows)
+        polynomials.append(total / reduce(fmpq_mpoly.gcd, coefficients(total, 0)))
     powers = sum((Counter(ring.factors(_small(polynomial))) for polynomial in polynomials), Counter[int]())
     factors = ((ring.irreducibles[factor], power) for factor, power in powers.items() if 0 in ring.variables[factor])
     return sorted(factors, key=lambda item: (item[0].degrees()[0], len(item[0])))
@@ -58,25 +58,25 @@ def bits(polynomial: fmpq_mpoly) -> int:
     return max((int(c.height_bits()) for c in polynomial.coeffs()), default=0)
 
 
-def stability_conditions(factor: fmpq_mpoly, budget: Budget) -> list[fmpq_mpoly]:
-    """Polynomials that are all positive exactly when every root has a negative real part.
+def stability_conditions(factor: fmpq_mpoly, budget: Budget) -> list[Product]:
+    """Products that are all positive exactly when every root has a negative real part.
 
     One that is negative proves a root with a positive real part. Each is signed as for the monic polynomial.
     """
     row = coefficients(factor, 0)[::-1]
     lead, degree = row[0], len(row) - 1
-    conditions = [coefficient * lead for coefficient in row[1:]]
+    conditions: list[Product] = [[coefficient, lead] for coefficient in row[1:]]
     # Routh's table without fractions: its first column holds the Hurwitz minors. Only every other one is needed.
     zero, one = factor * 0, factor**0
     upper, lower, divisors = row[::2], row[1::2], [one, one]
     for order in range(2, degree):
         if divisors[0].is_zero():
-            return [*conditions, zero]
+            return [*conditions, [zero]]
         # Each entry takes products and a quotient of polynomials of this size, term by term.
         budget.tick(len(upper) * max(map(len, lower)) ** 2 * (1 + bits(lower[0]) // 200) // 12)
         padded = [*lower[1:], zero]
         entries = [(lower[0] * a - upper[0] * b) / divisors[0] for a, b in zip(upper[1:], padded, strict=False)]
         upper, lower, divisors = lower, list(map(_small, entries)), [divisors[1], lower[0]]
         if (degree - order) % 2:
-            conditions.append(lower[0] * lead ** (order % 2))
+            conditions.append([lower[0], lead ** (order % 2)])
     return conditions

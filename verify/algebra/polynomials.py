@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import TypeAlias
 
 import sympy
@@ -19,6 +20,8 @@ Cell: TypeAlias = dict[int, Signs]
 Region: TypeAlias = list[Cell]
 RELATIONS = {POSITIVE: ">", NONNEGATIVE: ">=", NEGATIVE: "<", NONPOSITIVE: "<=", ZERO: "==", NONZERO: "!="}
 Matrix: TypeAlias = Sequence[Sequence[fmpq_mpoly]]
+# Factors that are kept apart, because multiplying them out and factoring again is most of the work with many symbols.
+Product: TypeAlias = Sequence[fmpq_mpoly]
 
 
 def sign(number: fmpq) -> int:
@@ -33,6 +36,19 @@ def coefficients(polynomial: fmpq_mpoly, variable: int) -> list[fmpq_mpoly]:
     return list(map(polynomial.context().from_dict, rows))
 
 
+def generators(expression: sympy.Expr) -> set[sympy.Expr]:
+    """The symbols, and the parts such as √2, in which it is a ratio of polynomials with rational coefficients."""
+    if expression.is_Add or expression.is_Mul or (expression.is_Pow and expression.exp.is_Integer):
+        return set().union(*map(generators, expression.args))
+    return set() if expression.is_Rational else {expression}
+
+
+def over_one_denominator(fractions: Sequence[tuple[fmpq_mpoly, fmpq_mpoly]]) -> tuple[list[fmpq_mpoly], fmpq_mpoly]:
+    """The numerators, and the least common denominator."""
+    common = reduce(lambda a, b: a * (b / a.gcd(b)), (bottom for _, bottom in fractions))
+    return [top * (common / bottom) for top, bottom in fractions], common
+
+
 class Ring:
     """Numbers each irreducible polynomial that it meets, scaled to a positive leading coefficient."""
 
@@ -45,23 +61,51 @@ class Ring:
         self.variables: list[frozenset[int]] = []
         self._numbers: dict[str, int] = {}
         self._factors: dict[str, dict[int, int]] = {}
+        self._fractions = {
+            symbol: (gen, self.one) for symbol, gen in zip(self.symbols, self.context.gens(), strict=True)
+        }
 
     def polynomial(self, expression: sympy.Expr) -> fmpq_mpoly:
-        terms = sympy.Poly(expression, *self.symbols, domain="QQ").terms()
-        return self.context.from_dict({powers: fmpq(c.p, c.q) for powers, c in terms})
+        top, bottom = self.fraction(expression)
+        return top / bottom
 
     def fraction(self, expression: sympy.Expr) -> tuple[fmpq_mpoly, fmpq_mpoly]:
         """Its numerator and denominator, in lowest terms."""
-        try:
-            top, bottom = map(self.polynomial, expression.as_numer_denom())
-        except sympy.polys.polyerrors.BasePolynomialError:
-            raise InputError(f"{expression} is not a ratio of rational polynomials. Give that part a symbol.") from None
-        common = top.gcd(bottom)
-        return top / common, bottom / common
+        if expression not in self._fractions:
+            top, bottom = self._unreduced(expression)
+            common = top.gcd(bottom)
+            self._fractions[expression] = top / common, bottom / common
+        return self._fractions[expression]
+
+    def _unreduced(self, expression: sympy.Expr) -> tuple[fmpq_mpoly, fmpq_mpoly]:
+        if expression.is_Rational:
+            return self.context.constant(fmpq(expression.p, expression.q)), self.one
+        if expression.is_Add:
+            tops, bottom = over_one_denominator(list(map(self.fraction, expression.args)))
+            return sum(tops, self.zero), bottom
+        if expression.is_Mul:
+            tops, bottoms = zip(*map(self.fraction, expression.args), strict=True)
+            return math.prod(tops, start=self.one), math.prod(bottoms, start=self.one)
+        if expression.is_Pow and expression.exp.is_Integer:
+            (top, bottom), power = self.fraction(expression.base), int(expression.exp)
+            if power >= 0 or not top.is_zero():
+                return (top**power, bottom**power) if power >= 0 else (bottom**-power, top**-power)
+        raise InputError(f"{expression} is not a ratio of rational polynomials. Give that part a symbol.")
+
+    def product(self, expression: sympy.Expr) -> Product:
+        """Polynomials whose product has its sign, wherever it has a value."""
+        if expression.is_Pow and expression.exp.is_Integer:
+            return [*self.product(expression.base)] * (2 - expression.exp % 2)
+        if expression.is_Mul:
+            return [factor for part in expression.args for factor in self.product(part)]
+        return self.fraction(expression)
 
     def expression(self, polynomial: fmpq_mpoly) -> sympy.Expr:
-        terms = {tuple(map(int, powers)): sympy.QQ(int(c.p), int(c.q)) for powers, c in polynomial.terms()}
-        return sympy.Poly.from_dict(terms, *self.symbols, domain="QQ").as_expr() if terms else sympy.S.Zero
+        def term(powers: Sequence[int], c: fmpq) -> sympy.Expr:
+            used = (symbol ** int(power) for symbol, power in zip(self.symbols, powers, strict=True) if power)
+            return sympy.Mul(sympy.Rational(int(c.p), int(c.q)), *used)
+
+        return sympy.Add(*(term(powers, c) for powers, c in polynomial.terms()))
 
     def factors(self, polynomial: fmpq_mpoly) -> dict[int, int]:
         """The power of each irreducible in it. What is left is a constant with the sign of its leading coefficient."""
@@ -90,7 +134,7 @@ class Ring:
             previous, flips = pivot, flips + found
         return -previous if flips % 2 else previous
 
-    def split(self, cell: Cell, product: Sequence[fmpq_mpoly], signs: Signs) -> Iterator[Cell]:
+    def split(self, cell: Cell, product: Product, signs: Signs) -> Iterator[Cell]:
         """Disjoint cells that make up the part of `cell` where the product has one of `signs`. Some may be empty."""
         if any(polynomial.is_zero() for polynomial in product):
             return iter([cell] * (0 in signs))

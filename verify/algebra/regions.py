@@ -37,6 +37,8 @@ from nashcheck.verify.algebra.polynomials import (
 _QUESTION_BUDGET, _SHORTENING_BUDGET = 200_000, 1_500_000
 # Most cells that have a point have one of these. Small numbers also fall on borders.
 _TRIAL_POINTS = 300
+# With more variables than this, a covering seldom ends within its share of work.
+_MOST_COVERED = 6
 # The least and the greatest value of a symbol. None if there is none.
 Bounds: TypeAlias = tuple[Fraction | None, Fraction | None]
 
@@ -45,6 +47,7 @@ class Space:
     """The real values of some symbols. `domain` is part of every cell.
 
     It has the signs that the symbols were made with, or their `bounds`, and keeps each of `nonzero` from 0.
+    If `quick`, a question in many variables is put only to trial points and to pivots, and may well stay open.
     """
 
     def __init__(
@@ -53,9 +56,11 @@ class Space:
         budget: Budget,
         bounds: Mapping[sympy.Symbol, Bounds] | None = None,
         nonzero: Iterable[sympy.Expr] = (),
+        *,
+        quick: bool = False,
     ) -> None:
         self.ring = ring = Ring(symbols)
-        self.budget, self.covering = budget, Covering(ring)
+        self.budget, self.covering, self.quick = budget, Covering(ring), quick
         self.domain: Cell = {}
         ranges = tuple((bounds or {}).get(symbol) or _by_sign(symbol) for symbol in ring.symbols)
         for variable, symbol, ends in zip(ring.context.gens(), ring.symbols, ranges, strict=True):
@@ -67,7 +72,7 @@ class Space:
                 (self.domain,) = ring.split(self.domain, [variable], NONZERO)
         for factor in nonzero:
             (self.domain,) = ring.split(self.domain, ring.fraction(factor)[:1], NONZERO)
-        self._points = _trial_points(ranges)
+        self._points, self._shared_signs = _trial_points(ranges)
         self._seen: dict[int, dict[int, int]] = {}
         self._answers: dict[frozenset[tuple[int, Signs]], bool | None] = {}
 
@@ -177,10 +182,13 @@ class Space:
 
     def _trials_by_sign(self, factor: int) -> dict[int, int]:
         if factor not in self._seen:
-            polynomial, bits = self.ring.irreducibles[factor], dict.fromkeys(ANY, 0)
-            for index, point in enumerate(self._points):
-                bits[sign(polynomial(*point))] |= 1 << index
-            self._seen[factor] = bits
+            polynomial = self.ring.irreducibles[factor]
+            if (key := str(polynomial)) not in self._shared_signs:
+                bits = dict.fromkeys(ANY, 0)
+                for index, point in enumerate(self._points):
+                    bits[sign(polynomial(*point))] |= 1 << index
+                self._shared_signs[key] = bits
+            self._seen[factor] = self._shared_signs[key]
         return self._seen[factor]
 
     def _decide(self, cell: Cell, budget: Budget) -> bool | None:
@@ -213,6 +221,8 @@ class Space:
         if len(parts := self._independent(cell)) > 1:
             answers = [self._decide(part, budget) for part in parts]
             return False if False in answers else None if None in answers else True
+        if self.quick and len(frozenset().union(*(ring.variables[factor] for factor in cell))) > _MOST_COVERED:
+            return None if self._may_hold_by_terms(cell, budget) else False
         equations = [factor for factor, signs in cell.items() if signs == ZERO]
         degrees = {(f, v): ring.irreducibles[f].degrees()[v] for f in equations for v in sorted(ring.variables[f])}
         if linear := [pair for pair, degree in degrees.items() if degree == 1]:
@@ -242,6 +252,19 @@ class Space:
             return True
         slopes = (ring.irreducibles[factor].derivative(order[-1]) for factor in equations)
         return self._decide_any((part for slope in slopes for part in ring.split(cell, [slope], ZERO)), budget)
+
+    def _may_hold_by_terms(self, cell: Cell, budget: Budget) -> bool:
+        """Whether it has a point once each monomial is a variable of its own, with the signs that it can have."""
+        ring = self.ring
+        conditions = [(ring.irreducibles[factor], signs) for factor, signs in cell.items()]
+        for powers in {row for polynomial, _ in conditions for row in polynomial.monoms() if sum(row) > 1}:
+            signs = POSITIVE
+            for variable in (v for v, power in enumerate(powers) if power):
+                signs = frozenset(
+                    a * b ** int(powers[variable]) for a in signs for b in self._own_signs(variable, cell)
+                )
+            conditions.append((ring.context.term(exp_vec=powers), signs))
+        return has_solution([(p, signs) for p, signs in conditions if not signs >= NONZERO], budget)
 
     def _own_signs(self, variable: int, cell: Cell) -> Signs:
         (factor,) = self.ring.factors(self.ring.context.gen(variable))
@@ -314,9 +337,10 @@ def _by_sign(symbol: sympy.Symbol) -> Bounds:
 
 
 @lru_cache(maxsize=32)
-def _trial_points(ranges: Sequence[Bounds]) -> list[list[fmpq]]:
+def _trial_points(ranges: Sequence[Bounds]) -> tuple[list[list[fmpq]], dict[str, dict[int, int]]]:
+    """With a store for the signs of polynomials at them, which the spaces of these ranges share."""
     draw = random.Random(0)
-    return [[_trial(low, high, draw) for low, high in ranges] for _ in range(_TRIAL_POINTS)]
+    return [[_trial(low, high, draw) for low, high in ranges] for _ in range(_TRIAL_POINTS)], {}
 
 
 def _trial(low: Fraction | None, high: Fraction | None, draw: random.Random) -> fmpq:

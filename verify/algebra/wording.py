@@ -1,10 +1,15 @@
 """Formulas and regions in sympy, as a person would write them."""
 
+import math
+
 import sympy
 from flint import fmpq_mpoly
 
 from nashcheck.core.programs.symbols import symbols_in
-from nashcheck.verify.algebra.polynomials import ANY, RELATIONS, Cell, Region, Ring, Signs
+from nashcheck.verify.algebra.polynomials import ANY, RELATIONS, Cell, Product, Region, Ring, Signs
+
+# A product with more terms than this is easier to read in factors.
+_MOST_EXPANDED_TERMS = 4
 
 
 def condition(ring: Ring, region: Region, domain: Cell) -> sympy.Basic:
@@ -24,8 +29,12 @@ def _relation(ring: Ring, factor: int, signs: Signs) -> sympy.Basic:
     return sympy.Rel(whole + right, right, RELATIONS[signs], evaluate=False)
 
 
-def is_positive(ring: Ring, polynomial: fmpq_mpoly) -> sympy.Basic:
-    """`polynomial > 0`, in which symbols that occur only as their product are treated as one."""
+def is_positive(ring: Ring, product: Product) -> sympy.Basic:
+    """`product > 0`, in which symbols that occur only as their product are treated as one."""
+    if sum(len(factor) > 1 for factor in product) > 1 and math.prod(map(len, product)) > _MOST_EXPANDED_TERMS:
+        scale, factors = sympy.Mul(*map(ring.expression, product[::-1])).as_coeff_Mul()
+        return sympy.Rel(factors, 0, ">" if scale > 0 else "<", evaluate=False)
+    polynomial = math.prod(product, start=ring.one)
     together: dict[tuple[int, ...], list[sympy.Symbol]] = {}
     for symbol, powers in zip(ring.symbols, zip(*polynomial.monoms(), strict=True), strict=True):
         together.setdefault(powers, []).append(symbol)
@@ -39,7 +48,8 @@ def _larger_and_smaller(expanded: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
     """The two sides of `expanded > 0`, with a square completed if that is shorter."""
     gains = sympy.Add(*(term for term in sympy.Add.make_args(expanded) if term.as_coeff_Mul()[0] > 0))
     forms = [(gains, gains - expanded)]
-    for symbol in symbols_in([expanded]):
+    symbols = symbols_in([expanded])
+    for symbol in (each for each in symbols if len(symbols) == 1 or expanded.has(each**2)):
         row = sympy.Poly(expanded, symbol).all_coeffs()
         if len(row) == 2 and row[0].is_Rational and row[1].is_Rational:
             return (symbol, -row[1] / row[0]) if row[0] > 0 else (-row[1] / row[0], symbol)
@@ -68,7 +78,7 @@ def formula(ring: Ring, top: fmpq_mpoly, bottom: fmpq_mpoly) -> sympy.Expr:
     ]
     if len(bottom) == 1 and len(top) <= 2:
         forms.append(forms[0].expand())
-    return min(forms, key=lambda form: len(str(form)))
+    return min(forms, key=lambda form: len(str(form))) if forms[1:] else forms[0]
 
 
 def _factored(ring: Ring, polynomial: fmpq_mpoly) -> tuple[sympy.Expr, list[tuple[sympy.Expr, int]]]:

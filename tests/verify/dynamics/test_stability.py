@@ -320,7 +320,8 @@ def test_roots_are_counted_exactly_and_the_conditions_agree(parts):
     counts = count_roots(fmpz_poly([int(c) for c in sympy.Poly(polynomial, S).all_coeffs()[::-1]]))
     assert (counts.on_axis, counts.right) == (2 * sum(a == 0 for a, _ in parts), 2 * sum(a > 0 for a, _ in parts))
     ring = Ring([S])
-    conditions = list(map(ring.expression, stability_conditions(ring.polynomial(-polynomial), Budget())))
+    products = stability_conditions(ring.polynomial(-polynomial), Budget())
+    conditions = [sympy.Mul(*map(ring.expression, product)) for product in products]
     assert (min(conditions) > 0) == (counts.left == 2 * len(parts) + 1)
     assert min(conditions) >= 0 or counts.right
 

@@ -29,7 +29,7 @@ from nashcheck.verify.algebra.hurwitz import (
     stability_conditions,
     variable_beside,
 )
-from nashcheck.verify.algebra.polynomials import Ring, coefficients
+from nashcheck.verify.algebra.polynomials import Product, Ring, coefficients
 from nashcheck.verify.algebra.rigorous import midpoint
 from nashcheck.verify.algebra.roots import RootCount, ball_verdict, count_roots, eigenvalues
 from nashcheck.verify.certificates.claim import BaseClaim
@@ -202,12 +202,13 @@ def _exact_point(system: LocalSystem, strategies: Strategies, budget: Budget, ex
     if entries.atoms(sympy.Function, sympy.NumberSymbol) or any(not p.exp.is_Integer for p in entries.atoms(sympy.Pow)):
         raise UndecidedError("the Jacobian is not rational in the free parameters; set them")
     budget.tick(len(linear.matrix) ** 4 * len(symbols) ** 2)
-    point = _symbolic(system, point, linear, given.ring([variable_beside(system.free_symbols), *symbols]), given)
+    point = _symbolic(system, point, linear, given.ring([*given.symbols, *symbols]), given)
     return _despite_ties(system, _despite_rounding(system, point, linear), given)
 
 
 def assumed(system: LocalSystem, exists: sympy.Basic | None, budget: Budget) -> Assumptions:
-    return Assumptions(system.domain if exists is None else system.domain & exists, budget)
+    symbols = [variable_beside(system.free_symbols), *system.free_symbols]
+    return Assumptions(system.domain if exists is None else system.domain & exists, budget, symbols)
 
 
 def _simplified(linear: Linearisation) -> Linearisation:
@@ -364,10 +365,11 @@ def _symbolic(
     )
 
 
-def _positivity(conditions: Sequence[fmpq_mpoly], ring: Ring, given: Assumptions) -> Positivity:
+def _positivity(conditions: Sequence[Product], ring: Ring, given: Assumptions) -> Positivity:
     """Its work goes into rewriting each term in sympy, and into factoring, which is quadratic past a million bits."""
-    sizes = [len(condition) * bits(condition) for condition in conditions]
-    given.budget.tick(500 * sum(map(len, conditions)) + sum(4 * size * (1 + size // 10**6) for size in sizes))
+    factors = [factor for condition in conditions for factor in condition]
+    sizes = [len(factor) * bits(factor) for factor in factors]
+    given.budget.tick(500 * sum(map(len, factors)) + sum(4 * size * (1 + size // 10**6) for size in sizes))
     return given.positivity(conditions, ring)
 
 
