@@ -1,12 +1,15 @@
 """What every form of game offers."""
 
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from fractions import Fraction
+from itertools import chain
 from typing import ClassVar, Generic, Self, TypeAlias, TypeVar, cast
 
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.results import Displayable
+from nashcheck.games.entries import Entries, Substitution
 from nashcheck.games.layout import AnyProfile, Layout
 
 P_co = TypeVar("P_co", bound=AnyProfile, covariant=True)
@@ -62,6 +65,33 @@ class Model(Displayable, ABC, Generic[P_co]):
                 f"the game has no parameters, so {quoted(next(iter(values)))} cannot be set. Leave it out."
             )
         return self
+
+    def assuming(self, assumptions: object) -> "AnyGame":
+        """The game for those values of its parameters at which some inequalities hold."""
+        raise InputError("an assumption is about a game's parameters, and this game has none. Leave it out.")
+
+    def changed(self, change: "Callable[[AnyGame], AnyGame]") -> "AnyGame":
+        """With another structure, as under a horizon. `change` is given a game of an ordinary class, never a family."""
+        return change(self)
+
+    def entries(self) -> Entries:
+        """All the numbers that may be formulas."""
+        return Entries()
+
+    def with_entries(self, change: Substitution) -> Self:
+        """The same structure and names, with each of `entries` changed, and checked as when a game is built."""
+        return self
+
+    @property
+    def has_formulas(self) -> bool:
+        """If so, it is only the `formulas` of a `GameFamily`, and no user or solver is given it."""
+        return "sympy" in sys.modules and not set(map(type, chain(*self.entries()))) <= {Fraction, int}
+
+    def _become(self, built: "AnyGame") -> None:
+        """For a constructor, which cannot return another class, though formulas make its game a family."""
+        vars(self).clear()
+        vars(self).update(vars(built))
+        object.__setattr__(self, "__class__", type(built))
 
     def in_numbers(self) -> Self:
         """The game itself, or an InputError that says why it has no tables of numbers, as when parameters are free."""

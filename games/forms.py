@@ -4,9 +4,11 @@ Parts are named and not imported, so that a command loads only what it needs, an
 """
 
 from pkgutil import resolve_name
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from nashcheck.games.base import AnyGame
+
+G = TypeVar("G", bound=AnyGame)
 
 
 class Form(NamedTuple):
@@ -18,6 +20,7 @@ class Form(NamedTuple):
     backend: str = ""  # A `Backend`, which solves and checks.
     evaluator: str = ""  # An `Evaluator`: action values in compiled code, for runs.
     action_values: str = ""  # From a game to the field's `ActionValues`.
+    family: str = "nashcheck.games.parametric.family:GameFamily"  # Holds it if it has formulas for numbers.
     is_analysed: bool = False  # Whether `stability` takes it.
 
 
@@ -29,13 +32,18 @@ FORMS = {
         backend="nashcheck.verify.equilibria.matrix.backend:MatrixBackend",
         evaluator="nashcheck.learners.simulation.matrix_values:MatrixEvaluator",
         action_values="nashcheck.verify.certificates.dynamics.action_values:MatrixValues.of",
+        family="nashcheck.games.parametric.game:ParametricGame",
         is_analysed=True,
     ),
     "parametric": Form(
         view="nashcheck.reports.forms.parametric:ParametricView",
-        writer="nashcheck.games.formats.json.parametric:parametric_to_json",
+        writer="nashcheck.games.formats.json.parametric:family_to_json",
         action_values="nashcheck.verify.certificates.dynamics.action_values:MatrixValues.of",
         is_analysed=True,
+    ),
+    "family": Form(
+        view="nashcheck.reports.forms.parametric:FamilyView",
+        writer="nashcheck.games.formats.json.parametric:family_to_json",
     ),
     "counts": Form(
         view="nashcheck.reports.forms.counts:CountsView",
@@ -67,3 +75,8 @@ def part_of(game: AnyGame, part: Literal["view", "writer", "plain", "backend", "
     if not (name := getattr(FORMS[game.form], part)):
         raise game.refusal("this", "a game whose payoffs are tables of numbers")
     return resolve_name(name)
+
+
+def or_family(game: G) -> G:
+    """What a builder returns: the game, or its family if it has formulas. The type is that of the usual case."""
+    return cast(G, resolve_name(FORMS[game.form].family).of(game)) if game.has_formulas else game

@@ -2,24 +2,29 @@
 
 import copy
 import os
+import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol, TypeAlias, TypedDict
 
+from nashcheck.core import limits
+from nashcheck.core.arrays import is_list
 from nashcheck.core.destinations import FileKind, check_destination, same_file
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.files import PathLike, naming, read_text, write_text
-from nashcheck.core.numbers import has_long_number
+from nashcheck.core.numbers import NUMBER, has_long_number
 from nashcheck.games.base import AnyGame, Model
 from nashcheck.games.catalogue import table as catalogue
 from nashcheck.games.formats.json.text import dump_json, parse_json
 from nashcheck.games.formats.openspiel import reading as openspiel
 from nashcheck.games.formats.openspiel.known_rules import cut_off
 from nashcheck.games.formats.tables.sheets import SHEET_SUFFIXES, DataFrame
+from nashcheck.games.normal.counts import SymmetricGame
 from nashcheck.games.normal.game import Game, as_matrix_game
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.stochastic.horizon import with_horizon
+from nashcheck.games.stochastic.repeated import with_memory
 from nashcheck.games.stochastic.unichain import ChainStructure, structure_of
 from nashcheck.games.trees.game import TreeGame
 
@@ -30,9 +35,21 @@ class SympyMatrix(Protocol):
     def jacobian(self, symbols: object, /) -> object: ...
 
 
+class Changes(TypedDict, total=False):
+    """The keywords of `load` that every command passes on to it."""
+
+    discount: object
+    horizon: object
+    memory: object
+    assume: object
+    layout: str | None
+
+
 GameLike: TypeAlias = AnyGame | PathLike | DataFrame | SympyMatrix | Sequence[SympyMatrix]
 # Marks a setting as the game's, where the learner has a parameter of the same name.
 OF_GAME = "game."
+# A repeated game's discount takes the first of these that its payoffs do not use.
+_DISCOUNT_NAMES = ("delta", "discount", *(f"delta{i}" for i in range(limits.PARAMETERS)))
 # The layout of `save`, to the line break: in JSON, in JSON that fits on one line, and in Gambit's formats.
 _SAVED_GAME = FileKind(
     "game",
@@ -48,6 +65,8 @@ def load(
     *,
     discount: object = None,
     horizon: object = None,
+    memory: object = None,
+    assume: object = None,
     layout: str | None = None,
     one_population: bool = False,
     settings: Mapping[str, object] | None = None,
@@ -60,9 +79,15 @@ def load(
         A .json, .nfg, .efg, .csv, .tsv, .txt, .xlsx or .mat file, a name from `list`, openspiel:NAME, a pandas
         DataFrame, a sympy matrix for a symmetric game or a pair of them, or a game, which is returned as it is.
     discount
-        Replaces a stochastic game's own criterion: a factor, 1 for total reward, or "average".
+        Replaces a stochastic game's own criterion: a factor, 1 for total reward, "average", or a name such as "delta",
+        which makes it a parameter between 0 and 1.
     horizon
         Ends play after this many steps. A matrix game is repeated that often.
+    memory
+        Repeats a matrix game, with a state for the last so many joint actions, and one for the start. Without a
+        discount or a horizon, the discount is the parameter delta.
+    assume
+        Inequalities that the game's parameters are assumed to meet, such as "C > V" or ["0 < a < b", "c != 1"].
     layout
         How to read a table that can be read in several ways, such as "stacked" or "zero-sum,header".
     one_population
@@ -72,7 +97,7 @@ def load(
 
     Returns
     -------
-    Game, SymmetricGame, StochasticGame, TreeGame or ParametricGame
+    Game, SymmetricGame, StochasticGame, TreeGame, ParametricGame or GameFamily
 
     Examples
     --------
@@ -80,15 +105,41 @@ def load(
     <Game 'Rock-paper-scissors', 3x3>
     """
     loaded = _as_given(game, layout, one_population)
-    if settings:
-        loaded = loaded.at(_unmarked(settings))
+    if memory is not None:
+        loaded = loaded.changed(lambda stage: with_memory(_stage(stage), memory))
+        if discount is None and horizon is None:
+            discount = next(name for name in _DISCOUNT_NAMES if name not in loaded.parameter_names)
+    if _is_formula_text(discount):
+        from nashcheck.games.parametric.parameters import discount_formula  # It loads sympy.
+
+        discount = discount_formula(discount, getattr(loaded, "declared", {}))
+    if discount is not None or horizon is not None:
+        loaded = loaded.changed(lambda game: _under(game, discount, horizon))
+    if assume is not None and not (is_list(assume) and len(assume) == 0):
+        loaded = loaded.assuming(assume)
+    return loaded.at(_unmarked(settings)) if settings else loaded
+
+
+def _stage(game: AnyGame) -> Game:
+    stage = game.expanded() if isinstance(game, SymmetricGame) else game
+    if not isinstance(table := getattr(stage, "formulas", stage), Game):
+        raise game.refusal("--memory", "a matrix game")
+    vars(table).update(source=game.source, source_options=game.source_options)
+    return table
+
+
+def _is_formula_text(discount: object) -> bool:
+    words = re.findall(r"\b[^\W\d]\w*", discount.lower()) if isinstance(discount, str) else []
+    return bool(set(words) - {"average", "nan", "inf", "infinity"}) and not NUMBER.fullmatch(str(discount).strip())
+
+
+def _under(game: AnyGame, discount: object, horizon: object) -> StochasticGame:
     if horizon is not None:
-        return with_horizon(load_stochastic_game(loaded, "a horizon"), horizon, discount, cut_off)
-    if discount is None:
-        return loaded
-    if not isinstance(loaded, StochasticGame):
-        raise InputError(f"a discount applies to stochastic games, and this is a {loaded.form} game. Leave it out.")
-    return loaded.with_discount(discount)
+        return with_horizon(load_stochastic_game(game, "a horizon"), horizon, discount, cut_off)
+    if not isinstance(game, StochasticGame):
+        advice = "Leave it out, or repeat the game with --memory 1." if isinstance(game, Game) else "Leave it out."
+        raise InputError(f"a discount applies to stochastic games, and this is a {game.form} game. {advice}")
+    return game.with_discount(discount)
 
 
 def _as_given(game: GameLike, layout: str | None, one_population: bool) -> AnyGame:
@@ -246,7 +297,7 @@ def save(
             f"{path}: games are saved as .json, matrix games also as .nfg, and trees also as .efg. Change the ending."
         )
     # sympy can say more than the format, and a number can be longer than a file's. Such a file would not open.
-    if game.form == "parametric" or has_long_number(text):
+    if game.form in ("parametric", "family") or has_long_number(text):
         with naming(path):
             _parsed(text, suffix)
     write_text(path, text)

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from nashcheck.games.normal.game import Game
 from nashcheck.games.stochastic.game import StochasticGame
+from nashcheck.games.stochastic.repeated import with_memory
 
 # A column from the left, and a row from the bottom.
 Cell: TypeAlias = tuple[int, int]
@@ -100,10 +101,7 @@ def hu_wellman(number: int) -> StochasticGame:
 
 def iterated(stage: Game) -> StochasticGame:
     """With one step of memory: a state is the initials of the last joint action."""
-
-    def step(_: str, play: tuple[str, ...]) -> tuple[str, list[Fraction]]:
-        cell = [own.index(action) for own, action in zip(stage.actions, play, strict=True)]
-        return "".join(action[0].upper() for action in play), [table[*cell] for table in stage.payoffs]
-
-    title = f"Iterated {stage.title.lower()}"
-    return StochasticGame.explore("start", step, stage.actions, discount="24/25", players=stage.players, title=title)
+    game = with_memory(stage, 1)
+    return StochasticGame.of(
+        game.states, game.players, "24/25", title=f"Iterated {stage.title.lower()}", keys=game.keys
+    )

@@ -1,9 +1,10 @@
 """Symmetric games of many players, given by how many opponents take each action."""
 
+import copy
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import combinations_with_replacement, pairwise
 from typing import NoReturn, Self, TypeAlias
@@ -11,10 +12,12 @@ from typing import NoReturn, Self, TypeAlias
 import numpy as np
 
 from nashcheck.core import limits
-from nashcheck.core.arrays import Exact, exact_array, is_list
+from nashcheck.core.arrays import Exact, frozen, is_list
 from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.numbers import distribution, whole_number
 from nashcheck.games.base import Model
+from nashcheck.games.entries import Entries, Substitution, entry_array
+from nashcheck.games.forms import or_family
 from nashcheck.games.layout import DecisionPoint, Layout, Profile
 from nashcheck.games.names import names, player_names, refuse_repeats
 from nashcheck.games.normal.functions import Payoff, called, listed, returned, takes
@@ -58,7 +61,8 @@ class SymmetricGame(Model[Profile]):
     ----------
     payoffs
         A row for each own action, with an entry for each of `counts`: the ways to count the opponents by action, in
-        lexicographic order. With two actions, entry j is for j opponents who take the first.
+        lexicographic order. With two actions, entry j is for j opponents who take the first. With sympy's symbols
+        among them, the game is a `GameFamily`.
     players
         How many there are, or their names.
     actions, title, comment
@@ -88,7 +92,7 @@ class SymmetricGame(Model[Profile]):
         title: str = "",
         comment: str = "",
     ) -> None:
-        array, roster = exact_array("payoffs", payoffs), _roster(players)
+        array, roster = entry_array("payoffs", payoffs), _roster(players)
         if array.ndim != 2:
             raise InputError(f"payoffs has shape {array.shape}. Give one row of numbers for each action.")
         if array.shape[1] != (needed := _split_count(len(roster), len(array))):
@@ -98,6 +102,8 @@ class SymmetricGame(Model[Profile]):
             )
         labels = names("actions", actions, [str(a + 1) for a in range(len(array))])
         vars(self).update(payoffs=array, players=roster, actions=labels, title=str(title), comment=str(comment))
+        if self.has_formulas:
+            self._become(or_family(copy.copy(self)))
 
     @classmethod
     def from_function(
@@ -183,6 +189,15 @@ class SymmetricGame(Model[Profile]):
         if len(rows) != (size := len(self.actions)):
             raise InputError(f"profile: there are {size} actions. Give a list of {size} probabilities.")
         return (distribution("profile", rows),) * len(self.players)
+
+    def entries(self) -> Entries:
+        return Entries(self.payoffs.flat)
+
+    def with_entries(self, change: Substitution) -> Self:
+        game = object.__new__(type(self))
+        vars(game).update({field.name: getattr(self, field.name) for field in fields(self)})
+        vars(game).update(payoffs=frozen(np.frompyfunc(change, 1, 1)(self.payoffs)))
+        return game
 
     def mirrored(self) -> Self:
         order = sorted(range(len(self.counts)), key=lambda column: self.counts[column][::-1])

@@ -4,7 +4,6 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from collections.abc import Set as AbstractSet
-from fractions import Fraction
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -13,7 +12,8 @@ import numpy as np
 from nashcheck.core import limits
 from nashcheck.core.arrays import Exact, is_list, refuse_oversize
 from nashcheck.core.errors import InputError, quoted
-from nashcheck.core.numbers import exact, whole_number
+from nashcheck.core.numbers import whole_number
+from nashcheck.games.entries import Slot, entry
 
 Payoff = Callable[..., object]
 
@@ -56,10 +56,10 @@ def called(function: Payoff, arguments: Sequence[object]) -> object:
         raise InputError(f"{_call_text(arguments)} raised {type(error).__name__}: {error}. Correct it.") from error
 
 
-def returned(value: object, arguments: Sequence[object]) -> Fraction:
+def returned(value: object, arguments: Sequence[object]) -> Slot:
     """A comparison counts as 1 or 0."""
     try:
-        return exact(int(value) if isinstance(value, bool | np.bool_) else value)
+        return entry(int(value) if isinstance(value, bool | np.bool_) else value)
     except InputError as error:
         raise InputError(f"{_call_text(arguments)}: {error}") from None
 
@@ -100,7 +100,7 @@ def _table(function: Payoff, lists: list[list[object]]) -> Exact:
     count = len(lists)
     if not (apart := takes(function, count)) and not takes(function, 1):
         raise InputError(f"payoff must take an action for each of the {count} players, or one tuple of them.")
-    rows: list[list[Fraction]] = []
+    rows: list[list[Slot]] = []
     for cell in product(*lists):
         arguments = cell if apart else (cell,)
         value = called(function, arguments)

@@ -1,17 +1,20 @@
 """Games in normal form, with exact payoffs."""
 
+import copy
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from nashcheck.core.arrays import Exact, Indices, exact_array, frozen, is_list, machine_integers, to_integers
+from nashcheck.core.arrays import Exact, Indices, frozen, is_list, machine_integers, to_integers
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import distribution
 from nashcheck.games.base import AnyGame, Model
+from nashcheck.games.entries import Entries, Substitution, entry_array
+from nashcheck.games.forms import or_family
 from nashcheck.games.layout import DecisionPoint, Layout, Profile
 from nashcheck.games.names import action_names, player_names
 from nashcheck.games.normal.functions import Payoff, tabulated
@@ -25,6 +28,7 @@ class Game(Model[Profile]):
     ----------
     payoffs
         One array for each player, with an axis for each player. Floats are read as the fractions that they stand for.
+        With sympy's symbols among them, here or in any builder below, the game is a `ParametricGame`.
     players, actions, title
         Names; `actions` has a list for each player.
     comment
@@ -58,7 +62,7 @@ class Game(Model[Profile]):
         comment: str = "",
         notes: Iterable[str] = (),
     ) -> None:
-        array = exact_array("payoffs", payoffs)
+        array = entry_array("payoffs", payoffs)
         if array.ndim < 2 or array.ndim != len(array) + 1:
             raise InputError(
                 f"payoffs has shape {array.shape}, but N players need N arrays with N axes each. Give one array for "
@@ -73,11 +77,13 @@ class Game(Model[Profile]):
             notes=tuple(notes),
             _machine_integers=machine_integers(payoffs),
         )
+        if self._machine_integers is None and self.has_formulas:
+            self._become(or_family(copy.copy(self)))
 
     @classmethod
     def zero_sum(cls, matrix: object, **labels: Any) -> "Game":
         """The two-player game in which the column player pays `matrix` to the row player."""
-        array = exact_array("matrix", matrix)
+        array = entry_array("matrix", matrix)
         if array.ndim != 2:
             raise InputError(f"matrix has shape {array.shape}. Give a table with rows and columns.")
         whole = machine_integers(matrix)
@@ -86,7 +92,7 @@ class Game(Model[Profile]):
     @classmethod
     def symmetric(cls, matrix: object, *, actions: Iterable[object] | None = None, **labels: Any) -> "Game":
         """The game in which everyone is paid as the first player is by `matrix`, which has an axis for each player."""
-        array = exact_array("matrix", matrix)
+        array = entry_array("matrix", matrix)
         if array.ndim < 2 or len(set(array.shape)) != 1:
             raise InputError(f"matrix has shape {array.shape}. A symmetric game needs a square one.")
         shared = None if actions is None else [list(actions)] * array.ndim
@@ -175,6 +181,15 @@ class Game(Model[Profile]):
     def profile(self, rows: object) -> Profile:
         """Exact mixed strategies from one list of probabilities for each player."""
         return read_profile("profile", rows, self.players, self.shape)
+
+    def entries(self) -> Entries:
+        return Entries(self.payoffs.flat)
+
+    def with_entries(self, change: Substitution) -> Self:
+        game, payoffs = object.__new__(type(self)), frozen(np.frompyfunc(change, 1, 1)(self.payoffs))
+        vars(game).update({field.name: getattr(self, field.name) for field in fields(self)})
+        vars(game).update(payoffs=payoffs, _machine_integers=None)
+        return game
 
     def mirrored(self) -> Self:
         flipped = np.flip(self.payoffs, tuple(range(1, self.payoffs.ndim)))

@@ -11,6 +11,7 @@ from flint import fmpz_mpoly, fmpz_mpoly_ctx
 from nashcheck.core import limits
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.numbers import BITS_PER_ALLOWED_DIGIT, exact
+from nashcheck.core.programs.symbols import without_floats
 
 NAME = re.compile(r"[^\W\d]\w*")
 _ATOM = re.compile(rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|{NAME.pattern}")
@@ -31,6 +32,17 @@ class _Part(NamedTuple):
     value: sympy.Expr
     top: fmpz_mpoly
     bottom: fmpz_mpoly
+
+
+def checked_formula(given: sympy.Expr) -> sympy.Expr:
+    """A user's own expression, with exact numbers for its floats."""
+    if given.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I):
+        raise InputError(f"{quoted(given)} is not a finite real number. Correct it.")
+    return without_floats(given)
+
+
+def divisors_of(formula: sympy.Expr) -> tuple[sympy.Expr, ...]:
+    return tuple(power.base for power in formula.atoms(sympy.Pow) if power.exp.is_negative)
 
 
 def names_in(text: str) -> Iterator[str]:

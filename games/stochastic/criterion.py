@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Literal, TypeAlias
 
 from nashcheck.core.errors import InputError
-from nashcheck.core.numbers import exact_at
+from nashcheck.games.entries import entry_at
 
 # A factor, where 1 means total reward; "average"; or None, for total reward where that is defined and else the average.
 Discount: TypeAlias = Fraction | Literal["average"] | None
@@ -38,7 +38,7 @@ class Criterion:
 def read_discount(discount: object) -> Discount:
     if isinstance(discount, str) and discount.strip().lower() == "average":
         return "average"
-    factor = None if discount is None else exact_at("discount", discount)
-    if factor is not None and not 0 <= factor <= 1:
+    factor = None if discount is None else entry_at("discount", discount)
+    if isinstance(factor, Fraction) and not 0 <= factor <= 1:
         raise InputError(f"discount is {discount}. Give a number from 0 to 1, where 1 is total reward, or average.")
     return factor

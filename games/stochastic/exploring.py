@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from fractions import Fraction
 from functools import cache
 from itertools import product
 from typing import Any, NamedTuple, TypeAlias
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from nashcheck.core import limits
 from nashcheck.core.arrays import is_list
 from nashcheck.core.errors import InputError, quoted
-from nashcheck.core.numbers import exact
+from nashcheck.games.entries import entry
 from nashcheck.games.names import refuse_repeats
 from nashcheck.games.stochastic.states import Outcome, State, checked_outcomes, refuse_many_states, terminal_state
 
@@ -54,10 +55,10 @@ class _Exploration:
         self.names: list[str] = []
         self.taken: set[str] = set()
         self.menus: list[list[tuple[object, ...]]] = []
-        self.distributions: set[tuple[tuple[int, int], ...]] = set()
+        self.distributions: set[tuple[object, ...]] = set()
         self.players = self.joint_actions = 0
         # Equal rewards become one object, as fractions are slow to read and to compare.
-        self.rewards = cache(lambda paid: tuple(map(exact, paid)))
+        self.rewards = cache(lambda paid: tuple(map(entry, paid)))
 
     def visit(self, key: object) -> int:
         if (known := self.index.get(_hashable(key))) is not None:
@@ -109,10 +110,10 @@ class _Exploration:
         merged: dict[tuple[int, int], Outcome] = {}
         for chance, key, paid in listed:
             try:
-                weight, rewards = exact(chance), self.rewards(tuple(paid) if is_list(paid) else (paid,))
+                weight, rewards = entry(chance), self.rewards(tuple(paid) if is_list(paid) else (paid,))
             except (InputError, TypeError) as error:
                 raise InputError(f"{self._call(s, play)}: {str(error).removesuffix('.')}. {_RETURNS}") from None
-            if len(rewards) != self.players or weight.numerator < 0:
+            if len(rewards) != self.players or (type(weight) is Fraction and weight.numerator < 0):
                 raise InputError(
                     f"{self._call(s, play)}: give a probability from 0 to 1, and {self.players} rewards. {_RETURNS}"
                 )
@@ -122,7 +123,7 @@ class _Exploration:
                 merged[to, id(rewards)] = Outcome(to, earlier.probability + weight if earlier else weight, rewards)
         row = tuple(merged.values())
         # Most rows have the chances of an earlier one, which summed to 1.
-        odds = tuple(outcome.probability.as_integer_ratio() for outcome in row)
+        odds = tuple(p.as_integer_ratio() if type(p) is Fraction else p for _, p, _ in row)
         if odds in self.distributions:
             return row
         checked = checked_outcomes(self._call(s, play), row)

@@ -5,14 +5,17 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
-from nashcheck.core.arrays import exact_array, is_list
+from nashcheck.core.arrays import is_list
 from nashcheck.core.errors import InputError, quoted, unknown
-from nashcheck.core.numbers import Extended, distribution
+from nashcheck.core.numbers import Extended
 from nashcheck.games.base import Model
+from nashcheck.games.entries import Entries, Substitution, chance_entries, entry_array, is_formula
+from nashcheck.games.forms import or_family
 from nashcheck.games.layout import DecisionPoint, Layout, Policy, Strategy
 from nashcheck.games.names import action_names, names, player_names, refuse_repeats
 from nashcheck.games.normal.game import Game, read_profile
@@ -22,6 +25,7 @@ from nashcheck.games.stochastic.exploring import Menu, Step, explore
 from nashcheck.games.stochastic.states import Outcome, State, checked_outcomes, refuse_many_states, terminal_state
 
 _TOTAL_NOTE = "Play can end, so the game is judged by total reward. For average rewards, give the discount as average."
+_OPEN = "the values of the parameters decide whether endless play has a growing cost"
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,7 +35,8 @@ class StochasticGame(Model[Policy]):
     With a `discount` below 1, payoffs are expected discounted sums, and with 1 total rewards. Without one they are
     total rewards if play can end and those are defined, and else long-run averages; `averaged` insists on averages.
     `start` has the chance of each state in which play can begin, by its index. Build a game with `from_arrays`,
-    `explore`, `load` or `dift_game`, which check their input.
+    `explore`, `load` or `dift_game`, which check their input. Given sympy's symbols in rewards, chances or the
+    discount, the first two return a `GameFamily`.
     """
 
     form = "stochastic"
@@ -53,7 +58,7 @@ class StochasticGame(Model[Policy]):
 
     def __post_init__(self) -> None:
         refuse_many_states(len(self.states))
-        if self.discount == 1 and self._obstacle:
+        if self.discount == 1 and self._obstacle not in (None, _OPEN):
             raise InputError(f"total reward is not defined: {self._obstacle}. Give a discount below 1, or a horizon.")
         if self.discount is not None or not 0 < len(self.terminals) < len(self.states):
             vars(self).update(averaged=False)
@@ -70,7 +75,7 @@ class StochasticGame(Model[Policy]):
             for name in (name for name in chances if str(name) not in index):
                 raise unknown("state in start", name, index)
             pairs = zip(
-                (index[str(name)] for name in chances), distribution("start", list(chances.values())), strict=True
+                (index[str(name)] for name in chances), chance_entries("start", list(chances.values())), strict=True
             )
             more["start"] = tuple(sorted((s, chance) for s, chance in pairs if chance))
         return cls(
@@ -126,7 +131,7 @@ class StochasticGame(Model[Policy]):
             raise InputError(f"actions has {len(actions)} entries for {len(labels)} states. Give one for each state.")
         built: list[State] = []
         for s, label in enumerate(labels):
-            paid = exact_array(f"rewards[{s}]", rewards[s])
+            paid = entry_array(f"rewards[{s}]", rewards[s])
             count = len(built[0].actions) if built else paid.ndim - 1
             if count < 1 or (paid.ndim - 1, len(paid)) != (count, count):
                 raise InputError(f"rewards[{s}] has shape {paid.shape}. Give it the shape (players, a1, ..., aK).")
@@ -151,7 +156,7 @@ class StochasticGame(Model[Policy]):
             if len(start) != len(labels):
                 raise InputError(f"start has {len(start)} chances for {len(labels)} states. Give one for each state.")
             start = dict(zip(labels, start, strict=True))
-        return cls.of(built, player_names(players, count), discount, start=start, title=str(title))
+        return or_family(cls.of(built, player_names(players, count), discount, start=start, title=str(title)))
 
     @classmethod
     def explore(
@@ -197,7 +202,7 @@ class StochasticGame(Model[Policy]):
         read_discount(discount)
         states, keys, first = explore(start, step, actions, name)
         listed = player_names(players, len(states[0].actions))
-        return cls.of(states, listed, discount, start=first, keys=keys, title=str(title))
+        return or_family(cls.of(states, listed, discount, start=first, keys=keys, title=str(title)))
 
     @classmethod
     def repeated(cls, game: Game) -> "StochasticGame":
@@ -226,13 +231,14 @@ class StochasticGame(Model[Policy]):
 
     def with_discount(self, discount: object) -> "StochasticGame":
         factor = read_discount(discount)
-        return self.amended(
+        game = self.amended(
             discount=None if factor == "average" else factor,
             averaged=factor == "average",
             notes=self.own_notes,
             source=None if factor is None else self.source,
             source_options=(*self.source_options, "--discount", str(factor)),
         )
+        return or_family(game) if is_formula(factor) else game
 
     @property
     def own_notes(self) -> tuple[str, ...]:
@@ -246,6 +252,8 @@ class StochasticGame(Model[Policy]):
 
     @cached_property
     def _obstacle(self) -> str | None:
+        if self.terminals and self.has_formulas and endless_moves(self.states, self.terminals):
+            return _OPEN
         return total_reward_obstacle(self.states, self.terminals, self.players)
 
     def from_start(self, by_state: Sequence[Extended]) -> Extended:
@@ -279,6 +287,30 @@ class StochasticGame(Model[Policy]):
         (game, origins), count = self.timeless, len(self.players)
         starts = game.layout.starts[::count]
         return game, [slot for s in origins for slot in range(starts[s], starts[s + 1])] + [-1] * count
+
+    def entries(self) -> Entries:
+        outcomes = [outcome for state in self.states for row in state.outcomes for outcome in row]
+        return Entries(
+            (reward for outcome in outcomes for reward in outcome.rewards),
+            chain((outcome.probability for outcome in outcomes), (chance for _, chance in self.start)),
+            () if self.discount is None else (self.discount,),
+        )
+
+    def with_entries(self, change: Substitution) -> Self:
+        def changed(state: State) -> State:
+            rows = ([(to, change(p), tuple(map(change, paid))) for to, p, paid in row] for row in state.outcomes)
+            return State(state.name, state.actions, tuple(checked_outcomes(state.name, row) for row in rows))
+
+        timeless = self.timeless
+        if timeless:  # Only its states are of use, and averages are defined for all values.
+            timeless = (timeless[0].with_discount("average").with_entries(change), timeless[1])
+        return replace(
+            self,
+            states=tuple(map(changed, self.states)),
+            discount=None if self.discount is None else change(self.discount),
+            start=tuple((s, chance) for s, formula in self.start if (chance := change(formula))),
+            timeless=timeless,
+        )
 
     def mirrored(self) -> Self:
         states = (State(s.name, tuple(own[::-1] for own in s.actions), s.outcomes[::-1]) for s in self.states)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nashcheck.core import limits
 from nashcheck.core.errors import InputError
-from nashcheck.core.numbers import distribution
+from nashcheck.games.entries import chance_entries
 
 
 class Outcome(NamedTuple):
@@ -44,7 +44,7 @@ def _expected_rewards(outcomes: tuple[Outcome, ...]) -> tuple[Fraction, ...]:
 
 def checked_outcomes(place: str, listed: Sequence[tuple[int, object, tuple[Fraction, ...]]]) -> tuple[Outcome, ...]:
     """The outcomes of one joint action from (next state, probability, rewards), without those that cannot happen."""
-    chances = distribution(place, [chance for _, chance, _ in listed])
+    chances = chance_entries(place, [chance for _, chance, _ in listed])
     return tuple(Outcome(to, p, rewards) for (to, _, rewards), p in zip(listed, chances, strict=True) if p)
 
 

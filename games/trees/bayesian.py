@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nashcheck.core import limits
-from nashcheck.core.arrays import exact_array, is_list
+from nashcheck.core.arrays import is_list
 from nashcheck.core.errors import InputError, quoted
-from nashcheck.core.numbers import chances, exact_at
+from nashcheck.core.numbers import chances
+from nashcheck.games.entries import chance_entries, entry_array, entry_at, total
 from nashcheck.games.names import distinct, names, refuse_repeats
 from nashcheck.games.normal.functions import called, listed, returned
 from nashcheck.games.normal.game import Game
@@ -64,15 +65,15 @@ def _joint(prior: Any, types: Sequence[Sequence[object]]) -> dict[Types, Fractio
         for key in prior:
             if not isinstance(key, tuple) or len(key) != len(types) or not all(map(set.__contains__, known, key)):
                 raise InputError(f"prior: {quoted(key)} is not a tuple with one of each player's types. Correct it.")
-        return dict(zip(prior, chances("prior", list(prior.values())), strict=True))
+        return dict(zip(prior, chance_entries("prior", list(prior.values()), chances), strict=True))
     shape = tuple(map(len, types))
     if math.prod(shape) > limits.NODES:
         raise too_many_nodes()
     if _is_marginals(prior, shape):
-        marginals = [chances(f"prior[{k}]", list(own)) for k, own in enumerate(prior)]
+        marginals = [chance_entries(f"prior[{k}]", list(own), chances) for k, own in enumerate(prior)]
         joint = [math.prod(factors, start=Fraction(1)) for factors in product(*marginals)]
-    elif is_list(prior) and exact_array("prior", prior).shape == shape:
-        joint = list(chances("prior", list(np.array(prior, dtype=object).flat)))
+    elif is_list(prior) and entry_array("prior", prior).shape == shape:
+        joint = list(chance_entries("prior", list(np.array(prior, dtype=object).flat), chances))
     else:
         raise InputError(
             f"prior: give each player's probabilities, a table of shape {shape}, or a dict by tuples of types."
@@ -84,9 +85,10 @@ def _is_marginals(prior: object, shape: tuple[int, ...]) -> bool:
     """With two types for each of two players, a joint table has the same shape, but sums to 1 and not to 2."""
     if not is_list(prior) or not all(is_list(own) and not any(map(is_list, own)) for own in prior):
         return False
-    return tuple(map(len, prior)) == shape and (
-        shape != (2, 2) or 2 * sum(exact_at("prior", chance) for own in prior for chance in own) > 3
-    )
+    if (sizes := tuple(map(len, prior))) != shape or shape != (2, 2):
+        return sizes == shape
+    added = total(entry_at("prior", chance) for own in prior for chance in own)
+    return isinstance(added, Fraction) and 2 * added > 3
 
 
 def _menu(player: int, actions: object, kind: object) -> list[object]:
@@ -107,7 +109,8 @@ def _ends(payoff: object, types: Types, menus: Sequence[list[object]]) -> Iterat
     if not isinstance(payoff, Mapping) or types not in payoff:
         raise InputError(f"payoff: give a function, or a dict with a table for each tuple of types, such as {types}.")
     given = payoff[types]
-    table = given.payoffs if isinstance(given, Game) else exact_array(f"payoff[{types}]", given)
+    given = getattr(given, "formulas", given)  # Of a game with parameters.
+    table = given.payoffs if isinstance(given, Game) else entry_array(f"payoff[{types}]", given)
     for own, menu in zip(given.actions if isinstance(given, Game) else (), menus, strict=False):
         if own != tuple(map(str, menu)) and set(own) == set(map(str, menu)):
             raise InputError(f"payoff[{types}] has the actions {quoted(own)}. List them in the order of `actions`.")

@@ -7,7 +7,8 @@ from typing import Any
 
 from nashcheck.core.arrays import is_list
 from nashcheck.core.errors import InputError, quoted, unknown
-from nashcheck.core.numbers import chances, exact_at
+from nashcheck.core.numbers import chances
+from nashcheck.games.entries import chance_entries, entry_at
 from nashcheck.games.trees.nodes import End, InformationSet, Lottery, Node
 
 
@@ -65,7 +66,7 @@ def walk(start: object, expand: Callable[[Any], object], players: Sequence[str] 
         node, number = expand(position), number + 1
         place = f"node {number} ({way})"
         if is_list(node):
-            end = End(tuple(exact_at(place, payoff) for payoff in node))
+            end = End(tuple(entry_at(place, payoff) for payoff in node))
             yield ends.setdefault(end, end)
             continue
         if not isinstance(node, Decision | Chance):
@@ -79,7 +80,7 @@ def walk(start: object, expand: Callable[[Any], object], players: Sequence[str] 
         else:
             if not all(is_list(pair) and len(pair) == 2 for pair in following):
                 raise InputError(f"{place}: give each outcome of chance a pair: its probability, and what follows.")
-            yield Lottery(actions, chances(place, [chance for chance, _ in following]))
+            yield Lottery(actions, chance_entries(place, [chance for chance, _ in following], chances))
             following = [after for _, after in following]
         waiting += [(f"after {quoted(a)}", after) for a, after in zip(actions[::-1], following[::-1], strict=True)]
 

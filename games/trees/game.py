@@ -12,12 +12,14 @@ from nashcheck.core.arrays import is_list, refuse_oversize
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import distribution
 from nashcheck.games.base import Model
+from nashcheck.games.entries import Entries, Substitution
+from nashcheck.games.forms import or_family
 from nashcheck.games.layout import Behaviour, DecisionPoint, TreeLayout
 from nashcheck.games.names import names, refuse_repeats
 from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.bayesian import bayesian
 from nashcheck.games.trees.building import walk
-from nashcheck.games.trees.nodes import End, InformationSet, Node, links, too_many_nodes
+from nashcheck.games.trees.nodes import End, InformationSet, Lottery, Node, links, too_many_nodes
 from nashcheck.games.trees.reduced_form import ReducedForm
 from nashcheck.games.trees.sequence_form import SequenceForm
 
@@ -32,7 +34,8 @@ class TreeGame(Model[Behaviour]):
     Parameters
     ----------
     root
-        A `Decision`, a `Chance`, or where play ends, a list with each player's payoff.
+        A `Decision`, a `Chance`, or where play ends, a list with each player's payoff. With sympy's symbols in payoffs
+        or chances, here or in any builder below, the game is a `GameFamily`.
     players, title
         Names. A `Decision` gives its player by one of these names, or by a number from 0.
     comment
@@ -76,7 +79,7 @@ class TreeGame(Model[Behaviour]):
         notes: Iterable[str] = (),
     ) -> None:
         built = self.explore(root, lambda node: node, players=players, title=title, comment=comment, notes=notes)
-        vars(self).update(vars(built))
+        self._become(built)
 
     @classmethod
     def explore(
@@ -107,7 +110,7 @@ class TreeGame(Model[Behaviour]):
         <TreeGame 'Nim', 12 nodes, 7 information sets>
         """
         listed = None if players is None else [str(name) for name in players]
-        return cls.from_nodes(walk(start, expand, listed), players=listed, **labels)
+        return or_family(cls.from_nodes(walk(start, expand, listed), players=listed, **labels))
 
     @classmethod
     def bayesian(cls, types: object, prior: object, actions: object, payoff: object, **labels: Any) -> Self:
@@ -140,7 +143,7 @@ class TreeGame(Model[Behaviour]):
         ['player 1: 1', 'player 1: 3', 'player 2: 1', 'player 2: 3']
         """
         nodes, players, notes = bayesian(types, prior, actions, payoff)
-        return cls.from_nodes(nodes, players=players, notes=[*labels.pop("notes", ()), *notes], **labels)
+        return or_family(cls.from_nodes(nodes, players=players, notes=[*labels.pop("notes", ()), *notes], **labels))
 
     @classmethod
     def from_nodes(
@@ -219,6 +222,21 @@ class TreeGame(Model[Behaviour]):
     def refusal(self, purpose: str, needed: str) -> InputError:
         advice = " Give it the reduced normal form: nashcheck.load(GAME).normal_form()." * ("matrix" in needed)
         return InputError(f"{purpose} needs {needed}, and this is a tree.{advice}")
+
+    def entries(self) -> Entries:
+        return Entries(
+            (payoff for node in self.nodes if isinstance(node, End) for payoff in node.payoffs),
+            (chance for node in self.nodes if isinstance(node, Lottery) for chance in node.probabilities),
+        )
+
+    def with_entries(self, change: Substitution) -> Self:
+        def changed(node: Node) -> Node:
+            if isinstance(node, Lottery):
+                return Lottery(node.actions, tuple(map(change, node.probabilities)))
+            return End(tuple(map(change, node.payoffs))) if isinstance(node, End) else node
+
+        kept = {name: getattr(self, name) for name in ("players", "labels", "title", "comment", "notes")}
+        return self.from_nodes(map(changed, self.nodes), **kept)
 
     def mirrored(self) -> Self:
         """The sets keep their names, though `information_sets` lists them in another order."""

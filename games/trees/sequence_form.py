@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate
+from operator import add
 from typing import NamedTuple
 
 from nashcheck.core.errors import InputError
@@ -85,6 +86,6 @@ class SequenceForm:
             if isinstance(node, End) and chance:
                 payoffs = tuple(chance * payoff for payoff in node.payoffs)
                 if known := merged.get(sequences):
-                    payoffs = tuple(map(Fraction.__add__, known.payoffs, payoffs))
+                    payoffs = tuple(map(add, known.payoffs, payoffs))
                 merged[sequences] = TerminalSequences(sequences, chance + known.chance if known else chance, payoffs)
         return tuple(merged.values())

@@ -8,9 +8,11 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from nashcheck.core.words import Cell, count, filled, joined, number, phrase
+from nashcheck.games.base import AnyGame
+from nashcheck.games.parametric.family import GameFamily
 from nashcheck.games.parametric.game import ParametricGame
 from nashcheck.reports.document import Block, Section, plot
-from nashcheck.reports.forms.form import FormView
+from nashcheck.reports.forms.form import FormView, form_view
 from nashcheck.reports.forms.matrix import payoff_table
 from nashcheck.reports.phrases import limited
 from nashcheck.verify.certificates.equilibrium import Equilibrium
@@ -78,6 +80,25 @@ class ParametricView(FormView[ParametricGame]):
             more = f" These are the first {_MOST_DRAWN}." * (len(named) > _MOST_DRAWN)
             blocks.append(plot("regions.regions", _REGIONS + more, game, named[:_MOST_DRAWN]))
         return blocks
+
+    def gaps(self, check: Check) -> list[Section]:
+        self.game.in_numbers()
+
+
+class FamilyView(FormView[GameFamily[AnyGame]]):
+    """The view of the game's own form shows its formulas."""
+
+    def description(self) -> str:
+        return filled("{}, for {}", form_view(self.game.formulas).description(), self.game.assumptions)
+
+    def rules(self) -> Block:
+        return form_view(self.game.formulas).rules()
+
+    def picture(self) -> list[Block]:
+        return form_view(self.game.formulas).picture()
+
+    def equilibria(self, solution: Solution) -> list[Block]:
+        self.game.in_numbers()
 
     def gaps(self, check: Check) -> list[Section]:
         self.game.in_numbers()

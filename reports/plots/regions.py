@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from nashcheck.core.arrays import Floats
-from nashcheck.games.parametric.game import Parameter, ParametricGame
+from nashcheck.games.parametric.game import ParametricGame
+from nashcheck.games.parametric.parameters import Parameter
 from nashcheck.reports.plots.canvas import COLOURS, GREY, figure, grid, label, symbol
 
 _GRID, _PANELS_IN_A_ROW = 240, 4

@@ -11,6 +11,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from nashcheck.core.words import number
+from nashcheck.games.entries import is_formula
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import End, InformationSet, Lottery
 from nashcheck.reports.plots.canvas import COLOURS, GREY, INK, ORANGE, figure, label
@@ -46,7 +47,10 @@ def tree(
             chances = above.probabilities if isinstance(above, Lottery) else profile and profile[above.name]
             chance = chances[move] if chances else None
             reached.append(reached[parent] and chance != 0)
-            (left, middle), width = positions[parent], 1 if chance is None else 0.5 + 2.3 * float(chance)
+            (left, middle), width = (
+                positions[parent],
+                1 if chance is None or is_formula(chance) else 0.5 + 2.3 * float(chance),
+            )
             style: dict[str, Any] = {"color": _colour(above), "alpha": 1 if reached[-1] else 0.3, "lw": width}
             axes.plot([left, left + _FORK, x], [middle, y, y], solid_capstyle="butt", **style)
             odds = "" if chance is None else f": {_short(chance)}"
@@ -97,6 +101,6 @@ def _colour(node: InformationSet | Lottery) -> str:
 
 def _short(value: Fraction | float) -> str:
     text = number(value)
-    if len(text) <= 7 or (isinstance(value, Fraction) and abs(value) > 1e300):
+    if len(text) <= 7 or is_formula(value) or (isinstance(value, Fraction) and abs(value) > 1e300):
         return text
     return f"{'' if isinstance(value, float) else '≈'}{float(value):.3g}"

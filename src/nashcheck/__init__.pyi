@@ -21,6 +21,7 @@ from .games.loading import load as load
 from .games.loading import save as save
 from .games.normal.counts import SymmetricGame as SymmetricGame
 from .games.normal.game import Game as Game
+from .games.parametric.family import GameFamily as GameFamily
 from .games.parametric.game import ParametricGame as ParametricGame
 from .games.stochastic.dift import Stage as Stage
 from .games.stochastic.dift import dift_game as dift_game

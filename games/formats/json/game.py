@@ -1,14 +1,17 @@
 """Games in nashcheck's own JSON: which form a file holds, and the normal forms, by table or by counts of opponents."""
 
 import re
+from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
 from nashcheck.core.errors import InputError
 from nashcheck.games.base import AnyGame
+from nashcheck.games.entries import Slot
 from nashcheck.games.formats.json.flow_graph import flow_graph_from_json
 from nashcheck.games.formats.json.stochastic import stochastic_from_json
-from nashcheck.games.formats.json.text import FORMAT, Headed, JsonObject, heading, number_to_json, validated
+from nashcheck.games.formats.json.text import FORMAT, Headed, JsonObject, heading, number_to_json, read_at, validated
 from nashcheck.games.formats.json.tree import tree_from_json
 from nashcheck.games.forms import part_of
 from nashcheck.games.names import player_names
@@ -27,20 +30,18 @@ class _NormalForm(Headed):
 
 def game_from_json(data: object) -> AnyGame:
     keys = [key.lower() for key in data] if isinstance(data, dict) else []
-    if "states" in keys:
-        return stochastic_from_json(data)
-    if "edges" in keys:
+    if "edges" in keys and "states" not in keys:
         return flow_graph_from_json(data)
-    if "nodes" in keys:
-        return tree_from_json(data)
-    if "payoffs_by_counts" in keys:
-        return counts_from_json(data)
+    readers = {"states": stochastic_from_json, "nodes": tree_from_json, "payoffs_by_counts": counts_from_json}
+    reader = next((reader for key, reader in readers.items() if key in keys), None)
     if "parameters" in keys:
-        from nashcheck.games.formats.json.parametric import parametric_from_json  # It loads sympy.
+        from nashcheck.games.formats.json.parametric import family_from_json, parametric_from_json  # They load sympy.
 
-        return parametric_from_json(data)
-    file = validated(_NormalForm, data)
+        return family_from_json(cast(JsonObject, data), reader) if reader else parametric_from_json(data)
     try:
+        if reader:
+            return reader(data)
+        file = validated(_NormalForm, data)
         return Game(file.payoffs, players=file.players, actions=file.actions, **file.labels())
     except InputError as error:
         if not re.search(r"'(?!nan'|-?inf)[^']*[A-Za-z][^']*' is not a finite number", str(error)):
@@ -69,9 +70,10 @@ class _Counted(Headed):
     payoffs_by_counts: list[object]
 
 
-def counts_from_json(data: object) -> SymmetricGame:
+def counts_from_json(data: object, read: Callable[[object], Slot] | None = None) -> SymmetricGame:
     file = validated(_Counted, data)
-    return SymmetricGame(file.payoffs_by_counts, players=file.players, actions=file.actions, **file.labels())
+    payoffs = read_at("payoffs_by_counts", file.payoffs_by_counts, read)
+    return SymmetricGame(payoffs, players=file.players, actions=file.actions, **file.labels())
 
 
 def counts_to_json(game: SymmetricGame) -> JsonObject:

@@ -11,8 +11,9 @@ from typing import Literal
 from nashcheck.core import limits
 from nashcheck.core.arrays import refuse_oversize
 from nashcheck.core.errors import InputError, unknown
-from nashcheck.core.numbers import exact, exact_text
-from nashcheck.games.formats.json.text import FORMAT, JsonObject, Schema, number_to_json, validated
+from nashcheck.core.numbers import exact
+from nashcheck.games.entries import Slot
+from nashcheck.games.formats.json.text import FORMAT, JsonObject, Schema, entry_text, number_to_json, read_at, validated
 from nashcheck.games.names import player_names, refuse_repeats
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.stochastic.horizon import with_horizon
@@ -52,7 +53,8 @@ def refuse_long_listing(text: str) -> None:
     refuse_many_states(len(re.findall(r'"outcomes"\s*:\s*\[|"terminal"\s*:\s*true', text)))
 
 
-def stochastic_from_json(data: object) -> StochasticGame:
+def stochastic_from_json(data: object, read: Callable[[object], Slot] | None = None) -> StochasticGame:
+    """`read` is for a game whose numbers may be formulas."""
     file = validated(_Stochastic, data)
     if not file.states:
         raise InputError("states is empty. Give at least one state.")
@@ -61,14 +63,19 @@ def stochastic_from_json(data: object) -> StochasticGame:
     count = len(file.players or next((state.actions for state in listed.values() if state), ()))
     if not 1 <= count <= limits.PLAYERS:
         raise InputError(f"the game has {count} players. Give from 1 to {limits.PLAYERS}.")
-    index, number = {name: s for s, name in enumerate(listed)}, cache(exact)
+    index, number = {name: s for s, name in enumerate(listed)}, cache(read or exact)
     states = (
         _state(name, state, count, index, number) if state else terminal_state(name, index[name], count)
         for name, state in listed.items()
     )
     players, title = player_names(file.players, count), file.title or ""
-    build = partial(StochasticGame.of, states, players, start=file.start, title=title)
-    return build(file.discount) if file.horizon is None else with_horizon(build(None), file.horizon, file.discount)
+    start, discount = file.start, file.discount
+    if isinstance(start, dict):
+        start = {name: read_at("start", chance, read) for name, chance in start.items()}
+    if discount is not None and discount.strip().lower() != "average":
+        discount = read_at("discount", discount, read)
+    build = partial(StochasticGame.of, states, players, start=start, title=title)
+    return build(discount) if file.horizon is None else with_horizon(build(None), file.horizon, discount)
 
 
 def _entry(name: str, data: object) -> _StateSchema | None:
@@ -119,15 +126,15 @@ def stochastic_to_json(game: StochasticGame) -> JsonObject:
             {
                 "play": list(play),
                 "next": game.states[outcome.next].name,
-                "probability": exact_text(outcome.probability),
+                "probability": entry_text(outcome.probability),
                 "rewards": list(map(number_to_json, outcome.rewards)),
             }
             for play, row in zip(product(*state.actions), state.outcomes, strict=True)
             for outcome in row
         ]
 
-    discount = "average" if game.averaged else None if game.discount is None else exact_text(game.discount)
-    start = None if dict(game.start).keys() == {0} else {game.states[s].name: exact_text(p) for s, p in game.start}
+    discount = "average" if game.averaged else None if game.discount is None else entry_text(game.discount)
+    start = None if dict(game.start).keys() == {0} else {game.states[s].name: entry_text(p) for s, p in game.start}
     return {
         # A game that format 1 can hold stays readable by the releases that know no other.
         "format": 2 if start or discount in ("average", "1") else FORMAT,

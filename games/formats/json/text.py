@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, ClassVar, TypeAlias, TypedDict, TypeVar
 
@@ -11,7 +11,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from nashcheck.core import limits
 from nashcheck.core.errors import InputError, quoted, unknown
-from nashcheck.core.numbers import exact_text
+from nashcheck.core.numbers import NUMBER, exact_text
+from nashcheck.games.entries import Slot
 
 FORMAT = 1
 Json: TypeAlias = "bool | int | float | str | Sequence[Json] | Mapping[str, Json] | None"
@@ -99,9 +100,24 @@ def validated(schema: type[S], data: object, place: str = "") -> S:
         raise InputError(f"{prefix}{key}{''.join(f'[{i}]' for i in indices)}: {problem}.") from None
 
 
-def number_to_json(number: Fraction) -> int | str:
+def read_at(place: str, cell: object, read: Callable[[object], Slot] | None) -> Slot:
+    """Formulas are `read`, also in nested lists. Numbers stay as written, since their digits tell their rounding."""
+    if isinstance(cell, list) and read:
+        return [read_at(f"{place}[{i}]", item, read) for i, item in enumerate(cell)]
+    try:
+        return read(cell) if read and isinstance(cell, str) and not NUMBER.fullmatch(cell) else cell
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def entry_text(entry: Slot) -> str:
+    return exact_text(entry) if isinstance(entry, Fraction) else str(entry)
+
+
+def number_to_json(number: Slot) -> int | str:
     """A plain integer where every JSON reader keeps it whole, else a string."""
-    return number.numerator if number.denominator == 1 and abs(number.numerator) < 2**53 else exact_text(number)
+    is_whole = isinstance(number, Fraction) and number.denominator == 1 and abs(number.numerator) < 2**53
+    return number.numerator if is_whole else entry_text(number)
 
 
 def dump_json(data: object, indent: str = "") -> str:

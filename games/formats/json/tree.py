@@ -1,13 +1,14 @@
 """Trees in nashcheck's own JSON: a flat list of nodes in preorder, so that any depth can be read."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from nashcheck.core import limits
 from nashcheck.core.errors import InputError, quoted, unknown
-from nashcheck.core.numbers import chances, exact_at
-from nashcheck.games.formats.json.text import Headed, JsonObject, Schema, heading, number_to_json, validated
+from nashcheck.core.numbers import chances
+from nashcheck.games.entries import Slot, chance_entries, entry_at
+from nashcheck.games.formats.json.text import Headed, JsonObject, Schema, heading, number_to_json, read_at, validated
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import End, InformationSet, Lottery, Node, too_many_nodes
 
@@ -45,14 +46,15 @@ def refuse_many_nodes(text: str) -> None:
         raise too_many_nodes()
 
 
-def tree_from_json(data: object) -> TreeGame:
+def tree_from_json(data: object, read: Callable[[object], Slot] | None = None) -> TreeGame:
+    """`read` is for a game whose numbers may be formulas."""
     file = validated(_Tree, data)
     nodes, labels = [], {}
     known: dict[str, tuple[Node, str]] = {}
     for index, entry in enumerate(file.nodes):
         # A large tree repeats few entries, which are read once. A set without a name is its node's own.
         if (found := known.get(text := repr(entry))) is None:
-            found = _node(f"node {index + 1}", entry, file.players)
+            found = _node(f"node {index + 1}", entry, file.players, read)
             if "player" not in entry or entry.get("information_set") is not None:
                 known[text] = found
         nodes.append(found[0])
@@ -61,18 +63,23 @@ def tree_from_json(data: object) -> TreeGame:
     return TreeGame.from_nodes(nodes, players=file.players, labels=labels, **file.labels())
 
 
-def _node(place: str, entry: object, players: Sequence[str] | None) -> tuple[Node, str]:
+def _node(
+    place: str, entry: object, players: Sequence[str] | None, read: Callable[[object], Slot] | None
+) -> tuple[Node, str]:
     if not isinstance(entry, dict):
         raise InputError(f'{place}: found {quoted(entry)}. Give an object with "player", "probabilities" or "payoffs".')
     if "payoffs" in entry:
         end = validated(_End, entry, place)
-        return End(tuple(exact_at(place, payoff) for payoff in end.payoffs)), end.name
+        return End(
+            tuple(entry_at(place, payoff) for payoff in read_at(f"{place}, payoffs", end.payoffs, read))
+        ), end.name
     if "probabilities" in entry:
         chance = validated(_Chance, entry, place)
         actions = chance.actions or [str(a + 1) for a in range(len(chance.probabilities))]
         if len(actions) != len(chance.probabilities):
             raise InputError(f"{place}: it has {len(actions)} actions. Give a probability for each.")
-        return Lottery(tuple(actions), chances(place, chance.probabilities)), chance.name
+        row = read_at(f"{place}, probabilities", chance.probabilities, read)
+        return Lottery(tuple(actions), chance_entries(place, row, chances)), chance.name
     decision = validated(_Decision, entry, place)
     name = place if decision.information_set is None else decision.information_set
     return InformationSet(_player(place, decision.player, players or ()), name, tuple(decision.actions)), decision.name

@@ -15,7 +15,7 @@ from nashcheck.games.formats.tables.cells import Grid, is_expression, is_number,
 from nashcheck.games.formats.tables.margins import OVER_LABELS
 from nashcheck.games.formats.tables.reading import HEADER, LABELS, Reading
 from nashcheck.games.parametric.expressions import NAME, names_in, parse_formula
-from nashcheck.games.parametric.game import Parameter
+from nashcheck.games.parametric.parameters import Parameter
 
 # Alone among numbers, these are likelier a mistyped digit or a gap than a parameter.
 _SLIPS = set("OoIlxX")

@@ -1,7 +1,7 @@
 """Rectangular arrays of exact numbers, from nested lists or NumPy arrays."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias, TypeGuard
 
@@ -41,7 +41,7 @@ def frozen(array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
-def exact_array(place: str, nested: Any) -> Exact:
+def exact_array(place: str, nested: Any, read: Callable[[object], Fraction] = exact) -> Exact:
     """A read-only array of Fractions. An error names the entry, as in `payoffs[1][0][2]`."""
     shape: list[int] = []
     first = nested
@@ -72,7 +72,7 @@ def exact_array(place: str, nested: Any) -> Exact:
     try:
         for value in level:
             if not isinstance(value, int | float | str):
-                numbers.append(exact(value))
+                numbers.append(read(value))
                 continue
             key = (type(value), value)
             if key not in seen:

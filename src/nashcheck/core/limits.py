@@ -15,9 +15,13 @@ STATES = 40_000
 NODES = 1_000_000
 # Exploring calls a step function for each, and this many take about a minute.
 EXPLORED_JOINT_ACTIONS = 1_000_000
+# Of a repeated game, in steps. With two joint actions or more, a longer one is past the limit on states.
+MEMORY = 15
 # Of the exact values of one policy, over all states. A policy in floats reaches this at about 2,000 connected states.
 VALUE_DIGITS = 150_000_000
 # Of one payoff that is a formula: its characters, and its degree and terms once it is multiplied out.
 FORMULA_LENGTH, FORMULA_DEGREE, FORMULA_TERMS = 500, 20, 500
 # Of a game whose payoffs are formulas.
 FORMULAS, PARAMETERS = 2_000, 50
+# Of a game of any other form: its formulas that differ. 100 players with 3 actions have 15,150 payoffs by counts.
+DISTINCT_FORMULAS = 20_000

@@ -57,7 +57,7 @@ def _number(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.4g}"
     if not isinstance(value, Fraction):
-        return str(value) if len(str(value)) < 32 else f"≈{float(value):.6g}"
+        return str(value) if len(str(value)) < 32 or getattr(value, "free_symbols", None) else f"≈{float(value):.6g}"
     if abs(value.numerator) < 10**9 and value.denominator < 10**6:
         return str(value)
     rounded = decimal_text(value, 12 if abs(value) > 1 else 6)
