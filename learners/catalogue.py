@@ -84,6 +84,7 @@ _BUILT_IN: list[Learner] = [
         claim=_POTENTIAL,
     ),
     _baseline("optimistic-weights", rules.optimistic, step="0.2", claim=_CONDITIONED),
+    _baseline("extragradient", rules.extragradient, choice=PROJECTION, step="0.1", claim=_CONDITIONED),
     _baseline("gradient-play", rules.p_rl, "Projected gradient ascent.", choice=PROJECTION, claim=_POTENTIAL),
     _counting("regret-matching", rules.regret_matching, choice=POSITIVE_PART, claim=Claim("generic", "coarse")),
     _regretting(

@@ -384,8 +384,8 @@ class DynamicExperiment(Experiment):
                 tally = kernel.Tally(before, plans, total, weights, np.empty(policies.shape))
             with update.running() if interpreted else nullcontext():
                 taken = kernel.advance(
-                    update, self.choice.code, workspace, samples, turns, tally, self.starts, state, sizes, draws,
-                    shown - done - 1, policies,
+                    update, self.choice.code, workspace, samples, turns, tally, self.starts, state, done, sizes,
+                    draws, shown - done - 1, policies,
                 )  # fmt: skip
             if taken < 0:
                 raise self.evaluator.failure()
@@ -414,6 +414,8 @@ class DynamicExperiment(Experiment):
         try:
             found = {(k, n): transcribe(self.flow, n, self.exact_parameters(k), sampled=sampled) for k, n in set(kinds)}
         except InputError:
+            return None
+        if any("n" in each.program.reads for each in found.values()):  # No claim about a run covers such a rule.
             return None
         temperatures = [self.exact_parameters(k)["temperature"] for k, _ in kinds] if self.choice.tempered else []
         programs, units = [found[kind].program.essential for kind in kinds], [self.units[k] for k, _ in kinds]

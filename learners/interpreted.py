@@ -20,7 +20,7 @@ from nashcheck.learners.rules.flow import HOW_TO_WRITE, Flow, PolicyRule, Values
 from nashcheck.learners.rules.scores import Parameters, Signal
 from nashcheck.learners.simulation.kernel import TEMPERATURE, UPDATE, R, U, X, Z
 
-_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_int64, ctypes.c_double)
+_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_int64, ctypes.c_double, ctypes.c_int64)
 # A step that changes the sum of the probabilities by more than this share of its own size, or of 1, is not rounding.
 _LEAK = 1e-7
 
@@ -69,21 +69,21 @@ class InterpretedUpdate(WrapperAddressProtocol):  # type: ignore[misc]
             f"{self._flow.name} cannot be run. {type(error).__name__}: {error}{place}. {HOW_TO_WRITE}"
         ) from error
 
-    def _step(self, _address: int, _actions: int, h: float) -> float:
+    def _step(self, _address: int, _actions: int, h: float, n: int) -> float:
         try:
             for _, block, values in next(self._turns):
-                self._move(block, {**values, "step": h} if "step" in self._flow.unset else values, h)
+                self._move(block, {**values, "step": h} if "step" in self._flow.unset else values, h, n)
             return float(abs(self._state[Z : R + 1]).sum())
         except BaseException as error:
             self._error = error
             return math.nan
 
-    def _move(self, block: Floats, values: Values, h: float) -> None:
+    def _move(self, block: Floats, values: Values, h: float, n: int) -> None:
         rule = self._flow.rule
         if isinstance(rule, PolicyRule):
             moves = h * np.asarray(rule.function(block[X].copy(), block[U].copy(), **values), float).ravel()
         else:
-            rates = [rule(Signal(*column), Parameters(**values)) for column in block.T]
+            rates = [rule(Signal._make([*column, n]), Parameters(**values)) for column in block.T]
             moves, memory_moves = h * np.array([(dz, dr) for dz, dr in rates], float).T
             block[R] += memory_moves
         block[Z] += moves

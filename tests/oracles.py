@@ -30,7 +30,7 @@ def plain_run(experiment, seed, steps):
     random, plus = np.random.default_rng(seed), learner.name == "cfr-plus"  # Its rule takes no arrays.
     start = experiment.initial_state(random)
     states = np.split(start, experiment.starts[1:-1], axis=1)
-    for h in experiment.schedule.sizes(0, steps):
+    for n, h in enumerate(experiment.schedule.sizes(0, steps)):
         policies = [states[k % len(states)][2].copy() for k in range(len(shape))]
         if experiment.feedback == "bandit":
             played = [draw_action(x, draw) for x, draw in zip(policies, random.random(len(shape)), strict=True)]
@@ -40,7 +40,7 @@ def plain_run(experiment, seed, steps):
                 policies = [states[j % len(states)][2].copy() for j in range(len(shape))]
             opponents = policies[:k] + policies[k + 1 :]
             u = expected_payoffs((experiment.sampler or experiment.evaluator).tables[k], opponents)
-            signal = Signal(z, r, x, u, 1.0, u @ policies[k], 0.0)
+            signal = Signal(z, r, x, u, 1.0, u @ policies[k], 0.0, n)
             if experiment.feedback == "bandit":
                 reveals = experiment.sampler.reveals[k, : len(x) ** 2].reshape(len(x), -1)
                 weight = np.divide(1, reveals @ x, out=np.zeros(len(x)), where=reveals[:, played[k]] > 0)

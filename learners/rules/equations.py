@@ -10,6 +10,8 @@ from nashcheck.core.programs.symbols import SYMBOLS
 from nashcheck.learners.rules.flow import Flow, Values
 from nashcheck.learners.rules.tracing import transcribe
 
+_STEPS = sympy.Symbol("n", integer=True, nonnegative=True)
+
 
 class Equations:
     """A flow written out for `count` actions and expected payoffs: dz/dt = f and dr/dt = g."""
@@ -21,7 +23,7 @@ class Equations:
         self.z, self.r, self.u = (np.array([sympy.Dummy(f"{v}{i}", real=True) for i in range(count)]) for v in "zru")
         self.x = np.array([sympy.Dummy(f"x{i}", nonnegative=True) for i in range(count)])
         rates = self.program.rates(
-            SYMBOLS, z=self.z if self.softmax else self.x, r=self.r, x=self.x, u=self.u, p=self.symbols
+            SYMBOLS, n=_STEPS, z=self.z if self.softmax else self.x, r=self.r, x=self.x, u=self.u, p=self.symbols
         )
         self.f, self.g = map(sympy.Matrix, rates)
         self.has_memory = self.f.has(*self.r)
@@ -44,7 +46,7 @@ def printed(flow: Flow, width: int, cells: dict[str, str], values: Values) -> li
 
     def rates_with(given: Values) -> sympy.Matrix:
         _, program, symbols = transcribe(flow, width, given, sampled=True)
-        return sympy.Matrix(program.rates(SYMBOLS, p=symbols, **rows)).T
+        return sympy.Matrix(program.rates(SYMBOLS, n=_STEPS, p=symbols, **rows)).T
 
     symbols = {name: sympy.Symbol(cell, real=True) for name, cell in cells.items()}
     numbers = flow.values({**values, "step": sympy.Symbol("h", positive=True)}, ["step"])

@@ -8,7 +8,7 @@ from typing import Literal
 import sympy
 
 from nashcheck.core.programs.arithmetic import Constant
-from nashcheck.core.programs.program import Program
+from nashcheck.core.programs.program import Program, needed_by
 from nashcheck.core.programs.symbols import SYMBOLS
 from nashcheck.learners.rules.choices import Choice
 from nashcheck.learners.rules.flow import Flow, PolicyRule
@@ -95,7 +95,12 @@ def read_programs(
     if len(found) > 1:
         raise NotLinearError("its rates differ between players, or with the number of actions")
     scale = SYMBOLS.constant(temperature) if choice.tempered else sympy.S.One
-    return LinearRule(name, scale, found.pop(), tuple(sorted({program.count for program in programs})))
+    entries = sympy.Tuple(scale, *(phases := found.pop()))
+    if entries.has(sympy.Function, sympy.Max, sympy.Min, sympy.NumberSymbol, sympy.zoo, sympy.nan) or not all(
+        power.exp.is_Integer for power in entries.atoms(sympy.Pow)
+    ):
+        raise NotLinearError("its coefficients are not ratios of polynomials in its parameters")
+    return LinearRule(name, scale, phases, tuple(sorted({program.count for program in programs})))
 
 
 def _choice_name(choice: Choice) -> Literal["softmax", "projection"]:
@@ -107,15 +112,17 @@ def _choice_name(choice: Choice) -> Literal["softmax", "projection"]:
 def _phases(program: Program, choice: Choice, symbols: Sequence[sympy.Symbol]) -> tuple[sympy.ImmutableMatrix, ...]:
     """The shortest cycle of matrices that gives the rates at every step."""
     count, laps = program.count, sympy.Dummy("laps", integer=True, nonnegative=True)
-    if len(program.dr) % count:
+    read = [int(name[1:]) + 1 for name in needed_by(program.lines, program.dz + program.dr) if name[0] == "r"]
+    size = max([len(program.dr), *read])  # A memory that never moves has no rates.
+    if size % count:
         raise NotLinearError("its memory is not a number of values for each action")
     if not program.reads <= set("zrxuphn"):
         raise NotLinearError("it learns from samples")
-    z, *memories, x, u = (sympy.symbols(f"v:{count}", cls=sympy.Dummy) for _ in range(3 + len(program.dr) // count))
+    z, *memories, x, u = (sympy.symbols(f"v:{count}", cls=sympy.Dummy) for _ in range(3 + size // count))
     inputs = {"z": x if choice.projected else z, "r": sum(memories, ()), "x": x, "u": u, "p": symbols}
     for period in range(1, _MOST_PHASES + 1):
         rates = [program.rates(SYMBOLS, h=STEP, n=period * laps + phase, **inputs) for phase in range(period)]
-        phases = tuple(_matrix([*dz, *dr], [z, *memories, x, u]) for dz, dr in rates)
+        phases = tuple(_matrix([*dz, *(dr or [0] * size)], [z, *memories, x, u]) for dz, dr in rates)
         if not any(phase.has(laps) for phase in phases):
             return phases
     raise NotLinearError("its rates change with the number of the step")
@@ -128,7 +135,7 @@ def _matrix(rates: Sequence[sympy.Expr], vectors: Sequence[Sequence[sympy.Symbol
     for low in range(0, len(rates), count):
         first, *differences = (sympy.expand(rate - rates[low]) for rate in rates[low : low + count])
         row = [sympy.cancel(differences[0].diff(vector[1])) for vector in vectors]
-        if any(not entry.is_rational_function(*entry.atoms(sympy.Symbol)) or entry.has(*unknowns) for entry in row):
+        if any(entry.has(*unknowns) for entry in row):
             raise NotLinearError("its rates are not linear in its scores, memories, policy and payoffs")
         for action, difference in enumerate(differences, 1):
             linear = sum(entry * (vector[action] - vector[0]) for entry, vector in zip(row, vectors, strict=True))

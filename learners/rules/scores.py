@@ -22,6 +22,7 @@ class Signal(NamedTuple):
     weight: Scalar  # 1; from samples, 1 / (chance of seeing its payoff) if that was seen, else 0.
     mean: Scalar  # The player's own payoff.
     known: Scalar  # The part of its payoff that needs no observation.
+    n: Scalar = 0  # How many steps came before this one.
 
 
 # A rule reads its parameters as attributes of any name. `step` is the size of the current step.
@@ -76,6 +77,15 @@ def optimistic(s: Signal, p: Parameters) -> Rates:
     After each step the memory holds that step's payoff.
     """
     return 2 * s.u - s.r, (s.u - s.r) / p.step
+
+
+def extragradient(s: Signal, p: Parameters) -> Rates:
+    """Korpelevich's extragradient: a trial step, then a step from the same policy by the trial's payoffs.
+
+    An iteration takes two steps. The first saves the policy in the memory, and the second starts again from there.
+    """
+    is_second = s.n % 2
+    return s.u + is_second * (s.r - s.x) / p.step, (1 - is_second) * (s.x - s.r) / p.step
 
 
 def regret_matching(s: Signal, p: Parameters) -> Rates:

@@ -73,7 +73,7 @@ def transcribe(flow: Flow, count: int, values: Mapping[str, Constant], *, sample
 
 
 def _recorded(flow: Flow, count: int, values: Mapping[str, Constant], recorder: Recorder, sampled: bool) -> Program:
-    signal = _signal({letter: recorder.row(letter, count) for letter in "zrxuwkm"}, sampled)
+    signal = _signal({letter: recorder.row(letter, count) for letter in "zrxuwkm"}, recorder.unknown("n"), sampled)
     given = {"step": recorder.unknown("h")} | {name: recorder.constant(value) for name, value in values.items()}
     return recorder.program(*flow.rates(signal, given, flow.traceable(recorder)))
 
@@ -88,9 +88,9 @@ def _without_branches(
     return None
 
 
-def _signal(rows: Mapping[str, Vector], sampled: bool) -> Signal:
+def _signal(rows: Mapping[str, Vector], n: Scalar, sampled: bool) -> Signal:
     z, r, x, u, weight, known, mean = (rows[letter] for letter in "zrxuwkm")
-    return Signal(z, r, x, u, weight, mean[0], known) if sampled else Signal(z, r, x, u, 1, x @ u, 0)
+    return Signal(z, r, x, u, weight, mean[0], known, n) if sampled else Signal(z, r, x, u, 1, x @ u, 0, n)
 
 
 def _need(error: Exception) -> NeedsValueError | None:
@@ -119,15 +119,15 @@ def _advice(error: Exception) -> str:
 def _agrees_on_floats(flow: Flow, found: RuleTranscript, values: Mapping[str, Constant], sampled: bool) -> bool:
     """A second guard, behind the inspection: the user's own function is called, and not its sealed copy."""
     random = np.random.default_rng(0)
-    for _ in range(_COMPARISONS):
+    for n in range(_COMPARISONS):
         rows = {letter: random.uniform(0.1, 0.9, found.program.count) for letter in "zrxuwkm"}
         h, point = random.uniform(0.1, 0.9), {symbol: _random_value(symbol, random) for symbol in found.symbols}
         # A point outside the rule's domain, or one at which floats overflow, says nothing.
         with suppress(ArithmeticError, ValueError, TypeError), np.errstate(all="ignore"):
             numbers = {name: v if isinstance(v, Fraction) else v.xreplace(point) for name, v in values.items()}
             given = {"step": h} | {name: plain_number(float(value)) for name, value in numbers.items()}
-            real = np.array(flow.rates(_signal(rows, sampled), given, flow.function), float)
-            ours = np.array(found.program.rates(FLOATS, h=h, p=list(point.values()), **rows), float)
+            real = np.array(flow.rates(_signal(rows, n, sampled), given, flow.function), float)
+            ours = np.array(found.program.rates(FLOATS, h=h, n=n, p=list(point.values()), **rows), float)
             if np.isfinite([real, ours]).all() and not np.allclose(ours, real, ROUNDING, ROUNDING):
                 return False
     return True

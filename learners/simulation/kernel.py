@@ -17,8 +17,8 @@ from nashcheck.learners.simulation.primitives import fill_plans, fill_values, pr
 SOFTMAX, PROJECTION, ARGMAX, POSITIVE_PART = range(4)
 
 _REAL = types.float64
-UPDATE = _REAL(types.CPointer(_REAL), types.int64, _REAL)
-# The rows of the state: the fields of a Signal, the temperature, then those that `updates` describes.
+UPDATE = _REAL(types.CPointer(_REAL), types.int64, _REAL, types.int64)
+# The rows of the state: the fields of a Signal but n, the temperature, then those that `updates` describes.
 Z, R, X, U, WEIGHT, MEAN, KNOWN, TEMPERATURE = range(8)
 
 
@@ -83,13 +83,14 @@ def _moves(turns: Turns | None, turn: int, slot: int) -> bool:
 @compiled
 def advance(
     update: Callable[..., float], choice: int, workspace: Workspace, samples: Samples | None, turns: Turns | None,
-    tally: Tally | None, starts: Indices, state: Floats, sizes: Floats, draws: Floats, kept: Indices, policies: Floats,
+    tally: Tally | None, starts: Indices, state: Floats, done: int, sizes: Floats, draws: Floats, kept: Indices,
+    policies: Floats,
 ) -> int:  # fmt: skip
     """Takes a step for each of `sizes`, and returns how many came before any overflow; -1 if the values failed.
 
     Each decision point's columns of the state run from one of `starts` to the next. Payoffs come from the `workspace`
     of an `Evaluator`, or else from `samples` and `draws`. `policies` gets a column after each of the steps `kept`,
-    which end with the last. What is None is left out when the loop is compiled.
+    which end with the last. `done` steps came before these. What is None is left out when the loop is compiled.
     """
     z, r, x, u, means, temperatures = state[Z], state[R], state[X], state[U], state[MEAN], state[TEMPERATURE]
     lows, highs, column = starts[:-1], starts[1:], np.uint64(0)
@@ -114,7 +115,7 @@ def advance(
             if turns is not None:
                 for i in span(0, len(z)):
                     turns.z[i], turns.r[i] = z[i], r[i]
-            if not math.isfinite(update(_address(state), len(z), sizes[step])):
+            if not math.isfinite(update(_address(state), len(z), sizes[step], done + step)):
                 return step
             if turns is not None:
                 # A rule steps every column, so those of the players who wait are put back.

@@ -1,9 +1,9 @@
 """One step of a rule for every action, compiled for the kernel to call.
 
-The state `s` has a column for each action, and a row for each field of a Signal, the temperature and each parameter.
-Parameters are read from there, so one compilation serves all their values. The last row has the number of actions at
-each column's decision point. A rule for one action goes to numba as it is written, if numba takes it, and the standard
-dynamics have loops. Any other is transcribed, and its program is printed as code. Nothing is compiled from
+The state `s` has a column for each action, and a row for each field of a Signal but n, the temperature and each
+parameter. Parameters are read from there, so one compilation serves all their values. The last row has the number of
+actions at each column's decision point. A rule for one action goes to numba as it is written, if numba takes it, and
+the standard dynamics have loops. Any other is transcribed, and its program is printed as code. Nothing is compiled from
 code that is not pure.
 """
 
@@ -47,7 +47,7 @@ def compiled_update(flow: Flow, points: Sequence[DecisionPoint], values: Sequenc
     cells = {name: "h" if name == "step" else f"s[{TEMPERATURE + 1 + row}, i]" for row, name in enumerate(names)}
     if inspect.isfunction(flow.rule):
         signal = ", ".join(f"s[{row}, i]" for row in range(TEMPERATURE))
-        call = f"dz0, dr0 = rule(Signal({signal}), Parameters({', '.join(cells.values())}))"
+        call = f"dz0, dr0 = rule(Signal({signal}, n), Parameters({', '.join(cells.values())}))"
         with suppress(ImpureError):
             # numba freezes the constants that a rule reads, so they are part of the cache's key.
             constants = Sealed(flow.rule).constants if flow.is_users_code else ()
@@ -104,6 +104,6 @@ def _compiled(
     state = f"s, size = carray(pointer, ({TEMPERATURE + 2 + len(names)}, actions)), 0.0"
     with suppress(Exception):
         scope |= {"rule": rule and inlined(rule), "Parameters": namedtuple("Parameters", names, rename=True)}
-        exec(f"def update(pointer, actions, h):\n  {state}{loops}\n  return size", scope)  # noqa: S102
+        exec(f"def update(pointer, actions, h, n):\n  {state}{loops}\n  return size", scope)  # noqa: S102
         return cast(Update, numba.cfunc(UPDATE, error_model="numpy")(scope["update"]))
     return None

@@ -1,4 +1,5 @@
 import pytest
+import sympy
 
 from nashcheck import Dynamic
 from nashcheck.learners.catalogue import LEARNERS
@@ -23,10 +24,24 @@ def test_the_matrix_is_the_rule_as_published(name, settings, rows):
     assert [phase.tolist() for phase in read(LEARNERS[name], **settings).phases] == [rows]
 
 
+def test_a_rule_that_reads_the_parity_of_the_step_has_two_phases():
+    trial, final = (STEP * phase for phase in read(LEARNERS["extragradient"]).phases)
+    assert trial.tolist() == [[0, 0, 0, STEP], [0, -1, 1, 0]]
+    assert final.tolist() == [[0, 1, -1, STEP], [0, 0, 0, 0]]
+
+
+def test_a_memory_that_never_moves_is_still_a_memory():
+    rule = read(Dynamic("tied", lambda s, p: (s.u - s.x + s.r, 0), anchored=True))
+    assert rule.phases[0].tolist() == [[0, 1, -1, 1], [0, 0, 0, 0]]
+
+
 @pytest.mark.parametrize(
     "rule",
     [
         lambda s, p: (s.u * s.x, 0),
+        lambda s, p: (s.u * sympy.sqrt(2), 0),
+        lambda s, p: (s.u * sympy.exp(p.step), 0),
+        lambda s, p: (s.u / (s.n + 1), 0),
         lambda s, p: (s.u - s.z**3, 0),
         lambda s, p: (s.u - s.mean * s.z, 0),
         lambda s, p: (max(s.u, 0), 0),

@@ -3,6 +3,7 @@ from fractions import Fraction as F
 
 import numpy as np
 import pytest
+import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -11,6 +12,7 @@ from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.dynamic import Dynamic
 from nashcheck.learners.interface import Options
 from nashcheck.learners.rules import scores as rules
+from nashcheck.learners.rules.choices import project
 from nashcheck.learners.rules.schedules import schedule
 from oracles import STANDARD_DYNAMICS, plain_run
 
@@ -70,6 +72,36 @@ def test_compiled_and_plain_learners_agree(name, shape, seed, data):
     plain = plain_run(learner.prepare(game, Options(step, feedback, one_population)), seed, 60)
     for compiled, expected in zip(run.final, plain, strict=False):
         assert compiled == pytest.approx(expected, abs=1e-10)
+
+
+def test_extragradient_is_korpelevichs_method():
+    a, b = np.random.default_rng(0).integers(-9, 9, (2, 3, 4))
+    run, h = simulate(Game([a, b]), "extragradient", settings={"step": 0.05}, steps=50), 0.05
+    x, y = (policies[0] for policies in run.policies)
+    for _ in range(25):
+        trial_x, trial_y = project(x + h * a @ y), project(y + h * x @ b)
+        x, y = project(x + h * a @ trial_y), project(y + h * trial_x @ b)
+    assert np.concatenate(run.final) == pytest.approx(np.r_[x, y], abs=1e-12)
+
+
+def _counting(s, p):
+    return s.u / (s.n + 1), 0
+
+
+def _counting_with_sympy(s, p):
+    return s.u * sympy.Max(1 / (s.n + 1), 0), 0
+
+
+def _counting_impurely(s, p, calls=[]):  # noqa: B006
+    calls.append(s.n)
+    return s.u / (s.n + 1), 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rule", [_counting, _counting_with_sympy, _counting_impurely])
+def test_a_rule_is_given_the_number_of_the_step_however_it_is_run(rule):
+    own = simulate("rps", Dynamic("own", rule, step="1"), steps=200).final
+    assert np.allclose(own, simulate("rps", "p-rl", settings={"step": "1/(k+1)"}, steps=200).final, atol=1e-12)
 
 
 def test_seeds_reproduce_and_starts_are_random():

@@ -41,6 +41,8 @@ class Population(Equations):
             if isinstance(error.__cause__, NeedsValueError):
                 raise BranchError(f"{error.cause}. {error.advice}".removesuffix(".")) from error
             raise
+        if "n" in self.program.reads:
+            raise BranchError(f"{flow.name} reads the number of the step, so it has no single linearisation")
 
     def on_simplex(self, expression: sympy.Expr) -> sympy.Expr:
         return sympy.cancel(expression.subs(self.x[-1], 1 - sum(self.x[:-1])))
