@@ -5,121 +5,67 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from nashcheck.core.arrays import Floats, Indices, is_list
-from nashcheck.core.errors import InputError
-from nashcheck.core.numbers import whole_number
-from nashcheck.core.results import Result
-from nashcheck.games.base import AnyGame
-from nashcheck.games.loading import GameLike, load_for_learner
-from nashcheck.learners.finding import LearnerLike, find_learner
-from nashcheck.learners.interface import DivergenceError, Feedback, Options
+from nashcheck.core.arrays import Floats, Indices
+from nashcheck.learners.interface import DivergenceError, Experiment
 
 MOST_STEPS = 10**12
 
 
 @dataclass(frozen=True)
-class Trajectory(Result):
-    """One run, as `simulate` returns it. It `holds` unless the learner overflowed.
+class SimulatedRun:
+    """One of the `runs` of `simulate`: from one start, with one value of each parameter.
 
     Attributes
     ----------
-    steps : array of int
-        The steps after which the policies were kept, from 0.
+    times : array
+        When the policies were kept, from 0: steps of the update, or times of the flow.
     policies : tuple of arrays
-        `policies[k][j]` is the policy at decision point k after step `steps[j]`. In a matrix game k is a player. In a
+        `policies[k][j]` is the policy at decision point k at `times[j]`. In a matrix game k is a player. In a
         stochastic game it runs through the players of the first state, then those of the second, and so on. In a
         tree it runs through `information_sets`.
-    diverged_at : int or None
-        The step at which the learner overflowed. The last finite policy then ends the run.
     average : list of arrays
         The time average at each decision point, as `final` has the last policy. In a tree, each step counts by the
         player's own chance of reaching the set.
-    notes : tuple of str
-        Why a rule was run as it is written, if it was.
+    parameters : mapping
+        The learner's, with their defaults.
+    failure : str or None
+        Why the run ended early, if it did. The last finite policy then ends it.
+    diverged_at : int or None
+        The step at which the update overflowed.
+    settings : mapping
+        The value of each parameter that was set.
+    start : int
+        Which of the starts it had, from 0.
 
     Examples
     --------
-    >>> run = simulate("rps", "p-rl", steps=100, points=4)
-    >>> run.steps.tolist(), run.policies[0].shape, run.holds
-    ([0, 25, 50, 75, 100], (5, 3), True)
+    >>> from nashcheck import simulate
+    >>> runs = simulate("rps", "q-learning", settings={"temperature": [1, 2]}, steps=10).runs
+    >>> [run.settings for run in runs]
+    [{'temperature': 1}, {'temperature': 2}]
     """
 
-    steps: Indices
+    times: Indices | Floats
     policies: tuple[Floats, ...]
-    diverged_at: int | None
-    average: list[Floats] = field(default_factory=list)
-    notes: tuple[str, ...] = ()
+    average: list[Floats]
+    parameters: Mapping[str, str]
+    failure: str | None = None
+    diverged_at: int | None = None
+    settings: Mapping[str, object] = field(default_factory=dict)
+    start: int = 0
 
     @property
     def final(self) -> list[Floats]:
         return [policy[-1] for policy in self.policies]
 
-    @property
-    def holds(self) -> bool:
-        return self.diverged_at is None
 
-    @property
-    def reason(self) -> str:
-        return f"The run took {self.steps[-1]:,} steps{'' if self.holds else ', and then the learner overflowed'}."
-
-
-def simulate(
-    game: GameLike,
-    learner: LearnerLike,
-    *,
-    settings: Mapping[str, object] | None = None,
-    start: object = None,
-    steps: int = 100_000,
-    seed: int = 0,
-    feedback: Feedback | None = None,
-    one_population: bool = False,
-    points: int = 1000,
-) -> Trajectory:
-    """Runs a learner once.
-
-    Parameters
-    ----------
-    game : game, path or name
-    learner : name, Dynamic, function of x and u, sympy expressions, class or `file.py:Name`
-    settings : mapping, optional
-        The learner's parameters, in the game's own units, and the game's.
-    start : profile, optional
-        The first policies, as `check` takes them, in place of the seed's random ones. One population also takes a
-        single strategy. A rule with the softmax choice needs every probability to be positive.
-    steps : int
-        The length of the run.
-    seed : int
-        Decides the random start and every sample.
-    feedback : str, optional
-        `expected` or `bandit`. The default is the learner's own.
-    one_population : bool
-        Everyone shares one policy, in a symmetric game.
-    points : int
-        About how many evenly spaced policies to keep.
-
-    Returns
-    -------
-    Trajectory
-
-    Examples
-    --------
-    >>> simulate("rps", "heavy-anchor").final[0].round(6).tolist()
-    [0.333333, 0.333333, 0.333333]
-    >>> simulate("stag-hunt", "replicator", start=[[0, 1], [0, 1]], steps=100).final[0].tolist()
-    [0.0, 1.0]
-    """
-    found = find_learner(learner)
-    game, settings = load_for_learner(game, settings, found.parameter_names, one_population=one_population)
-    steps = whole_number("steps", steps, 1, MOST_STEPS)
-    first = None if start is None else _flat_start(game, start, one_population)
-    stride = -(-steps // whole_number("points", points, 1, MOST_STEPS))
-    options = Options(settings, feedback, one_population, start=first, stride=stride)
-    experiment = found.prepare(game, options)
-    latest = -1
+def run_update(experiment: Experiment, seed: int, steps: int, stride: int) -> SimulatedRun:
+    """Keeps the policies after about one step in `stride`, and the last."""
+    layout, latest = experiment.game.layout, -1
     kept: dict[int, Floats] = {}
-    diverged_at, layout, total = None, game.layout, np.zeros(game.layout.starts[-1])
+    diverged_at, total = None, np.zeros(layout.starts[-1])
     try:
-        for stretch in experiment.play(whole_number("seed", seed, 0, 2**53), steps):
+        for stretch in experiment.play(seed, steps):
             if stretch.steps[-1] // stride > latest // stride:
                 for column in np.flatnonzero(np.diff(stretch.steps // stride, prepend=latest // stride)):
                     kept[int(stretch.steps[column])] = stretch.policies[:, column].copy()
@@ -130,15 +76,8 @@ def simulate(
     except DivergenceError as error:
         diverged_at = error.step
     kept[latest] = stretch.policies[:, -1]
-    policies = np.split(np.array(list(kept.values())), game.layout.starts[1:-1], axis=1)
+    policies = np.split(np.array(list(kept.values())), layout.starts[1:-1], axis=1)
     average = layout.behaviour(total) if stretch.averages is None else stretch.averages[:, -1]
-    return Trajectory(np.array(list(kept)), tuple(policies), diverged_at, layout.split(average), experiment.notes)
-
-
-def _flat_start(game: AnyGame, start: object, one_population: bool) -> Floats:
-    if one_population and is_list(start) and len(start) and (len(start) == 1 or not is_list(start[0])):
-        start = [start[0] if is_list(start[0]) else start] * len(game.players)
-    profile = game.profile(start)
-    if one_population and len(set(game.layout.strategies(profile))) > 1:
-        raise InputError("start: one population shares one strategy. Give just one.")
-    return game.layout.flat(profile)
+    failure = None if diverged_at is None else "the learner overflowed"
+    times = np.array(list(kept))
+    return SimulatedRun(times, tuple(policies), layout.split(average), experiment.parameters, failure, diverged_at)

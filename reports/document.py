@@ -15,11 +15,11 @@ TableName: TypeAlias = Literal[
     "game", "equilibria", "borders", "continua", "product", "closest", "dominance", "gaps", "best_responses",
     "temptations", "profile", "nash_conv", "measures", "hardly_visited", "standings", "runs", "learners", "rest_points",
     "bifurcations", "branches", "orbits", "exponents", "properties", "verdicts", "cells", "claims", "games",
-    "parameters", "table",
+    "parameters", "trajectories", "table",
 ]  # fmt: skip
 FigureName: TypeAlias = Literal[
     "nash_conv", "trajectories", "td_error", "payoffs", "state_graph", "tree", "regions", "region", "spectrum",
-    "portrait", "orbits", "bifurcations", "chart", "gallery",
+    "portrait", "orbits", "bifurcations", "chart", "gallery", "shares",
 ]  # fmt: skip
 
 

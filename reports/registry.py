@@ -16,6 +16,7 @@ _VIEWS = {
     "Model": "game",
     "Comparison": "comparison",
     "Stability": "stability",
+    "Trajectory": "simulation",
     "Tuning": "tuning",
     "Falsification": "falsification",
     "Sweep": "sweep",

@@ -18,6 +18,16 @@ from nashcheck.core.process_state import ignoring_warnings
 
 BLUE, ORANGE, GREEN, PURPLE, GREY, INK = "#1f6cb0", "#d95f02", "#1b9e77", "#7b4fa3", "#8a94a3", "#1c2430"
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, "#c2357f", "#a6761d", "#3aa6c9", GREY)
+# With the colours, these tell lines apart in grey too.
+_DASHES = (
+    "-",
+    (0, (5, 2)),
+    (0, (1, 1.3)),
+    (0, (6, 1.5, 1, 1.5)),
+    (0, (10, 2.5)),
+    (0, (4, 1.2, 1, 1.2, 1, 1.2)),
+    (0, (2.5, 3)),
+)
 STAR: dict[str, Any] = {"marker": "*", "markersize": 14, "color": INK, "markeredgecolor": "white", "linestyle": ""}
 # matplotlib's settings, fonts and parser of formulas belong to the whole process.
 _DRAWING = threading.RLock()
@@ -70,6 +80,11 @@ class _StyledFigure(Figure):
 
 def figure(width: float = 8.2, height: float = 3.3) -> Figure:
     return _StyledFigure(figsize=(width, height), layout="constrained")
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """The first 56 all differ."""
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": _DASHES[index % len(_DASHES)], "lw": 1.4}
 
 
 def label(text: str, longest: int = 22) -> str:

@@ -1,6 +1,6 @@
-"""Curves against time: NashConv of runs, and what a learner believes beside what is true."""
+"""Curves against time: shares, NashConv of runs, and what a learner believes beside what is true."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 
 import numpy as np
@@ -9,12 +9,28 @@ from matplotlib.figure import Figure
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.games.stochastic.game import StochasticGame
-from nashcheck.reports.plots.canvas import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, ceiling, figure, label
+from nashcheck.reports.plots.canvas import (
+    BLUE,
+    COLOURS,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    ceiling,
+    figure,
+    grid,
+    label,
+    line_style,
+)
+from nashcheck.reports.plots.overlays import legend, liveliest, run_styles
 from nashcheck.verify.commands.running import Verification
+from nashcheck.verify.commands.simulation import Trajectory
 from nashcheck.verify.equilibria.gap_function import GAPS
 from nashcheck.verify.equilibria.solution import Solution
 from nashcheck.verify.runs.runs import Curves
 from nashcheck.verify.runs.verdicts import GAP_NAMES
+
+_MOST_PANELS = 9
 
 
 def band(
@@ -103,4 +119,30 @@ def payoffs(game: StochasticGame, curves: Sequence[Curves], solution: Solution) 
             axes.axhline(float(found.payoffs[k]), color=INK, lw=1, linestyle="--", label="at the equilibrium found")
         axes.grid(alpha=0.25)
     canvas.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    return canvas
+
+
+def shares(result: Trajectory, names: Mapping[int, str]) -> Figure:
+    """One run has its shares in one panel, and several have a panel for each. `names` are the decision points'."""
+    alone, points = len(result.runs) == 1, result.layout.points
+    shown = liveliest(result, names, len(COLOURS) if alone else _MOST_PANELS)
+    titles = [f"{label(names[k], 30)} plays {label(points[k].actions[action])}" for k, action in shown]
+    frame = {"xlabel": "time" if result.flow else "step", "ylim": (-0.03, 1.03)}
+    if alone:
+        canvas = figure(6.5)
+        axes = canvas.add_subplot(ylabel="share", **frame)
+        for index, ((k, action), title) in enumerate(zip(shown, titles, strict=True)):
+            axes.plot(result.steps, result.policies[k][:, action], label=title, **line_style(index))
+        legend(canvas, list(axes.lines), "upper")
+    else:
+        down, across = grid(len(shown), 3)
+        canvas = figure(8.2 if across > 1 else 6.5, 2.7 * down)
+        styles = run_styles(canvas, result, names)
+        for index, ((k, action), title) in enumerate(zip(shown, titles, strict=True)):
+            axes = canvas.add_subplot(down, across, index + 1, ylabel=title, **frame)
+            for run, style in zip(result.runs, styles, strict=True):
+                axes.plot(run.times, run.policies[k][:, action], **style)
+    for axes in canvas.axes:
+        axes.grid(alpha=0.25)
+        axes.locator_params(axis="x", nbins=5)
     return canvas

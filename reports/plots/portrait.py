@@ -1,6 +1,7 @@
-"""The phase portrait, on a line, a square or triangles."""
+"""The phase portrait and the orbits of runs, on a line, a square, triangles or a cube."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from nashcheck.core.arrays import Floats
-from nashcheck.reports.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, figure, label
+from nashcheck.reports.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, figure, grid, label
+from nashcheck.reports.plots.overlays import liveliest, run_styles
+from nashcheck.verify.commands.simulation import Trajectory
 from nashcheck.verify.dynamics.flows.system import System
 from nashcheck.verify.dynamics.flows.trajectories import integrate, velocities
 from nashcheck.verify.dynamics.result import Stability
@@ -30,6 +33,11 @@ _MARKS: dict[str, dict[str, Any]] = {
 _MARK: dict[str, Any] = {"linestyle": "", "ms": 8, "mew": 1.6, "zorder": 6, "clip_on": False}
 _ORBIT_COLOURS = (PURPLE, GREY, INK)
 _TRIANGLE = np.array([[0.5, 3**0.5 / 2], [0, 0], [1, 0]])
+# Where the three axes of the cube point on the page. No two corners, and no diagonal's ends, fall together.
+_CUBE = np.array([[0.9, -0.17], [0.5, 0.33], [0, 0.92]])
+_MOST_TRIANGLES = 6
+# An orbit has an arrow if it is this long, at this share of its length, or this far along it if that comes sooner.
+_SHORTEST_ORBIT, _ARROW_SHARE, _ARROW_REACH = 0.06, 0.45, 0.5
 _GRID, _BASIN_GRID, _BASIN_OPACITY = 60, 81, 0.3
 # Logarithms and quotients of probabilities are finite this far inside the simplex.
 _INSET = 1e-6
@@ -109,6 +117,65 @@ def portrait(
     if keys:
         canvas.legend(keys.values(), keys.keys(), loc="outside lower center", ncols=len(keys))
     return canvas
+
+
+def orbits(result: Trajectory, names: Mapping[int, str]) -> Figure:
+    """A triangle for each population if all have three actions; else the square or cube of the shares that move most.
+
+    `names` are those of the decision points.
+    """
+    points, runs = result.layout.points, result.runs
+    if len(names) <= _MOST_TRIANGLES and all(len(points[k].actions) == 3 for k in names):
+        down, across = grid(len(names), 3)
+        canvas, pictures = figure(8.2 if across > 1 else 5.5, (4.2, 3.6, 2.6)[across - 1] * down), []
+        for index, k in enumerate(names):
+            axes, panel = canvas.add_subplot(down, across, index + 1), _Panel([k], runs[0].final)
+            _frame(axes, panel, [label(names[k], 30) * (not result.one_population)], [points[k].actions])
+            pictures.append((axes, [panel.position(run.policies) for run in runs]))
+    else:
+        shown, canvas = liveliest(result, names, 3), figure(5.5, 4.6)
+        axes, players = canvas.add_subplot(), [label(names[k], 30) for k, _ in shown]
+        paths = [np.array([run.policies[k][:, action] for k, action in shown]) for run in runs]
+        actions = [points[k].actions[action:] for k, action in shown]
+        if len(shown) == 2:
+            _frame(axes, _Panel([0, 1], [np.ones(2)] * 2), players, actions)
+        else:
+            _cube(axes, [f"{player} plays {label(own[0])}" for player, own in zip(players, actions, strict=True)])
+        pictures = [(axes, paths if len(shown) == 2 else [_CUBE.T @ path for path in paths])]
+    styles = run_styles(canvas, result, names)
+    for axes, paths in pictures:
+        for path, style in zip(paths, styles, strict=True):
+            _orbit(axes, path, style)
+    return canvas
+
+
+def _orbit(axes: Axes, path: Floats, style: Mapping[str, Any]) -> None:
+    axes.plot(*path, **style, clip_on=False, zorder=4)
+    axes.plot(*path[:, -1], "o", color=style["color"], ms=4, clip_on=False, zorder=5)
+    lengths = np.hypot(*np.diff(path)).cumsum()
+    if lengths.size and lengths[-1] > _SHORTEST_ORBIT:
+        at = np.searchsorted(lengths, min(_ARROW_SHARE * lengths[-1], _ARROW_REACH))
+        head = {"arrowstyle": "-|>", "color": style["color"], "lw": 0, "shrinkA": 0, "shrinkB": 0, "mutation_scale": 14}
+        axes.annotate("", path[:, at : at + 2].mean(axis=1), path[:, at], arrowprops=head, zorder=4)
+
+
+def _cube(axes: Axes, titles: Sequence[str]) -> None:
+    """In parallel projection, with each axis along an outer edge."""
+    axes.set(aspect=1, xlim=(-0.22, 1.6), ylim=(-0.36, 1.3))
+    axes.set_axis_off()
+    for corner, k in product(product((0, 1), repeat=3), range(3)):
+        if not corner[k]:
+            edge = np.array([corner, corner + np.eye(3)[k]])
+            is_behind = (edge == (0, 1, 0)).all(axis=1).any()
+            axes.plot(*(edge @ _CUBE).T, color=GREY, lw=0.7, linestyle=":" if is_behind else "-")
+    for title, along, origin, side in zip(titles, _CUBE, ((0, 0), _CUBE[0], (0, 0)), (-1, -1, 1), strict=True):
+        outward = side * np.array([-along[1], along[0]]) / np.hypot(*along)
+        for share in (0, 0.5, 1):
+            tick = origin + share * along
+            axes.plot(*np.transpose([tick, tick + 0.02 * outward]), color=GREY, lw=0.7)
+            axes.text(*tick + 0.07 * outward, f"{share:g}", ha="center", va="center", fontsize=8)
+        angle = np.degrees(np.arctan2(along[1], along[0]))
+        axes.text(*origin + along / 2 + 0.17 * outward, title, ha="center", va="center", rotation=angle)
 
 
 def _frame(axes: Axes, panel: _Panel, players: Sequence[str], actions: Sequence[Sequence[str]]) -> None:

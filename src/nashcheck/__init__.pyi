@@ -35,8 +35,7 @@ from .learners.costs import Cost as Cost
 from .learners.costs import cost as cost
 from .learners.dynamic import Dynamic as Dynamic
 from .learners.interface import Claim as Claim
-from .learners.trajectories import Trajectory as Trajectory
-from .learners.trajectories import simulate as simulate
+from .learners.trajectories import SimulatedRun as SimulatedRun
 from .papers.policy_table import policy_table as policy_table
 from .reports.paper.exports import export as export
 from .reports.paper.exports import figures as figures
@@ -67,6 +66,8 @@ from .verify.commands.properties.checks import parametrize_with_checks as parame
 from .verify.commands.properties.falsification import Falsification as Falsification
 from .verify.commands.properties.falsification import falsify as falsify
 from .verify.commands.running import Verification as Verification
+from .verify.commands.simulation import Trajectory as Trajectory
+from .verify.commands.simulation import simulate as simulate
 from .verify.commands.solving import solve as solve
 from .verify.commands.sweeps.folder import read_sweep as read_sweep
 from .verify.commands.sweeps.results import Sweep as Sweep

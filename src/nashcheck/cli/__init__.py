@@ -22,6 +22,7 @@ _COMMANDS = {
     "exploitability": "equilibria:exploitability",
     "recheck": "equilibria:recheck",
     "checker": "equilibria:checker",
+    "simulate": "simulation:simulate",
     "verify": "learning:verify",
     "stability": "learning:stability",
     "tune": "learning:tune",
