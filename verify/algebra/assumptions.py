@@ -21,7 +21,7 @@ from nashcheck.verify.algebra.polynomials import (
     NONNEGATIVE,
     NONPOSITIVE,
     POSITIVE,
-    RELATIONS,
+    SIGNS,
     Product,
     Region,
     Ring,
@@ -32,7 +32,6 @@ from nashcheck.verify.algebra.polynomials import (
 from nashcheck.verify.algebra.regions import Space
 from nashcheck.verify.algebra.wording import is_positive
 
-_SIGNS = {relation: signs for signs, relation in RELATIONS.items()}
 _MARGIN = fmpq(1, 1000)  # Any positive number would be sound.
 _MOST_RAISED_TERMS = 100  # A longer product would cost more to multiply out and factor than the shortcut saves.
 
@@ -70,7 +69,7 @@ class Assumptions:
         product = space.ring.product(expression)
         if any(factor.is_zero() for factor in product):
             return 0
-        constant, *varying = _varying_factors(space, allowed, product)
+        constant, *varying = varying_factors(space, allowed, product)
         fixed = (s for s in (1, -1) if not (varying and space.where(allowed, varying, ANY - {s})))
         return next((s * sign(constant.leading_coefficient()) for s in fixed), None)
 
@@ -102,7 +101,7 @@ class Assumptions:
                 region = space.where(region, product, signs)
             return region
 
-        cores = (_varying_factors(space, allowed, product) for product in products)
+        cores = (varying_factors(space, allowed, product) for product in products)
         needed = sorted({str(core): core for core in cores}.values(), key=_length)
         if not where_all(allowed, needed, POSITIVE):
             # Strict inequalities are far easier, and they usually show that the weak ones cannot hold either.
@@ -139,11 +138,11 @@ def _satisfying(space: Space, region: Region, claim: sympy.Basic) -> Region:
         for part in sorted(claim.args, key=lambda part: isinstance(part, sympy.Or)):
             region = _satisfying(space, region, part)
     elif claim.is_Relational and _is_rational(lead := claim.lhs - claim.rhs):
-        return space.where(region, space.ring.product(lead), _SIGNS[claim.rel_op])
+        return space.where(region, space.ring.product(lead), SIGNS[claim.rel_op])
     return region
 
 
-def _varying_factors(space: Space, region: Region, product: Product) -> list[fmpq_mpoly]:
+def varying_factors(space: Space, region: Region, product: Product) -> list[fmpq_mpoly]:
     """A product with the same sign throughout the region, without the factors whose sign never changes there."""
     constant, varying = math.prod(sign(polynomial.leading_coefficient()) for polynomial in product), []
     powers = sum((Counter(space.ring.factors(polynomial)) for polynomial in product if constant), Counter[int]())

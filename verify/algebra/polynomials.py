@@ -19,6 +19,7 @@ Cell: TypeAlias = dict[int, Signs]
 # A union of cells.
 Region: TypeAlias = list[Cell]
 RELATIONS = {POSITIVE: ">", NONNEGATIVE: ">=", NEGATIVE: "<", NONPOSITIVE: "<=", ZERO: "==", NONZERO: "!="}
+SIGNS = {relation: signs for signs, relation in RELATIONS.items()}
 Matrix: TypeAlias = Sequence[Sequence[fmpq_mpoly]]
 # Factors that are kept apart, because multiplying them out and factoring again is most of the work with many symbols.
 Product: TypeAlias = Sequence[fmpq_mpoly]
