@@ -40,7 +40,7 @@ def entry(value: object, digits: int = limits.DIGITS) -> Slot:
     except InputError:
         if not is_formula(value):
             raise
-    from nashcheck.games.parametric.expressions import checked_formula
+    from nashcheck.core.programs.symbols import checked_formula
 
     return checked_formula(value)
 

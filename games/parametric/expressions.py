@@ -11,7 +11,6 @@ from flint import fmpz_mpoly, fmpz_mpoly_ctx
 from nashcheck.core import limits
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.numbers import BITS_PER_ALLOWED_DIGIT, exact
-from nashcheck.core.programs.symbols import without_floats
 
 NAME = re.compile(r"[^\W\d]\w*")
 _ATOM = re.compile(rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|{NAME.pattern}")
@@ -32,13 +31,6 @@ class _Part(NamedTuple):
     value: sympy.Expr
     top: fmpz_mpoly
     bottom: fmpz_mpoly
-
-
-def checked_formula(given: sympy.Expr) -> sympy.Expr:
-    """A user's own expression, with exact numbers for its floats."""
-    if given.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I):
-        raise InputError(f"{quoted(given)} is not a finite real number. Correct it.")
-    return without_floats(given)
 
 
 def divisors_of(formula: sympy.Expr) -> tuple[sympy.Expr, ...]:

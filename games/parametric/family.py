@@ -33,8 +33,8 @@ from nashcheck.games.parametric.parameters import (
 F_co = TypeVar("F_co", bound=AnyGame, covariant=True)
 # Real algebra is a layer above games, so it is named and not imported, as the parts of a form are.
 _ALGEBRA = "nashcheck.verify.algebra.assumptions:Assumptions"
-# The work for showing that no values are left: about two seconds. Past it, they are taken to exist.
-_CONTRADICTION_BUDGET = 2_000_000
+# The work for one question, such as whether any values are left: about two seconds.
+_PROOF_BUDGET = 2_000_000
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -108,7 +108,8 @@ class GameFamily(Model[AnyProfile], Generic[F_co]):
             nonzero=vanishing_factors([*divisors, *inner]),
             assumed=tuple(dict.fromkeys(assumed)),
         )
-        self._refuse_contradiction()
+        if set(self.conditions) - set(self._open_ends) and self.implies(sympy.false):
+            raise InputError(f"no values of the parameters meet all of {self.assumptions}. Drop or correct one.")
 
     @classmethod
     def of(
@@ -199,12 +200,11 @@ class GameFamily(Model[AnyProfile], Generic[F_co]):
         others = [*(each for each in self.conditions if each not in self._open_ends), *self._exclusions]
         return joined(", ", [*ranges, *(Cell(relation_text(each), each) for each in others)])
 
-    def _refuse_contradiction(self) -> None:
-        if all(relation in self._open_ends for relation in self.conditions):
-            return
+    def implies(self, claim: sympy.Basic) -> bool:
+        """Whether an inequality is proved to hold throughout the domain, with little work."""
         with suppress(BudgetSpentError):
-            if resolve_name(_ALGEBRA)(sympy.true, Budget(work_limit=_CONTRADICTION_BUDGET)).excludes(self.domain):
-                raise InputError(f"no values of the parameters meet all of {self.assumptions}. Drop or correct one.")
+            return bool(resolve_name(_ALGEBRA)(self.domain, Budget(work_limit=_PROOF_BUDGET)).implies(claim))
+        return False
 
     def assuming(self, assumptions: object) -> Self:
         """The game for those values at which some more inequalities hold, such as "C > V" or ["0 < a < b"]."""

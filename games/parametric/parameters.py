@@ -11,8 +11,9 @@ import sympy
 from nashcheck.core.arrays import is_list
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import NUMBER, exact, exact_at, exact_text
+from nashcheck.core.programs.symbols import checked_formula
 from nashcheck.core.words import Cell, filled
-from nashcheck.games.parametric.expressions import NAME, ParsedFormula, checked_formula, divisors_of, parse_formula
+from nashcheck.games.parametric.expressions import NAME, ParsedFormula, divisors_of, parse_formula
 
 # What fewer corners of the ranges do not settle stays in the domain, which is then longer and still exact.
 _MOST_CORNERS = 16
@@ -135,6 +136,8 @@ def read_assumptions(given: object, known: Mapping[str, Parameter]) -> tuple[lis
     for item in given if is_list(given) else [given]:
         if item is sympy.true:  # The signs of its symbols had settled it.
             continue
+        if item is sympy.false:
+            raise InputError("an assumption is false for the signs that its symbols were made with. Correct it.")
         is_sympy = isinstance(item, sympy.Rel | sympy.And)
         texts = map(relation_text, sympy.And.make_args(item)) if is_sympy else re.split(r",|&+|\band\b", str(item))
         for text in map(str.strip, texts):

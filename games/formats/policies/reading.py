@@ -24,6 +24,7 @@ from nashcheck.games.formats.policies.runs import cell_code, refuse_several_runs
 from nashcheck.games.formats.policies.spreadsheets import read_frame, read_spreadsheet
 from nashcheck.games.formats.tables.sheets import SHEET_SUFFIXES
 from nashcheck.games.normal.counts import SymmetricGame
+from nashcheck.games.stochastic.named_strategies import named_policy, strategy_names
 
 # A record has its policy under one of these keys, as what `--json` prints does.
 _POLICY_KEYS = ("profile", "policy")
@@ -33,6 +34,10 @@ def load_checkpoints(game: AnyGame, source: object, *, is_run: bool = False) -> 
     """One policy or many. In a run, a first axis that can be one of steps is."""
     if isinstance(source, str) and source.lstrip()[:1] in ("[", "{"):
         source = parse_json(source, bare_fractions=True)
+    if names := strategy_names(source, game.players):
+        policy, note = named_policy(game, names)
+        found = load_checkpoints(game, policy)
+        return replace(found, notes=(note, *found.notes))
     row_noun = "entry" if is_run else "checkpoint"
     if not isinstance(source, str | os.PathLike) or is_uniform(source):
         return _checkpoints(game, partial(_from_records, *_unwrapped(game, source), is_run), row_noun)

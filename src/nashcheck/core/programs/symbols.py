@@ -11,6 +11,7 @@ from sympy.logic.boolalg import Boolean
 from sympy.polys.matrices import DomainMatrix
 from sympy.polys.matrices.exceptions import DMNonInvertibleMatrixError
 
+from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.numbers import exact_at
 from nashcheck.core.programs.arithmetic import SMOOTH, Arithmetic, Constant, Scalar, Vector
 
@@ -54,6 +55,13 @@ def without_floats(expression: sympy.Basic) -> sympy.Basic:
         return sympy.Rational(exact_at("a constant", float(number) if is_double else str(number)))
 
     return expression.xreplace({number: rational(number) for number in expression.atoms(sympy.Float)})
+
+
+def checked_formula(given: sympy.Expr) -> sympy.Expr:
+    """A user's own expression, with exact numbers for its floats."""
+    if given.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I):
+        raise InputError(f"{quoted(given)} is not a finite real number. Correct it.")
+    return without_floats(given)
 
 
 def evaluate(expression: sympy.Expr, arithmetic: Arithmetic, known: Mapping[sympy.Expr, Scalar]) -> Scalar:
