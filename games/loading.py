@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Protocol, TypeAlias, TypedDict
+from typing import Literal, Protocol, TypeAlias, TypedDict, Unpack
 
 from nashcheck.core import limits
 from nashcheck.core.arrays import is_list
@@ -198,10 +198,15 @@ def with_settings(
 
 
 def load_for_learner(
-    game: GameLike, settings: Mapping[str, object] | None, taken: Collection[str], *, one_population: bool = False
+    game: GameLike,
+    settings: Mapping[str, object] | None,
+    taken: Collection[str],
+    *,
+    one_population: bool = False,
+    **changes: Unpack[Changes],
 ) -> tuple[AnyGame, dict[str, object]]:
     """As `with_settings`, for work that needs numbers as payoffs."""
-    loaded, others = with_settings(load(game, one_population=one_population), settings, taken)
+    loaded, others = with_settings(load(game, one_population=one_population, **changes), settings, taken)
     return loaded.in_numbers(), others
 
 

@@ -7,7 +7,6 @@ from itertools import product
 from nashcheck.core import limits
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import whole_number
-from nashcheck.core.words import count
 from nashcheck.games.names import distinct
 from nashcheck.games.normal.game import Game
 from nashcheck.games.stochastic.game import StochasticGame
@@ -35,12 +34,12 @@ def with_memory(stage: Game, memory: object) -> StochasticGame:
         rows = ((outcome._replace(next=index[(*past, j)[-steps:]]),) for j, (outcome,) in enumerate(once))
         return State(name, stage.actions, tuple(rows))
 
-    note = f"The game is repeated. A state has the last {count(steps, 'joint action')}, as in {names[-2]}"
+    remembered = "joint action" if steps == 1 else f"{steps} joint actions, the oldest first"
     return StochasticGame(
         tuple(map(state, names, pasts)),
         stage.players,
         title=stage.title,
-        notes=(*stage.notes, note + ", the oldest first" * (steps > 1) + "."),
+        notes=(*stage.notes, f"The game is repeated. A state is the last {remembered}, as in {names[-2]}."),
         source=stage.source,
         source_options=(*stage.source_options, "--memory", str(steps)),
         keys=tuple(names),

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Unpack
 
 from nashcheck.core.budget import Budget
 from nashcheck.core.destinations import check_destination, keeping
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike
-from nashcheck.games.loading import GameLike, load, with_settings
+from nashcheck.games.loading import Changes, GameLike, load, with_settings
 from nashcheck.games.parametric.game import ParametricGame
 from nashcheck.learners.finding import LearnerLike, find_learner, learner_file
 from nashcheck.papers.rl_arne_ode import is_rl_arne, policy_ode_stages
@@ -31,6 +32,7 @@ def stability(
     time_limit: float | None = None,
     certificate: PathLike | None = None,
     force: bool = False,
+    **changes: Unpack[Changes],
 ) -> Stability:
     """Proves for which parameters each rest point of a learner's flow is stable.
 
@@ -60,6 +62,8 @@ def stability(
         needs every parameter set. A note names what it leaves out; with no claim, it is not written.
     force
         Lets `certificate` replace a file that is not a certificate from nashcheck.
+    **changes
+        `discount`, `horizon`, `memory`, `assume` and `layout`, as for `load`.
 
     Returns
     -------
@@ -75,6 +79,7 @@ def stability(
     >>> stability("hawk-dove", "replicator", one_population=True, update=True).points[0].condition
     step < 4
     """
+    game = load(game, one_population=one_population, **changes)
     if vary is not None:
         if certificate is not None:
             raise InputError("bifurcations have no certificate. Leave out --certificate or --vary.")
@@ -82,7 +87,7 @@ def stability(
             game, learner, vary, settings=settings, one_population=one_population, update=update, time_limit=time_limit
         )
     dynamic = find_learner(learner)
-    played, settings = with_settings(load(game, one_population=one_population), settings, dynamic.parameter_names)
+    played, settings = with_settings(game, settings, dynamic.parameter_names)
     if not isinstance(played, ParametricGame):
         played = played.in_numbers()
     name = learner if isinstance(learner, str) else dynamic.name

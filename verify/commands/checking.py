@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Unpack
 
 from nashcheck.core.budget import Progress
 from nashcheck.core.errors import unknown
 from nashcheck.games.formats.policies.reading import load_policy
-from nashcheck.games.loading import GameLike, load
+from nashcheck.games.loading import Changes, GameLike, load
 from nashcheck.verify.equilibria.backends import backend_of, counts_backend
 from nashcheck.verify.equilibria.check import Check
 from nashcheck.verify.equilibria.gap_function import GAPS, Gap
@@ -19,6 +20,7 @@ def check(
     gap: Gap = "worst",
     settings: Mapping[str, object] | None = None,
     progress: Progress | None = None,
+    **changes: Unpack[Changes],
 ) -> Check:
     """Each player's exact payoff, gap and best deviation at a profile.
 
@@ -30,6 +32,7 @@ def check(
         A list of probabilities for each player; in a stochastic game, those by state name; in a tree, a list for each
         information set by its name. Or one policy in any way that `exploitability` takes: a file, JSON text, arrays,
         functions, an OpenSpiel policy or the word "uniform". In a `SymmetricGame`, one list is what everyone plays.
+        In a repeated game, "grim-trigger", "tit-for-tat" or "win-stay-lose-shift", for all or in a list for each.
     gap
         In a stochastic game, "worst" asks for an equilibrium from every state, which is a Markov perfect one, and
         "start" for one from the game's start. Other games have only their start, so there it changes nothing.
@@ -37,6 +40,8 @@ def check(
         Values for the game's parameters.
     progress
         Is given a line of status about once a second.
+    **changes
+        `discount`, `horizon`, `memory`, `assume` and `layout`, as for `load`.
 
     Returns
     -------
@@ -52,7 +57,7 @@ def check(
     """
     if gap not in GAPS:
         raise unknown("gap", gap, GAPS)
-    game = load(game, settings=settings)
+    game = load(game, settings=settings, **changes)
     backend = counts_backend(game) if game.form == "counts" else backend_of(game)
     found = load_policy(backend.game, profile)
     return replace(backend.check(found.profile(0), progress), gap=gap, notes=found.notes)

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.destinations import check_destination, keeping
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike
 from nashcheck.core.numbers import whole_number
-from nashcheck.games.loading import GameLike, load
+from nashcheck.games.loading import Changes, GameLike, load
 from nashcheck.games.normal.counts import SymmetricGame
 from nashcheck.games.normal.game import Game
 from nashcheck.verify.equilibria.backend import stop_of
@@ -34,6 +34,7 @@ def solve(
     certificate: PathLike | None = None,
     force: bool = False,
     progress: Progress | None = None,
+    **changes: Unpack[Changes],
 ) -> Solution:
     """The game's equilibria, each accepted by a checker that imports no search.
 
@@ -63,6 +64,8 @@ def solve(
         Lets `certificate` replace a file that is not a certificate from nashcheck.
     progress
         Is given a line of status about once a second, with the value and one equilibrium as soon as they are known.
+    **changes
+        `discount`, `horizon`, `memory`, `assume` and `layout`, as for `load`.
 
     Returns
     -------
@@ -75,7 +78,8 @@ def solve(
     >>> solution.complete, [str(equilibrium.profile[0][0]) for equilibrium in solution.equilibria]
     (True, ['1', '3/5', '0'])
     """
-    game, starts = load(game, settings=settings, one_population=symmetric), whole_number("starts", starts, 1, 10_000)
+    game = load(game, settings=settings, one_population=symmetric, **changes)
+    starts = whole_number("starts", starts, 1, 10_000)
     if symmetric and game.layout.states:
         raise InputError("--symmetric needs a matrix game. Leave it out.")
     if symmetric and not game.is_symmetric:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import product
+from typing import Unpack
 
 import numpy as np
 import sympy
@@ -17,7 +18,7 @@ from nashcheck.core.errors import InputError, UndecidedError
 from nashcheck.core.numbers import decimal_text, exact_at
 from nashcheck.core.results import Result
 from nashcheck.games.base import AnyGame
-from nashcheck.games.loading import GameLike, load_for_learner
+from nashcheck.games.loading import Changes, GameLike, load_for_learner
 from nashcheck.learners.classes.class_flow import ClassFlow
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.interface import Learner, Options
@@ -93,6 +94,7 @@ def tune(
     settings: Mapping[str, object] | None = None,
     one_population: bool = False,
     progress: Progress | None = None,
+    **changes: Unpack[Changes],
 ) -> Tuning:
     """Chooses a rule's parameters for the fastest local convergence to the most mixed rest point, and a step.
 
@@ -111,6 +113,8 @@ def tune(
         Whether one population plays a symmetric game against itself.
     progress
         Called now and then with a line about the simulation.
+    **changes
+        `discount`, `horizon`, `memory`, `assume` and `layout`, as for `load`.
 
     Returns
     -------
@@ -124,7 +128,7 @@ def tune(
     'stable'
     """
     found = find_learner(learner)
-    game, given = load_for_learner(game, settings, found.parameter_names, one_population=one_population)
+    game, given = load_for_learner(game, settings, found.parameter_names, one_population=one_population, **changes)
     scale = Fraction(10) ** round(math.log10(max(evaluator_of(game).ranges(game)) / 2))
     nothing = f"{found.name} has no parameter of a flow left to tune"
     try:

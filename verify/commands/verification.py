@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Unpack
 
 from nashcheck.core.budget import Progress
 from nashcheck.core.destinations import check_destination, keeping
@@ -10,7 +11,7 @@ from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.files import PathLike
 from nashcheck.core.results import Result
 from nashcheck.core.words import count
-from nashcheck.games.loading import GameLike, load_for_learner
+from nashcheck.games.loading import Changes, GameLike, load_for_learner
 from nashcheck.learners.finding import LearnerLike, find_learner, learner_file
 from nashcheck.learners.interface import Feedback, Options
 from nashcheck.learners.replay import Log
@@ -38,6 +39,7 @@ def verify(
     certificate: PathLike | None = None,
     force: bool = False,
     progress: Progress | None = None,
+    **changes: Unpack[Changes],
 ) -> Verification:
     """Runs a learner from random starts and says whether it reaches a Nash equilibrium.
 
@@ -77,6 +79,8 @@ def verify(
         Lets `certificate` replace a file that is not a certificate from nashcheck.
     progress
         Is given a line of status about once a second.
+    **changes
+        `discount`, `horizon`, `memory`, `assume` and `layout`, as for `load`.
 
     Returns
     -------
@@ -98,7 +102,7 @@ def verify(
     if (learner is None) == (trajectory is None):
         raise InputError("give either a learner or a trajectory.")
     found = Log(trajectory) if learner is None else find_learner(learner)
-    game, settings = load_for_learner(game, settings, found.parameter_names, one_population=one_population)
+    game, settings = load_for_learner(game, settings, found.parameter_names, one_population=one_population, **changes)
     experiment = found.prepare(game, Options(settings, feedback, one_population))
     plan = Plan.of(experiment, steps, seeds, tolerance, target, gap, epsilon)
     if certificate is not None:
@@ -169,6 +173,7 @@ def compare(
     target: str = "nash",
     gap: Gap = "worst",
     progress: Progress | None = None,
+    **changes: Unpack[Changes],
 ) -> Comparison:
     """`verify` for each of several learners, in one report.
 
@@ -180,6 +185,8 @@ def compare(
         A setting goes to every learner that has such a parameter.
     game, steps, seeds, feedback, one_population, epsilon, tolerance, target, gap, progress
         As for `verify`.
+    **changes
+        `discount`, `horizon`, `memory`, `assume` and `layout`, as for `load`.
 
     Returns
     -------
@@ -194,7 +201,7 @@ def compare(
     if not found:
         raise InputError("name at least one learner.")
     known = dict.fromkeys(name for learner in found for name in learner.parameter_names)
-    game, settings = load_for_learner(game, settings, known, one_population=one_population)
+    game, settings = load_for_learner(game, settings, known, one_population=one_population, **changes)
     for name in settings.keys() - known:
         raise unknown("parameter", name, known)
     plans = []

@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 
 import typer
 
+from nashcheck.cli.options import with_game_options
 from nashcheck.cli.streams import patient_stderr, reserved_stdout
 from nashcheck.core.errors import ContradictionError, InputError
 from nashcheck.core.interrupts import interrupts
@@ -45,7 +46,7 @@ def application(names: Iterable[str] = _COMMANDS) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in names:
-        app.command(name)(resolve_name(f"nashcheck.cli.{_COMMANDS[name]}"))
+        app.command(name)(with_game_options(resolve_name(f"nashcheck.cli.{_COMMANDS[name]}")))
     return app
 
 

@@ -10,11 +10,9 @@ from nashcheck.cli.options import (
     Discount,
     Export,
     Force,
-    GameArgument,
     GapFrom,
-    Horizon,
+    GivenGame,
     Json,
-    Layout,
     Report,
     Settings,
     TimeLimit,
@@ -29,7 +27,7 @@ if TYPE_CHECKING:
 
 
 def solve(
-    game: GameArgument,
+    game: GivenGame,
     settings: Settings = None,
     symmetric: Annotated[
         bool, typer.Option("--symmetric", help="List symmetric equilibria, and which are ESS.")
@@ -39,9 +37,6 @@ def solve(
     starts: Annotated[
         int, typer.Option(metavar="N", help="Search a stochastic game from this many starting profiles.")
     ] = 1,
-    discount: Discount = None,
-    horizon: Horizon = None,
-    layout: Layout = None,
     time_limit: TimeLimit = None,
     certificate: Annotated[Path | None, typer.Option(help="Write a file that `recheck` validates.")] = None,
     json: Json = False,
@@ -50,16 +45,9 @@ def solve(
     force: Force = False,
 ) -> None:
     """Compute the equilibria of a game. Ctrl-C returns those found so far."""
-    with Output(json, report, force, [game], certificate, export=export) as output:
+    with Output(json, report, force, [game.name], certificate, export=export) as output:
         with progress_line() as progress:
-            loaded = nashcheck.load(
-                game,
-                discount=discount,
-                horizon=horizon,
-                layout=layout,
-                one_population=symmetric,
-                settings=parse_settings(settings),
-            )
+            loaded = game.load(one_population=symmetric, settings=parse_settings(settings))
             solution = nashcheck.solve(
                 loaded,
                 symmetric=symmetric,
@@ -75,46 +63,41 @@ def solve(
 
 
 def check(
-    game: GameArgument,
-    profile: Annotated[str, typer.Argument(metavar="PROFILE", help="A file, '[[1, 0], [1/2, 1/2]]' or uniform.")],
+    game: GivenGame,
+    profile: Annotated[
+        str,
+        typer.Argument(
+            metavar="PROFILE", help="A file, '[[1, 0], [1/2, 1/2]]', uniform or a name such as grim-trigger."
+        ),
+    ],
     gap: GapFrom = "worst",
     settings: Settings = None,
-    discount: Discount = None,
-    horizon: Horizon = None,
-    layout: Layout = None,
     json: Json = False,
     report: Report = None,
     export: Export = None,
     force: Force = False,
 ) -> None:
     """Say whether a profile is a Nash equilibrium, with each player's best deviation and its exact gain."""
-    with Output(json, report, force, [game, profile], export=export) as output:
+    with Output(json, report, force, [game.name, profile], export=export) as output:
         with progress_line() as progress:
-            loaded = nashcheck.load(
-                game, discount=discount, horizon=horizon, layout=layout, settings=parse_settings(settings)
-            )
+            loaded = game.load(settings=parse_settings(settings))
             result = nashcheck.check(loaded, profile, gap=cast("Gap", gap), progress=progress)
         output.finish(result)
 
 
 def exploitability(
-    game: GameArgument,
+    game: GivenGame,
     log: Annotated[str, typer.Argument(metavar="LOG", help="A profile, uniform, or a run: .json(l), .csv or .npz.")],
     settings: Settings = None,
-    discount: Discount = None,
-    horizon: Horizon = None,
-    layout: Layout = None,
     json: Json = False,
     report: Report = None,
     export: Export = None,
     force: Force = False,
 ) -> None:
     """Give NashConv of a policy or of checkpoints, from the worst state and the start, with a proved error."""
-    with Output(json, report, force, [game, log], export=export) as output:
+    with Output(json, report, force, [game.name, log], export=export) as output:
         with progress_line() as progress:
-            loaded = nashcheck.load(
-                game, discount=discount, horizon=horizon, layout=layout, settings=parse_settings(settings)
-            )
+            loaded = game.load(settings=parse_settings(settings))
             result = nashcheck.exploitability(loaded, log, progress=progress)
         output.finish(result)
 

@@ -7,15 +7,12 @@ import typer
 
 import nashcheck
 from nashcheck.cli.options import (
-    Discount,
     Export,
     Feedback,
     Force,
-    GameArgument,
     GapFrom,
-    Horizon,
+    GivenGame,
     Json,
-    Layout,
     OneLearner,
     OnePopulation,
     Report,
@@ -28,13 +25,12 @@ from nashcheck.cli.options import (
 from nashcheck.cli.output import Output, complain, progress_line
 from nashcheck.core.errors import InputError
 from nashcheck.core.results import Result
-from nashcheck.games.loading import with_settings
 
 Vary = Annotated[str | None, typer.Option(metavar="NAME=LOW..HIGH", help="Trace the bifurcations over a parameter.")]
 
 
 def verify(
-    game: GameArgument,
+    game: GivenGame,
     learner: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="From `nashcheck list`, or file.py:Name. Repeat to compare."),
@@ -57,9 +53,6 @@ def verify(
     ] = "nash",
     gap: GapFrom = "worst",
     certificate: Annotated[Path | None, typer.Option(help="Write the proved limits, for `recheck`.")] = None,
-    discount: Discount = None,
-    horizon: Horizon = None,
-    layout: Layout = None,
     json: Json = False,
     report: Report = None,
     export: Export = None,
@@ -71,14 +64,8 @@ def verify(
     given: dict[str, Any] = {"settings": parse_settings(settings), "steps": steps, "seeds": seed or seeds}
     given |= {"gap": gap, "epsilon": epsilon}
     given |= {"feedback": feedback, "one_population": one_population, "tolerance": tolerance, "target": target}
-    loaded = nashcheck.load(game, layout=layout, one_population=one_population)
-    if horizon is not None and loaded.parameter_names:  # Repeating a game takes its numbers.
-        from nashcheck.learners.finding import find_learner  # It loads numba.
-
-        taken = [name for own in learner or () for name in find_learner(own).parameter_names]
-        loaded, given["settings"] = with_settings(loaded, given["settings"], taken)
-    loaded = nashcheck.load(loaded, discount=discount, horizon=horizon)
-    with Output(json, report, force, [game, trajectory, *(learner or ())], certificate, export=export) as output:
+    loaded = game.load(one_population=one_population)
+    with Output(json, report, force, [game.name, trajectory, *(learner or ())], certificate, export=export) as output:
         try:
             with progress_line() as progress:
                 if learner and len(learner) > 1 and trajectory is None:
@@ -102,13 +89,12 @@ def verify(
 
 
 def stability(
-    game: GameArgument,
+    game: GivenGame,
     learner: OneLearner,
     settings: Settings = None,
     one_population: OnePopulation = False,
     update: Annotated[bool, typer.Option("--update", help="Analyse the discrete update, for every step.")] = False,
     vary: Vary = None,
-    layout: Layout = None,
     time_limit: TimeLimit = None,
     certificate: Annotated[Path | None, typer.Option(help="Write the proofs, for `recheck`.")] = None,
     json: Json = False,
@@ -117,8 +103,8 @@ def stability(
     force: Force = False,
 ) -> None:
     """Prove for which parameters each rest point is stable: under the ODE, or the discrete update."""
-    with Output(json, report, force, [game, learner], certificate, export=export) as output:
-        loaded = nashcheck.load(game, layout=layout, one_population=one_population)
+    with Output(json, report, force, [game.name, learner], certificate, export=export) as output:
+        loaded = game.load(one_population=one_population)
         with progress_line():
             result = nashcheck.stability(
                 loaded,
@@ -137,19 +123,18 @@ def stability(
 
 
 def tune(
-    game: GameArgument,
+    game: GivenGame,
     learner: OneLearner,
     settings: Settings = None,
     one_population: OnePopulation = False,
-    layout: Layout = None,
     json: Json = False,
     report: Report = None,
     export: Export = None,
     force: Force = False,
 ) -> None:
     """Choose alpha and beta for the fastest convergence, prove them stable, and confirm it by simulation."""
-    with Output(json, report, force, [game, learner], export=export) as output:
-        loaded = nashcheck.load(game, layout=layout, one_population=one_population)
+    with Output(json, report, force, [game.name, learner], export=export) as output:
+        loaded = game.load(one_population=one_population)
         with progress_line() as progress:
             result = nashcheck.tune(
                 loaded, learner, settings=parse_settings(settings), one_population=one_population, progress=progress

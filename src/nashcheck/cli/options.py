@@ -1,11 +1,19 @@
 """Arguments and options that several commands share."""
 
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import nashcheck
 from nashcheck.core.errors import InputError, quoted
+
+if TYPE_CHECKING:
+    from nashcheck.games.base import AnyGame
 
 GameArgument = Annotated[str, typer.Argument(metavar="GAME", help="A game file, or a name from `nashcheck list`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -28,7 +36,7 @@ Tolerance = Annotated[
 OnePopulation = Annotated[bool, typer.Option("--one-population", help="One population plays a symmetric game.")]
 Steps = Annotated[float | None, typer.Option(metavar="N", help="Steps in a run. Default: longer while inconclusive.")]
 Discount = Annotated[
-    str | None, typer.Option(metavar="FACTOR", help="A factor such as 19/20, 1 for total reward, or average.")
+    str | None, typer.Option(metavar="FACTOR", help="A factor such as 19/20, 1 for total reward, average, or a name.")
 ]
 Horizon = Annotated[int | None, typer.Option(metavar="N", help="End play after this many steps.")]
 Layout = Annotated[str | None, typer.Option(metavar="WORDS", help="How to read a table, as in stacked or long.")]
@@ -36,6 +44,43 @@ GapFrom = Annotated[
     str, typer.Option(metavar="worst|start", help="Measure gains by deviating from the worst state, or from the start.")
 ]
 TimeLimit = Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop after this long with what was found.")]
+
+
+@dataclass(frozen=True)
+class GivenGame:
+    """GAME and the options that say how to read or change it. A command gets them all by taking `game: GivenGame`."""
+
+    name: GameArgument
+    discount: Discount = None
+    horizon: Horizon = None
+    memory: Annotated[
+        int | None, typer.Option(metavar="N", help="Repeat a matrix game, with states for the last N joint actions.")
+    ] = None
+    assume: Annotated[
+        list[str] | None, typer.Option(metavar="INEQUALITY", help="About the game's parameters; may be repeated.")
+    ] = None
+    layout: Layout = None
+
+    def load(self, *, one_population: bool = False, settings: Mapping[str, object] | None = None) -> "AnyGame":
+        options = {key: value for key, value in vars(self).items() if key != "name"}
+        return nashcheck.load(self.name, **options, one_population=one_population, settings=settings)
+
+
+def with_game_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as typer must see it: with the fields of `GivenGame` in place of its own `game`."""
+    own = dict(inspect.signature(command).parameters)
+    if "game" not in own or own.pop("game").annotation is not GivenGame:
+        return command
+
+    @wraps(command)
+    def expanded(**given: Any) -> None:
+        command(GivenGame(**{field.name: given.pop(field.name) for field in fields(GivenGame)}), **given)
+
+    game, *options = inspect.signature(GivenGame).parameters.values()
+    every = [game, *own.values(), *options]
+    vars(expanded)["__signature__"] = inspect.Signature(every)
+    expanded.__annotations__ = {each.name: each.annotation for each in every}
+    return expanded
 
 
 def parse_settings(pairs: list[str] | None) -> dict[str, object]:
