@@ -35,14 +35,13 @@ def is_formula(value: object) -> bool:
 
 def entry(value: object, digits: int = limits.DIGITS) -> Slot:
     """As `exact`, but a formula stays one."""
-    try:
+    sympy = sys.modules.get("sympy")
+    if sympy is None or not isinstance(value, sympy.Expr):
         return exact(value, digits)
-    except InputError:
-        if not is_formula(value):
-            raise
     from nashcheck.core.programs.symbols import checked_formula
 
-    return checked_formula(value)
+    formula = checked_formula(value)
+    return formula if formula.free_symbols else exact(formula, digits)
 
 
 def entry_at(place: str, value: object, digits: int = limits.DIGITS) -> Slot:
@@ -77,11 +76,8 @@ def chance_entries(
     place: str, values: Sequence[object], read: Callable[[str, Sequence[object]], Sequence[Fraction]] = distribution
 ) -> tuple[Slot, ...]:
     """Numbers are left to `read`. With a formula among them, the sum must be 1 for all values of the parameters."""
-    try:
+    if not any(map(is_formula, values)):
         return tuple(read(place, values))
-    except InputError:
-        if not any(map(is_formula, values)):
-            raise
     row = tuple(entry_at(place, value) for value in values)
     for chance in row:
         if isinstance(chance, Fraction) and not 0 <= chance <= 1:

@@ -297,6 +297,8 @@ def save(
         text = nfg_text(game, nfg_body)
     elif suffix == ".efg" and isinstance(game, TreeGame):
         text = efg_text(game)
+    elif game.form == "family":
+        raise InputError(f"{path}: a game with parameters is saved as .json. Change the ending, or give them values.")
     else:
         raise InputError(
             f"{path}: games are saved as .json, matrix games also as .nfg, and trees also as .efg. Change the ending."

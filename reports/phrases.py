@@ -12,6 +12,7 @@ import numpy as np
 from nashcheck.core.numbers import decimal_text, exact_text
 from nashcheck.core.words import joined, number, numbers, phrase
 from nashcheck.games.base import AnyGame
+from nashcheck.games.entries import is_formula
 from nashcheck.games.formats.json.text import Json
 from nashcheck.games.layout import Probabilities
 from nashcheck.reports.document import Block, Code, Section, Table, TableName
@@ -26,7 +27,7 @@ def strategy(
     actions: Sequence[str], probabilities: Sequence[Fraction | float], *, named: bool = False, separator: str = ", "
 ) -> str:
     """Actions that have only numbers for names are left out, unless `named`."""
-    played = [(name, p) for name, p in zip(actions, probabilities, strict=True) if p > 0]
+    played = [(name, p) for name, p in zip(actions, probabilities, strict=True) if is_formula(p) or p > 0]
     chances = dict(zip(actions, probabilities, strict=True))
     if not named and len(actions) <= _MOST_ACTIONS and all(name.isdigit() for name in actions):
         return phrase(chances, "(", numbers(probabilities), ")")

@@ -13,7 +13,7 @@ from nashcheck.core import limits
 from nashcheck.core.arrays import Exact, is_list, refuse_oversize
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.numbers import whole_number
-from nashcheck.games.entries import Slot, entry
+from nashcheck.games.entries import Slot, entry, total
 
 Payoff = Callable[..., object]
 
@@ -125,7 +125,9 @@ def _by_player(tables: list[Exact], lists: list[list[object]], *, one_each: bool
             "payoff returns one number, which makes a symmetric game, but the players' actions differ. "
             "Return a payoff for each player, such as (u, -u)."
         )
-    if not all(np.array_equal(own, own.swapaxes(1, k)) for k in range(2, own.ndim)):
+    swapped = (own.swapaxes(1, k) for k in range(2, own.ndim))
+    # Equal formulas may be written differently.
+    if any(a != b and total([a, -b]) != 0 for other in swapped for a, b in zip(own.flat, other.flat, strict=True)):
         raise InputError(
             "payoff returns one number, which makes a symmetric game, but it depends on the order of the opponents. "
             "Return a payoff for each player."

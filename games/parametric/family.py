@@ -275,7 +275,7 @@ class GameFamily(Model[AnyProfile], Generic[F_co]):
             "--discount FACTOR" if parameter.symbol in only_discounts else f"--set {name}=VALUE"
             for name, parameter in self.declared.items()
         )
-        needed = "numbers as payoffs" if payoffs else "numbers"
+        needed = "numbers as payoffs" if payoffs else "numbers as chances" if chances else "a number as the discount"
         keywords = " and ".join(
             keyword for option, keyword in (("--set", "settings="), ("--discount", "discount=")) if option in missing
         )

@@ -21,7 +21,9 @@ from nashcheck import (
     load,
     save,
 )
+from support import ROOT
 
+STORED = ROOT / "tests" / "stored" / "format-3"
 P, R = sympy.symbols("p r", real=True)
 HAWK_DOVE = ParametricGame(
     [[["(V - C)/2", "V"], [0, "V/2"]], [["(V - C)/2", 0], ["V", "V/2"]]], {"V": "positive", "C": "positive"}
@@ -92,6 +94,54 @@ def test_a_family_is_saved_with_its_formulas(build, tmp_path):
     assert json.loads(path.read_text())["format"] == 3
     assert load(path) == family
     assert "r > p" in load(path).assumptions
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "payoff"),
+    [
+        ("stochastic-family", {"p": 0, "cost": 12, "g": "1/2"}, 20),
+        ("tree-family", {"p": 1, "bet": 2}, Fraction(3, 2)),
+        ("counts-family", {"b": 2, "c": 1}, Fraction(5, 4)),
+        ("assumed-game", {"V": 2, "C": 6}, Fraction(1, 4)),
+    ],
+)
+def test_a_stored_family_opens_and_takes_values(name, values, payoff):
+    assert nashcheck.check(STORED / f"{name}.json", "uniform", settings=values).payoffs[0] == payoff
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "formula"), [("stochastic", "fine: 1 - p"), ("tree", "payoffs bet, -bet"), ("counts", "b - c")]
+)
+def test_a_report_shows_the_formulas(name, formula, tmp_path):
+    nashcheck.report(STORED / f"{name}-family.json", tmp_path / "game.md")
+    assert formula in (tmp_path / "game.md").read_text("utf-8").replace("\\", "")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"1 - p"', '"1 - q"', r"node 1, probabilities\[1\]: unknown parameter 'q'"),
+        ('"1 - p"', '"1 - 2*p"', "node 1: the probabilities sum to '1 - p'"),
+        ('"bet > 1"', '"p > 1"', "no values"),
+        ('"format": 3', '"format": 4', "format '4' is not known"),
+        (' "parameters": {"p": "real", "bet": "positive"},\n "assume": ["bet > 1"],\n', "", "format '3'"),
+    ],
+)
+def test_a_fault_in_a_file_is_named(old, new, message, tmp_path):
+    (tmp_path / "game.json").write_text((STORED / "tree-family.json").read_text().replace(old, new))
+    with pytest.raises(InputError, match=message):
+        load(tmp_path / "game.json")
+
+
+def test_equal_formulas_make_a_game_symmetric_however_they_are_written():
+    assert Game.from_function(lambda own, a, b: own * (P * (a + R) + P * b), range(2)).is_symmetric
+
+
+@pytest.mark.slow
+def test_a_varied_parameter_stays_within_the_assumptions():
+    with pytest.raises(InputError, match="the assumption"):
+        nashcheck.stability(HAWK_DOVE, "replicator", assume="C^2 > V", settings={"V": 2}, vary="C=1..3")
 
 
 def test_chances_and_the_discount_bound_the_domain():

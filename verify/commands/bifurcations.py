@@ -16,6 +16,7 @@ from nashcheck.games.normal.game import Game
 from nashcheck.games.parametric.game import ParametricGame
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.rules.flow import Flow
+from nashcheck.verify.algebra.assumptions import Assumptions
 from nashcheck.verify.commands.stability import SIMULATION_ONLY, analysed_step
 from nashcheck.verify.dynamics.bifurcations.diagram import Diagram, Span
 from nashcheck.verify.dynamics.bifurcations.family import Family
@@ -117,6 +118,10 @@ def _parameter(game: Game | ParametricGame, flow: Flow, span: Span, settings: Ma
     parameter = game.parameters[of_game[varied]]
     if not all(parameter.allows(end) or parameter.excludes(end) for end in (span.low, span.high)):
         raise InputError(f"--vary {span.name}: the range goes outside the game's, {parameter}. Narrow it.")
+    inside = (parameter.symbol > sympy.Rational(span.low)) & (parameter.symbol < sympy.Rational(span.high))
+    for condition in game.conditions:
+        if not Assumptions(inside, Budget()).implies(condition.func(*condition.args)):
+            raise InputError(f"--vary {span.name}: the assumption {condition} fails in the range. Narrow it.")
     for factor in game.nonzero:
         roots = sympy.real_roots(factor) if factor.is_polynomial() else []
         if any(sympy.Rational(span.low) < root < sympy.Rational(span.high) for root in roots):
