@@ -24,6 +24,7 @@ _VIEWS = {
     "Catalogue": "catalogue",
     "Solution": "solution",
     "Check": "check",
+    "ParametricCheck": "parametric_check",
     "Exploitability": "exploitability",
     "Recheck": "recheck",
     "Verification": "verification",

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from nashcheck.core.arrays import Floats
-from nashcheck.games.parametric.game import ParametricGame
+from nashcheck.games.base import AnyGame
+from nashcheck.games.parametric.family import GameFamily
 from nashcheck.games.parametric.parameters import Parameter
 from nashcheck.reports.plots.canvas import COLOURS, GREY, figure, grid, label, symbol
 
@@ -40,19 +41,21 @@ def _title(heading: str, supports: Sequence[Sequence[str]], between: str) -> str
     return f"{heading} {f'{between}against '.join(sides)}".strip()
 
 
-def regions(game: ParametricGame, named: Sequence[tuple[str, Sequence[Sequence[str]], sympy.Basic]]) -> Figure:
+def regions(game: GameFamily[AnyGame], named: Sequence[tuple[str, Sequence[Sequence[str]], sympy.Basic]]) -> Figure:
     """Each region has a heading, and the actions that each player uses in it."""
     parameters = list(game.parameters.values())
     symbols = [parameter.symbol for parameter in parameters]
 
     def atom(relation: sympy.Rel) -> _Atom:
-        return _Atom(sympy.Poly(relation.lhs - relation.rhs, *symbols), _SIGNS[relation.rel_op])
+        top, bottom = (relation.lhs - relation.rhs).as_numer_denom()
+        return _Atom(sympy.Poly(top * bottom, *symbols), _SIGNS[relation.rel_op])
 
     excluded = [_Atom(sympy.Poly(factor, *symbols), _SIGNS["!="]) for factor in game.nonzero]
+    excluded += map(atom, game.conditions)
     shapes = [
         [
             [atom(r) for r in sympy.And.make_args(cell) if r is not sympy.true] + excluded
-            for cell in sympy.Or.make_args(where)
+            for cell in sympy.Or.make_args(sympy.to_dnf(where))
         ]
         for *_, where in named
     ]

@@ -2,15 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack, cast
 
 from nashcheck.core.budget import Progress
-from nashcheck.core.errors import unknown
+from nashcheck.core.errors import InputError, unknown
+from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.policies.reading import load_policy
+from nashcheck.games.layout import AnyProfile
 from nashcheck.games.loading import Changes, GameLike, load
 from nashcheck.verify.equilibria.backends import backend_of, counts_backend
 from nashcheck.verify.equilibria.check import Check
 from nashcheck.verify.equilibria.gap_function import GAPS, Gap
+
+if TYPE_CHECKING:
+    from nashcheck.games.parametric.family import GameFamily
 
 
 def check(
@@ -37,7 +42,7 @@ def check(
         In a stochastic game, "worst" asks for an equilibrium from every state, which is a Markov perfect one, and
         "start" for one from the game's start. Other games have only their start, so there it changes nothing.
     settings
-        Values for the game's parameters.
+        Values for some or all of the game's parameters. The profile may hold formulas in them.
     progress
         Is given a line of status about once a second.
     **changes
@@ -48,6 +53,9 @@ def check(
     Check
         It holds if the profile is an equilibrium. If its exact values would be too long, as those of floats are in
         thousands of states, it is refused: `exploitability` has no such limit.
+    ParametricCheck
+        If parameters are free. Its `condition` says exactly where the profile is an equilibrium, and it holds only if
+        that is everywhere.
 
     Examples
     --------
@@ -58,6 +66,27 @@ def check(
     if gap not in GAPS:
         raise unknown("gap", gap, GAPS)
     game = load(game, settings=settings, **changes)
+    if game.parameter_names:
+        from nashcheck.verify.equilibria.parametric.check import check_in_formulas  # It loads sympy.
+
+        family = cast("GameFamily[AnyGame]", game)
+        given, notes = _read(family, family.formulas, profile)
+        region = check_in_formulas(family, game.layout.strategies(given), gap, progress)
+        return cast(Check, replace(region, notes=(*notes, *region.notes)))
     backend = counts_backend(game) if game.form == "counts" else backend_of(game)
-    found = load_policy(backend.game, profile)
-    return replace(backend.check(found.profile(0), progress), gap=gap, notes=found.notes)
+    given, notes = _read(game, backend.game, profile)
+    return replace(backend.check(given, progress), gap=gap, notes=notes)
+
+
+def _read(game: AnyGame, form: AnyGame, source: object) -> tuple[AnyProfile, tuple[str, ...]]:
+    """A profile, and notes on how it was read. If the game has parameters, set or free, it may hold formulas."""
+    try:
+        found = load_policy(form, source)
+    except InputError:
+        if game.parameter_names or "--set" in game.source_options:
+            from nashcheck.games.formats.policies.formulas import formula_strategies  # It loads sympy.
+
+            if strategies := formula_strategies(game, source):
+                return game.layout.nest(strategies), ()
+        raise
+    return found.profile(0), found.notes

@@ -89,8 +89,8 @@ def solve(
     if pure and (one or symmetric):
         raise InputError("--pure lists all pure equilibria. Leave out --pure, or --one and --symmetric.")
     budget = Budget(time_limit, progress)
-    if game.form == "parametric" and not (one or pure) and certificate is None:
-        solution = _in_formulas(game, budget, symmetric=symmetric)
+    if game.form in ("parametric", "family") and not one and certificate is None:
+        solution = _in_formulas(game, budget, symmetric=symmetric, pure=pure)
         return _marked_symmetric(solution) if symmetric else solution
     if symmetric and isinstance(game, SymmetricGame) and len(game.players) == 2:
         game = game.expanded()
@@ -125,10 +125,10 @@ def solve_within(game: GameLike, budget: Budget) -> Solution:
     return solution
 
 
-def _in_formulas(game: Any, budget: Budget, *, symmetric: bool = False) -> Solution:
+def _in_formulas(game: Any, budget: Budget, *, symmetric: bool = False, pure: bool = False) -> Solution:
     from nashcheck.verify.equilibria.parametric.search import solve_in_formulas  # It loads sympy.
 
-    return solve_in_formulas(game, budget, symmetric=symmetric)
+    return solve_in_formulas(game, budget, symmetric=symmetric, pure=pure)
 
 
 def _with_dominance(solution: Solution, game: Game) -> Solution:

@@ -122,16 +122,17 @@ class Solution(Result):
             )
         elif not self.complete:
             text = "The list is not known to be complete."
-        elif self.game.parameter_names:
+        elif self.game.parameter_names and len(self.game.players) == 2:
+            among = "include" if self.game.layout.states else "are"
             text = (
-                "The list is complete, borders included: for any parameters, those whose condition holds are the "
+                f"The list is complete, borders included: for any parameters, those whose condition holds {among} the "
                 "extreme equilibria."
             )
             if "--symmetric" not in self.arguments:
                 text += " Where two share one player's strategy, their mixtures are equilibria too."
         elif self.products:
             text = "The description is complete: every equilibrium is a mixture within one of the components."
-        elif len(self.components) < len(self.equilibria) and not self.scope:
+        elif 0 < len(self.components) < len(self.equilibria) and not self.scope:
             text = (
                 f"The list is complete. These are the extreme points of {count(len(self.components), 'component')}; "
                 "where two share one player's strategy, every mixture of them is an equilibrium too."

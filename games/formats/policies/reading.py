@@ -66,6 +66,11 @@ def load_policy(game: AnyGame, source: object) -> Checkpoints:
     return found
 
 
+def written_policies(game: AnyGame, data: object) -> PolicyTable:
+    """The entries as they were given, in the layout's order. They are not checked to be probabilities."""
+    return _from_records(*_unwrapped(game, data), False, game)
+
+
 def load_profile(game: Model[P_co], source: object) -> P_co:
     return cast(P_co, load_policy(game, source).profile(0))
 

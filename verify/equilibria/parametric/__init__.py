@@ -1,1 +1,1 @@
-"""Equilibria of two-player games as formulas in their parameters."""
+"""Equilibria of games with parameters, as formulas with the regions in which they hold."""

@@ -1,40 +1,74 @@
-"""Every extreme equilibrium, for all values of the parameters.
+"""Every extreme equilibrium of two players for all values of the parameters, and what can be had of other games.
 
 An extreme equilibrium is a pair of vertices, one for each player, at which each plays only best replies to the other.
 Supports of different sizes need a tie, so they occur on borders, or throughout a game that is always degenerate.
 """
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import combinations, product
 
-import sympy
-
+from nashcheck.core import limits
 from nashcheck.core.budget import Budget
 from nashcheck.core.errors import InputError
+from nashcheck.core.programs.symbols import SYMBOLS
 from nashcheck.core.words import count, filled
-from nashcheck.games.parametric.game import ParametricGame
+from nashcheck.games.base import AnyGame
+from nashcheck.games.parametric.family import GameFamily
+from nashcheck.games.trees.game import TreeGame
 from nashcheck.verify.algebra.polynomials import Region
-from nashcheck.verify.algebra.regions import Space
-from nashcheck.verify.algebra.wording import condition, formula
-from nashcheck.verify.certificates.equilibrium import Equilibrium
-from nashcheck.verify.certificates.formula import FormulaClaim
+from nashcheck.verify.algebra.ratios import Ratio
 from nashcheck.verify.equilibria.backend import stop_of
 from nashcheck.verify.equilibria.parametric.invasion import stable_region
+from nashcheck.verify.equilibria.parametric.listing import Listing
+from nashcheck.verify.equilibria.parametric.supports import MOST_SUPPORTS, find_mixed, find_pure
 from nashcheck.verify.equilibria.parametric.vertices import Actions, Polyhedron, Vertex
 from nashcheck.verify.equilibria.solution import Findings, Solution
 
+# With m and n reduced strategies, a polyhedron has m + n choose m bases. This admits 6x6 and 4x9.
+_MOST_BASES = 1_000
+_SCOPES = {
+    "tree": "Strategies that differ only at information sets that their own moves rule out count as one. Some may not "
+    "be subgame perfect; check says where a profile is.",
+    "counts": "Profiles that differ only in the order of the players count as one.",
+    "stochastic": "Each is stationary, and an equilibrium from every state.",
+}
 
-def solve_in_formulas(game: ParametricGame, budget: Budget, *, symmetric: bool = False) -> Solution:
+
+def solve_in_formulas(
+    game: GameFamily[AnyGame], budget: Budget, *, symmetric: bool = False, pure: bool = False
+) -> Solution:
     """Entries that hold only on a border come last. Components depend on the parameters, so none are given."""
-    if len(game.players) != 2 or not game.parameters:
-        try:
-            game.in_numbers()
-        except InputError as error:
-            raise InputError(f"formulas are found for two players and rational payoffs; {error}") from None
+    if not game.parameters:
+        game.in_numbers()
+    form = game.formulas.form
+    is_bimatrix = len(game.players) == 2 and form != "stochastic" and not pure
+    if isinstance(game.formulas, TreeGame):
+        _refuse_large(game.formulas, is_bimatrix)
     findings = Findings()
-    budget.status = lambda: f"{budget.work:,} pairs of supports, {len(findings.equilibria):,} formulas so far"
-    stopped = stop_of(lambda: _search(game, findings, budget, symmetric=symmetric))
+    budget.status = lambda: f"{budget.work:,} supports, {len(findings.equilibria):,} formulas so far"
+
+    def search() -> None:
+        listing = Listing(game, findings, budget)
+        if is_bimatrix:
+            findings.method = "enumerating vertices with polynomials as payoffs"
+            _find_extreme(listing, symmetric=symmetric)
+        else:
+            findings.method = "trying each support with polynomials as payoffs"
+            find_pure(listing, symmetric=symmetric)
+        is_complete = is_bimatrix
+        if not (is_bimatrix or pure):
+            if form == "matrix" and math.prod(2**size - 1 for size in game.layout.sizes) <= MOST_SUPPORTS:
+                is_complete = find_mixed(listing, symmetric=symmetric)
+            else:
+                findings.notes.append("Left out: all mixed ones. They need values for the parameters, from --set.")
+        if doubtful := listing.doubtful:
+            findings.notes.append(
+                f"For {count(doubtful, 'formula')}, it was not settled whether the condition ever holds."
+            )
+        findings.complete = is_complete
+
+    stopped = stop_of(search)
     return Solution(
         game,
         equilibria=tuple(sorted(findings.equilibria.values(), key=lambda found: bool(found.on_border))),
@@ -42,32 +76,40 @@ def solve_in_formulas(game: ParametricGame, budget: Budget, *, symmetric: bool =
         method=findings.method,
         notes=(filled("Conditions assume {}.", game.assumptions), *findings.notes),
         stopped=stopped,
+        arguments=("--pure",) * pure,
+        pure_complete=pure and not stopped,
+        scope=""
+        if form == "counts" and (is_bimatrix or symmetric or len(game.players) == 2)
+        else _SCOPES.get(form, ""),
     )
 
 
-def _search(game: ParametricGame, findings: Findings, budget: Budget, *, symmetric: bool) -> None:
+def _refuse_large(tree: TreeGame, is_bimatrix: bool) -> None:
+    counts = tree.reduced_form.counts()
+    if not tree.reduced_form.fits(limits.FORMULAS // len(counts)):
+        raise InputError(
+            f"with parameters, a tree's reduced normal form is limited to {limits.FORMULAS:,} payoffs. Give the "
+            "parameters values with --set, or give one profile to check."
+        )
+    if is_bimatrix and math.comb(sum(counts), counts[0]) > _MOST_BASES:
+        raise InputError(
+            f"the reduced normal form is {counts[0]}x{counts[1]}, and with parameters the limit is about 6x6 or 4x9. "
+            "Use --pure, give the parameters values with --set, or give one profile to check."
+        )
+
+
+def _find_extreme(listing: Listing, *, symmetric: bool) -> None:
     """For any parameters, the entries whose condition holds are the extreme equilibria there, each once."""
-    findings.method = "enumerating vertices with polynomials as payoffs"
-    bounds = {symbol: (low, high) for symbol, low, high in game.parameters.values()}
-    space = Space(list(bounds), budget, bounds, game.nonzero)
-    rows = Polyhedron(space, game.payoffs[1].T)
-    sides = (rows, rows if symmetric else Polyhedron(space, game.payoffs[0]))
-    doubtful = 0
-    for supports in _supports(game.shape, symmetric):
-        budget.work += 1
+    space, tables = listing.space, listing.values.tables_in(SYMBOLS)
+    rows = Polyhedron(space, tables[1].T)
+    sides = (rows, rows if symmetric else Polyhedron(space, tables[0]))
+    for supports in _supports(tables[0].shape, symmetric):
+        space.budget.work += 1
         for pair, region in _pairs(sides, supports, symmetric):
-            found = _certified(game, sides, pair, region)
-            if symmetric:
-                stable = space.shortened(stable_region(rows, pair[0], supports[0], region))
-                is_always = bool(stable) and not space.difference(region, stable)
-                found = replace(
-                    found, ess=found.condition if is_always else condition(space.ring, stable, space.domain)
-                )
-            findings.keep(found, key=len(findings.equilibria))
-            doubtful += not any(space.has_point(cell, budget) for cell in region)
-    if doubtful:
-        findings.notes.append(f"For {count(doubtful, 'formula')}, it was not settled whether the condition ever holds.")
-    findings.complete = True
+            strategies = [space.ratios.vector(Ratio(space, w, vertex.total) for w in vertex.weights) for vertex in pair]
+            payoffs = [Ratio(space, pair[k].value, pair[k].total * sides[k].scale) for k in (1, 0)]
+            stable = stable_region(rows, pair[0], supports[0], region) if symmetric else None
+            listing.add(strategies, payoffs, region, stable)
 
 
 def _supports(shape: Sequence[int], symmetric: bool) -> Iterator[tuple[Actions, Actions]]:
@@ -103,17 +145,3 @@ def _pairs(
         elif region:
             merged.append((pair, list(region)))
     return merged
-
-
-def _certified(
-    game: ParametricGame, sides: Sequence[Polyhedron], pair: Sequence[Vertex], region: Region
-) -> Equilibrium:
-    space, ring = sides[0].space, sides[0].space.ring
-    profile = tuple(tuple(formula(ring, weight, vertex.total) for weight in vertex.weights) for vertex in pair)
-    payoffs = tuple(formula(ring, pair[k].value, pair[k].total * sides[k].scale) for k in (1, 0))
-    written: dict[int, sympy.Expr] = {f: ring.expression(ring.irreducibles[f]) for f in set().union(*region)}
-    cases = tuple({written[factor]: signs for factor, signs in cell.items()} for cell in region)
-    claim = FormulaClaim(profile, payoffs, cases)
-    claim.check(game)
-    where = condition(ring, space.shortened(region), space.domain)
-    return Equilibrium(profile, payoffs, condition=where, on_border=space.is_thin(region), claim=claim)

@@ -16,7 +16,7 @@ from flint import fmpq_mpoly
 
 from nashcheck.core.arrays import Exact
 from nashcheck.verify.algebra.polynomials import NONNEGATIVE, NONZERO, POSITIVE, ZERO, Region
-from nashcheck.verify.algebra.regions import Space
+from nashcheck.verify.equilibria.parametric.space import ParameterSpace
 
 Actions: TypeAlias = tuple[int, ...]
 
@@ -36,7 +36,7 @@ class Vertex:
 class Polyhedron:
     """`payoffs` is M, and `matrix / scale` is M in polynomials."""
 
-    def __init__(self, space: Space, payoffs: Exact) -> None:
+    def __init__(self, space: ParameterSpace, payoffs: Exact) -> None:
         self.space, self.scale = space, space.ring.one
         fractions = [list(map(space.ring.fraction, row)) for row in payoffs]
         for _, bottom in (pair for row in fractions for pair in row):
@@ -85,7 +85,7 @@ class Polyhedron:
         total = sum(weights, ring.zero)
         earned = [sum((row[i] * weights[i] for i in support), ring.zero) for row in matrix]
         slacks = tuple(earned[tight[0]] - own for own in earned)
-        region = space.where([space.domain], [total, self.scale], NONZERO)
+        region = space.where(space.allowed, [total, self.scale], NONZERO)
         for i in support:
             region = space.where(region, [weights[i], total], POSITIVE)
         for slack in slacks:
