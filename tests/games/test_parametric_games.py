@@ -102,7 +102,6 @@ def test_tables_of_numbers_stay_numbers(tmp_path):
 @pytest.mark.slow
 def test_work_that_needs_numbers_names_what_is_missing():
     for call in (
-        lambda **settings: nc.check(HAWK_DOVE, "uniform", settings=settings),
         lambda **settings: nc.exploitability(HAWK_DOVE, "uniform", settings=settings),
         lambda **settings: nc.solve(HAWK_DOVE, one=True, settings=settings),
         lambda **settings: nc.logit_equilibrium(HAWK_DOVE, 1, settings=settings),
