@@ -112,7 +112,7 @@ def load(
     if _is_formula_text(discount):
         from nashcheck.games.parametric.parameters import discount_formula  # It loads sympy.
 
-        discount = discount_formula(discount, getattr(loaded, "declared", {}))
+        discount = discount_formula(str(discount), getattr(loaded, "declared", {}))
     if discount is not None or horizon is not None:
         loaded = loaded.changed(lambda game: _under(game, discount, horizon))
     if assume is not None and not (is_list(assume) and len(assume) == 0):

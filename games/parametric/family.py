@@ -100,12 +100,12 @@ class GameFamily(Model[AnyProfile], Generic[F_co]):
             divisors += [value, *inner]
         if len(known) > limits.PARAMETERS:
             raise InputError(f"the game is past the limit of {limits.PARAMETERS} parameters. Give some a value.")
-        assumed, inner = read_assumptions(assume, known)
+        assumed, assumed_divisors = read_assumptions(assume, known)
         vars(self).update(
             {name: getattr(game, name) for name in ("players", "title", "notes", "source", "source_options")},
             formulas=game.with_entries(_number_if_constant),
             declared={name: known[name] for name in (*order, *sorted(known))},
-            nonzero=vanishing_factors([*divisors, *inner]),
+            nonzero=vanishing_factors([*divisors, *assumed_divisors]),
             assumed=tuple(dict.fromkeys(assumed)),
         )
         if set(self.conditions) - set(self._open_ends) and self.implies(sympy.false):

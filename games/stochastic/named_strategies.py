@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from itertools import permutations
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from nashcheck.games.entries import Slot
 from nashcheck.games.forms import or_family
 from nashcheck.games.layout import Policy, pure
 from nashcheck.games.stochastic.game import StochasticGame
+
+if TYPE_CHECKING:
+    from nashcheck.games.parametric.family import GameFamily
 
 # An action for each player.
 Play: TypeAlias = tuple[int, ...]
@@ -156,8 +159,10 @@ def _by_effect_on_others(game: AnyGame, payoffs: Exact) -> Roles | None:
     if set(payoffs.shape[1:]) != {2}:
         return None
 
+    family = cast("GameFamily[AnyGame]", or_family(game))  # It is asked only about formulas.
+
     def never_negative(gains: set[Slot]) -> bool:
-        return all(gain >= 0 if isinstance(gain, Fraction) else or_family(game).implies(gain >= 0) for gain in gains)
+        return all(gain >= 0 if isinstance(gain, Fraction) else family.implies(gain >= 0) for gain in gains)
 
     kinder = []
     for k in range(len(payoffs)):

@@ -8,10 +8,18 @@ import numpy as np
 
 from nashcheck.core.errors import InputError
 from nashcheck.games.base import AnyGame
-from nashcheck.games.entries import Slot
 from nashcheck.games.formats.json.flow_graph import flow_graph_from_json
 from nashcheck.games.formats.json.stochastic import stochastic_from_json
-from nashcheck.games.formats.json.text import FORMAT, Headed, JsonObject, heading, number_to_json, read_at, validated
+from nashcheck.games.formats.json.text import (
+    FORMAT,
+    FormulaReader,
+    Headed,
+    JsonObject,
+    heading,
+    number_to_json,
+    read_each,
+    validated,
+)
 from nashcheck.games.formats.json.tree import tree_from_json
 from nashcheck.games.forms import part_of
 from nashcheck.games.names import player_names
@@ -32,6 +40,7 @@ def game_from_json(data: object) -> AnyGame:
     keys = [key.lower() for key in data] if isinstance(data, dict) else []
     if "edges" in keys and "states" not in keys:
         return flow_graph_from_json(data)
+    readers: dict[str, Callable[[object, FormulaReader | None], AnyGame]]
     readers = {"states": stochastic_from_json, "nodes": tree_from_json, "payoffs_by_counts": counts_from_json}
     reader = next((reader for key, reader in readers.items() if key in keys), None)
     if "parameters" in keys:
@@ -40,7 +49,7 @@ def game_from_json(data: object) -> AnyGame:
         return family_from_json(cast(JsonObject, data), reader) if reader else parametric_from_json(data)
     try:
         if reader:
-            return reader(data)
+            return reader(data, None)
         file = validated(_NormalForm, data)
         return Game(file.payoffs, players=file.players, actions=file.actions, **file.labels())
     except InputError as error:
@@ -70,9 +79,9 @@ class _Counted(Headed):
     payoffs_by_counts: list[object]
 
 
-def counts_from_json(data: object, read: Callable[[object], Slot] | None = None) -> SymmetricGame:
+def counts_from_json(data: object, read: FormulaReader | None = None) -> SymmetricGame:
     file = validated(_Counted, data)
-    payoffs = read_at("payoffs_by_counts", file.payoffs_by_counts, read)
+    payoffs = read_each("payoffs_by_counts", file.payoffs_by_counts, read)
     return SymmetricGame(payoffs, players=file.players, actions=file.actions, **file.labels())
 
 

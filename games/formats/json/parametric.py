@@ -7,7 +7,7 @@ import sympy
 
 from nashcheck.games.base import AnyGame
 from nashcheck.games.entries import Slot, entry
-from nashcheck.games.formats.json.text import Headed, Json, JsonObject, Schema, number_to_json, validated
+from nashcheck.games.formats.json.text import FormulaReader, Headed, Json, JsonObject, Schema, number_to_json, validated
 from nashcheck.games.forms import part_of
 from nashcheck.games.parametric.family import GameFamily, refuse_many_formulas
 from nashcheck.games.parametric.game import ParametricGame
@@ -45,7 +45,7 @@ def parametric_from_json(data: object) -> AnyGame:
     return game if game.parameters else game.at({})
 
 
-def family_from_json(data: JsonObject, reader: Callable[[object, Callable[[object], Slot]], AnyGame]) -> AnyGame:
+def family_from_json(data: JsonObject, reader: Callable[[object, FormulaReader], AnyGame]) -> AnyGame:
     """`reader` is the form's own, and is told how to read a formula."""
     own = {key: value for key, value in data.items() if key.lower() in _Declarations.model_fields}
     file = validated(_Declarations, own)

@@ -12,8 +12,16 @@ from nashcheck.core import limits
 from nashcheck.core.arrays import refuse_oversize
 from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.numbers import exact
-from nashcheck.games.entries import Slot
-from nashcheck.games.formats.json.text import FORMAT, JsonObject, Schema, entry_text, number_to_json, read_at, validated
+from nashcheck.games.formats.json.text import (
+    FORMAT,
+    FormulaReader,
+    JsonObject,
+    Schema,
+    entry_text,
+    number_to_json,
+    read_at,
+    validated,
+)
 from nashcheck.games.names import player_names, refuse_repeats
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.stochastic.horizon import with_horizon
@@ -53,8 +61,7 @@ def refuse_long_listing(text: str) -> None:
     refuse_many_states(len(re.findall(r'"outcomes"\s*:\s*\[|"terminal"\s*:\s*true', text)))
 
 
-def stochastic_from_json(data: object, read: Callable[[object], Slot] | None = None) -> StochasticGame:
-    """`read` is for a game whose numbers may be formulas."""
+def stochastic_from_json(data: object, read: FormulaReader | None = None) -> StochasticGame:
     file = validated(_Stochastic, data)
     if not file.states:
         raise InputError("states is empty. Give at least one state.")
@@ -69,11 +76,11 @@ def stochastic_from_json(data: object, read: Callable[[object], Slot] | None = N
         for name, state in listed.items()
     )
     players, title = player_names(file.players, count), file.title or ""
-    start, discount = file.start, file.discount
+    start: object = file.start
     if isinstance(start, dict):
         start = {name: read_at("start", chance, read) for name, chance in start.items()}
-    if discount is not None and discount.strip().lower() != "average":
-        discount = read_at("discount", discount, read)
+    is_average = str(file.discount).strip().lower() == "average"
+    discount = file.discount if is_average else read_at("discount", file.discount, read)
     build = partial(StochasticGame.of, states, players, start=start, title=title)
     return build(discount) if file.horizon is None else with_horizon(build(None), file.horizon, discount)
 

@@ -17,6 +17,8 @@ from nashcheck.games.entries import Slot
 FORMAT = 1
 Json: TypeAlias = "bool | int | float | str | Sequence[Json] | Mapping[str, Json] | None"
 JsonObject: TypeAlias = dict[str, Json]
+# From the text of a number or a formula, in a game with parameters.
+FormulaReader: TypeAlias = Callable[[object], Slot]
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
 _BARE_FRACTION = re.compile(rf"{_STRING.pattern}|(?<![0-9.])(-?[0-9]++/[0-9]++)")
 
@@ -100,10 +102,14 @@ def validated(schema: type[S], data: object, place: str = "") -> S:
         raise InputError(f"{prefix}{key}{''.join(f'[{i}]' for i in indices)}: {problem}.") from None
 
 
-def read_at(place: str, cell: object, read: Callable[[object], Slot] | None) -> Slot:
+def read_each(place: str, cells: Sequence[object], read: FormulaReader | None) -> Sequence[object]:
+    return [read_at(f"{place}[{i}]", cell, read) for i, cell in enumerate(cells)] if read else cells
+
+
+def read_at(place: str, cell: object, read: FormulaReader | None) -> object:
     """Formulas are `read`, also in nested lists. Numbers stay as written, since their digits tell their rounding."""
-    if isinstance(cell, list) and read:
-        return [read_at(f"{place}[{i}]", item, read) for i, item in enumerate(cell)]
+    if isinstance(cell, list):
+        return read_each(place, cell, read)
     try:
         return read(cell) if read and isinstance(cell, str) and not NUMBER.fullmatch(cell) else cell
     except InputError as error:

@@ -1,14 +1,23 @@
 """Trees in nashcheck's own JSON: a flat list of nodes in preorder, so that any depth can be read."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from nashcheck.core import limits
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import chances
-from nashcheck.games.entries import Slot, chance_entries, entry_at
-from nashcheck.games.formats.json.text import Headed, JsonObject, Schema, heading, number_to_json, read_at, validated
+from nashcheck.games.entries import chance_entries, entry_at
+from nashcheck.games.formats.json.text import (
+    FormulaReader,
+    Headed,
+    JsonObject,
+    Schema,
+    heading,
+    number_to_json,
+    read_each,
+    validated,
+)
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import End, InformationSet, Lottery, Node, too_many_nodes
 
@@ -46,8 +55,7 @@ def refuse_many_nodes(text: str) -> None:
         raise too_many_nodes()
 
 
-def tree_from_json(data: object, read: Callable[[object], Slot] | None = None) -> TreeGame:
-    """`read` is for a game whose numbers may be formulas."""
+def tree_from_json(data: object, read: FormulaReader | None = None) -> TreeGame:
     file = validated(_Tree, data)
     nodes, labels = [], {}
     known: dict[str, tuple[Node, str]] = {}
@@ -63,22 +71,20 @@ def tree_from_json(data: object, read: Callable[[object], Slot] | None = None) -
     return TreeGame.from_nodes(nodes, players=file.players, labels=labels, **file.labels())
 
 
-def _node(
-    place: str, entry: object, players: Sequence[str] | None, read: Callable[[object], Slot] | None
-) -> tuple[Node, str]:
+def _node(place: str, entry: object, players: Sequence[str] | None, read: FormulaReader | None) -> tuple[Node, str]:
     if not isinstance(entry, dict):
         raise InputError(f'{place}: found {quoted(entry)}. Give an object with "player", "probabilities" or "payoffs".')
     if "payoffs" in entry:
         end = validated(_End, entry, place)
         return End(
-            tuple(entry_at(place, payoff) for payoff in read_at(f"{place}, payoffs", end.payoffs, read))
+            tuple(entry_at(place, payoff) for payoff in read_each(f"{place}, payoffs", end.payoffs, read))
         ), end.name
     if "probabilities" in entry:
         chance = validated(_Chance, entry, place)
         actions = chance.actions or [str(a + 1) for a in range(len(chance.probabilities))]
         if len(actions) != len(chance.probabilities):
             raise InputError(f"{place}: it has {len(actions)} actions. Give a probability for each.")
-        row = read_at(f"{place}, probabilities", chance.probabilities, read)
+        row = read_each(f"{place}, probabilities", chance.probabilities, read)
         return Lottery(tuple(actions), chance_entries(place, row, chances)), chance.name
     decision = validated(_Decision, entry, place)
     name = place if decision.information_set is None else decision.information_set
