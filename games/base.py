@@ -49,6 +49,11 @@ class Model(Displayable, ABC, Generic[P_co]):
         return False
 
     @property
+    def is_one_population(self) -> bool:
+        """Whether learners play it only as one population, which nobody then needs to ask for."""
+        return False
+
+    @property
     def has_many_starts(self) -> bool:
         """Whether play could begin elsewhere, so that gaps from the start and from the worst state are told apart."""
         return False

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
@@ -148,6 +148,7 @@ class Experiment(ABC):
 
     def __init__(self, learner: "Learner", game: AnyGame, options: Options) -> None:
         """Refuses options that do not fit this learner or this game."""
+        options = replace(options, one_population=options.one_population or game.is_one_population)
         for name in options.settings:
             if name not in learner.parameter_names:
                 raise unknown(f"parameter of {learner.name}", name, learner.parameter_names)

@@ -292,6 +292,10 @@ class GameFamily(Model[AnyProfile], Generic[F_co]):
         return self.formulas.is_symmetric
 
     @property
+    def is_one_population(self) -> bool:
+        return self.formulas.is_one_population
+
+    @property
     def has_many_starts(self) -> bool:
         return self.formulas.has_many_starts
 

@@ -125,8 +125,8 @@ class AgentLearner(Learner):
             if options.one_population:
                 raise InputError(f"{self.name} has no form for one population. Leave out --one-population.")
             return (EpisodeExperiment if sampled else SweepExperiment)(self, game, options)
-        if game.layout.states and not sampled and "payoffs" not in self.arguments:
-            return SweepExperiment(self, game, options)
+        if not sampled and "payoffs" not in self.arguments:
+            return (SweepExperiment if game.layout.states else MatrixExperiment)(self, game, options)
         why = "learns from samples" if sampled else "names a table of payoffs"
         matrix_game = load_matrix_game(game, f"{self.name} {why} and its policy takes no state, so it")
         return MatrixExperiment(self, matrix_game, options)
@@ -306,10 +306,11 @@ class MatrixExperiment(AgentExperiment):
         return evaluator_of(self.game)(self.game, [Fraction(1)] if self.options.one_population else None)
 
     def run(self, random: np.random.Generator, generators: list[np.random.Generator], steps: int) -> Iterator[Stretch]:
-        shape, sampled = self.game.shape, self.feedback == "bandit"
+        shape, sampled = self.game.layout.sizes, self.feedback == "bandit"
         starts = map(softmax, self.options.start_logits(random, shape[:1] if self.options.one_population else shape))
+        tables = self._tables if "payoffs" in self.learner.arguments else [np.empty(0)] * len(shape)
         seats = [
-            Seat(*self.create(x, k, generators[k], payoffs=self._tables[k].copy()), k, len(x), state=None)
+            Seat(*self.create(x, k, generators[k], payoffs=tables[k].copy()), k, len(x), state=None)
             for k, x in enumerate(starts)
         ]
         copies, slots = len(shape) // len(seats), _slots(self.game)[: len(seats)]
@@ -373,7 +374,8 @@ class MatrixExperiment(AgentExperiment):
             return
         for k, seat in enumerate(seats):
             others = [x.copy() for x in xs[:k] + xs[k + 1 :]]
-            seat.learn({"payoffs": expected_payoffs(self._tables[k], others).copy(), "opponents": others})
+            u = self._action_values(xs[0]) if self.game.is_one_population else expected_payoffs(self._tables[k], others)
+            seat.learn({"payoffs": u.copy(), "opponents": others})
 
 
 def _at_checkpoints(steps: int, advance: Callable[[int], Floats], team: Team) -> Iterator[Stretch]:

@@ -7,7 +7,6 @@ import sympy
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from nashcheck.games.loading import load_matrix_game
 from nashcheck.reports.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, figure, symbol
 from nashcheck.reports.plots.trajectories import is_simplex, mark_equilibria, simplex_axes, simplex_panels
 from nashcheck.verify.dynamics.flows.system import System
@@ -55,7 +54,7 @@ def spectrum(eigenvalues: Sequence[complex]) -> Figure:
 
 def orbits(result: Stability, values: Mapping[sympy.Symbol, float], duration: float) -> Figure:
     assert isinstance(result.system, System)
-    game = load_matrix_game(result.game, "a portrait")
+    game = result.game
     random, panels = np.random.default_rng(0), simplex_panels(game, result.one_population)[:3]
     starts = ([random.dirichlet([4] * own.count) for own in result.system.populations] for _ in range(3))
     paths = [integrate(result.system, values, start, duration) for start in starts]

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from mpltern.ternary import TernaryAxes  # Importing it registers the projection.
 
 from nashcheck.core.arrays import Floats
-from nashcheck.games.normal.game import Game
+from nashcheck.games.base import AnyGame
 from nashcheck.reports.plots.canvas import BLUE, COLOURS, GREY, INK, ORANGE, STAR, figure, label
 from nashcheck.verify.equilibria.solution import Solution
 from nashcheck.verify.equilibria.two_players.components import nash_subsets
@@ -20,7 +20,7 @@ _MOST_PANELS = 6
 _MOST_MARKS = 60
 
 
-def trajectories(game: Game, curves: Sequence[Curves], solution: Solution, one_population: bool) -> Figure:
+def trajectories(game: AnyGame, curves: Sequence[Curves], solution: Solution, one_population: bool) -> Figure:
     """The last of `curves` is that of the worst run."""
     panels, worst = simplex_panels(game, one_population), curves[-1]
     canvas = figure(height=3.6 * -(-len(panels) // 3))
@@ -36,23 +36,23 @@ def trajectories(game: Game, curves: Sequence[Curves], solution: Solution, one_p
     return canvas
 
 
-def simplex_panels(game: Game, one_population: bool) -> list[list[int]]:
+def simplex_panels(game: AnyGame, one_population: bool) -> list[list[int]]:
     """For each panel, the entries of a profile that it shows."""
-    if game.shape == (2, 2) and not one_population:
+    if game.layout.sizes == (2, 2) and not one_population:
         return [[0, 2]]
-    ends = np.cumsum(game.shape)
-    players = [list(range(end - count, end)) for end, count in zip(ends, game.shape, strict=True)]
+    ends = np.cumsum(game.layout.sizes)
+    players = [list(range(end - count, end)) for end, count in zip(ends, game.layout.sizes, strict=True)]
     return players[: 1 if one_population else _MOST_PANELS]
 
 
-def is_simplex(game: Game, rows: list[int]) -> bool:
-    return len(rows) == 3 or (game.shape == (2, 2) and rows == [0, 2])
+def is_simplex(game: AnyGame, rows: list[int]) -> bool:
+    return len(rows) == 3 or (game.layout.sizes == (2, 2) and rows == [0, 2])
 
 
 def simplex_axes(
-    canvas: Figure, position: tuple[int, int, int], game: Game, rows: list[int], *, labelled: bool = True
+    canvas: Figure, position: tuple[int, int, int], game: AnyGame, rows: list[int], *, labelled: bool = True
 ) -> Axes:
-    names = [(player, action) for player, actions in zip(game.players, game.actions, strict=True) for action in actions]
+    names = [(game.players[point.player], action) for point in game.layout.points for action in point.actions]
     if len(rows) == 2:
         across, up = (f"{label(names[row][0])} plays {label(names[row][1])}" for row in rows)
         axes = canvas.add_subplot(*position, xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), xlabel=across, ylabel=up, aspect=1)
@@ -93,7 +93,7 @@ def mark_equilibria(axes: Axes, solution: Solution, rows: list[int]) -> None:
     axes.plot(*_flat(profiles)[rows], **STAR, zorder=5, clip_on=False)
 
 
-def _time_series(axes: Axes, game: Game, solution: Solution, run: Curves, player: int, rows: list[int]) -> None:
+def _time_series(axes: Axes, game: AnyGame, solution: Solution, run: Curves, player: int, rows: list[int]) -> None:
     profiles = solution.profiles[:_MOST_MARKS]
     actions = sorted(np.argsort(-run.policies[rows].mean(axis=1))[: len(COLOURS)])
     lines = []
@@ -103,5 +103,5 @@ def _time_series(axes: Axes, game: Game, solution: Solution, run: Curves, player
             axes.axhline(level, color=colour, lw=0.7, linestyle="--", alpha=0.7)
     axes.set(xscale="log", xlabel="step", ylabel="probability in the worst run", ylim=(-0.02, None))
     axes.set_title(label(game.players[player]), loc="left", fontweight="bold")
-    names = [label(game.actions[player][action]) for action in actions]
+    names = [label(game.layout.points[player].actions[action]) for action in actions]
     axes.legend(lines, names, loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=4, fontsize=8)

@@ -96,7 +96,8 @@ def _measures(result: Verification) -> Table:
     rows = [[label, *(number(getattr(run, name)) for run in shown.values())] for label, name in measures.items()]
     caption = [_WORST] * (len(shown) > 1)
     if criteria.target != "logit":
-        rows.append(["each player's payoff scale", *(numbers(run.scales) for run in shown.values())])
+        told_apart = 1 if result.game.is_one_population else None
+        rows.append(["each player's payoff scale", *(numbers(run.scales[:told_apart]) for run in shown.values())])
         caption += [_SCALE] * (worst.tail_peak > 1)
     header = ["", *(f"{name} (seed {run.seed})" for name, run in shown.items())]
     return Table(header, rows, " ".join(caption), name="measures")

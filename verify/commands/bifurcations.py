@@ -11,8 +11,8 @@ from nashcheck.core.budget import Budget
 from nashcheck.core.errors import InputError, UndecidedError, quoted, unknown
 from nashcheck.core.numbers import exact_at, nearest_float
 from nashcheck.core.words import count
+from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import OF_GAME, GameLike, load, with_settings
-from nashcheck.games.normal.game import Game
 from nashcheck.games.parametric.game import ParametricGame
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.rules.flow import Flow
@@ -76,11 +76,12 @@ def stability_over(
     played, own = with_settings(load(game, one_population=one_population), settings, [*flow.unset, *SIMULATION_ONLY])
     if not played.parameter_names:
         played = played.in_numbers()
-    if not isinstance(played, Game | ParametricGame):
+    if played.layout.states:
         raise played.refusal("--vary", "a matrix game")
     if one_population and not played.is_symmetric:
         raise InputError("one population needs a symmetric game. Leave out --one-population.")
-    labels = played.actions[:1] if one_population else played.actions
+    points = played.layout.points[: 1 if one_population or played.is_one_population else None]
+    labels = tuple(point.actions for point in points)
     if sum(map(len, labels)) > MOST_ACTIONS:
         raise InputError(f"--vary is limited to {MOST_ACTIONS} actions over all populations. Use a smaller game.")
     parameter = _parameter(played, flow, span, own)
@@ -99,7 +100,7 @@ def stability_over(
     return prove_within(time_limit, blank, [Prover(traced)], shared=[played, flow, own])
 
 
-def _parameter(game: Game | ParametricGame, flow: Flow, span: Span, settings: Mapping[str, object]) -> sympy.Symbol:
+def _parameter(game: AnyGame, flow: Flow, span: Span, settings: Mapping[str, object]) -> sympy.Symbol:
     """The symbol that varies: the game's own, or a dummy for the learner's. Every other parameter needs a number."""
     of_game = {OF_GAME * (name in flow.unset) + name: name for name in game.parameter_names}
     varied = next((key for key, name in of_game.items() if span.name in (key, OF_GAME + name)), span.name)

@@ -153,7 +153,8 @@ class LimitProver:
 
     def _described(self, balls: BallSearch, rows: Sequence[Sequence[Fraction | str]], listed: str, brief: str) -> str:
         """A profile of a game with states is too long for a line."""
-        return brief if self.game.layout.states else listed.format(profile_text(balls.update.for_everyone(rows)))
+        shown = rows if self.game.is_one_population else balls.update.for_everyone(rows)
+        return brief if self.game.layout.states else listed.format(profile_text(shown))
 
     def _pure(self, update: Update, run: RunFields, play: Play) -> Limit | None:
         """The candidates are the actions that gain fastest."""

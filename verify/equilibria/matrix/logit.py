@@ -70,6 +70,8 @@ def logit_equilibrium(
     [0.4072, 0.3216, 0.2712]
     """
     game, temperature = load(game, settings=settings).in_numbers(), exact_at("temperature", temperature)
+    if game.is_one_population:
+        raise game.refusal("a logit equilibrium", "a matrix or a stochastic game")
     equations = SlackEquations(game, common_unit=True)
     relative = temperature / equations.arrays.units[0]
     if relative < _LOWEST_TEMPERATURE:
