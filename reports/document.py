@@ -14,6 +14,7 @@ Tone: TypeAlias = Literal["good", "bad", "open"]
 TableName: TypeAlias = Literal[
     "game", "equilibria", "borders", "continua", "product", "closest", "dominance", "gaps", "best_responses",
     "temptations", "profile", "nash_conv", "measures", "hardly_visited", "standings", "runs", "learners", "rest_points",
+    "eigenvalues", "formulas",
     "bifurcations", "branches", "orbits", "exponents", "properties", "verdicts", "cells", "claims", "games",
     "parameters", "trajectories", "table",
 ]  # fmt: skip
@@ -42,7 +43,7 @@ class Table:
     """With `verdicts`, a cell that holds one is coloured by its tone.
 
     A number or formula in it is a `core.words.Cell`. `rest` has the rows that only exports show, and is read once.
-    A `sample` takes its place in the terminal.
+    A `sample` takes its place in the terminal. A cell may have several lines.
     `prose` is a column of sentences, which the table leaves out when it goes into a paper on its own.
     """
 
@@ -54,6 +55,7 @@ class Table:
     rest: Iterable[Sequence[str]] = ()
     sample: "Table | None" = None
     prose: int | None = None
+    is_answer: bool = False
 
     @cached_property
     def every_row(self) -> list[Sequence[str]]:
@@ -61,8 +63,8 @@ class Table:
 
     @property
     def is_long(self) -> bool:
-        """A long table is folded on a screen, and goes to an appendix on paper. Verdicts are the answer, and stay."""
-        return len(self.rows) > _MOST_OPEN_LINES and not self.verdicts
+        """A long one is folded on a screen, and goes to an appendix on paper, unless it is the answer."""
+        return len(self.rows) > _MOST_OPEN_LINES and not (self.verdicts or self.is_answer)
 
     @property
     def label(self) -> str:

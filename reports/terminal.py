@@ -1,5 +1,6 @@
 """A document in the terminal."""
 
+import os
 import re
 from typing import TextIO
 
@@ -30,7 +31,7 @@ def _show_table(block: Table, console: Console) -> None:
 
 def show(document: Document, file: TextIO | None = None) -> None:
     console = Console(file=file)
-    if not console.is_terminal:
+    if not console.is_terminal and "COLUMNS" not in os.environ:
         console.width = 120
     console.print(plain(document.title, "bold"))
     finding = plain(document.finding, f"bold {_COLOURS[document.tone]}")

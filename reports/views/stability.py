@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import sympy
 
@@ -15,6 +16,7 @@ from nashcheck.reports.mathematics import latex
 from nashcheck.reports.phrases import learner_arguments, limited, reproduction, title
 from nashcheck.reports.views import bifurcations as bifurcations_view
 from nashcheck.reports.views import game as game_view
+from nashcheck.reports.views.rest_points import eigenvalue_table, formula_tables, labelled, verdict_of
 from nashcheck.verify.algebra.hurwitz import S
 from nashcheck.verify.dynamics.flows.system import System
 from nashcheck.verify.dynamics.rest_points.local import RestPoint
@@ -26,6 +28,8 @@ _BASES = {
     "derived": "The verdict is derived by exact mathematics that no checker saw.",
 }
 _DETAILED, _MOST_PORTRAITS, _ORBITS = 4, 3, 3
+# With more, a picture of two of them would say more about the values chosen for the rest.
+_MOST_REGION_SYMBOLS = 4
 
 
 def _formula(expression: sympy.Basic) -> Formula:
@@ -39,10 +43,7 @@ def points_table(result: Stability) -> Table:
         for i, p in enumerate(result.points)
     )
     headings = ["#", "rest point", "Nash", "verdict", "basis", "kind", "why"]
-    if result.game.parameter_names:
-        headings += ["where", "stable when"]
-        rows = (row + _conditions(point) for row, point in zip(rows, result.points, strict=True))
-    elif any(point.step_bound for point in result.points):
+    if any(point.step_bound for point in result.points):
         headings += ["largest step"]
         bounds = (Cell(f"{p.step_bound:.6g}", p.step_bound) if p.step_bound else "" for p in result.points)
         rows = ([*row, bound] for row, bound in zip(rows, bounds, strict=True))
@@ -54,14 +55,7 @@ def _basis(point: RestPoint) -> str:
 
 
 def _nash(point: RestPoint) -> str:
-    if point.is_nash is None:
-        return "unknown" if point.nash_where is None else plain(point.nash_where)
-    return "yes" if point.is_nash else "no"
-
-
-def _conditions(point: RestPoint) -> list[str]:
-    exists = "always" if point.exists in (None, sympy.true) else plain(point.exists)
-    return [exists, plain(point.condition) if point.verdict == "conditional" else ""]
+    return {True: "yes", False: "no", None: "unknown"}[point.is_nash]
 
 
 def update_text(result: Stability, point: RestPoint) -> list[Block]:
@@ -76,12 +70,15 @@ def update_text(result: Stability, point: RestPoint) -> list[Block]:
     return [text.strip()] if text else []
 
 
+def _conserved(point: RestPoint) -> list[Block]:
+    if point.conserved is None:
+        return []
+    return ["This is conserved, where xk_a is player k's probability of action a:", _formula(point.conserved)]
+
+
 def _details(result: Stability, point: RestPoint) -> list[Block]:
-    blocks: list[Block] = []
-    stepped = result.system is not None and bool(result.system.step)
+    blocks, stepped = _conserved(point), result.system is not None and bool(result.system.step)
     whose = "flow's " * stepped
-    if point.conserved is not None:
-        blocks += ["This is conserved, where xk_a is player k's probability of action a:", _formula(point.conserved)]
     if point.verdict == "conditional":
         when = "when, with the bound rounded down:" if point.has_rounded_condition else "exactly when:"
         exact = f"Every eigenvalue has a negative real part {when}"
@@ -111,6 +108,8 @@ def global_blocks(result: Stability) -> list[Block]:
     if question := result.rest_points_are_nash:
         answer = {True: "Yes", False: "No", None: "Undecided"}[question.answer]
         where = place(question.profile, result.one_population)
+        if result.is_in_formulas and question.game is result.game and set(sympy.flatten(question.profile)) == {0, 1}:
+            where = result.name(RestPoint(profile=question.profile)) or where
         example = "" if question.profile is None else filled(" The counterexample is {}.", where)
         blocks.append(filled("Are the rest points Nash equilibria? {}. {}{}", answer, question.reason, example))
     if result.classification:
@@ -136,14 +135,14 @@ def figures(result: Stability) -> list[Block]:
     if system is None or point.profile is None:
         return []
     blocks: list[Block] = []
-    if result.region is not None:
-        symbols = symbols_in([result.region])
+    if result.region is not None and len(symbols := symbols_in([result.region])) <= _MOST_REGION_SYMBOLS:
         chosen = {name: float(v) for name, v in system.populations[0].values.items() if v.is_Rational and v > 0}
         values = {symbol: chosen.get(symbol.name, 1.0) for symbol in symbols}
         marked = all(symbol.name in chosen for symbol in symbols[:2])
         rest = "".join(f", at {symbol} = {values[symbol]:g}" for symbol in symbols[2:])
         cross = " The cross marks your parameters." * marked
-        caption = f"The first rest point is stable in the green region{rest}.{cross}"
+        which = f"The rest point {result.name(point)}" if result.is_in_formulas else "The first rest point"
+        caption = f"{which} is stable in the green region{rest}.{cross}"
         blocks.append(plot("stability.region", caption, result.region, symbols[:2], values, marked))
     if point.eigenvalues:
         blocks.append(plot("stability.spectrum", "The flow's eigenvalues at the first rest point.", point.eigenvalues))
@@ -188,21 +187,40 @@ def _portrait(result: Stability, system: System) -> Block:
     return plot("portrait.portrait", " ".join(words), result, ones, duration, cut, arrows, orbits)
 
 
+def _point_sections(result: Stability) -> list[Section]:
+    points = result.points
+    sections = [Section("Rest points", [points_table(result)], in_terminal=len(points) > 1)]
+    if result.name(points[0]) and any(point.spectrum for point in points):
+        sections.append(Section("Eigenvalues", lambda: [eigenvalue_table(result, "eigenvalues")], in_terminal=False))
+    for index, point in enumerate(points[:_DETAILED]):
+        if details := _details(result, point):
+            sections.append(Section(f"Rest point {index + 1}", details, in_terminal=index == 0))
+    return sections
+
+
+def _formula_sections(result: Stability) -> list[Section]:
+    """A point has a section of its own only for what the tables cannot show."""
+    sections = [Section("Rest points", [eigenvalue_table(result, "rest_points"), *formula_tables(result)])]
+    for label, point in labelled(result):
+        if point.conserved is not None:
+            sections.append(Section(f"Rest point {label}", _conserved(point), in_terminal=False))
+        elif point.polynomial is not None and (point.spectrum is None or point.spectrum.missing):
+            sections.append(Section(f"Rest point {label}", partial(_details, result, point), in_terminal=False))
+    return sections[: 1 + _DETAILED]
+
+
 def document(result: Stability) -> Document:
     if result.diagram:
         return bifurcations_view.document(result, result.diagram)
     game, points = result.game, result.points
-    sections = [Section("Rest points", [points_table(result)], in_terminal=len(points) > 1)]
-    for index, point in enumerate(points[:_DETAILED]):
-        if details := _details(result, point):
-            sections.append(Section(f"Rest point {index + 1}", details, in_terminal=index == 0))
+    sections = _formula_sections(result) if result.is_in_formulas else _point_sections(result)
     sections.append(Section("Global results", global_blocks(result)))
     sections.append(Section("Pictures", lambda: figures(result), in_terminal=False))
     arguments = learner_arguments(result.learner, result.settings, one_population=result.one_population)
     arguments += ["--update"] * (result.subject == "update" and "step" not in result.settings)
     sections += [game_view.section(game), reproduction("stability", game, arguments)]
     heading = f"Stability of {result.learner} on {title(game)}"
-    first, verdicts = points[0].verdict, Counter(point.verdict for point in points)
+    first, verdicts = points[0].verdict, Counter(map(verdict_of, points))
     finding = first if len(points) == 1 else f"{count(len(points), 'rest point')} ({tally(verdicts.items())})"
     colour = tone(first) if len(verdicts) == 1 else "open"
     return Document(heading, finding, colour, result.reason, sections, [*game.notes, *result.notes])
@@ -215,7 +233,13 @@ def _texts(value: object) -> Json:
 
 
 def point_json(point: RestPoint) -> JsonObject:
+    spectrum = point.spectrum
+    is_whole = spectrum is not None and not spectrum.missing
     return {
+        "eigenvalues": _texts(spectrum.eigenvalues) if spectrum and is_whole else None,
+        "signs": list(spectrum.signs) if spectrum and is_whole else None,
+        "determinant": _texts(spectrum and spectrum.determinant),
+        "trace": _texts(spectrum and spectrum.trace),
         **{name: _texts(getattr(point, name)) for name in ("profile", "verdict", "polynomial", "condition", "reason")},
         "exists": _texts(point.exists),
         "nash_where": _texts(point.nash_where),
@@ -254,8 +278,9 @@ def json(result: Stability) -> JsonObject:
     question, kind, theorem = result.rest_points_are_nash, result.classification, result.theorem
     return {
         "subject": result.subject,
-        "points": list(map(point_json, result.points)),
+        "points": [{"name": result.name(point), **point_json(point)} for point in result.points],
         "points_complete": result.points_complete,
+        "borders": _texts(result.borders),
         **(bifurcations_view.json(result.diagram) if result.diagram else {"vary": None, "bifurcations": []}),
         "rest_points_are_nash": question.answer if question else None,
         "counterexample": _texts(question.profile) if question else None,

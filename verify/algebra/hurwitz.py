@@ -1,10 +1,12 @@
 """Characteristic polynomials, and their Liénard-Chipart conditions (Gantmacher, The Theory of Matrices, chapter XV)."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
 from itertools import chain, count
 
+import numpy as np
 import sympy
 from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpz_poly
 
@@ -15,6 +17,9 @@ from nashcheck.verify.algebra.polynomials import Product, Ring, coefficients, ov
 
 S = sympy.Symbol("s")
 _MOST_TERMS = 6000
+# A determinant that may have more terms than this is not begun, as nothing could interrupt it.
+_MOST_EXPANDED = 10**8
+_TOO_LONG = "the condition has too many terms to be of use; set more of the parameters"
 
 
 def characteristic(matrix: sympy.Matrix) -> fmpz_poly:
@@ -41,6 +46,9 @@ def characteristic_factors(matrix: Exact, more_roots: Sequence[sympy.Expr], ring
         for i, entries in enumerate(matrix):
             tops, bottom = over_one_denominator([ring.fraction(sympy.Add(entry)) for entry in entries])
             rows.append([bottom * s * int(i == j) - top for j, top in enumerate(tops)])
+        degrees = np.sum([np.max([entry.degrees() for entry in row], axis=0) for row in rows], axis=0)
+        if min(math.prod(degrees + 1), math.prod(sum(map(len, row)) for row in rows)) > _MOST_EXPANDED:
+            raise UndecidedError(_TOO_LONG)
         total = ring.determinant(rows)
         polynomials.append(total / reduce(fmpq_mpoly.gcd, coefficients(total, 0)))
     powers = sum((Counter(ring.factors(_small(polynomial))) for polynomial in polynomials), Counter[int]())
@@ -50,7 +58,7 @@ def characteristic_factors(matrix: Exact, more_roots: Sequence[sympy.Expr], ring
 
 def _small(polynomial: fmpq_mpoly) -> fmpq_mpoly:
     if len(polynomial) > _MOST_TERMS:
-        raise UndecidedError("the condition has too many terms to be of use; set more of the parameters")
+        raise UndecidedError(_TOO_LONG)
     return polynomial
 
 

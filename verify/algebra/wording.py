@@ -6,7 +6,7 @@ import sympy
 from flint import fmpq_mpoly
 
 from nashcheck.core.programs.symbols import symbols_in
-from nashcheck.verify.algebra.polynomials import ANY, RELATIONS, Cell, Product, Region, Ring, Signs
+from nashcheck.verify.algebra.polynomials import ANY, RELATIONS, Cell, Product, Region, Ring, Signs, generators
 
 # A product with more terms than this is easier to read in factors.
 _MOST_EXPANDED_TERMS = 4
@@ -46,8 +46,7 @@ def is_positive(ring: Ring, product: Product) -> sympy.Basic:
 
 def _larger_and_smaller(expanded: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
     """The two sides of `expanded > 0`, with a square completed if that is shorter."""
-    gains = sympy.Add(*(term for term in sympy.Add.make_args(expanded) if term.as_coeff_Mul()[0] > 0))
-    forms = [(gains, gains - expanded)]
+    forms = [sides(expanded)]
     symbols = symbols_in([expanded])
     for symbol in (each for each in symbols if len(symbols) == 1 or expanded.has(each**2)):
         row = sympy.Poly(expanded, symbol).all_coeffs()
@@ -58,32 +57,50 @@ def _larger_and_smaller(expanded: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
             weight = row[0] * scale**2
             rest = sympy.factor((expanded - weight * base**2).expand() / abs(weight))
             forms.append((base**2, -rest) if weight > 0 else (rest, base**2))
-    return min(forms, key=lambda sides: sum(map(sympy.count_ops, sides))) if forms[1:] else forms[0]
+    return min(forms, key=lambda form: sum(map(sympy.count_ops, form))) if forms[1:] else forms[0]
 
 
 def formula(ring: Ring, top: fmpq_mpoly, bottom: fmpq_mpoly) -> sympy.Expr:
-    """The shortest of a few ways to write the fraction."""
+    """The fraction in factors, with few minus signs."""
     common = top.gcd(bottom)
     top, bottom = top / common, bottom / common
     if top.is_constant() and bottom.is_constant():
         return ring.expression(top / bottom)
-    (scale, above), (divisor, below) = _factored(ring, top), _factored(ring, bottom)
+    (scale, above), (divisor, below) = _factors(ring, top), _factors(ring, bottom)
     factors, scale = above + [(base, -power) for base, power in below], scale / divisor
     # A sum with both signs in it can be turned round, to take up a minus sign or to lose its own.
-    turnable = [i for i, (base, power) in enumerate(factors) if power % 2 and base.is_Add]
+    factors.sort(key=lambda pair: (pair[1] < 0, len(pair[0].args), sorted(s.name for s in pair[0].free_symbols)))
+    turnable = {i: base for i, (base, power) in enumerate(factors) if power % 2 and _minus_signs(base)}
+    growth = {i: len(base.args) - 2 * _minus_signs(base) for i, base in turnable.items()}
     turns = [set(), *({i} for i in turnable), *({i, j} for i in turnable for j in turnable if i < j)]
-    forms = [
-        sympy.Mul(scale * (-1) ** len(turn), *((-b if i in turn else b) ** k for i, (b, k) in enumerate(factors)))
-        for turn in turns
-    ]
+    turn = min(turns, key=lambda turn: (bool(scale * (-1) ** len(turn) < 0), sum(growth[i] for i in turn)))
+    form = sympy.Mul(scale * (-1) ** len(turn), *((-b if i in turn else b) ** k for i, (b, k) in enumerate(factors)))
     if len(bottom) == 1 and len(top) <= 2:
-        forms.append(forms[0].expand())
-    return min(forms, key=lambda form: len(str(form))) if forms[1:] else forms[0]
+        return min([form, form.expand()], key=lambda each: len(str(each)))
+    return form
 
 
-def _factored(ring: Ring, polynomial: fmpq_mpoly) -> tuple[sympy.Expr, list[tuple[sympy.Expr, int]]]:
-    factors = []
+def factored(expression: sympy.Expr, ring: Ring | None = None) -> sympy.Expr:
+    """In lowest terms and in factors. A `ring` that has its symbols saves work."""
+    if expression.is_Rational:
+        return expression
+    ring = ring or Ring(sorted(generators(expression), key=sympy.default_sort_key))
+    return formula(ring, *ring.fraction(expression))
+
+
+def sides(expression: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
+    """The terms of a sum that are added, and those that are taken away."""
+    added = sympy.Add(*(term for term in sympy.Add.make_args(expression) if term.as_coeff_Mul()[0] > 0))
+    return added, added - expression
+
+
+def _minus_signs(total: sympy.Expr) -> int:
+    return sum(bool(term.as_coeff_Mul()[0] < 0) for term in total.args if total.is_Add)
+
+
+def _factors(ring: Ring, polynomial: fmpq_mpoly) -> tuple[sympy.Expr, list[tuple[sympy.Expr, int]]]:
+    scale, factors = polynomial.leading_coefficient(), []
     for factor, power in ring.factors(polynomial).items():
-        polynomial = polynomial / ring.irreducibles[factor] ** power
+        scale /= ring.irreducibles[factor].leading_coefficient() ** power
         factors.append((ring.expression(ring.irreducibles[factor]), power))
-    return ring.expression(polynomial), factors
+    return sympy.Rational(int(scale.p), int(scale.q)), factors

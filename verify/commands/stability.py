@@ -14,11 +14,13 @@ from nashcheck.games.forms import FORMS
 from nashcheck.games.parametric.game import ParametricGame
 from nashcheck.learners.interface import Learner
 from nashcheck.learners.rules.schedules import schedule
+from nashcheck.verify.algebra.polynomials import generators
 from nashcheck.verify.commands.solving import solve_within
 from nashcheck.verify.dynamics.driver import Prover
 from nashcheck.verify.dynamics.flow_analysis import RestPointAnalysis
 from nashcheck.verify.dynamics.flows.populations import find_flow
 from nashcheck.verify.dynamics.flows.system import system_of
+from nashcheck.verify.dynamics.rest_points.formulas import lists_formulas
 from nashcheck.verify.dynamics.result import Stability
 from nashcheck.verify.equilibria.solution import Solution
 
@@ -73,15 +75,15 @@ def _with_system(learner: Learner, result: Stability, budget: Budget) -> Iterato
     everyone = [values] * (1 if result.one_population else len(game.players))
     system = system_of(game, flow, everyone).with_step(step)
     result = result if step is None else replace(result, subject="update").noting(_ONLY_THE_UPDATE)
-    if game.parameter_names and len(game.players) > 2 and all(own.per_head for own in system.populations):
-        # The solver has no formulas for such a game, but a flow that keeps to the faces rests at every corner.
-        result = replace(result, solution=Solution(game, notes=("With over two players, only corners are listed.",)))
+    if lists_formulas(system):  # The analysis then finds the equilibria among the rest points.
+        result = replace(result, solution=Solution(game))
     yield replace(result, system=system, solution=result.solution or _equilibria(game, budget.share(1 / 3)))
 
 
 def _equilibria(game: AnyGame, budget: Budget) -> Solution:
     """The solver takes ratios of polynomials. Any other part of a payoff, such as √2, is a parameter while it works."""
-    parts = set().union(*map(_irrational, game.payoffs.flat)) if isinstance(game, ParametricGame) else set()
+    parts = set().union(*map(generators, game.payoffs.flat)) if isinstance(game, ParametricGame) else set()
+    parts = {part for part in parts if not part.is_Symbol}
     if not (isinstance(game, ParametricGame) and parts):
         return solve_within(game, budget)
     ordered = enumerate(sorted(parts, key=sympy.default_sort_key))
@@ -94,11 +96,3 @@ def _equilibria(game: AnyGame, budget: Budget) -> Solution:
         if (condition := sympy.And(found.condition).xreplace(meanings)) is not sympy.false
     )
     return replace(solution, game=game, equilibria=tuple(equilibria), notes=())
-
-
-def _irrational(expression: sympy.Expr) -> Iterator[sympy.Expr]:
-    if expression.is_Add or expression.is_Mul or (expression.is_Pow and expression.exp.is_Integer):
-        for part in expression.args:
-            yield from _irrational(part)
-    elif not (expression.is_Symbol or expression.is_Rational):
-        yield expression

@@ -12,12 +12,14 @@ from flint import arb
 from nashcheck.core.budget import Budget
 from nashcheck.core.errors import UndecidedError
 from nashcheck.core.process_state import precision
+from nashcheck.core.words import filled
 from nashcheck.games.normal.game import Game
 from nashcheck.verify.algebra.evaluation import BITS, in_balls
 from nashcheck.verify.dynamics.driver import Prover
 from nashcheck.verify.dynamics.flows.system import LocalSystem, Strategies, System, sympy_tables
 from nashcheck.verify.dynamics.rest_points.candidates import Candidate, equilibrium_candidates, parametric_candidates
-from nashcheck.verify.dynamics.rest_points.faces import FaceSolver, faces, is_at_rest, nash_condition
+from nashcheck.verify.dynamics.rest_points.faces import FaceSolver, faces, is_at_rest, with_nash_condition
+from nashcheck.verify.dynamics.rest_points.formulas import Listing, by_volume, keeps_every_face, listing, lists_formulas
 from nashcheck.verify.dynamics.rest_points.local import (
     RestPoint,
     ball_point,
@@ -66,6 +68,7 @@ class RestPointAnalysis:
         self.kind: Kind = "nash"
         # Whether the shape of the equilibrium set is that of the rest points, and whether there is just one of those.
         self.shape_known = self.has_one_point = False
+        self.listing: Listing | None = None
 
     def _equilibria(self, result: Stability, budget: Budget) -> Iterator[Stability]:
         system, solution = result.system, result.solution
@@ -81,12 +84,19 @@ class RestPointAnalysis:
         elif isinstance(result.game, Game):
             self.candidates = equilibrium_candidates(solution, result.one_population)
             self.shape_known = self.kind == "nash" and solution.complete
+        elif lists_formulas(system):
+            self.listing = listing(system, _MOST_FACES, _MOST_POINTS, budget.share(1 / 3))
+            self.candidates = _with_whole_corners(system, self.listing.candidates, budget)
+            if len(system.game.players) == 2:
+                self.candidates.sort(key=lambda candidate: (candidate.nash_where is sympy.false, -candidate.played))
+            result = result.noting(filled("Conditions assume {}.", result.game.assumptions), *self.listing.notes)
         else:
-            self.candidates = _with_whole_corners(system, parametric_candidates(solution, system, budget))
+            self.candidates = _with_whole_corners(system, parametric_candidates(solution, system, budget), budget)
             result = result.noting(*solution.notes)
-        if not (solution.complete and isinstance(system, System)) or len(self.candidates) > _MOST_EQUILIBRIA:
+        analysed = self.candidates if self.listing else self.candidates[:_MOST_EQUILIBRIA]
+        if not (self.listing or (solution.complete and isinstance(system, System))) or analysed != self.candidates:
             result = result.noting(_MAYBE_MORE)
-        self.resting = [c for c in self.candidates[:_MOST_EQUILIBRIA] if self.kind == "nash" or _is_at_rest(system, c)]
+        self.resting = [c for c in analysed if self.kind == "nash" or _is_at_rest(system, c)]
         yield from _at_equilibria(result, system, self.resting, budget)
 
     def _stationary_candidates(self, system: LocalSystem, solution: Solution) -> list[Candidate]:
@@ -124,6 +134,7 @@ class RestPointAnalysis:
             settled = [beyond(point, c, theorem, self.shape_known) for point, c in pairs]
         else:
             settled = [case for point, c in pairs for case in _by_cases(system, point, c, budget)]
+            settled = [by_volume(system, point) for point in settled] if self.kind == "nash" else settled
         yield replace(result, theorem=theorem, points=tuple(settled))
 
     def _other_points(self, result: Stability, budget: Budget) -> Iterator[Stability]:
@@ -133,7 +144,11 @@ class RestPointAnalysis:
         finite = all(c.isolated for c in self.candidates) and not solution.continua
         listed = self.shape_known and finite and len(self.candidates) <= _MOST_EQUILIBRIA
         only_equilibria = is_kinked(system.flow) or not system.flow.choice.intrinsic
-        if self.kind == "nash" and (self.quick or only_equilibria):
+        if self.listing and self.kind == "nash" and keeps_every_face(system):
+            if not self.listing.notes:
+                borders = tuple(sorted(self.listing.borders, key=sympy.default_sort_key))
+                yield replace(result, points_complete=not borders, borders=borders)
+        elif self.kind == "nash" and (self.quick or only_equilibria):
             yield replace(result, points_complete=listed and only_equilibria).noting(*[_CONTINUUM] * (not finite))
         elif self.has_one_point:
             yield _with_only_point(result, system, budget)
@@ -152,16 +167,22 @@ class RestPointAnalysis:
 def _at_equilibria(
     result: Stability, system: LocalSystem, candidates: Sequence[Candidate], budget: Budget
 ) -> Iterator[Stability]:
-    points = [RestPoint(profile=system.profile(c.strategies), is_nash=True, exists=c.exists) for c in candidates]
-    points = [_as_corner(system, point, budget) for point in points]
+    points = [_with_nash(RestPoint(profile=system.profile(c.strategies), exists=c.exists), c) for c in candidates]
     yield replace(result, points=tuple(points))
-    for index, candidate in enumerate(candidates):
+    order = list(enumerate(candidates))
+    # With symbols in the payoffs, one mixed point may take all the work that is left.
+    for index, candidate in sorted(order, key=lambda pair: pair[1].played) if system.payoff_symbols else order:
         try:
-            decided = _at_equilibrium(system, candidate, budget)
-            points[index] = replace(decided, is_nash=points[index].is_nash, nash_where=points[index].nash_where)
+            points[index] = _with_nash(_at_equilibrium(system, candidate, budget), candidate)
         except UndecidedError as error:
             points[index] = replace(points[index], reason=str(error))
         yield replace(result, points=tuple(points))
+
+
+def _with_nash(point: RestPoint, candidate: Candidate) -> RestPoint:
+    where = candidate.nash_where
+    is_nash = where is None or (None if where.free_symbols else bool(where))
+    return replace(point, nash_where=where, is_nash=is_nash, in_shares=candidate.in_shares)
 
 
 def _always_rests(system: System, strategies: Strategies) -> bool:
@@ -172,9 +193,12 @@ def _always_rests(system: System, strategies: Strategies) -> bool:
     return is_corner and not is_kinked(system.flow) and bool(is_at_rest(system, strategies))
 
 
-def _with_whole_corners(system: System, candidates: Sequence[Candidate]) -> list[Candidate]:
+def _with_whole_corners(system: System, candidates: Sequence[Candidate], budget: Budget) -> list[Candidate]:
     """A corner that always rests is analysed once, for all parameters."""
-    whole = (replace(c, exists=sympy.true) if _always_rests(system, c.strategies) else c for c in candidates)
+    whole = (
+        with_nash_condition(system, c, budget) if c.nash_where is None and _always_rests(system, c.strategies) else c
+        for c in candidates
+    )
     return list({(system.profile(c.strategies), c.exists): c for c in whole}.values())
 
 
@@ -184,8 +208,7 @@ def _as_corner(system: LocalSystem, point: RestPoint, budget: Budget) -> RestPoi
         return point
     if not _always_rests(system, strategies := system.strategies(point.profile)):
         return point
-    where = nash_condition(system, strategies, budget)
-    return replace(point, nash_where=where, is_nash=None if where.free_symbols else bool(where))
+    return _with_nash(point, with_nash_condition(system, Candidate(strategies), budget))
 
 
 def with_region(result: Stability) -> Stability:
@@ -240,7 +263,12 @@ def _by_cases(system: System, point: RestPoint, candidate: Candidate, budget: Bu
     """An open point in a game with parameters may be a centre, or be one thing in one region and another elsewhere."""
     linearised, is_open = point.polynomial is not None, ("undecided", "conditional")
     is_settled = point.on_last_digits or point.nash_where is not None or (linearised and system.step is not None)
-    if point.verdict not in is_open or is_settled or not (linearised or point.only_sufficient):
+    if (
+        point.verdict not in is_open
+        or is_settled
+        or len(system.populations) > 2
+        or not (linearised or point.only_sufficient)
+    ):
         yield point
         return
     # A condition from the eigenvalues already tells the cases apart.

@@ -1,12 +1,13 @@
 """What `stability` returns."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Literal
 
 import sympy
+from sympy.printing.str import StrPrinter
 
 from nashcheck.core.programs.symbols import symbols_in
 from nashcheck.core.results import Result
@@ -16,8 +17,9 @@ from nashcheck.games.layout import Nested
 from nashcheck.learners.rules.schedules import Schedule
 from nashcheck.verify.certificates.claim import BaseClaim
 from nashcheck.verify.dynamics.bifurcations.diagram import Bifurcation, Diagram
-from nashcheck.verify.dynamics.flows.system import LocalSystem
-from nashcheck.verify.dynamics.rest_points.local import RestPoint
+from nashcheck.verify.dynamics.flows.system import LocalSystem, System
+from nashcheck.verify.dynamics.rest_points.formulas import name_of
+from nashcheck.verify.dynamics.rest_points.local import RestPoint, supports_of
 from nashcheck.verify.dynamics.theorems.classification import Classification
 from nashcheck.verify.dynamics.theorems.global_result import GlobalResult, Theorem
 from nashcheck.verify.dynamics.theorems.nash_question import NashQuestion
@@ -25,6 +27,7 @@ from nashcheck.verify.dynamics.theorems.step_conditions import StepConditions
 from nashcheck.verify.equilibria.solution import Solution
 
 _STATES_IN_A_SENTENCE, _CONDITION_IN_A_SENTENCE = 4, 400  # The second is in characters.
+_NAMES_IN_A_SENTENCE = 6
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,12 @@ class Stability(Result):
 
     `subject` says which. Global results and basins are proved only for a flow.
 
-    `points` has the equilibria that are at rest, the most mixed first, and then the other rest points. It is proved to
-    have them all if `points_complete`. `region` is the condition under which the first point is stable, with the main
-    parameters as symbols even where they were set; it is None if that does not depend on them, or was not worked out.
+    `points` has the equilibria that are at rest, the most mixed first, and then the other rest points; in a game with
+    parameters and over two players, the corners come first. It is proved to have them all if `points_complete`, and
+    with `borders`, wherever none of those polynomials in the parameters is 0.
+
+    `region` is the condition under which the first point is stable, with the main parameters as symbols even where they
+    were set; it is None if that does not depend on them, or was not worked out.
     `step_conditions` are those of a `step` that shrinks. If a parameter varies, `diagram` takes the place of `points`.
     """
 
@@ -54,6 +60,7 @@ class Stability(Result):
     notes: tuple[str, ...] = ()
     diagram: Diagram | None = None
     subject: Literal["flow", "update"] = "flow"
+    borders: tuple[sympy.Expr, ...] | None = None
     system: LocalSystem | None = field(default=None, repr=False)
     solution: Solution | None = field(default=None, repr=False)
     searched: GlobalResult = field(default=GlobalResult(), repr=False)
@@ -84,6 +91,36 @@ class Stability(Result):
     def reason(self) -> str:
         if self.diagram:
             return f"{self.diagram.reason}{' That is the stability of the update.' * (self.subject == 'update')}"
+        is_table = self.is_in_formulas and not self.one_population and len(self.points) > 1
+        sentences = [*(self._of_all() if is_table else self._of_first()), self.warning]
+        if self.borders:
+            sentences.append("The list is complete, except on borders between cases, where continua may appear.")
+        elif self.points[0].profile is not None and not self.points_complete:
+            sentences.append("The list of rest points is not known to be complete.")
+        return joined(" ", filter(None, sentences))
+
+    @property
+    def is_in_formulas(self) -> bool:
+        """Whether its points are those of a game in normal form with parameters."""
+        return isinstance(self.system, System) and bool(self.game.parameter_names) and bool(self.points[0].profile)
+
+    def name(self, point: RestPoint) -> str | None:
+        """By the actions that each population plays there, as in "(Hawk, Hawk + Dove)". None in a game with states."""
+        if not isinstance(self.system, System) or point.profile is None:
+            return None
+        return name_of(self.system.game.actions, supports_of(self.system.strategies(point.profile)))
+
+    def _of_all(self) -> Iterator[str]:
+        under = ", for the update" * (self.subject == "update")
+        for verdict, when in (("stable", "Asymptotically stable"), ("conditional", "Stable under a condition")):
+            points = [point for point in self.points if point.verdict == verdict]
+            names = [f"{self.name(p)}{' where it exists' * (p.exists not in (None, sympy.true))}" for p in points]
+            more = f" and {len(names) - _NAMES_IN_A_SENTENCE} more" * (len(names) > _NAMES_IN_A_SENTENCE)
+            yield f"{when}{under}: {', '.join(names[:_NAMES_IN_A_SENTENCE])}{more}." * bool(names)
+        if not self.holds:
+            yield f"No rest point is proved asymptotically stable{under}."
+
+    def _of_first(self) -> list[str]:
         point, others = self.points[0], Counter(other.verdict for other in self.points[1:])
         where = "The rest point"
         if self.subject == "update":
@@ -113,10 +150,7 @@ class Stability(Result):
         else:
             verdict = "asymptotically " * (point.verdict == "stable") + point.verdict
             text = filled("{} is {}: {}.", where, verdict, point.reason)
-        sentences = [text, f"The others: {tally(others.items())}." if others else "", self.warning]
-        if point.profile is not None and not self.points_complete:
-            sentences.append("The list of rest points is not known to be complete.")
-        return joined(" ", filter(None, sentences))
+        return [text, f"The others: {tally(others.items())}." if others else ""]
 
     @property
     def traps(self) -> list[RestPoint]:
@@ -137,6 +171,12 @@ class Stability(Result):
         return replace(self, notes=(*self.notes, *notes))
 
 
+class _Printer(StrPrinter):  # type: ignore[misc]
+    def _as_ordered_terms(self, total: sympy.Add, order: str | None = None) -> list[sympy.Expr]:
+        """V - C, where sympy has -C + V."""
+        return sorted(total.as_ordered_terms(), key=lambda term: bool(term.as_coeff_Mul()[0] < 0))
+
+
 def plain(expression: sympy.Basic) -> str:
     if isinstance(expression, sympy.Eq | sympy.Ne):
         return Cell(
@@ -146,7 +186,7 @@ def plain(expression: sympy.Basic) -> str:
         word = " and " if isinstance(expression, sympy.And) else " or "
         parts = sorted(expression.args, key=sympy.default_sort_key)
         return joined(word, (phrase(part, "(", plain(part), ")") for part in parts), expression)
-    return Cell(str(expression).replace("**", "^"), expression)
+    return Cell(_Printer().doprint(expression).replace("**", "^"), expression)
 
 
 def place(profile: Nested[sympy.Expr] | None, one_population: bool = False, most_states: int | None = None) -> str:
@@ -162,4 +202,4 @@ def place(profile: Nested[sympy.Expr] | None, one_population: bool = False, most
 def _entry(value: Fraction | sympy.Expr) -> str:
     if isinstance(value, Fraction) or value.is_Rational:
         return number(Fraction(value.numerator, value.denominator))
-    return Cell(str(value) if value.free_symbols else f"≈{float(value):.4g}", value)
+    return plain(value) if value.free_symbols else Cell(f"≈{float(value):.4g}", value)

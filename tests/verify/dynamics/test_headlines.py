@@ -59,9 +59,8 @@ def test_the_corners_of_three_populations():
     volunteer = [[["1-c", "1-c"], ["1-c", "1-c"]], [[1, 1], [1, 0]]]
     game = ParametricGame([np.array(volunteer, object).swapaxes(0, k).tolist() for k in range(3)], {"c": "positive"})
     points = stability(game, "replicator").points
-    with pytest.raises(nashcheck.InputError, match="--set c=VALUE"):
-        stability(game, "p-rl")
-    assert len({point.profile for point in points}) == len(points) == 8
+    assert [sympy.flatten(point.profile).count(0) for point in points] == [3] * 8 + [1] * 3
+    assert len({point.profile for point in points}) == 11
     assert sorted(str(point.condition) for point in points if point.verdict == "conditional") == [
         *["c < 1"] * 3,
         "c > 1",

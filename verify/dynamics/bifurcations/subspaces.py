@@ -14,9 +14,9 @@ from itertools import islice, permutations, product
 from typing import TypeAlias
 
 import numpy as np
+import scipy
 import sympy
 from numpy.typing import NDArray
-from scipy.linalg import block_diag
 
 from nashcheck.core.arrays import Exact, Floats
 from nashcheck.verify.dynamics.bifurcations.family import Family
@@ -55,7 +55,7 @@ class Subspace:
     @cached_property
     def directions(self) -> Floats:
         """The axes and then the parameter's direction, for points."""
-        return np.asarray(block_diag(self.axes, 1.0))
+        return np.asarray(scipy.linalg.block_diag(self.axes, 1.0))
 
     def nearest(self, points: Floats) -> Floats:
         origin = np.append(self.origin.astype(float), 0)

@@ -9,8 +9,8 @@ from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
+import scipy
 import sympy
-from scipy.linalg import solve_continuous_lyapunov
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.budget import Budget
@@ -39,7 +39,7 @@ def growing_form(jacobian: Floats, shift: float) -> Floats:
     """P with P (J - σ) + (J - σ)ᵀP = I."""
     identity = np.eye(len(jacobian))
     with ignoring_warnings():  # An inaccurate solution is still only a candidate.
-        form = solve_continuous_lyapunov((jacobian - shift * identity).T, identity)
+        form = scipy.linalg.solve_continuous_lyapunov((jacobian - shift * identity).T, identity)
     return np.asarray((form + form.T) / 2)
 
 

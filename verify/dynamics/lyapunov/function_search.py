@@ -16,9 +16,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 import sympy
-from scipy.linalg import eigh
-from scipy.optimize import minimize
 from sympy.polys.rings import PolyElement
 
 from nashcheck.core.arrays import Exact, Floats
@@ -173,10 +172,10 @@ def _best_scales(centre: Floats, spread: Floats, jacobian: Floats) -> Floats:
         c = np.exp(logs) / (np.exp(logs) @ centre)
         hessian = spread.T @ (np.diag(c / centre) - np.outer(c, c)) @ spread
         try:
-            return float(eigh(hessian @ jacobian + jacobian.T @ hessian, hessian, eigvals_only=True)[-1])
+            return float(scipy.linalg.eigh(hessian @ jacobian + jacobian.T @ hessian, hessian, eigvals_only=True)[-1])
         except ValueError:
             return math.inf
 
     start = 1 - np.log(centre)
     bounds = [(log - _SCALE_RANGE, log + _SCALE_RANGE) for log in start]
-    return np.asarray(np.exp(minimize(growth, start, method="Nelder-Mead", bounds=bounds).x))
+    return np.asarray(np.exp(scipy.optimize.minimize(growth, start, method="Nelder-Mead", bounds=bounds).x))

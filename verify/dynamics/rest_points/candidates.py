@@ -1,6 +1,7 @@
 """The equilibria at which to look for rest points."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import cast
 
@@ -18,7 +19,8 @@ from nashcheck.verify.equilibria.two_players.components import nash_subsets
 class Candidate:
     """`dimension` is that of a polytope of equilibria with this point in its middle. Corners of one have 0.
 
-    In a game with parameters, it is an equilibrium with this support where it `exists`.
+    In a game with parameters, it is an equilibrium with this support where it `exists`. A point that is at rest
+    there, be it Nash or not, has `nash_where`.
     """
 
     strategies: Strategies
@@ -26,6 +28,8 @@ class Candidate:
     dimension: int = 0
     radius: Fraction | None = None
     exists: sympy.Basic | None = None
+    nash_where: sympy.Basic | None = None
+    in_shares: Mapping[sympy.Expr, sympy.Expr] = field(default_factory=dict)  # As for a `RestPoint`.
 
     @property
     def played(self) -> int:

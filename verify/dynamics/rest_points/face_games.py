@@ -6,6 +6,7 @@ import sympy
 from sympy.polys.matrices import DomainMatrix
 
 from nashcheck.verify.algebra.evaluation import exactly
+from nashcheck.verify.algebra.wording import factored
 from nashcheck.verify.dynamics.flows.system import Strategies, System
 from nashcheck.verify.dynamics.rest_points.local import supports_of
 
@@ -38,19 +39,19 @@ class FaceGame:
     @property
     def is_symmetric(self) -> bool:
         """A `single` face then has a potential."""
-        return all(sympy.cancel(gap) == 0 for gap in self.slopes.T - self.slopes)
+        return all(factored(gap) == 0 for gap in self.slopes.T - self.slopes)
 
 
 def face_game(system: System, strategies: Strategies) -> FaceGame:
     supports, margins = supports_of(strategies), []
     for u, support in zip(system.payoffs(strategies), supports, strict=True):
-        margins += [sympy.cancel(u[support[0]] - other) for a, other in enumerate(u) if a not in support]
-    slopes = sympy.Matrix(system.difference_slopes(strategies, supports, exactly)).applyfunc(sympy.cancel)
+        margins += [factored(u[support[0]] - other) for a, other in enumerate(u) if a not in support]
+    slopes = sympy.Matrix(system.difference_slopes(strategies, supports, exactly)).applyfunc(factored)
     mixing, ratio = [k for k, support in enumerate(supports) if len(support) > 1], None
     if len(mixing) == 2:
         split = len(supports[mixing[0]]) - 1
         pairs = zip(slopes[:split, split:], slopes[split:, :split].T, strict=True)
-        ratios = {sympy.cancel(q / p) if p != 0 else None for p, q in pairs if p != 0 or q != 0}
+        ratios = {factored(q / p) if p != 0 else None for p, q in pairs if p != 0 or q != 0}
         ratio = ratios.pop() if len(ratios) == 1 else None
     single = len(supports) == 1 and len(system.game.players) == 2
     return FaceGame(margins=margins, slopes=slopes, mixing=mixing, single=single, ratio=ratio)

@@ -8,7 +8,7 @@ A face is a support for each population. With the memory at rest, a point within
   no unplayed action leads away. One whose scores decay is at rest only inside the simplex.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import combinations, islice, product
@@ -21,12 +21,16 @@ from nashcheck.core.arrays import Exact
 from nashcheck.core.budget import Budget
 from nashcheck.core.errors import UndecidedError
 from nashcheck.core.process_state import precision
+from nashcheck.verify.algebra.assumptions import Assumptions
 from nashcheck.verify.algebra.evaluation import BITS, exactly
+from nashcheck.verify.algebra.polynomials import generators
 from nashcheck.verify.algebra.positive_solutions import positive_solutions
 from nashcheck.verify.algebra.rigorous import RIGOROUS
 from nashcheck.verify.algebra.solutions import Root
+from nashcheck.verify.algebra.wording import factored, sides
 from nashcheck.verify.dynamics.flows.populations import Population
 from nashcheck.verify.dynamics.flows.system import Strategies, Supports, System
+from nashcheck.verify.dynamics.rest_points.candidates import Candidate
 from nashcheck.verify.dynamics.rest_points.local import RestPoint, assumed, enclosed_point, exact_point, supports_of
 
 
@@ -64,10 +68,15 @@ def is_at_rest(system: System, strategies: Strategies) -> bool | None:
         for action, rate in enumerate(rates):
             lead = rate - level
             with suppress(OverflowError):  # sympy tries e^(10^40) in floats. A sign may be known all the same.
-                lead = lead if lead.is_Rational else sympy.simplify(lead)
+                lead = factored(lead) if _is_ratio(lead) else sympy.simplify(lead)
             answer = lead.is_zero if action in support or own.flow.choice.intrinsic else lead.is_nonpositive
             answers.append(None if lead.has(sympy.nan, sympy.zoo) else answer)
     return False if False in answers else None if None in answers else True
+
+
+def _is_ratio(expression: sympy.Expr) -> bool:
+    """Of polynomials."""
+    return all(part.is_Symbol for part in generators(expression))
 
 
 def is_nash(system: System, strategies: Strategies) -> bool | None:
@@ -77,14 +86,21 @@ def is_nash(system: System, strategies: Strategies) -> bool | None:
     return False if True in gains else None if None in gains else True
 
 
-def nash_condition(system: System, strategies: Strategies, budget: Budget) -> sympy.Basic:
-    """Where a vertex is a Nash equilibrium, without what the game's domain says already."""
-    pairs = zip(system.payoffs(strategies), supports_of(strategies), strict=True)
-    gains = {sympy.expand(other - u[played]) for u, (played,) in pairs for other in u}
-    costs = {gain: -sum(t for t in sympy.Add.make_args(gain) if t.could_extract_minus_sign()) for gain in gains}
-    condition = sympy.And(*(sympy.Le(gain + cost, cost) for gain, cost in costs.items()))
-    given = assumed(system, None, budget)
+def nash_condition(gains: Iterable[sympy.Expr], given: Assumptions) -> sympy.Basic:
+    """Where no unplayed action gains, without what is `given` already."""
+    signs = {gain: given.sign(gain) for gain in gains}
+    if 1 in signs.values():
+        return sympy.false
+    open_sides = (sides(gain) if gain.is_Add else (gain, 0) for gain, sign in signs.items() if sign is None)
+    condition = sympy.And(*(sympy.Le(*pair, evaluate=False) for pair in open_sides))
     return sympy.false if given.excludes(condition) else given.shortened(condition)
+
+
+def with_nash_condition(system: System, corner: Candidate, budget: Budget) -> Candidate:
+    """A corner that always rests, for all parameters."""
+    pairs = zip(system.payoffs(corner.strategies), supports_of(corner.strategies), strict=True)
+    gains = (factored(other - u[played]) for u, (played,) in pairs for other in u)
+    return replace(corner, exists=sympy.true, nash_where=nash_condition(gains, assumed(system, None, budget)))
 
 
 def vertex(system: System, actions: Sequence[int]) -> Strategies:

@@ -1,16 +1,16 @@
 """The verdict at one rest point, from the linearisation there."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import ROUND_FLOOR, Context
 from typing import Literal, TypeAlias
 
 import numpy as np
+import scipy
 import sympy
 from flint import arb, arb_mat, arb_poly, fmpq_mpoly, fmpz_poly
-from scipy.linalg import block_diag
 
 from nashcheck.core.arrays import Exact, Floats
 from nashcheck.core.budget import Budget, BudgetSpentError
@@ -32,6 +32,7 @@ from nashcheck.verify.algebra.hurwitz import (
 from nashcheck.verify.algebra.polynomials import Product, Ring, coefficients
 from nashcheck.verify.algebra.rigorous import midpoint
 from nashcheck.verify.algebra.roots import RootCount, ball_verdict, count_roots, eigenvalues
+from nashcheck.verify.algebra.wording import factored, formula
 from nashcheck.verify.certificates.claim import BaseClaim
 from nashcheck.verify.dynamics.flows.discrete import (
     Multipliers,
@@ -43,6 +44,7 @@ from nashcheck.verify.dynamics.flows.discrete import (
 )
 from nashcheck.verify.dynamics.flows.rounding import ON_LAST_DIGITS, hangs_on_error
 from nashcheck.verify.dynamics.flows.system import Linearisation, LocalSystem, Number, Strategies, Supports
+from nashcheck.verify.dynamics.rest_points.spectrum import Spectrum, spectrum
 
 Verdict: TypeAlias = Literal["stable", "neutral", "unstable", "undecided", "conditional"]
 Kind: TypeAlias = Literal["sink", "source", "saddle"]
@@ -54,6 +56,9 @@ _SHOWN_DIGITS, _SHOWN_RADIUS = 15, 1e-14
 _STEP_DIGITS, _STEP_ERROR = 6, sympy.Rational(1, 10**7)
 # With more coordinates than this, the exact condition on the step has thousands of digits, and takes minutes.
 _MOST_FOR_EXACT_STEP = 12
+# sympy tries to factor a number under a root, and one that is longer than this says little.
+_MOST_ROOT_BITS = 200
+_MOST_EXPANDED_TERMS = 4
 # An unstable point's kind, by its verdict when time runs backward.
 _BY_REVERSAL: dict[str, Kind] = {"stable": "source", "unstable": "saddle"}
 _KINKS = (sympy.Abs, sympy.sign, sympy.Heaviside, sympy.Max, sympy.Min, sympy.Piecewise, sympy.floor)
@@ -89,8 +94,8 @@ class RestPoint:
 
     In a game with parameters, all of this holds where the equilibrium `exists`, within the game's domain. `conserved`
     is constant around a centre; x1_2 in it is the first population's probability of its second action. Where a theorem
-    stands in for the eigenvalues, the condition is `only_sufficient`. A corner that always rests has `nash_where`, and
-    `is_nash` is None if that depends on the parameters.
+    stands in for the eigenvalues, the condition is `only_sufficient`. A point that may rest without being Nash has
+    `nash_where`, and `is_nash` is None if that depends on the parameters. `spectrum` has exact eigenvalues.
     """
 
     profile: Nested[sympy.Expr] | None = None
@@ -105,6 +110,8 @@ class RestPoint:
     nash_where: sympy.Basic | None = None
     conserved: sympy.Expr | None = None
     only_sufficient: bool = False
+    spectrum: Spectrum | None = None
+    never_attracts: bool = False  # It is not asymptotically stable, though its verdict is undecided.
     roots: RootCount | None = None
     radius: float | None = None
     step_bound: float | None = None
@@ -116,6 +123,8 @@ class RestPoint:
     zero_roots: int | None = field(default=None, repr=False)
     unstable_kind: Kind | None = field(default=None, repr=False)
     variable: sympy.Symbol = field(default=S, repr=False)  # That of the polynomial, if a parameter is called s.
+    # Some of its formulas, written in the probabilities at the point, which is often far shorter.
+    in_shares: Mapping[sympy.Expr, sympy.Expr] = field(default_factory=dict, repr=False, compare=False)
     on_last_digits: bool = field(default=False, repr=False)  # Whether that is why it is undecided.
 
     @property
@@ -191,7 +200,7 @@ def _exact_point(system: LocalSystem, strategies: Strategies, budget: Budget, ex
     symbols = symbols_in(entries)
     is_rational = all(entry.is_Rational or entry == system.step for entry in entries)
     if not symbols and all(entry.is_Rational for entry in entries):
-        return _despite_ties(system, _despite_rounding(system, _numeric(system, point, linear), linear), given)
+        return _despite_ties(system, _despite_rounding(system, _numeric(system, point, linear, given), linear), given)
     rounds_step = system.only_step_is_free and not (is_rational and len(linear.matrix) <= _MOST_FOR_EXACT_STEP)
     if (rounds_step or not symbols) and not symbols_in(p for x in strategies for p in x):
         with precision(BITS):
@@ -247,7 +256,9 @@ def _despite_rounding(system: LocalSystem, point: RestPoint, linear: Linearisati
     def value(number: Number) -> float:
         return float(number.xreplace(sample) if isinstance(number, sympy.Expr) else number)
 
-    matrix = block_diag(np.vectorize(value, [float])(linear.matrix), np.diag(list(map(value, linear.other_rates))))
+    matrix = scipy.linalg.block_diag(
+        np.vectorize(value, [float])(linear.matrix), np.diag(list(map(value, linear.other_rates)))
+    )
     steps = np.full(len(matrix), value(system.step or 0))
     steps[len(linear.matrix) :][: len(linear.invasion_rates)] = 0
     temperature = min(value(own.values["temperature"]) for own in system.populations) if system.flow.tempered else 1
@@ -270,8 +281,13 @@ def _require_smoothness(system: LocalSystem, strategies: Strategies, supports: S
                 raise UndecidedError(f"the flow has no Jacobian here, because of {kink.func.__name__}")
 
 
-def _polynomial(factors: Iterable[tuple[sympy.Expr, int]], s: sympy.Symbol) -> sympy.Expr:
-    return sympy.Mul(*(sympy.collect(factor, s) ** power for factor, power in factors))
+def _in_powers(factor: fmpq_mpoly, ring: Ring) -> sympy.Expr:
+    """Of the ring's first symbol, with each long coefficient in factors."""
+    row = (
+        formula(ring, c, ring.one) if len(c) > _MOST_EXPANDED_TERMS else ring.expression(c)
+        for c in coefficients(factor, 0)
+    )
+    return sympy.Add(*(c * ring.symbols[0] ** power for power, c in enumerate(row)))
 
 
 def _reasons(system: LocalSystem) -> dict[str, str]:
@@ -290,18 +306,29 @@ def _count_multipliers(system: LocalSystem, face: fmpz_poly, linear: Linearisati
     return roots._replace(on_axis=roots.on_axis + stepped.degree() - mapped.degree())
 
 
-def _numeric(system: LocalSystem, point: RestPoint, linear: Linearisation) -> RestPoint:
+def _spectrum(
+    system: LocalSystem, within: Sequence[tuple[fmpq_mpoly, int]], linear: Linearisation, ring: Ring, given: Assumptions
+) -> Spectrum | None:
+    """Under a projection, an unplayed action has no eigenvalue."""
+    if system.flow.choice.projected and linear.invasion_rates:
+        return None
+    return spectrum(within, linear.other_rates, ring, given)
+
+
+def _numeric(system: LocalSystem, point: RestPoint, linear: Linearisation, given: Assumptions) -> RestPoint:
     face = characteristic(sympy.Matrix(linear.matrix))
     whole, s = _with_roots(face, linear.other_rates), variable_beside(system.free_symbols)
     of_flow, zeros = count_roots(whole), next(i for i, c in enumerate(whole.coeffs()) if c)
     roots = _count_multipliers(system, face, linear) if system.step else of_flow
     verdict: Verdict = "unstable" if roots.right else "undecided" if roots.on_axis else "stable"
-    invasions = list(map(complex, linear.invasion_rates))
+    invasions, ring = list(map(complex, linear.invasion_rates)), Ring([s])
+    within = [(ring.polynomial(in_s(factor).as_expr(s)), power) for factor, power in face.factor()[1]]
     return replace(
         point,
+        spectrum=_spectrum(system, within, linear, ring, given) if face.height_bits() <= _MOST_ROOT_BITS else None,
         verdict=verdict,
         reason=_reasons(system)[verdict].replace("may lie", "lies"),
-        polynomial=_polynomial(((in_s(factor).as_expr(s), power) for factor, power in whole.factor()[1]), s),
+        polynomial=sympy.Mul(*(in_s(factor).as_expr(s) ** power for factor, power in whole.factor()[1])),
         condition=sympy.And(verdict == "stable"),
         invasion_rates=tuple(linear.invasion_rates),
         variable=s,
@@ -328,7 +355,8 @@ def _symbolic(
     system: LocalSystem, point: RestPoint, linear: Linearisation, ring: Ring, given: Assumptions
 ) -> RestPoint:
     budget, s, why = given.budget, ring.symbols[0], _reasons(system)
-    factors = characteristic_factors(linear.matrix, linear.other_rates, ring)
+    within = characteristic_factors(linear.matrix, [], ring)
+    factors = within + characteristic_factors(np.empty((0, 0), object), linear.other_rates, ring)
     zeros = sum(power for factor, power in factors if factor == ring.context.gen(0))
     judged, flips = _multiplier_factors(system, linear, ring) if system.step else ([f for f, _ in factors], False)
     conditions = [
@@ -354,12 +382,13 @@ def _symbolic(
         point,
         verdict=verdict,
         reason=reasons[verdict],
-        polynomial=_polynomial(((ring.expression(factor), power) for factor, power in factors), s),
+        polynomial=sympy.Mul(*(_in_powers(factor, ring) ** power for factor, power in factors)),
         variable=s,
         condition=condition,
         step_bound=step_bound,
         unstable_kind=_BY_REVERSAL.get(backward),
-        invasion_rates=tuple(map(sympy.factor, linear.invasion_rates)),
+        invasion_rates=tuple(factored(sympy.Add(rate), ring) for rate in linear.invasion_rates),
+        spectrum=_spectrum(system, within, linear, ring, given),
         jacobian=sympy.Matrix(linear.matrix),
         zero_roots=zeros if region.condition is sympy.true and not flips else None,
     )

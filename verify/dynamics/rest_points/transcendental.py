@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
+import scipy
 from flint import arb
-from scipy.optimize import root
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.budget import Budget
@@ -76,7 +76,7 @@ def enclosed_points(
         budget.tick(4000 + 1000 * size)
         start = random.normal(size=size) * (attempt % 6)
         with np.errstate(all="ignore"):
-            found = root(imbalance, start, tol=1e-12)
+            found = scipy.optimize.root(imbalance, start, tol=1e-12)
             flat = np.concatenate([x[support] for x, support in zip(strategies(found.x), face, strict=True)])
         if abs(found.fun).max() < 1e-9 and flat.min() > 1e-60 and all(abs(found.x - old).max() > 1e-5 for old in seen):
             seen.append(found.x)

@@ -33,11 +33,13 @@ class Mixture:
     """A strategy for each population. Just where it `exists`, the played actions have positive probabilities.
 
     `gains` are what each unplayed action earns above the played ones, so it is Nash where none is positive.
+    `gains_in_shares` are the same in terms of the probabilities: x1_2 is the first population's, of its second action.
     """
 
     strategies: tuple[tuple[sympy.Expr, ...], ...]
     exists: sympy.Basic
     gains: tuple[sympy.Expr, ...]
+    gains_in_shares: tuple[sympy.Expr, ...]
 
 
 @dataclass
@@ -63,7 +65,7 @@ class Indifference:
 
     def __init__(self, values: ActionValues, given: Assumptions) -> None:
         self.given, self._count = given, sum(values.counts)
-        xs = [np.array([sympy.Dummy() for _ in range(count)]) for count in values.counts]
+        xs = [np.array([sympy.Dummy(share(k, a).name) for a in range(n)]) for k, n in enumerate(values.counts)]
         earned, unknowns = [list(map(sympy.Add, u)) for u in values(SYMBOLS, xs)], list(np.concatenate(xs))
         others = set().union(*(generators(payoff) for u in earned for payoff in u)) - set(unknowns)
         self.ring = Ring([*unknowns, *sorted(others, key=sympy.default_sort_key)])
@@ -96,7 +98,7 @@ class Indifference:
             gains += [[lead, at(weights, scale)] for a, lead in enumerate(leads) if a not in support]
         nonzero = [p for x in weights for p in x if not p.is_zero()]
         for branch in self._solutions(_Branch(equations, nonzero, weights, gains), face):
-            self._add(branch, face)
+            self._add(branch, gains, face)
         return face
 
     def _unknowns(self, polynomial: fmpq_mpoly) -> list[int]:
@@ -109,9 +111,7 @@ class Indifference:
 
     def _keeps_sign(self, polynomial: fmpq_mpoly) -> bool:
         """Whether its coefficients in the probabilities, which are positive, all have one sign, so it is never 0."""
-        parts = [polynomial]
-        for variable in self._unknowns(polynomial):
-            parts = [c for part in parts for c in coefficients(part, variable) if not c.is_zero()]
+        parts = [c for _, c in self._by_monomial(polynomial)]
         return (first := self._sign(parts[0])) in (1, -1) and all(self._sign(part) == first for part in parts[1:])
 
     def _varying(self, polynomial: fmpq_mpoly, face: Mixtures) -> list[fmpq_mpoly]:
@@ -157,15 +157,17 @@ class Indifference:
         linear = (v for v in self._unknowns(factor) if factor.degrees()[v] == 1)
         return min(((len(self._unknowns(factor.derivative(v))), v) for v in linear), default=(self._count, None))
 
-    def _add(self, branch: _Branch, face: Mixtures) -> None:
+    def _add(self, branch: _Branch, gains: Sequence[Sequence[fmpq_mpoly]], face: Mixtures) -> None:
         ring = self.ring
         if any(len(p) > _MOST_TERMS for row in branch.weights for p in row):
             face.left_out.add("no formula")
             return
-        # Weights without a common factor give positive probabilities just where they all have one sign.
-        rows = ([ring.expression(p) for p in row if not p.is_zero()] for row in branch.weights)
-        fixed = (row for row, x in zip(rows, branch.weights, strict=True) if not any(map(self._unknowns, x)))
-        signs = [sympy.Mul(p, row[-1], evaluate=False) for row in fixed for p in row[:-1]]
+        signs = []
+        for row in (row for row in branch.weights if not any(map(self._unknowns, row))):
+            # Weights without a common factor give positive probabilities just where they all have one sign.
+            played = [ring.expression(p) for p in row if not p.is_zero()]
+            side = self._sign(sum(row, ring.zero)) or played.pop()
+            signs += [sympy.Mul(side, p, evaluate=False) for p in played]
         exists = self.given.where_positive(signs)
         exists = sympy.And(*(sign.doit() > 0 for sign in signs)) if exists is None else exists
         if exists is sympy.false:
@@ -174,7 +176,23 @@ class Indifference:
             face.left_out.add("continuum")
             return
         strategies = tuple(tuple(formula(ring, p, sum(row, ring.zero)) for p in row) for row in branch.weights)
-        face.found.append(Mixture(strategies, exists, tuple(formula(ring, *gain) for gain in branch.gains)))
+        exact, in_shares = tuple(formula(ring, *gain) for gain in branch.gains), tuple(map(self._in_shares, gains))
+        face.found.append(Mixture(strategies, exists, exact, in_shares))
+
+    def _by_monomial(self, polynomial: fmpq_mpoly) -> list[tuple[sympy.Expr, fmpq_mpoly]]:
+        """Each product of probabilities in it, with its coefficient."""
+        parts = [(sympy.S.One, polynomial)]
+        for v in self._unknowns(polynomial):
+            x = sympy.Symbol(self.ring.symbols[v].name)
+            parts = [(m * x**k, c) for m, part in parts for k, c in enumerate(coefficients(part, v)) if not c.is_zero()]
+        return parts
+
+    def _in_shares(self, gain: Sequence[fmpq_mpoly]) -> sympy.Expr:
+        return sympy.Add(*(monomial * formula(self.ring, c, gain[1]) for monomial, c in self._by_monomial(gain[0])))
+
+
+def share(population: int, action: int) -> sympy.Symbol:
+    return sympy.Symbol(f"x{population + 1}_{action + 1}")
 
 
 def _substituted(row: Sequence[fmpq_mpoly], variable: int, top: fmpq_mpoly, bottom: fmpq_mpoly) -> list[fmpq_mpoly]:

@@ -1,0 +1,129 @@
+"""The table of an evolutionary-game paper: each rest point's eigenvalues, their signs, and when it is stable."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import sympy
+
+from nashcheck.core.words import Cell, count, joined, number, phrase
+from nashcheck.reports.document import Table, TableName
+from nashcheck.reports.phrases import limited
+from nashcheck.verify.dynamics.rest_points.local import RestPoint
+from nashcheck.verify.dynamics.result import Stability, plain
+from nashcheck.verify.equilibria.parametric.indifference import share
+
+_SIGNS = {1: "+", -1: "−", 0: "0", None: "?"}
+# In symbols and operations. A formula with more is shown by the point's probabilities or determinant, if it can be.
+_LONGEST = 28
+_DETERMINANT = sympy.Symbol("det")
+
+
+def labelled(result: Stability) -> list[tuple[str, RestPoint]]:
+    """E1, E2 and so on, from the corners to the interior. In numbers, the points keep their order and their numbers."""
+    if not result.is_in_formulas:
+        return [(number(index + 1), point) for index, point in enumerate(result.points)]
+
+    def position(point: RestPoint) -> tuple[int, list[bool]]:
+        unplayed = [p == 0 for p in sympy.flatten(point.profile)]
+        return -sum(unplayed), unplayed
+
+    return [(f"E{index + 1}", point) for index, point in enumerate(sorted(result.points, key=position))]
+
+
+def verdict_of(point: RestPoint) -> str:
+    return "not attracting" if point.verdict == "undecided" and point.never_attracts else point.verdict
+
+
+def eigenvalue_table(result: Stability, name: TableName) -> Table:
+    def row(label: str, point: RestPoint) -> list[str]:
+        signs = [*point.spectrum.signs, *[None] * point.spectrum.missing] if point.spectrum else []
+        kind = "centre" if point.conserved is not None else point.unstable_kind
+        cells = [label, result.name(point) or "", _eigenvalues(point), " ".join(map(_SIGNS.__getitem__, signs))]
+        return [*cells, kind or verdict_of(point), *[_stable_when(point)] * is_symbolic]
+
+    is_symbolic = result.system is not None and bool(result.system.free_symbols)
+    header = ["#", "rest point", "eigenvalues", "signs", "verdict", *["stable when"] * is_symbolic]
+    caption = "Signs are those of the real parts" + " of the flow's eigenvalues" * (result.subject == "update")
+    if is_symbolic:
+        caption += "; ? is not decided by the assumptions. Stable means asymptotically stable, where the point exists"
+        caption += ". All is derived by exact mathematics that no checker saw"
+    table = limited(header, (row(*pair) for pair in labelled(result)), len(result.points), name, caption)
+    return replace(table, caption=table.caption.removesuffix(".") + ".", is_answer=True)
+
+
+def formula_tables(result: Stability) -> list[Table]:
+    """Where each point is, and where it exists. A corner that always rests has nothing here."""
+    rows = [
+        [label * (not index), *fact]
+        for label, point in labelled(result)
+        for index, fact in enumerate(_facts(result, point))
+    ]
+    return [replace(limited(["#", "what", "formula"], rows, len(rows), "formulas"), is_answer=True)] if rows else []
+
+
+def _facts(result: Stability, point: RestPoint) -> Iterator[tuple[str, str]]:
+    assert result.system is not None
+    assert point.profile is not None
+    game, strategies, dimension = result.game, result.system.strategies(point.profile), 0
+    for k, (player, decision, x) in enumerate(zip(game.players, game.layout.points, strategies, strict=False)):
+        played = [a for a, p in enumerate(x) if p != 0]
+        dimension += len(played) - 1
+        for a in played if len(played) > 2 else played[:-1]:
+            whose = f"{player}: " * (len(strategies) > 1) + decision.actions[a]
+            yield whose, phrase(x[a], plain(share(k, a)), " = ", plain(x[a]))
+    if is_bounded := point.exists not in (None, sympy.true):
+        yield "exists when", _conjunction(point.exists, " and ")
+    if dimension and point.is_nash is None and point.nash_where is not None:
+        yield "Nash when", _conjunction(point.nash_where, " and ", point)
+    elif dimension or is_bounded:
+        yield "Nash", {True: "yes", False: "no", None: "not decided"}[point.is_nash]
+    if point.spectrum and point.spectrum.determinant is not None and dimension > 1:
+        within = " in its face" * (0 in sympy.flatten(point.profile))
+        yield f"determinant{within}", plain(point.spectrum.determinant)
+        yield f"trace{within}", plain(point.spectrum.trace)
+    if verdict_of(point) in ("undecided", "neutral") or point.only_sufficient:
+        yield "why", point.reason
+
+
+def _is_long(formula: sympy.Basic) -> bool:
+    return any(index > _LONGEST for index, _ in enumerate(sympy.preorder_traversal(formula)))
+
+
+def _short(formula: sympy.Basic, point: RestPoint) -> str:
+    return plain(formula.xreplace({gain: short for gain, short in point.in_shares.items() if _is_long(gain)}))
+
+
+def _eigenvalues(point: RestPoint) -> str:
+    """A line for each, or for an opposite pair. The cell's value has them all in full."""
+    if (spectrum := point.spectrum) is None:
+        return joined("\n", map(_rounded, point.eigenvalues or ()), point.eigenvalues)
+    lines, values, index = [], spectrum.eigenvalues, 0
+    while index < len(values):
+        value, shown = values[index], [_short(values[index], point)]
+        parts = sympy.Mul.make_args(value)
+        is_pair = not index and len(values) > 1 and sympy.Mul.make_args(values[1]) == (-1, *parts)
+        if is_pair and _is_long(value) and parts[-1].args[:1] in [(spectrum.determinant,), (-spectrum.determinant,)]:
+            shown = [plain(sympy.I * sympy.sqrt(_DETERMINANT) if sympy.I in parts else sympy.sqrt(-_DETERMINANT))]
+        name = "1,2" if is_pair else str(index + 1)
+        lines.append(phrase(value, Cell(f"λ{name}", sympy.Symbol(f"lambda_{name}")), " = " + "±" * is_pair, *shown))
+        index += 1 + is_pair
+    lines += [f"{count(spectrum.missing, 'root')} with no short formula"] * bool(spectrum.missing)
+    return joined("\n", lines, values)
+
+
+def _rounded(value: complex) -> str:
+    imaginary = [" + " if value.imag > 0 else " − ", number(abs(value.imag)), "i"] if value.imag else []
+    return phrase(value, "≈", number(value.real), *imaginary)
+
+
+def _stable_when(point: RestPoint) -> str:
+    if point.verdict == "conditional":
+        return _conjunction(point.condition, "\nand ")
+    return {"stable": "always", "undecided": "not decided"}.get(verdict_of(point), "never")
+
+
+def _conjunction(condition: sympy.Basic, separator: str, point: RestPoint | None = None) -> str:
+    parts = sorted(sympy.And.make_args(condition), key=sympy.default_sort_key)
+    texts = ((part, _short(part, point) if point else plain(part)) for part in parts)
+    shown = (phrase(p, "(", text, ")") if isinstance(p, sympy.Or) and parts[1:] else text for p, text in texts)
+    return joined(separator, shown, condition)
