@@ -21,10 +21,12 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache, reduce
 from operator import add, mul
+from typing import Self
 
 import numpy as np
 from flint import fmpq
 
+from nashcheck.core.arrays import Indices
 from nashcheck.core.programs.arithmetic import Arithmetic, Constant, Scalar, Vector
 from nashcheck.games.base import AnyGame
 from nashcheck.games.forms import part_of
@@ -141,8 +143,29 @@ class MatrixValues(ActionValues):
         everyone = self.everyone(policies)
         return [_against_others(table, everyone, k) for k, table in enumerate(self.tables_in(arithmetic))]
 
-    def over(self, units: Sequence[Fraction]) -> "MatrixValues":
-        return MatrixValues([table / unit for table, unit in zip(self.tables, units, strict=True)])
+    def slopes(self, arithmetic: Arithmetic, policies: Sequence[Vector]) -> list[dict[int, Vector]]:
+        """Entry [k][j] is ∂u_k/∂x_j. One that is 0 may be missing."""
+        slopes: list[dict[int, Vector]] = [{} for _ in policies]
+        everyone = self.everyone(policies)
+        for k, (row, table) in enumerate(zip(slopes, self.tables_in(arithmetic), strict=True)):
+            for player in (player for player in range(len(everyone)) if player != k):
+                pair, j = np.moveaxis(table, [k, player], [0, 1]), player % len(policies)
+                others = [x for i, x in enumerate(everyone) if i not in (k, player)]
+                row[j] = row.get(j, 0) + (expected(pair, others) if others else pair)
+        return slopes
+
+    def relabelled_cells(self, labels: Sequence[Sequence[int]]) -> tuple[Indices, ...]:
+        """The index that gives a table with each population's actions in these orders."""
+        return np.ix_(*self.everyone(list(map(np.array, labels))))
+
+    def paying(self, tables: Sequence[Vector]) -> Self:
+        """With other payoffs, for as many populations as there are tables."""
+        changed = copy.copy(self)
+        ActionValues.__init__(changed, self.counts[: len(tables)], range(len(tables)), tables)
+        return changed
+
+    def over(self, units: Sequence[Fraction]) -> Self:
+        return self.paying([table / unit for table, unit in zip(self.tables, units, strict=True)])
 
     def reached(self, played: Sequence[Sequence[int]]) -> list[bool]:
         return [True] * len(played)
@@ -330,6 +353,6 @@ class TreeValues(_ChoiceValues):
 
 @lru_cache(maxsize=8)
 def action_values(game: AnyGame, one_population: bool = False, advantages: bool = False) -> ActionValues:
-    """`one_population` is for a symmetric matrix game. Raises ValueError if the game has nothing to learn."""
+    """`one_population` is for a symmetric game. Raises ValueError if the game has nothing to learn."""
     values: ActionValues = part_of(game, "action_values")(game, advantages)
-    return MatrixValues(values.tables[:1]) if one_population else values
+    return values.paying(values.tables[:1]) if one_population and isinstance(values, MatrixValues) else values

@@ -20,7 +20,6 @@ from nashcheck.core.errors import UndecidedError
 from nashcheck.core.programs.floats import COMPLEX_STEP
 from nashcheck.core.programs.symbols import SYMBOLS
 from nashcheck.verify.algebra.evaluation import has_balls, in_balls
-from nashcheck.verify.certificates.dynamics.action_values import MatrixValues
 from nashcheck.verify.certificates.dynamics.field import Field
 from nashcheck.verify.dynamics.bifurcations.diagram import Span
 from nashcheck.verify.dynamics.flows.discrete import overflowing
@@ -52,7 +51,8 @@ class Family:
             _ = [own.decay for own in owns]  # Refuses a memory that does not fade, or that reads the scores.
         # Taking out each player's mean payoff shows symmetries that the payoffs as written hide.
         self.tables = _centred(system.tables) if all(map(_ignores_level, set(owns))) else system.tables
-        self.rates = self._rates(replace(system.field, values=MatrixValues(list(self.tables[: len(owns)]))))
+        self.values = system.action_values.paying(list(self.tables))
+        self.rates = self._rates(replace(system.field, values=self.values))
         if not all(map(has_balls, self.rates)):
             raise UndecidedError("the flow has a kink or a function that cannot be enclosed")
         self._shared, self._results = sympy.cse(list(self.rates), sympy.numbered_symbols(cls=sympy.Dummy), order="none")

@@ -142,7 +142,7 @@ def _symmetries(field: Family) -> Iterator[Symmetry]:
     """Relabellings of actions and populations that keep the payoffs, each checked on the field's own expressions."""
     codes: dict[sympy.Expr, int] = {}
     tables = np.array([codes.setdefault(entry, len(codes)) for entry in field.tables.flat]).reshape(field.tables.shape)
-    counts, players = field.counts, len(tables)
+    counts = field.counts
     if math.prod(map(math.factorial, counts)) > _MOST_RELABELLINGS:
         within: list[tuple[Sequence[int], ...]] = [tuple(map(range, counts))]
     else:
@@ -150,9 +150,8 @@ def _symmetries(field: Family) -> Iterator[Symmetry]:
     orders = (order for order in permutations(range(len(counts))) if [counts[k] for k in order] == counts)
     relabellings = ((order, labels) for order in orders for labels in within)
     for order, labels in islice(relabellings, 1, _MOST_RELABELLINGS):
-        seats = list(order) if len(order) == players else list(range(players))
-        moved = tables[seats].transpose(0, *np.add(seats, 1))
-        if not np.array_equal(moved[np.ix_(range(players), *(labels * players)[:players])], tables):
+        moved = tables[list(order)].transpose(0, *np.add(order, 1)) if len(order) > 1 else tables
+        if not np.array_equal(moved[:, *field.values.relabelled_cells(labels)], tables):
             continue
         actions = [int(field.blocks[k][a]) for k, own in zip(order, labels, strict=True) for a in own]
         symmetry = [*actions, *(a + field.actions for a in actions)][: field.size]

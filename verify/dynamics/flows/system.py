@@ -42,12 +42,11 @@ from nashcheck.core.programs.arithmetic import Arithmetic, Constant
 from nashcheck.core.programs.symbols import symbols_in
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Nested
-from nashcheck.games.normal.game import Game
 from nashcheck.games.parametric.game import ParametricGame
 from nashcheck.learners.rules.flow import Flow, Values
 from nashcheck.verify.algebra.evaluation import Evaluation, exactly
 from nashcheck.verify.algebra.rigorous import RIGOROUS, jacobian_of, variables
-from nashcheck.verify.certificates.dynamics.action_values import MatrixValues, action_values, expected
+from nashcheck.verify.certificates.dynamics.action_values import MatrixValues, action_values
 from nashcheck.verify.certificates.dynamics.field import Field
 from nashcheck.verify.dynamics.flows.populations import Population
 from nashcheck.verify.dynamics.flows.rounding import rounding_error
@@ -251,25 +250,17 @@ class LocalSystem:
 
 
 class System(LocalSystem):
-    """In a matrix game, where payoffs are linear in each policy and may hold symbols, so that more can be said."""
+    """In a game of one move, where payoffs are polynomials and may hold symbols, so that more can be said."""
 
-    game: Game | ParametricGame
     action_values: MatrixValues
 
     @cached_property
     def tables(self) -> Exact:
-        """sympy payoffs, as in `Game.payoffs`."""
-        return sympy_tables(self.game.payoffs)
+        """sympy payoffs: a table for each population."""
+        return sympy_tables(self.action_values.tables)
 
     def payoff_slopes(self, strategies: Strategies, number: Evaluation) -> Slopes:
-        slopes: Slopes = [{} for _ in strategies]
-        everyone = self.action_values.everyone(strategies)
-        for k, (row, table) in enumerate(zip(slopes, self.action_values.tables_in(number), strict=True)):
-            for player in (player for player in range(len(everyone)) if player != k):
-                pair, j = np.moveaxis(table, [k, player], [0, 1]), player % len(strategies)
-                others = [x for i, x in enumerate(everyone) if i not in (k, player)]
-                row[j] = row.get(j, 0) + (expected(pair, others) if others else pair)
-        return slopes
+        return self.action_values.slopes(number, strategies)
 
 
 def system_of(game: AnyGame, flow: Flow, values: Sequence[Values]) -> LocalSystem:
