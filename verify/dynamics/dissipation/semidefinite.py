@@ -1,0 +1,232 @@
+"""Finds rational weights for which some combinations of polynomials are all nonnegative, as the checker tests it.
+
+Each combination is a list of matrices that must be semidefinite. At any solution most are singular, so rounding
+would spoil them. So the program maximises their least eigenvalue; if that is 0, the kernels that it shows become exact
+equations, and it starts again on that face of the cone. See Borwein and Wolkowicz (1981), "Regularizing the abstract
+convex program". Clarabel is called without cvxpy, which takes longer to load than these programs take to solve.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple, TypeAlias
+
+import clarabel
+import numpy as np
+from flint import fmpq, fmpq_mat
+from scipy import linalg, sparse
+
+from nashcheck.core.arrays import Floats, Indices
+from nashcheck.core.budget import Budget
+from nashcheck.verify.certificates.chain_values import fraction
+from nashcheck.verify.certificates.plain.laurent import Laurent, Monomial, forms_by_monomial
+
+# The coefficient of each weight in an entry of a matrix, or in an equation.
+Row: TypeAlias = dict[int, Fraction]
+
+# The diagonal entries have a mean of 1. A smaller margin is within the solver's own error.
+_LEAST_MARGIN = 1e-8
+# Entries and eigenvalues below the first of these that finds any are taken to be 0. The rest wait for the next round.
+_ZEROS = (1e-7, 1e-6, 1e-5)
+# A kernel that is not along the axes is taken to have ratios as simple as this.
+_KERNEL_DENOMINATOR = 24
+_MOST_WEIGHTS = 1200
+
+
+class _Block(NamedTuple):
+    """A matrix of the `condition`. It is 1 by 1, with the name "", for a polynomial in the parameters alone."""
+
+    condition: str
+    monomial: Monomial
+    entries: dict[tuple[str, str], Row]
+    names: list[str]
+
+    def entry(self, a: str, b: str) -> Row:
+        return self.entries.get((min(a, b), max(a, b)), {})
+
+    @property
+    def triangle(self) -> list[tuple[str, str]]:
+        """In Clarabel's order."""
+        return [(a, b) for j, b in enumerate(self.names) for a in self.names[: j + 1]]
+
+
+def nonnegative_weights(
+    columns: Sequence[Mapping[str, Laurent]],
+    budget: Budget,
+    *,
+    strict: Collection[str],
+    vanishing: Collection[str] = (),
+    largest_step: Fraction | None = None,
+) -> Iterator[list[Fraction]]:
+    """Candidates, the shortest first. A column has what its weight adds to each condition.
+
+    The `strict` conditions must not be 0, and the `vanishing` ones must. The last weight is 1 or -1 if it can be.
+    """
+    if len(columns) > _MOST_WEIGHTS:
+        return
+    blocks, equations = _blocks(columns, vanishing, largest_step, budget)
+    scales, units = _scales(blocks, len(columns))
+    while True:
+        budget.tick(2000 + len(columns) ** 2)
+        exact, free = _solutions(equations, len(columns))
+        basis = np.array([float(entry) for entry in exact.entries()]).reshape(len(columns), len(free)) * units[free]
+        matrix, places = _stacked(blocks, scales, len(columns))
+        # A sum that cancels exactly leaves only rounding in floats.
+        matrix, size = matrix @ basis, abs(matrix) @ abs(basis)
+        matrix[abs(matrix) <= 1e-13 * size] = 0
+        if _drop_axes(blocks, equations, [~matrix[at.diagonal()].any(axis=1) for at in places]):
+            continue
+        if not set(strict) <= {block.condition for block in blocks}:
+            return
+        budget.tick(2000 + matrix.size * len(free) // 100)
+        point, margin = _widest(matrix, places)
+        if margin > _LEAST_MARGIN:
+            break
+        values = [(matrix @ point)[at] for at in places]
+        if not (margin > -_ZEROS[0] and _reduce(blocks, equations, values, scales)):
+            return
+    if free[-1] == len(columns) - 1 and point[-1]:
+        point = point / abs(point[-1] * units[-1])
+    for digits in range(14):
+        grid = Fraction(10) ** (int(np.log10(abs(point).max()) // 1) - digits)
+        rounded = [round(value / grid) * grid for value in point]
+        entries = matrix @ np.array(rounded, float)
+        if all(np.linalg.eigvalsh(entries[at])[0] > 0 for at in places):
+            given = [value * Fraction(10) ** round(np.log10(u)) for value, u in zip(rounded, units[free], strict=True)]
+            weights = exact * fmpq_mat([[fmpq(value.numerator, value.denominator)] for value in given])
+            yield list(map(fraction, weights.entries()))
+
+
+def _blocks(
+    columns: Sequence[Mapping[str, Laurent]], vanishing: Collection[str], largest_step: Fraction | None, budget: Budget
+) -> tuple[list[_Block], list[Row]]:
+    degrees = defaultdict[str, int](int)
+    for condition, polynomial in (item for column in columns for item in column.items()):
+        degrees[condition] = max([degrees[condition], *(dict(each).get("step", 0) for each in polynomial.terms)])
+    rows = defaultdict[tuple[str, Monomial, tuple[str, ...]], Row](dict)
+    for index, column in enumerate(columns):
+        for condition, polynomial in column.items():
+            budget.tick(50 * len(polynomial.terms))
+            for monomial, form in forms_by_monomial(polynomial, largest_step, degrees[condition]).items():
+                for unknowns, coefficient in form.items():
+                    if coefficient:
+                        rows[condition, monomial, unknowns][index] = coefficient
+    matrices, equations = defaultdict[tuple[str, Monomial], dict[tuple[str, str], Row]](dict), []
+    for (condition, monomial, unknowns), row in rows.items():
+        if len(unknowns) == 1 or condition in vanishing:
+            equations.append(row)
+        else:
+            a, b = unknowns or ("", "")
+            matrices[condition, monomial][a, b] = row if a == b else {k: c / 2 for k, c in row.items()}
+    blocks = [_Block(*key, own, sorted({name for pair in own for name in pair})) for key, own in matrices.items()]
+    return blocks, equations
+
+
+def _scales(blocks: Sequence[_Block], count: int) -> tuple[dict[tuple[str, Monomial, str], float], Floats]:
+    """For each row of each matrix, and as powers of 10 for each weight: factors that bring all coefficients near 1.
+
+    So the units of the payoffs and of time do not matter. See Curtis and Reid (1972).
+    """
+    axes = [(block.condition, block.monomial, name) for block in blocks for name in block.names]
+    place, incidences, logarithms = {axis: count + i for i, axis in enumerate(axes)}, [], []
+    for block in blocks:
+        for pair, row in block.entries.items():
+            own = [place[block.condition, block.monomial, name] for name in pair]
+            incidences += [(index, *own) for index in row]
+            logarithms += [-np.log10(abs(float(coefficient))) for coefficient in row.values()]
+    ones, starts = np.ones(3 * len(incidences)), np.arange(0, 3 * len(incidences) + 1, 3)
+    system = sparse.csr_array((ones, np.ravel(incidences), starts), shape=(len(incidences), count + len(axes)))
+    found = sparse.linalg.lsqr(system, np.array(logarithms))[0]
+    return dict(zip(axes, 10 ** found[count:], strict=True)), 10 ** np.round(found[:count])
+
+
+def _solutions(equations: Sequence[Row], count: int) -> tuple[fmpq_mat, Indices]:
+    """A basis of them, as columns, and the weight that is 1 in each and 0 in the others. The last are free first."""
+    matrix = fmpq_mat(len(equations) + 1, count)
+    for i, row in enumerate(equations):
+        for j, coefficient in row.items():
+            matrix[i, j] = fmpq(coefficient.numerator, coefficient.denominator)
+    reduced, rank = matrix.rref()
+    pivots = {next(j for j, c in enumerate(row) if c): row for row in reduced.tolist()[:rank]}
+    free = [j for j in range(count) if j not in pivots]
+    entries = [-pivots[j][k] if j in pivots else int(j == k) for j in range(count) for k in free]
+    return fmpq_mat(count, len(free), entries), np.array(free, int)
+
+
+def _stacked(
+    blocks: Sequence[_Block], scales: Mapping[tuple[str, Monomial, str], float], count: int
+) -> tuple[Floats, list[Indices]]:
+    """A row for each entry of each triangle, and where each matrix has its entries among those."""
+    matrix, places, first = np.zeros((sum(len(block.triangle) for block in blocks), count)), [], 0
+    for block in blocks:
+        places.append(at := np.zeros((len(block.names),) * 2, int))
+        at[np.tril_indices(len(at))] = at.T[np.tril_indices(len(at))] = first + np.arange(len(block.triangle))
+        for a, b in block.triangle:
+            scale = scales[block.condition, block.monomial, a] * scales[block.condition, block.monomial, b]
+            row = block.entry(a, b)
+            matrix[first, list(row)] = [float(coefficient) * scale for coefficient in row.values()]
+            first += 1
+    return matrix, places
+
+
+def _widest(matrix: Floats, places: Sequence[Indices]) -> tuple[Floats, float]:
+    """The point that maximises the least eigenvalue of all the matrices, and that margin."""
+    is_diagonal = np.zeros(len(matrix))
+    is_diagonal[np.concatenate([at.diagonal() for at in places])] = 1
+    cones = [clarabel.PSDTriangleConeT(len(at)) if len(at) > 1 else clarabel.NonnegativeConeT(1) for at in places]
+    entries = np.column_stack([-matrix * np.where(is_diagonal, 1, np.sqrt(2))[:, None], is_diagonal])
+    constraints = sparse.csc_matrix(np.vstack([np.append(is_diagonal @ matrix, 0), entries]))
+    settings, size = clarabel.DefaultSettings(), matrix.shape[1] + 1
+    settings.verbose, settings.max_threads = False, 1
+    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = _LEAST_MARGIN / 100
+    bounds, cost = np.append(is_diagonal.sum(), np.zeros(len(matrix))), np.append(np.zeros(size - 1), -1)
+    problem = sparse.csc_matrix((size, size)), cost, constraints, bounds, [clarabel.ZeroConeT(1), *cones]
+    # An inaccurate solution is still only a candidate.
+    *point, margin = np.nan_to_num(clarabel.DefaultSolver(*problem, settings).solve().x)
+    return np.array(point), margin
+
+
+def _drop_axes(blocks: list[_Block], equations: list[Row], zeros: Sequence[Sequence[bool]]) -> bool:
+    """Whether there are any `zeros` on the diagonals. Their rows must then be 0, and leave the matrices."""
+    for block, own in zip(blocks, zeros, strict=True):
+        for name in [name for name, is_zero in zip(block.names, own, strict=True) if is_zero]:
+            equations += filter(None, (block.entry(name, other) for other in block.names))
+            block.names.remove(name)
+    blocks[:] = [block for block in blocks if block.names]
+    return any(map(any, zeros))
+
+
+def _reduce(
+    blocks: list[_Block],
+    equations: list[Row],
+    values: Sequence[Floats],
+    scales: Mapping[tuple[str, Monomial, str], float],
+) -> bool:
+    """Whether the `values` of the matrices show a smaller face, to which the program is then held."""
+    for zero in _ZEROS:
+        if _drop_axes(blocks, equations, [value.diagonal() < zero for value in values]):
+            return True
+        before = len(equations)
+        for block, value in zip(blocks, values, strict=True):
+            eigenvalues, vectors = np.linalg.eigh(value)
+            kernel = vectors[:, eigenvalues < zero].T * [scales[(*block[:2], name)] for name in block.names]
+            if len(kernel):
+                equations += _hold_to_kernel(block, kernel)
+        if len(equations) > before:
+            blocks[:] = [block for block in blocks if block.names]
+            return True
+    return False
+
+
+def _hold_to_kernel(block: _Block, kernel: Floats) -> list[Row]:
+    """The equations that put these rows in the matrix's kernel. For each, one row and column then leave the matrix."""
+    pivots, names, equations = linalg.qr(kernel, pivoting=True)[2][: len(kernel)], list(block.names), []
+    for vector in np.linalg.solve(kernel[:, pivots], kernel):
+        ratios = [Fraction(entry).limit_denominator(_KERNEL_DENOMINATOR) for entry in vector]
+        for a in names:
+            equations.append(row := defaultdict[int, Fraction](Fraction))
+            for ratio, b in zip(ratios, names, strict=True):
+                for index, coefficient in block.entry(a, b).items():
+                    row[index] += ratio * coefficient
+    block.names[:] = [name for i, name in enumerate(names) if i not in pivots]
+    return equations
