@@ -17,6 +17,7 @@ TableName: TypeAlias = Literal[
     "eigenvalues", "formulas",
     "bifurcations", "branches", "orbits", "exponents", "properties", "verdicts", "cells", "claims", "games",
     "parameters", "trajectories", "table",
+    "families", "beliefs", "trembles",
 ]  # fmt: skip
 FigureName: TypeAlias = Literal[
     "nash_conv", "trajectories", "td_error", "payoffs", "state_graph", "tree", "regions", "region", "spectrum",

@@ -56,6 +56,13 @@ def least_precise(equilibria: Iterable[Equilibrium]) -> list[Block]:
     return [f"The least precise is {guarantee(worst)}."] if worst else []
 
 
+def marks(equilibria: Sequence[Equilibrium], *names: str) -> dict[str, list[str]]:
+    """A column for each of these properties that is decided for any of the equilibria."""
+    words = {True: "yes", False: "no", None: "undecided"}
+    columns = {name: [words[getattr(found, name.lower().replace(" ", "_"))] for found in equilibria] for name in names}
+    return {name: column for name, column in columns.items() if set(column) - {"undecided"}}
+
+
 def jsonable(value: object) -> Json:
     """Exact numbers and formulas become text, and so do floats that JSON lacks."""
     value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value

@@ -1,7 +1,7 @@
 """Games in normal form."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from nashcheck.games.normal.game import Game
 from nashcheck.reports.document import Block, Section, Table, plot
 from nashcheck.reports.forms.counts import symmetric_equilibria
 from nashcheck.reports.forms.form import FormView
-from nashcheck.reports.phrases import least_precise, limited, strategies, strategy
+from nashcheck.reports.phrases import least_precise, limited, marks, strategies, strategy
 from nashcheck.verify.equilibria.check import Check
 from nashcheck.verify.equilibria.solution import Product, Solution
 
 if TYPE_CHECKING:
     from nashcheck.games.parametric.game import ParametricGame
+    from nashcheck.verify.certificates.refinement import TremblingClaim
     from nashcheck.verify.runs.runs import Run
 
 _MOST_SAMPLES = 3
@@ -45,17 +46,21 @@ class MatrixView(FormView[Game]):
             return symmetric_equilibria(solution)
         component = {index: number(c + 1) for c, members in enumerate(solution.components) for index in members}
         grouped = len(solution.components) < len(solution.equilibria)
-        judged = any(e.ess is not None for e in solution.equilibria)
+        all_proper = all(e.proper for e in solution.equilibria)
+        refinements = () if all_proper or solution.refinement else ("perfect", "proper")
+        judged = marks(solution.equilibria, "ESS", *refinements)
         summarised = {index for each in solution.products for index in solution.components[each.component]}
         listed = [(i, e) for i, e in enumerate(solution.equilibria) if i not in summarised]
         rows = (
             [number(i + 1), *strategies(game, e.profile), numbers(e.payoffs), e.kind]
             + [component[i]] * grouped
-            + ["undecided" if e.ess is None else "yes" if e.ess else "no"] * judged
+            + [column[i] for column in judged.values()]
             for i, e in listed
         )
-        header = ["#", *game.players, "payoffs", "kind"] + ["component"] * grouped + ["ESS"] * judged
+        header = ["#", *game.players, "payoffs", "kind"] + ["component"] * grouped + list(judged)
         blocks: list[Block] = [limited(header, rows, len(listed), "equilibria")] if listed else []
+        if listed and all_proper and not solution.refinement:
+            blocks.append(f"{'Each' if listed[1:] else 'It'} is perfect and proper.")
         for product in solution.products:
             blocks += self._product(product)
         if closest := solution.closest:
@@ -64,7 +69,7 @@ class MatrixView(FormView[Game]):
                 Table(["player", "best profile seen (not an equilibrium)", "gain by deviating"], gains, name="closest")
             )
         blocks += least_precise(solution.equilibria)
-        if solution.continua:
+        if solution.continua and not (solution.spanning and solution.families):
             families = []
             for continuum in solution.continua:
                 played = ([names[a] for a in own] for names, own in zip(game.actions, continuum.support, strict=True))
@@ -89,7 +94,21 @@ class MatrixView(FormView[Game]):
             [player, shown[k], number(check.payoffs[k]), number(gap), str(check.deviations[k]) if gap else "none pays"]
             for k, (player, gap) in enumerate(zip(self.game.players, check.gaps, strict=True))
         ]
-        return [Section("Gaps", [Table(["player", "strategy", "payoff", "gap", "best deviation"], rows, name="gaps")])]
+        table = Table(["player", "strategy", "payoff", "gap", "best deviation"], rows, name="gaps")
+        return [Section("Gaps", [table]), *self._trembles(check)]
+
+    def _trembles(self, check: Check) -> list[Section]:
+        """Those for the strongest refinement that holds."""
+        claims = (cast("TremblingClaim", each.claim) for each in reversed(check.rulings.values()) if each.holds)
+        if not ((claim := next(claims, None)) and claim.trembles):
+            return []
+        rows = [
+            [player, "ε" + f"^{order}" * (order > 1), strategy(actions, term)]
+            for player, actions, own in zip(self.game.players, self.game.actions, claim.trembles, strict=True)
+            for order, term in enumerate(own, start=1)
+        ]
+        table = limited(["player", "with a chance of order", "trembles to"], rows, len(rows), "trembles", brief=True)
+        return [Section(f"Trembles that make it {claim.refinement}", [table])]
 
     def ending(self, worst: "Run") -> list[Block]:
         rows = list(zip(self.game.players, strategies(self.game, worst.profile), strict=True))

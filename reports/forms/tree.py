@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any, cast
 from nashcheck.core.numbers import Extended
 from nashcheck.core.words import count, number, numbers
 from nashcheck.games.formats.json.text import JsonObject
-from nashcheck.games.layout import Probabilities
+from nashcheck.games.layout import Behaviour, Probabilities
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import End, InformationSet, Lottery
 from nashcheck.reports.document import Block, Code, Section, Table, plot
 from nashcheck.reports.forms.form import FormView
-from nashcheck.reports.phrases import jsonable, least_precise, limited, strategy
+from nashcheck.reports.phrases import jsonable, least_precise, limited, marks, strategy
 from nashcheck.verify.equilibria.check import Check, Temptation
 from nashcheck.verify.equilibria.solution import Solution
+from nashcheck.verify.equilibria.trees.plans import plan_of
 
 if TYPE_CHECKING:
+    from nashcheck.verify.certificates.refinement import SequentialClaim
     from nashcheck.verify.runs.runs import Run
 
 _MOST_DRAWN_NODES, _MOST_DRAWN_MOVES = 130, 10
@@ -24,6 +26,7 @@ _MOST_PRINTED_SETS = 40
 _MOST_COLUMNS, _LONGEST_HEADING = 6, 16
 _MOST_SPELT_OUT = _MOST_DEVIATIONS = 10
 _KEY = "Play goes from left to right. An information set's name is under each of its nodes, which dashed lines join."
+_BELIEFS = ["information set", "player", "believes that play is"]
 _DEVIATIONS = "Where one deviation pays most: the rise in the player's expected payoff from changing that set alone"
 
 
@@ -62,10 +65,7 @@ class TreeView(FormView[TreeGame]):
             "payoffs": [numbers(e.payoffs) for e in found],
             "kind": [str(e.kind) for e in found],
         }
-        perfect = [e.subgame_perfect for e in found]
-        if set(perfect) != {None}:
-            words = {True: "yes", False: "no", None: "undecided"}
-            columns["subgame perfect"] = [words[each] for each in perfect]
+        columns |= {} if solution.refinement else marks(found, "subgame perfect", "sequential")
         if len(solution.components) < len(found):
             component = {index: number(c + 1) for c, members in enumerate(solution.components) for index in members}
             columns["component"] = [component[index] for index in range(len(found))]
@@ -88,6 +88,10 @@ class TreeView(FormView[TreeGame]):
             for index, each in enumerate(found[:_MOST_SPELT_OUT], start=1):
                 blocks.append(self._by_set(each.profile, f"Equilibrium {index}"))
             blocks += ["The first ten are shown; --json gives them all."] * (len(found) > _MOST_SPELT_OUT)
+        for index, each in enumerate(found[:_MOST_SPELT_OUT] if len(sets) <= _MOST_PRINTED_SETS else (), start=1):
+            if rows_off_path := self._beliefs(each.profile, each.beliefs, off_path=True):
+                caption = f"Beliefs that support equilibrium {index}, off the path of play"
+                blocks.append(Table(_BELIEFS, rows_off_path, caption, name="beliefs"))
         return blocks
 
     def gaps(self, check: Check) -> list[Section]:
@@ -110,6 +114,7 @@ class TreeView(FormView[TreeGame]):
         table = limited(["information set", "player", "strategy", "best response"], listed, len(sets), "profile")
         return [
             Section("Gaps", blocks),
+            *self._assessment(check),
             Section("The tree", self._profile_drawn(check.profile, "this profile", check.temptations), False),
             Section("The profile", [table], in_terminal=len(sets) <= _MOST_PRINTED_SETS and not check.holds),
         ]
@@ -132,6 +137,52 @@ class TreeView(FormView[TreeGame]):
             *self._best_deviations(worst.temptations),
             self._by_set(worst.profile, "Where the worst run ends"),
         ]
+
+    def _assessment(self, check: Check) -> list[Section]:
+        if not (rows := self._beliefs(check.profile, check.beliefs)):
+            return []
+        blocks: list[Block] = [limited(_BELIEFS, rows, len(rows), "beliefs")]
+        claim, sets = cast("SequentialClaim", check.rulings["sequential"].claim), self.game.layout.states
+        trembles = [
+            [name, action, f"{number(size)} " * (size != 1) + "ε" + f"^{order}" * (order != 1)]
+            for name, own in (claim.trembles or {}).items()
+            for action, (size, order) in zip(sets[name][0].actions, own, strict=True)
+            if order
+        ]
+        if trembles:
+            header, caption = ["information set", "unplayed action", "tremble"], "The beliefs are the limit as ε → 0"
+            blocks.append(limited(header, trembles, len(trembles), "trembles", caption))
+        return [Section("Supporting beliefs", blocks, in_terminal=len(self._choices()) <= _MOST_PRINTED_SETS)]
+
+    def _beliefs(self, profile: Any, beliefs: Behaviour | None, *, off_path: bool = False) -> list[list[str]]:
+        """A row for each set with several nodes, or `off_path` for those of them that play does not reach."""
+        if beliefs is None:
+            return []
+        game, members = self.game, dict[str, list[int]]()
+        plan, form, rows = plan_of(game, profile), game.sequence_form, []
+        for index, node in enumerate(game.nodes):
+            if isinstance(node, InformationSet):
+                members.setdefault(node.name, []).append(index)
+        for at in self._choices():
+            nodes = members[at.name]
+            reached = any(form.chances[i] and all(plan[s] for s in form.sequences[i]) for i in nodes)
+            if len(nodes) > 1 and not (off_path and reached):
+                held = strategy(
+                    [f"after {self._history(i)}" for i in nodes], beliefs[at.name], named=True, separator="; "
+                )
+                rows.append([at.name, game.players[at.player], held])
+        return rows
+
+    def _history(self, index: int) -> str:
+        moves = []
+        while index:
+            moves.append(
+                cast(InformationSet | Lottery, self.game.nodes[self.game.parents[index]]).actions[
+                    self.game.moves[index]
+                ]
+            )
+            index = self.game.parents[index]
+        return ", ".join(reversed(moves))
 
     def _choices(self) -> list[InformationSet]:
         return [each for each in self.game.information_sets if len(each.actions) > 1]

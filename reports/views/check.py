@@ -4,7 +4,7 @@ from nashcheck.core.numbers import extended_text
 from nashcheck.games.formats.json.text import JsonObject
 from nashcheck.reports.document import Document
 from nashcheck.reports.forms.form import form_view
-from nashcheck.reports.phrases import title
+from nashcheck.reports.phrases import jsonable, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.verify.equilibria.check import Check
 
@@ -29,6 +29,11 @@ def json(check: Check) -> JsonObject:
         "is_nash_from_start": check.is_nash_from_start,
         "markov_perfect": check.markov_perfect,
         "subgame_perfect": check.subgame_perfect,
+        "sequential": check.sequential,
+        "perfect": check.perfect,
+        "proper": check.proper,
+        "beliefs": jsonable(check.beliefs),
+        "witnesses": {name: jsonable(each.claim and each.claim.to_json()) for name, each in check.rulings.items()},
         "deviations": list(check.deviations),
         **form_view(check.game).gaps_json(check),
         "notes": [*check.game.notes, *check.notes],

@@ -26,13 +26,14 @@ def document(solution: Solution) -> Document:
     drawing = view.drawing(solution.equilibria[0].profile, "the first equilibrium") if solution.equilibria else []
     method = f"Found by {solution.method}; each was then accepted by the checker."
     listed = len(solution.equilibria) + sum(p.pairs - len(solution.components[p.component]) for p in solution.products)
+    kind = f"{solution.refinement} " if solution.refinement else ""
     return Document(
         title(game),
-        count(listed, "equilibrium", "equilibria"),
+        count(listed, f"{kind}equilibrium", f"{kind}equilibria"),
         "good" if solution.holds else "open",
         solution.reason,
         [
-            Section("Equilibria", view.equilibria(solution)),
+            Section("Equilibria", [*view.equilibria(solution), *_families(solution)]),
             Section("The first equilibrium", drawing, in_terminal=False),
             *_dominance_sections(solution),
             game_view.section(game),
@@ -65,6 +66,10 @@ def _additions(solution: Solution) -> JsonObject:
             {"component": each.component, "pairs": each.pairs, "strategies": jsonable(each.strategies)}
             for each in solution.products
         ]
+    if solution.families:
+        data["families"] = [jsonable(vars(family)) for family in solution.families]
+    if solution.refinement:
+        data["refinement"] = solution.refinement
     if closest := solution.closest:
         data["closest"] = jsonable({"profile": closest.profile, "gaps": closest.gaps, "gap": closest.gap})
     if solution.completeness_certified is not None:
@@ -72,6 +77,19 @@ def _additions(solution: Solution) -> JsonObject:
     if "--pure" in solution.arguments:
         data["pure_complete"] = solution.pure_complete
     return data
+
+
+def _families(solution: Solution) -> list[Block]:
+    if not (families := solution.families):
+        return []
+    rows = (
+        [", ".join(str(index + 1) for index in each.equilibria) * (k == 0), clause]
+        for each in families
+        for k, clause in enumerate(each.description)
+    )
+    total = sum(len(each.description) for each in families)
+    header = ["corners", f"a family of {solution.refinement or 'Nash'} equilibria"]
+    return [limited(header, rows, total, "families", brief=True)]
 
 
 def _dominance_sections(solution: Solution) -> list[Section]:

@@ -14,7 +14,8 @@ def test_solve_check_and_recheck(tmp_path):
     solved = command("solve", "g.csv", "--json", "--certificate", "c.json", "--report", "r.md", cwd=tmp_path)
     data = json.loads(solved.stdout)
     profile = [["3/7", "4/7"], ["2/7", "5/7"]]
-    assert data["equilibria"] == [{"profile": profile, "payoffs": ["1/7", "-1/7"], "kind": "exact", "gap": "0"}]
+    entry = {"profile": profile, "payoffs": ["1/7", "-1/7"], "kind": "exact", "gap": "0"}
+    assert data["equilibria"] == [entry | {"perfect": True, "proper": True}]
     assert (solved.returncode, data["complete"], data["components"], data["value"]) == (0, True, [[0]], "1/7")
     assert "read as zero-sum" in (tmp_path / "r.md").read_text()
     assert json.loads(command("recheck", "c.json", "--json", cwd=tmp_path).stdout)["valid"]

@@ -33,10 +33,11 @@ from nashcheck.verify.certificates.learning.summable import SummableClaim
 from nashcheck.verify.certificates.plain.claims import check_claims, completeness_in_words
 from nashcheck.verify.certificates.plain.reading import PlainGame, UncheckedError, read_certificate, without_nulls
 from nashcheck.verify.certificates.plain_games import fast_inverse_norms
+from nashcheck.verify.certificates.refinement import SequentialClaim, TremblingClaim
 from nashcheck.verify.certificates.symmetric import SymmetricClaim
 
 CLAIMS: dict[str, type[BaseClaim]] = {kind.tag: kind for kind in (RationalClaim, AlgebraicClaim, PotentialsClaim)}
-CLAIMS |= {kind.tag: kind for kind in (SymmetricClaim, CompleteClaim)}
+CLAIMS |= {kind.tag: kind for kind in (SymmetricClaim, CompleteClaim, SequentialClaim, TremblingClaim)}
 CLAIMS |= {kind.tag: kind for kind in (BehaviourClaim, ReducedAlgebraicClaim, ReducedPotentialsClaim)}
 CLAIMS |= {kind.tag: kind for kind in (ContractionClaim, ContinuumClaim, PureLimitClaim, SummableClaim, AverageClaim)}
 CLAIMS |= {kind.tag: kind for kind in (SampledLimitClaim, NoLimitClaim)}

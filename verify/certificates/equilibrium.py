@@ -57,6 +57,10 @@ class Equilibrium:
         From `solve(symmetric=True)` for two players: whether it is evolutionarily stable, or exactly where.
     subgame_perfect : bool or None
         In a tree: whether this profile is an equilibrium of every subgame. None where that is not decided.
+    sequential, perfect, proper : bool or None
+        The first in a tree, and the others in a matrix game. None where that is not decided.
+    beliefs : dict or None
+        From `solve(refine="sequential")`: supporting beliefs at each information set, over its nodes in order.
     claim : Claim
         The proof, as a certificate holds it.
 
@@ -77,6 +81,10 @@ class Equilibrium:
     on_border: bool | None = field(default=None, kw_only=True, repr=False)
     ess: "bool | Basic | None" = field(default=None, kw_only=True, repr=False)
     subgame_perfect: bool | None = field(default=None, kw_only=True, repr=False)
+    sequential: bool | None = field(default=None, kw_only=True, repr=False)
+    perfect: bool | None = field(default=None, kw_only=True, repr=False)
+    proper: bool | None = field(default=None, kw_only=True, repr=False)
+    beliefs: dict[str, tuple[Fraction, ...]] | None = field(default=None, kw_only=True, repr=False)
     claim: BaseClaim = field(kw_only=True, repr=False)
 
 

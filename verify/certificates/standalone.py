@@ -7,7 +7,19 @@ from importlib.resources import files
 from nashcheck.verify.certificates import plain
 
 # Each comes after those that it imports.
-_PARTS = ("reading", "rational", "tree", "stochastic_bound", "enclosure", "complete", "reduced", "claims", "command")
+_PARTS = (
+    "reading",
+    "rational",
+    "tree",
+    "stochastic_bound",
+    "enclosure",
+    "complete",
+    "reduced",
+    "sequential",
+    "trembling",
+    "claims",
+    "command",
+)
 
 
 def checker() -> str:

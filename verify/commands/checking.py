@@ -5,7 +5,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack, cast
 
 from nashcheck.core.budget import Progress
+from nashcheck.core.destinations import check_destination, keeping
 from nashcheck.core.errors import InputError, unknown
+from nashcheck.core.files import PathLike
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.policies.reading import load_policy
 from nashcheck.games.layout import AnyProfile
@@ -13,6 +15,7 @@ from nashcheck.games.loading import Changes, GameLike, load
 from nashcheck.verify.equilibria.backends import backend_of, counts_backend
 from nashcheck.verify.equilibria.check import Check
 from nashcheck.verify.equilibria.gap_function import GAPS, Gap
+from nashcheck.verify.equilibria.refinements.rulings import with_rulings
 
 if TYPE_CHECKING:
     from nashcheck.games.parametric.family import GameFamily
@@ -24,10 +27,12 @@ def check(
     *,
     gap: Gap = "worst",
     settings: Mapping[str, object] | None = None,
+    certificate: PathLike | None = None,
+    force: bool = False,
     progress: Progress | None = None,
     **changes: Unpack[Changes],
 ) -> Check:
-    """Each player's exact payoff, gap and best deviation at a profile.
+    """Each player's exact payoff, gap and best deviation at a profile, and which refinements an equilibrium has.
 
     Parameters
     ----------
@@ -43,6 +48,10 @@ def check(
         "start" for one from the game's start. Other games have only their start, so there it changes nothing.
     settings
         Values for some or all of the game's parameters. The profile may hold formulas in them.
+    certificate
+        A file to write, with the proofs of which refinements an equilibrium has. A note says so if there are none.
+    force
+        Lets `certificate` replace a file that is not a certificate from nashcheck.
     progress
         Is given a line of status about once a second.
     **changes
@@ -66,7 +75,7 @@ def check(
     if gap not in GAPS:
         raise unknown("gap", gap, GAPS)
     game = load(game, settings=settings, **changes)
-    if game.parameter_names:
+    if game.parameter_names and certificate is None:
         from nashcheck.verify.equilibria.parametric.check import check_in_formulas  # It loads sympy.
 
         family = cast("GameFamily[AnyGame]", game)
@@ -75,7 +84,22 @@ def check(
         return cast(Check, replace(region, notes=(*notes, *region.notes)))
     backend = counts_backend(game) if game.form == "counts" else backend_of(game)
     given, notes = _read(game, backend.game, profile)
-    return replace(backend.check(given, progress), gap=gap, notes=notes)
+    result = with_rulings(replace(backend.check(given, progress), gap=gap, notes=notes))
+    return result if certificate is None else _certified(result, certificate, force=force)
+
+
+def _certified(result: Check, path: PathLike, *, force: bool) -> Check:
+    from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate  # It loads every checker.
+
+    check_destination(path, CERTIFICATE, [result.game.source], force=force)
+    # One proof may settle two refinements.
+    claims = {id(each.claim): each.claim for each in result.rulings.values() if each.claim}
+    if not claims:
+        note = "No certificate was written: it needs an equilibrium of which a refinement is decided."
+        return replace(result, notes=(*result.notes, note))
+    with keeping(result):
+        write_certificate(result.game, list(claims.values()), path)
+    return result
 
 
 def _read(game: AnyGame, form: AnyGame, source: object) -> tuple[AnyProfile, tuple[str, ...]]:

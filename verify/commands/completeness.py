@@ -36,7 +36,7 @@ def certified_claims(solution: Solution, budget: Budget) -> tuple[Solution, list
 
     if prove is None:
         why = "that is proved only for a matrix game or a tree of two players"
-    elif options := sorted({"--one", "--pure", "--symmetric"}.intersection(solution.arguments)):
+    elif options := sorted({"--one", "--pure", "--refine", "--symmetric"}.intersection(solution.arguments)):
         why = f"{options[0]} does not seek all equilibria"
     elif not solution.complete:
         why = "the list is not known to be complete"
@@ -49,4 +49,8 @@ def certified_claims(solution: Solution, budget: Budget) -> tuple[Solution, list
             why = TOO_LARGE if str(error) == TOO_LARGE else rejected
     note = "also proves that the list is complete" if proofs else f"leaves out a proof of completeness: {why}"
     notes = (*solution.notes, f"The certificate {note}.")
-    return replace(solution, notes=notes, completeness_certified=bool(proofs)), [*claims, *proofs]
+    return replace(solution, notes=notes, completeness_certified=bool(proofs)), [
+        *claims,
+        *solution.refinement_claims,
+        *proofs,
+    ]

@@ -15,6 +15,8 @@ from nashcheck.games.normal.game import Game
 from nashcheck.verify.equilibria.backend import stop_of
 from nashcheck.verify.equilibria.backends import backend_of, counts_backend
 from nashcheck.verify.equilibria.dominance import BUDGET, iterated_dominance
+from nashcheck.verify.equilibria.refinements.rulings import annotated
+from nashcheck.verify.equilibria.ruling import Refinement
 from nashcheck.verify.equilibria.solution import Solution
 from nashcheck.verify.equilibria.symmetric.selection import symmetric_part, with_ess
 
@@ -29,6 +31,7 @@ def solve(
     symmetric: bool = False,
     one: bool = False,
     pure: bool = False,
+    refine: Refinement | None = None,
     starts: int = 1,
     time_limit: float | None = None,
     certificate: PathLike | None = None,
@@ -51,6 +54,9 @@ def solve(
         Find a single equilibrium, which is far quicker in a large game.
     pure
         List all pure equilibria of a matrix game, and no others. If there is none, the result does not hold.
+    refine
+        List only the "sequential" equilibria of a tree, or the "perfect" or "proper" ones of a matrix game. With two
+        players there is always one. `complete`, `families` and the certificate are then about these.
     starts
         A stochastic game gets one stationary equilibrium from each of this many priors, and never a complete list.
     time_limit
@@ -88,6 +94,10 @@ def solve(
         raise InputError("the equilibrium that --one finds need not be symmetric. Leave out --one or --symmetric.")
     if pure and (one or symmetric):
         raise InputError("--pure lists all pure equilibria. Leave out --pure, or --one and --symmetric.")
+    if refine is not None:
+        from nashcheck.verify.commands.refining import refinable, refined
+
+        game = refinable(game, refine, others=pure or symmetric)
     budget = Budget(time_limit, progress)
     if game.form in ("parametric", "family") and not one and certificate is None:
         solution = _in_formulas(game, budget, symmetric=symmetric, pure=pure)
@@ -102,12 +112,17 @@ def solve(
         from nashcheck.verify.commands.completeness import certified_claims
 
         check_destination(certificate, CERTIFICATE, [game.source], force=force)
-    solution = backend.solve(one=one, starts=starts, time_limit=time_limit, progress=progress)
+    if refine is not None:
+        solution = refined(game, refine, budget, one=one)
+    else:
+        solution = backend.solve(one=one, starts=starts, time_limit=time_limit, progress=progress)
     solution = replace(solution, arguments=solution.arguments + ("--pure",) * pure)
     if symmetric:
         solution = replace(solution, game=game) if by_counts else symmetric_part(solution)
         solution = _marked_symmetric(_with_stability(solution, budget))
-    if isinstance(game, Game) and not (one or pure) and solution.stopped != "interrupt":
+    if refine is None and not solution.stopped:
+        solution = annotated(solution)
+    if isinstance(game, Game) and not (one or pure or refine) and solution.stopped != "interrupt":
         solution = _with_dominance(solution, game)
     if certificate is not None and solution.equilibria:
         solution, claims = certified_claims(solution, budget)

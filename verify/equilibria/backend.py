@@ -160,6 +160,7 @@ class Backend(ABC, Generic[G]):
             self.game,
             equilibria=tuple(equilibria),
             complete=findings.complete,
+            spanning=findings.spanning,
             components=_apart(equilibria),
             method=findings.method,
             notes=tuple(findings.notes),

@@ -12,6 +12,7 @@ from nashcheck.core.results import Result
 from nashcheck.core.words import number
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import AnyProfile, DecisionPoint, Layout
+from nashcheck.verify.equilibria.ruling import Refinement, Ruling
 
 Numbers = Sequence[Sequence[Fraction | float]]
 
@@ -61,6 +62,9 @@ class Check(Result):
     In a tree, a best response has an action for each of the player's information sets, and a temptation's gain is the
     rise in the player's expected payoff from changing that set alone. `subgame_perfect` is None outside trees.
     `notes` say how the profile was read.
+
+    `sequential`, `perfect` and `proper` are None where they are undecided, or not defined for the form of game.
+    `rulings` has the reason and the proof of each.
     """
 
     game: AnyGame
@@ -73,6 +77,7 @@ class Check(Result):
     subgame_perfect: bool | None = field(default=None, repr=False)
     gap: str = field(default="worst", repr=False)
     notes: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    rulings: dict[Refinement, Ruling] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def nash_conv(self) -> Extended:
@@ -92,6 +97,27 @@ class Check(Result):
         return not any(self.gaps) if self.game.has_many_starts else None
 
     @property
+    def sequential(self) -> bool | None:
+        """In a matrix game nothing is off the path of play, so every equilibrium is."""
+        return self.holds if self.game.form == "matrix" else self._ruling("sequential").holds
+
+    @property
+    def beliefs(self) -> dict[str, tuple[Fraction, ...]] | None:
+        """That support a sequential equilibrium of a tree: at each information set, over its nodes in order."""
+        return self._ruling("sequential").beliefs
+
+    @property
+    def perfect(self) -> bool | None:
+        return self._ruling("perfect").holds
+
+    @property
+    def proper(self) -> bool | None:
+        return self._ruling("proper").holds
+
+    def _ruling(self, refinement: Refinement) -> Ruling:
+        return self.rulings.get(refinement, Ruling(None))
+
+    @property
     def holds(self) -> bool:
         return not any(self.start_gaps if self.gap == "start" else self.gaps)
 
@@ -108,6 +134,9 @@ class Check(Result):
 
     @property
     def reason(self) -> str:
+        return " ".join([self._gaps_in_words(), *(each.reason for each in self.rulings.values() if each.reason)])
+
+    def _gaps_in_words(self) -> str:
         opening = "NashConv, the sum of what the players gain by deviating, is"
         worst, start = number(self.nash_conv), number(self.start_nash_conv)
         if self.start_gaps != self.gaps:

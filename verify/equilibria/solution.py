@@ -12,8 +12,10 @@ from nashcheck.core.words import count, number
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Profile, Strategy, pure
 from nashcheck.games.normal.game import Game
+from nashcheck.verify.certificates.claim import BaseClaim
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_rational
 from nashcheck.verify.equilibria.dominance import Dominance
+from nashcheck.verify.equilibria.ruling import Refinement
 
 Stop = Literal["time limit", "work limit", "interrupt"]
 _STOPPED = {
@@ -52,6 +54,14 @@ class Product:
 
 
 @dataclass(frozen=True)
+class EquilibriumFamily:
+    """Every mixture of each player's strategies in these `equilibria` is one too. The `description` goes by player."""
+
+    equilibria: tuple[int, ...]
+    description: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Approximation:
     """A profile that is not an equilibrium, with exactly what each player gains by deviating from it."""
 
@@ -77,6 +87,10 @@ class Solution(Result):
     search of a matrix game that was stopped with no equilibrium. `pure_complete` says that the list is that of all pure
     equilibria, as `pure=True` asks. `completeness_certified` says whether the certificate, if one was asked for, proves
     that the list is complete.
+
+    `families` describes connected sets of equilibria in words. With three or more players, `spanning` says that they
+    and the list have every equilibrium. With a `refinement`, all of this is about the equilibria that have it, and
+    `refinement_claims` has the proofs for those that are listed, and for those that were ruled out.
     """
 
     game: AnyGame
@@ -98,6 +112,10 @@ class Solution(Result):
     # What the form of game adds to `reason` about how to read the list.
     scope: str = field(default="", repr=False)
     completeness_certified: bool | None = field(default=None, repr=False)
+    families: tuple[EquilibriumFamily, ...] = field(default=(), repr=False)
+    spanning: bool = field(default=False, repr=False)
+    refinement: Refinement | None = field(default=None, repr=False)
+    refinement_claims: tuple[BaseClaim, ...] = field(default=(), repr=False)
 
     @property
     def profiles(self) -> list[Profile]:
@@ -114,7 +132,13 @@ class Solution(Result):
             text = "These are all the pure equilibria." if self.equilibria else "There is no pure equilibrium."
             text += " Mixed ones were not sought."
         elif not self.equilibria:
-            text = "No equilibrium was certified."
+            text = f"No {self.refinement + ' ' if self.refinement else ''}equilibrium was certified."
+        elif self.refinement and self.complete:
+            text = "The list is complete" + (", with the families below." if self.families else ".")
+        elif self.refinement:
+            text = f"There may be other {self.refinement} equilibria: the list is not known to be complete."
+        elif self.spanning and self.families and not self.complete:
+            text = "There is a continuum. Every equilibrium is listed, or is in one of the families below."
         elif self.continua:
             text = (
                 f"There is a continuum, so no list is complete: on {count(len(self.continua), 'support')} the "
@@ -168,6 +192,7 @@ class Findings:
 
     equilibria: dict[Any, Equilibrium] = field(default_factory=dict)
     complete: bool = False
+    spanning: bool = False
     method: str = ""
     notes: list[str] = field(default_factory=list)
     continua: list[Continuum] = field(default_factory=list)

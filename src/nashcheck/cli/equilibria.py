@@ -24,6 +24,7 @@ from nashcheck.core.errors import InputError
 
 if TYPE_CHECKING:
     from nashcheck.verify.equilibria.gap_function import Gap
+    from nashcheck.verify.equilibria.ruling import Refinement
 
 
 def solve(
@@ -34,6 +35,9 @@ def solve(
     ] = False,
     one: Annotated[bool, typer.Option("--one", help="Find one equilibrium, in a game of any size.")] = False,
     pure: Annotated[bool, typer.Option("--pure", help="List all pure equilibria, and no others.")] = False,
+    refine: Annotated[
+        str | None, typer.Option(metavar="sequential|perfect|proper", help="List only such equilibria.")
+    ] = None,
     starts: Annotated[
         int, typer.Option(metavar="N", help="Search a stochastic game from this many starting profiles.")
     ] = 1,
@@ -53,6 +57,7 @@ def solve(
                 symmetric=symmetric,
                 one=one,
                 pure=pure,
+                refine=cast("Refinement | None", refine),
                 starts=starts,
                 time_limit=time_limit,
                 certificate=certificate,
@@ -72,16 +77,19 @@ def check(
     ],
     gap: GapFrom = "worst",
     settings: Settings = None,
+    certificate: Annotated[Path | None, typer.Option(help="Write the proofs of its refinements.")] = None,
     json: Json = False,
     report: Report = None,
     export: Export = None,
     force: Force = False,
 ) -> None:
     """Say whether a profile is a Nash equilibrium, with each player's best deviation and its exact gain."""
-    with Output(json, report, force, [game.name, profile], export=export) as output:
+    with Output(json, report, force, [game.name, profile], certificate, export=export) as output:
         with progress_line() as progress:
             loaded = game.load(settings=parse_settings(settings))
-            result = nashcheck.check(loaded, profile, gap=cast("Gap", gap), progress=progress)
+            result = nashcheck.check(
+                loaded, profile, gap=cast("Gap", gap), certificate=certificate, force=force, progress=progress
+            )
         output.finish(result)
 
 

@@ -134,6 +134,7 @@ def test_entries_hold_what_solve_prints(tmp_path):
         data = json.loads((tmp_path / "proof.json").read_text())
         assert (data["format"], data["game"]["format"]) == (2, 1)
         for shown, entry in zip(printed, data["equilibria"], strict=True):
+            assert [shown.pop(mark, False) for mark in ("perfect", "proper")] == [game == "chicken"] * 2
             assert list(shown) == ["profile", "payoffs", "kind", "gap"]
             assert shown.items() < entry.items()
 

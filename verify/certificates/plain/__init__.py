@@ -21,6 +21,8 @@ Read the part `claims` first: it says what each claim means. Then read only the 
     enclosure           the radius, by Krawczyk's test. Only this part uses floats, and it bounds their rounding
     complete            that the list has all equilibria of a two-player game
     reduced             the same for a tree, through its reduced normal form
+    sequential          whether an equilibrium of a tree is sequential
+    trembling           whether an equilibrium of a matrix game is perfect, or proper
     claims              what a claim states, against what is proved
     command             the output and the exit status
 

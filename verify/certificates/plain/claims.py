@@ -26,8 +26,10 @@ from nashcheck.verify.certificates.plain.reading import (
     short,
 )
 from nashcheck.verify.certificates.plain.reduced import check_tree_complete
+from nashcheck.verify.certificates.plain.sequential import refute_beliefs, situations, supporting_beliefs
 from nashcheck.verify.certificates.plain.stochastic_bound import InducedProcess, bound
 from nashcheck.verify.certificates.plain.tree import imperfect_stages, responses, stages
+from nashcheck.verify.certificates.plain.trembling import check_dominated, check_improper, check_trembles, is_regular
 
 LARGEST_GAP, _SHARE_OF_DIFFERENCE = Fraction(1, 10**20), Fraction(1, 10**10)
 
@@ -181,6 +183,43 @@ def check_equilibrium(game: PlainGame, entry: dict[str, Any], inverter: Inverter
     raise UncheckedError(f"this program has no check for the claim {tag!r}")
 
 
+def check_refinement(game: PlainGame, entry: dict[str, Any]) -> str:
+    """What is proved, in words, of an exact equilibrium. The claim has its own profile, and one witness at most."""
+    common = {"claim": str, "holds": bool}
+    if entry["claim"] == "sequential":
+        witness = {"trembles": {str: _ROWS}} if entry.get("holds") else {"deviations": {str: [Fraction]}}
+        stated = read(entry, {**common, "profile": {str: [Fraction]}, **witness})
+        if not isinstance(game, Tree):
+            raise ValueError("the claim needs a tree")
+        exact = not any(each.gap for each in responses(game.nodes, len(game.players), stated["profile"]))
+        require(exact, "the profile is not an exact equilibrium")
+        found = situations(game.nodes, len(game.players), stated["profile"])
+        if stated["holds"]:
+            supporting_beliefs(found, stated["trembles"])
+        else:
+            refute_beliefs(found, stated["deviations"])
+        return f"this equilibrium is {'not ' * (not stated['holds'])}sequential"
+    if entry.get("holds"):
+        witness = {"trembles?": [_ROWS]}
+    else:
+        witness = {"cases": [[int]]} if "cases" in entry else {"player": int, "dominating": [Fraction]}
+    stated = read(entry, {**common, "profile": _ROWS, "refinement": ("perfect", "proper"), **witness})
+    profile, proper = stated["profile"], stated["refinement"] == "proper"
+    if not isinstance(game, Matrix):
+        raise ValueError("the claim needs a matrix game")
+    prove_rational(game, profile)
+    if "trembles" in stated:
+        check_trembles(game, profile, stated["trembles"], proper)
+    elif stated["holds"]:
+        require(all(map(all, profile)) or is_regular(game, profile), "it is neither completely mixed nor regular")
+    elif "cases" in stated:
+        require(proper, "cases refute only properness")
+        check_improper(game, profile, stated["cases"])
+    else:
+        check_dominated(game, profile, stated["player"], stated["dominating"])
+    return f"this equilibrium is {'not ' * (not stated['holds'])}{stated['refinement']}"
+
+
 def check_claims(
     game: PlainGame, entries: Mapping[str, dict[str, Any]], inverter: Inverter = inverse_norms
 ) -> Iterator[tuple[str, Proved | str | ValueError]]:
@@ -190,6 +229,9 @@ def check_claims(
         try:
             if entry.get("claim") == "complete" and place.startswith("claims"):
                 yield place, _check_list(game, entry, listed, len(entries) - 1)
+                continue
+            if entry.get("claim") in ("sequential", "trembling-hand") and place.startswith("claims"):
+                yield place, check_refinement(game, entry)
                 continue
             proved = check_equilibrium(game, entry, inverter)
             if entry["claim"] in ("rational", "behaviour") and not proved.gap and place.startswith("equilibria"):

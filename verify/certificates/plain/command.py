@@ -135,8 +135,8 @@ def main(arguments: list[str]) -> int:
             failed += 1
         else:
             _say(f"{place}: proved: {found if isinstance(found, str) else _in_words(found)}.")
-            if isinstance(found, Proved):
-                _list(_strategies(game, entries[place], found))
+            if isinstance(found, Proved) or "holds" in entries[place]:
+                _list(_strategies(game, entries[place], found if isinstance(found, Proved) else Proved(())))
     if data["equilibria"] and all(entry.get("claim") != "complete" for entry in entries.values()):
         _say("The certificate does not claim that there are no other equilibria.")
     verdict = "NOT VALID" if failed else "UNDECIDED" if unchecked else "VALID"

@@ -136,7 +136,7 @@ class _Case:
             free = [column for column, b in enumerate(game.actions[k]) if (k, b) not in self.zero]
             best = [game.pays[a] for a in game.actions[1 - k] if (k, a) in self.zero]
             equations = [[1] * len(free)] + [[row[b] - best[0][b] for b in free] for row in best[1:]]
-            if positive & self.zero or not _has_full_rank(equations):
+            if positive & self.zero or not has_full_rank(equations):
                 raise ValueError("the strategy is not shown to be this point")
         self.zero |= {(1 - k, a) if (k, a) in positive else (k, a) for a in range(len(game.pays))}
         self.positive |= positive
@@ -155,7 +155,7 @@ def whole(numbers: Sequence[Fraction]) -> tuple[int, ...]:
     return tuple(number.numerator * (common // number.denominator) for number in numbers)
 
 
-def _has_full_rank(rows: list[list[int]]) -> bool:
+def has_full_rank(rows: list[list[int]]) -> bool:
     """True only if the columns are independent. Each round of elimination removes the first."""
     for _ in range(len(rows[0])):
         pivot = next((row for row in rows if row[0] % _PRIME), None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from itertools import accumulate, combinations_with_replacement, repeat
 from typing import Any, NamedTuple
@@ -29,22 +29,28 @@ def whole_weights(strategy: Vector, actions: int) -> tuple[dict[int, int], int]:
     return weights, total
 
 
+def action_totals(
+    table: Vector, shape: Sequence[int], k: int, weights: Sequence[Mapping[int, int]]
+) -> tuple[list[int], int]:
+    """What each action of player k earns against the others' whole `weights`, as integers over one denominator."""
+    strides, others = [math.prod(shape[j + 1 :]) for j in range(len(shape))], [(0, 1)]
+    for j in range(len(shape)):
+        if j != k:
+            others = [(at + a * strides[j], w * v) for at, w in others for a, v in weights[j].items()]
+    starts = range(0, shape[k] * strides[k], strides[k])
+    terms = [(w, *table[start + at].as_integer_ratio()) for start in starts for at, w in others]
+    common = math.lcm(*{bottom for _, _, bottom in terms})
+    products = [w * (top * (common // bottom)) for w, top, bottom in terms]
+    return [sum(products[first : first + len(others)]) for first in range(0, len(products), len(others))], common
+
+
 def standings(tables: Table, shape: Sequence[int], profile: Table) -> list[Standing]:
     """In the game with these `tables` of a Matrix."""
     require(len(profile) == len(shape), "the profile needs one strategy for each player")
-    strides = [math.prod(shape[k + 1 :]) for k in range(len(shape))]
     weights, totals = zip(*map(whole_weights, profile, shape))
     result = []
     for k, table in enumerate(tables):
-        others = [(0, 1)]
-        for j in range(len(shape)):
-            if j != k:
-                others = [(at + a * strides[j], w * v) for at, w in others for a, v in weights[j].items()]
-        starts = range(0, shape[k] * strides[k], strides[k])
-        terms = [(w, *table[start + at].as_integer_ratio()) for start in starts for at, w in others]
-        common = math.lcm(*{bottom for _, _, bottom in terms})
-        products = [w * (top * (common // bottom)) for w, top, bottom in terms]
-        values = [sum(products[first : first + len(others)]) for first in range(0, len(products), len(others))]
+        values, common = action_totals(table, shape, k, weights)
         own = sum(values[action] * weight for action, weight in weights[k].items())
         best = max(values)
         denominator = common * math.prod(totals)

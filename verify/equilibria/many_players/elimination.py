@@ -35,7 +35,7 @@ class Elimination:
     ) -> None:
         self.ring, self.names, self.unknowns = ring, ring.names(), ring.gens()
         self.inequalities, self.solutions, self.budget = inequalities, solutions, budget
-        self.basis = self._groebner(equations)
+        self.basis, self.probabilities = self._groebner(equations), probabilities
         for probability in probabilities:
             if self.basis and not self.is_finite(self.basis):
                 self.basis = self._without_zeros_of(probability)
@@ -52,6 +52,14 @@ class Elimination:
 
     def is_finite(self, basis: Basis) -> bool:
         return not unbounded(basis, len(self.unknowns))
+
+    def is_flat(self, owners: Sequence[int]) -> bool:
+        """Whether each condition is linear in the unknowns of one owner, so that they make a product of polytopes."""
+        conditions = (*self.basis, *(reduced(p, self.basis) for p in self.inequalities))
+        return all(
+            p.total_degree() <= 1 and len({k for k, degree in zip(owners, p.degrees(), strict=True) if degree > 0}) <= 1
+            for p in conditions
+        )
 
     def equations(self) -> tuple[str, ...]:
         """The basis as text, with whole coefficients."""

@@ -84,8 +84,8 @@ def find_all(game: Game, findings: Findings, budget: Budget) -> None:
                 budget.tick(20 * len(game.shape) ** 2)
                 budget.work += 1
                 unsettled += not search.settle(support)
-        findings.complete = not unsettled
-        if open_ := unsettled - len(findings.continua):
+        findings.complete, findings.spanning = not unsettled, unsettled == search.flat
+        if not findings.spanning and (open_ := unsettled - len(findings.continua)):
             findings.notes.append(
                 f"{open_} supports could not be settled within the limits on work; "
                 "they may hold more equilibria, or a continuum."
@@ -99,6 +99,8 @@ def find_all(game: Game, findings: Findings, budget: Budget) -> None:
 class _SupportEnumeration:
     def __init__(self, game: Game, findings: Findings, budget: Budget) -> None:
         self.game, self.findings, self.budget = game, findings, budget
+        # How many supports have a product of polytopes, all of whose corners are kept.
+        self.flat = 0
 
     @cached_property
     def equations(self) -> SlackEquations:
@@ -155,4 +157,10 @@ class _SupportEnumeration:
             candidates = system.ends(system.basis)
         for found in self._accepted(support, candidates):
             self.findings.keep(found)
+        if not finite and system.is_flat([k for k, own in enumerate(support.actions) for _ in own[1:]]):
+            if system.basis:  # The equations may bind on no smaller support, which then lacks these corners.
+                system.inequalities = [*system.probabilities, *system.inequalities]
+                for corner in filter(None, (certify_algebraic(self.game, end) for end in system.ends(system.basis))):
+                    self.findings.keep(corner)
+            self.flat += 1
         return finite

@@ -6,8 +6,8 @@ random r, no two variables reach 0 together before t does, which is what the lex
 """
 
 import random
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from flint import fmpq
@@ -33,6 +33,32 @@ class Problem(NamedTuple):
     def column(self, variable: int) -> Sparse:
         n = len(self.columns)
         return self.columns[variable] if variable < n else {variable - n: _ONE}
+
+    @classmethod
+    def constrained(cls, gains: Sequence[Sparse], rows: Sequence[Mapping[int, int | fmpq]], totals: Sparse) -> Self:
+        """Of best replies z with rows·z = totals, where z_j adds gains[j][i] to the worth of z_i.
+
+        After the z come the positive parts of the rows' prices, and then their negative parts.
+        """
+        columns, q = [*gains, *(Sparse() for _ in range(2 * len(rows)))], Sparse()
+        for first, sign in ((len(gains), 1), (len(gains) + len(rows), -1)):
+            for price, row in enumerate(rows, first):
+                for j, entry in row.items():
+                    columns[price][j], columns[j][price] = fmpq(sign * entry), fmpq(-sign * entry)
+            q |= {first + i: -sign * total for i, total in totals.items()}
+        return cls(columns, q)
+
+    def origin(self) -> Sparse:
+        """The basic variables where z = 0."""
+        return {len(self.columns) + i: self.q.get(i, _ZERO) for i in range(len(self.columns))}
+
+    def above(self, floors: Sparse) -> "Problem":
+        """With z ≥ floors in place of z ≥ 0. Its variables are the excess."""
+        q = dict(self.q)
+        for j, floor in floors.items():
+            for i, entry in self.columns[j].items():
+                q[i] = q.get(i, _ZERO) - floor * entry
+        return Problem(self.columns, {i: entry for i, entry in q.items() if entry})
 
     def q_in_floats(self) -> Floats:
         q = np.zeros(len(self.columns))

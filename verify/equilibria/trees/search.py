@@ -74,14 +74,14 @@ def find_all(game: TreeGame, findings: Findings, budget: Budget) -> None:
                 else:
                     listed[plan] = perfect.get(plan) or reduced.rational(plan, part)
                 findings.keep(listed[plan], plan)
-    findings.complete = inner.complete and all(finished)
+    findings.complete, findings.spanning = inner.complete and all(finished), inner.spanning and all(finished)
     # The first find need not be extreme, and a rounded one is among the others in a better form.
     if not (findings.complete and any(found.subgame_perfect for found in listed.values())):
         listed |= perfect
     findings.equilibria = listed or first
     if listed:
         findings.notes[:] = inner.notes
-    if inner.continua:
+    if inner.continua and not findings.spanning:
         findings.notes.append(
             f"On {count(len(inner.continua), 'support')} of the reduced normal form the equations have infinitely many "
             "solutions, of which the list has samples."

@@ -10,7 +10,7 @@ Writing p = p⁺ - p⁻, and E z = e as two inequalities, makes this a complemen
 from z = 0 if no cost is negative. If the costs sum to 0 it does so from any basis, and the problem is a linear program.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from statistics import median_low
 from typing import TYPE_CHECKING
@@ -45,14 +45,14 @@ _SAMPLED = 1000
 
 def solve_pair(game: TreeGame, pair: Sequence[int], budget: Budget) -> tuple[Behaviour, str]:
     """The strategies of the only two players who move, at the sets that they play toward, and the method's name."""
-    program = _Program(game, pair)
+    program = SequenceProgram(game, pair)
     values = program.solution(budget)
     plan = (fraction(values.get(slot, _ZERO)) for slot in range(game.layout.starts[-1]))
     method = "linear programming" if program.opposed else "Lemke's algorithm"
     return behaviour_of(game, list(plan)), f"{method} on the sequence form"
 
 
-class _Program:
+class SequenceProgram:
     """The variables are the slots, the two empty sequences, then p⁺ and p⁻ for each set and each empty sequence."""
 
     def __init__(self, game: TreeGame, pair: Sequence[int]) -> None:
@@ -65,7 +65,7 @@ class _Program:
         ends = [node.payoffs for node in set(game.nodes) if isinstance(node, End)]
         self.opposed = len({payoffs[pair[0]] + payoffs[pair[1]] for payoffs in ends}) == 1
 
-        columns: list[Sparse] = [{} for _ in range(self.sequences + 2 * self.flows)]
+        columns: list[Sparse] = [{} for _ in range(self.sequences)]
         at = [[empty[k] if own[k] == NO_MOVE else own[k] for k in pair] for own, _, _ in form.outcomes]
         for side, player in enumerate(pair):
             if not (self.opposed and side):
@@ -83,27 +83,24 @@ class _Program:
             dict.fromkeys(form.slots(index), 1) | {empty[each.player] if before == NO_MOVE else before: -1}
             for index, (each, before) in enumerate(zip(sets, form.before, strict=True))
         ] + [{sequence: 1} for sequence in empty.values()]
-        q: Sparse = {}
-        for first, sign in ((self.sequences, 1), (self.sequences + self.flows, -1)):
-            for price, row in enumerate(rows, first):
-                for sequence, entry in row.items():
-                    columns[price][sequence], columns[sequence][price] = fmpq(sign * entry), fmpq(-sign * entry)
-            q |= {first + len(sets) + side: fmpq(-sign) for side in (0, 1)}
-        self.problem, self._game = Problem(columns, q), game
+        self.problem = Problem.constrained(columns, rows, {len(sets) + side: fmpq(1) for side in (0, 1)})
+        self._game = game
 
-    def solution(self, budget: Budget) -> Sparse:
-        """Exact pivots from a basis that floats found, which most often needs none, or failing that from z = 0."""
-        problem, size = self.problem, len(self.problem.columns)
-        origin = {size + i: problem.q.get(i, _ZERO) for i in range(size)}
-        bases: Iterable[set[int] | None] = []
-        if self.sequences > _MOST_EXACT_SEQUENCES and self.opposed:
-            bases = [self._optimal_basis(budget)]
-        elif self.sequences > _MOST_EXACT_SEQUENCES:
-            bases = (float_path(problem, self._cover(seed), budget) for seed in range(_FLOAT_ATTEMPTS))
-        for start in chain((self._on_basis(basic, budget) for basic in bases if basic), [origin]):
-            if start and (values := exact_path(problem, start, budget)):
+    def solution(self, budget: Budget, known: set[int] | None = None) -> Sparse:
+        """Exact pivots from a `known` basis, or one that floats found, which most often needs none, or from z = 0."""
+        for start in chain([known], self._float_bases(budget)):
+            on_basis = self._on_basis(start, budget) if start else None
+            if on_basis and (values := exact_path(self.problem, on_basis, budget)):
                 return values
+        if values := exact_path(self.problem, self.problem.origin(), budget):
+            return values
         raise RuntimeError("Lemke's algorithm ended on a ray; please report this game")
+
+    def _float_bases(self, budget: Budget) -> Iterator[set[int] | None]:
+        if self.sequences > _MOST_EXACT_SEQUENCES and self.opposed:
+            yield self._optimal_basis(budget)
+        elif self.sequences > _MOST_EXACT_SEQUENCES:
+            yield from (float_path(self.problem, self._cover(seed), budget) for seed in range(_FLOAT_ATTEMPTS))
 
     def _cover(self, seed: int) -> Floats:
         """With this d, each replies to a random prior of weight t (von Stengel, van den Elzen and Talman, 2002)."""

@@ -1,8 +1,10 @@
 """One subgame-perfect equilibrium (Selten, 1965): each subgame is solved with those below replaced by payoffs."""
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from operator import mul
+from typing import TypeAlias
 
 from nashcheck.core import limits
 from nashcheck.core.budget import Budget, BudgetSpentError
@@ -24,6 +26,8 @@ SEARCH_BUDGET = 10_000_000
 _ROUNDS_OF_REPLIES = 20
 # An irrational probability is rounded to this many digits more than the allowed gap needs.
 _SPARE_DIGITS = 40
+# From a subgame and an equilibrium of it to a better one, or to None if that one is to stay.
+Refiner: TypeAlias = Callable[[TreeGame, Behaviour, Budget], Behaviour | None]
 
 
 class UnsolvedError(Exception):
@@ -43,7 +47,9 @@ def near(number: Real, game: TreeGame) -> Fraction:
     return exact(str(number.evalf(_SPARE_DIGITS + int(math.log10(1 + int(fineness))))), limits.ANSWER_DIGITS)
 
 
-def by_subgames(game: TreeGame, fixed: Behaviour, budget: Budget) -> tuple[Behaviour, str]:
+def by_subgames(
+    game: TreeGame, fixed: Behaviour, budget: Budget, refine: Refiner | None = None
+) -> tuple[Behaviour, str]:
     """A whole profile and the names of its methods. It is rounded if a subgame's equilibrium is irrational.
 
     A player with a `fixed` strategy in a subgame keeps it, so the result then need not be subgame perfect.
@@ -71,6 +77,8 @@ def by_subgames(game: TreeGame, fixed: Behaviour, budget: Budget) -> tuple[Behav
         methods[method] = None
         budget.tick(pass_cost(part))
         own = with_best_replies(part, behaviour_of(part, plan_of(part, found | kept)))
+        if refine and (refined := refine(part, own, budget)):
+            own, methods["small trembles"] = refined, None
         profile |= own
         if stage[0]:
             worth[stage[0]] = End(tuple(each.payoff for each in responses(nodes, len(game.players), own)))

@@ -1,7 +1,9 @@
 """The shape of a two-player equilibrium set, from its extreme equilibria."""
 
 from collections.abc import Sequence
+from itertools import product
 
+from nashcheck.core.budget import Budget
 from nashcheck.games.layout import Profile, Strategy
 from nashcheck.verify.equilibria.solution import Product
 
@@ -48,17 +50,25 @@ def connected_components(profiles: Sequence[Profile]) -> tuple[tuple[int, ...], 
     return tuple(components)
 
 
-def nash_subsets(profiles: Sequence[Profile]) -> list[tuple[list[Strategy], list[Strategy]]]:
-    """The maximal pairs (X, Y) whose convex hulls multiply to equilibria. Their union is the equilibrium set."""
-    numbers: dict[Strategy, int] = {}
+def nash_subsets(profiles: Sequence[Profile], budget: Budget | None = None) -> list[tuple[list[Strategy], ...]]:
+    """The maximal products X × Y × ... within the list, whose convex hulls multiply to equilibria.
+
+    From the extreme equilibria of two players, their union is the equilibrium set.
+    """
+    if profiles and len(profiles[0]) == 1:
+        return [([x for (x,) in profiles],)]
+    numbers: dict[Profile, int] = {}
     partners: dict[Strategy, set[int]] = {}
-    for x, y in profiles:
-        partners.setdefault(x, set()).add(numbers.setdefault(y, len(numbers)))
-    closed: set[frozenset[int]] = set()
-    for ys in map(frozenset, partners.values()):
-        closed |= {ys & other for other in closed if ys & other} | {ys}
-    strategies = list(numbers)
-    return [
-        ([x for x, own in partners.items() if own >= ys], [strategies[j] for j in sorted(ys)])
-        for ys in sorted(closed, key=sorted)
-    ]
+    for profile in profiles:
+        partners.setdefault(profile[0], set()).add(numbers.setdefault(profile[1:], len(numbers)))
+    budget, closed = budget or Budget(), set[frozenset[int]]()
+    for rests in map(frozenset, partners.values()):
+        budget.tick(len(closed) * (1 + len(rests) // 10))
+        closed |= {rests & other for other in closed if rests & other} | {rests}
+    listed, found = list(numbers), dict[frozenset[int], tuple[list[Strategy], ...]]()
+    for rests in sorted(closed, key=sorted):
+        budget.tick(len(partners) + 10 * len(rests))
+        for others in nash_subsets([listed[j] for j in sorted(rests)], budget):
+            needed = rests if len(others) == 1 else frozenset(numbers[rest] for rest in product(*others))
+            found[needed] = ([x for x, own in partners.items() if own >= needed], *others)
+    return list(found.values())

@@ -11,11 +11,12 @@ class Tableau:
 
     Variables below `dimension` are coordinates and the rest are slacks. Ties are broken lexicographically, so the bases
     met are the vertices of a perturbed simple polytope: no path cycles, and every true vertex is among them.
+    `bounds` of at least 0 may take the place of the 1s, and M may have any integers that keep the polytope bounded.
     """
 
-    def __init__(self, matrix: Sequence[Sequence[int]], budget: Budget) -> None:
+    def __init__(self, matrix: Sequence[Sequence[int]], budget: Budget, bounds: Sequence[int] = ()) -> None:
         self.dimension = len(matrix[0])
-        self.rows = [[*row, 1] for row in matrix]
+        self.rows = [[*row, bound] for row, bound in zip(matrix, bounds or [1] * len(matrix), strict=True)]
         self.nonbasic = list(range(self.dimension))
         self.basic = list(range(self.dimension, self.dimension + len(matrix)))
         self.det = 1

@@ -1,0 +1,1 @@
+"""Sequential, perfect and proper equilibria, and sets of equilibria in words."""

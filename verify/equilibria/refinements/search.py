@@ -1,0 +1,227 @@
+"""The equilibria that have a refinement: one first, and then the refined part of each set of Nash equilibria."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from itertools import chain, product
+from typing import cast
+
+from nashcheck.core.budget import Budget, BudgetSpentError
+from nashcheck.games.layout import Behaviour, Profile, pure
+from nashcheck.games.normal.game import Game
+from nashcheck.games.trees.game import TreeGame
+from nashcheck.games.trees.nodes import InformationSet
+from nashcheck.verify.certificates.behaviour import certify_behaviour
+from nashcheck.verify.certificates.claim import BaseClaim
+from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_rational
+from nashcheck.verify.equilibria.backends import backend_of
+from nashcheck.verify.equilibria.refinements.families import (
+    by_decision_point,
+    description,
+    is_rational,
+    joined_up,
+    nash_boxes,
+    tied_players,
+)
+from nashcheck.verify.equilibria.refinements.perturbed import made_sequential, proper_candidates
+from nashcheck.verify.equilibria.refinements.polytopes import Box, centre, is_point, largest, within
+from nashcheck.verify.equilibria.refinements.rulings import CHECK_BUDGET, rulings_on
+from nashcheck.verify.equilibria.refinements.subdivision import Subdivision
+from nashcheck.verify.equilibria.ruling import Refinement
+from nashcheck.verify.equilibria.solution import EquilibriumFamily, Solution
+from nashcheck.verify.equilibria.trees.plans import plans_by_player
+from nashcheck.verify.equilibria.trees.search import MOST_ENUMERATED_CELLS
+from nashcheck.verify.equilibria.trees.subgames import UnsolvedError, by_subgames
+
+# Some seconds' work for subdividing the sets of equilibria, and as much again for listing what that accepts.
+_BUDGET = 5_000_000
+# Of a time limit, so that some is left to refine what the search for Nash equilibria found.
+_NASH_SHARE = 0.7
+
+
+class RefinedSearch:
+    """A profile's key is its strategy at each decision point."""
+
+    def __init__(self, game: Game | TreeGame, refinement: Refinement, budget: Budget) -> None:
+        self.game, self.refinement, self.budget = game, refinement, budget
+        self.found, self.claims = dict[Profile, Equilibrium](), dict[Profile, BaseClaim]()
+
+    def solutions(self, *, one: bool) -> Iterator[Solution]:
+        """Each is better than the one before."""
+        self.budget.status = lambda: f"seeking a {self.refinement} equilibrium: {self.budget.work:,} steps"
+        method = self._find_one()
+        yield self._solution(Solution(self.game, method=method))
+        if one and self.found:
+            return
+        if isinstance(self.game, TreeGame) and not self.game.reduced_form.fits(MOST_ENUMERATED_CELLS):
+            note = f"The reduced normal form has over {MOST_ENUMERATED_CELLS:,} cells, so it was not enumerated."
+            nash = Solution(self.game, method=method, notes=(note,))
+        else:
+            part = self.budget.share(_NASH_SHARE)
+            self.budget.status = lambda: part.status()
+            nash = backend_of(self.game).condensed().solve_within(part)
+        self.budget.status = lambda: f"refining: {len(self.found):,} {self.refinement} equilibria so far"
+        decided = [self._offer(each) for each in nash.equilibria if not (one and self.found)]
+        yield self._solution(nash)
+        if not (nash.stopped or (one and self.found)):
+            yield self._described(nash, decided)
+
+    def _find_one(self) -> str:
+        game, budget = self.game, self.budget
+        if isinstance(game, TreeGame):
+            with suppress(UnsolvedError):
+                profile, method = by_subgames(game, {}, budget, made_sequential)
+                self._offer(certify_behaviour(game, profile), math.inf)
+                return method
+            return "solving each subgame"
+        first = backend_of(game).solve_within(budget, one=True)
+        if first.stopped == "interrupt":
+            raise KeyboardInterrupt
+        budget.tick()
+        if any(map(self._offer, first.equilibria)) or len(game.players) != 2:
+            return first.method
+        next(x for x in proper_candidates(game, budget) if self._offer(certify_rational(game, x), math.inf))
+        return "Lemke's algorithm with small trembles"
+
+    def _offer(self, found: Equilibrium | None, work: float = CHECK_BUDGET) -> bool | None:
+        """Keeps it if it has the refinement. Returns whether it has, if that is decided."""
+        if found is None:
+            return False
+        key = tuple(map(tuple, self.game.layout.strategies(found.profile)))
+        if not is_rational(self.game, found):
+            # An enclosed equilibrium is near a true one, which plays whatever it plays.
+            if found.kind == "bounded" or not self._leaves_nothing_out(key, found.radius or Fraction(0)):
+                return None
+            self.found[key] = replace(found, **dict.fromkeys(("perfect", "proper"), True))
+            if isinstance(self.game, TreeGame):
+                self.found[key] = replace(found, sequential=True)
+        elif key not in self.found:
+            profile = cast(Profile | Behaviour, found.profile)
+            rulings = rulings_on(self.game, profile, self.budget.part(work), self.refinement)
+            self.budget.tick()
+            if (ruling := rulings[self.refinement]).claim:
+                self.claims[key] = ruling.claim
+            if not ruling.holds:
+                return ruling.holds
+            marks = {name: each.holds for name, each in rulings.items()}
+            self.found[key] = replace(found, **marks, beliefs=ruling.beliefs)
+        return True
+
+    def _leaves_nothing_out(self, profile: Profile, radius: Fraction = Fraction(0)) -> bool:
+        """Whether an equilibrium needs no trembles: it plays every action, or in a tree reaches every set."""
+        game, played = self.game, [bool(p > radius) for strategy in profile for p in strategy]
+        if not isinstance(game, TreeGame):
+            return all(played)
+        form, reached = game.sequence_form, list[bool]()
+        for before, slot in zip(game.layout.slots_before, played, strict=True):
+            reached.append(slot and (before == len(played) or reached[before]))
+        reached.append(True)
+        visited = zip(game.nodes, form.chances, form.sequences, strict=True)
+        sets = {
+            at
+            for at, chance, own in visited
+            if isinstance(at, InformationSet) and chance and all(reached[s] for s in own)
+        }
+        return len(sets) == len(game.information_sets)
+
+    def _described(self, nash: Solution, decided: Sequence[bool | None]) -> Solution:
+        game, complete, whole = self.game, False, list[tuple[Box, tuple[str, ...]]]()
+        cells = Subdivision(game, self.refinement, self.budget.part(_BUDGET))
+        with suppress(BudgetSpentError):
+            spanned = (nash.complete or nash.spanning) and not nash.products
+            for box in self._starts(nash, whole, cells.budget):
+                cells.search(box)
+            if isinstance(game, TreeGame):  # An irrational one has no box, in which to try other play off its path.
+                spanned &= all(
+                    is_rational(game, each) or was for each, was in zip(nash.equilibria, decided, strict=True)
+                )
+            if isinstance(game, TreeGame) and not spanned:
+                cells.search(tuple(map(_simplex, game.layout.sizes)))
+            complete = cells.settled and (isinstance(game, TreeGame) or (spanned and None not in decided))
+        budget, boxes = self.budget.part(_BUDGET), list[Box]()
+        try:
+            for box in largest(cells.accepted, budget):
+                budget.tick(math.prod(map(len, box)) * 100 * game.layout.starts[-1])
+                if all(self._offer(self._certified(corner)) for corner in product(*box)):
+                    boxes.append(box)
+                else:
+                    complete = False
+            return self._with_boxes(replace(nash, complete=complete), boxes, whole, budget)
+        except BudgetSpentError:
+            return self._solution(nash)
+
+    def _starts(self, nash: Solution, whole: list[tuple[Box, tuple[str, ...]]], budget: Budget) -> Iterator[Box]:
+        """Boxes that cover the listed equilibria and their mixtures, but for the plans that are put in `whole`.
+
+        Those are no box of behaviour, but reach every information set, so that they are sequential throughout.
+        """
+        game = self.game
+        for plans, members in sorted(nash_boxes(nash, budget), key=lambda each: len(each[1])):
+            if not isinstance(game, TreeGame):
+                yield plans
+                continue
+            # On a face of the plans that rules out more sets, there is more freedom.
+            parts, faces = {i: by_decision_point(nash, [i], budget) for i in members}, {frozenset(members)}
+            for at in range(len(game.information_sets)):
+                budget.tick(len(faces) * len(members))
+                faces |= {frozenset(i for i in face if not parts[i][at]) for face in faces}
+            for face in sorted(
+                faces - {frozenset()} | {frozenset([i]) for i in members}, key=lambda own: (len(own), sorted(own))
+            ):
+                box = by_decision_point(nash, face, budget)
+                tied = len(face) == len(members) and all(box) and tied_players(game, box, plans, budget)
+                if tied and self._leaves_nothing_out(tuple(map(centre, box))):
+                    whole.append((plans, description(game, box, tied)))
+                else:
+                    yield tuple(own or _simplex(size) for own, size in zip(box, game.layout.sizes, strict=True))
+
+    def _certified(self, key: Profile) -> Equilibrium | None:
+        if key in self.found:
+            return self.found[key]
+        if isinstance(self.game, TreeGame):
+            return certify_behaviour(self.game, cast(Behaviour, self.game.layout.nest(key)))
+        return certify_rational(self.game, key)
+
+    def _with_boxes(
+        self, nash: Solution, boxes: Sequence[Box], whole: Sequence[tuple[Box, tuple[str, ...]]], budget: Budget
+    ) -> Solution:
+        """What was found inside a box makes way for its corners."""
+        game, corners = self.game, set(chain.from_iterable(product(*box) for box in boxes))
+        wide = [box for box in boxes if not is_point(box)]
+        for key in [key for key in self.found if key not in corners and is_rational(game, self.found[key])]:
+            if any(within(tuple(zip(key)), box, budget) for box in wide):
+                del self.found[key], self.claims[key]
+        solution = replace(self._solution(nash), complete=nash.complete)
+        index = {key: i for i, key in enumerate(solution.profiles)}
+        groups = [(box, sorted(map(index.__getitem__, product(*box)))) for box in wide]
+        families = [EquilibriumFamily(tuple(members), description(game, box)) for box, members in groups]
+        for plans, words in whole:
+            listed = (
+                plans_by_player(cast(TreeGame, game), cast(Behaviour, each.profile)) for each in solution.equilibria
+            )
+            members = [i for i, own in enumerate(listed) if all(map(tuple.__contains__, plans, own))]
+            groups.append((tuple(zip(solution.profiles[members[0]])), members))
+            families.append(EquilibriumFamily(tuple(members), words))
+        families.sort(key=lambda family: family.equilibria)
+        return replace(solution, families=tuple(families), components=joined_up(groups, len(index), budget))
+
+    def _solution(self, nash: Solution) -> Solution:
+        game = self.game
+        found = tuple(sorted(self.found.values(), key=lambda each: (-game.layout.flat(each.profile)).tolist()))
+        return Solution(
+            game,
+            found,
+            components=tuple(zip(range(len(found)))),
+            method=nash.method,
+            value=found[0].payoffs[0] if found and len(game.players) == 2 and game.is_constant_sum else None,
+            notes=nash.notes,
+            stopped=nash.stopped,
+            refinement=self.refinement,
+            refinement_claims=tuple(self.claims.values()),
+        )
+
+
+def _simplex(size: int) -> tuple[tuple[Fraction, ...], ...]:
+    return tuple(pure(action, size) for action in range(size))

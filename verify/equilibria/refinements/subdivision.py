@@ -1,0 +1,163 @@
+"""The refined part of a box of profiles, as a union of smaller boxes.
+
+A ruling at a box's centre is extended to all of its inside, or else the box is cut in two. A refinement's equilibria
+are a closed set, so a yes covers the whole box, and after a no only its faces are left.
+
+In a matrix game of two players, and a box of equilibria, a ruling depends only on the supports and on how each player
+orders their actions by payoff. In a tree, what a proof needs of the profile is the sign of some sums of gains. Those
+are affine in each set's strategy, so their signs at the box's corners hold inside it.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import cache
+from itertools import combinations, product
+from operator import mul, sub
+from typing import TypeAlias, cast
+
+from nashcheck.core.budget import Budget
+from nashcheck.games.layout import Behaviour, Profile, Strategy
+from nashcheck.games.normal.game import Game
+from nashcheck.games.trees.game import TreeGame
+from nashcheck.games.trees.nodes import End, Lottery
+from nashcheck.verify.certificates.plain.sequential import Situations, limit_weights, situations, summed_gains
+from nashcheck.verify.certificates.plain.trembling import payoff_rows
+from nashcheck.verify.certificates.plain_games import plain_matrix
+from nashcheck.verify.certificates.refinement import SequentialClaim
+from nashcheck.verify.equilibria.refinements.beliefs import situations_cost
+from nashcheck.verify.equilibria.refinements.polytopes import Box, centre, halves, is_point
+from nashcheck.verify.equilibria.refinements.rulings import decide
+from nashcheck.verify.equilibria.refinements.trembles import dominating
+from nashcheck.verify.equilibria.ruling import Refinement
+
+# A decision point, and the values of an affine function at the corners of its polytope.
+_Cut: TypeAlias = tuple[int, Sequence[Fraction]]
+# A border that is curved, or that ties two sets together, is not found by any number of cuts.
+_MOST_TREE_CUTS = 8
+# Of cuts and faces in a row. It keeps the recursion within Python's limit.
+_MOST_DEPTH = 100
+
+
+class Subdivision:
+    """`accepted` has refined boxes, even if the work runs out. It is all of what was searched, if that is `settled`."""
+
+    def __init__(self, game: Game | TreeGame, refinement: Refinement, budget: Budget) -> None:
+        self.game, self.refinement, self.budget = game, refinement, budget
+        self.accepted, self.settled, self._known = list[Box](), True, dict[Box, bool]()
+        self._dominating = cache(dominating)
+
+    def search(self, box: Box, cuts: int = 0, depth: int = 0) -> bool:
+        """Returns whether all of the box is accepted."""
+        if box not in self._known:
+            narrow = self._narrowed(box)
+            if narrow != box:
+                if all(narrow):
+                    self.search(narrow, cuts, depth)
+                self._known[box] = False
+            elif self._known.setdefault(box, self._holds_throughout(box, cuts, depth)):
+                self.accepted.append(box)
+        return self._known[box]
+
+    def _holds_throughout(self, box: Box, cuts: int, depth: int) -> bool:
+        game, middle = self.game, tuple(map(centre, box))
+        profile = cast(Profile | Behaviour, game.layout.nest(middle))
+        ruling = next(found for name, found in decide(game, profile, self.budget) if name == self.refinement)
+        uniform, cut = ruling.holds is not None, None
+        if uniform and isinstance(game, TreeGame) and not is_point(box):
+            uniform, cut = self._in_tree(game, box, cast(Behaviour, profile), cast(SequentialClaim, ruling.claim))
+            cut = cut if cuts < _MOST_TREE_CUTS else None
+        elif isinstance(game, Game) and self.refinement == "proper" and len(box) == 2:
+            cut = next(_changes_of_order(game, box, self.budget), None)
+            uniform = cut is None
+        if uniform and ruling.holds:
+            return True
+        if depth < _MOST_DEPTH and cut:
+            at, heights = cut
+            sides = [(*box[:at], half, *box[at + 1 :]) for half in halves(box[at], heights, self.budget)]
+            return sum(self.search(side, cuts + 1, depth + 1) for side in sides) == len(sides)
+        self.settled &= uniform and depth < _MOST_DEPTH
+        for at, polytope in enumerate(box if depth < _MOST_DEPTH else ()):
+            for face in combinations(polytope, len(polytope) - 1) if polytope[1:] else ():
+                self.budget.tick(10 * sum(map(len, box)))
+                self.search((*box[:at], face, *box[at + 1 :]), cuts, depth + 1)
+        return False
+
+    def _narrowed(self, box: Box) -> Box:
+        """Without the corners that dominance rules out, and with them all the mixtures that they are part of."""
+        if isinstance(self.game, TreeGame):
+            return _without_dominated_moves(self.game, box, self.budget)
+        if is_point(box):
+            return box
+        return tuple(
+            tuple(x for x in own if not self._dominating(self.game, k, x, self.budget).solvable)
+            for k, own in enumerate(box)
+        )
+
+    def _in_tree(self, game: TreeGame, box: Box, middle: Behaviour, claim: SequentialClaim) -> tuple[bool, _Cut | None]:
+        """Whether the proof for the centre holds inside all of the box, and if not, where one of its sums is 0."""
+        self.budget.tick(situations_cost(game) * math.prod(map(len, box)))
+        central = situations(game.nodes, len(game.players), middle)
+        limits = limit_weights(central, claim.trembles or {}) if claim.holds else {}
+        positive = [monomial for monomial, gain in summed_gains(central, claim.deviations or {}).items() if gain > 0]
+
+        def sums(found: Situations) -> Iterator[Fraction]:
+            """Those that must be at least 0."""
+            gains = summed_gains(found, claim.deviations or {})
+            yield from (gains.get(monomial, Fraction(0)) for monomial in positive)
+            for name, own in limits.items():
+                weights = [each.weight * limit for each, limit in zip(found.sets[name], own, strict=True)]
+                yield from (-_dot(weights, row) for row in zip(*(each.gains for each in found.sets[name]), strict=True))
+
+        values = {}
+        for corner in product(*(range(len(own)) for own in box)):
+            profile = {name: own[i] for name, own, i in zip(middle, box, corner, strict=True)}
+            values[corner] = list(sums(situations(game.nodes, len(game.players), profile, middle)))
+        failures = [(corner, i) for corner, own in values.items() for i, value in enumerate(own) if value < 0]
+        for corner, i in failures:
+            for at, own in enumerate(box):
+                heights = [values[*corner[:at], j, *corner[at + 1 :]][i] for j in range(len(own))]
+                if max(heights) > 0:
+                    return False, (at, heights)
+        return not failures, None
+
+
+def _dot(first: Sequence[Fraction], second: Sequence[Fraction]) -> Fraction:
+    return sum(map(mul, first, second), Fraction(0))
+
+
+def _changes_of_order(game: Game, box: Box, budget: Budget) -> Iterator[_Cut]:
+    """Where, within one player's polytope, two actions of the other change places."""
+    for k in (k for k in (0, 1) if box[1 - k][1:]):
+        budget.tick(3 * len(box[1 - k]) * game.shape[k] * sum(game.shape))
+        payoffs = [[_dot(row, y) for y in box[1 - k]] for row in payoff_rows(plain_matrix(game), k)]
+        leads = (list(map(sub, *pair)) for pair in combinations(payoffs, 2))
+        yield from ((1 - k, lead) for lead in leads if min(lead) < 0 < max(lead))
+
+
+def _without_dominated_moves(game: TreeGame, box: Box, budget: Budget) -> Box:
+    """An action goes if, at each node of its set, the most that it can pay in the box is below another's least."""
+    budget.tick(2 * situations_cost(game))
+    parts = {each.name: own for each, own in zip(game.information_sets, box, strict=True)}
+    first = {node: index for index, node in reversed(list(enumerate(game.nodes))) if not isinstance(node, End)}
+    # For each subtree, the least and the most that each player gets. For each set, its player's, by node and action.
+    below, spans = list[list[tuple[Fraction, Fraction]]](), dict[str, list[list[tuple[Fraction, Fraction]]]]()
+    for index, node in reversed(list(enumerate(game.nodes))):
+        if isinstance(node, End):
+            below.append([(paid, paid) for paid in node.payoffs])
+            continue
+        after = [below.pop() for _ in node.actions]
+        if isinstance(node, Lottery):
+            corners: Sequence[Strategy] = [node.probabilities]
+        else:
+            (seen := spans.setdefault(node.name, [])).append([own[node.player] for own in after])
+            budget.tick(len(after) ** 2 * (1 + len(parts[node.name])))
+            if index == first[node]:
+                pairs = product(range(len(after)), repeat=2)
+                worse = {a for a, b in pairs if all(own[a][1] < own[b][0] for own in seen)}
+                parts[node.name] = tuple(x for x in parts[node.name] if not any(x[a] for a in worse))
+            if not (corners := parts[node.name]):
+                break
+        ends = (zip(*own, strict=True) for own in zip(*after, strict=True))
+        below.append([(min(_dot(x, low) for x in corners), max(_dot(x, high) for x in corners)) for low, high in ends])
+    return tuple(parts.values())

@@ -1,0 +1,136 @@
+"""Trembles that make an equilibrium of a matrix game perfect or proper, or a proof that there are none.
+
+To decide properness is NP-complete (Hansen and Lund, 2018). It is a search over the cases of `plain.trembling`, and
+only actions that tie at the equilibrium make cases. Within a case, the two players' trembles are independent.
+"""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from operator import mul, sub
+from typing import TypeAlias
+
+from nashcheck.core.budget import Budget
+from nashcheck.games.layout import Profile, Strategy
+from nashcheck.games.normal.game import Game
+from nashcheck.verify.certificates.plain.trembling import (
+    check_dominated,
+    check_improper,
+    check_trembles,
+    is_regular,
+    misordered,
+    payoff_rows,
+    rarer_pairs,
+)
+from nashcheck.verify.certificates.plain_games import plain_matrix
+from nashcheck.verify.certificates.refinement import TremblingClaim
+from nashcheck.verify.equilibria.refinements.families import in_words
+from nashcheck.verify.equilibria.refinements.polytopes import Alternative, farkas
+from nashcheck.verify.equilibria.ruling import Ruling
+
+_Pair: TypeAlias = tuple[int, int]
+
+
+def evidently_proper(game: Game, profile: Profile, budget: Budget) -> Ruling | None:
+    """Of an equilibrium. Without ties in the game, every equilibrium is regular."""
+    supports = [sum(map(bool, own)) for own in profile]
+    if supports == list(game.shape):
+        what = "completely mixed"
+    else:
+        budget.tick(
+            30
+            + sum(supports) ** 3 // 15
+            + 2 * sum(supports) ** 2
+            + len(supports) * sum(game.shape) * math.prod(supports) // 2
+        )
+        if not is_regular(plain_matrix(game), profile):
+            return None
+        what = "strict" if max(supports) == 1 else "regular"
+    return Ruling(True, f"It is {what}, and so perfect and proper.", TremblingClaim(profile, "proper", True))
+
+
+def dominating(game: Game, k: int, strategy: Strategy, budget: Budget) -> Alternative:
+    """A strategy that weakly dominates this one, or else y ≥ 0 such that it is a best reply to the belief y + 1."""
+    budget.tick(8 * game.payoffs[0].size)
+    columns = list(zip(*payoff_rows(plain_matrix(game), k), strict=True))
+    earned = [sum(p * paid for p, paid in zip(strategy, column, strict=True) if p) for column in columns]
+    losses = [[own - paid for paid in column] for own, column in zip(earned, columns, strict=True)]
+    return farkas(losses, [-sum(own) for own in zip(*losses, strict=True)], budget)
+
+
+def perfect(game: Game, profile: Profile, budget: Budget) -> Ruling:
+    """Of an equilibrium. With two players it is perfect just if no strategy is weakly dominated (van Damme, 1983)."""
+    plain, beliefs = plain_matrix(game), []
+    for k, strategy in enumerate(profile):
+        dominated, weights = dominating(game, k, strategy, budget)
+        if dominated:
+            check_dominated(plain, profile, k, weights)
+            better = in_words(game.actions[k], (weights,))
+            why = f"the strategy of {game.players[k]} is weakly dominated by {better}"
+            claim = TremblingClaim(profile, "perfect", False, player=k, dominating=weights)
+            return Ruling(False, f"It is not perfect, and so not proper: {why}.", claim)
+        total = sum(weights) + len(weights)
+        beliefs.append((tuple((weight + 1) / total for weight in weights),))
+    if len(profile) != 2:
+        why = "no strategy is dominated, but that settles it only for two players"
+        return Ruling(None, f"Whether it is perfect or proper is undecided: {why}.")
+    check_trembles(plain, profile, trembles := tuple(beliefs[::-1]), proper=False)
+    return Ruling(True, "It is perfect.", TremblingClaim(profile, "perfect", True, trembles))
+
+
+def proper(game: Game, profile: Profile, budget: Budget) -> Ruling:
+    """Of an equilibrium of two players."""
+    budget.tick(10 * max(game.shape) ** 2)
+    plain, steps = plain_matrix(game), list[tuple[int, ...]]()
+    rows, implied = [payoff_rows(plain, k) for k in (0, 1)], [rarer_pairs(plain, profile, k) for k in (0, 1)]
+    best = []
+    for strategy in profile:
+        first, *others = (a for a, p in enumerate(strategy) if p)
+        best.append([(first, b) for b in range(len(strategy)) if b != first] + [(a, first) for a in others])
+    cases: list[list[tuple[int, int, int, bool]]] = [[]]
+    while cases:
+        assumed, terms = cases.pop(), []
+        for j, k in ((0, 1), (1, 0)):
+            no_worse = best[k] + [(b, a) if less else (a, b) for i, a, b, less in assumed if i == k]
+            rarer = implied[j] | {(a, b) for i, a, b, less in assumed if less and i == j}
+            own, weights = _terms(profile[j], rarer, rows[k], no_worse, budget)
+            if weights:
+                steps.append((k, *(number for pair, weight in weights.items() for number in (*pair, weight))))
+                break
+            terms.append(own)
+        else:
+            budget.tick(2 * game.payoffs[0].size * sum(map(len, terms)))
+            faults = ((k, *pair) for k in (0, 1) if (pair := misordered(rows[k], terms[k], terms[1 - k], proper=True)))
+            if (fault := next(faults, None)) is None:
+                check_trembles(plain, profile, trembles := tuple(tuple(own[1:]) for own in terms), proper=True)
+                return Ruling(True, "It is proper.", TremblingClaim(profile, "proper", True, trembles))
+            steps.append(fault)
+            cases += [[*assumed, (*fault, less)] for less in (False, True)]
+    check_improper(plain, profile, steps)
+    claim = TremblingClaim(profile, "proper", False, cases=tuple(tuple(map(Fraction, step)) for step in steps))
+    return Ruling(False, "It is not proper: no trembles in which costlier mistakes are far rarer support it.", claim)
+
+
+def _terms(
+    strategy: Strategy, rarer: set[_Pair], rows: Sequence[Sequence[Fraction]], no_worse: Sequence[_Pair], budget: Budget
+) -> tuple[list[Strategy], dict[_Pair, int]]:
+    """x_0, x_1, ... with a << b for the `rarer` pairs, against which the first of each `no_worse` pair of the other
+    player's actions pays at least as much as the second. Or else weights on those pairs that refute the case.
+
+    Each term plays a new action or settles a pair, and neither makes the rest harder, so nothing needs undoing.
+    """
+    terms, left = [strategy], {a for a, p in enumerate(strategy) if not p}
+    losses = {(a, b): list(map(sub, rows[b], rows[a])) for a, b in no_worse}
+    while left:
+        budget.tick(len(rarer) // 5 + 4 * len(losses) * len(strategy))
+        losses = {pair: loss for pair, loss in losses.items() if not sum(map(mul, loss, terms[-1]))}
+        allowed = sorted(set(range(len(strategy))) - {a for a, b in rarer if b in left})
+        worth = [(a in left) - sum(loss[a] for loss in losses.values()) for a in allowed]
+        solvable, weights = farkas([[loss[a] for a in allowed] for loss in losses.values()], worth, budget)
+        if not solvable:
+            scale = math.lcm(*(weight.denominator for weight in weights))
+            return [], {pair: int((weight + 1) * scale) for pair, weight in zip(losses, weights, strict=True)}
+        chances = dict(zip(allowed, weights, strict=True))
+        terms.append(tuple(chances.get(a, Fraction(0)) for a in range(len(strategy))))
+        left -= {a for a, p in chances.items() if p}
+    return terms, {}
