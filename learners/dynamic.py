@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -143,6 +143,30 @@ class Dynamic(Learner):
         declared = {"alternating": self.alternating, "averaging": self.averaging}
         return {name: int(value) for name, value in declared.items() if value is not None}
 
+    @property
+    def step_has_units(self) -> bool:
+        return self.flow.choice.direct and not (isinstance(self.rule, PolicyRule) and self.rule.unitless)
+
+    @property
+    def scaled(self) -> tuple[str, ...]:
+        """The parameters whose defaults are multiples of a population's scale."""
+        return ("temperature",) * self.flow.choice.tempered + (self.in_payoff_units or ()) * self.covariant
+
+    def scales(self, ranges: Sequence[Fraction]) -> list[Fraction]:
+        """Half of each population's range of payoffs. Where one step must suit them all, half of the largest."""
+        return [Fraction(max(ranges) if self.step_has_units else size, 2) for size in ranges]
+
+    def values(self, settings: Mapping[str, object], scale: Fraction) -> dict[str, Fraction]:
+        """One population's parameters, in the game's units."""
+        values = {name: v * (scale if name in self.scaled else 1) for name, v in self.defaults.items()}
+        for name in (name for name in self.flow.unset if name != "step"):
+            if name not in settings and name not in values:
+                raise InputError(f"{name} of {self.name} has no default. Set it, as in --set {name}=1.")
+            value = values[name] = exact_at(name, settings[name]) if name in settings else values[name]
+            if (value < 0 and not self.signed) or (value <= 0 and self.flow.must_be_positive(name)):
+                raise InputError(f"{name} is {settings.get(name, value)}. Give a positive number.")
+        return values
+
     def prepare(self, game: AnyGame, options: Options) -> "DynamicExperiment":
         return DynamicExperiment(self, game, options)
 
@@ -168,13 +192,10 @@ class DynamicExperiment(Experiment):
         self.starts: Indices = np.array(game.layout.starts[: len(self.points) + 1])
         sampled = self._sampled_game() if self.feedback == "bandit" else None
         ranges = sampled_ranges(sampled) if sampled else evaluator_of(game).ranges(game)
-        scales = [Fraction(size, 2) for size in ranges[: self.populations]]
-        unitless = isinstance(learner.rule, PolicyRule) and learner.rule.unitless
-        self._step_has_units = self.choice.direct and not unitless
-        scales = [max(scales)] * self.populations if self._step_has_units else scales
+        scales = learner.scales(ranges[: self.populations])
+        self._step_has_units, self._scaled = learner.step_has_units, learner.scaled
         self.units = scales if learner.covariant and not self._step_has_units else [Fraction(1)] * self.populations
-        self._scaled = ("temperature",) * self.choice.tempered + (learner.in_payoff_units or ()) * learner.covariant
-        self.values = [self._values(scale) for scale in scales]
+        self.values = [learner.values(options.settings, scale) for scale in scales]
         # The simulator's own settings. A rule that uses one of their names has it to itself.
         given = {**learner.side_information, **learner.procedure, **options.settings}
         own = {name: value for name, value in given.items() if name not in self.values[0]}
@@ -252,17 +273,6 @@ class DynamicExperiment(Experiment):
             f"game gives a rule exact action values only. {expected}, or where play moves between states, a learner "
             "that samples, such as anchored-actor-critic."
         )
-
-    def _values(self, scale: Fraction) -> dict[str, Fraction]:
-        learner, settings = self.learner, self.options.settings
-        values = {name: v * (scale if name in self._scaled else 1) for name, v in learner.defaults.items()}
-        for name in (name for name in learner.flow.unset if name != "step"):
-            if name not in settings and name not in values:
-                raise InputError(f"{name} of {learner.name} has no default. Set it, as in --set {name}=1.")
-            value = values[name] = exact_at(name, settings[name]) if name in settings else values[name]
-            if (value < 0 and not learner.signed) or (value <= 0 and learner.flow.must_be_positive(name)):
-                raise InputError(f"{name} is {settings.get(name, value)}. Give a positive number.")
-        return values
 
     def _schedule(self, scale: Fraction) -> Schedule:
         learner = self.learner

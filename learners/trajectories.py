@@ -59,9 +59,9 @@ class SimulatedRun:
         return [policy[-1] for policy in self.policies]
 
 
-def run_update(experiment: Experiment, seed: int, steps: int, stride: int) -> SimulatedRun:
-    """Keeps the policies after about one step in `stride`, and the last."""
-    layout, latest = experiment.game.layout, -1
+def run_update(experiment: Experiment, seed: int, steps: int) -> SimulatedRun:
+    """Keeps the policies after about one step in the options' `stride`, and the last."""
+    layout, stride, latest = experiment.game.layout, experiment.options.stride or steps, -1
     kept: dict[int, Floats] = {}
     diverged_at, total = None, np.zeros(layout.starts[-1])
     try:

@@ -3,12 +3,14 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
 import numpy as np
 import sympy
 
+from nashcheck.core.arrays import Floats
 from nashcheck.core.errors import InputError, UndecidedError
 from nashcheck.core.numbers import exact
 from nashcheck.core.programs.symbols import SYMBOLS
@@ -16,7 +18,7 @@ from nashcheck.learners.classes.score_rules import ScoreRule, recorded
 from nashcheck.learners.classes.seats import Seat
 from nashcheck.learners.classes.signatures import Call
 from nashcheck.learners.classes.team import SETTLED
-from nashcheck.learners.classes.transcript import transcribe_objects
+from nashcheck.learners.classes.transcript import Holdings, transcribe_objects
 from nashcheck.learners.rules.branching import BranchingRecorder, Traced, adapted
 from nashcheck.learners.rules.choices import softmax
 from nashcheck.learners.rules.flow import Flow, Values, plain_number
@@ -52,7 +54,7 @@ class ClassFlow(Flow):
         defaults = {n: p.default for n, p in parameters.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
         numbers = {n: _SAMPLE if v is inspect.Parameter.empty else v for n, v in defaults.items()}
         numbers = {n: exact(v) for n, v in numbers.items() if type(v) in (int, float) and np.isfinite(v)}
-        choice = _rule(agent, 2, tuple((n, SYMBOLS.constant(v)) for n, v in numbers.items()), None).choice
+        choice = _rule(agent, 2, tuple((n, SYMBOLS.constant(v)) for n, v in numbers.items()), None)[0].choice
         # A proof for all positive values would not cover a default that is not positive.
         unset = {"step": 1, **({"temperature": 1} if choice.tempered else {})}
         return cls(name, agent, choice, unset | {n: None if v > 0 else v for n, v in numbers.items()}, None)
@@ -70,7 +72,7 @@ class ClassFlow(Flow):
         assert function
         given = {name: values[name].expression for name in self.unset}
         own = tuple((name, value) for name, value in given.items() if name in inspect.signature(self.rule).parameters)
-        rule = _rule(self.rule, len(signal.x), own, given.get("temperature"))
+        rule, _ = _rule(self.rule, len(signal.x), own, given.get("temperature"))
         if rule.choice != self.choice:
             raise UnanalysedClassError("its choice map depends on its parameters, or on the number of actions")
         parameters = {symbol for value in given.values() for symbol in value.free_symbols}
@@ -85,10 +87,21 @@ class ClassFlow(Flow):
         dz, dr = function(rows, inputs={letter: getattr(signal, letter) for letter in "zrxu"})
         return dz, dr or 0 * signal.r
 
+    def first_memory(self, start: Floats, values: Mapping[str, Fraction]) -> Floats:
+        """The memory of a new object."""
+        given = {name: SYMBOLS.constant(value) for name, value in values.items()}
+        own = {name: value for name, value in given.items() if name in inspect.signature(self.rule).parameters}
+        rule, holdings = _rule(self.rule, len(start), tuple(own.items()), given.get("temperature"))
+        try:
+            made = self.rule(start.copy(), **{name: plain_number(float(value)) for name, value in own.items()})
+            return holdings.memory([made])[rule.memory]
+        except Exception as error:
+            raise UnanalysedClassError("its memory has another form at first than after a few steps") from error
+
 
 def _rule(
     agent: type, count: int, values: tuple[tuple[str, sympy.Expr], ...], temperature: sympy.Expr | None
-) -> ScoreRule:
+) -> tuple[ScoreRule, Holdings]:
     try:
         stored = _stored(agent, count, dict(values))
         random = np.random.default_rng(0)
@@ -123,7 +136,7 @@ def _rule(
             fixed |= {i: value for i, value in zip(cells, stored[name], strict=True) if value is not None}
     clocks = {i: exact(holdings.memory([real])[i]) - SETTLED for i in transcript.clocks}
     try:
-        return ScoreRule(policy, [update], clocks, fixed=fixed, temperature=temperature)
+        return ScoreRule(policy, [update], clocks, fixed=fixed, temperature=temperature), holdings
     except UndecidedError as error:
         raise UnanalysedClassError(str(error)) from None
 

@@ -4,33 +4,30 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from inspect import Parameter
 from itertools import product
+from typing import Any, Unpack
 
 import numpy as np
 
 from nashcheck.core.arrays import Floats, Indices, is_list
 from nashcheck.core.budget import Budget, Progress
-from nashcheck.core.errors import InputError, UndecidedError
-from nashcheck.core.numbers import decimal_text, exact_at, nearest_float, whole_number
+from nashcheck.core.errors import InputError
+from nashcheck.core.numbers import exact_at, nearest_float, whole_number
 from nashcheck.core.results import Result
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.policies.starts import read_start
 from nashcheck.games.layout import Layout
-from nashcheck.games.loading import GameLike, load, with_settings
+from nashcheck.games.loading import Changes, GameLike, load, load_for_learner
 from nashcheck.learners.classes.agents import AgentLearner
 from nashcheck.learners.dynamic import Dynamic
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.interface import Feedback, Learner, Options
-from nashcheck.learners.rules.choices import softmax
 from nashcheck.learners.trajectories import MOST_STEPS, SimulatedRun, run_update
 
 MOST_RUNS = 200
 # Of all the probabilities that are kept, which is 2 GB.
 MOST_NUMBERS = 250_000_000
 _STEPS, _TIME = 100_000, 100
-# For one run of a flow: about a minute.
-_FLOW_WORK = 60_000_000
 
 
 @dataclass(frozen=True)
@@ -95,14 +92,14 @@ class Trajectory(Result):
 
     @property
     def reason(self) -> str:
-        failed = [run for run in self.runs if run.failure]
-        run = (failed or self.runs)[0]
+        failed = [index for index, run in enumerate(self.runs) if run.failure]
+        run = self.runs[min(failed, default=0)]
         did = f"followed the flow to time {run.times[-1]:,.10g}" if self.flow else f"took {run.times[-1]:,} steps"
         did += f", and then {run.failure}." if failed else "."
         if len(self.runs) == 1:
             return f"The run {did}"
         if failed:
-            return f"{len(failed)} of {len(self.runs)} runs ended early. Run {self.runs.index(run) + 1} {did}"
+            return f"{len(failed)} of {len(self.runs)} runs ended early. Run {failed[0] + 1} {did}"
         return f"Each of {len(self.runs)} runs {did}"
 
 
@@ -120,10 +117,8 @@ def simulate(
     feedback: Feedback | None = None,
     one_population: bool = False,
     points: int = 1000,
-    discount: object = None,
-    horizon: object = None,
-    layout: str | None = None,
     progress: Progress | None = None,
+    **changes: Unpack[Changes],
 ) -> Trajectory:
     """Runs a learner, or integrates its differential equation, from each start and for each value of the parameters.
 
@@ -139,7 +134,7 @@ def simulate(
         numbers, with or without each population's last action: with two actions each, a share for each population.
         The update of a rule with the softmax choice needs every probability to be positive.
     starts : list, optional
-        Several of those.
+        Several of those. `start` takes a list too, if each of them is a whole profile.
     steps : int, optional
         The length of a run of the update, by default 100,000.
     flow : bool
@@ -154,10 +149,10 @@ def simulate(
         Everyone shares one policy, in a symmetric game.
     points : int
         About how many evenly spaced policies to keep of each run.
-    discount, horizon, layout
-        As for `load`.
     progress : function, optional
         Is given a line of status about once a second.
+    **changes
+        `discount`, `horizon`, `memory`, `assume` and `layout`, as for `load`.
 
     Returns
     -------
@@ -171,11 +166,13 @@ def simulate(
     >>> [run.final[0].round(6).tolist() for run in both.runs]
     [[1.0, 0.0], [0.0, 1.0]]
     """
-    found, loaded = find_learner(learner), load(game, layout=layout, one_population=one_population)
+    found, loaded = find_learner(learner), load(game, one_population=one_population, **changes)
     seed, points = whole_number("seed", seed, 0, 2**53), whole_number("points", points, 1, MOST_STEPS)
     if start is not None and starts is not None:
         raise InputError("give start or starts, not both.")
     given = [start] if starts is None or not len(starts) else list(starts)
+    if is_list(start) and len(start) and all(_is_whole_profile(loaded, each) for each in start):
+        given = list(start)
     values = {name: _values(found, name, value) for name, value in (settings or {}).items()}
     if (total := len(given) * math.prod(map(len, values.values()))) > MOST_RUNS:
         raise InputError(f"these starts and values make {total:,} runs, and the limit is {MOST_RUNS}. Give fewer.")
@@ -187,34 +184,42 @@ def simulate(
         length = nearest_float(exact_at("time", time := _TIME if time is None else time))
         if not 0 < length < math.inf:
             raise InputError(f"time is {time}. Give a positive number.")
-        prepare = partial(_flow, length, points, budget)
+        from nashcheck.verify.dynamics.flows.initial_values import InitialValueProblem  # It loads scipy.
+
+        prepare: Callable[[AnyGame, Options], Any] = partial(InitialValueProblem, found, seed)
+        run = partial(InitialValueProblem.solve, time=length, points=points, budget=budget)
     else:
         if time is not None:
             raise InputError("--time is the length of a flow. Add --flow, or give --steps.")
         steps = whole_number("steps", _STEPS if steps is None else steps, 1, MOST_STEPS)
-        prepare = partial(_update, steps, -(-steps // points))
+        prepare, run = found.prepare, partial(run_update, seed=seed, steps=steps)
 
     # Every value and start is checked before the first run.
     pending, remarks = [], []
     for chosen in (dict(zip(values, each, strict=True)) for each in product(*values.values())):
-        numeric, own = with_settings(loaded, chosen, found.parameter_names)
-        numeric = load(numeric, discount=discount, horizon=horizon).in_numbers()
+        numeric, own = load_for_learner(loaded, chosen, found.parameter_names)
         if total * (min(points, steps or points) + 1) * numeric.layout.starts[-1] > MOST_NUMBERS:
             raise InputError(f"the runs would keep over {MOST_NUMBERS:,} probabilities. Give fewer --points.")
         remarks.append(numeric.notes)
+        options = Options(own, feedback, one_population, stride=steps and -(-steps // points))
         for index, each in enumerate(given):
-            first = None if each is None else read_start(numeric, each, one_population)
-            options = Options(own, feedback, one_population, start=first)
-            pending.append((prepare(found, numeric, options, seed, notes), chosen, index))
-    for run, chosen, index in pending:
+            options = replace(options, start=None if each is None else read_start(numeric, each, one_population))
+            pending.append((prepare(numeric, options), chosen, index))
+    for prepared, chosen, index in pending:
         budget.tick()
-        runs.append(replace(run(), settings=chosen, start=index))
+        runs.append(replace(run(prepared), settings=chosen, start=index))
+        notes += prepared.notes
     varied = tuple(name for name, each in values.items() if len(each) > 1)
     repeat = {"settings": values, "starts": [each for each in given if each is not None], "steps": steps, "time": time}
-    repeat |= {"seed": seed, "feedback": feedback, "points": points, "discount": discount, "horizon": horizon}
+    repeat |= {"seed": seed, "feedback": feedback, "points": points}
     shared = [note for note in remarks[0] if all(note in own for own in remarks)]
     said = tuple(dict.fromkeys([*shared, *notes]))
     return Trajectory(loaded, numeric.layout, found.name, tuple(runs), flow, one_population, varied, repeat, said)
+
+
+def _is_whole_profile(game: AnyGame, start: object) -> bool:
+    """Rather than a part of one."""
+    return isinstance(start, Mapping) or (game.form != "stochastic" and is_list(start) and any(map(is_list, start)))
 
 
 def _values(learner: Learner, name: str, value: object) -> list[object]:
@@ -231,83 +236,3 @@ def _values(learner: Learner, name: str, value: object) -> list[object]:
     if not len(values):
         raise InputError(f"{name} has no values. Give at least one.")
     return list(values)
-
-
-def _update(
-    steps: int, stride: int, learner: Learner, game: AnyGame, options: Options, seed: int, notes: list[str]
-) -> Callable[[], SimulatedRun]:
-    experiment = learner.prepare(game, replace(options, stride=stride))
-
-    def run() -> SimulatedRun:
-        found = run_update(experiment, seed, steps, stride)
-        notes.extend(experiment.notes)
-        return found
-
-    return run
-
-
-def _flow(
-    time: float,
-    points: int,
-    budget: Budget,
-    learner: Learner,
-    game: AnyGame,
-    options: Options,
-    seed: int,
-    notes: list[str],
-) -> Callable[[], SimulatedRun]:
-    # These load sympy and scipy, which the update does without.
-    from nashcheck.learners.rules.tracing import UntraceableError
-    from nashcheck.verify.dynamics.flows.populations import find_flow
-    from nashcheck.verify.dynamics.flows.system import LocalSystem
-    from nashcheck.verify.dynamics.flows.trajectories import solve_flow
-
-    if options.one_population and not game.is_symmetric:
-        raise InputError("one population needs a symmetric game. Leave out --one-population.")
-    try:
-        flow, parameters = find_flow(learner), _flow_parameters(learner, game, options)
-        system = LocalSystem(game, flow, list(map(flow.values, parameters)))
-    except (UndecidedError, UntraceableError) as error:
-        why = str(getattr(error, "cause", error)).replace(" to linearise", "")
-        raise InputError(f"there is no equation to integrate: {why}. Leave out --flow to take its steps.") from None
-    layout, field = game.layout, system.float_field
-    if options.start is None:
-        everyone = list(map(softmax, options.start_logits(np.random.default_rng(seed), layout.sizes)))
-    else:
-        everyone = layout.split(options.start)
-    start = system.action_values.populations(everyone)
-    if any(field.reads_scores(k) and not x.all() for k, x in enumerate(start)):
-        raise InputError(f"start: {learner.name} plays a softmax, which is never 0. Give 1e-9, say, in place of 0.")
-    anchored = learner.anchored if isinstance(learner, Dynamic) else True
-    if not isinstance(learner, Dynamic):
-        notes.append("The flow of a class is its moves divided by its step, or by 1 if it has no such parameter.")
-        notes += ["Its memory starts at the policy."] * any(own.has_memory for own in system.populations)
-    shown = {
-        name: ", ".join(dict.fromkeys(decimal_text(exact_at(name, own[name])) for own in parameters))
-        for name in parameters[0]
-    }
-
-    def run() -> SimulatedRun:
-        found = solve_flow(system, start, np.linspace(0, time, points + 1), budget.part(_FLOW_WORK), anchored=anchored)
-        policies = tuple(rows.T for rows in layout.split(found.policies))
-        return SimulatedRun(found.times, policies, layout.split(found.average), shown, found.failure)
-
-    return run
-
-
-def _flow_parameters(learner: Learner, game: AnyGame, options: Options) -> Sequence[Mapping[str, object]]:
-    """Each population's, with the defaults that the update has."""
-    flow, settings = learner.analysed_flow(), options.settings
-    players = 1 if options.one_population else len(game.players)
-    if isinstance(learner, AgentLearner):
-        values = {name: each.default for name, each in learner.arguments.items() if name in flow.unset} | {**settings}
-        for name in (name for name, value in values.items() if value is Parameter.empty):
-            raise InputError(f"{name} of {learner.name} has no default. Set it, as in --set {name}=1.")
-        return [values] * players
-    if "step" in flow.unset:
-        raise UndecidedError(f"{learner.name} reads its step, so its rates have no limit as steps shrink")
-    for name in (name for name in settings if name in learner.parameter_names and name not in flow.unset):
-        raise InputError(f"{name} belongs to the steps of {learner.name}, and a flow takes none. Leave it out.")
-    if not (flow.unset or settings):
-        return [{}] * players
-    return learner.prepare(game, replace(options, start=None, feedback=None)).values

@@ -6,14 +6,11 @@ import typer
 
 import nashcheck
 from nashcheck.cli.options import (
-    Discount,
     Export,
     Feedback,
     Force,
-    GameArgument,
-    Horizon,
+    GivenGame,
     Json,
-    Layout,
     OneLearner,
     OnePopulation,
     Report,
@@ -23,7 +20,7 @@ from nashcheck.cli.output import Output, progress_line
 
 
 def simulate(
-    game: GameArgument,
+    game: GivenGame,
     learner: OneLearner,
     settings: Annotated[
         list[str] | None,
@@ -46,9 +43,6 @@ def simulate(
     seed: Annotated[int, typer.Option(metavar="N", help="Decides a random start, and every sample.")] = 0,
     feedback: Feedback = None,
     one_population: OnePopulation = False,
-    discount: Discount = None,
-    horizon: Horizon = None,
-    layout: Layout = None,
     json: Json = False,
     report: Report = None,
     export: Export = None,
@@ -57,8 +51,8 @@ def simulate(
     """Run a learner or integrate its flow, from several starts and for several values, and draw the orbits."""
     given: dict[str, Any] = {"settings": parse_settings(settings), "starts": start, "flow": flow, "time": time}
     given |= {"steps": steps, "points": points, "seed": seed, "feedback": feedback, "one_population": one_population}
-    given |= {"discount": discount, "horizon": horizon, "layout": layout}
-    with Output(json, report, force, [game, learner, *(start or ())], export=export) as output:
+    with Output(json, report, force, [game.name, learner, *(start or ())], export=export) as output:
+        loaded = game.load(one_population=one_population)
         with progress_line() as progress:
-            result = nashcheck.simulate(game, learner, progress=progress, **given)
+            result = nashcheck.simulate(loaded, learner, progress=progress, **given)
         output.finish(result)
