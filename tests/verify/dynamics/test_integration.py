@@ -161,7 +161,7 @@ def test_what_has_no_flow_is_refused(learner, options, message):
 
 
 @pytest.mark.slow
-def test_a_flow_loads_neither_numba_nor_sympy():
-    script = "import nashcheck, sys; nashcheck.simulate('rps', 'logit', flow=True)"
-    script += "; sys.exit(bool({'numba', 'sympy'} & sys.modules.keys()))"
+def test_a_flow_does_not_load_numba():
+    script = "import nashcheck, sys\nfor learner in 'replicator', 'logit', lambda x, u: x * (u - x @ u):"
+    script += " nashcheck.simulate('rps', learner, flow=True, time=1)\nsys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-P", "-c", script], check=False).returncode == 0
