@@ -24,30 +24,17 @@ def solved(problem: "cvxpy.Problem", **options: object) -> bool:
     return bool(problem.status == "optimal")
 
 
-def final_basis(worth: Floats, rows: Floats) -> tuple[Indices, Indices] | None:
-    """The basic columns and the tight rows of: maximise worth·x over x ≥ 0, rows[0]·x = 1 and rows[1:]·x ≥ 0."""
-    first = np.arange(len(rows)) == 0
-    return _basis(worth, rows, np.where(first, 1.0, 0.0), np.where(first, 1.0, np.inf))
-
-
 def packing_basis(rows: Floats, seconds: float) -> tuple[Indices, Indices] | None:
-    """The same for: maximise the sum of x over x ≥ 0 and rows·x ≤ 1. The rows are dense, so presolve is wasted."""
-    ones = np.ones(len(rows))
-    return _basis(np.ones(rows.shape[1]), rows, -np.inf * ones, ones, presolve="off", time_limit=max(seconds, 0.01))
-
-
-def _basis(
-    worth: Floats, rows: Floats, low: Floats, high: Floats, **options: str | float
-) -> tuple[Indices, Indices] | None:
-    i, j = np.nonzero(rows)
-    starts = np.searchsorted(i, np.arange(len(rows))).astype(np.int32)
+    """For: maximise the sum of x over x ≥ 0 and rows·x ≤ 1. The rows are dense, so presolve is wasted."""
+    (height, width), (i, j) = rows.shape, np.nonzero(rows)
+    starts, ones = np.searchsorted(i, np.arange(height)).astype(np.int32), np.ones(height)
 
     def build(highs: "highspy.Highs") -> None:
-        highs.addVars(len(worth), np.zeros(len(worth)), np.full(len(worth), np.inf))
-        highs.changeColsCost(len(worth), np.arange(len(worth), dtype=np.int32), -worth)
-        highs.addRows(len(rows), low, high, len(j), starts, j.astype(np.int32), rows[i, j])
+        highs.addVars(width, np.zeros(width), np.full(width, np.inf))
+        highs.changeColsCost(width, np.arange(width, dtype=np.int32), -np.ones(width))
+        highs.addRows(height, -np.inf * ones, ones, len(j), starts, j.astype(np.int32), rows[i, j])
 
-    return basis_of(build, **options)
+    return basis_of(build, presolve="off", time_limit=max(seconds, 0.01))
 
 
 def basis_of(build: "Callable[[highspy.Highs], None]", **options: str | float) -> tuple[Indices, Indices] | None:

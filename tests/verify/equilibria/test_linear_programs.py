@@ -17,7 +17,7 @@ from nashcheck import (
     solve,
 )
 from nashcheck.verify.certificates.correlated import Deviation, worth_bound
-from nashcheck.verify.equilibria.matrix import correlated
+from nashcheck.verify.equilibria import linear_program
 from support import CASES
 
 FAULTS = CASES / "faults"
@@ -50,9 +50,24 @@ def test_correlated_play_in_trivial_games(payoffs, total):
 
 @pytest.mark.parametrize("top", [3, 1000])
 def test_an_ordinary_game_needs_no_exact_simplex(top, monkeypatch):
-    monkeypatch.delattr(correlated, "_exact_simplex")
-    game = Game(np.random.default_rng(0).integers(0, top, (2, 12, 12)))
-    assert correlated_gaps(game, correlated_equilibrium(game).joint) == (0, 0)
+    monkeypatch.delattr(linear_program, "_exact_simplex")
+    for seed in range(10):
+        game = Game(np.random.default_rng(seed).integers(0, top, (2, 20, 20)))
+        assert correlated_gaps(game, correlated_equilibrium(game).joint) == (0, 0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_refinement_finds_what_lies_beyond_the_digits_of_floats(seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    game = Game(random.integers(0, 1000, (2, 6, 6)))
+    objective = random.integers(0, 2, (6, 6)).astype(object) * 10**40 + random.integers(0, 100, (6, 6))
+    with monkeypatch.context() as patch:
+        patch.delattr(linear_program, "_exact_simplex")
+        refined = correlated_equilibrium(game, objective=objective)
+    monkeypatch.setattr(linear_program, "_ROUNDS", 0)
+    assert (refined.joint * objective).sum() == (
+        correlated_equilibrium(game, objective=objective).joint * objective
+    ).sum()
 
 
 def test_the_dual_bound_of_chicken_worked_by_hand():

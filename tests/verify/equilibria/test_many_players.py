@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 import nashcheck
 from nashcheck import Game, check, correlated_equilibrium, correlated_gaps, load, recheck, solve, verify
-from nashcheck.verify.equilibria.matrix import correlated
+from nashcheck.verify.equilibria import linear_program
 from support import CASES, gambit_files, profiles_of
 
 THREE = {case["name"]: case for case in json.loads((CASES / "three-player.json").read_text())}
@@ -121,7 +121,7 @@ def test_correlated_equilibria_are_nested_and_both_methods_agree(seed, shape, to
     fine, coarse = correlated_equilibrium(game), correlated_equilibrium(game, coarse=True)
     assert not any(correlated_gaps(game, fine.joint))
     assert float(sum(solve(game, one=True).equilibria[0].payoffs)) - 1e-12 <= sum(fine.payoffs) <= sum(coarse.payoffs)
-    with mock.patch.object(correlated, "final_basis", return_value=None):
+    with mock.patch.object(linear_program, "_ROUNDS", 0):
         assert sum(correlated_equilibrium(game).payoffs) == sum(fine.payoffs)
         assert sum(correlated_equilibrium(game, coarse=True).payoffs) == sum(coarse.payoffs)
 

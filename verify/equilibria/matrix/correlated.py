@@ -1,31 +1,24 @@
 """Correlated (Aumann, 1974) and coarse correlated equilibria (Moulin and Vial, 1978), by a linear program."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import permutations
-from typing import TypeAlias
 
 import numpy as np
-from flint import fmpz_mat
 
 from nashcheck.core.arrays import Exact, exact_array, frozen, to_integers
 from nashcheck.core.budget import Budget
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import distribution
 from nashcheck.core.results import Result
-from nashcheck.games.layout import Strategy
 from nashcheck.games.loading import GameLike, load, load_matrix_game
 from nashcheck.games.normal.game import Game
-from nashcheck.verify.certificates.chain_values import whole_solution
 from nashcheck.verify.certificates.correlated import Deviation, deviation_gains, worth_bound
-from nashcheck.verify.equilibria.highs import final_basis
-from nashcheck.verify.equilibria.two_players.bimatrix import Weights, spread, strategy
-from nashcheck.verify.equilibria.two_players.tableau import Tableau
+from nashcheck.verify.equilibria.linear_program import SparseMatrix, optima
+from nashcheck.verify.equilibria.two_players.bimatrix import strategy
 
 _MOST_COEFFICIENTS = 20_000_000
-# Weights on the cells, and a price for each row of the incentives: a solution of the program and one of its dual.
-_Candidate: TypeAlias = tuple[Weights, list[Fraction]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +42,6 @@ def _by_cell(game: Game, name: str, numbers: object) -> Exact:
     if array.shape != game.shape:
         raise InputError(f"{name} has shape {array.shape}. Give it the shape of the game, {game.shape}.")
     return array
-
-
-def _gains(game: Game, joint: Strategy, coarse: bool) -> tuple[Fraction, ...]:
-    return tuple(deviation_gains([table.ravel().tolist() for table in game.payoffs], game.shape, joint, coarse))
 
 
 def correlated_gaps(
@@ -82,7 +71,8 @@ def correlated_gaps(
     (Fraction(1, 1), Fraction(1, 1))
     """
     game = load_matrix_game(load(game, settings=settings), "correlated play")
-    return _gains(game, distribution("joint", _by_cell(game, "joint", joint).ravel().tolist()), coarse)
+    chances = distribution("joint", _by_cell(game, "joint", joint).ravel().tolist())
+    return tuple(deviation_gains([table.ravel().tolist() for table in game.payoffs], game.shape, chances, coarse))
 
 
 def correlated_equilibrium(
@@ -115,18 +105,23 @@ def correlated_equilibrium(
     """
     game = load_matrix_game(load(game, settings=settings), "a correlated equilibrium")
     worth = game.payoffs.sum(axis=0) if objective is None else _by_cell(game, "objective", objective)
-    if worth.size * sum(count ** (2 - coarse) for count in game.shape) > _MOST_COEFFICIENTS:
+    if worth.size * sum(game.shape) > _MOST_COEFFICIENTS:
         raise InputError(f"the linear program is past the limit of {_MOST_COEFFICIENTS:,} coefficients.")
     # Neither a positive factor nor an offset changes which equilibrium is the best.
-    tables, worth = to_integers(game.payoffs), to_integers(worth - worth.min()).ravel()
+    tables, worth = to_integers(game.payoffs), to_integers(worth).ravel()
+    worth += 1 - worth.min()
     deviations, flat = _deviations(game.shape, coarse), tables.reshape(len(tables), -1).tolist()
-    for weights, prices in _candidates(_incentives(tables, deviations), worth):
+    for weights, prices, unit in optima(worth, _incentives(tables, coarse), Budget()):
         joint = strategy(weights)
         charges = {deviation: price for deviation, price in zip(deviations, prices, strict=True) if price}
-        bound = worth_bound(flat, game.shape, worth.tolist(), charges, coarse)
-        if not any(_gains(game, joint, coarse)) and worth @ joint == bound:
+        bound = worth_bound(flat, game.shape, (worth * unit).tolist(), charges, coarse)
+        is_best = unit * (worth @ np.array(weights, object)) == bound * sum(weights)
+        if is_best and not any(deviation_gains(flat, game.shape, joint, coarse)):
             chances = frozen(np.array(joint, dtype=object).reshape(game.shape))
-            payoffs = tuple((table * chances).sum() for table in game.payoffs)
+            played = np.flatnonzero(weights).tolist()
+            payoffs = tuple(
+                sum(table.flat[cell] * weights[cell] for cell in played) / sum(weights) for table in game.payoffs
+            )
             return CorrelatedEquilibrium(game, joint=chances, payoffs=payoffs, coarse=coarse)
     raise RuntimeError("the checker rejected the result of an exact method; please report this game")
 
@@ -137,47 +132,16 @@ def _deviations(shape: tuple[int, ...], coarse: bool) -> list[Deviation]:
     return [Deviation(k, *pair) for k, count in enumerate(shape) for pair in permutations(range(count), 2)]
 
 
-def _incentives(tables: Exact, deviations: list[Deviation]) -> Exact:
-    """A row for each deviation, with what obeying is worth in each cell."""
-    rows = np.zeros((len(deviations), *tables.shape[1:]), dtype=object)
-    for row, (k, told, action) in zip(rows, deviations, strict=True):
-        own, where = tables[k].swapaxes(0, k), slice(None) if told is None else told
-        row.swapaxes(0, k)[where] = own[where] - own[action]
-    return rows.reshape(len(deviations), tables[0].size)
-
-
-def _candidates(incentives: Exact, worth: Exact) -> Iterator[_Candidate]:
-    """First from floats, which rounding can mislead, and last from the exact simplex method."""
-    if candidate := _on_float_basis(incentives, worth):
-        yield candidate
-    yield _exact_simplex(incentives, worth)
-
-
-def _on_float_basis(incentives: Exact, worth: Exact) -> _Candidate | None:
-    """With B the tight rows on the basic cells, under a row of ones: Bx = (1, 0, …, 0) and Bᵀy = −worth."""
-    rows = np.vstack([np.ones(len(worth), dtype=object), incentives])
-    floats = (rows / np.maximum(abs(rows).max(axis=1, keepdims=True), 1)).astype(float)
-    basis = final_basis((worth / max(worth.max(), 1)).astype(float), floats)
-    if basis is None or 0 not in basis[1]:
-        return None
-    cells, tight = basis
-    square = fmpz_mat(rows[np.ix_(tight, cells)].tolist())
-    try:
-        x = whole_solution(square, fmpz_mat(len(tight), 1, [int(row == 0) for row in tight]))[0]
-        y, unit = whole_solution(square.transpose(), fmpz_mat(len(cells), 1, (-worth[cells]).tolist()))
-    except ZeroDivisionError:
-        return None
-    weights = spread(list(map(int, x.entries())), cells.tolist(), len(worth))
-    prices = spread(list(map(int, y.entries())), tight.tolist(), len(rows))[1:]
-    return (weights, [Fraction(price, int(unit)) for price in prices]) if min(weights + prices) >= 0 else None
-
-
-def _exact_simplex(incentives: Exact, worth: Exact) -> _Candidate:
-    # Where the first row, a multiple of the total, is tight, each other row says that obeying is worth at least 0.
-    n, rows = len(worth), np.vstack([0 * worth, incentives])
-    tableau = Tableau((abs(rows).max() + 1 - rows).tolist(), Budget())
-    goal = dict(enumerate(-worth))
-    costs = tableau.minimise(goal, tableau.enter_face([n]))
-    # With so high a price on leaving that face no reduced cost is negative, and those of the slacks solve the dual.
-    prices = dict(zip(tableau.nonbasic, tableau.minimise(goal | {n: max(0, -min(costs))}), strict=True))
-    return tableau.point()[:n], [Fraction(prices.get(n + row, 0), tableau.det) for row in range(1, len(rows))]
+def _incentives(tables: Exact, coarse: bool) -> SparseMatrix:
+    """A row for each of `_deviations`, with what obeying is worth in the cells where it applies."""
+    cells, columns, entries = np.arange(tables[0].size).reshape(tables[0].shape), [], []
+    for k, table in enumerate(tables):
+        own, at = (np.moveaxis(array, k, 0).reshape(array.shape[k], -1) for array in (table, cells))
+        for told in [slice(None)] if coarse else range(len(own)):
+            actions = [action for action in range(len(own)) if action != told]
+            entries += [(own[told] - own[action]).ravel() for action in actions]
+            columns += [at[told].ravel()] * len(actions)
+    rows = np.repeat(np.arange(len(entries)), list(map(len, entries)))
+    return SparseMatrix(
+        len(entries), rows, np.concatenate([rows[:0], *columns]), np.concatenate([tables.flat[:0], *entries])
+    )
