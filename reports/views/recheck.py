@@ -14,7 +14,9 @@ def document(result: Recheck) -> Document:
     rows = [[tag, "confirmed", whole(n)] for tag, n in Counter(claim.tag for claim in result.confirmed).items()]
     rows += [["any", "rejected", whole(len(result.problems))]] * bool(result.problems)
     claims = Section("Claims", [Table(["kind of claim", "result", "number"], rows, name="claims")], in_terminal=False)
-    heading, sections = result.game.title or f"The game in {result.name}", [claims, game_view.section(result.game)]
+    heading, sections = f"The theorem in {result.name}", [claims]
+    if result.game is not None:
+        heading, sections = result.game.title or f"The game in {result.name}", [claims, game_view.section(result.game)]
     if result.holds:
         return Document(heading, "valid", "good", result.reason, sections)
     return Document(heading, "invalid", "bad", result.reason, sections, result.problems[:MOST_ROWS])

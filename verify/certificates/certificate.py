@@ -18,6 +18,7 @@ from nashcheck.games.formats.json.text import dump_json, parse_json
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.verify.certificates.behaviour import BehaviourClaim, ReducedAlgebraicClaim, ReducedPotentialsClaim
 from nashcheck.verify.certificates.claim import BaseClaim
+from nashcheck.verify.certificates.class_theorem import ClassClaim, MemberClaim
 from nashcheck.verify.certificates.completeness import CompleteClaim
 from nashcheck.verify.certificates.equilibrium import AlgebraicClaim, PotentialsClaim, RationalClaim
 from nashcheck.verify.certificates.flows.basin import BasinClaim
@@ -41,8 +42,8 @@ CLAIMS |= {kind.tag: kind for kind in (SymmetricClaim, CompleteClaim, Sequential
 CLAIMS |= {kind.tag: kind for kind in (BehaviourClaim, ReducedAlgebraicClaim, ReducedPotentialsClaim)}
 CLAIMS |= {kind.tag: kind for kind in (ContractionClaim, ContinuumClaim, PureLimitClaim, SummableClaim, AverageClaim)}
 CLAIMS |= {kind.tag: kind for kind in (SampledLimitClaim, NoLimitClaim)}
-CLAIMS |= {kind.tag: kind for kind in (StableClaim, UnstableClaim, BasinClaim, LyapunovClaim)}
-CERTIFICATE = FileKind("certificate", r'\{\s*"format": \d+,\s*"game": \{')
+CLAIMS |= {kind.tag: kind for kind in (StableClaim, UnstableClaim, BasinClaim, LyapunovClaim, ClassClaim, MemberClaim)}
+CERTIFICATE = FileKind("certificate", r'\{\s*"format": \d+,\s*("game": \{|"equilibria": \[\],\s*"claims": \[)')
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,8 @@ class Recheck(Result):
 
     Attributes
     ----------
-    game : Game or StochasticGame
-        The game in the certificate.
+    game : Game or StochasticGame or None
+        The game in the certificate. One from `prove` may have none.
     confirmed : tuple of Claim
         The claims that passed their checks.
     problems : tuple of str
@@ -66,7 +67,7 @@ class Recheck(Result):
         strategy of one.
     """
 
-    game: AnyGame
+    game: AnyGame | None
     confirmed: tuple[BaseClaim, ...]
     problems: tuple[str, ...]
     name: str = field(default="a certificate", compare=False)
@@ -104,9 +105,9 @@ class Recheck(Result):
         return " ".join(sentences)
 
 
-def write_certificate(game: AnyGame, claims: Sequence[BaseClaim], path: PathLike) -> None:
+def write_certificate(game: AnyGame | None, claims: Sequence[BaseClaim], path: PathLike) -> None:
     equilibria = [claim.to_json() for claim in claims if claim.states_equilibrium]
-    written = game_to_json(game)
+    written = {} if game is None else game_to_json(game)
     if has_long_number(str(written)):  # A certificate whose game would not open again is refused.
         with naming(path):
             game_from_json(written)
@@ -114,7 +115,7 @@ def write_certificate(game: AnyGame, claims: Sequence[BaseClaim], path: PathLike
     if "states" in written and written["format"] == 2:
         written.setdefault("discount", "average")
     version = max((claim.first_format for claim in claims), default=BaseClaim.first_format)
-    data = {"format": version, "game": written, "equilibria": equilibria}
+    data = {"format": version, **({"game": written} if written else {}), "equilibria": equilibria}
     if others := [claim.to_json() for claim in claims if not claim.states_equilibrium]:
         data["claims"] = others
     write_text(path, dump_json(data) + "\n")
@@ -125,7 +126,8 @@ def recheck(certificate: PathLike) -> Recheck:
 
     A certificate from `solve` proves that each listed profile is an equilibrium, and for two players it may prove that
     the list is complete. One from `verify` proves the limits of the learning rule that is written in it, and one from
-    `stability` the properties of its flow. `checker` gives the checks of rational claims as a program of their own.
+    `stability` the properties of its flow. One from `prove` has a theorem for every game of a class.
+    `checker` gives the checks of rational claims as a program of their own.
 
     Parameters
     ----------
@@ -159,7 +161,7 @@ def recheck(certificate: PathLike) -> Recheck:
             try:
                 if (claim := claims[place]) is None:
                     raise unknown("claim", entries[place].get("claim"), CLAIMS)
-                if isinstance(found, UncheckedError):
+                if isinstance(found, UncheckedError) and game is not None:
                     claim.check(game)
                 elif isinstance(found, ValueError):
                     raise found
@@ -169,13 +171,15 @@ def recheck(certificate: PathLike) -> Recheck:
     return Recheck(game, tuple(confirmed), tuple(problems), name=Path(certificate).name)
 
 
-def _read(certificate: PathLike) -> tuple[AnyGame, PlainGame, dict[str, dict[str, Any]]]:
+def _read(certificate: PathLike) -> tuple[AnyGame | None, PlainGame | None, dict[str, dict[str, Any]]]:
     """The game as `load` reads it and as the plain checkers do, and each claim by its path in the file."""
     data = parse_json(read_text(certificate))
     try:
         plain, entries = read_certificate(data)
     except ValueError as error:
         raise InputError(f"{error}. Write the certificate again with --certificate.") from None
+    if plain is None:
+        return None, None, entries
     game = without_nulls(data["game"])
     # Without a discount a game in format 1 has average rewards, even if play ends.
     return game_from_json({"discount": "average"} | game if "states" in game else game), plain, entries

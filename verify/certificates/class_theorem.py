@@ -78,4 +78,4 @@ class MemberClaim(ClassClaim):
 
     @property
     def statement(self) -> str:
-        return member_in_words(super().statement, self.units)
+        return member_in_words(super().statement, self.stated)

@@ -17,6 +17,9 @@ _PARTS = (
     "reduced",
     "sequential",
     "trembling",
+    "laurent",
+    "dissipation",
+    "membership",
     "claims",
     "command",
 )

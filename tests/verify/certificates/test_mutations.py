@@ -12,6 +12,7 @@ from functools import cache, partial
 import numpy as np
 import pytest
 from average_oracle import average
+from class_oracles import CLASS_ORACLES
 from limit_games import one_card_poker, retried, three_players
 from limit_oracles import LIMIT_ORACLES
 from sampled_oracles import SAMPLED_ORACLES
@@ -107,7 +108,7 @@ def write_limit(game, learner, settings, path):
 
 
 SOLVED |= {name: partial(write_limit, *case) for name, case in LIMITS.items()}
-ORACLES |= LIMIT_ORACLES
+ORACLES |= LIMIT_ORACLES | CLASS_ORACLES
 NAMES = [*STORED, *SOLVED]
 WORDS = [
     list(CLAIMS),
@@ -116,6 +117,8 @@ WORDS = [
     ["softmax", "argmax", "positive part", "proportional", "projection"],
     ["nash", "coarse", "correlated"],
     ["moving", "noisy", "unstable"],
+    ["monotone", "zero-sum", "potential"],
+    ["attracts", "approaches"],
 ]
 JUNK = [None, True, False, [], {}, "", "x", "1/0", "1e999999", "NaN", "average", -1, 0, 1, 2.5, [[]], "\ud800\n"]
 KEYS = ["radius", "gap", "kind", "gains", "durations", "discount", "start", "subgame_perfect", "condensed", "players"]
@@ -222,7 +225,7 @@ def survey(data, draw, count, bare, path, capsys):
             assert (outcome == "REJECTED") == (place in rejected), path.read_text()
         assert status == (not result.valid or "NOT CHECKED" in lines), path.read_text()
         try:
-            if (seen := repr((result.confirmed, game_to_json(result.game) | NO_NAMES))) not in JUDGED:
+            if (seen := repr((result.confirmed, result.game and game_to_json(result.game) | NO_NAMES))) not in JUDGED:
                 assert_true(result.game, result.confirmed)
                 JUDGED.add(seen)
         except AssertionError as error:

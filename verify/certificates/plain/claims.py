@@ -9,7 +9,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from nashcheck.verify.certificates.plain.complete import check_complete
+from nashcheck.verify.certificates.plain.dissipation import check_theorem
 from nashcheck.verify.certificates.plain.enclosure import Inverter, enclosing_radius, inverse_norms
+from nashcheck.verify.certificates.plain.membership import check_member
 from nashcheck.verify.certificates.plain.rational import shared_payoff, standings
 from nashcheck.verify.certificates.plain.reading import (
     Counts,
@@ -221,12 +223,17 @@ def check_refinement(game: PlainGame, entry: dict[str, Any]) -> str:
 
 
 def check_claims(
-    game: PlainGame, entries: Mapping[str, dict[str, Any]], inverter: Inverter = inverse_norms
+    game: PlainGame | None, entries: Mapping[str, dict[str, Any]], inverter: Inverter = inverse_norms
 ) -> Iterator[tuple[str, Proved | str | ValueError]]:
     """For each place in the file: the equilibrium that is proved, or else what is proved in words, or why it is not."""
     listed: list[Any] = []
     for place, entry in entries.items():
         try:
+            if entry.get("claim") in ("class", "member") and place.startswith("claims"):
+                yield place, check_theorem(entry) if entry["claim"] == "class" else check_member(game, entry)
+                continue
+            if game is None:
+                raise ValueError("the claim needs a game")
             if entry.get("claim") == "complete" and place.startswith("claims"):
                 yield place, _check_list(game, entry, listed, len(entries) - 1)
                 continue

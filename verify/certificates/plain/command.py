@@ -10,6 +10,7 @@ from itertools import islice, product
 from typing import Any
 
 from nashcheck.verify.certificates.plain.claims import Proved, check_claims
+from nashcheck.verify.certificates.plain.dissipation import rule_in_words
 from nashcheck.verify.certificates.plain.reading import (
     Counts,
     Matrix,
@@ -112,7 +113,10 @@ def main(arguments: list[str]) -> int:
         with open(arguments[0], encoding="utf-8-sig") as file:
             text = file.read()
         data = json.loads(text, parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_without_repeats)
-        require(isinstance(data, dict) and "game" in data, "this is not a certificate, as `--certificate` writes it")
+        require(
+            isinstance(data, dict) and {"game", "claims"} & set(data),
+            "this is not a certificate, as `--certificate` writes it",
+        )
         game, entries = read_certificate(data)
         require(entries, "it lists no claim")
     except (UnicodeError, json.JSONDecodeError, RecursionError) as error:
@@ -121,10 +125,11 @@ def main(arguments: list[str]) -> int:
     except (OSError, ValueError) as error:
         _say(f"NOT VALID: {error}.")
         return 1
-    title, lines = data["game"].get("title"), _description(game, data["game"])
-    players = f"{len(game.players)} player{'s' * (len(game.players) > 1)}"
-    _say(f"The game{f' {title!r}' if title else ''} is {next(lines)}, for {players}.")
-    _list(lines)
+    if game:
+        title, lines = data["game"].get("title"), _description(game, data["game"])
+        players = f"{len(game.players)} player{'s' * (len(game.players) > 1)}"
+        _say(f"The game{f' {title!r}' if title else ''} is {next(lines)}, for {players}.")
+        _list(lines)
     failed = unchecked = 0
     for place, found in check_claims(game, entries):
         if isinstance(found, UncheckedError):
@@ -135,7 +140,9 @@ def main(arguments: list[str]) -> int:
             failed += 1
         else:
             _say(f"{place}: proved: {found if isinstance(found, str) else _in_words(found)}.")
-            if isinstance(found, Proved) or "holds" in entries[place]:
+            if "phases" in entries[place]:
+                _list(rule_in_words(entries[place]))
+            elif game and (isinstance(found, Proved) or "holds" in entries[place]):
                 _list(_strategies(game, entries[place], found if isinstance(found, Proved) else Proved(())))
     if data["equilibria"] and all(entry.get("claim") != "complete" for entry in entries.values()):
         _say("The certificate does not claim that there are no other equilibria.")

@@ -65,7 +65,7 @@ Named = dict[str, Laurent]
 _NIL, _POLYNOMIAL = Laurent(), {str: Fraction}
 _MOST_MEMORIES, _MOST_MOMENTS = 4, 9
 # A higher degree only helps, and no product in a window of that length needs more.
-_BERNSTEIN_DEGREE = 24
+_BERNSTEIN_DEGREE = 16
 THEOREM_FORM = {
     "claim": str,
     "choice": ("softmax", "projection"),
@@ -151,7 +151,7 @@ class StatedRule:
         require(not any(state[name] - resting[name] for name in self.memories), "a memory is not at rest")
 
 
-class Window:
+class RunWindow:
     """What a claim's rule, class and conclusion give: its `moments`, and the expressions for its `floor` and `fall`.
 
     Those are the facts, and each distance or residual, whose names are `strict` as their multiples must be positive.
@@ -333,7 +333,7 @@ class Window:
 
 def check_theorem(entry: Mapping[str, Any]) -> str:
     """What is proved, in words. Raises ValueError, saying why, unless the claim is."""
-    window = Window(stated := read(entry, THEOREM_FORM))
+    window = RunWindow(stated := read(entry, THEOREM_FORM))
     rule, function = window.rule, window.rule.polynomial(stated["function"])
     require(function.unknowns <= set(window.names), "V depends on something that is not in its window")
     for form in forms_by_monomial(function, None, 0).values():
@@ -361,7 +361,10 @@ def theorem_in_words(stated: Mapping[str, Any]) -> str:
     subject = "flow" if rule.is_flow else f"update at {'every step up to' if stated['smaller'] else 'step'} {rule.step}"
     limit = "Nash equilibrium"
     if rule.logit:
-        limit = f"logit equilibrium at temperature {_polynomial_in_words(rule.logit * rule.temperature)}"
+        temperature = _polynomial_in_words(rule.logit * rule.temperature)
+        limit = "logit equilibrium at " + (
+            "its temperature" if temperature == "temperature" else f"temperature {temperature}"
+        )
     elif rule.is_softmax and stated["games"] == "potential":
         limit = "profile in which a player's actions in use all earn the same, which need not be a Nash equilibrium"
     outcome = {
@@ -377,16 +380,17 @@ def theorem_in_words(stated: Mapping[str, Any]) -> str:
 
 def _polynomial_in_words(polynomial: Laurent) -> str:
     terms = polynomial.written().items()
-    return " + ".join(str(c) if key == "1" else key if c == 1 else f"{c} {key}" for key, c in terms) or "0"
+    parts = (str(c) if key == "1" else {"1": "", "-1": "-"}.get(str(c), f"{c} ") + key for key, c in terms)
+    return " + ".join(parts).replace("+ -", "- ") or "0"
 
 
-def rule_in_words(stated: Mapping[str, Any]) -> Iterator[str]:
+def rule_in_words(entry: Mapping[str, Any]) -> Iterator[str]:
     """Its equations, for the reader to compare with the paper's."""
-    rule = StatedRule(stated)
+    rule = StatedRule(read({key: entry[key] for key in entry if {key, f"{key}?"} & set(THEOREM_FORM)}, THEOREM_FORM))
     names = ("z", *rule.memories, "x", "u")
     for number, phase in enumerate(rule.phases, 1):
         for name, row in zip(names, phase):
             rate = " + ".join(f"({_polynomial_in_words(c)}) {vector}" for c, vector in zip(row, names) if c) or "0"
             yield f"in phase {number}, " * (len(rule.phases) > 1) + f"the rate of {name} is {rate}"
-    softmax = f"the softmax of z at temperature {_polynomial_in_words(rule.temperature)}"
+    softmax = f"the softmax of z / ({_polynomial_in_words(rule.temperature)})"
     yield f"x is {softmax if rule.is_softmax else 'z, projected on the simplex'}, and u is the payoff at x"

@@ -82,7 +82,7 @@ def check_member(game: PlainGame | None, entry: Mapping[str, Any]) -> str:
         )
         require(not stated["one_population"] or len(set(profile)) == 1, "the equilibrium is not one population's")
     theorem = {key: entry[key] for key in entry if key not in _MEMBER_FORM and key != "equilibrium"}
-    return member_in_words(check_theorem(theorem), stated["units"])
+    return member_in_words(check_theorem(theorem), stated)
 
 
 def check_class(game: Matrix, stated: Mapping[str, Any]) -> None:
@@ -97,9 +97,12 @@ def check_class(game: Matrix, stated: Mapping[str, Any]) -> None:
         _require_class(stated, form, gram_matrix(axes, weights))
 
 
-def member_in_words(theorem: str, units: Vector) -> str:
-    divided = f", with its payoffs divided by {' and '.join(map(str, units))}," * (set(units) != {1})
-    return f"{theorem}; and this game{divided} is one of them"
+def member_in_words(theorem: str, stated: Mapping[str, Any]) -> str:
+    units, weights = (" and ".join(map(str, stated[key])) for key in ("units", "weights"))
+    terms = ["for one population"] * stated["one_population"]
+    terms += [f"with its payoffs divided by {units}"] * (set(stated["units"]) != {1})
+    terms += [f"with the players weighted by {weights}"] * (len(set(stated["weights"])) > 1)
+    return f"{theorem}; and this game is one of them{''.join(f', {term}' for term in terms)}"
 
 
 def _require_class(stated: Mapping[str, Any], form: list[list[Fraction]], gram: list[list[Fraction]]) -> None:

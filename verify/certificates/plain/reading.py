@@ -121,10 +121,9 @@ def without_nulls(data: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in data.items() if value is not None}
 
 
-def read_certificate(data: Any) -> tuple[PlainGame, dict[str, dict[str, Any]]]:
-    """The game, and each claim by its place."""
-    file = read(data, {"format": int, "game": dict, "equilibria": [dict], "claims?": [dict]})
-    game = without_nulls(file["game"])
+def read_certificate(data: Any) -> tuple[PlainGame | None, dict[str, dict[str, Any]]]:
+    """The game, and each claim by its place. Theorems about a class of games need no game."""
+    file = read(data, {"format": int, "game?": dict, "equilibria": [dict], "claims?": [dict]})
     require(file["format"] in (1, 2, 3), "the format is not known; this release reads format 1, 2 or 3")
     entries = {}
     for index, entry in enumerate(map(without_nulls, file["equilibria"])):
@@ -133,6 +132,11 @@ def read_certificate(data: Any) -> tuple[PlainGame, dict[str, dict[str, Any]]]:
             entry = {"claim": "algebraic" if "polynomial" in entry else "potentials" if policy else "rational", **entry}
         entries[f"equilibria[{index}]"] = entry
     entries.update({f"claims[{index}]": without_nulls(entry) for index, entry in enumerate(file.get("claims", ()))})
+    if "game" not in file:
+        are_theorems = entries and all(entry.get("claim") == "class" for entry in entries.values())
+        require(are_theorems and file["format"] == 3, "the key 'game' is missing")
+        return None, entries
+    game = without_nulls(file["game"])
     try:
         formats = (2,) if "nodes" in game or "payoffs_by_counts" in game else (1, 2)
         require(read(game.get("format", "2"), int) in formats, "the format is not known")

@@ -14,7 +14,7 @@ from nashcheck.core.budget import Budget
 from nashcheck.core.errors import UndecidedError
 from nashcheck.learners.rules.linear import STEP, LinearRule
 from nashcheck.verify.certificates.class_theorem import ClassClaim, Terms
-from nashcheck.verify.certificates.plain.dissipation import Window
+from nashcheck.verify.certificates.plain.dissipation import RunWindow
 from nashcheck.verify.certificates.plain.laurent import Laurent
 from nashcheck.verify.dynamics.dissipation.semidefinite import nonnegative_weights
 
@@ -89,7 +89,7 @@ class Completion(NamedTuple):
 def completed(claim: ClassClaim, budget: Budget, summands: Sequence[Summand] = ()) -> Completion | None:
     """With a function and multiples. V may have these `summands`, of which it keeps the last as it is, or else any."""
     try:
-        window = Window(claim.stated)
+        window = RunWindow(claim.stated)
     except ValueError:
         return None
     in_function, in_floor, in_fall = _monomials(window)
@@ -142,7 +142,7 @@ def _split(polynomial: Laurent) -> list[Laurent]:
     return [Laurent([(monomial, Fraction(1))]) for monomial in polynomial.terms]
 
 
-def _monomials(window: Window) -> list[list[Laurent]]:
+def _monomials(window: RunWindow) -> list[list[Laurent]]:
     """In the parameters: those for V, for the multiples in its floor, and for those in its fall."""
 
     def distinct(polynomials: Sequence[Laurent]) -> list[Laurent]:
@@ -163,7 +163,7 @@ def _monomials(window: Window) -> list[list[Laurent]]:
 
 def possible_summands(claim: ClassClaim, *, plainest: bool = False) -> list[Summand]:
     """The one that V surely has comes last. The `plainest` V has no products but the squares of the state."""
-    window = Window(claim.stated)
+    window = RunWindow(claim.stated)
     last, rule = window.last, window.rule
 
     def at(name: str, moment: int = 0) -> Laurent:
