@@ -19,6 +19,7 @@ _VIEWS = {
     "Trajectory": "simulation",
     "Tuning": "tuning",
     "Falsification": "falsification",
+    "Proof": "proof",
     "Sweep": "sweep",
     "Audit": "audit",
     "Catalogue": "catalogue",

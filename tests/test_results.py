@@ -26,6 +26,7 @@ RESULTS = {
     "stability": lambda: nc.stability("shapley", "q-learning", settings={"temperature": 1, "step": "1/n"}),
     "tune": lambda: nc.tune("matching-pennies", "heavy-anchor"),
     "falsify": lambda: nc.falsify("q-learning", "zero-sum", properties=["convergence"], examples=4),
+    "prove": lambda: nc.prove("q-learning", "zero-sum", flow=True),
     "list": nc.list,
     "correlated": lambda: nc.correlated_equilibrium("chicken"),
     "logit": lambda: nc.logit_equilibrium("grid", 1),

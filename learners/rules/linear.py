@@ -75,8 +75,8 @@ def linear_rule(flow: Flow, values: Mapping[str, Constant]) -> LinearRule:
     [[0, 2, -2, 1], [0, -alpha, alpha, 0]]
     """
     _choice_name(flow.choice)
-    values = {name: value for name, value in values.items() if name != "step"}
-    is_per_action = not isinstance(flow.rule, PolicyRule)
+    values = {**values, "step": STEP}
+    is_per_action = not isinstance(flow.rule, PolicyRule | type)
     try:
         # Two actions would hide a term such as x·u, in which the other's share is 1 - x.
         found = [transcribe(flow, count, values) for count in ((3,) if is_per_action else SIZES)]

@@ -65,6 +65,8 @@ from .verify.commands.properties.checks import check_learner as check_learner
 from .verify.commands.properties.checks import parametrize_with_checks as parametrize_with_checks
 from .verify.commands.properties.falsification import Falsification as Falsification
 from .verify.commands.properties.falsification import falsify as falsify
+from .verify.commands.proving import Proof as Proof
+from .verify.commands.proving import prove as prove
 from .verify.commands.running import Verification as Verification
 from .verify.commands.simulation import Trajectory as Trajectory
 from .verify.commands.simulation import simulate as simulate

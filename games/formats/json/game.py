@@ -1,5 +1,6 @@
 """Games in nashcheck's own JSON: which form a file holds, and the normal forms, by table or by counts of opponents."""
 
+import hashlib
 import re
 from collections.abc import Callable
 from typing import cast
@@ -93,3 +94,8 @@ def counts_to_json(game: SymmetricGame) -> JsonObject:
         "actions": list(game.actions),
         "payoffs_by_counts": [list(map(number_to_json, row)) for row in game.payoffs],
     }
+
+
+def counterexample_name(game: AnyGame) -> str:
+    """A file name that differs for every game, so that saving one never replaces another."""
+    return f"counterexample-{hashlib.sha256(repr(game_to_json(game)).encode()).hexdigest()[:8]}.json"

@@ -27,6 +27,7 @@ _COMMANDS = {
     "verify": "learning:verify",
     "stability": "learning:stability",
     "tune": "learning:tune",
+    "prove": "testing:prove",
     "falsify": "testing:falsify",
     "sweep": "testing:sweep",
     "audit": "testing:audit",

@@ -27,6 +27,39 @@ from nashcheck.core.destinations import check_folder, same_file
 from nashcheck.core.errors import InputError
 
 
+def prove(
+    learner: OneLearner,
+    games: Annotated[
+        str,
+        typer.Option(metavar="CLASS", help="monotone, zero-sum, potential, strongly-monotone:M or hypomonotone:M."),
+    ],
+    flow: Annotated[bool, typer.Option("--flow", help="Treat the flow, in place of the update.")] = False,
+    lipschitz: Annotated[str, typer.Option(metavar="L", help="How fast payoffs may change with the profile.")] = "1",
+    settings: Settings = None,
+    target: Annotated[str, typer.Option(metavar="nash|logit", help="What the learner is to reach.")] = "nash",
+    certificate: Annotated[Path | None, typer.Option(help="Write the proof here, for recheck.")] = None,
+    json: Json = False,
+    report: Report = None,
+    export: Export = None,
+    force: Force = False,
+) -> None:
+    """Prove that a learner converges in every game of a class, or find a game that refutes it, which is saved here."""
+    from nashcheck.games.formats.json.game import counterexample_name
+
+    with Output(json, report, force, [learner], certificate, export=export) as output:
+        with progress_line() as progress:
+            result = nashcheck.prove(
+                learner, games, flow=flow, lipschitz=lipschitz, settings=parse_settings(settings), target=target,
+                certificate=certificate, force=force, progress=progress,
+            )  # fmt: skip
+        if game := result.counterexample:
+            with output.saving(name := counterexample_name(game)):
+                nashcheck.save(game, name, force=force)
+        if certificate and not result.claims:
+            complain(f"Nothing was proved or refuted, so {certificate} was not written.")
+        output.finish(result)
+
+
 def falsify(
     learner: OneLearner,
     games: Annotated[

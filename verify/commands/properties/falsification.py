@@ -1,6 +1,5 @@
 """The `falsify` command: a search for the smallest game on which a learner breaks a property."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,7 +13,7 @@ from nashcheck.core.numbers import whole_number
 from nashcheck.core.results import Result
 from nashcheck.core.words import count
 from nashcheck.games.base import AnyGame
-from nashcheck.games.formats.json.game import game_to_json
+from nashcheck.games.formats.json.game import counterexample_name
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.interface import OUTCOMES, Claim, Feedback, Options
 from nashcheck.learners.trajectories import MOST_STEPS
@@ -40,8 +39,7 @@ class Counterexample:
 
     @property
     def name(self) -> str:
-        """A file name that differs for every game, so that saving one never replaces another."""
-        return f"counterexample-{hashlib.sha256(repr(game_to_json(self.game)).encode()).hexdigest()[:8]}.json"
+        return counterexample_name(self.game)
 
 
 @dataclass(frozen=True)

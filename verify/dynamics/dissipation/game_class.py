@@ -54,6 +54,11 @@ class GameClass:
     def mu(self) -> Fraction:
         return {"strongly-monotone": -self.modulus, "potential": self.lipschitz}.get(self.kind, self.modulus)
 
+    @property
+    def spelling(self) -> str:
+        """As `parse` takes it."""
+        return self.kind + f":{exact_text(self.modulus)}" * bool(self.modulus)
+
     def __str__(self) -> str:
         """It follows the word "every"."""
         constant = f"modulus {exact_text(self.modulus)} and " if self.modulus else ""

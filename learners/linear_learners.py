@@ -1,0 +1,99 @@
+"""A learner, with its settings, as the `LinearRule` that its runs follow. Each function raises NotLinearError."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+
+from nashcheck.core.errors import InputError, UndecidedError
+from nashcheck.core.numbers import exact_text
+from nashcheck.games.normal.game import Game
+from nashcheck.learners.classes.agents import AgentLearner
+from nashcheck.learners.dynamic import DynamicExperiment
+from nashcheck.learners.interface import Experiment, Learner, Options
+from nashcheck.learners.rules.linear import SIZES, LinearRule, NotLinearError, linear_rule, read_programs
+from nashcheck.learners.rules.schedules import Schedule, schedule
+
+
+class LinearLearner(NamedTuple):
+    """With these `settings`, runs follow the rule at these steps in every game.
+
+    Unless it `has_step`, a class's whole move is one step of size 1.
+    """
+
+    rule: LinearRule
+    steps: Schedule
+    settings: dict[str, object]
+    has_step: bool = True
+
+
+def linear_run(experiment: Experiment) -> tuple[LinearRule, Schedule, Sequence[Fraction]]:
+    """The rule of the runs in one game, their steps, and the units in which it sees each player's payoffs, if not 1."""
+    if experiment.feedback != "expected":
+        raise NotLinearError("it learns from samples")
+    if experiment.alternates:
+        raise NotLinearError("its players update in turn")
+    if isinstance(experiment, DynamicExperiment):
+        if all(values == experiment.values[0] for values in experiment.values):
+            return _in_any_units(experiment), experiment.schedule, ()
+        own, *others = map(experiment.exact_parameters, range(experiment.populations))
+        if any(values != own for values in others):
+            raise NotLinearError("its players have unequal parameters")
+        return linear_rule(experiment.flow, own), experiment.schedule, experiment.units
+    if written := experiment.written_rule():
+        if len(temperatures := set(written.temperatures) or {Fraction(1)}) > 1:
+            raise NotLinearError("its players have unequal temperatures")
+        return read_programs(written.programs, written.choice, temperatures.pop()), written.schedule, ()
+    cause = "".join(note.partition(": ")[2].removesuffix(".") for note in experiment.notes)
+    raise NotLinearError(cause or "it is not read as a softmax of scores that it updates from its own payoffs")
+
+
+def _in_any_units(experiment: DynamicExperiment) -> LinearRule:
+    """The simulator rescales the payoffs of a softmax rule that is declared covariant, so the declaration is tested."""
+    learner, flow, values = experiment.learner, experiment.flow, experiment.values[0]
+    rule = linear_rule(flow, values)
+    if not (learner.covariant and flow.choice.tempered):
+        return rule
+    unit, scaled = sympy.Dummy("unit", positive=True), ("temperature", *(learner.in_payoff_units or ()))
+    simulated = linear_rule(flow, {name: value / unit if name in scaled else value for name, value in values.items()})
+    for memory in (1, unit):  # It has the units of a policy, or of a payoff.
+        units = [unit, *[memory] * rule.memories]
+        converted = (sympy.diag(*units) * m * sympy.diag(*units, 1, unit).inv() for m in simulated.phases)
+        if [m.applyfunc(sympy.cancel) for m in converted] == list(rule.phases):
+            return rule
+    raise NotLinearError("it is declared covariant and is not, so its update depends on the range of the payoffs")
+
+
+def linear_learner(learner: Learner, settings: Mapping[str, object], scale: Fraction) -> LinearLearner:
+    """Parameters that are not set take the defaults of a game in which half the range of the payoffs is `scale`."""
+    experiment = learner.prepare(_probe(SIZES[0], scale), Options(settings))
+    if isinstance(learner, AgentLearner) and experiment.feedback == "expected":
+        return _of_class(learner, settings, scale)
+    rule, steps, _ = linear_run(experiment)
+    defaults = {name: exact_text(value) for name, value in experiment.values[0].items()} | {"step": str(steps)}
+    return LinearLearner(rule, steps, {**defaults, **settings})
+
+
+def _of_class(learner: AgentLearner, settings: Mapping[str, object], scale: Fraction) -> LinearLearner:
+    if given := [name for name in ("payoffs", "game", "player") if name in learner.arguments]:
+        raise NotLinearError(f"it is given the {given[0]}, so its update may not be the same in every game")
+    # The payoffs differ too, which shows up a class that takes a constant from the first that it sees.
+    runs = [linear_run(learner.prepare(_probe(size, scale / size), Options(settings))) for size in SIZES]
+    (rule, steps), *others = {(replace(rule, sizes=SIZES), steps) for rule, steps, _ in runs}
+    if others:
+        raise NotLinearError("its rates change with the game, or with the number of actions")
+    if "step" in learner.arguments:
+        with suppress(InputError, UndecidedError, NotLinearError):
+            flow = learner.analysed_flow()
+            defaults = {name: learner.arguments[name].default for name in flow.unset if name in learner.arguments}
+            values = defaults | dict(settings)
+            return LinearLearner(linear_rule(flow, flow.values(values)), schedule("step", values["step"]), values)
+    return LinearLearner(rule, steps, dict(settings), has_step=False)
+
+
+def _probe(size: int, scale: Fraction) -> Game:
+    return Game.zero_sum(2 * scale * np.eye(size, dtype=int))

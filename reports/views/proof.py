@@ -1,0 +1,137 @@
+"""The result of `prove`."""
+
+import shlex
+
+from nashcheck.core.numbers import exact_text
+from nashcheck.games.formats.json.game import counterexample_name, game_to_json
+from nashcheck.games.formats.json.text import JsonObject
+from nashcheck.reports.document import Block, Code, Document, Formula, Section, tone
+from nashcheck.reports.forms.form import form_view
+from nashcheck.reports.phrases import learner_arguments, reproduction, strategy
+from nashcheck.reports.views import game as game_view
+from nashcheck.verify.commands.proving import Proof, step_text
+from nashcheck.verify.dynamics.dissipation.refutation import Refutation
+from nashcheck.verify.dynamics.dissipation.theorem import ClassTheorem
+
+_CAUSES = {
+    "moving": "The rule cannot rest there",
+    "conserved": "The flow conserves the divergence from it",
+    "unstable": "It is unstable",
+    "neutral": "Play circles it, or stalls beside it",
+}
+
+
+def document(result: Proof) -> Document:
+    sections = [Section("The theorem", _theorem(result, result.theorem))] if result.theorem else []
+    if found := result.refutation:
+        sections.insert(0, Section("The counterexample", _counterexample(result, found)))
+        sections.append(Section("Its game file", [game_view.as_code(found.game)], in_terminal=False))
+    if result.beyond:
+        sections.append(Section("The least step refuted", _failure(result.beyond), in_terminal=False))
+    words = [*learner_arguments(result.learner, result.settings), "--games", result.games.spelling]
+    words += ["--lipschitz", exact_text(result.games.lipschitz)] * (result.games.lipschitz != 1)
+    words += ["--flow"] * result.flow + ["--target", result.target] * (result.target != "nash")
+    heading = f"{result.learner} in {result.games.kind.replace('y-', 'y ')} games"
+    sections.append(reproduction("prove", None, words))
+    return Document(heading, result.verdict, tone(result.verdict), result.headline, sections, _notes(result))
+
+
+def _notes(result: Proof) -> list[str]:
+    notes, linear = [result.reason.removeprefix(result.headline).strip()], result.linear
+    if linear and (shown := _parameters(result)):
+        notes.append(f"Its parameters are {', '.join(f'{name} = {value}' for name, value in shown.items())}.")
+    if linear and result.largest_step and result.largest_step < linear.steps.scale:
+        notes.append(f"Its default step, {linear.steps}, is larger than any that is proved.")
+    if linear and not linear.has_step and result.theorem and not result.flow:
+        notes.append("The class is read at its own settings, so its whole move counts as a step of 1.")
+    return list(filter(None, notes))
+
+
+def _parameters(result: Proof) -> dict[str, str]:
+    """Those that the theorem or the counterexample has, besides the step."""
+    is_general = result.is_general and not result.refutation
+    values = result.settings if is_general or not result.linear else result.linear.settings
+    return {name: str(value) for name, value in values.items() if name != "step"}
+
+
+def _hypotheses(result: Proof, theorem: ClassTheorem) -> list[str]:
+    sizes = result.linear.rule.sizes if result.linear else ()
+    read = f"its code is the same rule in every game, as it was found to be with {', '.join(map(str, sizes))} actions"
+    return [*theorem.hypotheses, *[read] * bool(sizes)]
+
+
+def _theorem(result: Proof, theorem: ClassTheorem) -> list[Block]:
+    hypotheses = (f"({i}) {clause}" for i, clause in enumerate(_hypotheses(result, theorem), 1))
+    step, rate = theorem.claims[0].step, theorem.rate
+    facts = [theorem.legend]
+    if rate and step:
+        facts.append(f"Each iteration multiplies V by at most 1 - {step_text(rate * step)}.")
+    elif rate:
+        facts.append(f"V falls at least as fast as exp(-{step_text(rate)} t).")
+    if step:
+        covered = "is covered, each by a function of its own" if theorem.covers_smaller_steps else "needs its own proof"
+        facts.append(f"Every smaller step {covered}.")
+    return [
+        f"The theorem is for any number of players and actions, or one population, if {'; '.join(hypotheses)}.",
+        f"The Lyapunov function{f' at step {step_text(step)}' if step else ''} is",
+        Formula(f"V={theorem.latex}", f"V = {theorem.function}"),
+        " ".join(facts),
+    ]
+
+
+def _failure(found: Refutation) -> list[Block]:
+    game, claim = found.game, found.claim
+    players = "One population plays this game against itself" if found.one_population else "Two players play this game"
+    name = "Nash" if claim.target == "nash" else "logit"
+    point = strategy(game.actions[0], claim.equilibrium[0]) + " for each" * (not found.one_population)
+    subject = f"at step {step_text(claim.step)} play" if claim.step and claim.step != 1 else "play"
+    return [
+        f"{players}. Its only {name} equilibrium is {point}. {_CAUSES[claim.cause]}, and it is checked that {subject} "
+        f"fails to converge to it from {claim.starts}.",
+        form_view(game).rules(),
+    ]
+
+
+def _counterexample(result: Proof, found: Refutation) -> list[Block]:
+    shows = "runs the learner there, and analyses its flow" if result.flow else "shows it"
+    saved = f"With the game saved as {counterexample_name(found.game)}, this {shows}:"
+    return [*_failure(found), saved, Code(replay(result, found))]
+
+
+def replay(result: Proof, found: Refutation) -> str:
+    settings = result.linear.settings if result.linear else {}
+    settings = settings | ({"step": step_text(found.claim.step)} if found is result.beyond else {})
+    words = learner_arguments(result.learner, settings, one_population=found.one_population)
+    target = ["--target", "logit"] * (found.claim.target == "logit")
+    return shlex.join(["nashcheck", "verify", counterexample_name(found.game), *words, *target])
+
+
+def json(result: Proof) -> JsonObject:
+    def proved(theorem: ClassTheorem) -> JsonObject:
+        return {
+            "statement": theorem.statement,
+            "limit": theorem.target,
+            "hypotheses": _hypotheses(result, theorem),
+            "function": theorem.function,
+            "rate": theorem.rate and exact_text(theorem.rate),
+            "step": theorem.step and exact_text(theorem.step),
+            "covers_smaller_steps": theorem.covers_smaller_steps,
+        }
+
+    found, beyond = result.refutation, result.beyond
+    return {
+        "verdict": result.verdict,
+        "learner": result.learner,
+        "games": result.games.spelling,
+        "lipschitz": exact_text(result.games.lipschitz),
+        "target": result.target,
+        "flow": result.flow,
+        "parameters": _parameters(result),
+        "theorem": result.theorem and proved(result.theorem),
+        "largest_step": result.largest_step and float(result.largest_step),
+        "least_refuted_step": beyond and float(beyond.claim.step or 0),
+        "counterexample": found and game_to_json(found.game),
+        "one_population": result.one_population,
+        "file": found and counterexample_name(found.game),
+        "replay": found and replay(result, found),
+    }
