@@ -56,16 +56,20 @@ def parse_json(text: str, *, bare_fractions: bool = False) -> Any:
     """Numbers come back as the text that spelt them: nothing is rounded, and `exact` can name a bad one's place."""
     if bare_fractions:
         text = _BARE_FRACTION.sub(lambda match: f'"{match[1]}"' if match[1] else match[0], text)
-    marks = np.frombuffer(_STRING.sub("", text).encode(errors="replace"), dtype=np.uint8)
-    brackets = marks[np.isin(marks, list(b"[]{}"))]
-    if np.cumsum(np.where(np.isin(brackets, list(b"[{")), 1, -1), dtype=np.int32).max(initial=0) > limits.JSON_DEPTH:
+    if text.count("[") + text.count("{") > limits.JSON_DEPTH and _depth(text) > limits.JSON_DEPTH:
         raise InputError(f"the JSON is nested past the limit of {limits.JSON_DEPTH} levels. Remove the extra brackets.")
     try:
-        return json.loads(text, parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_without_repeats)
+        return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         raise InputError(
             f"line {error.lineno}, column {error.colno}: not valid JSON ({error.msg.lower()}). Correct it there."
         ) from None
+
+
+def _depth(text: str) -> int:
+    marks = np.frombuffer(_STRING.sub("", text).encode(errors="replace"), dtype=np.uint8)
+    brackets = marks[np.isin(marks, list(b"[]{}"))]
+    return int(np.cumsum(np.where(np.isin(brackets, list(b"[{")), 1, -1), dtype=np.int32).max(initial=0))
 
 
 def _without_repeats(pairs: list[tuple[str, Json]]) -> JsonObject:
@@ -75,6 +79,9 @@ def _without_repeats(pairs: list[tuple[str, Json]]) -> JsonObject:
             raise InputError(f"the key {quoted(key)} appears twice in one object. Keep one.")
         members[key] = value
     return members
+
+
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_without_repeats)
 
 
 def validated(schema: type[S], data: object, place: str = "") -> S:

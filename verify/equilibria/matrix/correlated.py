@@ -112,16 +112,14 @@ def correlated_equilibrium(
     worth += 1 - worth.min()
     deviations, flat = _deviations(game.shape, coarse), tables.reshape(len(tables), -1).tolist()
     for weights, prices, unit in optima(worth, _incentives(tables, coarse), Budget()):
-        joint = strategy(weights)
+        joint, whole = strategy(weights), np.array(weights, object)
         charges = {deviation: price for deviation, price in zip(deviations, prices, strict=True) if price}
         bound = worth_bound(flat, game.shape, (worth * unit).tolist(), charges, coarse)
-        is_best = unit * (worth @ np.array(weights, object)) == bound * sum(weights)
+        is_best = unit * (worth @ whole) == bound * whole.sum()
         if is_best and not any(deviation_gains(flat, game.shape, joint, coarse)):
             chances = frozen(np.array(joint, dtype=object).reshape(game.shape))
-            played = np.flatnonzero(weights).tolist()
-            payoffs = tuple(
-                sum(table.flat[cell] * weights[cell] for cell in played) / sum(weights) for table in game.payoffs
-            )
+            played = np.flatnonzero(whole)
+            payoffs = tuple(table.flat[played] @ whole[played] / whole.sum() for table in game.payoffs)
             return CorrelatedEquilibrium(game, joint=chances, payoffs=payoffs, coarse=coarse)
     raise RuntimeError("the checker rejected the result of an exact method; please report this game")
 
