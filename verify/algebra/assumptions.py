@@ -7,7 +7,7 @@ dropped, and a cell that is not settled is kept. Both only enlarge the region: s
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import sympy
 from flint import fmpq, fmpq_mpoly
@@ -32,6 +32,7 @@ from nashcheck.verify.algebra.polynomials import (
 from nashcheck.verify.algebra.regions import Space
 from nashcheck.verify.algebra.wording import is_positive
 
+Spaces: TypeAlias = dict[tuple[sympy.Symbol, ...], Space]
 _MARGIN = fmpq(1, 1000)  # Any positive number would be sound.
 _MOST_RAISED_TERMS = 100  # A longer product would cost more to multiply out and factor than the shortcut saves.
 
@@ -46,12 +47,15 @@ class Positivity(NamedTuple):
 class Assumptions:
     """A sympy Boolean that is taken to hold, besides the signs that its symbols were made with.
 
-    Questions about any of `symbols` share one space, and so their work.
+    Questions about any of `symbols` share one space, and so their work. Other assumptions may share the `spaces` too.
     """
 
-    def __init__(self, condition: sympy.Basic, budget: Budget, symbols: Sequence[sympy.Symbol] = ()) -> None:
+    def __init__(
+        self, condition: sympy.Basic, budget: Budget, symbols: Sequence[sympy.Symbol] = (), spaces: Spaces | None = None
+    ) -> None:
         self.condition, self.budget, self.symbols = condition, budget, symbols
-        self._spaces: dict[tuple[sympy.Symbol, ...], tuple[Space, Region]] = {}
+        self._spaces = {} if spaces is None else spaces
+        self._allowed: dict[tuple[sympy.Symbol, ...], Region] = {}
 
     def excludes(self, claim: sympy.Basic) -> bool:
         """Whether the claim is proved to fail wherever the assumptions hold."""
@@ -94,7 +98,7 @@ class Assumptions:
 
     def positivity(self, products: Iterable[Product], ring: Ring) -> Positivity:
         """For products of polynomials of `self.ring`. The condition repeats neither the assumptions nor itself."""
-        space, allowed = next(pair for pair in self._spaces.values() if pair[0].ring is ring)
+        space, allowed = self._space(next(key for key, space in self._spaces.items() if space.ring is ring))
 
         def where_all(region: Region, products: Iterable[list[fmpq_mpoly]], signs: Signs) -> Region:
             for product in products:
@@ -122,9 +126,12 @@ class Assumptions:
         """With a region that holds every point at which the assumptions do."""
         every = tuple(dict.fromkeys([*symbols, *symbols_in([self.condition])]))
         if every not in self._spaces:
-            space = Space(every, self.budget, quick=True)
-            self._spaces[every] = space, _satisfying(space, [space.domain], to_nnf(self.condition, simplify=False))
-        return self._spaces[every]
+            self._spaces[every] = Space(every, self.budget, quick=True)
+        space = self._spaces[every]
+        space.budget = self.budget
+        if every not in self._allowed:
+            self._allowed[every] = _satisfying(space, [space.domain], to_nnf(self.condition, simplify=False))
+        return space, self._allowed[every]
 
 
 def _satisfying(space: Space, region: Region, claim: sympy.Basic) -> Region:

@@ -4,6 +4,7 @@ By Motzkin's transposition theorem (1936), inequalities a·x + b ≥ 0, some of 
 solution just if a combination of them with weights y ≥ 0 vanishes, while the strict ones' weights add up to 1.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from flint import fmpq, fmpq_mat, fmpq_mpoly
@@ -27,8 +28,11 @@ def _is_feasible(conditions: Sequence[tuple[fmpq_mpoly, Signs]], budget: Budget)
         return True
     sides = [(side * p, 0 not in signs) for p, signs in conditions for side in (1, -1) if -side not in signs]
     sides.append((conditions[0][0] ** 0, True))
-    columns = [dict(polynomial.terms()) for polynomial, _ in sides]
-    rows = [[*(column.get(m, fmpq()) for column in columns), fmpq()] for m in sorted(set().union(*columns))]
+    by_monomial = defaultdict[tuple[int, ...], list[fmpq | int]](lambda: [0] * (len(sides) + 1))
+    for column, (polynomial, _) in enumerate(sides):
+        for powers, coefficient in polynomial.terms():
+            by_monomial[powers][column] = coefficient
+    rows = list(by_monomial.values())
     rows.append([*(fmpq(int(strict)) for _, strict in sides), fmpq(1)])
     return not _has_weights(fmpq_mat(rows), budget)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from itertools import compress
 from typing import TypeAlias
 
 import sympy
@@ -31,10 +32,11 @@ def sign(number: fmpq) -> int:
 
 def coefficients(polynomial: fmpq_mpoly, variable: int) -> list[fmpq_mpoly]:
     """Of the powers of one variable, from the constant up."""
-    rows: list[dict[tuple[int, ...], fmpq]] = [{} for _ in range(polynomial.degrees()[variable] + 1)]
-    for powers, coefficient in polynomial.terms():
-        rows[powers[variable]][(*powers[:variable], 0, *powers[variable + 1 :])] = coefficient
-    return list(map(polynomial.context().from_dict, rows))
+    row, x = [], polynomial.context().gen(variable)
+    while not polynomial.is_zero():
+        polynomial, rest = divmod(polynomial, x)
+        row.append(rest)
+    return row
 
 
 def generators(expression: sympy.Expr) -> set[sympy.Expr]:
@@ -103,7 +105,7 @@ class Ring:
 
     def expression(self, polynomial: fmpq_mpoly) -> sympy.Expr:
         def term(powers: Sequence[int], c: fmpq) -> sympy.Expr:
-            used = (symbol ** int(power) for symbol, power in zip(self.symbols, powers, strict=True) if power)
+            used = (x ** int(k) if k > 1 else x for x, k in compress(zip(self.symbols, powers, strict=True), powers))
             return sympy.Mul(sympy.Rational(int(c.p), int(c.q)), *used)
 
         return sympy.Add(*(term(powers, c) for powers, c in polynomial.terms()))

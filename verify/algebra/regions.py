@@ -39,6 +39,8 @@ _QUESTION_BUDGET, _SHORTENING_BUDGET = 200_000, 1_500_000
 _TRIAL_POINTS = 300
 # With more variables than this, a covering seldom ends within its share of work.
 _MOST_COVERED = 6
+# A polynomial with more terms shares too few of them with the others for pivots to tell its sign.
+_MOST_PIVOTED = 16
 # The least and the greatest value of a symbol. None if there is none.
 Bounds: TypeAlias = tuple[Fraction | None, Fraction | None]
 
@@ -73,6 +75,7 @@ class Space:
         for factor in nonzero:
             (self.domain,) = ring.split(self.domain, ring.fraction(factor)[:1], NONZERO)
         self._points, self._shared_signs = _trial_points(ranges)
+        self._alone = [min(ring.factors(variable)) for variable in ring.context.gens()]
         self._seen: dict[int, dict[int, int]] = {}
         self._answers: dict[frozenset[tuple[int, Signs]], bool | None] = {}
 
@@ -196,7 +199,7 @@ class Space:
         cell = {factor: signs for factor, signs in cell.items() if signs != ANY}
         if not cell:
             return True
-        if self._answers.get(key := frozenset(cell.items())) is None:
+        if (key := frozenset(cell.items())) not in self._answers or (self._answers[key] is None and not self.quick):
             self._answers[key] = self._reduce(cell, budget)
         return self._answers[key]
 
@@ -256,6 +259,9 @@ class Space:
     def _may_hold_by_terms(self, cell: Cell, budget: Budget) -> bool:
         """Whether it has a point once each monomial is a variable of its own, with the signs that it can have."""
         ring = self.ring
+        short = {factor: signs for factor, signs in cell.items() if len(ring.irreducibles[factor]) <= _MOST_PIVOTED}
+        if short != cell:
+            return self._decide(short, budget) is not False
         conditions = [(ring.irreducibles[factor], signs) for factor, signs in cell.items()]
         for powers in {row for polynomial, _ in conditions for row in polynomial.monoms() if sum(row) > 1}:
             signs = POSITIVE
@@ -267,8 +273,7 @@ class Space:
         return has_solution([(p, signs) for p, signs in conditions if not signs >= NONZERO], budget)
 
     def _own_signs(self, variable: int, cell: Cell) -> Signs:
-        (factor,) = self.ring.factors(self.ring.context.gen(variable))
-        return cell.get(factor, ANY)
+        return cell.get(self._alone[variable], ANY)
 
     def _evident_signs(self, factor: int, cell: Cell) -> Signs:
         """A sum of terms that are never negative is never negative, and it is positive if one of them is."""

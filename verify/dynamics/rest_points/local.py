@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import ROUND_FLOOR, Context
 from typing import Literal, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy
@@ -18,7 +19,7 @@ from nashcheck.core.errors import UndecidedError
 from nashcheck.core.process_state import precision
 from nashcheck.core.programs.symbols import symbols_in
 from nashcheck.games.layout import Nested
-from nashcheck.verify.algebra.assumptions import Assumptions, Positivity
+from nashcheck.verify.algebra.assumptions import Assumptions, Positivity, Spaces
 from nashcheck.verify.algebra.evaluation import BITS, exactly, in_balls
 from nashcheck.verify.algebra.hurwitz import (
     S,
@@ -73,6 +74,8 @@ _REASONS_WITH_STEP = {
     "undecided": "a multiplier may lie on the unit circle, so the linearisation does not decide",
 }
 _BY_CONDITION: dict[sympy.Basic, Verdict] = {sympy.true: "stable", sympy.false: "undecided"}
+# The points of one system ask about the same polynomials.
+_SPACES = WeakKeyDictionary[LocalSystem, Spaces]()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -193,7 +196,7 @@ def _exact_point(system: LocalSystem, strategies: Strategies, budget: Budget, ex
     given = assumed(system, exists, budget)
     budget.tick(cost_of_point(system, supports))
     _require_smoothness(system, strategies, supports)
-    linear = _simplified(system.linearise(strategies, supports))
+    linear = _linearised(system, strategies, supports)
     entries = sympy.Tuple(*linear.matrix.flat, *linear.other_rates, *overflowing(system), system.step or 0)
     if entries.has(sympy.zoo, sympy.nan, sympy.oo):
         raise UndecidedError("the flow has no Jacobian here")
@@ -217,19 +220,25 @@ def _exact_point(system: LocalSystem, strategies: Strategies, budget: Budget, ex
 
 def assumed(system: LocalSystem, exists: sympy.Basic | None, budget: Budget) -> Assumptions:
     symbols = [variable_beside(system.free_symbols), *system.free_symbols]
-    return Assumptions(system.domain if exists is None else system.domain & exists, budget, symbols)
+    condition = system.domain if exists is None else system.domain & exists
+    return Assumptions(condition, budget, symbols, _SPACES.setdefault(system, {}))
 
 
-def _simplified(linear: Linearisation) -> Linearisation:
+def _linearised(system: LocalSystem, strategies: Strategies, supports: Supports) -> Linearisation:
     """Logarithms and exponentials often cancel at a rest point, which leaves a ratio of polynomials in the symbols."""
+    # sympy asks whether a formula is finite each time that it is multiplied by 0, so long ones come in at the end.
+    names = {p: sympy.Dummy(positive=True) for x in strategies for p in x if p.free_symbols}
+    meanings = {name: p for p, name in names.items()}
+    linear = system.linearise([np.array([names.get(p, p) for p in x]) for x in strategies], supports)
 
     def simple(entry: sympy.Expr) -> sympy.Expr:
+        entry = entry.xreplace(meanings)
         return sympy.cancel(entry.expand()) if entry.atoms(sympy.log, sympy.exp) else entry
 
     if not symbols_in([*linear.matrix.flat, *linear.other_rates]):
         return linear
-    rates = (list(map(simple, row)) for row in (linear.invasion_rates, linear.other_rates))
-    return Linearisation(np.frompyfunc(simple, 1, 1)(linear.matrix), *rates)
+    rates = list(map(simple, linear.other_rates))
+    return Linearisation(np.frompyfunc(simple, 1, 1)(linear.matrix), rates[: len(linear.invasion_rates)], rates)
 
 
 def _despite_ties(system: LocalSystem, point: RestPoint, given: Assumptions) -> RestPoint:
