@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from nashcheck.reports.document import Block, Code, Document, Formula, Table
+from nashcheck.reports.paper.pages import lines_of
 
 # The last line, by which a report is told from a README.
 SIGNATURE = "Written by nashcheck."
@@ -21,7 +22,8 @@ def _paragraph(text: str) -> str:
 
 
 def _row(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(map(_inline, cells))} |"
+    entries = ("<br>".join(_inline("".join(line)) for line in lines_of(cell)) for cell in cells)
+    return f"| {' | '.join(entries)} |"
 
 
 def _block(block: Block) -> str:

@@ -1,13 +1,15 @@
 """A document as LaTeX, with only the packages that every distribution has."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import accumulate, groupby
 
-from nashcheck.core.words import Cell
+from nashcheck.core.words import Cell, phrase
 from nashcheck.reports.document import Block, Code, Document, Figure, Formula, Table
 from nashcheck.reports.paper.data import named
 from nashcheck.reports.paper.latex_text import LONGEST_WORD, cell, escape, mathematics, width
-from nashcheck.reports.paper.pages import Column, in_print, is_formula, panels, sections
+from nashcheck.reports.paper.pages import Column, in_print, is_formula, lines_of, panels, sections
 
 _PREAMBLE = r"""\documentclass[a4paper]{article}
 \IfFileExists{lmodern.sty}{\usepackage[T1]{fontenc}\usepackage{lmodern}}{}
@@ -27,20 +29,26 @@ _SHORT_COLUMN = 12
 # A fraction takes about this share of the width of its text, and a long one can break.
 _STACKED, _LONGEST_FRACTION = 0.7, 16
 # A table of more lines may break across pages.
-_MOST_LINES = 25
+_MOST_LINES, _LINES_ON_A_PAGE = 25, 48
+# In a shorter line, formulas in several columns would wrap after every term.
+_ROOM_FOR_FORMULAS = 48
+_RAGGED = r">{\raggedright\arraybackslash}p{%s}"
 _SCALED = r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi"
 
 
 def _widths(text: str) -> tuple[float, float]:
     """The least and the natural one."""
     if isinstance(text, Cell) and text.parts:
-        least, natural = zip(*map(_widths, text.parts), strict=True)
-        return max(least), sum(natural)
+        rows = [list(map(_widths, line)) for line in lines_of(text)]
+        return max((least for row in rows for least, _ in row), default=0), max(sum(w for _, w in row) for row in rows)
     if isinstance(text, Cell) and is_formula(text) and "/" in text:
-        from nashcheck.reports.mathematics import storeys  # It loads sympy.
+        from nashcheck.reports.mathematics import readable, storeys  # It loads sympy.
 
-        stacked = _STACKED * max(map(width, storeys(text.value)))
-        return min(stacked, _LONGEST_FRACTION), stacked
+        if parts := storeys(text.value):
+            stacked = _STACKED * max(width(readable(part)) for part in parts)
+            return stacked, stacked
+        whole = _STACKED * width(readable(text))
+        return min(whole, _LONGEST_FRACTION), whole
     if isinstance(text, Cell) and not is_formula(text):
         whole = width(text.replace("e", " × 10"))
         return whole, whole
@@ -48,15 +56,28 @@ def _widths(text: str) -> tuple[float, float]:
     return min(max(map(width, text.split()), default=0), LONGEST_WORD), width(text)
 
 
+def _has_lines(text: str) -> bool:
+    return len(lines_of(text)) > 1
+
+
+def _entry(text: str) -> str:
+    """A line does not break after a formula's name, or after the word that opens it."""
+    lines = ("".join(map(cell, line)).replace("$ = $", "$~=~$") for line in lines_of(text))
+    return r"\newline ".join(re.sub(r"^and \$", "and~$", line) for line in lines)
+
+
 def _measure(text: str) -> tuple[float, float]:
     least, natural = _widths(text)
     return least + _PADDING, natural + _PADDING
 
 
-def _specification(columns: Sequence[Column]) -> tuple[list[str], float]:
+def _specification(columns: Sequence[Column], is_long: bool) -> tuple[list[str], float]:
     """The columns, and the least line for them. Those that wrap share the rest of the line where the table is put."""
+    # Only a column of a set width can hold several lines, or line up across pages in LaTeX's first pass.
+    is_set = [is_long or any(map(_has_lines, column.cells)) for column in columns]
+    fixed = [_RAGGED % f"{c.natural - _PADDING:.1f}em" if own else "l" for c, own in zip(columns, is_set, strict=True)]
     if sum(column.natural for column in columns) <= _PLAIN_ROOM:
-        return ["l"] * len(columns), 0
+        return fixed, 0
     wraps = [column.width < column.natural or column.natural > _SHORT_COLUMN for column in columns]
     # Each gets a share, even if the page of a report has nothing to spare for it.
     wishes = [(column.width - column.least + 1) * wrap for column, wrap in zip(columns, wraps, strict=True)]
@@ -64,37 +85,52 @@ def _specification(columns: Sequence[Column]) -> tuple[list[str], float]:
 
     def wrapping(column: Column, wish: float) -> str:
         size = rf"{column.least - _PADDING:.1f}em+{wish / sum(wishes):.3f}\dimexpr\linewidth-{line}em\relax"
-        return rf">{{\raggedright\arraybackslash}}p{{\dimexpr{size}\relax}}"
+        return _RAGGED % rf"\dimexpr{size}\relax"
 
-    return [wrapping(column, wish) if wish else "l" for column, wish in zip(columns, wishes, strict=True)], line
+    return [wrapping(c, wish) if wish else own for c, wish, own in zip(columns, wishes, fixed, strict=True)], line
 
 
-def _panel(columns: Sequence[Column]) -> str:
-    """In a line too short for it, as in a paper of two columns, it is set in a longer one and then scaled down."""
-    header, *rows = (" & ".join(map(cell, row)) + r" \\" for row in zip(*(c.cells for c in columns), strict=True))
-    lines = max(sum(-(-_measure(text)[1] // column.width) for text in column.cells) for column in columns)
-    environment = "longtable" if lines > _MOST_LINES else "tabular"
+def _height(columns: Sequence[Column], row: int) -> float:
+    """In lines."""
+    return max(sum(-(-_measure(phrase(None, *line))[1] // c.width) for line in lines_of(c.cells[row])) for c in columns)
+
+
+def _panel(columns: Sequence[Column]) -> list[str]:
+    """In a line too short for it, as in a paper of two columns, it is set in a longer one and then scaled down.
+
+    A `longtable` cannot be scaled. Formulas on several lines need that, so their table is cut into pages here instead.
+    """
+    header, *rows = (" & ".join(map(_entry, row)) + r" \\" for row in zip(*(c.cells for c in columns), strict=True))
+    ends = list(accumulate(_height(columns, row) for row in range(len(rows) + 1)))
+    has_lines = any(_has_lines(text) for column in columns for text in column.cells)
+    environment = "longtable" if ends[-1] > _MOST_LINES and not has_lines else "tabular"
     size = r"\small" * (sum(column.natural for column in columns) > _PLAIN_ROOM)
-    specification, line = _specification(columns)
-    table = "\n".join(
-        [
-            rf"\ifdim\linewidth<{line}em\setlength{{\linewidth}}{{{line}em}}\fi" * bool(line) + "%",
-            rf"\begin{{{environment}}}{{{' '.join(specification)}}}",
-            r"\toprule",
-            header,
-            r"\midrule" + r"\endhead" * (environment == "longtable"),
-            *rows,
-            r"\bottomrule",
-            rf"\end{{{environment}}}",
-        ]
-    )
-    if environment == "tabular":
-        table = rf"\noindent\sbox0{{{table}}}%" + "\n" + _SCALED
-    return rf"{{{size}\renewcommand{{\arraystretch}}{{1.35}}{table}}}"
+    specification, line = _specification(columns, environment == "longtable")
+    if has_lines and line:
+        line = max(line, round(min(sum(column.width for column in columns), _ROOM_FOR_FORMULAS), 1))
+
+    def table(own: Iterable[str]) -> str:
+        text = "\n".join(
+            [
+                rf"\ifdim\linewidth<{line}em\setlength{{\linewidth}}{{{line}em}}\fi" * bool(line) + "%",
+                rf"\begin{{{environment}}}{{{' '.join(specification)}}}",
+                r"\toprule",
+                header,
+                r"\midrule" + r"\endhead" * (environment == "longtable"),
+                (r" \addlinespace" * has_lines + "\n").join(own),
+                r"\bottomrule",
+                rf"\end{{{environment}}}",
+            ]
+        )
+        text = rf"\noindent\sbox0{{{text}}}%" + "\n" + _SCALED if environment == "tabular" else text
+        return rf"{{{size}\renewcommand{{\arraystretch}}{{1.35}}{text}}}"
+
+    pages = groupby(zip(rows, ends[1:], strict=True), key=lambda pair: has_lines and pair[1] // _LINES_ON_A_PAGE)
+    return [table(row for row, _ in page) for _, page in pages] or [table([])]
 
 
 def _panels(table: Table) -> list[str]:
-    return list(map(_panel, panels(table, _measure, _ROOM)))
+    return [page for columns in panels(table, _measure, _ROOM) for page in _panel(columns)]
 
 
 def fragment(table: Table) -> str:

@@ -33,6 +33,16 @@ def is_formula(text: str) -> bool:
     return isinstance(text, Cell) and not text.parts and hasattr(text.value, "free_symbols")
 
 
+def lines_of(text: str) -> list[list[str]]:
+    """The cells and words on each of its lines. A line ends only at a part that is a line break and nothing else."""
+    lines: list[list[str]] = [[]]
+    for part in text.parts if isinstance(text, Cell) and text.parts else [text]:
+        first, *others = [[], []] if part == "\n" else lines_of(part) if part is not text else [[part]]
+        lines[-1] += first
+        lines += others
+    return lines
+
+
 def in_print(text: str) -> str:
     """With α² for alpha**2 in its formulas. Names stay as they are."""
     if is_formula(text):

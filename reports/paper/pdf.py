@@ -9,14 +9,16 @@ from functools import cache
 from pathlib import Path
 
 from reportlab import platypus
+from reportlab.lib.enums import TA_CENTER
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
 
+from nashcheck.core.words import Cell, phrase
 from nashcheck.reports.document import Block, Code, Document, Figure, Formula, Table, tone
-from nashcheck.reports.paper.pages import in_print, panels, sections, stand_in
+from nashcheck.reports.paper.pages import in_print, is_formula, lines_of, panels, sections, stand_in
 from nashcheck.reports.plots import canvas
 
 _SANS, _BOLD, _MONO = "DejaVuSans", "DejaVuSans-Bold", "DejaVuSansMono"
@@ -26,6 +28,13 @@ _MUTED = "#505b6b"
 _MARGIN = 50
 _ROOM, _TALLEST = A4[0] - 2 * (_MARGIN + 6), 620
 _TABLE_SIZE, _PADDING, _LONGEST_WORD = 8, 5, 110
+_FRACTION = [
+    ("FONT", (0, 0), (-1, -1), _SANS),
+    ("SPAN", (0, 0), (0, 1)),
+    ("VALIGN", (0, 0), (-1, -1), "MIDDLE"),
+    ("LINEBELOW", (1, 0), (1, 0), 0.4, canvas.INK),
+    *((f"{side}PADDING", (0, 0), (-1, -1), 0) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")),
+]
 # reportlab's fonts belong to the whole process.
 _SETTING = threading.Lock()
 
@@ -43,25 +52,55 @@ def _printable(text: str, font: str) -> str:
     return "".join(character if ord(character) in glyphs else stand_in(character) for character in text)
 
 
+def _marked(text: str, font: str) -> str:
+    if isinstance(text, Cell) and text.parts:
+        return "".join(_marked(part, font) for part in text.parts)
+    if is_formula(text):
+        from nashcheck.reports.mathematics import marked_up  # It loads sympy.
+
+        return marked_up(_printable(text, font))
+    return html.escape(_printable(text, font), quote=False)
+
+
 def _text(
     text: str, font: str = _SANS, size: float = 9, colour: str = canvas.INK, **style: object
 ) -> platypus.Flowable:
     style = {"fontName": font, "fontSize": size, "leading": 1.35 * size, "textColor": colour, "spaceAfter": 5} | style
-    return platypus.Paragraph(html.escape(_printable(text, font), quote=False), ParagraphStyle("", **style))
+    return platypus.Paragraph(_marked(text, font), ParagraphStyle("", **style))
+
+
+def _line(parts: list[str], room: float) -> platypus.Flowable:
+    """A line of a table's cell. A fraction that ends it is stacked, if that fits."""
+    *before, last = parts or [""]
+    if is_formula(last) and last.value.free_symbols and "/" in last:
+        from nashcheck.reports.mathematics import storeys  # It loads sympy.
+
+        lead, stack = phrase(None, *before), [Cell(text, last.value) for text in storeys(last.value)]
+        widths = [_measure(lead)[1] - 2 * _PADDING, max((_measure(text)[1] - _PADDING for text in stack), default=room)]
+        if sum(widths) <= room:
+            top, bottom = (_text(text, size=_TABLE_SIZE, alignment=TA_CENTER) for text in stack)
+            rows = [[_text(lead, size=_TABLE_SIZE), top], ["", bottom]]
+            return platypus.Table(rows, widths, style=_FRACTION, hAlign="LEFT")
+    return _text(phrase(None, *parts), size=_TABLE_SIZE, spaceAfter=0)
 
 
 def _measure(text: str) -> tuple[float, float]:
     """In bold, which is the wider."""
-    text = _printable(text, _BOLD)
-    whole, *words = (pdfmetrics.stringWidth(each, _BOLD, _TABLE_SIZE) + 1 for each in [text, *text.split()])
-    return min(max(words, default=0), _LONGEST_WORD) + 2 * _PADDING, whole + 2 * _PADDING
+    lines = [_printable(phrase(None, *line), _BOLD) for line in lines_of(text)]
+    word, whole = (
+        max((pdfmetrics.stringWidth(each, _BOLD, _TABLE_SIZE) + 1 for each in own), default=0)
+        for own in (" ".join(lines).split(), lines)
+    )
+    return min(word, _LONGEST_WORD) + 2 * _PADDING, whole + 2 * _PADDING
 
 
 def _table(table: Table) -> list[platypus.Flowable]:
-    def cell(text: str, is_heading: bool) -> platypus.Flowable:
+    def cell(text: str, is_heading: bool, width: float) -> list[platypus.Flowable]:
         if table.verdicts and not is_heading and tone(text) != "open":
-            return _text(text, _BOLD, _TABLE_SIZE, _INKS[tone(text)])
-        return _text(text, _BOLD if is_heading else _SANS, _TABLE_SIZE)
+            return [_text(text, _BOLD, _TABLE_SIZE, _INKS[tone(text)])]
+        if is_heading:
+            return [_text(text, _BOLD, _TABLE_SIZE)]
+        return [_line(line, width - 2 * _PADDING) for line in lines_of(text)]
 
     every = (0, 0), (-1, -1)
     style = [
@@ -74,8 +113,10 @@ def _table(table: Table) -> list[platypus.Flowable]:
     shown = [_text(table.caption, size=8, colour=_MUTED, spaceAfter=2)] if table.caption else []
     for columns in panels(table, _measure, _ROOM):
         rows = zip(*(column.cells for column in columns), strict=True)
-        cells = [[cell(text, not index) for text in row] for index, row in enumerate(rows)]
         widths = [column.width for column in columns]
+        cells = [
+            [cell(text, not i, width) for text, width in zip(row, widths, strict=True)] for i, row in enumerate(rows)
+        ]
         shown.append(
             platypus.Table(cells, widths, style=style, repeatRows=1, splitInRow=1, hAlign="LEFT", spaceAfter=9)
         )

@@ -49,6 +49,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
+    "axes.formatter.use_mathtext": True,
     "legend.frameon": False,
     "text.usetex": False,
 }

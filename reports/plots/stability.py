@@ -7,7 +7,7 @@ import sympy
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from nashcheck.reports.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, figure, symbol
+from nashcheck.reports.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, figure, label, symbol
 from nashcheck.reports.plots.trajectories import is_simplex, mark_equilibria, simplex_axes, simplex_panels
 from nashcheck.verify.dynamics.flows.system import System
 from nashcheck.verify.dynamics.flows.trajectories import integrate, sampling_interval
@@ -25,8 +25,8 @@ def region(
     grids = []
     for each, which in zip(axes_symbols, "xy", strict=False):
         grids.append(values[each] * np.geomspace(1e-3, 1e2, 320) if each.is_positive else np.linspace(-5, 5, 320))
-        label, scale = _NAMES.get(each.name) or symbol(each.name), "log" if each.is_positive else "linear"
-        axes.set(**{f"{which}label": label, f"{which}scale": scale})
+        name, scale = _NAMES.get(each.name) or symbol(each.name), "log" if each.is_positive else "linear"
+        axes.set(**{f"{which}label": name, f"{which}scale": scale})
     across, up = np.meshgrid(grids[0], grids[1] if len(grids) == 2 else [0, 1])
     fixed = {each: value for each, value in values.items() if each not in axes_symbols}
     margins = [(part.gts - part.lts).subs(fixed) for part in sympy.And.make_args(condition)]
@@ -62,6 +62,8 @@ def orbits(result: Stability, values: Mapping[sympy.Symbol, float], duration: fl
     for index, rows in enumerate(panels):
         if not is_simplex(game, rows):
             axes = canvas.add_subplot(1, len(panels), index + 1, xlabel="time", ylabel="probability")
+            owners = [game.players[point.player] for point in game.layout.points for _ in point.actions]
+            axes.set_title(label(owners[rows[0]]) * (not result.one_population))
             axes.plot(
                 sampling_interval(result.system, values, duration) * np.arange(paths[0].shape[1]),
                 paths[0][rows].T,

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from nashcheck.core.words import number
+from nashcheck.core.words import number, significant
 from nashcheck.games.entries import is_formula
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import End, InformationSet, Lottery
@@ -103,4 +103,4 @@ def _short(value: Fraction | float) -> str:
     text = number(value)
     if len(text) <= 7 or is_formula(value) or (isinstance(value, Fraction) and abs(value) > 1e300):
         return text
-    return f"{'' if isinstance(value, float) else '≈'}{float(value):.3g}"
+    return f"{'' if isinstance(value, float) else '≈'}{significant(float(value), 3)}"

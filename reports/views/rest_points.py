@@ -38,7 +38,7 @@ def eigenvalue_table(result: Stability, name: TableName) -> Table:
     def row(label: str, point: RestPoint) -> list[str]:
         signs = [*point.spectrum.signs, *[None] * point.spectrum.missing] if point.spectrum else []
         kind = "centre" if point.conserved is not None else point.unstable_kind
-        cells = [label, result.name(point) or "", _eigenvalues(point), " ".join(map(_SIGNS.__getitem__, signs))]
+        cells = [label, _name(result, point), _eigenvalues(point), " ".join(map(_SIGNS.__getitem__, signs))]
         return [*cells, kind or verdict_of(point), *[_stable_when(point)] * is_symbolic]
 
     is_symbolic = result.system is not None and bool(result.system.free_symbols)
@@ -85,6 +85,13 @@ def _facts(result: Stability, point: RestPoint) -> Iterator[tuple[str, str]]:
         yield "why", point.reason
 
 
+def _name(result: Stability, point: RestPoint) -> str:
+    """A mixed point has a line for each population, which leaves the room to its formulas."""
+    name = result.name(point) or ""
+    is_corner = set(sympy.flatten(point.profile or ())) <= {0, 1}
+    return name if is_corner else joined(phrase(None, ",", "\n"), name.split(", "), name)
+
+
 def _is_long(formula: sympy.Basic) -> bool:
     return any(index > _LONGEST for index, _ in enumerate(sympy.preorder_traversal(formula)))
 
@@ -118,7 +125,7 @@ def _rounded(value: complex) -> str:
 
 def _stable_when(point: RestPoint) -> str:
     if point.verdict == "conditional":
-        return _conjunction(point.condition, "\nand ")
+        return _conjunction(point.condition, phrase(None, "\n", "and "))
     return {"stable": "always", "undecided": "not decided"}.get(verdict_of(point), "never")
 
 

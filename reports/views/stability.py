@@ -9,7 +9,7 @@ from functools import partial
 import sympy
 
 from nashcheck.core.programs.symbols import symbols_in
-from nashcheck.core.words import Cell, count, filled, joined, number, tally
+from nashcheck.core.words import Cell, count, filled, joined, number, significant, tally
 from nashcheck.games.formats.json.text import Json, JsonObject
 from nashcheck.reports.document import Block, Document, Formula, Section, Table, plot, tone
 from nashcheck.reports.mathematics import latex
@@ -45,7 +45,7 @@ def points_table(result: Stability) -> Table:
     headings = ["#", "rest point", "Nash", "verdict", "basis", "kind", "why"]
     if any(point.step_bound for point in result.points):
         headings += ["largest step"]
-        bounds = (Cell(f"{p.step_bound:.6g}", p.step_bound) if p.step_bound else "" for p in result.points)
+        bounds = (Cell(significant(p.step_bound, 6), p.step_bound) if p.step_bound else "" for p in result.points)
         rows = ([*row, bound] for row, bound in zip(rows, bounds, strict=True))
     return replace(limited(headings, rows, len(result.points), "rest_points"), prose=headings.index("why"))
 
@@ -62,7 +62,7 @@ def update_text(result: Stability, point: RestPoint) -> list[Block]:
     if (update := point.update) is None or not update.stepped:
         return []
     largest = update.largest_step
-    text = "" if largest is None else f"The update is locally stable for constant steps below {largest:.4g}. "
+    text = "" if largest is None else f"The update is locally stable for constant steps below {significant(largest)}. "
     if result.step and not result.step.power:
         needed = update.steps_per_digit(float(result.step.scale))
         pace = "does not shrink" if math.isinf(needed) else f"shrinks tenfold every {needed:,.0f} steps"
@@ -99,7 +99,7 @@ def _details(result: Stability, point: RestPoint) -> list[Block]:
         counted = " Roots left of, on and right of the imaginary axis: {}, {}, {}."
         roots = counted.format(*point.roots) if point.roots else ""
         roots = "" if point.on_last_digits else roots
-        blocks.append(f"The {whose}spectral abscissa is {point.abscissa:.6g}.{roots}")
+        blocks.append(f"The {whose}spectral abscissa is {significant(point.abscissa, 6)}.{roots}")
     return blocks + update_text(result, point) + [_BASES[point.basis]] * (point.verdict != "undecided")
 
 
@@ -139,7 +139,7 @@ def figures(result: Stability) -> list[Block]:
         chosen = {name: float(v) for name, v in system.populations[0].values.items() if v.is_Rational and v > 0}
         values = {symbol: chosen.get(symbol.name, 1.0) for symbol in symbols}
         marked = all(symbol.name in chosen for symbol in symbols[:2])
-        rest = "".join(f", at {symbol} = {values[symbol]:g}" for symbol in symbols[2:])
+        rest = "".join(f", at {symbol} = {significant(values[symbol], 6)}" for symbol in symbols[2:])
         cross = " The cross marks your parameters." * marked
         which = f"The rest point {result.name(point)}" if result.is_in_formulas else "The first rest point"
         caption = f"{which} is stable in the green region{rest}.{cross}"
@@ -155,7 +155,7 @@ def _portrait(result: Stability, system: System) -> Block:
     ones, counts = dict.fromkeys(system.free_symbols, 1.0), [own.count for own in system.populations]
     unset = f", with {', '.join(map(str, ones))} set to 1" * bool(ones)
     if system.free_symbols == [system.step] and (bound := result.points[0].step_bound):
-        ones, unset = {system.step: bound / 2}, f", with half the largest step, {bound / 2:.3g}"
+        ones, unset = {system.step: bound / 2}, f", with half the largest step, {significant(bound / 2, 3)}"
     duration = 100 / (max(map(abs, result.points[0].eigenvalues or [0])) or 1)
     cut, is_slice = "held", len(counts) > 1 and counts != [2, 2]
     if is_slice and len(set(counts)) == 1:

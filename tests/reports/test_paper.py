@@ -113,7 +113,7 @@ def test_the_regions_have_mathematics_on_their_axes_and_no_formula_to_cut():
 def test_a_long_fraction_has_only_the_brackets_that_it_needs():
     a, b = sympy.symbols("alpha b")
     long = sympy.expand((a + b + 1) ** 3)
-    assert latex(long / b) == f"({latex(long)})/b"
+    assert latex(long / b) == rf"\frac{{1}}{{b}}\,({latex(long)})"
     assert latex(-a * b / long) == rf"- \alpha b/({latex(long)})"
     assert latex((a**2 + a) / (a**3 + 2 * a**2 + 3 * a + b)).startswith(r"\frac")
 

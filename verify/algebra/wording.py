@@ -4,12 +4,23 @@ import math
 
 import sympy
 from flint import fmpq_mpoly
+from sympy.printing.str import StrPrinter
 
 from nashcheck.core.programs.symbols import symbols_in
 from nashcheck.verify.algebra.polynomials import ANY, RELATIONS, Cell, Product, Region, Ring, Signs, generators
 
 # A product with more terms than this is easier to read in factors.
 _MOST_EXPANDED_TERMS = 4
+
+
+def ordered_terms(total: sympy.Expr) -> list[sympy.Expr]:
+    """V - C, where sympy has -C + V."""
+    return sorted(total.as_ordered_terms(), key=lambda term: bool(term.as_coeff_Mul()[0] < 0))
+
+
+class TextPrinter(StrPrinter):  # type: ignore[misc]
+    def _as_ordered_terms(self, total: sympy.Add, order: str | None = None) -> list[sympy.Expr]:
+        return ordered_terms(total)
 
 
 def condition(ring: Ring, region: Region, domain: Cell) -> sympy.Basic:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nashcheck.core.budget import Budget
+from nashcheck.core.words import significant
 from nashcheck.games.forms import FORMS
 from nashcheck.games.layout import Layout
 from nashcheck.learners.interface import Experiment
@@ -167,7 +168,8 @@ def _blame(updates: Sequence[Multipliers], experiment: Experiment, steps: int) -
     if digits >= _DIGITS_NEEDED:
         return None
     if experiment.schedule.power:
-        cause = f"The schedule is to blame: its steps are predicted to shrink the error only {10**digits:.3g}-fold."
+        factor = significant(10**digits, 3)
+        cause = f"The schedule is to blame: its steps are predicted to shrink the error only {factor}-fold."
     else:
         needed = update.steps_per_digit(step)
         pace = f"each tenfold gain takes {needed:,.0f} steps, so allow {_DIGITS_NEEDED * needed:.1e}"

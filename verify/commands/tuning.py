@@ -17,6 +17,7 @@ from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.errors import InputError, UndecidedError
 from nashcheck.core.numbers import decimal_text, exact_at
 from nashcheck.core.results import Result
+from nashcheck.core.words import significant
 from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import Changes, GameLike, load_for_learner
 from nashcheck.learners.classes.class_flow import ClassFlow
@@ -230,7 +231,7 @@ class _ParameterSearch:
 
     def _success(self, proof: Stability, point: RestPoint) -> Tuning:
         under = f" under steps of {proof.step}" * (proof.subject == "update")
-        reason = f"The spectral abscissa is {point.abscissa:.4g}, and the point is proved stable{under}."
+        reason = f"The spectral abscissa is {significant(point.abscissa)}, and the point is proved stable{under}."
         if basin := basin_around(proof, point):
             reason += f" It has a basin: {basin.extent}."
         outcome = self._outcome(f"{reason} {proof.warning}".strip(), with_region(proof))

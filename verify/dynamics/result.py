@@ -7,14 +7,14 @@ from fractions import Fraction
 from typing import Literal
 
 import sympy
-from sympy.printing.str import StrPrinter
 
 from nashcheck.core.programs.symbols import symbols_in
 from nashcheck.core.results import Result
-from nashcheck.core.words import Cell, filled, joined, number, phrase, tally
+from nashcheck.core.words import Cell, filled, joined, number, phrase, significant, tally
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Nested
 from nashcheck.learners.rules.schedules import Schedule
+from nashcheck.verify.algebra.wording import TextPrinter
 from nashcheck.verify.certificates.claim import BaseClaim
 from nashcheck.verify.dynamics.bifurcations.diagram import Bifurcation, Diagram
 from nashcheck.verify.dynamics.flows.system import LocalSystem, System
@@ -143,7 +143,7 @@ class Stability(Result):
             if point.has_rounded_condition:
                 elsewhere = "That bound is rounded down. Above the exact one it is unstable."
             elif point.step_bound and sympy.And(point.condition).count(sympy.Symbol) > 1:
-                elsewhere = f"That is, for steps below about {point.step_bound:.6g}. {elsewhere}"
+                elsewhere = f"That is, for steps below about {significant(point.step_bound, 6)}. {elsewhere}"
             text = filled("{} is asymptotically stable when {}. {}", where, condition, elsewhere)
         elif point.verdict == "undecided" and point.profile is None:
             text = f"Nothing is proved: {point.reason}."
@@ -171,12 +171,6 @@ class Stability(Result):
         return replace(self, notes=(*self.notes, *notes))
 
 
-class _Printer(StrPrinter):  # type: ignore[misc]
-    def _as_ordered_terms(self, total: sympy.Add, order: str | None = None) -> list[sympy.Expr]:
-        """V - C, where sympy has -C + V."""
-        return sorted(total.as_ordered_terms(), key=lambda term: bool(term.as_coeff_Mul()[0] < 0))
-
-
 def plain(expression: sympy.Basic) -> str:
     if isinstance(expression, sympy.Eq | sympy.Ne):
         return Cell(
@@ -186,7 +180,7 @@ def plain(expression: sympy.Basic) -> str:
         word = " and " if isinstance(expression, sympy.And) else " or "
         parts = sorted(expression.args, key=sympy.default_sort_key)
         return joined(word, (phrase(part, "(", plain(part), ")") for part in parts), expression)
-    return Cell(_Printer().doprint(expression).replace("**", "^"), expression)
+    return Cell(TextPrinter().doprint(expression).replace("**", "^"), expression)
 
 
 def place(profile: Nested[sympy.Expr] | None, one_population: bool = False, most_states: int | None = None) -> str:
@@ -202,4 +196,4 @@ def place(profile: Nested[sympy.Expr] | None, one_population: bool = False, most
 def _entry(value: Fraction | sympy.Expr) -> str:
     if isinstance(value, Fraction) or value.is_Rational:
         return number(Fraction(value.numerator, value.denominator))
-    return plain(value) if value.free_symbols else Cell(f"≈{float(value):.4g}", value)
+    return plain(value) if value.free_symbols else Cell(f"≈{significant(float(value))}", value)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from statistics import median, mode
 
-from nashcheck.core.words import count, rounded_up
+from nashcheck.core.words import count, rounded_up, significant
 from nashcheck.learners.interface import Experiment
 from nashcheck.verify.runs.judge import SHORTEST_RUN
 from nashcheck.verify.runs.runs import Run
@@ -29,7 +29,7 @@ def _figure(gap: float) -> str:
     """Two digits, which is as many as a person would say."""
     if gap == math.inf:
         return "infinity"
-    return f"{gap:,.0f}" if gap == 0 or 9.95 <= gap < 1e6 else f"{gap:#.2g}"
+    return f"{gap:,.0f}" if gap == 0 or 9.95 <= gap < 1e6 else significant(gap, 2) if gap > 9.95 else f"{gap:#.2g}"
 
 
 def _range(gaps: Sequence[float]) -> str:
@@ -111,7 +111,7 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
     if criteria.target == "nash" and experiment.game.has_many_starts:
         sentences.append(_which_gap(runs, criteria))
     if verdict != "converges" and worst.logit_temperatures:
-        temperatures = ", ".join(dict.fromkeys(f"{t:.4g}" for t in worst.logit_temperatures))
+        temperatures = ", ".join(dict.fromkeys(significant(t) for t in worst.logit_temperatures))
         sentences.append(f"It sits at a logit equilibrium (temperature {temperatures}).")
     if (note := experiment.game.layout.logit_note) and (
         criteria.target == "logit" or (verdict != "converges" and worst.logit_temperatures)
@@ -121,7 +121,7 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
     if tempting and (point := tempting[0].point).place:
         player, (_, action, gain) = experiment.game.players[point.player], tempting[0]
         scope = "Of all states, reached or not, a" if criteria.gap == "start" else "A"
-        amount = f"{gain:.3g}" if gain < math.inf else "without bound"
+        amount = significant(gain, 3) if gain < math.inf else "without bound"
         sentences.append(
             f"{scope} deviation pays most at {point.place}, where {player} gains {amount} by playing {action}."
         )
@@ -137,8 +137,9 @@ def span(experiment: Experiment, steps: int) -> str:
 def _which_gap(runs: Sequence[Run], criteria: Criteria) -> str:
     run = worst_run(runs)
     return (
-        f"The {'worst ' * (len(runs) > 1)}run ends with a NashConv of {run.nash_conv:.3g} from the worst state and "
-        f"{run.start_nash_conv:.3g} from the start; the verdict uses the gap {GAP_NAMES[criteria.gap]} (see --gap)."
+        f"The {'worst ' * (len(runs) > 1)}run ends with a NashConv of {significant(run.nash_conv, 3)} from the worst "
+        f"state and {significant(run.start_nash_conv, 3)} from the start; the verdict uses the gap "
+        f"{GAP_NAMES[criteria.gap]} (see --gap)."
     )
 
 
@@ -171,6 +172,6 @@ def _longer_run(experiment: Experiment, steps: int) -> str:
     if longer_run_helps(experiment, steps):
         return f"Run it for longer, such as {10 * steps:,} steps."
     return (
-        f"The step sizes add up to only {experiment.elapsed(steps):.3g}, and more steps would add little: "
+        f"The step sizes add up to only {significant(experiment.elapsed(steps), 3)}, and more steps would add little: "
         "use a schedule that falls more slowly, such as step=0.02, or step=(k+1000)^-0.7 with sampled payoffs."
     )

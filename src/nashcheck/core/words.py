@@ -7,6 +7,8 @@ from typing import Any, Self
 
 from nashcheck.core.numbers import decimal_text
 
+_LONGEST_WHOLE = 1e12
+
 
 class Cell(str):
     """Text that keeps the `value` that it shows, for data frames. It is plain text again after any operation.
@@ -47,6 +49,16 @@ def number(value: Any) -> str:
     return Cell(_number(value), value)
 
 
+def significant(value: float, digits: int = 4) -> str:
+    """To so many digits, but a whole part is written out, unless it is too long to read.
+
+    >>> significant(200.4, 2), significant(0.012345), significant(3e20)
+    ('200', '0.01235', '3e20')
+    """
+    text = f"{value:.{digits}g}"
+    return f"{value:.0f}" if "e+" in text and abs(value) < _LONGEST_WHOLE else text.replace("e+", "e")
+
+
 def whole(value: int) -> str:
     return Cell(f"{value:,}", value)
 
@@ -55,9 +67,13 @@ def _number(value: Any) -> str:
     if value is None:
         return "unknown"
     if isinstance(value, float):
-        return f"{value:.4g}"
+        return significant(value)
     if not isinstance(value, Fraction):
-        return str(value) if len(str(value)) < 32 or getattr(value, "free_symbols", None) else f"≈{float(value):.6g}"
+        return (
+            str(value)
+            if len(str(value)) < 32 or getattr(value, "free_symbols", None)
+            else f"≈{significant(float(value), 6)}"
+        )
     if abs(value.numerator) < 10**9 and value.denominator < 10**6:
         return str(value)
     rounded = decimal_text(value, 12 if abs(value) > 1 else 6)
@@ -66,7 +82,7 @@ def _number(value: Any) -> str:
 
 def rounded_up(bound: float) -> str:
     """A bound that is rounded down is not one."""
-    return Cell(f"{float(Context(prec=3, rounding=ROUND_CEILING).create_decimal(repr(bound))):.3g}", bound)
+    return Cell(significant(float(Context(prec=3, rounding=ROUND_CEILING).create_decimal(repr(bound))), 3), bound)
 
 
 def numbers(values: Iterable[Fraction | float]) -> str:

@@ -16,6 +16,7 @@ from flint import arb, arb_poly, fmpq_mpoly, fmpz_poly
 
 from nashcheck.core.process_state import precision
 from nashcheck.core.programs.arithmetic import Scalar
+from nashcheck.core.words import significant
 from nashcheck.verify.algebra.evaluation import BITS
 from nashcheck.verify.algebra.rigorous import midpoint
 from nashcheck.verify.dynamics.flows.system import Linearisation, LocalSystem, Number
@@ -45,8 +46,14 @@ class Multipliers:
     def overshoot(self, step: float) -> str:
         """How this step makes the update unstable, if it does."""
         if (largest := self.largest_step) is None:
-            return f"at {step:.3g} the update is unstable, unlike its flow" if self.log_rate(step) > 0 else ""
-        return f"{step:.3g} is above the largest stable step, {largest:.3g}" if step >= largest else ""
+            return (
+                f"at {significant(step, 3)} the update is unstable, unlike its flow" if self.log_rate(step) > 0 else ""
+            )
+        return (
+            f"{significant(step, 3)} is above the largest stable step, {significant(largest, 3)}"
+            if step >= largest
+            else ""
+        )
 
     def log_rate(self, step: float) -> float:
         """The logarithm of the factor by which the slowest error changes at each step."""

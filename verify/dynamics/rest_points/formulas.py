@@ -60,16 +60,15 @@ def listing(system: System, most_faces: int, most_points: int, budget: Budget) -
             for why in sorted(face.left_out):
                 left_out.setdefault(why, []).append(supports)
             for mixture in face.found:
-                where = nash_condition(mixture.gains, assumed(system, mixture.exists, budget))
+                exists = _in_order(mixture.exists, system.game.parameter_names)
+                where = nash_condition(mixture.gains, assumed(system, exists, budget))
                 in_shares = dict(zip(mixture.gains, mixture.gains_in_shares, strict=True))
-                candidate = Candidate(
-                    list(map(np.array, mixture.strategies)), exists=mixture.exists, in_shares=in_shares
-                )
+                candidate = Candidate(list(map(np.array, mixture.strategies)), exists=exists, in_shares=in_shares)
                 if keeps_every_face(system):
                     is_plain = where is sympy.true and candidate.played > len(supports)
                     found.candidates.append(candidate if is_plain else replace(candidate, nash_where=where))
                 elif where is not sympy.false:
-                    found.candidates.append(replace(candidate, exists=mixture.exists & where))
+                    found.candidates.append(replace(candidate, exists=exists & where))
         found.borders = {border for border in found.borders if not given.excludes(sympy.Eq(border, 0, evaluate=False))}
     except BudgetSpentError:
         every_face = False
@@ -78,6 +77,16 @@ def listing(system: System, most_faces: int, most_points: int, budget: Budget) -
         limits = f"{most_faces} faces, {most_points} points and a share of the work"
         found.notes.append(f"Only the smallest faces were examined: the limits are {limits}.")
     return found
+
+
+def _in_order(condition: sympy.Basic, names: Sequence[str]) -> sympy.Basic:
+    """With the parameter that was declared first on the left of each inequality, as `solve` writes them."""
+
+    def first(side: sympy.Expr) -> int:
+        return min((names.index(symbol.name) for symbol in side.free_symbols), default=len(names))
+
+    parts = sympy.And.make_args(condition)
+    return sympy.And(*(p.reversed if p.is_Relational and first(p.rhs) < first(p.lhs) else p for p in parts))
 
 
 def name_of(actions: Iterable[Sequence[str]], supports: Supports) -> str:
