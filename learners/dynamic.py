@@ -187,7 +187,7 @@ class DynamicExperiment(Experiment):
 
         super().__init__(learner, game, options)
         self.flow = learner.flow
-        self.choice, self.populations = learner.flow.choice, 1 if options.one_population else len(game.players)
+        self.choice, self.populations = learner.flow.choice, 1 if self.options.one_population else len(game.players)
         self.points = [point for point in game.layout.points if point.player < self.populations]
         self.starts: Indices = np.array(game.layout.starts[: len(self.points) + 1])
         sampled = self._sampled_game() if self.feedback == "bandit" else None
@@ -301,7 +301,7 @@ class DynamicExperiment(Experiment):
         choices = [index for index, point in enumerate(self.points) if len(point.actions) > 1]
         profiles = [[softmax(random.uniform(-2, 2, count)) for count in layout.sizes] for _ in range(8)]
         for xs in (*profiles, *([x[::-1] for x in xs] for xs in profiles)):
-            us = layout.split(evaluator(np.concatenate(xs)))
+            us = layout.split(evaluator(np.concatenate(xs)[: evaluator.slots]))
             # Rates are slow in Python, and are largest where the values are furthest apart.
             for index in sorted(choices, key=lambda index: -np.ptp(us[index]))[:_PROBED_POINTS]:
                 x, u, own = xs[index], us[index], self.rule_parameters[self.points[index].player]

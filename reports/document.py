@@ -16,12 +16,12 @@ TableName: TypeAlias = Literal[
     "temptations", "profile", "nash_conv", "measures", "hardly_visited", "standings", "runs", "learners", "rest_points",
     "eigenvalues", "formulas",
     "bifurcations", "branches", "orbits", "exponents", "properties", "verdicts", "cells", "claims", "games",
-    "parameters", "trajectories", "table",
+    "parameters", "trajectories", "table", "shares", "fixation", "ranking",
     "families", "beliefs", "trembles",
 ]  # fmt: skip
 FigureName: TypeAlias = Literal[
     "nash_conv", "trajectories", "td_error", "payoffs", "state_graph", "tree", "regions", "region", "spectrum",
-    "portrait", "orbits", "bifurcations", "chart", "gallery", "shares",
+    "portrait", "orbits", "bifurcations", "chart", "gallery", "ranking", "shares",
 ]  # fmt: skip
 
 

@@ -1,14 +1,18 @@
 """Symmetric games by counts of opponents."""
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from nashcheck.core.words import count, number
 from nashcheck.games.normal.counts import SymmetricGame
-from nashcheck.reports.document import Block, Section
+from nashcheck.reports.document import Block, Section, Table
 from nashcheck.reports.forms.form import FormView
 from nashcheck.reports.phrases import MOST_ROWS, least_precise, limited, strategy
 from nashcheck.verify.equilibria.check import Check
 from nashcheck.verify.equilibria.solution import Solution
+
+if TYPE_CHECKING:
+    from nashcheck.verify.runs.runs import Run
 
 
 class CountsView(FormView[SymmetricGame]):
@@ -38,6 +42,10 @@ class CountsView(FormView[SymmetricGame]):
                 "Gaps", [limited(["players", "strategy", "payoff", "gap", "best deviation"], rows, len(alike), "gaps")]
             )
         ]
+
+    def ending(self, worst: "Run") -> list[Block]:
+        shared = strategy(self.game.actions, self.game.layout.strategies(worst.profile)[0])
+        return [Table(["player", "where the worst run ends"], [["everyone", shared]], name="profile")]
 
 
 def symmetric_equilibria(solution: Solution) -> list[Block]:

@@ -9,13 +9,18 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.json.text import JsonObject
 from nashcheck.games.forms import part_of
 from nashcheck.games.layout import Probabilities
-from nashcheck.reports.document import Block, Section, Table
+from nashcheck.reports.document import Block, Section, Table, plot
 from nashcheck.verify.equilibria.backend import G
 from nashcheck.verify.equilibria.check import Check, Temptation
 from nashcheck.verify.equilibria.solution import Solution
 
 if TYPE_CHECKING:
     from nashcheck.verify.runs.runs import Run
+
+_TRAJECTORIES = (
+    "The worst run (orange) and up to three others. On a simplex, a line follows the opening of a run from its start "
+    "(○) and faint dots sample the rest, up to its end (●); equilibria are stars. Over time, they are dashed lines."
+)
 
 
 class FormView(ABC, Generic[G]):
@@ -54,7 +59,10 @@ class FormView(ABC, Generic[G]):
 
     def runs(self, runs: Sequence["Run"], worst: "Run", solution: Solution, one_population: bool) -> list[Block]:
         """Figures of runs, beside the one of NashConv that every form gets. The median run is the first."""
-        return []
+        if self.game.layout.states:
+            return []
+        curves = [*[run.curves for run in runs if run is not worst][:3], worst.curves]
+        return [plot("trajectories.trajectories", _TRAJECTORIES, self.game, curves, solution, one_population)]
 
     def deviation_table(self, deviations: Sequence[Temptation], caption: str) -> list[Block]:
         """Nothing if there are none."""

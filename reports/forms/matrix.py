@@ -1,6 +1,6 @@
 """Games in normal form."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from nashcheck.core.arrays import Exact
 from nashcheck.core.words import count, number, numbers
 from nashcheck.games.normal.game import Game
-from nashcheck.reports.document import Block, Section, Table, plot
+from nashcheck.reports.document import Block, Section, Table
 from nashcheck.reports.forms.counts import symmetric_equilibria
 from nashcheck.reports.forms.form import FormView
 from nashcheck.reports.phrases import least_precise, limited, marks, strategies, strategy
@@ -21,10 +21,6 @@ if TYPE_CHECKING:
     from nashcheck.verify.runs.runs import Run
 
 _MOST_SAMPLES = 3
-_TRAJECTORIES = (
-    "The worst run (orange) and up to three others. On a simplex, a line follows the opening of a run from its start "
-    "(○) and faint dots sample the rest, up to its end (●); equilibria are stars. Over time, they are dashed lines."
-)
 
 
 class MatrixView(FormView[Game]):
@@ -113,10 +109,6 @@ class MatrixView(FormView[Game]):
     def ending(self, worst: "Run") -> list[Block]:
         rows = list(zip(self.game.players, strategies(self.game, worst.profile), strict=True))
         return [Table(["player", "where the worst run ends"], rows, name="profile")]
-
-    def runs(self, runs: Sequence["Run"], worst: "Run", solution: Solution, one_population: bool) -> list[Block]:
-        curves = [*[run.curves for run in runs if run is not worst][:3], worst.curves]
-        return [plot("trajectories.trajectories", _TRAJECTORIES, self.game, curves, solution, one_population)]
 
 
 def payoff_table(game: "Game | ParametricGame", written: Callable[[Exact], str], *, is_grid: bool) -> Table:

@@ -13,7 +13,7 @@ from nashcheck.core.numbers import exact_at, nearest_float
 from nashcheck.core.words import count
 from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import OF_GAME, GameLike, load, with_settings
-from nashcheck.games.parametric.game import ParametricGame
+from nashcheck.games.parametric.family import GameFamily
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.rules.flow import Flow
 from nashcheck.verify.algebra.assumptions import Assumptions
@@ -115,7 +115,7 @@ def _parameter(game: AnyGame, flow: Flow, span: Span, settings: Mapping[str, obj
         if span.low <= 0 and varied not in flow.own_names:
             raise InputError(f"--vary {span.name}: it must be positive. Start the range above 0.")
         return sympy.Dummy(varied, positive=True) if span.low >= 0 else sympy.Dummy(varied, real=True)
-    assert isinstance(game, ParametricGame)
+    assert isinstance(game, GameFamily)
     parameter = game.parameters[of_game[varied]]
     if not all(parameter.allows(end) or parameter.excludes(end) for end in (span.low, span.high)):
         raise InputError(f"--vary {span.name}: the range goes outside the game's, {parameter}. Narrow it.")

@@ -11,6 +11,7 @@ from nashcheck.core.budget import Budget
 from nashcheck.core.errors import InputError, UndecidedError
 from nashcheck.games.base import AnyGame
 from nashcheck.games.forms import FORMS
+from nashcheck.games.parametric.family import GameFamily
 from nashcheck.games.parametric.game import ParametricGame
 from nashcheck.learners.interface import Learner
 from nashcheck.learners.rules.schedules import schedule
@@ -62,7 +63,7 @@ def flow_provers(learner: Learner, *, quick: bool = False) -> list[Prover]:
 
 def _with_system(learner: Learner, result: Stability, budget: Budget) -> Iterator[Stability]:
     game, settings, flow = result.game, result.settings, find_flow(learner)
-    if not FORMS[game.form].is_analysed:
+    if not FORMS[(game.formulas if isinstance(game, GameFamily) else game).form].is_analysed:
         raise game.refusal("the analysis of stability", "a matrix or a stochastic game")
     yield (result := replace(result, step=schedule("step", settings["step"]) if "step" in settings else None))
 

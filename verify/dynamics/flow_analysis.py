@@ -14,6 +14,7 @@ from nashcheck.core.errors import UndecidedError
 from nashcheck.core.process_state import precision
 from nashcheck.core.words import filled
 from nashcheck.games.normal.game import Game
+from nashcheck.games.parametric.family import GameFamily
 from nashcheck.verify.algebra.evaluation import BITS, in_balls
 from nashcheck.verify.dynamics.driver import Prover
 from nashcheck.verify.dynamics.flows.system import LocalSystem, Strategies, System, sympy_tables
@@ -81,7 +82,7 @@ class RestPointAnalysis:
         self.kind = kinds.pop() if len(kinds) == 1 else "other"
         if not isinstance(system, System):
             self.candidates = self._stationary_candidates(system, solution)
-        elif isinstance(result.game, Game):
+        elif not isinstance(result.game, GameFamily):
             self.candidates = equilibrium_candidates(solution, result.one_population)
             self.shape_known = self.kind == "nash" and solution.complete
         elif lists_formulas(system):
@@ -129,7 +130,7 @@ class RestPointAnalysis:
         self.has_one_point = theorem is not None and theorem.conclusion in _ONE_POINT
         # An update has the rest points of its flow, but what a Lyapunov function says of orbits is lost on it.
         theorem, pairs = theorem if system.step is None else None, zip(result.points, self.resting, strict=True)
-        if isinstance(game, Game):
+        if not isinstance(game, GameFamily):
             beyond = _beyond_face if is_kinked(system.flow) else _beyond_linear
             settled = [beyond(point, c, theorem, self.shape_known) for point, c in pairs]
         else:

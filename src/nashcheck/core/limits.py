@@ -6,6 +6,8 @@ PLAYERS = 20
 PAYOFFS = 10_000_000
 # Of a symmetric game that is given by counts of opponents.
 COUNTED_PLAYERS, COUNTED_PAYOFFS = 1_000, 2_000_000
+# Of such a game: the players of one that is learned in, and the payoffs of one whose flow is analysed.
+GROUP, GROUP_PAYOFFS = 100, 20_000
 DIGITS = 1_000
 # Exact equilibria have far longer numbers than the games that they solve.
 ANSWER_DIGITS = 200_000

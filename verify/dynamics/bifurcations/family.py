@@ -34,6 +34,7 @@ class Family:
     """In floats, a *point* is v followed by t, which runs from 0 to 1 as p runs over the span."""
 
     def __init__(self, system: System, parameter: sympy.Symbol, span: Span) -> None:
+        system.require_few_terms()
         owns = system.populations
         self.parameter, self.span, self.counts = parameter, span, [own.count for own in owns]
         self.actions = sum(self.counts)

@@ -42,7 +42,7 @@ from nashcheck.core.programs.arithmetic import Arithmetic, Constant
 from nashcheck.core.programs.symbols import symbols_in
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Nested
-from nashcheck.games.parametric.game import ParametricGame
+from nashcheck.games.parametric.family import GameFamily
 from nashcheck.learners.rules.flow import Flow, Values
 from nashcheck.verify.algebra.evaluation import Evaluation, exactly
 from nashcheck.verify.algebra.rigorous import RIGOROUS, jacobian_of, variables
@@ -60,6 +60,8 @@ Strategies: TypeAlias = Sequence[Exact]
 Slopes: TypeAlias = list[dict[int, Exact]]
 # In a game with states the Jacobian is dense, with up to two rows for each action.
 MOST_STATES, MOST_ACTIONS = 30, 200
+# sympy takes quadratic time to add terms one by one: some seconds for so many.
+_MOST_TERMS = 2000
 
 
 def tangent_basis(count: int) -> Exact:
@@ -93,9 +95,11 @@ class LocalSystem:
     def __init__(self, game: AnyGame, flow: Flow, values: Sequence[Values]) -> None:
         self.game, self.flow, self.values = game, flow, values
         # What the game assumes of the symbols in its payoffs.
-        self.domain: sympy.Basic = game.domain if isinstance(game, ParametricGame) else sympy.true
+        self.domain: sympy.Basic = game.domain if isinstance(game, GameFamily) else sympy.true
         try:
-            self.action_values = action_values(game, len(values) < len(game.players))
+            self.action_values = action_values(
+                game.formulas if isinstance(game, GameFamily) else game, len(values) < len(game.players)
+            )
         except ValueError as error:
             raise UndecidedError(str(error)) from None
         self.populations: list[Population] = []
@@ -246,7 +250,7 @@ class LocalSystem:
 
     @cached_property
     def payoff_symbols(self) -> list[sympy.Symbol]:
-        return symbols_in(self.action_values.payoffs) if self.game.parameter_names else []
+        return symbols_in(map(exactly.constant, self.action_values.payoffs)) if self.game.parameter_names else []
 
 
 class System(LocalSystem):
@@ -258,6 +262,11 @@ class System(LocalSystem):
     def tables(self) -> Exact:
         """sympy payoffs: a table for each population."""
         return sympy_tables(self.action_values.tables)
+
+    def require_few_terms(self) -> None:
+        """Before the payoffs are written out as formulas in the policies."""
+        if (size := self.tables[0].size) > _MOST_TERMS:
+            raise UndecidedError(f"with a free parameter a player may have {_MOST_TERMS:,} payoffs, and not {size:,}")
 
     def payoff_slopes(self, strategies: Strategies, number: Evaluation) -> Slopes:
         return self.action_values.slopes(number, strategies)

@@ -134,6 +134,8 @@ def _growing(
 
 def _with_squares(claim: BasinClaim, offsets: Offsets, budget: Budget) -> BasinClaim | None:
     """The ring's generators stand first for y, and then for w."""
+    if max(rate.total_degree() for rate in offsets.chart.polynomials) >= _MOST_DEGREE:
+        return None
     ring, axes = sympy.ring(offsets.y, sympy.QQ)[0], sympy.Matrix(claim.axes)
     w = sympy.Matrix(offsets.y)
     y = list(zip(ring.gens, map(ring.from_expr, axes * w), strict=True))
@@ -141,8 +143,6 @@ def _with_squares(claim: BasinClaim, offsets: Offsets, budget: Budget) -> BasinC
     rates = (ring.from_expr(rate).compose(y) for rate in offsets.rates)
     growth = ring.add(*(slope * rate for slope, rate in zip(slopes, rates, strict=True)))
     degree, size = max(map(sum, growth)), sum(w * w for w in ring.gens)
-    if degree > _MOST_DEGREE:
-        return None
     factors = [*(ring.from_expr(p).compose(y) for x in offsets.policies for p in x), 1 - size]
     half = (degree + 1) // 2
     blocks = [Block((at,), factor, monomials(ring, 1, half - 1)) for at, factor in enumerate(factors)]

@@ -13,7 +13,7 @@ from nashcheck.core.arrays import Floats
 from nashcheck.core.errors import UndecidedError
 from nashcheck.core.process_state import precision
 from nashcheck.core.programs.symbols import SYMBOLS, evaluate
-from nashcheck.games.parametric.game import ParametricGame
+from nashcheck.games.parametric.family import GameFamily
 from nashcheck.verify.algebra.rigorous import RIGOROUS, midpoint
 from nashcheck.verify.certificates.chain_values import fraction, rational
 from nashcheck.verify.certificates.claim import Numbers, Rows
@@ -61,7 +61,7 @@ def can_be_claimed(system: LocalSystem) -> bool:
     """Whether a claim can describe the flow: everything in it is a rational number, and it is not too large."""
     numeric = all(value.is_Rational for own in system.values for value in own.values())
     size = sum(program.count - 1 + len(program.dr) for program in system.field.programs)
-    return numeric and not isinstance(system.game, ParametricGame) and 0 < size <= MOST_COORDINATES
+    return numeric and not isinstance(system.game, GameFamily) and 0 < size <= MOST_COORDINATES
 
 
 def _near(number: sympy.Expr) -> Fraction:

@@ -33,6 +33,9 @@ from nashcheck.verify.dynamics.flows.system import Strategies, Supports, System
 from nashcheck.verify.dynamics.rest_points.candidates import Candidate
 from nashcheck.verify.dynamics.rest_points.local import RestPoint, assumed, enclosed_point, exact_point, supports_of
 
+# In a larger group, just to factor the equations of three actions takes many seconds.
+_MOST_PLAYERS = 40
+
 
 @dataclass
 class Face:
@@ -143,7 +146,7 @@ class FaceSolver:
             strategies = vertex(self.system, [support[0] for support in supports])
             rests = is_at_rest(self.system, strategies)
             return Face([self._exact(strategies)] if rests else [], solved=rests is not None)
-        if not self._polynomial:
+        if not self._polynomial or (count > 1 and len(self.system.game.players) > _MOST_PLAYERS):
             return Face(solved=False)
         self.budget.tick(500 * (count + 1) ** 2)
         ring = fmpq_mpoly_ctx.get(("y", count + 1 + len(self.parameters)), "degrevlex")

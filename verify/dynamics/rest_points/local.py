@@ -188,7 +188,13 @@ def _dimension(system: LocalSystem, supports: Supports) -> int:
 
 def cost_of_point(system: LocalSystem, supports: Supports) -> int:
     """The work of a Jacobian in numbers, and of its spectrum."""
-    return 5000 + 4 * _dimension(system, supports) ** 3 + 2 * sum(own.count**3 for own in system.populations)
+    payoffs = sum(table.size for table in system.action_values.tables)
+    return (
+        5000
+        + 10 * payoffs
+        + 4 * _dimension(system, supports) ** 3
+        + 2 * sum(own.count**3 for own in system.populations)
+    )
 
 
 def _exact_point(system: LocalSystem, strategies: Strategies, budget: Budget, exists: sympy.Basic | None) -> RestPoint:
