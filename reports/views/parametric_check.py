@@ -62,8 +62,8 @@ def json(check: ParametricCheck) -> JsonObject:
         for found in check.deviations
     ]
     conditions = {"nash_from_start": check.nash}
-    if check.perfect:
-        conditions["markov_perfect" if check.game.has_many_starts else "subgame_perfect"] = check.perfect
+    if check.subgames:
+        conditions["markov_perfect" if check.game.has_many_starts else "subgame_perfect"] = check.subgames
     return {
         "verdict": check.verdict,
         "condition": str(check.condition),

@@ -11,19 +11,20 @@ equilibrium from every state. In a tree the claim is about the reduced normal fo
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import mul
 
 import sympy
-from sympy.polys.fields import FracElement, FracField
-from sympy.polys.rings import PolyElement
+from flint import fmpq_mpoly, fmpq_mpoly_ctx
 
 from nashcheck.core.programs.arithmetic import Arithmetic, Scalar, Vector
-from nashcheck.core.programs.symbols import SYMBOLS
+from nashcheck.core.programs.symbols import SYMBOLS, evaluate
 from nashcheck.games.base import AnyGame
 from nashcheck.games.forms import part_of
 from nashcheck.games.normal.counts import Counts, SymmetricGame
 from nashcheck.games.parametric.family import GameFamily
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.trees.game import TreeGame
+from nashcheck.verify.algebra.rigorous import RIGOROUS
 from nashcheck.verify.certificates.claim import BaseClaim
 from nashcheck.verify.certificates.dynamics.action_values import ActionValues, MatrixValues
 
@@ -88,15 +89,22 @@ class FormulaClaim(BaseClaim):
         form, values = strategic_form(game)
         if tuple(map(len, self.profile)) != form.layout.sizes or len(self.payoffs) != len(game.players):
             raise ValueError("the profile does not fit the game")
-        exact = FracField([parameter.symbol for parameter in game.parameters.values()], sympy.QQ).from_expr
-        if any(exact(sum(strategy)) != 1 for strategy in set(self.profile)):
+        ring = fmpq_mpoly_ctx.get(("p", len(game.parameters)), "lex")
+        symbols = {parameter.symbol: x for parameter, x in zip(game.parameters.values(), ring.gens(), strict=True)}
+
+        def exact(formula: sympy.Expr) -> tuple[fmpq_mpoly, fmpq_mpoly]:
+            top, bottom = (ring.constant(0) + evaluate(side, RIGOROUS, symbols) for side in formula.as_numer_denom())
+            common = top.gcd(bottom)
+            return top / common, bottom / common
+
+        if any(exact(sum(strategy) - 1)[0] for strategy in set(self.profile)):
             raise ValueError("the probabilities do not sum to 1")
         policies = values.populations([SYMBOLS.vector(strategy) for strategy in self.profile])
         earned, best = values(SYMBOLS, policies), self.payoffs
         if isinstance(form, StochasticGame):
             if form.criterion.gamma == 1:
                 raise ValueError("the game is not discounted")
-            if any(map(exact, values.earnings(SYMBOLS, policies) - self.payoffs)):
+            if any(exact(gap)[0] for gap in values.earnings(SYMBOLS, policies) - self.payoffs):
                 raise ValueError("the stated payoffs are not those of the profile")
             best = tuple((x * u).sum() for x, u in zip(policies, earned, strict=True))
         slots = {
@@ -104,7 +112,7 @@ class FormulaClaim(BaseClaim):
             for x, u, most in zip(policies, earned, best, strict=True)
             for p, own in zip(x, u, strict=True)
         }
-        known = {polynomial: exact(polynomial).numer for polynomial in set().union(*self.cases)}
+        known = {polynomial: mul(*exact(polynomial)) for polynomial in set().union(*self.cases)}
         for p, regret in slots:
             chance, loss = _Factored(exact(p), known), _Factored(exact(regret), known)
             for case in self.cases:
@@ -113,8 +121,8 @@ class FormulaClaim(BaseClaim):
 
 
 class _Factored:
-    def __init__(self, fraction: FracElement, known: Mapping[sympy.Expr, PolyElement]) -> None:
-        self.sides = [_divided(side, known) for side in (fraction.numer, fraction.denom)]
+    def __init__(self, fraction: Sequence[fmpq_mpoly], known: Mapping[sympy.Expr, fmpq_mpoly]) -> None:
+        self.sides = [_divided(side, known) for side in fraction]
 
     def signs(self, case: Mapping[sympy.Expr, frozenset[int]]) -> set[int]:
         top, bottom = (_signs(*side, case) for side in self.sides)
@@ -129,10 +137,11 @@ def _signs(signs: set[int], powers: Mapping[sympy.Expr, int], case: Mapping[symp
     return signs
 
 
-def _divided(rest: PolyElement, known: Mapping[sympy.Expr, PolyElement]) -> tuple[set[int], dict[sympy.Expr, int]]:
+def _divided(rest: fmpq_mpoly, known: Mapping[sympy.Expr, fmpq_mpoly]) -> tuple[set[int], dict[sympy.Expr, int]]:
     """The signs that the quotient may have, and the powers of the known polynomials that were divided out."""
     powers: dict[sympy.Expr, int] = {}
     for name, polynomial in known.items():
-        while not rest.is_ground and not polynomial.is_ground and not rest.rem(polynomial):
-            rest, powers[name] = rest.exquo(polynomial), powers.get(name, 0) + 1
-    return ({(rest.LC > 0) - (rest.LC < 0)} if rest.is_ground else {-1, 0, 1}), powers
+        while not rest.is_constant() and not polynomial.is_constant() and not rest % polynomial:
+            rest, powers[name] = rest / polynomial, powers.get(name, 0) + 1
+    lead = rest.leading_coefficient()
+    return ({int(lead > 0) - int(lead < 0)} if rest.is_constant() else {-1, 0, 1}), powers

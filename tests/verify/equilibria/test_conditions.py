@@ -113,13 +113,13 @@ def assert_between(conditions, point, truth):
 
 def assert_check_agrees(game, profile, draw, *, exact=True):
     found = nc.check(game, profile, gap=draw.choice(["start", "worst"]))
-    for conditions in filter(None, [found.nash, found.perfect]):
+    for conditions in filter(None, [found.nash, found.subgames]):
         assert not exact or conditions.sufficient == conditions.necessary
     for point, numeric in points(game, draw):
         expected = nc.check(numeric, profile, gap=found.gap)
         assert_between(found.nash, point, expected.is_nash_from_start)
-        if found.perfect:
-            assert_between(found.perfect, point, bool(expected.markov_perfect or expected.subgame_perfect))
+        if found.subgames:
+            assert_between(found.subgames, point, bool(expected.markov_perfect or expected.subgame_perfect))
         if exact:
             assert bool(found.condition.xreplace(point)) == expected.holds
             assert [payoff.xreplace(point) for payoff in found.payoffs] == list(expected.payoffs)
@@ -172,7 +172,7 @@ def test_a_deviation_may_need_several_steps(monkeypatch):
     game = nc.TreeGame(Decision(0, {"stop": [1], "go": Decision(0, {"stop": [0], "go": [a]}, "second")}, "first"))
     profile = {"first": [1, 0], "second": [1, 0]}
     found = nc.check(game, profile)
-    assert (found.condition, found.perfect.sufficient) == (a <= 1, a <= 0)
+    assert (found.condition, found.subgames.sufficient) == (a <= 1, a <= 0)
     assert found.deviations[-1][1:3] == ({"first": "go", "second": "go"}, a - 1)
     monkeypatch.setattr(parametric_check, "_RESPONSES_BUDGET", 0)
     bounded = nc.check(game, profile)
@@ -184,7 +184,7 @@ def test_a_chance_of_zero_leaves_a_choice_free():
     game = nc.TreeGame(Chance({"h": (p, Decision(0, {"l": [0], "r": [1]}, "rare")), "t": (1 - p, [0])}))
     found = nc.check(game, {"rare": [1, 0]})
     assert [bool(found.condition.subs(p, value)) for value in (0, F(1, 100))] == [True, False]
-    assert found.perfect.extent == "never"
+    assert found.subgames.extent == "never"
 
 
 def test_a_profile_may_hold_formulas():

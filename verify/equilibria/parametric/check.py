@@ -1,6 +1,7 @@
 """What `check` returns for a game with free parameters, and how it is found."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -45,8 +46,10 @@ class Conditions(NamedTuple):
 
     def said_of(self, what: str) -> str:
         """A sentence on where the profile is `what`."""
-        if self.extent in ("always", "never"):
-            return f"It is {what} for {'all' if self.extent == 'always' else 'no'} values of the parameters."
+        if self.extent == "always":
+            return f"It is {what} for all values of the parameters."
+        if self.extent == "never":
+            return f"It is not {what} for any values of the parameters."
         if self.extent == "conditional":
             doubt = " It was not settled whether that ever holds." * (not self.is_settled)
             return filled(f"It is {what} if and only if {{}}.{doubt}", _short(self.sufficient))
@@ -79,8 +82,8 @@ class ParametricCheck(Result):
 
     `condition` is the answer, within the game's domain. In a stochastic game it is about every state, or if `gap` is
     "start", about the start. It is necessary and sufficient unless the `verdict` is undecided, when it is sufficient.
-    `nash` has the conditions for the start. `perfect` has them for every state of a stochastic game or every subgame of
-    a tree, and is None in other games. `deviations` are those behind `condition`, less any whose gain is always 0.
+    `nash` has the conditions for the start. `subgames` has them for every state of a stochastic game or every subgame
+    of a tree, and is None in other games. `deviations` are those behind `condition`, less any whose gain is always 0.
     With `is_one_shot` each is made at one visit and gains from there; else it is made at every visit.
     """
 
@@ -88,7 +91,7 @@ class ParametricCheck(Result):
     profile: Nested[sympy.Expr]
     payoffs: tuple[sympy.Expr, ...]
     nash: Conditions
-    perfect: Conditions | None
+    subgames: Conditions | None
     deviations: tuple[DeviationCondition, ...] = field(repr=False)
     is_one_shot: bool = field(repr=False)
     gap: str = field(default="worst", repr=False)
@@ -96,7 +99,7 @@ class ParametricCheck(Result):
 
     @property
     def asked(self) -> Conditions:
-        return self.perfect if self.perfect and self.game.has_many_starts and self.gap == "worst" else self.nash
+        return self.subgames if self.subgames and self.game.has_many_starts and self.gap == "worst" else self.nash
 
     @property
     def condition(self) -> sympy.Basic:
@@ -116,21 +119,21 @@ class ParametricCheck(Result):
             ways = {"always": "always {}", "never": "never {}", "conditional": "{} only under a condition"}
             return ways.get(conditions.extent, "undecided where {}").format(what)
 
-        if not (self.perfect and self.game.has_many_starts) or self.perfect == self.nash:
+        if not (self.subgames and self.game.has_many_starts) or self.subgames == self.nash:
             return said("a Nash equilibrium", self.nash).removeprefix("a ")
-        parts = [said("Nash from the start", self.nash), said("Markov perfect", self.perfect)]
+        parts = [said("Nash from the start", self.nash), said("Markov perfect", self.subgames)]
         return "; ".join(parts if self.gap == "start" else parts[::-1])
 
     @property
     def reason(self) -> str:
-        if self.perfect is None or self.nash.extent == "never":
+        if self.subgames is None or self.nash.extent == "never":
             return self.nash.said_of("a Nash equilibrium")
         perfect = "Markov perfect" if self.game.has_many_starts else "subgame perfect"
-        if self.perfect == self.nash:
+        if self.subgames == self.nash:
             return filled(f"{{}} It is then {perfect} too.", self.nash.said_of("a Nash equilibrium"))
         if not self.game.has_many_starts:
-            return joined(" ", [self.nash.said_of("a Nash equilibrium"), self.perfect.said_of(perfect)])
-        start, every = self.nash.said_of("Nash from the start"), self.perfect.said_of("Nash from every state")
+            return joined(" ", [self.nash.said_of("a Nash equilibrium"), self.subgames.said_of(perfect)])
+        start, every = self.nash.said_of("Nash from the start"), self.subgames.said_of("Nash from every state")
         if self.gap == "start":
             return joined(" ", [start, every, "Only the start is judged."])
         return joined(" ", [every, start, "Every state is judged; --gap start judges the start alone."])
@@ -154,7 +157,7 @@ class _Judgement:
     """`_premises` are that the strategies are probabilities, and then that they have values. They hold in `_given`."""
 
     def __init__(self, game: GameFamily[AnyGame], strategies: Sequence[Sequence[Constant]], budget: Budget) -> None:
-        self._game, self._budget = game, budget
+        self._game = game
         self._space = space = ParameterSpace(game, budget)
         self._strategies: list[Vector] = [space.ratios.vector(map(space.ratios.constant, own)) for own in strategies]
         chances = {repr(p): p for own in self._strategies for p in own}.values()
@@ -166,7 +169,7 @@ class _Judgement:
         self._notes = [filled("Conditions assume {}.", game.assumptions)]
         if space.difference(space.allowed, valid):
             self._notes.append(filled("The formulas are probabilities only if {}.", _short(space.in_words(valid))))
-        if isinstance(game.formulas, StochasticGame) and game.formulas.criterion.totals:
+        if isinstance(game.formulas, StochasticGame) and game.formulas.criterion.totals and not game.formulas.timeless:
             self._notes.append("They speak only of values at which the total reward is defined.")
         try:
             self._own = Deviations(space, game.formulas, self._strategies, valid)
@@ -230,7 +233,7 @@ class _Judgement:
         found, is_whole = gains, nash.sufficient == nash.necessary
         for root, *_ in stages(tree.nodes)[:-1] if nash.extent != "never" else ():
             end = next((i for i in range(root + 1, len(tree.nodes)) if tree.parents[i] < root), len(tree.nodes))
-            self._budget.tick(50 * (end - root))
+            self._space.budget.tick(50 * (end - root))
             subgame = TreeGame.from_nodes(tree.nodes[root:end], players=tree.players)
             if is_whole and max(subgame.layout.sizes, default=1) > 1:
                 own = Deviations(
@@ -243,16 +246,10 @@ class _Judgement:
     def _searched(self, own: Deviations, known: Sequence[Gain], *, lasting: bool = False) -> tuple[list[Gain], bool]:
         """The known gains and more, and whether no others are needed."""
         gains, region = list(known), self._given
-        self._space.budget = self._budget.part(_RESPONSES_BUDGET)
-        try:
-            for gain in own.lasting() if lasting else ():
-                gains.append(gain)
+        with suppress(UndecidedError), self._space.attempt(_RESPONSES_BUDGET):
+            gains += own.lasting() if lasting else ()
             for gain in gains:
                 region = own.narrowed(region, gain.unprofitable)
-            for gain in own.best_responses(region):
-                gains.append(gain)
-        except (BudgetSpentError, UndecidedError):
-            return gains, False
-        finally:
-            self._space.budget = self._budget
-        return gains, True
+            gains += own.best_responses(region)
+            return gains, True
+        return gains, False

@@ -31,7 +31,7 @@ _SCOPES = {
     "tree": "Strategies that differ only at information sets that their own moves rule out count as one. Some may not "
     "be subgame perfect; check says where a profile is.",
     "counts": "Profiles that differ only in the order of the players count as one.",
-    "stochastic": "Each is stationary, and an equilibrium from every state.",
+    "stochastic": "Only stationary policies that are equilibria from every state count.",
 }
 
 

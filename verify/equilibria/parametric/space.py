@@ -1,13 +1,14 @@
 """The values that a game's parameters may take, and conditions on them as a paper would write them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from typing import NamedTuple
 
 import sympy
 from flint import fmpq_mpoly
 
-from nashcheck.core.budget import Budget
+from nashcheck.core.budget import Budget, BudgetSpentError
 from nashcheck.core.programs.symbols import SYMBOLS, symbols_in
 from nashcheck.games.base import AnyGame
 from nashcheck.games.parametric.family import GameFamily
@@ -54,9 +55,27 @@ class ParameterSpace(Space):
             region = self.where(region, *inequality)
         return region
 
+    @contextmanager
+    def attempt(self, work_limit: int) -> Iterator[None]:
+        """For work that is given up if it takes more than this."""
+        whole, self.budget = self.budget, self.budget.part(work_limit)
+        try:
+            yield
+        except BudgetSpentError:
+            whole.tick()
+        finally:
+            self.budget = whole
+
     def formula(self, ratio: Ratio) -> sympy.Expr:
+        """A denominator in the discount and the chances is written so that it is positive, as 1 - δ is."""
         if (key := repr(ratio)) not in self._formulas:
-            self._formulas[key] = formula(self.ring, ratio.top, ratio.bottom)
+            ring, top, bottom = self.ring, ratio.top, sympy.S.One
+            for factor, power in ring.factors(ratio.bottom).items():
+                polynomial = ring.irreducibles[factor]
+                if {ring.symbols[v] for v in ring.variables[factor]} <= set(self._subjects):
+                    polynomial = polynomial * (self._side(polynomial) or 1)
+                    top, bottom = top * polynomial**power, bottom * ring.expression(polynomial) ** power
+            self._formulas[key] = formula(ring, top, ratio.bottom) / bottom
         return self._formulas[key]
 
     def in_words(self, region: Region, given: Region | None = None) -> sympy.Basic:

@@ -21,7 +21,14 @@ from nashcheck.verify.equilibria.parametric.space import Inequality
 _MOST_PROFILES = 2_000
 # Five players with two actions have 243 supports, and three with three have 343.
 MOST_SUPPORTS = 400
+# The work for one support: about three seconds.
+_FACE_BUDGET = 3_000_000
 _MOST_NAMED = 6
+_CAUSES = {
+    "continuum": "they would form a continuum",
+    "no formula": "no short ratio of polynomials was found for them",
+    "work": "they are past the limit on work",
+}
 
 
 def find_pure(listing: Listing, *, symmetric: bool) -> None:
@@ -55,17 +62,19 @@ def find_mixed(listing: Listing, *, symmetric: bool) -> bool:
     for supports in product(*map(_supports, listing.values.counts)):
         if max(map(len, supports)) == 1 or (symmetric and len(set(supports)) > 1) or _is_dominated(listing, supports):
             continue
-        face = equations.solve(supports)
-        for mixture in face.found:
-            policies = [ratios.vector(map(ratios.constant, strategy)) for strategy in mixture.strategies]
-            if not symmetric or len(set(mixture.strategies)) == 1:
-                _offer(listing, policies)
-        has_borders |= bool(face.borders)
+        causes = {"work"}
+        with space.attempt(_FACE_BUDGET):
+            equations.given.budget = space.budget
+            face = equations.solve(supports)
+            for mixture in face.found:
+                policies = [ratios.vector(map(ratios.constant, strategy)) for strategy in mixture.strategies]
+                if not symmetric or len(set(mixture.strategies)) == 1:
+                    _offer(listing, policies)
+            causes, has_borders = set(face.left_out), has_borders or bool(face.borders)
         names = (" + ".join(at.actions[a] for a in own) for at, own in zip(game.layout.points, supports, strict=True))
-        if face.left_out:
-            left_out.setdefault(min(face.left_out), []).append(f"({', '.join(names)})")
-    for cause, faces in left_out.items():
-        why = "they would form a continuum" if cause == "continuum" else "no ratio of polynomials gives them"
+        if causes:
+            left_out.setdefault(_CAUSES[min(causes)], []).append(f"({', '.join(names)})")
+    for why, faces in left_out.items():
         more = f" and {len(faces) - _MOST_NAMED} more" * (len(faces) > _MOST_NAMED)
         listing.findings.notes.append(f"Left out, as {why}: any that play {', '.join(faces[:_MOST_NAMED])}{more}.")
     if has_borders:
