@@ -36,6 +36,8 @@ class SimulatedRun:
         The value of each parameter that was set.
     start : int
         Which of the starts it had, from 0.
+    detail : tuple or None
+        For the figures of a flow: `times` and `policies` with more points where it moves quickly.
 
     Examples
     --------
@@ -53,6 +55,7 @@ class SimulatedRun:
     diverged_at: int | None = None
     settings: Mapping[str, object] = field(default_factory=dict)
     start: int = 0
+    detail: tuple[Floats, tuple[Floats, ...]] | None = field(default=None, repr=False)
 
     @property
     def final(self) -> list[Floats]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -133,13 +134,13 @@ def shares(result: Trajectory, names: Mapping[int, str]) -> Figure:
         axes = canvas.add_subplot(ylabel="share", **frame)
         for index, ((k, action), title) in enumerate(zip(shown, titles, strict=True)):
             axes.plot(result.steps, result.policies[k][:, action], label=title, **line_style(index))
-        legend(canvas, list(axes.lines), "upper")
+        legend(canvas, list(axes.lines), "outside upper center")
     else:
         down, across = grid(len(shown), 3)
         canvas = figure(8.2 if across > 1 else 6.5, 2.7 * down)
         styles = run_styles(canvas, result, names)
         for index, ((k, action), title) in enumerate(zip(shown, titles, strict=True)):
-            axes = canvas.add_subplot(down, across, index + 1, ylabel=title, **frame)
+            axes = canvas.add_subplot(down, across, index + 1, ylabel=fill(title, 30), **frame)
             for run, style in zip(result.runs, styles, strict=True):
                 axes.plot(run.times, run.policies[k][:, action], **style)
     for axes in canvas.axes:

@@ -1,7 +1,7 @@
 """How the runs of `simulate` are told apart in one figure, and which of their shares it shows."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -27,7 +27,12 @@ def run_styles(canvas: Figure, result: Trajectory, points: Iterable[int]) -> lis
     """A style for each run, and their legend. Lines tell the values apart, or else the starts; marks, the starts."""
     starts, styles, keys, start_keys = result.runs[-1].start + 1, [], {}, {}
     for index, run in enumerate(result.runs):
-        mark = {"marker": _MARKERS[run.start % len(_MARKERS)], "mfc": "white", "ms": 5, "markevery": [0]}
+        mark: dict[str, Any] = {
+            "marker": _MARKERS[run.start % len(_MARKERS)],
+            "mfc": "white",
+            "ms": 5,
+            "markevery": [0],
+        }
         style = line_style(index // starts if result.varied else index)
         styles.append(style | mark)
         policies = [run.policies[k][0] for k in points]
@@ -46,15 +51,15 @@ def run_styles(canvas: Figure, result: Trajectory, points: Iterable[int]) -> lis
             *lines[: _MOST_KEYS - 1],
             Line2D([], [], label=f"and {len(lines) - _MOST_KEYS + 1} more", linestyle=""),
         ]
-    legend(canvas, lines, "upper")
-    legend(canvas, list(start_keys.values()), "lower")
+    legend(canvas, lines, "outside upper center")
+    legend(canvas, list(start_keys.values()), "outside lower center")
     return styles
 
 
-def legend(canvas: Figure, lines: list[Line2D], side: str) -> None:
+def legend(canvas: Figure, lines: list[Line2D], where: Literal["outside upper center", "outside lower center"]) -> None:
     if lines:
         width = max(len(str(line.get_label())) for line in lines) + _KEY_WIDTH
         columns = max(1, int(_LEGEND_WIDTH * canvas.get_figwidth() / 8.2 / width))
         rows = -(-len(lines) // columns)
         canvas.set_figheight(canvas.get_figheight() + 0.2 * rows)
-        canvas.legend(handles=lines, loc=f"outside {side} center", ncols=-(-len(lines) // rows), handlelength=3.2)
+        canvas.legend(handles=lines, loc=where, ncols=-(-len(lines) // rows), handlelength=3.2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import product
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -156,7 +157,7 @@ def _orbit(axes: Axes, path: Floats, style: Mapping[str, Any]) -> None:
     if lengths.size and lengths[-1] > _SHORTEST_ORBIT:
         at = np.searchsorted(lengths, min(_ARROW_SHARE * lengths[-1], _ARROW_REACH))
         head = {"arrowstyle": "-|>", "color": style["color"], "lw": 0, "shrinkA": 0, "shrinkB": 0, "mutation_scale": 14}
-        axes.annotate("", path[:, at : at + 2].mean(axis=1), path[:, at], arrowprops=head, zorder=4)
+        axes.annotate("", tuple(path[:, at : at + 2].mean(axis=1)), tuple(path[:, at]), arrowprops=head, zorder=4)
 
 
 def _cube(axes: Axes, titles: Sequence[str]) -> None:
@@ -173,9 +174,15 @@ def _cube(axes: Axes, titles: Sequence[str]) -> None:
         for share in (0, 0.5, 1):
             tick = origin + share * along
             axes.plot(*np.transpose([tick, tick + 0.02 * outward]), color=GREY, lw=0.7)
-            axes.text(*tick + 0.07 * outward, f"{share:g}", ha="center", va="center", fontsize=8)
+            axes.annotate(f"{share:g}", tuple(tick + 0.07 * outward), ha="center", va="center", fontsize=8)
         angle = np.degrees(np.arctan2(along[1], along[0]))
-        axes.text(*origin + along / 2 + 0.17 * outward, title, ha="center", va="center", rotation=angle)
+        beyond: dict[str, Any] = {
+            "ha": "center",
+            "va": "bottom" if side > 0 else "top",
+            "rotation": angle,
+            "rotation_mode": "anchor",
+        }
+        axes.annotate(fill(title, 28), tuple(origin + along / 2 + 0.14 * outward), **beyond)
 
 
 def _frame(axes: Axes, panel: _Panel, players: Sequence[str], actions: Sequence[Sequence[str]]) -> None:

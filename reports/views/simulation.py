@@ -1,6 +1,7 @@
 """The result of `simulate`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from json import dumps
 from typing import Any
 
@@ -19,6 +20,7 @@ from nashcheck.verify.commands.simulation import Trajectory
 # A row of the table of runs shows so many decision points.
 _MOST_POINTS = 4
 _NOT_JUDGED = "Whether play converges is not judged here: verify and stability do that."
+_JOINED = " Straight lines join the steps that were kept; --points keeps more."
 _SHARES = "Shares against time. In a large game, those that move most."
 _ORBITS = "Orbits from their starts (open marks) to their ends (filled). In a large game, of the shares that move most."
 
@@ -76,9 +78,11 @@ def document(result: Trajectory) -> Document:
     about += [f"The start is random, from seed {result.options['seed']}; --start sets it."] * (
         not result.options["starts"]
     )
-    figures: list[Block] = [plot("curves.shares", _SHARES, result, names)] * bool(points)
+    runs = (replace(run, times=run.detail[0], policies=run.detail[1]) if run.detail else run for run in result.runs)
+    drawn, shares = replace(result, runs=tuple(runs)), _SHARES + _JOINED * (not result.flow)
+    figures: list[Block] = [plot("curves.shares", shares, drawn, names)] * bool(points)
     if len(points) > 1 or any(result.layout.sizes[k] > 2 for k in points):
-        figures.append(plot("portrait.orbits", _ORBITS, result, names))
+        figures.append(plot("portrait.orbits", _ORBITS + _JOINED * (not result.flow), drawn, names))
     sections = [
         Section("Runs", [_runs(result, points), *[" ".join(about)] * bool(about)]),
         Section("Figures", figures, in_terminal=False),

@@ -105,7 +105,7 @@ def test_a_class_keeps_a_setting_that_is_a_list():
         def update(self, payoffs):
             pass
 
-    runs = simulate("stag-hunt", Fixed, settings={"weights": [1, 3], "power": [1, 2]}, steps=1).runs
+    runs = simulate("stag-hunt", Fixed, settings={"weights": [1, 3], "power": "1,2"}, steps=1).runs
     assert [run.final[0].tolist() for run in runs] == [[0.25, 0.75], [0.1, 0.9]]
 
 
@@ -127,3 +127,11 @@ def test_a_long_field_of_any_result_is_exported_whole(tmp_path):
     nashcheck.export(result, tmp_path)
     text = (tmp_path / "table.csv").read_text()
     assert all(repr(float(p)) in text for strategy in result.profile for p in strategy)
+
+
+@pytest.mark.slow
+def test_a_figure_follows_what_happens_between_the_points_kept():
+    result = simulate("stag-hunt", "replicator", flow=True, time=10**4, start="0.95,0.6", points=2)
+    path = max((line.get_xydata() for line in result.figures()["orbits"].axes[0].lines), key=len)
+    assert result.steps.tolist() == [0, 5000, 10_000]
+    assert abs(np.diff(path, axis=0)).max() < 0.02 < 0.3 < np.ptp(path, axis=0).max()

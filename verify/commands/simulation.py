@@ -7,12 +7,10 @@ from functools import partial
 from itertools import product
 from typing import Any, Unpack
 
-import numpy as np
-
 from nashcheck.core.arrays import Floats, Indices, is_list
 from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.errors import InputError
-from nashcheck.core.numbers import exact_at, nearest_float, whole_number
+from nashcheck.core.numbers import NUMBER, exact_at, nearest_float, whole_number
 from nashcheck.core.results import Result
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.policies.starts import read_start
@@ -127,8 +125,8 @@ def simulate(
     game : game, path or name
     learner : name, Dynamic, function of x and u, sympy expressions, class or `file.py:Name`
     settings : mapping, optional
-        The learner's parameters, in the game's own units, and the game's. One that takes a number may be given a list
-        of them, or text such as "1,2,3". Every combination is run, up to 200 runs in all.
+        The learner's parameters, in the game's own units, and the game's. Several values are text such as "1,2,3", or a
+        list, except that a class is given a list as it is. Every combination is run, up to 200 runs in all.
     start : profile, optional
         The first policies, as `check` takes them, in place of the seed's random ones. It may also be one row of
         numbers, with or without each population's last action: with two actions each, a share for each population.
@@ -171,7 +169,7 @@ def simulate(
     if start is not None and starts is not None:
         raise InputError("give start or starts, not both.")
     given = [start] if starts is None or not len(starts) else list(starts)
-    if is_list(start) and len(start) and all(_is_whole_profile(loaded, each) for each in start):
+    if is_list(start) and len(start) and all(map(_is_whole_profile, start)):
         given = list(start)
     values = {name: _values(found, name, value) for name, value in (settings or {}).items()}
     if (total := len(given) * math.prod(map(len, values.values()))) > MOST_RUNS:
@@ -217,9 +215,9 @@ def simulate(
     return Trajectory(loaded, numeric.layout, found.name, tuple(runs), flow, one_population, varied, repeat, said)
 
 
-def _is_whole_profile(game: AnyGame, start: object) -> bool:
+def _is_whole_profile(start: object) -> bool:
     """Rather than a part of one."""
-    return isinstance(start, Mapping) or (game.form != "stochastic" and is_list(start) and any(map(is_list, start)))
+    return isinstance(start, Mapping) or (is_list(start) and any(map(is_list, start)))
 
 
 def _values(learner: Learner, name: str, value: object) -> list[object]:
@@ -227,8 +225,8 @@ def _values(learner: Learner, name: str, value: object) -> list[object]:
     if isinstance(learner, Dynamic) and name in learner.side_information:
         return [value]
     if isinstance(learner, AgentLearner) and (argument := learner.arguments.get(name)):
-        is_open = argument.default in (None, argument.empty) if np.ndim(argument.default) == 0 else False
-        if not (isinstance(argument.default, int | float) or (is_open and isinstance(value, str))):
+        are_numbers = isinstance(value, str) and all(NUMBER.fullmatch(part.strip()) for part in value.split(","))
+        if not are_numbers or isinstance(argument.default, str):
             return [value]
     values = [part.strip() for part in value.split(",")] if isinstance(value, str) else value
     if not (is_list(values) or isinstance(values, range)):

@@ -160,6 +160,11 @@ def test_what_has_no_flow_is_refused(learner, options, message):
         simulate("rps", learner, flow=True, **options)
 
 
+def test_values_that_jump_have_no_flow():
+    with pytest.raises(InputError, match="several closed classes"):
+        simulate("big-match", "replicator", flow=True)
+
+
 @pytest.mark.slow
 def test_a_flow_does_not_load_numba():
     script = "import nashcheck, sys\nfor learner in 'replicator', 'logit', lambda x, u: x * (u - x @ u):"

@@ -1,12 +1,15 @@
 """A learner's differential equation on a game in numbers, with a start: what `simulate --flow` integrates."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
 from inspect import Parameter
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from nashcheck.core.arrays import Floats
 from nashcheck.core.budget import Budget
 from nashcheck.core.errors import InputError, UndecidedError, unknown
 from nashcheck.core.numbers import decimal_text, exact_at
@@ -19,9 +22,13 @@ from nashcheck.learners.rules.choices import softmax
 from nashcheck.learners.rules.tracing import UntraceableError, transcribe
 from nashcheck.learners.simulation.evaluator import evaluator_of
 from nashcheck.learners.trajectories import SimulatedRun
-from nashcheck.verify.certificates.dynamics.action_values import action_values
+from nashcheck.verify.algebra.rigorous import RIGOROUS
+from nashcheck.verify.certificates.dynamics.action_values import ActionValues, action_values
 from nashcheck.verify.certificates.dynamics.field import Field
 from nashcheck.verify.dynamics.flows.integration import Motion
+
+if TYPE_CHECKING:
+    from nashcheck.learners.classes.class_flow import ClassFlow
 
 # A rule is written out for each action, and a stochastic game's values take a dense solve.
 MOST_ACTIONS, MOST_STATES, MOST_PROBABILITIES = 200, 200, 5000
@@ -53,9 +60,13 @@ class InitialValueProblem:
             field = self.motion.field
             random = list(map(softmax, options.start_logits(np.random.default_rng(seed), layout.sizes)))
             self.start = field.values.populations(random if options.start is None else layout.split(options.start))
+            if states:
+                _check_values_exist(field.values, self.start)
             self.memory = [x * (isinstance(learner, Dynamic) and learner.anchored) for x in self.start]
             if isinstance(learner, AgentLearner) and self.motion.memories[-1]:
-                self.memory = [learner.analysed_flow().first_memory(x, values[0]) for x in self.start]
+                self.memory = [
+                    cast("ClassFlow", learner.analysed_flow()).first_memory(x, values[0]) for x in self.start
+                ]
         except (UndecidedError, UntraceableError) as error:
             why = str(getattr(error, "cause", error)).replace(" to linearise", "")
             raise InputError(f"there is no equation to integrate: {why}. Leave out --flow to take its steps.") from None
@@ -67,7 +78,18 @@ class InitialValueProblem:
     def solve(self, time: float, points: int, budget: Budget) -> SimulatedRun:
         found = self.motion.solve(self.start, self.memory, np.linspace(0, time, points + 1), budget.part(_MOST_WORK))
         policies = tuple(rows.T for rows in self.layout.split(found.policies))
-        return SimulatedRun(found.times, policies, self.layout.split(found.average), self.parameters, found.failure)
+        run = SimulatedRun(found.times, policies, self.layout.split(found.average), self.parameters, found.failure)
+        kept = tuple(rows[found.asked] for rows in policies)
+        return replace(run, times=found.times[found.asked], policies=kept, detail=(found.times, policies))
+
+
+def _check_values_exist(values: ActionValues, start: Sequence[Floats]) -> None:
+    """Exactly, since rounding would hide that a system is singular. That depends only on which actions are played."""
+    even = [RIGOROUS.table(np.array([Fraction(int(p > 0), int(np.count_nonzero(x))) for p in x])) for x in start]
+    try:
+        values(RIGOROUS, even)
+    except ValueError as error:
+        raise UndecidedError(str(error)) from None
 
 
 def _parameters(learner: Learner, game: AnyGame, options: Options) -> list[Mapping[str, Fraction]]:

@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.integrate import DOP853, LSODA, OdeSolver, Radau
 
-from nashcheck.core.arrays import Floats
+from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.budget import Budget, BudgetSpentError
 from nashcheck.core.process_state import ignoring_warnings
 from nashcheck.core.programs.arithmetic import RATIONAL, SMOOTH, Arithmetic, Vector
@@ -45,6 +45,8 @@ _LEAST_SHARE = 1e-150
 _NOISE = 1e4
 # Past so many payoffs NumPy is quicker than a line for each, and past so many unknowns a Jacobian is too dear.
 _MOST_UNROLLED, _MOST_FOR_JACOBIAN = 2000, 1000
+# The solver's own steps are kept until they come to so many numbers.
+_MOST_DETAIL = 200_000
 _IN_PYTHON = {"": "{}", "^": "math.pow({}, {})", "if": "{1} if {0} > 0 else {2}", "sign": "({0} > 0) - ({0} < 0)"}
 _IN_PYTHON |= {"abs": "abs({})", "max": "max({}, {})", "min": "min({}, {})"}
 _IN_PYTHON |= {sign: f"{{}} {sign} {{}}" for sign in RATIONAL} | {f: f"math.{f}({{}})" for f in (*SMOOTH, "floor")}
@@ -53,10 +55,12 @@ _IN_PYTHON |= {sign: f"{{}} {sign} {{}}" for sign in RATIONAL} | {f: f"math.{f}(
 class FlowSolution(NamedTuple):
     """Everyone's `policies`, with a column for each of the `times`, and their time `average`.
 
+    Besides the times that were `asked` for, there are the ends of the solver's first steps, which show what is quick.
     If the integration ended early, `failure` is a clause that says why, and the last column is where it got to.
     """
 
     times: Floats
+    asked: Indices
     policies: Floats
     average: Floats
     failure: str | None
@@ -147,7 +151,7 @@ class Motion:
             dz -= self._sums(x * dz)
         elif self.projects:
             for low, high in zip(self.firsts, self.firsts + self.counts, strict=True):
-                dz[low:high] = _along_simplex(dz[low:high], y[low:high] > 0)
+                dz[low:high] = _along_simplex(dz[low:high], y[low:high])
         if self.layout.before:
             x = np.concatenate(self.field.values.populations(self.layout.split(self.layout.plans(self.everyone(x)))))
         return np.concatenate([rates, x])
@@ -169,12 +173,14 @@ class Motion:
     ) -> FlowSolution:
         """The flow from a policy and a memory for each population. `times` rise from 0."""
         (y, face), time, failure = self.first(start, memory), 0.0, None
-        states, done = [y[:, None]], 1
+        states, done, steps = [y[:, None]], 1, dict[float, Floats]()
         # A solver warns of what it then reports as a failure.
         with np.errstate(all="ignore"), ignoring_warnings("lsoda"):
             try:
                 for solver in self._steps(y, face, times[-1], tolerance, budget):
                     time, y = solver.t, solver.y.copy()
+                    if len(steps) * len(y) < _MOST_DETAIL:
+                        steps[time] = y
                     if time >= times[done]:
                         passed = times[done : np.searchsorted(times, time, side="right")]
                         states.append(solver.dense_output()(passed))
@@ -186,12 +192,13 @@ class Motion:
             times = times[:done]
             if time > times[-1]:
                 times, states = np.append(times, time), [*states, y[:, None]]
-            policies = self.policies(np.hstack(states), face)
+            every, order = np.unique([*times, *steps], return_index=True)
+            policies = self.policies(np.column_stack([*states, *steps.values()])[:, order], face)
         if self.in_logs or not self.field.direct:
             policies[face == 0] = policies[face == 0].clip(np.finfo(float).tiny)  # They are never truly 0.
         policies[:, 0] = np.concatenate(start)
         average = self.layout.behaviour(self.everyone(y[-self.size :].clip(0) if time else policies[:, 0]))
-        return FlowSolution(times, self.everyone(policies), average, failure)
+        return FlowSolution(every, every.searchsorted(times), self.everyone(policies), average, failure)
 
     def _rounding(self) -> float:
         """The relative error of the differences among the values, which is large if these share a large offset."""
@@ -271,8 +278,9 @@ def _as_function(program: Program) -> Callable[[list[float], list[float], list[f
     return names["rates"]  # type: ignore[return-value]
 
 
-def _along_simplex(rates: Floats, played: Floats) -> Floats:
+def _along_simplex(rates: Floats, x: Floats) -> Floats:
     """The nearest rates that sum to 0 and lower no unplayed action (Nagurney and Zhang's projection dynamic, 1997)."""
+    played = x > 0
     totals = np.cumsum([rates[played].sum(), *np.sort(rates[~played])[::-1]])
     level = (totals / (played.sum() + np.arange(len(totals)))).max()
-    return np.where(played, rates - level, np.maximum(rates - level, 0))
+    return np.asarray(np.where(played, rates - level, np.maximum(rates - level, 0)))

@@ -50,7 +50,8 @@ def integrate(
     motion = Motion(numeric.float_field, system.game.layout, flows=not numeric.step)
     if not numeric.step:
         times = np.linspace(0, duration, _SAMPLES + 1)
-        return motion.solve(start, start, times, Budget(work_limit=_MOST_WORK), _TOLERANCE).policies
+        found = motion.solve(start, start, times, Budget(work_limit=_MOST_WORK), _TOLERANCE)
+        return found.policies[:, found.asked]
     (y, face), step = motion.first(start, start), float(numeric.step)
     states = [y]
     with np.errstate(all="ignore"):
