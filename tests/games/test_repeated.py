@@ -6,6 +6,7 @@ import pytest
 
 from nashcheck import Game, InputError, ParametricGame, SymmetricGame, check, load, save
 from nashcheck.games.formats.policies.reading import load_policy
+from nashcheck.games.formats.policies.starts import read_start
 
 DILEMMA = Game.symmetric([[4, 0], [6, 1]], actions="CD")
 
@@ -54,6 +55,12 @@ def test_each_strategy_by_state(tmp_path):
     for pair in ("grim-trigger, tit-for-tat", ["grim", "tft"], {game.players[1]: "tft", game.players[0]: "grim"}):
         assert list(played(game, pair, 1).values()) == list("CCCDD")
     assert played(load(DILEMMA, memory=2), "grim-trigger")["DC CC"] == "D"
+
+
+@pytest.mark.parametrize("names", ["grim-trigger,tit-for-tat", ["grim", "tft"]])
+def test_a_start_may_be_named(names):
+    start = read_start(load(DILEMMA, memory=1, discount="1/2"), names, one_population=False)
+    assert start[::2].tolist() == [1, 1, 1, 1, 0, 1, 0, 0, 0, 0]
 
 
 def donation(**more):

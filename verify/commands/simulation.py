@@ -13,7 +13,7 @@ from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import NUMBER, exact_at, nearest_float, whole_number
 from nashcheck.core.results import Result
 from nashcheck.games.base import AnyGame
-from nashcheck.games.formats.policies.starts import read_start
+from nashcheck.games.formats.policies.starts import read_start, start_notes
 from nashcheck.games.layout import Layout
 from nashcheck.games.loading import Changes, GameLike, load, load_for_learner
 from nashcheck.learners.classes.agents import AgentLearner
@@ -202,6 +202,7 @@ def simulate(
         options = Options(own, feedback, one_population, stride=steps and -(-steps // points))
         for index, each in enumerate(given):
             options = replace(options, start=None if each is None else read_start(numeric, each, one_population))
+            notes += start_notes(numeric, each)
             pending.append((prepare(numeric, options), chosen, index))
     for prepared, chosen, index in pending:
         budget.tick()

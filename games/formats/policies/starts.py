@@ -11,6 +11,7 @@ from nashcheck.core.numbers import NUMBER, exact_at
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.json.text import parse_json
 from nashcheck.games.layout import Layout
+from nashcheck.games.stochastic.named_strategies import named_policy, strategy_names
 
 
 def learning_points(layout: Layout, one_population: bool) -> list[int]:
@@ -21,6 +22,7 @@ def learning_points(layout: Layout, one_population: bool) -> list[int]:
 def read_start(game: AnyGame, start: object, one_population: bool) -> Floats:
     """A flat profile, from a profile, its JSON or its file, or from one row of numbers as `_spread` takes it."""
     layout = game.layout
+    start = named_policy(game, names)[0] if (names := strategy_names(start, game.players)) else start
     start = _from_text(game, start) if isinstance(start, str | os.PathLike) else start
     start = [start] if isinstance(start, int | float) else start
     if is_list(start) and len(start) and not any(map(is_list, start)):
@@ -31,6 +33,11 @@ def read_start(game: AnyGame, start: object, one_population: bool) -> Floats:
     if one_population and len(set(layout.strategies(profile))) > 1:
         raise InputError("start: one population shares one strategy. Give just one.")
     return layout.flat(profile)
+
+
+def start_notes(game: AnyGame, start: object) -> list[str]:
+    """What a strategy's name was taken to mean."""
+    return [named_policy(game, names)[1]] if (names := strategy_names(start, game.players)) else []
 
 
 def _from_text(game: AnyGame, text: "str | os.PathLike[str]") -> object:
