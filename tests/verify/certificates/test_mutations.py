@@ -15,6 +15,7 @@ from average_oracle import average
 from class_oracles import CLASS_ORACLES
 from limit_games import one_card_poker, retried, three_players
 from limit_oracles import LIMIT_ORACLES
+from refinement_oracles import REFINEMENT_ORACLES
 from sampled_oracles import SAMPLED_ORACLES
 
 import nashcheck as nc
@@ -76,7 +77,7 @@ def write_sampled(game, learner, step, steps, path):
 
 
 SOLVED |= {name: partial(write_sampled, *case) for name, case in SAMPLED.items()}
-ORACLES |= SAMPLED_ORACLES
+ORACLES |= SAMPLED_ORACLES | REFINEMENT_ORACLES
 AVERAGED = [("kuhn-poker", "cfr"), ("kuhn-poker", "cfr-plus"), ("biased-pennies", "cfr-plus")]
 
 
@@ -117,6 +118,7 @@ WORDS = [
     ["softmax", "argmax", "positive part", "proportional", "projection"],
     ["nash", "coarse", "correlated"],
     ["moving", "noisy", "unstable"],
+    ["perfect", "proper"],
     ["monotone", "zero-sum", "potential"],
     ["attracts", "approaches"],
 ]

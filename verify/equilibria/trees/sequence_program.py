@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import NDArray
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.budget import Budget
@@ -36,6 +37,10 @@ if TYPE_CHECKING:
 # Up to this many sequences, exact pivots finish before HiGHS or scipy has loaded.
 _MOST_EXACT_SEQUENCES = 40
 _FLOAT_ATTEMPTS = 3
+# Each mends the errors of one order of magnitude, and there is about one order for each move in a row.
+_MOST_MAGNIFICATIONS = 30
+# Values of about 1 stay well within what `to_float` keeps, and small ones are seen more finely.
+_UNIT_WITHOUT_ERROR = fmpq(1, 2**12)
 _ZERO = fmpq(0)
 # It breaks ties along a path in floats, so it is far above their rounding.
 _NOISE = 1e-5
@@ -90,6 +95,8 @@ class SequenceProgram:
         """Exact pivots from a `known` basis, or one that floats found, which most often needs none, or from z = 0."""
         for start in chain([known], self._float_bases(budget)):
             on_basis = self._on_basis(start, budget) if start else None
+            if on_basis and self.opposed and self.sequences > _MOST_EXACT_SEQUENCES:
+                on_basis = self._polished(on_basis, budget)
             if on_basis and (values := exact_path(self.problem, on_basis, budget)):
                 return values
         if values := exact_path(self.problem, self.problem.origin(), budget):
@@ -128,11 +135,33 @@ class SequenceProgram:
                 values[size + price] = values.pop(size + price + self.flows)
         return values
 
-    def _optimal_basis(self, budget: Budget) -> set[int] | None:
-        """From HiGHS, on the first player's plan and the second's p. The other variables are the duals of its rows."""
-        n, second = self.sequences, np.array(self.second)
-        is_price = np.arange(len(second)) >= n
-        unknowns, rows = np.flatnonzero(second == is_price), np.flatnonzero(second != is_price)
+    def _polished(self, values: Sparse, budget: Budget) -> Sparse:
+        """Where floats cannot see what is wrong with a basis, HiGHS solves for the error, magnified to about 1.
+
+        This is iterative refinement (Gleixner, Steffy and Wolter, 2016). It spares exact pivots, which are far slower.
+        """
+        size, is_unknown = len(self.problem.columns), self._unknowns().tolist()
+        is_unknown += is_unknown[self.sequences :]
+        is_primal = is_unknown + [not own for own in is_unknown]
+        for _ in range(_MOST_MAGNIFICATIONS):
+            errors = [-min(value for v, value in values.items() if is_primal[v] == side) for side in (False, True)]
+            if max(errors) <= 0:
+                break
+            units = [error if error > 0 else _UNIT_WITHOUT_ERROR for error in errors]
+            basis = self._optimal_basis(budget, {v: value / units[is_primal[v]] for v, value in values.items()})
+            if not basis or basis == {v for v in values if v < size} or not (better := self._on_basis(basis, budget)):
+                break
+            values = better
+        return values
+
+    def _unknowns(self) -> NDArray[np.bool_]:
+        """The linear program is in the first player's plan and the second's p. The rest are the duals of its rows."""
+        return np.equal(self.second, np.arange(len(self.second)) >= self.sequences)
+
+    def _optimal_basis(self, budget: Budget, start: Sparse | None = None) -> set[int] | None:
+        """From HiGHS. Given the values at a basis, it starts there, and solves for their change."""
+        n, size = self.sequences, len(self.problem.columns)
+        unknowns, rows = np.flatnonzero(self._unknowns()), np.flatnonzero(~self._unknowns())
         position = {row: index for index, row in enumerate(rows.tolist())}
         whole = map(self.problem.column, unknowns.tolist())
         columns = [[(position[i], a) for i, a in column.items() if i in position] for column in whole]
@@ -147,6 +176,27 @@ class SequenceProgram:
             highs.addRows(len(rows), np.where(rows < n, -np.inf, q[rows]), q[rows], 0, none, none, np.zeros(0))
             highs.addCols(len(unknowns), q[unknowns], low, high, len(entries), starts[:-1], indices, entries)
 
-        basis = basis_of(build, time_limit=max(budget.remaining, 0.01))
+        def build_change(highs: "highspy.Highs") -> None:
+            """Each row gets a slack, which costs the row's dual."""
+            import highspy
+
+            assert start is not None
+            values, basic, height = np.zeros(2 * size), np.zeros(2 * size, dtype=bool), len(rows)
+            values[list(start)], basic[list(start)] = list(map(to_float, start.values())), True
+            basic[n : n + self.flows] |= basic[n + self.flows : size]
+            z, w, each = values[:size], values[size:], np.arange(height, dtype=np.int32)
+            floors, ceilings = low - z[unknowns], np.where(rows < n, np.inf, -w[rows])
+            highs.addRows(height, np.zeros(height), np.zeros(height), 0, none, none, np.zeros(0))
+            highs.addCols(len(unknowns), w[unknowns], floors, high, len(entries), starts[:-1], indices, entries)
+            highs.addCols(height, z[rows] * (rows < n), -w[rows], ceilings, height, each, each, np.ones(height))
+            basis, status = highspy.HighsBasis(), highspy.HighsBasisStatus
+            basis.col_status = [status.kBasic if own else status.kLower for own in (*basic[unknowns], *~basic[rows])]
+            basis.row_status = [status.kLower] * height
+            highs.setBasis(basis)
+
+        basis = basis_of(build if start is None else build_change, time_limit=max(budget.remaining, 0.01))
         budget.tick()
-        return basis and {*unknowns[basis[0]].tolist(), *rows[basis[1]].tolist()}
+        if basis is None:
+            return None
+        own, slack = basis[0][basis[0] < len(unknowns)], basis[0][basis[0] >= len(unknowns)] - len(unknowns)
+        return {*unknowns[own].tolist(), *rows[np.setdiff1d(basis[1], slack)].tolist()}
