@@ -100,6 +100,7 @@ from .verify.equilibria.matrix.correlated import correlated_equilibrium as corre
 from .verify.equilibria.matrix.correlated import correlated_gaps as correlated_gaps
 from .verify.equilibria.matrix.logit import LogitEquilibrium as LogitEquilibrium
 from .verify.equilibria.matrix.logit import logit_equilibrium as logit_equilibrium
+from .verify.equilibria.parametric.check import ParametricCheck as ParametricCheck
 from .verify.equilibria.solution import Solution as Solution
 from .verify.equilibria.stochastic.linear_programs import best_response_lp as best_response_lp
 from .verify.equilibria.stochastic.linear_programs import single_controller_lp as single_controller_lp

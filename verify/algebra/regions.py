@@ -345,11 +345,13 @@ def _by_sign(symbol: sympy.Symbol) -> Bounds:
 def _trial_points(ranges: Sequence[Bounds]) -> tuple[list[list[fmpq]], dict[str, dict[int, int]]]:
     """With a store for the signs of polynomials at them, which the spaces of these ranges share."""
     draw = random.Random(0)
-    return [[_trial(low, high, draw) for low, high in ranges] for _ in range(_TRIAL_POINTS)], {}
+    # Among many symbols, one would nearly always be at a bound that the domain excludes.
+    least = int(len(ranges) > _MOST_COVERED)
+    return [[_trial(low, high, least, draw) for low, high in ranges] for _ in range(_TRIAL_POINTS)], {}
 
 
-def _trial(low: Fraction | None, high: Fraction | None, draw: random.Random) -> fmpq:
-    step = fmpq(draw.randint(0, 6), draw.choice((1, 1, 2, 3, 7))) * draw.choice((1, 1, 1, 1, 5, fmpq(1, 5)))
+def _trial(low: Fraction | None, high: Fraction | None, least: int, draw: random.Random) -> fmpq:
+    step = fmpq(draw.randint(least, 6), draw.choice((1, 1, 2, 3, 7))) * draw.choice((1, 1, 1, 1, 5, fmpq(1, 5)))
     if low is None:
         return step * draw.choice((-1, 1)) if high is None else _number(high) - step
     return _number(low) + (step if high is None else _number(high - low) * fmpq(draw.randint(0, 24), 24))

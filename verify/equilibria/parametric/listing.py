@@ -29,8 +29,7 @@ class Listing:
     @property
     def doubtful(self) -> int:
         """How many conditions were not shown ever to hold."""
-        space = self.space
-        return sum(not any(space.has_point(cell, space.budget) for cell in own) for own in self._regions.values())
+        return sum(not self.space.is_inhabited(region) for region in self._regions.values())
 
     def add(
         self, strategies: Sequence[Vector], payoffs: Sequence[Ratio], region: Region, ess: Region | None = None

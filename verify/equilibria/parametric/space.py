@@ -17,6 +17,8 @@ from nashcheck.verify.algebra.polynomials import (
     NONPOSITIVE,
     NONZERO,
     SIGNS,
+    ZERO,
+    Cell,
     Product,
     Region,
     Signs,
@@ -28,6 +30,8 @@ from nashcheck.verify.algebra.wording import condition, formula
 
 # Each product can double the cells of a region. Past this many, inequalities are listed and not merged.
 MOST_CELLS = 64
+# The work for showing that a region has a point. Only a note depends on it.
+_WITNESS_BUDGET = 500_000
 
 
 class Inequality(NamedTuple):
@@ -54,6 +58,19 @@ class ParameterSpace(Space):
         for inequality in inequalities:
             region = self.where(region, *inequality)
         return region
+
+    def is_inhabited(self, region: Region) -> bool:
+        """Whether it is proved to have a point. Trial points miss an equation, so a linear one is solved first."""
+
+        def cases(cell: Cell) -> Iterable[Cell]:
+            equations = ((f, v) for f, signs in cell.items() if signs == ZERO for v in sorted(self.ring.variables[f]))
+            linear = next(((f, v) for f, v in equations if self.ring.irreducibles[f].degrees()[v] == 1), None)
+            return [cell] if linear is None else chain(*map(cases, self._substituted(cell, *linear, self.budget)))
+
+        with self.attempt(_WITNESS_BUDGET):
+            solved = (case for cell in region for case in cases(cell))
+            return any(self.has_point(cell, self.budget) for cell in chain(region, solved))
+        return False
 
     @contextmanager
     def attempt(self, work_limit: int) -> Iterator[None]:
@@ -96,7 +113,7 @@ class ParameterSpace(Space):
         for inequality in inequalities:
             if len(region := self.where(region, *inequality)) > MOST_CELLS:
                 return listed(), False
-        is_settled = not region or any(self.has_point(cell, self.budget) for cell in region)
+        is_settled = not region or self.is_inhabited(region)
         if not self.difference(self.allowed, region):
             return sympy.true, True
         merged = self.in_words(region)

@@ -23,6 +23,8 @@ _MOST_PROFILES = 2_000
 MOST_SUPPORTS = 400
 # The work for one support: about three seconds.
 _FACE_BUDGET = 3_000_000
+# The work of writing out one term of a polynomial in sympy, checking it, and printing it.
+_TERM_COST = 1_000
 _MOST_NAMED = 6
 _CAUSES = {
     "continuum": "they would form a continuum",
@@ -111,4 +113,6 @@ def _offer(listing: Listing, policies: Sequence[Vector]) -> None:
         *(Inequality([gain.top, gain.bottom]) for gain in gains),
     ]
     if region := space.satisfying(space.allowed, inequalities):
-        listing.add(values.everyone(policies), list(values.earnings(space.ratios, policies)), region)
+        payoffs = list(values.earnings(space.ratios, policies))
+        space.budget.tick(_TERM_COST * sum(ratio.terms for ratio in (*gains, *payoffs)))
+        listing.add(values.everyone(policies), payoffs, region)
