@@ -64,11 +64,12 @@ class FormView(ABC, Generic[G]):
         curves = [*[run.curves for run in runs if run is not worst][:3], worst.curves]
         return [plot("trajectories.trajectories", _TRAJECTORIES, self.game, curves, solution, one_population)]
 
-    def deviation_table(self, deviations: Sequence[Temptation], caption: str) -> list[Block]:
-        """Nothing if there are none."""
+    def deviation_table(self, deviations: Sequence[Temptation], caption: str, most: int | None = None) -> list[Block]:
+        """Nothing if there are none. Only an export has more than the `most`."""
         rows = [[str(at.place), self.game.players[at.player], action, number(gain)] for at, action, gain in deviations]
         header = [self.game.layout.noun, "player", "action", "gain"]
-        return [Table(header, rows, caption, name="temptations")] if rows else []
+        shown = rows[:most]
+        return [Table(header, shown, caption, name="temptations", rest=rows[len(shown) :])] if rows else []
 
 
 def form_view(game: AnyGame) -> FormView[AnyGame]:

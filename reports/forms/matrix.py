@@ -78,10 +78,12 @@ class MatrixView(FormView[Game]):
         sides = list(zip(self.game.players, self.game.actions, product.strategies, strict=True))
         sizes = " with any of ".join(f"{who}'s {count(len(own), 'strategy', 'strategies')}" for who, _, own in sides)
         rows = [[player, strategy(actions, x)] for player, actions, own in sides for x in own[:_MOST_SAMPLES]]
+        rest = ([player, strategy(actions, x)] for player, actions, own in sides for x in own[_MOST_SAMPLES:])
+        caption = "The first of each player's; --json gives them all."
         return [
             f"Component {product.component + 1} is a product of {product.pairs:,} pairs: any mixture of {sizes} is an "
             "equilibrium.",
-            Table(["player", "strategy"], rows, "The first of each player's; --json gives them all.", name="product"),
+            Table(["player", "strategy"], rows, caption, name="product", rest=rest),
         ]
 
     def gaps(self, check: Check) -> list[Section]:

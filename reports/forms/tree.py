@@ -194,7 +194,7 @@ class TreeView(FormView[TreeGame]):
 
     def _best_deviations(self, deviations: Sequence[Temptation]) -> list[Block]:
         more = f" ({_MOST_DEVIATIONS} of {len(deviations):,})" * (len(deviations) > _MOST_DEVIATIONS)
-        return self.deviation_table(deviations[:_MOST_DEVIATIONS], _DEVIATIONS + more)
+        return self.deviation_table(deviations, _DEVIATIONS + more, _MOST_DEVIATIONS)
 
     def _depths(self) -> list[int]:
         depths = [0]

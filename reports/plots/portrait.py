@@ -95,7 +95,7 @@ def portrait(
         if counts == [2, 2]
         else [_Panel([k], held, tied=cut != "held") for k in range(len(counts))]
     )
-    canvas = figure(height=1.7 if all(panel.is_line for panel in panels) else 4.4)
+    canvas = figure(height=1.7 if all(panel.is_line for panel in panels) else 4.7)
     random = np.random.default_rng(0)
     starts = ([random.dirichlet([2] * count) for count in counts] for _ in range(orbits))
     paths = [np.split(integrate(system, values, start, duration).T, np.cumsum(counts), axis=1) for start in starts]
