@@ -9,13 +9,14 @@ from nashcheck.core.words import Cell, count, joined, number, phrase
 from nashcheck.reports.document import Table, TableName
 from nashcheck.reports.phrases import limited
 from nashcheck.verify.dynamics.rest_points.local import RestPoint
+from nashcheck.verify.dynamics.rest_points.spectrum import Spectrum
 from nashcheck.verify.dynamics.result import Stability, plain
 from nashcheck.verify.equilibria.parametric.indifference import share
 
 _SIGNS = {1: "+", -1: "−", 0: "0", None: "?"}
 # In symbols and operations. A formula with more is shown by the point's probabilities or determinant, if it can be.
 _LONGEST = 28
-_DETERMINANT = sympy.Symbol("det")
+_DETERMINANT, _TRACE = sympy.symbols("det trace")
 
 
 def labelled(result: Stability) -> list[tuple[str, RestPoint]]:
@@ -64,20 +65,20 @@ def formula_tables(result: Stability) -> list[Table]:
 def _facts(result: Stability, point: RestPoint) -> Iterator[tuple[str, str]]:
     assert result.system is not None
     assert point.profile is not None
-    game, strategies, dimension = result.game, result.system.strategies(point.profile), 0
+    game, strategies = result.game, result.system.strategies(point.profile)
+    is_mixed = not _is_corner(point)
     for k, (player, decision, x) in enumerate(zip(game.players, game.layout.points, strategies, strict=False)):
         played = [a for a, p in enumerate(x) if p != 0]
-        dimension += len(played) - 1
         for a in played if len(played) > 2 else played[:-1]:
             whose = f"{player}: " * (len(strategies) > 1) + decision.actions[a]
             yield whose, phrase(x[a], plain(share(k, a)), " = ", plain(x[a]))
     if is_bounded := point.exists not in (None, sympy.true):
         yield "exists when", _conjunction(point.exists, " and ")
-    if dimension and point.is_nash is None and point.nash_where is not None:
+    if is_mixed and point.is_nash is None and point.nash_where is not None:
         yield "Nash when", _conjunction(point.nash_where, " and ", point)
-    elif dimension or is_bounded:
+    elif is_mixed or is_bounded:
         yield "Nash", {True: "yes", False: "no", None: "not decided"}[point.is_nash]
-    if point.spectrum and point.spectrum.determinant is not None and dimension > 1:
+    if point.spectrum and point.spectrum.determinant is not None and _dimension(point) > 1:
         within = " in its face" * (0 in sympy.flatten(point.profile))
         yield f"determinant{within}", plain(point.spectrum.determinant)
         yield f"trace{within}", plain(point.spectrum.trace)
@@ -88,8 +89,11 @@ def _facts(result: Stability, point: RestPoint) -> Iterator[tuple[str, str]]:
 def _name(result: Stability, point: RestPoint) -> str:
     """A mixed point has a line for each population, which leaves the room to its formulas."""
     name = result.name(point) or ""
-    is_corner = set(sympy.flatten(point.profile or ())) <= {0, 1}
-    return name if is_corner else joined(phrase(None, ",", "\n"), name.split(", "), name)
+    return name if _is_corner(point) else joined(phrase(None, ",", "\n"), name.split(", "), name)
+
+
+def _is_corner(point: RestPoint) -> bool:
+    return set(sympy.flatten(point.profile or ())) <= {0, 1}
 
 
 def _is_long(formula: sympy.Basic) -> bool:
@@ -101,21 +105,32 @@ def _short(formula: sympy.Basic, point: RestPoint) -> str:
 
 
 def _eigenvalues(point: RestPoint) -> str:
-    """A line for each, or for an opposite pair. The cell's value has them all in full."""
+    """A line for each, or for a pair. The cell's value has them all in full."""
     if (spectrum := point.spectrum) is None:
         return joined("\n", map(_rounded, point.eigenvalues or ()), point.eigenvalues)
-    lines, values, index = [], spectrum.eigenvalues, 0
-    while index < len(values):
-        value, shown = values[index], [_short(values[index], point)]
-        parts = sympy.Mul.make_args(value)
-        is_pair = not index and len(values) > 1 and sympy.Mul.make_args(values[1]) == (-1, *parts)
-        if is_pair and _is_long(value) and parts[-1].args[:1] in [(spectrum.determinant,), (-spectrum.determinant,)]:
-            shown = [plain(sympy.I * sympy.sqrt(_DETERMINANT) if sympy.I in parts else sympy.sqrt(-_DETERMINANT))]
-        name = "1,2" if is_pair else str(index + 1)
-        lines.append(phrase(value, Cell(f"λ{name}", sympy.Symbol(f"lambda_{name}")), " = " + "±" * is_pair, *shown))
-        index += 1 + is_pair
+    values, pair = spectrum.eigenvalues, _pair(point, spectrum)
+    named = [("1,2", pair)] * bool(pair)
+    named += [(str(i + 1), _short(value, point)) for i, value in enumerate(values) if i > 1 or not pair]
+    lines = [phrase(None, Cell(f"λ{name}", sympy.Symbol(f"lambda_{name}")), " = ", text) for name, text in named]
     lines += [f"{count(spectrum.missing, 'root')} with no short formula"] * bool(spectrum.missing)
     return joined("\n", lines, values)
+
+
+def _pair(point: RestPoint, spectrum: Spectrum) -> str:
+    """The two roots of a quadratic within a plane face, where it is shorter to give them together."""
+    first = spectrum.eigenvalues[0] if spectrum.eigenvalues else sympy.S.Zero
+    if _dimension(point) != 2 or all(power.exp.is_Integer for power in first.atoms(sympy.Pow)):
+        return ""
+    if spectrum.trace != 0:
+        root = plain(sympy.sqrt(_TRACE**2 / 4 - _DETERMINANT))
+        return phrase(None, plain(_TRACE / 2), " ± ", root) if _is_long(first) else ""
+    short = sympy.I * sympy.sqrt(_DETERMINANT) if first.has(sympy.I) else sympy.sqrt(-_DETERMINANT)
+    return phrase(None, "±", plain(short if _is_long(first) else first))
+
+
+def _dimension(point: RestPoint) -> int:
+    """Of the Jacobian within its face."""
+    return 0 if point.jacobian is None else int(point.jacobian.rows)
 
 
 def _rounded(value: complex) -> str:
