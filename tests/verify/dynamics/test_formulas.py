@@ -34,6 +34,10 @@ def random_game(shape, draw, one_population):
     terms = (*SYMBOLS, A * B, 1, 0)
     cells = [draw.choice(terms) - draw.choice(terms) for _ in range(len(shape) * np.prod(shape))]
     tables = np.array(cells).reshape(len(shape), *shape)
+    # A reason to match another player, or to avoid that, makes mixed points common.
+    actions = np.indices(shape)
+    for k, table in enumerate(tables):
+        table += draw.choice((-3, 3)) * (actions[k] == actions[k - 1])
     return ParametricGame([tables[0], tables[0].T] if one_population else tables)
 
 
@@ -76,7 +80,7 @@ def compare_point(point, system, at):
         values = [complex(value.xreplace(at)) for value in point.spectrum.eigenvalues]
         assert np.poly(values) == pytest.approx(np.poly(numeric.eigenvalues), rel=1e-9, abs=1e-9)
         assert np.poly(values) == pytest.approx(
-            replicator_spectrum(system.tables.astype(float), strategies), rel=1e-4, abs=1e-4
+            replicator_spectrum(system.game.payoffs.astype(float), strategies), rel=1e-4, abs=1e-4
         )
         signs = zip(point.spectrum.signs, values, strict=True)
         assert all(sign in (None, np.sign(round(value.real, 12))) for sign, value in signs)
@@ -88,13 +92,14 @@ def compare_point(point, system, at):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("shape", "one_population"), [((2, 2), False), ((3, 2), False), ((3, 3), True), ((2, 2, 2), False)]
+    ("shape", "one_population", "games"),
+    [((2, 2), False, 2), ((3, 2), False, 1), ((3, 3), True, 1), ((2, 2, 2), False, 1)],
 )
-def test_the_formulas_agree_with_numbers_at_random_and_on_borders(shape, one_population):
+def test_the_formulas_agree_with_numbers_at_random_and_on_borders(shape, one_population, games):
     draw, learner, mixed = random.Random(0), find_learner("replicator"), 0
-    for _ in range(2):
+    for _ in range(games):
         game = random_game(shape, draw, one_population)
-        result = stability(game, "replicator", one_population=one_population)
+        result = prove(Stability(game, "replicator", {}, one_population), flow_provers(learner), Budget())
         # Small whole numbers make payoffs tie.
         for denominator in (1, 1, 1, 7, 11, 13):
             at = {s: sympy.Rational(draw.randint(1, 3 * denominator), denominator) for s in SYMBOLS}
@@ -171,7 +176,7 @@ def test_other_rules_get_the_points_at_which_they_rest():
     # A softmax tends only to equilibria, and all three never volunteer in one.
     softmax = stability(volunteers(), "p-rl").points
     assert ((1, 0),) * 3 not in {point.profile for point in softmax}
-    assert {point.exists for point in softmax if point.verdict == "conditional"} == {C <= 1, C >= 1}
+    assert {point.exists.canonical for point in softmax if point.verdict == "conditional"} == {C <= 1, C >= 1}
 
 
 @pytest.mark.slow

@@ -15,6 +15,7 @@ from nashcheck.core.arrays import Exact
 from nashcheck.core.budget import Budget
 from nashcheck.core.programs.symbols import SYMBOLS
 from nashcheck.core.words import filled
+from nashcheck.verify.algebra.wording import factored
 from nashcheck.verify.dynamics.flows.system import Strategies, System
 from nashcheck.verify.dynamics.lyapunov.function_search import probability_symbols
 from nashcheck.verify.dynamics.lyapunov.offsets import has_only_rationals, strategies_of
@@ -37,18 +38,19 @@ def entropy_result(system: System, point: RestPoint, budget: Budget) -> GlobalRe
     y = list(np.concatenate(offsets))
     if (changes := _changes(system, centre, offsets)) is None:
         return None
-    weights, total, signs = [sympy.S.One] * len(centre), sympy.cancel(sum(changes)), list(flat)
-    if len(changes) == 2 and 0 not in changes and not (ratio := sympy.cancel(-changes[0] / changes[1])).has(*y):
+    weights, total, signs = [sympy.S.One] * len(centre), factored(sum(changes)), list(flat)
+    if len(changes) == 2 and 0 not in changes and not (ratio := factored(-changes[0] / changes[1])).has(*y):
         weights[1], total, signs = ratio, sympy.S.Zero, [*signs, ratio]
     if total != 0:
-        if any(sum(powers) != 2 for powers in sympy.Poly(total, *y).monoms()):
+        # By Euler's identity, this tells a quadratic form from any other polynomial.
+        if not total.is_polynomial(*y) or factored(sum(v * total.diff(v) for v in y) - 2 * total) != 0:
             return None
-        form = -sympy.hessian(total, y).applyfunc(sympy.cancel)
-        minors = [sympy.S.One, *(sympy.cancel(form[:i, :i].det(method="berkowitz")) for i in range(1, size + 1))]
+        form = -sympy.hessian(total, y).applyfunc(factored)
+        minors = [sympy.S.One, *(factored(form[:i, :i].det(method="berkowitz")) for i in range(1, size + 1))]
         if 0 in minors:
             return None
         signs += [minor / before for before, minor in pairwise(minors)]
-    products = [sympy.Mul(*sympy.fraction(sympy.cancel(sign))) for sign in signs]
+    products = list(map(factored, signs))
     budget.tick(2000 * sympy.count_ops(products))
     condition = assumed(system, None, budget).where_positive(products)
     if condition is None or condition is sympy.false:
@@ -80,5 +82,5 @@ def _changes(system: System, centre: Strategies, offsets: list[Exact]) -> list[s
         change = sympy.Add(*-rest * dx / x)
         if not (change.is_rational_function() and has_only_rationals(change)):
             return None
-        changes.append(sympy.cancel(sympy.together(change)))
+        changes.append(factored(change))
     return changes
