@@ -49,6 +49,10 @@ FORMS = {
         view="nashcheck.reports.forms.counts:CountsView",
         writer="nashcheck.games.formats.json.game:counts_to_json",
         plain="nashcheck.verify.certificates.plain_games:plain_counts",
+        backend="nashcheck.verify.equilibria.symmetric.backend:CountsBackend",
+        evaluator="nashcheck.learners.simulation.count_values:CountsEvaluator",
+        action_values="nashcheck.verify.certificates.dynamics.count_values:CountValues",
+        is_analysed=True,
     ),
     "stochastic": Form(
         view="nashcheck.reports.forms.stochastic:StochasticView",

@@ -3,8 +3,9 @@
 import copy
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from fractions import Fraction
 from functools import cached_property
 from itertools import combinations_with_replacement, pairwise
 from typing import NoReturn, Self, TypeAlias
@@ -32,6 +33,11 @@ def splits(opponents: int, actions: int) -> Iterator[Counts]:
         yield tuple(high - low for low, high in pairwise((0, *cuts, opponents)))
 
 
+def orderings(counts: Sequence[int]) -> int:
+    """The multinomial coefficient: how many joint actions have these counts."""
+    return math.factorial(sum(counts)) // math.prod(map(math.factorial, counts))
+
+
 def _roster(players: int | Iterable[object]) -> tuple[str, ...]:
     given = listed("players", players) if isinstance(players, Iterable) else None
     return player_names(given, whole_number("players", len(given) if given else players, 2, limits.COUNTED_PLAYERS))
@@ -55,7 +61,7 @@ class _Opponents(dict[Hashable, int]):
 class SymmetricGame(Model[Profile]):
     """An immutable game in which a payoff depends only on one's own action and on how many others take each action.
 
-    `solve(symmetric=True)`, `check` and `save` take it as it is. Everything else needs the table from `expanded`.
+    It is solved for its symmetric equilibria, and learners play it as one population. `expanded` gives its table.
 
     Parameters
     ----------
@@ -176,6 +182,20 @@ class SymmetricGame(Model[Profile]):
     def is_symmetric(self) -> bool:
         return True
 
+    @property
+    def is_one_population(self) -> bool:
+        return True
+
+    @cached_property
+    def advantages(self) -> Exact:
+        """As `Game.advantages`: each payoff minus the best against the same counts."""
+        return frozen(self.payoffs - self.payoffs.max(axis=0))
+
+    @cached_property
+    def ranges(self) -> tuple[Fraction, ...]:
+        """As `Game.ranges`."""
+        return (-self.advantages.min() or Fraction(1),) * len(self.players)
+
     @cached_property
     def layout(self) -> Layout:
         return Layout(tuple(DecisionPoint(k, self.actions) for k in range(len(self.players))))
@@ -203,10 +223,10 @@ class SymmetricGame(Model[Profile]):
         order = sorted(range(len(self.counts)), key=lambda column: self.counts[column][::-1])
         return type(self)(self.payoffs[::-1, order], players=self.players, actions=self.actions[::-1])
 
-    def in_numbers(self) -> NoReturn:
-        raise InputError(
-            "this game is given by counts of opponents, which only the commands solve --symmetric and check take. "
-            "With few players, its expanded() is a table that every command takes."
+    def refusal(self, purpose: str, needed: str) -> InputError:
+        return InputError(
+            f"{purpose} needs {needed}, and this game is given by counts of opponents. With few players, its "
+            "expanded() is a table that every command takes."
         )
 
     def __eq__(self, other: object) -> bool:

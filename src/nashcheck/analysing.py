@@ -9,7 +9,7 @@ from nashcheck.core.destinations import check_destination, keeping
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike
 from nashcheck.games.loading import Changes, GameLike, load, with_settings
-from nashcheck.games.parametric.game import ParametricGame
+from nashcheck.games.parametric.family import GameFamily
 from nashcheck.learners.finding import LearnerLike, find_learner, learner_file
 from nashcheck.papers.rl_arne_ode import is_rl_arne, policy_ode_stages
 from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate
@@ -88,7 +88,7 @@ def stability(
         )
     dynamic = find_learner(learner)
     played, settings = with_settings(game, settings, dynamic.parameter_names)
-    if not isinstance(played, ParametricGame):
+    if not (isinstance(played, GameFamily) and (played.is_one_population or played.form == "parametric")):
         played = played.in_numbers()
     name = learner if isinstance(learner, str) else dynamic.name
     blank = Stability(played, name, settings, one_population, subject="update" if update else "flow")

@@ -165,6 +165,7 @@ def simulate(
     [[1.0, 0.0], [0.0, 1.0]]
     """
     found, loaded = find_learner(learner), load(game, one_population=one_population, **changes)
+    one_population = one_population or loaded.is_one_population
     seed, points = whole_number("seed", seed, 0, 2**53), whole_number("points", points, 1, MOST_STEPS)
     if start is not None and starts is not None:
         raise InputError("give start or starts, not both.")

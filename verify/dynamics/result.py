@@ -66,6 +66,9 @@ class Stability(Result):
     searched: GlobalResult = field(default=GlobalResult(), repr=False)
     claims: tuple[BaseClaim, ...] = field(default=(), repr=False)  # For a certificate. Each has passed its check.
 
+    def __post_init__(self) -> None:
+        vars(self)["one_population"] = self.one_population or self.game.is_one_population
+
     @property
     def global_result(self) -> GlobalResult:
         """From the `theorem` if that decides, and otherwise from the search for a Lyapunov function or for basins."""
@@ -110,7 +113,7 @@ class Stability(Result):
         """By the actions that each population plays there, as in "(Hawk, Hawk + Dove)". None in a game with states."""
         if not isinstance(self.system, System) or point.profile is None:
             return None
-        return name_of(self.system.game.actions, supports_of(self.system.strategies(point.profile)))
+        return name_of(self.system.actions, supports_of(self.system.strategies(point.profile)))
 
     def _of_all(self) -> Iterator[str]:
         under = ", for the update" * (self.subject == "update")

@@ -1,7 +1,5 @@
 """The back end of a game."""
 
-from typing import cast
-
 from nashcheck.games.base import AnyGame
 from nashcheck.games.forms import part_of
 from nashcheck.games.loading import GameLike, load, load_matrix_game
@@ -15,9 +13,8 @@ def backend_of(game: GameLike) -> Backend[AnyGame]:
 
 
 def counts_backend(game: AnyGame) -> Backend[AnyGame]:
-    """For a symmetric game. It is not among the forms' parts, as it serves only `solve(symmetric=True)` and `check`."""
+    """For a symmetric game, even one that is given as a table."""
     from nashcheck.games.normal.counts import SymmetricGame
-    from nashcheck.verify.equilibria.symmetric.backend import CountsBackend
 
     counted = game if isinstance(game, SymmetricGame) else SymmetricGame.from_game(load_matrix_game(game, "counting"))
-    return cast(Backend[AnyGame], CountsBackend(counted))
+    return backend_of(counted)

@@ -119,10 +119,6 @@ def test_saving_and_a_time_limit(tmp_path):
 @pytest.mark.parametrize(
     "use",
     [nc.solve, nc.classify, nc.correlated_equilibrium, nc.to_nashpy, nc.chain_structure,
-     lambda game: nc.verify(game, "p-rl"), lambda game: nc.stability(game, "p-rl"),
-     lambda game: nc.stability(game, "p-rl", one_population=True), lambda game: nc.simulate(game, "p-rl", steps=5),
-     lambda game: nc.stability(game, "q-learning", vary="temperature=0.1..1"),
-     lambda game: nc.tune(game, "heavy-anchor"), lambda game: nc.exploitability(game, "uniform"),
      lambda game: nc.logit_equilibrium(game, 1), lambda game: nc.load(game, horizon=2)],
 )  # fmt: skip
 def test_the_other_commands_refuse_it(use):

@@ -263,6 +263,11 @@ class System(LocalSystem):
         """sympy payoffs: a table for each population."""
         return sympy_tables(self.action_values.tables)
 
+    @property
+    def actions(self) -> list[tuple[str, ...]]:
+        """Each player's."""
+        return [point.actions for point in self.game.layout.points]
+
     def require_few_terms(self) -> None:
         """Before the payoffs are written out as formulas in the policies."""
         if (size := self.tables[0].size) > _MOST_TERMS:

@@ -40,7 +40,7 @@ def lists_formulas(system: LocalSystem) -> bool:
     """Otherwise the game's solver gives the candidates. For two players, that also covers the borders."""
     if not (isinstance(system, System) and system.payoff_symbols):
         return False
-    return len(system.game.players) > 2 or keeps_every_face(system)
+    return len(system.game.players) > 2 or system.game.is_one_population or keeps_every_face(system)
 
 
 def keeps_every_face(system: LocalSystem) -> bool:
@@ -49,6 +49,7 @@ def keeps_every_face(system: LocalSystem) -> bool:
 
 def listing(system: System, most_faces: int, most_points: int, budget: Budget) -> Listing:
     """The corners first, then the edges and the faces, and the interior last."""
+    system.require_few_terms()
     (chosen, every_face), given = faces(system, most_faces), assumed(system, None, budget)
     solver, found, left_out = Indifference(system.action_values, given), Listing(), dict[str, list[Supports]]()
     try:
@@ -97,7 +98,7 @@ def name_of(actions: Iterable[Sequence[str]], supports: Supports) -> str:
 
 def _named(system: System, faces: Sequence[Supports]) -> str:
     whole = [list(range(own.count)) for own in system.populations]
-    names = ["the interior" if face == whole else name_of(system.game.actions, face) for face in faces]
+    names = ["the interior" if face == whole else name_of(system.actions, face) for face in faces]
     more = len(names) - _MOST_NAMED_FACES
     return ", ".join(names[:_MOST_NAMED_FACES]) + f" and {count(more, 'more face')}" * (more > 0)
 

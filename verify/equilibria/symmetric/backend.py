@@ -1,22 +1,28 @@
-"""The back end of symmetric games by counts. It finds only symmetric equilibria, and no learner runs on it."""
+"""The back end of symmetric games by counts. It finds only symmetric equilibria."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from operator import mul
 
+import numpy as np
 from flint import fmpq_mpoly_ctx
 
+from nashcheck.core.arrays import Floats, to_floats
 from nashcheck.core.budget import Budget, Progress
+from nashcheck.core.errors import InputError
 from nashcheck.games.layout import Strategy
-from nashcheck.games.normal.counts import SymmetricGame
+from nashcheck.games.normal.counts import SymmetricGame, orderings
 from nashcheck.verify.certificates.chain_values import fraction, rational
 from nashcheck.verify.equilibria.backend import Backend
 from nashcheck.verify.equilibria.check import Check
-from nashcheck.verify.equilibria.gap_function import GapFunction
+from nashcheck.verify.equilibria.gap_function import GapFunction, in_floats, payoff_scale
 from nashcheck.verify.equilibria.solution import Findings, Solution
 from nashcheck.verify.equilibria.symmetric.counts import find_symmetric
+
+_BATCH_NUMBERS = 2**20
 
 
 class CountsBackend(Backend[SymmetricGame]):
@@ -49,4 +55,51 @@ class CountsBackend(Backend[SymmetricGame]):
 
     @cached_property
     def gap_function(self) -> GapFunction:
-        self.game.in_numbers()
+        return CountsGaps(self.game)
+
+
+class CountsGaps(GapFunction):
+    """For profiles in which everyone plays alike. `table` holds the payoffs less those of the median action."""
+
+    def __init__(self, game: SymmetricGame) -> None:
+        super().__init__(game.layout)
+        in_floats(game.ranges[:1])
+        self._game, self._counts = game, np.array(game.counts)
+        self._orderings = np.array(list(map(orderings, game.counts)), float)
+        self.table = to_floats(game.payoffs - np.sort(game.payoffs, axis=0)[len(game.actions) // 2])
+        # A chance has a factor for each opponent, so it magnifies the rounding of a policy that many times.
+        self.noise = GapFunction.noise * self.players
+
+    @cached_property
+    def largest_payoffs(self) -> Floats:
+        return np.full(self.players, float(min(abs(self._game.payoffs).max(), np.finfo(float).max)))
+
+    def _shared(self, policies: Floats) -> Floats:
+        each = policies.reshape(self.players, len(self.table), -1)
+        if not np.allclose(each, each[0], rtol=0, atol=self.noise, equal_nan=True):
+            raise InputError("in a game by counts, a run is of one population. Give everyone the same policy.")
+        return np.asarray(each[0])
+
+    def _chances(self, x: Floats) -> Floats:
+        """A row for each way to count the opponents."""
+        powers = x[:, None] ** np.arange(self.players)[:, None]
+        return math.prod(
+            (own[c] for own, c in zip(powers, self._counts.T, strict=True)), start=self._orderings[:, None]
+        )
+
+    def _values(self, x: Floats) -> Floats:
+        batches = np.array_split(x, 1 + x.shape[1] * len(self._counts) // _BATCH_NUMBERS, axis=1)
+        return np.hstack([self.table @ self._chances(batch) for batch in batches])
+
+    def action_values(self, policies: Floats) -> Floats:
+        return np.tile(self._values(self._shared(policies)), (self.players, 1))
+
+    def gaps(self, policies: Floats) -> Floats:
+        u = self._values(x := self._shared(policies))
+        return np.tile((x * (u.max(axis=0) - u)).sum(axis=0), (self.players, 1))
+
+    def scales(self, centre: Floats, sample: Floats) -> Floats:
+        """As in a matrix game, with the counts as the actions of one opponent."""
+        x, differences = self._shared(centre), abs(self.table[self.table != 0])
+        scale = payoff_scale(self.table, [x[:, 0], self._chances(x)[:, 0]], 0)
+        return np.full(self.players, scale or min(differences, default=1.0))
