@@ -249,6 +249,7 @@ def json(result: Verification) -> dict[str, Any]:
         "worst_seed": result.worst.seed,
         "hardly_visited": result.hardly_visited,
         "proved": theory,
+        "from_every_start": result.theorem and result.theorem.target,
         "runs": list(map(_run_json, result.runs)),
         "notes": [*result.game.notes, *result.experiment.notes],
     }

@@ -27,6 +27,7 @@ from nashcheck.verify.certificates.flows.lyapunov import LyapunovClaim
 from nashcheck.verify.certificates.learning.average import AverageClaim
 from nashcheck.verify.certificates.learning.continuum import ContinuumClaim
 from nashcheck.verify.certificates.learning.contraction import ContractionClaim
+from nashcheck.verify.certificates.learning.no_convergence import NoConvergenceClaim
 from nashcheck.verify.certificates.learning.no_limit import NoLimitClaim
 from nashcheck.verify.certificates.learning.pure_limit import PureLimitClaim
 from nashcheck.verify.certificates.learning.sampled_limit import SampledLimitClaim
@@ -41,7 +42,7 @@ CLAIMS: dict[str, type[BaseClaim]] = {kind.tag: kind for kind in (RationalClaim,
 CLAIMS |= {kind.tag: kind for kind in (SymmetricClaim, CompleteClaim, SequentialClaim, TremblingClaim)}
 CLAIMS |= {kind.tag: kind for kind in (BehaviourClaim, ReducedAlgebraicClaim, ReducedPotentialsClaim)}
 CLAIMS |= {kind.tag: kind for kind in (ContractionClaim, ContinuumClaim, PureLimitClaim, SummableClaim, AverageClaim)}
-CLAIMS |= {kind.tag: kind for kind in (SampledLimitClaim, NoLimitClaim)}
+CLAIMS |= {kind.tag: kind for kind in (SampledLimitClaim, NoLimitClaim, NoConvergenceClaim)}
 CLAIMS |= {kind.tag: kind for kind in (StableClaim, UnstableClaim, BasinClaim, LyapunovClaim, ClassClaim, MemberClaim)}
 CERTIFICATE = FileKind("certificate", r'\{\s*"format": \d+,\s*("game": \{|"equilibria": \[\],\s*"claims": \[)')
 

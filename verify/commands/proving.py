@@ -184,23 +184,31 @@ def _decided(result: Proof, learner: Learner, linear: LinearLearner, budget: Bud
         return replace(result, obstacle="its rates depend on the step, so it has no flow")
     if linear.steps.power and not result.flow:
         return replace(result, obstacle="its step follows a schedule, and is not constant")
-    budget.status = lambda: "seeking a Lyapunov function"
-    for general in [*_with_symbols(learner, result.settings, linear), rule] if result.flow else [rule]:
+    budget.status = lambda: "seeking a counterexample or a Lyapunov function"
+    failure = refute(rule, games, step, result.target, budget)
+    # A rule that cannot rest at a Nash equilibrium may have another limit.
+    if not failure or failure.claim.cause == "moving" or result.seeks_step:
+        general = _with_symbols(learner, result.settings, linear) if result.flow else []
+        result = _with_theorem(result, [*general, rule], step, budget)
+    if not result.holds:
+        result = replace(result, refutation=failure)
+    if step and result.seeks_step and (result.theorem or not failure):
+        reached: Goal = "logit" if result.theorem and result.theorem.target == "logit" else "nash"
+        result = replace(result, beyond=least_refuted(rule, games, result.largest_step or step, reached, budget))
+    return result
+
+
+def _with_theorem(result: Proof, rules: list[LinearRule], step: Fraction | None, budget: Budget) -> Proof:
+    """That of the first rule that has one."""
+    for rule in rules:
         try:
-            own = budget.part(_BUDGET)
-            theorem = largest_step(general, games, own) if result.seeks_step else theorem_for(general, games, step, own)
-            result = replace(result, theorem=theorem, obstacle="", is_general=bool(general.symbols))
-            break
+            own, games = budget.part(_BUDGET), result.games
+            theorem = largest_step(rule, games, own) if result.seeks_step else theorem_for(rule, games, step, own)
+            return replace(result, theorem=theorem, obstacle="", is_general=bool(rule.symbols))
         except UndecidedError as error:
             result = replace(result, obstacle=str(error))
         except BudgetSpentError:
             result = replace(result, obstacle="the search for a Lyapunov function reached its limit of work")
-    budget.status = lambda: "seeking a counterexample"
-    if not result.holds:
-        result = replace(result, refutation=refute(rule, games, step, result.target, budget))
-    if step and result.seeks_step and (result.theorem or not result.refutation):
-        reached: Goal = "logit" if result.theorem and result.theorem.target == "logit" else "nash"
-        result = replace(result, beyond=least_refuted(rule, games, result.largest_step or step, reached, budget))
     return result
 
 

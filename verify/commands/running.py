@@ -13,6 +13,7 @@ from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.results import Result
 from nashcheck.core.words import count, numbers
 from nashcheck.games.base import AnyGame
+from nashcheck.games.normal.game import Game
 from nashcheck.learners.interface import Experiment
 from nashcheck.verify.certificates.claim import BaseClaim
 from nashcheck.verify.commands.proved_limits import ProvedLimits
@@ -39,10 +40,13 @@ from nashcheck.verify.runs.verdicts import HOLDING, IN_AVERAGE, ROUNDING, WORST_
 
 if TYPE_CHECKING:  # It loads sympy.
     from nashcheck.verify.commands.prediction import Prediction
+    from nashcheck.verify.dynamics.dissipation.theorem import ClassTheorem
 
 # A longer list would take more time than the runs to measure distances from.
 _MOST_EQUILIBRIA = 2000
 _MOST_PAYOFFS_TO_PROVE = 200
+# The exact test of a game's class then takes a small share of the runs' time.
+_MOST_ACTIONS_IN_CLASS = 40
 # A report lists equilibria, but whoever pressed Ctrl-C will not wait long for them.
 _SECONDS_AFTER_INTERRUPT = 1
 
@@ -56,6 +60,7 @@ class Verification(Result):
     proved about the learner's flow, where it has one. `standings` sets the median run beside the usual yardsticks of a
     stochastic game. One that was `interrupted` has the runs that had finished, and never holds. Where no sampled
     run has a proved limit, `exclusions` are the checked claims about equilibria at which none can come to rest.
+    `theorem` holds from every start, in a class of games that this one is proved to be in.
     """
 
     verdict: Verdict
@@ -69,6 +74,7 @@ class Verification(Result):
     standings: Mapping[str, FloatStanding] = field(default_factory=dict, repr=False)
     interrupted: bool = False
     exclusions: tuple[BaseClaim, ...] = field(default=(), repr=False)
+    theorem: "ClassTheorem | None" = field(default=None, repr=False)
 
     @property
     def holds(self) -> bool:
@@ -104,7 +110,9 @@ class Verification(Result):
 
     @property
     def claims(self) -> list[BaseClaim]:
-        return [*dict.fromkeys(run.evidence.claim for run in self.runs if run.evidence.claim), *self.exclusions]
+        general = self.theorem.claims if self.theorem else ()
+        own = (claim for run in self.runs if (claim := run.evidence.claim) and claim not in general)
+        return [*dict.fromkeys(own), *self.exclusions, *general]
 
     @property
     def game(self) -> AnyGame:
@@ -238,7 +246,25 @@ class Bench:
         except KeyboardInterrupt:
             raise Interruption(_cut_short(result, len(plan.seeds))) from None
 
+    def _from_every_start(self, result: Verification, plan: Plan) -> Verification:
+        """A theorem for the game's class also gives its verdict to each run that has no proof of its own."""
+        experiment, game, flow = plan.experiment, self.backend.game, plan.experiment.learner.flow
+        may_be_linear = flow.choice.tempered or flow.choice.projected if flow else experiment.transcribed
+        if not (may_be_linear and isinstance(game, Game) and sum(game.shape) <= _MOST_ACTIONS_IN_CLASS):
+            return result
+        from nashcheck.verify.commands.every_start import in_words, theorem_of_runs
+
+        if not (theorem := theorem_of_runs(experiment, game, self.solution)):
+            return result
+        if theorem.target == plan.criteria.target == "nash" and theorem.conclusion != "approaches":
+            reason = "converges to a Nash equilibrium"
+            runs = [r if r.basis == "proved" else r.proved("converges", reason, theorem.claim) for r in result.runs]
+            reason = explanation("converges", runs, experiment, result.steps, plan.criteria)
+            result = replace(result, verdict="converges", reason=reason, runs=tuple(runs))
+        return replace(result, reason=f"{result.reason} {in_words(theorem)}", theorem=theorem)
+
     def _completed(self, result: Verification, plan: Plan) -> Verification:
+        result = self._from_every_start(result, plan)
         typical, experiment, layout = result.typical, plan.experiment, self.backend.game.layout
         learned = {f"{experiment.learner.name}, median run (seed {typical.seed})": layout.flat(typical.profile)}
         prediction = None

@@ -15,6 +15,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 import sympy
+from flint import fmpz_poly
 
 from nashcheck.core.budget import Budget
 from nashcheck.core.numbers import decimal_text
@@ -72,17 +73,19 @@ def refute(
         games=games.kind if games.kind in ("zero-sum", "potential") else "monotone",
     )  # fmt: skip
     spectra = list(dict.fromkeys(_spectra(games, step)))
+    found: list[Refutation] = []
     for rare in (None, *(Fraction(1, 10**k) for k in _rarities(blank) if near_vertices and target == "nash")):
-        found = []
+        # The first equilibrium near a vertex to fail may do so only just, so the next is tried too.
+        had_failed = bool(found)
         for game, equilibrium in (_planted(a, b, players, rare) for a, b, players in spectra):
             budget.tick(_COST_OF_A_GAME)
             with suppress(ValueError, StopIteration):
                 play = LinearisedPlay(replace(blank, equilibrium=equilibrium), game)
                 found.append(Refutation(game, replace(play.claim, cause=next(play.causes())), _growth(play)))
-        if found:
-            fastest = max(each.growth for each in found)
-            return next((each for each in found if each.growth >= fastest / 2 and each.claim.passes(each.game)), None)
-    return None
+        if had_failed or (found and not rare):
+            break
+    fastest = max((each.growth for each in found), default=0)
+    return next((each for each in found if each.growth >= fastest / 2 and each.claim.passes(each.game)), None)
 
 
 def least_refuted(
@@ -141,8 +144,10 @@ def _planted(a: Fraction, b: Fraction, populations: int, rare: Fraction | None) 
 
 
 def _growth(play: LinearisedPlay) -> float:
-    values = eigenvalues(play.jacobian.charpoly().numer())
-    return max(0, *(abs(value) - 1 if play.claim.step else value.real for value in values))
+    """For an update it is (|λ|² - 1) / 2, from s = λ - 1, which keeps the digits of a small step."""
+    is_update = int(bool(play.claim.step))
+    shifted = play.jacobian.charpoly().numer()(fmpz_poly([is_update, 1]))
+    return max(0, *(s.real + is_update * abs(s) ** 2 / 2 for s in eigenvalues(shifted)))
 
 
 def _fractions(numbers: list[sympy.Rational]) -> Numbers:
