@@ -11,6 +11,8 @@ from scipy.stats import binom
 
 import nashcheck
 from nashcheck import Chart, Finding, Gallery, Paper, RestPoint, Rows, Scope, Verification
+from nashcheck.learners.catalogue import LEARNERS
+from nashcheck.learners.rules.linear import STEP, linear_rule
 from nashcheck.papers.observations import reached
 
 paper = Paper(
@@ -130,16 +132,12 @@ def zero_sum_games(scope: Scope) -> Finding:
 
 @paper.claim("2.7", "Q-learning's flow converges at every temperature in monotone games.")
 def q_learning_in_monotone_games(scope: Scope) -> Finding:
-    theorems = [nashcheck.stability(game, "q-learning").theorem for game in ZERO_SUM]
-    return Finding.by_experiment(all(theorems) or None, _two_examples(theorems[0]))
+    proof = nashcheck.prove("q-learning", "monotone", flow=True, target="logit")
+    return Finding.by_proof((proof.holds and proof.is_general) or None, proof.reason)
 
 
 def _theorem_text(theorem: Any) -> str:
     return f"{theorem.statement} Checked: {'; '.join(theorem.hypotheses)}." if theorem else "No theorem applies."
-
-
-def _two_examples(theorem: Any) -> str:
-    return f"The claim is general, and is checked for rock-paper-scissors and pennies only. {_theorem_text(theorem)}"
 
 
 @paper.claim("4.1, 4.4", "Q-learning reaches the Nash equilibrium of rock-paper-scissors and of Shapley's game.")
@@ -349,9 +347,51 @@ def anchor_is_faster(scope: Scope) -> Finding:
 
 @paper.claim("2.8", "Gradient play with an anchor, equation 5, converges in monotone games.")
 def projected_anchor(scope: Scope) -> Finding:
-    theorems = [nashcheck.stability(game, "heavy-anchor-projected").theorem for game in ZERO_SUM]
-    held = all(theorem and theorem.conclusion == "converges" for theorem in theorems)
-    return Finding.by_experiment(held or None, _two_examples(theorems[0]))
+    proof = nashcheck.prove("heavy-anchor-projected", "monotone", flow=True)
+    return Finding.by_proof((proof.holds and proof.is_general) or None, f"For all α and β. {proof.reason}")
+
+
+@paper.claim("Abstract, 2.8", "In discrete time too, equation 5 converges to Nash in every monotone game.")
+def projected_anchor_in_discrete_time(scope: Scope) -> Finding:
+    proof = nashcheck.prove("heavy-anchor-projected", "monotone", settings={"alpha": 1, "beta": 1})
+    text = f"The thesis has no proof. It holds for α = β = 1, at a constant step that is small enough. {proof.reason}"
+    return Finding.by_proof(proof.holds or None, text)
+
+
+@paper.claim(
+    "Abstract, 5",
+    "At some constant step, the corrected softmax rule converges to Nash in every monotone game, as its flow does.",
+    ours=True,
+)
+def softmax_anchor_in_discrete_time(scope: Scope) -> Finding:
+    steps, values = ("1/2", "1/50", "1/1000000"), settings("rps", CORRECTED)
+    games = [nashcheck.prove(CORRECTED, "monotone", settings=values | {"step": h}).counterexample for h in steps]
+    rows = [[h, str(game.payoffs[0, 1, 1] / 2) if game else "none"] for h, game in zip(steps, games, strict=True)]
+    growth = slow_growth()
+    text = (
+        "Take the zero-sum game diag(2 - 2p, 2p), in which both play their first action with probability p at the only "
+        "equilibrium, and let j = 2p(1 - p)/ε. It is derived in symbols, for all α, β and ε, that one multiplier λ of "
+        f"the update there has |λ|² - 1 = {growth}, to second order in j. So at every step, a small p makes the "
+        "equilibrium unstable. For α = β = ε = 1 and the steps in the table, it is checked that play then fails to "
+        "converge from almost every start. Steps that shrink, as the thesis's do, are not covered."
+    )
+    return Finding.by_proof(False if growth.is_positive and all(games) else None, text, Rows(["step", "p"], rows))
+
+
+def slow_growth() -> sympy.Expr:
+    """|1 + h s|² - 1 to second order in j, for the eigenvalue s = a j + b j² + ... of the flow that vanishes with j.
+
+    The game turns by a right angle, so a change z of the scores changes x by j z, and u by i j z.
+    """
+    flow, j, (s, a, b) = LEARNERS[CORRECTED].analysed_flow(), sympy.Symbol("j", positive=True), sympy.symbols("s a b")
+    (rule,) = linear_rule(flow, flow.values({})).phases
+    jacobian = rule * sympy.Matrix([[1, 0], [0, 1], [j, 0], [sympy.I * j, 0]])
+    slow = a * j + b * j**2
+    residual = sympy.expand((s * sympy.eye(2) - jacobian).det().subs(s, slow))
+    (solution,) = sympy.solve([residual.coeff(j, 1), residual.coeff(j, 2)], [a, b], dict=True)
+    multiplier = 1 + STEP * slow.subs(solution)
+    growth = sympy.expand(multiplier * multiplier.conjugate() - 1)
+    return growth.coeff(j, 1) * j + growth.coeff(j, 2) * j**2
 
 
 @paper.claim(

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from average_oracle import average
 from class_oracles import CLASS_ORACLES
+from failure_oracle import no_convergence
 from limit_games import one_card_poker, retried, three_players
 from limit_oracles import LIMIT_ORACLES
 from refinement_oracles import REFINEMENT_ORACLES
@@ -109,6 +110,7 @@ def write_limit(game, learner, settings, path):
 
 
 SOLVED |= {name: partial(write_limit, *case) for name, case in LIMITS.items()}
+ORACLES["no-convergence"] = no_convergence
 ORACLES |= LIMIT_ORACLES | CLASS_ORACLES
 NAMES = [*STORED, *SOLVED]
 WORDS = [
@@ -117,7 +119,7 @@ WORDS = [
     ["converges", "converges-elsewhere", "conserved"],
     ["softmax", "argmax", "positive part", "proportional", "projection"],
     ["nash", "coarse", "correlated"],
-    ["moving", "noisy", "unstable"],
+    ["moving", "noisy", "unstable", "neutral"],
     ["perfect", "proper"],
     ["monotone", "zero-sum", "potential"],
     ["attracts", "approaches"],

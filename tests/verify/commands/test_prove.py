@@ -1,0 +1,251 @@
+import json
+import shlex
+from dataclasses import replace
+from fractions import Fraction as F
+
+import numpy as np
+import pytest
+import sympy
+from failure_oracle import last_distances, no_convergence
+
+import nashcheck as nc
+from nashcheck.core.budget import Budget
+from nashcheck.learners.catalogue import LEARNERS
+from nashcheck.learners.linear_learners import linear_learner
+from nashcheck.learners.rules.linear import STEP, LinearRule
+from nashcheck.papers.heavy_anchor import slow_growth
+from nashcheck.verify.dynamics.dissipation.game_class import GameClass
+from nashcheck.verify.dynamics.dissipation.refutation import refute
+from support import command
+
+ONES = {"alpha": 1, "beta": 1}
+slow = pytest.mark.slow
+
+
+class Hedge:
+    def __init__(self, start, eta=0.5):
+        self.weights, self.eta = np.array(start), eta
+
+    def policy(self):
+        return self.weights / self.weights.sum()
+
+    def update(self, payoffs):
+        self.weights = self.weights * np.exp(self.eta * payoffs)
+
+
+class TwoMemories:
+    def __init__(self, start, eta=0.125):
+        self.scores, self.last, self.earlier, self.eta = np.log(start), 0 * start, 0 * start, eta
+
+    def policy(self):
+        weights = np.exp(self.scores - self.scores.max())
+        return weights / weights.sum()
+
+    def update(self, payoffs):
+        self.scores = self.scores + self.eta * (2 * payoffs - 0.75 * self.last - 0.25 * self.earlier)
+        self.earlier, self.last = self.last, payoffs
+
+
+class BySize(Hedge):
+    def __init__(self, start):
+        self.weights, self.eta = np.array(start), 1 / len(start)
+
+
+class ByRange(Hedge):
+    def __init__(self, start, payoffs):
+        self.weights, self.eta = np.array(start), 1 / np.ptp(payoffs)
+
+
+def refutation(name, games="monotone", lipschitz=1, **settings):
+    linear = linear_learner(LEARNERS[name], settings, F(lipschitz))
+    return refute(linear.rule, GameClass.parse(games, lipschitz), linear.steps.scale, "nash", Budget())
+
+
+@pytest.mark.parametrize(
+    ("name", "games", "lipschitz", "settings", "cause"),
+    [
+        ("multiplicative-weights", "zero-sum", 1, {"step": 1}, "unstable"),
+        ("gradient-play", "zero-sum", 1000, {}, "unstable"),
+        ("gradient-play", "potential", 1, {"step": "2.1"}, "unstable"),
+        ("gradient-play", "strongly-monotone:1/10", 1, {"step": "0.21"}, "unstable"),
+        ("optimistic-weights", "zero-sum", "1/7", {"step": "1.16"}, "unstable"),
+        ("optimistic-weights", "hypomonotone:1/4", 1, {"step": "0.1"}, "unstable"),
+        ("heavy-anchor-projected", "monotone", 1, ONES | {"step": "0.77"}, "unstable"),
+        ("extragradient", "zero-sum", 1, {"step": "1.5"}, "neutral"),
+        ("q-learning", "zero-sum", 1, {"step": "1/2"}, "moving"),
+    ],
+)
+def test_a_counterexample_is_in_its_class_and_runs_fail_there(name, games, lipschitz, settings, cause):
+    found = refutation(name, games, lipschitz, **settings)
+    assert found.claim.cause == cause
+    no_convergence(found.game, found.claim)
+
+
+@pytest.mark.parametrize(
+    ("name", "games", "settings"),
+    [
+        ("gradient-play", "potential", {"step": "1.99"}),
+        ("gradient-play", "strongly-monotone:1/10", {"step": "0.19"}),
+        ("heavy-anchor-projected", "monotone", ONES | {"step": "0.76"}),
+        ("extragradient", "zero-sum", {"step": "0.99"}),
+    ],
+)
+def test_nothing_is_refuted_just_below_the_known_bound(name, games, settings):
+    assert refutation(name, games, **settings) is None
+
+
+@pytest.mark.parametrize("step", ["3", "1/50", pytest.param("1e-9", marks=slow), pytest.param("1e-100", marks=slow)])
+def test_the_softmax_anchor_fails_at_any_step(step):
+    found = refutation("heavy-anchor", "zero-sum", step=step)
+    assert found.claim.passes(found.game)
+    # A step far below the one for which the game was built is stable there.
+    assert not replace(found.claim, step=F(step) / 10**9).passes(found.game)
+
+
+@slow
+def test_the_slow_mode_of_the_anchor_grows_as_the_square_of_the_step():
+    assert slow_growth() == (STEP * sympy.Symbol("j", positive=True)) ** 2
+
+
+@pytest.mark.parametrize(
+    ("payoffs", "change", "problem"),
+    [
+        ([[-1, 0], [0, -1]], {"step": F(3, 4)}, "cause"),
+        ([[-1, 0], [0, -1]], {"lipschitz": F(99, 100)}, "Lipschitz"),
+        ([[-1, 0], [0, -1]], {"games": "zero-sum"}, "zero-sum"),
+        ([[-1, 0], [0, -3]], {"lipschitz": F(2)}, "no equilibrium"),
+        ([[1, 0], [0, 1]], {"mu": F(1), "step": F(3)}, "boundary"),
+        # The multipliers are -1/2 and -5, so a rational start can lie along the stable one.
+        ([[-1, 0], [0, -1]], {"step": F(1), "phases": (((0, F(-1), F(0), F(6)), (0, F(-3, 2), F(0), F(0))),)}, "cause"),
+        ([[-1, 0], [0, -1]], {"phases": (((0, 0, 0, F(1)), (0, F(1), 0, 0)),)}, "memory"),
+    ],
+)
+def test_the_checker_refuses_what_does_not_imply_failure(payoffs, change, problem):
+    claim = refutation("heavy-anchor-projected", "potential", **ONES, step="0.77").claim
+    with pytest.raises(ValueError, match=problem):
+        replace(claim, **{"games": "monotone", "mu": F(0)} | change).check(nc.Game.symmetric(payoffs))
+
+
+def test_the_oracle_sees_a_false_claim():
+    found = refutation("gradient-play", "potential", step=3)
+    with pytest.raises(AssertionError):
+        no_convergence(found.game, replace(found.claim, step=F(1, 2)))
+
+
+@slow
+@pytest.mark.parametrize("seed", range(6))
+def test_random_rules_fail_where_they_are_refuted(seed):
+    random, is_softmax = np.random.default_rng(seed), seed % 2
+    a, b, c, d, e = (sympy.Rational(int(k), 4) for k in random.integers(1, 9, 5))
+    rates = sympy.ImmutableMatrix([[-e * int(seed % 4 == 1), a, -a, b], [0, -c, c, d * int(seed % 3 == 0)]])
+    rule = LinearRule("softmax" if is_softmax else "projection", sympy.S.One, (rates,))
+    found = refute(rule, GameClass.parse("hypomonotone:1/4", 2), F(int(random.integers(1, 9)), 8), "nash", Budget())
+    assert last_distances(found.game, found.claim, 3000, seed) > 1e-3
+
+
+@slow
+def test_the_largest_step_is_beside_the_least_refuted(tmp_path):
+    result = nc.prove("heavy-anchor-projected", "monotone", settings=ONES, certificate=tmp_path / "proof.json")
+    data = nc.to_json(result)
+    assert (data["verdict"], data["counterexample"], data["least_refuted_step"]) == ("proved", None, 0.764)
+    assert 0.70 <= data["largest_step"] < 0.764
+    assert nc.recheck(tmp_path / "proof.json").valid
+
+
+@slow
+def test_a_regularised_rule_is_proved_only_for_its_own_limit():
+    nash, logit = (nc.prove("q-learning", "zero-sum", flow=True, target=target) for target in ("nash", "logit"))
+    assert (nash.verdict, nash.holds, nash.theorem.target, logit.verdict) == ("refuted", False, "logit", "proved")
+    assert "Nash" not in logit.reason
+
+
+@slow
+@pytest.mark.parametrize(
+    ("name", "verdict"), [("heavy-anchor", "proved"), ("p-rl", "refuted"), ("extragradient", "undecided")]
+)
+def test_flows(name, verdict):
+    assert nc.prove(name, "monotone", flow=True).verdict == verdict
+
+
+@slow
+def test_the_command_saves_a_game_in_which_its_own_replay_fails(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    line = "prove --learner heavy-anchor-projected --games monotone --lipschitz 4 --set alpha=4 --set step=1/5"
+    done = command(*line.split(), "--json", "--certificate", "proof.json")
+    data = json.loads(done.stdout)
+    assert (done.returncode, data["verdict"], data["one_population"]) == (1, "refuted", True)
+    assert json.loads((tmp_path / data["file"]).read_text()) == data["counterexample"]
+    assert nc.recheck("proof.json").valid
+    replay = command(*shlex.split(data["replay"])[1:], "--json", "--seeds", "2", "--steps", "2000")
+    assert replay.returncode == 1
+    assert min(run["nash_conv"] for run in json.loads(replay.stdout)["runs"]) > 1
+
+
+@slow
+def test_classes_are_read_from_their_programs():
+    assert nc.prove(Hedge, "zero-sum").verdict == "refuted"
+    result = nc.prove(TwoMemories, "zero-sum")
+    assert (result.verdict, result.linear.rule.memories, result.largest_step) == ("proved", 2, None)
+    assert "2, 3, 4, 5 actions" in nc.to_json(result)["theorem"]["hypotheses"][-1]
+
+
+def _anchor(s, p):
+    return s.u - p.beta * (s.x - s.r), s.x - s.r
+
+
+@pytest.mark.parametrize(
+    ("learner", "settings", "reason"),
+    [
+        ("replicator", {}, "choice map is proportional"),
+        ("p-rl-printed", {}, "not linear"),
+        ("iql", {}, "samples"),
+        ("cfr-plus", {}, "in turn"),
+        ("optimistic-weights", {"step": "1/n"}, "schedule"),
+        (nc.Dynamic("false", _anchor, covariant=True), {"beta": 1}, "declared covariant"),
+        (ByRange, {}, "given the payoffs"),
+        pytest.param(BySize, {}, "number of actions", marks=slow),
+    ],
+)
+def test_any_other_learner_is_undecided_with_the_reason(learner, settings, reason):
+    result = nc.prove(learner, "monotone", settings=settings)
+    assert (result.verdict, result.claims) == ("undecided", [])
+    assert reason in result.reason
+
+
+@pytest.mark.parametrize(
+    ("games", "options", "message"),
+    [
+        ("monotonic", {}, "Did you mean 'monotone'"),
+        ("hypomonotone", {}, "needs its constant"),
+        ("monotone:1", {}, "takes no constant"),
+        ("strongly-monotone:2", {}, "at most the Lipschitz"),
+        ("monotone", {"lipschitz": 0}, "positive"),
+        ("monotone", {"flow": True, "settings": {"step": 1}}, "no steps"),
+        ("monotone", {"settings": {"stpe": 1}}, "Did you mean 'step'"),
+        ("monotone", {"target": "coarse"}, "target"),
+    ],
+)
+def test_bad_input_is_refused(games, options, message):
+    with pytest.raises(nc.InputError, match=message):
+        nc.prove("p-rl", games, **options)
+
+
+@slow
+@pytest.mark.parametrize(
+    ("game", "learner", "settings", "limit"),
+    [
+        ("rps", "extragradient", {}, "nash"),
+        ("rps", "extragradient", {"step": "0.6"}, None),
+        ("rps", "extragradient", {"step": "1/n"}, None),
+        ("rps", "heavy-anchor", {}, None),
+        ("shapley", "extragradient", {}, None),
+        (nc.Game([[[2, 0], [0, 1]], [[-20, 0], [0, -10]]]), "optimistic-weights", {}, "nash"),
+        (nc.Game.zero_sum([[2, 0], [0, 1]]), "q-learning", {}, "logit"),
+    ],
+)
+def test_verify_says_from_every_start_just_where_a_theorem_applies(game, learner, settings, limit, tmp_path):
+    result = nc.verify(game, learner, settings=settings, steps=2000, seeds=2, certificate=tmp_path / "proof.json")
+    assert (nc.to_json(result)["from_every_start"], "from every start" in result.reason) == (limit, bool(limit))
+    if limit:
+        assert (result.holds, result.basis) == (limit == "nash", "proved")
+        assert "member" in {claim.tag for claim in nc.recheck(tmp_path / "proof.json").confirmed}
