@@ -95,11 +95,11 @@ from .verify.dynamics.theorems.step_conditions import StepConditions as StepCond
 from .verify.dynamics.theorems.step_conditions import separated as separated
 from .verify.dynamics.theorems.step_conditions import step_conditions as step_conditions
 from .verify.equilibria.check import Check as Check
+from .verify.equilibria.logit import LogitEquilibrium as LogitEquilibrium
+from .verify.equilibria.logit import logit_equilibrium as logit_equilibrium
 from .verify.equilibria.matrix.correlated import CorrelatedEquilibrium as CorrelatedEquilibrium
 from .verify.equilibria.matrix.correlated import correlated_equilibrium as correlated_equilibrium
 from .verify.equilibria.matrix.correlated import correlated_gaps as correlated_gaps
-from .verify.equilibria.matrix.logit import LogitEquilibrium as LogitEquilibrium
-from .verify.equilibria.matrix.logit import logit_equilibrium as logit_equilibrium
 from .verify.equilibria.parametric.check import ParametricCheck as ParametricCheck
 from .verify.equilibria.solution import Solution as Solution
 from .verify.equilibria.stochastic.linear_programs import best_response_lp as best_response_lp

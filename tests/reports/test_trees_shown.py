@@ -89,7 +89,6 @@ def test_a_logged_run_is_judged_and_drawn():
         ("classify", [], {}),
         ("correlated_equilibrium", [], {}),
         ("correlated_gaps", [[[1]]], {}),
-        ("logit_equilibrium", [1], {}),
         ("chain_structure", [], {}),
         ("policy_table", [None, {}], {}),
         ("best_response_lp", ["uniform", 0], {}),

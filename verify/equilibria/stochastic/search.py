@@ -12,7 +12,7 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.equilibria.stochastic.equations import Guess, SlackEquations
-from nashcheck.verify.equilibria.stochastic.logit_path import LogitPath
+from nashcheck.verify.equilibria.stochastic.logit_path import StationaryPath
 from nashcheck.verify.equilibria.stochastic.newton import finish
 from nashcheck.verify.equilibria.stochastic.refinement import certified
 
@@ -100,7 +100,7 @@ def path_of_attempt(
 
 def from_prior(equations: SlackEquations, log_prior: Floats, most_steps: int, budget: Budget) -> Iterator[Guess]:
     """A point of the logit path each time that the precision has doubled."""
-    path, next_try = LogitPath(equations, log_prior), 8.0
+    path, next_try = StationaryPath(equations, log_prior), 8.0
     for guess in map(path.decode, path.points(budget, most_steps)):
         if guess.precision >= next_try:
             next_try = 2 * guess.precision
