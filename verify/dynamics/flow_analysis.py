@@ -86,7 +86,7 @@ class RestPointAnalysis:
             self.candidates = equilibrium_candidates(solution, result.one_population)
             self.shape_known = self.kind == "nash" and solution.complete
         elif lists_formulas(system):
-            self.listing = listing(system, _MOST_FACES, _MOST_POINTS, budget.share(1 / 3))
+            self.listing = listing(system, _MOST_FACES, budget.share(1 / 3))
             self.candidates = _with_whole_corners(system, self.listing.candidates, budget)
             if len(system.game.players) == 2:
                 self.candidates.sort(key=lambda candidate: (candidate.nash_where is sympy.false, -candidate.played))

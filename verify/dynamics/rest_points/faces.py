@@ -96,6 +96,8 @@ def nash_condition(gains: Iterable[sympy.Expr], given: Assumptions) -> sympy.Bas
         return sympy.false
     open_sides = (sides(gain) if gain.is_Add else (gain, 0) for gain, sign in signs.items() if sign is None)
     condition = sympy.And(*(sympy.Le(*pair, evaluate=False) for pair in open_sides))
+    if any(sign is None and not gain.is_polynomial() for gain, sign in signs.items()):
+        return condition  # Those of a mixed point are long, and seldom follow from each other.
     return sympy.false if given.excludes(condition) else given.shortened(condition)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import sympy
 
-from nashcheck.core.budget import Budget, BudgetSpentError
+from nashcheck.core.budget import Budget, BudgetSpentError, TimeUpError
 from nashcheck.core.words import count
 from nashcheck.verify.dynamics.flows.populations import Population
 from nashcheck.verify.dynamics.flows.system import LocalSystem, Supports, System
@@ -19,6 +19,8 @@ from nashcheck.verify.dynamics.rest_points.faces import faces, nash_condition
 from nashcheck.verify.dynamics.rest_points.local import RestPoint, assumed, supports_of
 from nashcheck.verify.equilibria.parametric.indifference import Indifference
 
+# No mixed point is added to a list of this length, which is already more than a table can use.
+_MOST_POINTS = 128
 _MOST_NAMED_FACES = 6
 _LEFT_OUT = {
     "no formula": "Left out, as the equations have no short rational solution: any rest points in {}.",
@@ -47,14 +49,14 @@ def keeps_every_face(system: LocalSystem) -> bool:
     return all(own.per_head for own in system.populations)
 
 
-def listing(system: System, most_faces: int, most_points: int, budget: Budget) -> Listing:
+def listing(system: System, most_faces: int, budget: Budget) -> Listing:
     """The corners first, then the edges and the faces, and the interior last."""
     system.require_few_terms()
     (chosen, every_face), given = faces(system, most_faces), assumed(system, None, budget)
     solver, found, left_out = Indifference(system.action_values, given), Listing(), dict[str, list[Supports]]()
     try:
         for supports in [*chosen[1:], chosen[0]]:
-            if len(found.candidates) >= most_points:
+            if len(found.candidates) >= _MOST_POINTS and max(map(len, supports)) > 1:
                 raise BudgetSpentError
             face = solver.solve(supports)
             found.borders |= face.borders
@@ -71,11 +73,11 @@ def listing(system: System, most_faces: int, most_points: int, budget: Budget) -
                 elif where is not sympy.false:
                     found.candidates.append(replace(candidate, exists=exists & where))
         found.borders = {border for border in found.borders if not given.excludes(sympy.Eq(border, 0, evaluate=False))}
-    except BudgetSpentError:
+    except (BudgetSpentError, TimeUpError):  # Only the share of the listing is spent.
         every_face = False
     found.notes = [_LEFT_OUT[why].format(_named(system, own)) for why, own in left_out.items()]
     if not every_face:
-        limits = f"{most_faces} faces, {most_points} points and a share of the work"
+        limits = f"{most_faces} faces, {_MOST_POINTS} points and a share of the work"
         found.notes.append(f"Only the smallest faces were examined: the limits are {limits}.")
     return found
 

@@ -288,6 +288,8 @@ def _require_kept_faces(system: LocalSystem, supports: Supports) -> None:
 
 def _require_smoothness(system: LocalSystem, strategies: Strategies, supports: Supports) -> None:
     _require_kept_faces(system, supports)
+    if not any(own.f.has(*_KINKS) or own.g.has(*_KINKS) for own in system.populations):
+        return
     for own, known in zip(system.populations, system.known(strategies, exactly), strict=True):
         for kink in own.f.atoms(*_KINKS) | own.g.atoms(*_KINKS):
             sides = [*kink.args, sympy.S.Zero][:2] if len(kink.args) < 3 else []
