@@ -90,7 +90,7 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
 
     def _print_Mul(self, product: sympy.Mul) -> str:
         top, bottom = sympy.fraction(product, exact=True)
-        if bottom == 1 or storeys(product):
+        if bottom == 1 or storeys(product) or (top == 1 and not _is_long(bottom)):
             return str(super()._print_Mul(product))
         above = f"({self._print(top)})" if top.is_Add else self._print(top)
         if not _is_long(bottom):
@@ -100,7 +100,11 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
 
 
 def latex(formula: sympy.Basic, names: Mapping[sympy.Symbol, str] | None = None) -> str:
-    """Mathematics without its dollar signs. Letters beyond ASCII are left as they are."""
+    """Mathematics without its dollar signs. Letters beyond ASCII are left as they are.
+
+    >>> print(latex(1 - 1 / sympy.Symbol("b")))
+    1 - \\frac{1}{b}
+    """
     printer, is_long = _Printer({"symbol_names": names or {}}), _is_long(formula)
     if any(r"\mathit" in printer.doprint(symbol) for symbol in formula.free_symbols):
         # Words would run together in a product.

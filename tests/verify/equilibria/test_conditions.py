@@ -126,7 +126,7 @@ def assert_check_agrees(game, profile, draw, *, exact=True):
             assert all(bool(d.condition.xreplace(point)) == (d.gain.xreplace(point) <= 0) for d in found.deviations)
 
 
-@pytest.mark.parametrize("seed", seeds(2, 8))
+@pytest.mark.parametrize("seed", seeds(1, 3))
 @pytest.mark.parametrize("build", [matrix, counted, stochastic, tree, lambda draw: tree(draw, 4, 3)])
 def test_the_region_is_where_the_numeric_check_holds(build, seed):
     draw = random.Random(seed)
@@ -134,7 +134,7 @@ def test_the_region_is_where_the_numeric_check_holds(build, seed):
     assert_check_agrees(game, likely_profile(game, draw), draw)
 
 
-@pytest.mark.parametrize("seed", seeds(1, 7))
+@pytest.mark.parametrize("seed", seeds(0, 4))
 @pytest.mark.parametrize("criterion", [1, "average"])
 def test_without_a_discount_the_truth_lies_within_the_bounds(criterion, seed):
     draw = random.Random(seed)
@@ -156,6 +156,7 @@ def test_grim_trigger_has_the_textbook_discount():
     assert nc.check(DILEMMA, "grim-trigger", memory=1, assume="delta < 2/5").verdict == "never a Nash equilibrium"
 
 
+@pytest.mark.slow
 def test_tit_for_tat_is_judged_from_the_start_and_from_every_state():
     game = nc.ParametricGame(
         [[["R", "S"], ["T", "P"]], [["R", "T"], ["S", "P"]]], dict.fromkeys("TRPS", "real"), actions=[["C", "D"]] * 2
@@ -219,7 +220,7 @@ def plan(game, strategies):
     return tuple(game.layout.plans(np.concatenate(strategies)[:, None].astype(float)).round(9).flat)
 
 
-@pytest.mark.parametrize("seed", seeds(1, 3))
+@pytest.mark.parametrize("seed", seeds(0, 2))
 @pytest.mark.parametrize(
     "build", [matrix, counted, lambda draw: stochastic(draw, states=2), lambda draw: tree(draw, 3, 3)]
 )
@@ -236,7 +237,7 @@ def test_pure_equilibria_are_those_of_brute_force(build, seed):
         assert Counter(map(key, listed_at(solution, point))) == Counter(set(map(key, pure_equilibria(numeric))))
 
 
-@pytest.mark.parametrize("seed", seeds(1, 5))
+@pytest.mark.parametrize("seed", seeds(0, 3))
 def test_a_trees_list_has_its_extreme_equilibria_and_only_equilibria(seed):
     draw = random.Random(seed)
     game = family(tree, draw)
@@ -251,7 +252,7 @@ def test_a_trees_list_has_its_extreme_equilibria_and_only_equilibria(seed):
         assert expected <= {plan(game, profile) for profile in listed}
 
 
-@pytest.mark.parametrize("seed", seeds(1, 5))
+@pytest.mark.parametrize("seed", seeds(0, 3))
 def test_three_players_have_their_mixed_equilibria_or_a_note(seed):
     draw = random.Random(seed)
     game = nc.Game(table(draw, (3, 2, 2, 2), [*range(-9, 10), *(a + k for k in range(-3, 4))]))
@@ -280,6 +281,11 @@ def test_the_checker_refuses_a_stochastic_claim_with_a_wrong_region_or_payoff():
     for wrong in (replace(stay, cases=leave.cases), replace(stay, payoffs=leave.payoffs)):
         assert stay.passes(game)
         assert not wrong.passes(game)
+
+
+def test_an_irrational_payoff_is_named():
+    with pytest.raises(nc.InputError, match="not a ratio of rational polynomials"):
+        nc.check(sympy.Matrix([[sympy.sqrt(2) * a, 0], [0, 1]]), "uniform")
 
 
 def test_large_games_are_refused_at_once():

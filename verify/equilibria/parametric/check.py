@@ -171,13 +171,7 @@ class _Judgement:
             self._notes.append(filled("The formulas are probabilities only if {}.", _short(space.in_words(valid))))
         if isinstance(game.formulas, StochasticGame) and game.formulas.criterion.totals and not game.formulas.timeless:
             self._notes.append("They speak only of values at which the total reward is defined.")
-        try:
-            self._own = Deviations(space, game.formulas, self._strategies, valid)
-        except ValueError:
-            raise InputError(
-                "under this profile play never ends, or has several closed classes of states, so it has no formulas. "
-                "Give a discount below 1, or give the parameters values with --set."
-            ) from None
+        self._own = Deviations(space, game.formulas, self._strategies, valid)
         self._singular = space.in_words(space.where(valid, [self._own.determinant], ZERO))
         self._premises.append(Inequality([self._own.determinant], NONZERO))
         self._given = self._own.given = space.where(valid, *self._premises[-1])

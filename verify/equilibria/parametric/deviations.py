@@ -17,7 +17,7 @@ from typing import NamedTuple, TypeAlias
 
 from flint import fmpq_mpoly
 
-from nashcheck.core.errors import UndecidedError
+from nashcheck.core.errors import InputError, UndecidedError
 from nashcheck.core.programs.arithmetic import Vector
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import DecisionPoint
@@ -45,10 +45,7 @@ def advantages(policies: Sequence[Vector], values: Sequence[Vector]) -> list[Vec
 
 
 class Deviations:
-    """From `strategies`, one for each decision point of a game's formulas, which are a profile in the region `given`.
-
-    Raises ValueError if the profile has no values.
-    """
+    """From `strategies`, one for each decision point of a game's formulas, which are a profile in `given`."""
 
     def __init__(self, space: ParameterSpace, game: AnyGame, strategies: Sequence[Vector], given: Region) -> None:
         self.space, self.given, self._values = space, given, players_values(game)
@@ -58,7 +55,14 @@ class Deviations:
         self._points: list[DecisionPoint] = self._values.populations(game.layout.points)  # type: ignore[arg-type, assignment]
         self._profile = self._values.populations(strategies)
         self._outcomes: dict[Changes, tuple[Vector, fmpq_mpoly]] = {}
-        self.payoffs, self.determinant = self._outcome(frozenset())
+        self._values.tables_in(space.ratios)  # An irrational payoff is refused here, with its own message.
+        try:
+            self.payoffs, self.determinant = self._outcome(frozenset())
+        except ValueError:
+            raise InputError(
+                "under this profile play never ends, or has several closed classes of states, so it has no formulas. "
+                "Give a discount below 1, or give the parameters values with --set."
+            ) from None
 
     def one_shot(self, *, from_start: bool = False) -> list[Gain]:
         """With `from_start`, only at the points to which their player can bring play."""

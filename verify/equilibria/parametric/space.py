@@ -16,6 +16,7 @@ from nashcheck.verify.algebra.polynomials import (
     ANY,
     NONPOSITIVE,
     NONZERO,
+    POSITIVE,
     SIGNS,
     ZERO,
     Cell,
@@ -90,7 +91,7 @@ class ParameterSpace(Space):
             for factor, power in ring.factors(ratio.bottom).items():
                 polynomial = ring.irreducibles[factor]
                 if {ring.symbols[v] for v in ring.variables[factor]} <= set(self._subjects):
-                    polynomial = polynomial * (self._side(polynomial) or 1)
+                    polynomial = polynomial if self.where(self.allowed, [polynomial], POSITIVE) else -polynomial
                     top, bottom = top * polynomial**power, bottom * ring.expression(polynomial) ** power
             self._formulas[key] = formula(ring, top, ratio.bottom) / bottom
         return self._formulas[key]
