@@ -309,6 +309,8 @@ class StochasticGame(Model[Policy]):
             states=tuple(map(changed, self.states)),
             discount=None if self.discount is None else change(self.discount),
             start=tuple((s, chance) for s, formula in self.start if (chance := change(formula))),
+            # A state whose rewards vanish may become terminal, which must not turn averages into totals.
+            averaged=self.averaged or not 0 < len(self.terminals) < len(self.states),
             timeless=timeless,
         )
 

@@ -90,7 +90,7 @@ def solve(
         raise InputError("--symmetric needs a matrix game. Leave it out.")
     if symmetric and not game.is_symmetric:
         raise InputError("the game is not symmetric. Build one with Game.symmetric, or leave out --symmetric.")
-    if game.is_one_population and not symmetric:
+    if game.is_one_population and not (symmetric or game.parameter_names):
         raise InputError("this game is given by counts, so only its symmetric equilibria are found. Add --symmetric.")
     if symmetric and one:
         raise InputError("the equilibrium that --one finds need not be symmetric. Leave out --one or --symmetric.")

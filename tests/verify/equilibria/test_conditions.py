@@ -283,6 +283,16 @@ def test_the_checker_refuses_a_stochastic_claim_with_a_wrong_region_or_payoff():
         assert not wrong.passes(game)
 
 
+def test_the_criterion_is_the_same_for_all_values():
+    ending = nc.StochasticGame.from_arrays([[[-1, -5]], [[a]]], [[[0, 1], [0, 1]], [[0, 1]]], discount="average")
+    assert nc.check(ending, {"s0": [[0, 1]]}).holds
+    assert nc.check(ending, {"s0": [[0, 1]]}, settings={"a": 0}).holds
+    waiting = nc.StochasticGame.from_arrays([[[a, -5]], [[0]]], [[[1, 0], [0, 1]], [[0, 1]]])
+    with pytest.raises(nc.InputError, match="between total and average"):
+        nc.check(waiting, {"s0": [[0, 1]]})
+    assert nc.check(waiting, {"s0": [[0, 1]]}, discount=1).condition == (a <= 0)
+
+
 def test_an_irrational_payoff_is_named():
     with pytest.raises(nc.InputError, match="not a ratio of rational polynomials"):
         nc.check(sympy.Matrix([[sympy.sqrt(2) * a, 0], [0, 1]]), "uniform")
