@@ -94,9 +94,10 @@ class Stability(Result):
     def reason(self) -> str:
         if self.diagram:
             return f"{self.diagram.reason}{' That is the stability of the update.' * (self.subject == 'update')}"
-        # The table has the formulas. Only one population's are often short enough for a sentence.
+        # The table has the formulas. Only those of one population that meets in pairs may fit in a sentence.
         is_table = self.is_in_formulas and len(self.points) > 1
-        is_table = is_table and (not self.one_population or len(self._of_first()[0]) > _CONDITION_IN_A_SENTENCE)
+        if is_table and self.one_population and len(self.game.players) == 2:
+            is_table = len(self._of_first()[0]) > _CONDITION_IN_A_SENTENCE
         sentences = [*(self._of_all() if is_table else self._of_first()), self.warning]
         if self.borders:
             sentences.append("The list is complete, except on borders between cases, where continua may appear.")
