@@ -12,6 +12,7 @@ import sympy
 from nashcheck.core.errors import InputError, UndecidedError
 from nashcheck.core.numbers import exact_text
 from nashcheck.games.normal.game import Game
+from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.classes.agents import AgentLearner
 from nashcheck.learners.dynamic import DynamicExperiment
 from nashcheck.learners.interface import Experiment, Learner, Options
@@ -53,10 +54,10 @@ def linear_run(experiment: Experiment) -> tuple[LinearRule, Schedule, Sequence[F
 
 
 def _in_any_units(experiment: DynamicExperiment) -> LinearRule:
-    """The simulator rescales the payoffs of a softmax rule that is declared covariant, so the declaration is tested."""
+    """The simulator rescales the payoffs of a softmax rule that is declared covariant, so a user's is tested."""
     learner, flow, values = experiment.learner, experiment.flow, experiment.values[0]
     rule = linear_rule(flow, values)
-    if not (learner.covariant and flow.choice.tempered):
+    if not (learner.covariant and flow.choice.tempered) or learner in LEARNERS.values():
         return rule
     unit, scaled = sympy.Dummy("unit", positive=True), ("temperature", *(learner.in_payoff_units or ()))
     simulated = linear_rule(flow, {name: value / unit if name in scaled else value for name, value in values.items()})

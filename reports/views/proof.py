@@ -84,10 +84,11 @@ def _failure(found: Refutation) -> list[Block]:
     players = "One population plays this game against itself" if found.one_population else "Two players play this game"
     name = "Nash" if claim.target == "nash" else "logit"
     point = strategy(game.actions[0], claim.equilibrium[0]) + " for each" * (not found.one_population)
+    memory = " A start includes the rule's memory." * (len(claim.phases[0]) > 1)
     subject = f"at step {step_text(claim.step)} play" if claim.step and claim.step != 1 else "play"
     return [
         f"{players}. Its only {name} equilibrium is {point}. {_CAUSES[claim.cause]}, and it is checked that {subject} "
-        f"fails to converge to it from {claim.starts}.",
+        f"fails to converge to it from {claim.starts}.{memory}",
         form_view(game).rules(),
     ]
 

@@ -94,7 +94,7 @@ def test_nothing_is_refuted_just_below_the_known_bound(name, games, settings):
     assert refutation(name, games, **settings) is None
 
 
-@pytest.mark.parametrize("step", ["3", "1/50", pytest.param("1e-9", marks=slow), pytest.param("1e-100", marks=slow)])
+@pytest.mark.parametrize("step", ["3", "1/50", "1e-9", "1e-100"])
 def test_the_softmax_anchor_fails_at_any_step(step):
     found = refutation("heavy-anchor", "zero-sum", step=step)
     assert found.claim.passes(found.game)
@@ -168,6 +168,13 @@ def test_flows(name, verdict):
 
 
 @slow
+def test_the_projected_anchors_flow_circles_in_a_hypomonotone_game():
+    found = nc.prove("heavy-anchor-projected", "hypomonotone:1/2", flow=True, settings=ONES).refutation
+    assert found.claim.cause == "neutral"
+    no_convergence(found.game, found.claim, steps=10_000)
+
+
+@slow
 def test_the_command_saves_a_game_in_which_its_own_replay_fails(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     line = "prove --learner heavy-anchor-projected --games monotone --lipschitz 4 --set alpha=4 --set step=1/5"
@@ -187,6 +194,14 @@ def test_classes_are_read_from_their_programs():
     result = nc.prove(TwoMemories, "zero-sum")
     assert (result.verdict, result.linear.rule.memories, result.largest_step) == ("proved", 2, None)
     assert "2, 3, 4, 5 actions" in nc.to_json(result)["theorem"]["hypotheses"][-1]
+
+
+@slow
+@pytest.mark.parametrize(
+    "name", ["p-rl", "q-learning", "heavy-anchor", "h-exp-d-rl", "optimistic-weights", "magnetic-mirror-descent"]
+)
+def test_a_built_in_rule_passes_the_test_of_covariance_that_it_is_spared(name):
+    assert linear_learner(replace(LEARNERS[name]), {}, F(3)) == linear_learner(LEARNERS[name], {}, F(3))
 
 
 def _anchor(s, p):

@@ -15,13 +15,13 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 import sympy
-from flint import fmpz_poly
+from flint import arb, fmpq_poly
 
 from nashcheck.core.budget import Budget
 from nashcheck.core.numbers import decimal_text
+from nashcheck.core.programs.symbols import SYMBOLS
 from nashcheck.games.normal.game import Game
 from nashcheck.learners.rules.linear import STEP, LinearRule
-from nashcheck.verify.algebra.roots import eigenvalues
 from nashcheck.verify.certificates.claim import Numbers, Rows
 from nashcheck.verify.certificates.learning.no_convergence import LinearisedPlay, NoConvergenceClaim
 from nashcheck.verify.dynamics.dissipation.game_class import GameClass
@@ -33,6 +33,8 @@ _SIZES = tuple(map(Fraction, ("1", "999/1000", "1/2", "1/10", "1/100")))
 _COSINES = tuple(map(Fraction, ("1/4", "0", "-1/4", "-1/2", "-3/4", "-9/10")))
 _SPIN = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]])  # Its eigenvalues on the tangent space are ±i√3.
 _COST_OF_A_GAME = 2000
+# Growth only ranks the games, so it may be cut off where its square would overflow.
+_HUGE = 1e150
 # Beyond the largest proved step, a failure is sought up to 2^this times as far, and is located to so many digits.
 _MOST_DOUBLINGS, _DIGITS = 10, 3
 
@@ -72,7 +74,8 @@ def refute(
         target=target, cause="moving", mu=games.mu, lipschitz=games.lipschitz,
         games=games.kind if games.kind in ("zero-sum", "potential") else "monotone",
     )  # fmt: skip
-    spectra = list(dict.fromkeys(_spectra(games, step)))
+    circling = _circling(matrices[0], games) if rule.choice == "projection" and not step else ()
+    spectra = list(dict.fromkeys([*_spectra(games, step), *circling]))
     found: list[Refutation] = []
     for rare in (None, *(Fraction(1, 10**k) for k in _rarities(blank) if near_vertices and target == "nash")):
         # The first equilibrium near a vertex to fail may do so only just, so the next is tried too.
@@ -131,6 +134,21 @@ def _spectra(games: GameClass, step: Fraction | None) -> Iterator[tuple[Fraction
                 yield a, size * Fraction(math.isqrt(int(10**6 * (1 - (a / size) ** 2) / 3)), 1000), 1
 
 
+def _circling(rates: sympy.ImmutableMatrix, games: GameClass) -> Iterator[tuple[Fraction, Fraction, int]]:
+    """Spectra at which a projected flow has an eigenvalue iν. Its determinant is affine in A, which gives A from ν.
+
+    The checker cannot show that such a flow fails at a saddle, which is what a game further out may give it.
+    """
+    spin, payoff = sympy.sqrt(-3), sympy.Dummy("A")
+    jacobian = rates[:, :-2] + (rates[:, -2] + payoff * rates[:, -1]) * sympy.eye(rates.rows)[0, :]
+    for share in _SIZES[2:] if games.kind == "hypomonotone" else ():
+        shifted = jacobian - spin * SYMBOLS.constant(share * games.mu) * sympy.eye(rates.rows)
+        for root in map(sympy.expand_complex, sympy.solve(shifted.det(), payoff)):
+            a, b = _fractions([sympy.re(root), sympy.im(root) / abs(spin)])
+            if a <= games.mu and b and a**2 + 3 * b**2 <= games.lipschitz**2:
+                yield a, b, 1
+
+
 def _planted(a: Fraction, b: Fraction, populations: int, rare: Fraction | None) -> tuple[Game, Rows]:
     """The game with that spectrum, and its equilibrium, which is uniform or plays all actions but one `rare`ly."""
     count = 3 if b and populations == 1 else 2
@@ -146,8 +164,9 @@ def _planted(a: Fraction, b: Fraction, populations: int, rare: Fraction | None) 
 def _growth(play: LinearisedPlay) -> float:
     """For an update it is (|λ|² - 1) / 2, from s = λ - 1, which keeps the digits of a small step."""
     is_update = int(bool(play.claim.step))
-    shifted = play.jacobian.charpoly().numer()(fmpz_poly([is_update, 1]))
-    return max(0, *(s.real + is_update * abs(s) ** 2 / 2 for s in eigenvalues(shifted)))
+    shifted = play.jacobian.charpoly()(fmpq_poly([is_update, 1]))
+    roots = np.roots(np.clip([float(arb(c)) for c in reversed(shifted.coeffs())], -_HUGE, _HUGE))
+    return float(max(0, *(roots.real + is_update * abs(roots) ** 2 / 2)))
 
 
 def _fractions(numbers: list[sympy.Rational]) -> Numbers:
