@@ -116,8 +116,8 @@ def global_blocks(result: Stability) -> list[Block]:
         blocks.append(result.classification.reason)
     if theorem := result.theorem:
         blocks.append(f"{theorem.statement} Checked: {'; '.join(theorem.hypotheses)}.")
-        blocks.append(Formula(f"V={theorem.identity.function}", ""))
-        blocks.append(Formula(rf"\dot{{V}}={theorem.identity.derivative}", ""))
+        sides = {theorem.letter: theorem.identity.function, r"\dot{V}": theorem.identity.derivative}
+        blocks += [Formula(f"{left}={right}", "") for left, right in sides.items() if right]
     if (found := result.global_result).function is not None:
         key = "x1_2 is population 1's second probability"
         blocks.append(filled("{} The search found {}, in which {}:", found.reason, found.letter, key))

@@ -204,7 +204,7 @@ def test_tuning_and_global_results_need_no_particular_names():
     assert [float(result.parameters[name]) for name in result.tuned] == pytest.approx([0.72971, 0.08769], rel=0.005)
     assert (result.tuned, result.holds) == (("pull", "fade"), True)
     theorem = stability("rps", learner).theorem
-    assert (theorem.conclusion, theorem.identity.function.endswith(r"\beta=pull,\ \alpha=fade")) == ("converges", True)
+    assert (theorem.conclusion, r"\frac{pull speed}{2 fade}" in theorem.identity.function) == ("converges", True)
     assert stability("rps", learner, settings={"speed": -1}).theorem is None
 
 

@@ -44,6 +44,9 @@ class ClassClaim(BaseClaim):
     floor: dict[str, Terms] = field(default_factory=dict)
     fall: dict[str, Terms] = field(default_factory=dict)
 
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
     @property
     def stated(self) -> dict[str, object]:
         """As the plain checker reads it."""

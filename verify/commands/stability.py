@@ -27,8 +27,8 @@ from nashcheck.verify.equilibria.solution import Solution
 
 SIMULATION_ONLY = ("step", "spread", "baseline", "known", "reveals", "averaging")
 _ONLY_THE_UPDATE = (
-    "With a step, the verdicts are those of the update. Global results and basins are proved only for a flow, so "
-    "none is given."
+    "With a step, the verdicts are those of the update. Basins are proved only for a flow, and a global result only "
+    "for a linear rule at a set step."
 )
 
 

@@ -98,7 +98,8 @@ class _Ledger:
         self._proofs: dict[object, BaseClaim | None] = {}
 
     def checked(self, result: Stability) -> Stability:
-        for claim in (claim for claim in result.claims if not any(claim is known for known in self._claims)):
+        own = [result.theorem.claim] if result.theorem and result.theorem.claim else []
+        for claim in (claim for claim in (*result.claims, *own) if not any(claim is known for known in self._claims)):
             try:
                 claim.check(result.game)
             except ValueError as error:
@@ -107,7 +108,8 @@ class _Ledger:
         functions = [claim for claim in result.claims if isinstance(claim, LyapunovClaim)]
         searched = replace(result.searched, basis="proved" if functions else "derived")
         points = tuple(self._point(result, point, functions) for point in result.points)
-        return replace(result, points=points, searched=searched)
+        theorem = result.theorem and replace(result.theorem, basis="proved" if own else "derived")
+        return replace(result, points=points, searched=searched, theorem=theorem)
 
     def _point(self, result: Stability, point: RestPoint, functions: Sequence[LyapunovClaim]) -> RestPoint:
         if result.system is None or point.profile is None or point.verdict == "undecided":

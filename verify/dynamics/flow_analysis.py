@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from typing import cast
 
 import numpy as np
 import sympy
 from flint import arb
 
-from nashcheck.core.budget import Budget
+from nashcheck.core.budget import Budget, BudgetSpentError
 from nashcheck.core.errors import UndecidedError
 from nashcheck.core.process_state import precision
 from nashcheck.core.words import filled
@@ -19,10 +20,12 @@ from nashcheck.verify.algebra.evaluation import BITS, in_balls
 from nashcheck.verify.dynamics.driver import Prover
 from nashcheck.verify.dynamics.flows.system import LocalSystem, Strategies, System, sympy_tables
 from nashcheck.verify.dynamics.rest_points.candidates import Candidate, equilibrium_candidates, parametric_candidates
+from nashcheck.verify.dynamics.rest_points.face_games import face_game
 from nashcheck.verify.dynamics.rest_points.faces import FaceSolver, faces, is_at_rest, with_nash_condition
 from nashcheck.verify.dynamics.rest_points.formulas import Listing, by_volume, keeps_every_face, listing, lists_formulas
 from nashcheck.verify.dynamics.rest_points.local import (
     RestPoint,
+    assumed,
     ball_point,
     cost_of_point,
     exact_point,
@@ -33,7 +36,8 @@ from nashcheck.verify.dynamics.rest_points.transcendental import enclosed_points
 from nashcheck.verify.dynamics.result import Stability
 from nashcheck.verify.dynamics.theorems.centres import cases, if_zero_sum
 from nashcheck.verify.dynamics.theorems.classification import MOST_ACTIONS, classify
-from nashcheck.verify.dynamics.theorems.global_result import Theorem, global_theorem
+from nashcheck.verify.dynamics.theorems.global_result import Theorem
+from nashcheck.verify.dynamics.theorems.linear_rules import class_theorem, linear_theorem
 from nashcheck.verify.dynamics.theorems.nash_question import Kind, nash_question, rest_kind
 from nashcheck.verify.dynamics.theorems.standard_dynamics import is_kinked, is_standard, kinked_point, standard_theorem
 from nashcheck.verify.dynamics.theorems.step_conditions import step_conditions
@@ -43,7 +47,8 @@ _MOST_EQUILIBRIA = 64
 _ONE_POINT = ("converges to logit", "converges to rest")
 # A face of this dimension, as inside a 3x3 game, gives its condition in tenths of a second. A 4x4 game takes seconds.
 _MOST_REGION_DIMENSIONS = 4
-_REGION_BUDGET = 5_000_000
+_REGION_BUDGET = _THEOREM_BUDGET = 5_000_000
+_COVERED_BUDGET = 1_000_000
 _MAYBE_MORE = "The game may have more equilibria than those analysed here."
 _CONTINUUM = "The equations for rest have a continuum of solutions, of which the list has corners and middles."
 # A 5x5 game has 961 faces, and a 3x3 game 49.
@@ -78,8 +83,7 @@ class RestPointAnalysis:
         conditions = step_conditions(result.step) if result.step and result.step.power else None
         yield (result := replace(result, step_conditions=conditions))
         budget.tick(sum(100 * own.count**2 for own in set(system.populations)))  # For the flow's derivatives.
-        kinds = {rest_kind(own) for own in set(system.populations) if own.count > 1} or {"nash"}
-        self.kind = kinds.pop() if len(kinds) == 1 else "other"
+        self.kind = _kind_of_rest(system, budget)
         if not isinstance(system, System):
             self.candidates = self._stationary_candidates(system, solution)
         elif not isinstance(result.game, GameFamily):
@@ -98,7 +102,15 @@ class RestPointAnalysis:
         if not (self.listing or (solution.complete and isinstance(system, System))) or analysed != self.candidates:
             result = result.noting(_MAYBE_MORE)
         self.resting = [c for c in analysed if self.kind == "nash" or _is_at_rest(system, c)]
-        yield from _at_equilibria(result, system, self.resting, budget)
+        if isinstance(system, System):
+            result = self._with_theorem(result, system, budget)
+        is_long = result.theorem and system.free_symbols
+        covered = [
+            c
+            for c in self.resting
+            if is_long and self._by_theorem(result, RestPoint(), c, budget).verdict != "undecided"
+        ]
+        yield from _at_equilibria(result, system, self.resting, budget, covered)
 
     def _stationary_candidates(self, system: LocalSystem, solution: Solution) -> list[Candidate]:
         if is_kinked(system.flow):
@@ -115,28 +127,50 @@ class RestPointAnalysis:
         found = (Candidate(list(map(sympy_tables, system.strategies(e.profile))), radius=e.radius) for e in regular)
         return sorted(found, key=lambda candidate: -candidate.played)
 
-    def _theorems(self, result: Stability, budget: Budget) -> Iterator[Stability]:
-        """Settles what the eigenvalues leave open."""
-        game, system, theorem = result.game, result.system, None
-        if not isinstance(system, System):
-            return
+    def _with_theorem(self, result: Stability, system: System, budget: Budget) -> Stability:
+        """The game's class, and what is known of all starts in such a game."""
+        game, kind = result.game, None
         if isinstance(game, Game) and len(game.players) == 2 and max(game.layout.sizes) <= MOST_ACTIONS:
-            classification = classify(game, one_population=result.one_population)
-            yield (result := replace(result, classification=classification))
+            kind = classify(game, one_population=result.one_population)
+
+        def about(system: System) -> Theorem | None:
             if is_standard(system.flow):
-                theorem = standard_theorem(system, classification)
-            else:
-                theorem = global_theorem(system, classification, any(c.interior for c in self.candidates))
-        self.has_one_point = theorem is not None and theorem.conclusion in _ONE_POINT
-        # An update has the rest points of its flow, but what a Lyapunov function says of orbits is lost on it.
-        theorem, pairs = theorem if system.step is None else None, zip(result.points, self.resting, strict=True)
-        if not isinstance(game, GameFamily):
+                return standard_theorem(system, kind) if kind and system.step is None else None
+            with suppress(BudgetSpentError):
+                is_in_doubt = kind and kind.on_last_digits and self.kind == "nash"
+                return None if is_in_doubt else linear_theorem(system, self.candidates, budget.beside(_THEOREM_BUDGET))
+            return None
+
+        theorem = about(system)
+        # An update has the rest points of its flow, but what the flow's V says of orbits is lost on it.
+        of_rest = theorem or (
+            about(system.with_step(None)) if system.step is not None and self.kind != "nash" else None
+        )
+        self.has_one_point = isinstance(game, Game) and of_rest is not None and of_rest.conclusion in _ONE_POINT
+        return replace(result, classification=kind, theorem=theorem)
+
+    def _by_theorem(self, result: Stability, point: RestPoint, candidate: Candidate, budget: Budget) -> RestPoint:
+        """Settles what the eigenvalues leave open, as far as the global result does."""
+        system, theorem = cast(System, result.system), result.theorem
+        if not isinstance(result.game, GameFamily):
             beyond = _beyond_face if is_kinked(system.flow) else _beyond_linear
-            settled = [beyond(point, c, theorem, self.shape_known) for point, c in pairs]
-        else:
+            return beyond(point, candidate, theorem, self.shape_known)
+        if not (theorem and point.verdict == "undecided" and candidate.nash_where is None):
+            return point
+        face, given = face_game(system, candidate.strategies), assumed(system, candidate.exists, budget)
+        if theorem.is_unique or (candidate.interior and given.implies(sympy.Ne(face.determinant, 0))):
+            return replace(point, verdict="stable", reason="the global result covers it", condition=sympy.true)
+        return point
+
+    def _theorems(self, result: Stability, budget: Budget) -> Iterator[Stability]:
+        if not isinstance(system := result.system, System):
+            return
+        settled = [self._by_theorem(result, *pair, budget) for pair in zip(result.points, self.resting, strict=True)]
+        if isinstance(result.game, GameFamily):
+            pairs = zip(settled, self.resting, strict=True)
             settled = [case for point, c in pairs for case in _by_cases(system, point, c, budget)]
             settled = [by_volume(system, point) for point in settled] if self.kind == "nash" else settled
-        yield replace(result, theorem=theorem, points=tuple(settled))
+        yield replace(result, points=tuple(settled))
 
     def _other_points(self, result: Stability, budget: Budget) -> Iterator[Stability]:
         system, solution = result.system, result.solution
@@ -165,16 +199,34 @@ class RestPointAnalysis:
             raise UndecidedError("no rest point was found")
 
 
+def _kind_of_rest(system: LocalSystem, budget: Budget) -> Kind:
+    try:
+        kinds = {rest_kind(own) for own in set(system.populations) if own.count > 1} or {"nash"}
+    except UndecidedError:
+        # A theorem's checker also finds the rest of a memory that reads the scores, as a magnet does.
+        found = class_theorem(system, "zero-sum", budget) if isinstance(system, System) else None
+        if not (found and found.conclusion == "converges"):
+            raise
+        return "nash"
+    return kinds.pop() if len(kinds) == 1 else "other"
+
+
 def _at_equilibria(
-    result: Stability, system: LocalSystem, candidates: Sequence[Candidate], budget: Budget
+    result: Stability,
+    system: LocalSystem,
+    candidates: Sequence[Candidate],
+    budget: Budget,
+    covered: Sequence[Candidate],
 ) -> Iterator[Stability]:
+    """Those that a theorem has `covered` get their polynomial and its Routh table only if that is quick."""
     points = [_with_nash(RestPoint(profile=system.profile(c.strategies), exists=c.exists), c) for c in candidates]
     yield replace(result, points=tuple(points))
     order = list(enumerate(candidates))
     # With symbols in the payoffs, one mixed point may take all the work that is left.
     for index, candidate in sorted(order, key=lambda pair: pair[1].played) if system.payoff_symbols else order:
+        own = budget.part(_COVERED_BUDGET) if candidate in covered else budget
         try:
-            points[index] = _with_nash(_at_equilibrium(system, candidate, budget), candidate)
+            points[index] = _with_nash(_at_equilibrium(system, candidate, own), candidate)
         except UndecidedError as error:
             points[index] = replace(points[index], reason=str(error))
         yield replace(result, points=tuple(points))
@@ -307,7 +359,8 @@ def _beyond_linear(point: RestPoint, candidate: Candidate, theorem: Theorem | No
         return replace(point, verdict="stable", reason="the global result covers it")
     if not shape_known:
         return point
-    if theorem and not candidate.isolated:
+    stays_near = theorem and conclusion != "approaches" and (theorem.on_faces or candidate.interior)
+    if stays_near and not candidate.isolated:
         return replace(point, verdict="neutral", reason="V keeps nearby orbits near, and the point lies in a continuum")
     if (settled := point.in_continuum(candidate.dimension)).verdict != "undecided":
         return settled

@@ -138,9 +138,13 @@ def basin_around(result: Stability, point: RestPoint) -> Basin | None:
 def for_certificate(result: Stability) -> Stability:
     """With every point's claim among the `claims`, and a note of the results that have none."""
     own: list[BaseClaim] = [p.claim for p in result.points if p.claim and not isinstance(p.claim, LyapunovClaim)]
+    own += [result.theorem.claim] if result.theorem and result.theorem.claim else []
     derived = [str(i + 1) for i, p in enumerate(result.points) if p.verdict != "undecided" and p.basis != "proved"]
     missing = [f"the verdict on rest point{'s' * (len(derived) > 1)} {', '.join(derived)}"] if derived else []
-    if result.global_result.verdict != "undecided" and not any(isinstance(c, LyapunovClaim) for c in result.claims):
+    if result.global_result.verdict != "undecided" and "proved" not in (
+        result.global_result.basis,
+        result.searched.basis,
+    ):
         missing.append("the global result")
     result = replace(result, claims=(*result.claims, *own))
     return result.noting(f"There is no certificate for {' or for '.join(missing)}.") if missing else result

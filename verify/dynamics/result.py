@@ -34,7 +34,7 @@ _NAMES_IN_A_SENTENCE = 6
 class Stability(Result):
     """What is proved about a learner's flow on a game, or with a step, about its update.
 
-    `subject` says which. Global results and basins are proved only for a flow.
+    `subject` says which. Basins are proved only for a flow.
 
     `points` has the equilibria that are at rest, the most mixed first, and then the other rest points; in a game with
     parameters and over two players, the corners come first. It is proved to have them all if `points_complete`, and
@@ -73,10 +73,12 @@ class Stability(Result):
     def global_result(self) -> GlobalResult:
         """From the `theorem` if that decides, and otherwise from the search for a Lyapunov function or for basins."""
         theorem = self.theorem
+        if theorem and theorem.conclusion == "approaches" and self.searched.verdict == "undecided":
+            return replace(self.searched, reason=theorem.statement)
         if theorem is None or not theorem.conclusion.startswith(("converges", "conserved")):
             return self.searched
         verdict: Literal["converges", "conserved"] = "conserved" if theorem.conclusion == "conserved" else "converges"
-        return GlobalResult(verdict=verdict, reason=theorem.statement, condition=sympy.true)
+        return GlobalResult(verdict=verdict, reason=theorem.statement, basis=theorem.basis, condition=sympy.true)
 
     @property
     def bifurcations(self) -> tuple[Bifurcation, ...]:

@@ -109,8 +109,9 @@ def test_the_tuned_anchor_has_a_basin(tmp_path):
 def test_a_certificate_names_what_it_leaves_out(tmp_path):
     result = stability("matching-pennies", "replicator", certificate=tmp_path / "proof.json")
     assert "There is no certificate for the verdict on rest point 1." in result.notes
-    assert [claim.tag for claim in recheck(tmp_path / "proof.json").confirmed] == ["lyapunov"] + ["unstable"] * 4
-    assert not stability("matching-pennies", "p-rl", certificate=tmp_path / "none.json").claims
+    tags = [claim.tag for claim in recheck(tmp_path / "proof.json").confirmed]
+    assert tags == ["lyapunov", *["unstable"] * 4, "member"]
+    assert not stability("shapley", "heavy-anchor", certificate=tmp_path / "none.json").claims
     assert not (tmp_path / "none.json").exists()
 
 

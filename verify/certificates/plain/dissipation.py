@@ -116,7 +116,7 @@ class StatedRule:
         self.drifts = list(self._drifts())
 
     def polynomial(self, written: Mapping[str, Fraction]) -> Laurent:
-        return Laurent.parsed(written).at({"step": self.h})
+        return Laurent.parsed(written).at({} if self.is_flow else {"step": self.h})
 
     def scalar(self, written: Mapping[str, Fraction]) -> Laurent:
         require(not (found := self.polynomial(written)).unknowns, "a coefficient depends on more than parameters")

@@ -26,8 +26,10 @@ class _Notation(NamedTuple):
     divergence: str
 
 
-_TEXT = _Notation("{}*", "{}[k-{}]", "|{}|^2", "<{}, {}>", "KL(x*, {})")
-_LATEX = _Notation("{}^*", "{}^{{(k-{})}}", r"\|{}\|^2", r"\langle {},\ {}\rangle", r"\mathrm{{KL}}(x^*\|{})")
+_TEXT = _Notation("{}*", "{}[k-{}]", "|{}|^2", "<{}, {}>", "temperature KL(x*, {})")
+_LATEX = _Notation(
+    "{}^*", "{}^{{(k-{})}}", r"\|{}\|^2", r"\langle {},\ {}\rangle", r"\varepsilon\,\mathrm{{KL}}(x^*\|{})"
+)
 
 
 def expression_of(polynomial: Laurent) -> sympy.Expr:
@@ -72,7 +74,7 @@ def formula(found: Completion, meanings: Mapping[sympy.Symbol, sympy.Expr], *, l
         (name,) = first.unknowns
         policy = dated(f"y{name[1:-3]}" if name[1:-3] else "x", int(name[-2]))
         if name[0] == "D":
-            return coefficient * expression_of(Laurent.parsed(claim.temperature)), notation.divergence.format(policy)
+            return coefficient, notation.divergence.format(policy)
         return coefficient, f"{name[0]}({policy})"
 
     return total([part(summand) for summand in reversed(_shown(found))])

@@ -1,10 +1,12 @@
 """The classes that a matrix game is in, and the theorem that then holds in it. Floats only propose."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from itertools import product
+from functools import partial
+from itertools import islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -23,12 +25,14 @@ from nashcheck.verify.certificates.plain.membership import (
     slopes,
     tangent_axes,
 )
+from nashcheck.verify.certificates.plain.reading import Matrix
 from nashcheck.verify.certificates.plain_games import plain_matrix
 from nashcheck.verify.dynamics.dissipation.game_class import ClassKind, GameClass
-from nashcheck.verify.dynamics.dissipation.theorem import ClassTheorem, convergence_claims, first_theorem
+from nashcheck.verify.dynamics.dissipation.theorem import ClassTheorem, convergence_claims, first_theorem, general_rest
 
 # Constants are rounded up to this many digits. Beside the Lipschitz constant, less than the noise may be 0.
 _DIGITS, _NOISE = 4, 1e-11
+_BY_STRENGTH: list[ClassKind] = ["strongly-monotone", "zero-sum", "monotone", "hypomonotone", "potential"]
 
 
 class Membership(NamedTuple):
@@ -40,28 +44,38 @@ class Membership(NamedTuple):
     one_population: bool
 
 
-def memberships(game: Game, *, one_population: bool = False, units: Sequence[Fraction] = ()) -> list[Membership]:
-    """Each is proved, with the least constants of four digits. The classes with the stronger theorems come first."""
+def memberships(
+    game: Game,
+    *,
+    one_population: bool = False,
+    units: Sequence[Fraction] = (),
+    wanted: Callable[[GameClass], object] = lambda _: True,
+) -> Iterator[Membership]:
+    """Those that are `wanted`, each proved, with the least constants of four digits. Stronger classes come first."""
     if not can_test_class(game.shape, one_population):
-        return []
+        return
     plain, axes = plain_matrix(game), tangent_axes(game.shape, one_population)
     owners, populations = [k for k, _ in axes], 1 if one_population else len(game.shape)
     units = tuple(map(Fraction, units[:populations])) or (Fraction(1),) * populations
     forms = np.array(list(slopes(plain.tables, plain.shape, one_population))) / np.array(units)[owners, None]
-    found: dict[ClassKind, Membership] = {}
-    for weights in dict.fromkeys([_in_lowest_terms(units), _balancing(forms, owners, populations)]):
-        weighted = forms * np.array(weights)[owners, None]
-        for games in _classes(weighted, gram_matrix(axes, weights)):
-            stated = {"games": games.kind if games.kind in ("zero-sum", "potential") else "monotone", "mu": games.mu}
-            stated |= {"lipschitz": games.lipschitz, "weights": weights, "units": units}
-            try:
-                if games.kind not in found:
-                    check_class(plain, {**stated, "one_population": one_population})
-                    found[games.kind] = Membership(games, weights, units, one_population)
-            except ValueError:
-                continue
-    order: list[ClassKind] = ["strongly-monotone", "zero-sum", "monotone", "hypomonotone", "potential"]
-    return [found[kind] for kind in order if kind in found]
+    suggested = [
+        Membership(games, weights, units, one_population)
+        for weights in dict.fromkeys([_in_lowest_terms(units), _balancing(forms, owners, populations)])
+        for games in _classes(forms * np.array(weights)[owners, None], gram_matrix(axes, weights))
+    ]
+    for kind in _BY_STRENGTH:
+        own = (member for member in suggested if member.games.kind == kind and wanted(member.games))
+        yield from islice((member for member in own if _is_proved(plain, member)), 1)
+
+
+def _is_proved(game: Matrix, member: Membership) -> bool:
+    games = member.games
+    kind = games.kind if games.kind in ("zero-sum", "potential") else "monotone"
+    try:
+        check_class(game, {**member._asdict(), "games": kind, "mu": games.mu, "lipschitz": games.lipschitz})
+    except ValueError:
+        return False
+    return True
 
 
 def theorem_in(
@@ -73,34 +87,30 @@ def theorem_in(
     one_population: bool = False,
     units: Sequence[Fraction] = (),
     interior_equilibrium: Rows | None = None,
+    claims: Callable[..., list[ClassClaim]] = convergence_claims,
 ) -> ClassTheorem | None:
     """That the rule converges from every start in this game, or in a potential game that it approaches a set.
 
     Its claim is a `MemberClaim`. The rule sees the payoffs divided by the players' `units`. The equilibrium, if one is
-    known, has a strategy for every player. Nothing is solved for a class that the game is not in.
+    known, has a strategy for every player. Nothing is solved for a class that the game is not in. `claims` may take
+    the place of `convergence_claims`.
     """
-    for member in memberships(game, one_population=one_population, units=units):
-        if theorem := theorem_of_member(member, rule, step, budget, interior_equilibrium):
-            return theorem
-    return None
 
-
-def theorem_of_member(
-    member: Membership, rule: LinearRule, step: Fraction | None, budget: Budget, equilibrium: Rows | None
-) -> ClassTheorem | None:
-    def claims(resting: ClassClaim) -> list[ClassClaim]:
-        # In some hypomonotone game a Nash equilibrium repels, so only a regularised rule can have a theorem.
-        possible = resting.logit or member.games.kind != "hypomonotone"
-        found = convergence_claims(resting, games=member.games, step=step) if possible else []
-        return [claim for claim in found if equilibrium or not claim.interior]
+    def possible(resting: ClassClaim, *, games: GameClass) -> list[ClassClaim]:
+        return [each for each in claims(resting, games=games, step=step) if interior_equilibrium or not each.interior]
 
     try:
-        theorem = first_theorem(rule, claims, budget, quick=True)
+        resting = general_rest(rule)
     except UndecidedError:
         return None
-    given = equilibrium if theorem.needs_interior else None
-    own = {"weights": member.weights, "units": member.units, "one_population": member.one_population}
-    return replace(theorem, claims=(MemberClaim(**vars(theorem.claim), **own, equilibrium=given),))
+    wanted = partial(possible, resting)
+    for member in memberships(game, one_population=one_population, units=units, wanted=lambda each: wanted(games=each)):
+        with suppress(UndecidedError):
+            theorem = first_theorem(rule, partial(possible, games=member.games), budget, quick=True)
+            own = {"weights": member.weights, "units": member.units, "one_population": one_population}
+            given = interior_equilibrium if theorem.needs_interior else None
+            return replace(theorem, claims=(MemberClaim(**vars(theorem.claim), **own, equilibrium=given),))
+    return None
 
 
 def _in_lowest_terms(weights: Sequence[Fraction]) -> Numbers:

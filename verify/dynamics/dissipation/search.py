@@ -16,7 +16,6 @@ from nashcheck.learners.rules.linear import STEP, LinearRule
 from nashcheck.verify.certificates.class_theorem import ClassClaim, Terms
 from nashcheck.verify.certificates.plain.dissipation import RunWindow
 from nashcheck.verify.certificates.plain.laurent import Laurent
-from nashcheck.verify.dynamics.dissipation.semidefinite import nonnegative_weights
 
 # For a whole interval of steps, the powers of the step in V and in the multiples of facts.
 _FUNCTION_POWERS, _MULTIPLE_POWERS = range(4), range(-1, 4)
@@ -88,6 +87,8 @@ class Completion(NamedTuple):
 
 def completed(claim: ClassClaim, budget: Budget, summands: Sequence[Summand] = ()) -> Completion | None:
     """With a function and multiples. V may have these `summands`, of which it keeps the last as it is, or else any."""
+    from nashcheck.verify.dynamics.dissipation.semidefinite import nonnegative_weights  # It loads the solver.
+
     try:
         window = RunWindow(claim.stated)
     except ValueError:

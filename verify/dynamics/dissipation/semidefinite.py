@@ -6,6 +6,7 @@ equations, and it starts again on that face of the cone. See Borwein and Wolkowi
 convex program". Clarabel is called without cvxpy, which takes longer to load than these programs take to solve.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -67,12 +68,15 @@ def nonnegative_weights(
     blocks, equations = _blocks(columns, vanishing, largest_step, budget)
     scales, units = _scales(blocks, len(columns))
     while True:
-        budget.tick(2000 + len(columns) ** 2)
-        exact, free = _solutions(equations, len(columns))
-        basis = np.array([float(entry) for entry in exact.entries()]).reshape(len(columns), len(free)) * units[free]
+        budget.tick(2000 + 50 * len(columns))
+        free = list(exact := _solutions(equations, len(columns)))
+        basis = np.zeros((len(columns), len(free)))
+        for i, (j, solution) in enumerate(exact.items()):
+            basis[list(solution), i] = np.array(list(solution.values()), float) * units[j]
         matrix, places = _stacked(blocks, scales, len(columns))
         # A sum that cancels exactly leaves only rounding in floats.
-        matrix, size = matrix @ basis, abs(matrix) @ abs(basis)
+        stack = sparse.csr_array(matrix)
+        matrix, size = stack @ basis, abs(stack) @ abs(basis)
         matrix[abs(matrix) <= 1e-13 * size] = 0
         if _drop_axes(blocks, equations, [~matrix[at.diagonal()].any(axis=1) for at in places]):
             continue
@@ -92,9 +96,11 @@ def nonnegative_weights(
         rounded = [round(value / grid) * grid for value in point]
         entries = matrix @ np.array(rounded, float)
         if all(np.linalg.eigvalsh(entries[at])[0] > 0 for at in places):
-            given = [value * Fraction(10) ** round(np.log10(u)) for value, u in zip(rounded, units[free], strict=True)]
-            weights = exact * fmpq_mat([[fmpq(value.numerator, value.denominator)] for value in given])
-            yield list(map(fraction, weights.entries()))
+            weights = [Fraction(0)] * len(columns)
+            for value, (j, solution) in zip(rounded, exact.items(), strict=True):
+                for index, coefficient in solution.items():
+                    weights[index] += coefficient * value * Fraction(10) ** round(np.log10(units[j]))
+            yield weights
 
 
 def _blocks(
@@ -140,17 +146,25 @@ def _scales(blocks: Sequence[_Block], count: int) -> tuple[dict[tuple[str, Monom
     return dict(zip(axes, 10 ** found[count:], strict=True)), 10 ** np.round(found[:count])
 
 
-def _solutions(equations: Sequence[Row], count: int) -> tuple[fmpq_mat, Indices]:
-    """A basis of them, as columns, and the weight that is 1 in each and 0 in the others. The last are free first."""
-    matrix = fmpq_mat(len(equations) + 1, count)
-    for i, row in enumerate(equations):
+def _solutions(equations: Sequence[Row], count: int) -> dict[int, Row]:
+    """A basis of them, each under the weight that is 1 in it and 0 in the others. The last are the first to be free."""
+    rows, zeros = [{j: c for j, c in row.items() if c} for row in equations], set[int]()
+    # Most equations only say that one weight is 0.
+    while alone := {j for row in rows if len(row) == 1 for j in row}:
+        rows = [{j: c for j, c in row.items() if j not in alone} for row in rows if len(row) > 1]
+        zeros |= alone
+    tied = sorted({j for row in rows for j in row})
+    matrix, places = fmpq_mat(len(rows), len(tied)), {j: i for i, j in enumerate(tied)}
+    for i, row in enumerate(rows):
         for j, coefficient in row.items():
-            matrix[i, j] = fmpq(coefficient.numerator, coefficient.denominator)
-    reduced, rank = matrix.rref()
-    pivots = {next(j for j, c in enumerate(row) if c): row for row in reduced.tolist()[:rank]}
-    free = [j for j in range(count) if j not in pivots]
-    entries = [-pivots[j][k] if j in pivots else int(j == k) for j in range(count) for k in free]
-    return fmpq_mat(count, len(free), entries), np.array(free, int)
+            matrix[i, places[j]] = fmpq(coefficient.numerator, coefficient.denominator)
+    basis, (reduced, rank) = {j: {j: Fraction(1)} for j in range(count) if j not in zeros}, matrix.rref()
+    for entries in reduced.tolist()[:rank]:
+        (pivot, _), *others = ((j, c) for j, c in zip(tied, entries, strict=True) if c)
+        del basis[pivot]
+        for j, coefficient in others:
+            basis[j][pivot] = -fraction(coefficient)
+    return basis
 
 
 def _stacked(
@@ -159,8 +173,8 @@ def _stacked(
     """A row for each entry of each triangle, and where each matrix has its entries among those."""
     matrix, places, first = np.zeros((sum(len(block.triangle) for block in blocks), count)), [], 0
     for block in blocks:
-        places.append(at := np.zeros((len(block.names),) * 2, int))
-        at[np.tril_indices(len(at))] = at.T[np.tril_indices(len(at))] = first + np.arange(len(block.triangle))
+        sides = range(len(block.names))
+        places.append(np.array([[first + math.comb(max(i, j) + 1, 2) + min(i, j) for j in sides] for i in sides]))
         for a, b in block.triangle:
             scale = scales[block.condition, block.monomial, a] * scales[block.condition, block.monomial, b]
             row = block.entry(a, b)

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 from typing import Literal
 
 import sympy
 
 from nashcheck.core.budget import Budget
 from nashcheck.core.errors import UndecidedError
-from nashcheck.learners.rules.linear import LinearRule
+from nashcheck.learners.rules.linear import STEP, LinearRule
 from nashcheck.verify.certificates.class_theorem import ClassClaim, Conclusion
 from nashcheck.verify.certificates.plain.laurent import Laurent
 from nashcheck.verify.dynamics.dissipation.formula import expression_of, formula, legend
@@ -96,22 +97,28 @@ def first_theorem(
     rule: LinearRule, claims: Callable[[ClassClaim], Sequence[ClassClaim]], budget: Budget, *, quick: bool = False
 ) -> ClassTheorem:
     """`claims` takes the rule and its rest, and gives what to try, the strongest first. Raises UndecidedError."""
-    failure = UndecidedError(_NOT_FOUND)
-    for general, meanings in _generalisations(rule):
-        try:
-            blanks = claims(rest_claim(general))
-        except UndecidedError as error:
-            failure = error
-            continue
-        for blank in blanks:
+    for resting, meanings in _resting_claims(rule):
+        for blank in filter(_makes_sense, claims(resting)):
             _require_subject(rule, is_flow=blank.step is None)
-            plainest = blank.step is None and completed(blank, budget, possible_summands(blank, plainest=True))
-            tries = (completed(replace(blank, history=history), budget) for history in _histories(blank))
-            if found := plainest or next(filter(None, tries), None):
-                if quick and any(len(each.coefficient.terms) > 1 for each in found.summands):
-                    found = shortened(found, budget)
+            if blank.step is None:
+                found, cost = _for_flow(blank)
+                budget.tick(cost)
+            else:
+                tries = (completed(replace(blank, history=history), budget) for history in _histories(blank))
+                found = next(filter(None, tries), None)
+            if found:
                 return _theorem([found] if quick else _polished(found, budget), meanings)
-    raise failure
+    raise UndecidedError(_NOT_FOUND)
+
+
+@lru_cache(maxsize=256)
+def _for_flow(blank: ClassClaim) -> tuple[Completion | None, int]:
+    """And the work that it took. One theorem serves many games, and the limit on a program's size bounds that work."""
+    budget = Budget()
+    found = completed(blank, budget, possible_summands(blank, plainest=True)) or completed(blank, budget)
+    if found and any(len(each.coefficient.terms) > 1 for each in found.summands):
+        found = shortened(found, budget)
+    return found, budget.spent
 
 
 def largest_step(rule: LinearRule, games: GameClass, budget: Budget) -> ClassTheorem:
@@ -122,7 +129,7 @@ def largest_step(rule: LinearRule, games: GameClass, budget: Budget) -> ClassThe
     def attempt(blank: ClassClaim, step: Fraction) -> Completion | None:
         return completed(replace(blank, step=step), budget)
 
-    for blank in convergence_claims(rest_claim(rule), games=games, step=guess):
+    for blank in filter(_makes_sense, convergence_claims(rest_claim(rule), games=games, step=guess)):
         best = None
         for history in _histories(blank):
             known = best and best.claim.step
@@ -138,6 +145,8 @@ def convergence_claims(resting: ClassClaim, *, games: GameClass, step: Fraction 
     blank = replace(resting, step=step, lipschitz=games.lipschitz)
     if games.kind == "potential":
         claims = [replace(blank, games="potential", conclusion="approaches")]
+    elif games.mu > 0 and not (resting.logit and (2 * _logit_temperature(resting) - games.mu).is_positive):
+        return []  # With two actions and U(x) = mu x, uniform play is then no attractor.
     else:
         blank = replace(blank, games="zero-sum") if games.kind == "zero-sum" else replace(blank, mu=games.mu)
         claims = [replace(blank, conclusion="attracts")] * bool(blank.logit or blank.mu < 0)
@@ -145,7 +154,11 @@ def convergence_claims(resting: ClassClaim, *, games: GameClass, step: Fraction 
         claims += [replace(blank, conclusion="converges", interior=is_softmax)] * (not blank.logit)
     # A flow may need no bound on the Lipschitz constant.
     bounds = (games.lipschitz,) if step else (None, games.lipschitz)
-    return [replace(claim, lipschitz=bound) for claim in claims for bound in bounds if _makes_sense(claim)]
+    return [replace(claim, lipschitz=bound) for claim in claims for bound in bounds]
+
+
+def _logit_temperature(claim: ClassClaim) -> sympy.Expr:
+    return expression_of(Laurent.parsed(claim.logit or {}) * Laurent.parsed(claim.temperature))
 
 
 def _makes_sense(claim: ClassClaim) -> bool:
@@ -166,13 +179,23 @@ def _histories(claim: ClassClaim) -> range:
     return range(1 + (_MOST_HISTORY // len(claim.phases) if claim.step else 0))
 
 
-def _generalisations(rule: LinearRule) -> Iterator[tuple[LinearRule, dict[sympy.Symbol, sympy.Expr]]]:
-    """The rule, and then the same with a new parameter for each positive sum among the factors of its rates."""
-    yield rule, {}
+def general_rest(rule: LinearRule) -> ClassClaim:
+    """As `rest_claim`, also if the rates are not polynomials in the parameters. Raises UndecidedError."""
+    return next(_resting_claims(rule))[0]
+
+
+def _resting_claims(rule: LinearRule) -> Iterator[tuple[ClassClaim, dict[sympy.Symbol, sympy.Expr]]]:
+    """For the rule, and then with a new parameter for each positive factor of a rate that is not one already."""
     phases = [phase.applyfunc(sympy.factor) for phase in rule.phases]
-    sums = {part for part in sympy.Tuple(*phases).atoms(sympy.Add) if part.is_positive}
-    if names := {part: sympy.Symbol(f"_sum{i}", positive=True) for i, part in enumerate(sorted(sums, key=str))}:
-        yield replace(rule, phases=tuple(each.xreplace(names) for each in phases)), {v: k for k, v in names.items()}
+    parts = [part for phase in phases for entry in phase for part in sympy.Mul.make_args(entry)]
+    bases = {part.base if part.is_Pow and part.exp.is_Integer else part for part in parts}
+    others = sorted((base for base in bases if base.is_positive and not (base.is_Symbol or base.is_Rational)), key=str)
+    names = {base: sympy.Symbol(f"_factor{i}", positive=True) for i, base in enumerate(others) if not base.has(STEP)}
+    with suppress(*[UndecidedError] * bool(names)):
+        yield rest_claim(rule), {}
+    if names:
+        general = replace(rule, phases=tuple(phase.xreplace(names) for phase in phases))
+        yield rest_claim(general), {symbol: base for base, symbol in names.items()}
 
 
 def _largest(
@@ -214,9 +237,8 @@ def _polished(found: Completion, budget: Budget) -> list[Completion]:
 
 
 def _theorem(found: Sequence[Completion], meanings: Mapping[sympy.Symbol, sympy.Expr]) -> ClassTheorem:
-    claim, temperature = found[-1].claim, None
-    if claim.logit:
-        temperature = expression_of(Laurent.parsed(claim.logit) * Laurent.parsed(claim.temperature)).xreplace(meanings)
+    claim = found[-1].claim
+    temperature = _logit_temperature(claim).xreplace(meanings) if claim.logit else None
     text, latex = (formula(found[0], meanings, latex=latex) for latex in (False, True))
     claims = tuple(each.claim for each in found)
     return ClassTheorem(claims, tuple(_hypotheses(claim, meanings)), text, latex, legend(found[0]), temperature)

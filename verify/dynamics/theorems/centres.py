@@ -1,9 +1,9 @@
 """Centres in games with parameters: equilibria around which a quantity is conserved.
 
-For a rule with the plain `Identity`, each population's distance V_k from the equilibrium has dV_k/dt = (x - x*)·u.
+If scores add up the payoffs, each population's distance V_k from the equilibrium has dV_k/dt = (x - x*)·u.
 Within a face that is zero-sum with weights w, Σ w_k V_k is therefore constant, and least at the equilibrium. If every
-unplayed action loses, that face is the centre manifold, so orbits off it stay near too. An anchor makes the
-sum fall instead, as in `theorems`.
+unplayed action loses, that face is the centre manifold, so orbits off it stay near too. A rule that converges in
+every zero-sum game, as an anchor does, makes the point stable instead.
 """
 
 from dataclasses import replace
@@ -14,7 +14,7 @@ from nashcheck.core.budget import Budget
 from nashcheck.verify.dynamics.flows.system import Strategies, System
 from nashcheck.verify.dynamics.rest_points.face_games import face_game
 from nashcheck.verify.dynamics.rest_points.local import RestPoint, assumed
-from nashcheck.verify.dynamics.theorems.lyapunov import identity
+from nashcheck.verify.dynamics.theorems.linear_rules import class_theorem
 
 
 def cases(system: System, strategies: Strategies, exists: sympy.Basic, budget: Budget) -> list[sympy.Basic]:
@@ -33,7 +33,7 @@ def cases(system: System, strategies: Strategies, exists: sympy.Basic, budget: B
 
 
 def if_zero_sum(system: System, point: RestPoint, strategies: Strategies, budget: Budget) -> RestPoint:
-    """The point as a centre, or as stable under an anchor, if that is proved wherever it exists."""
+    """The point as a centre, or as stable, if that is proved wherever it exists."""
     face, given = face_game(system, strategies), assumed(system, point.exists, budget)
     if face.ratio is not None and given.implies(face.ratio < 0):
         top, bottom = sympy.factor(-face.ratio).as_numer_denom()
@@ -42,15 +42,14 @@ def if_zero_sum(system: System, point: RestPoint, strategies: Strategies, budget
         weights = [sympy.S.One] * len(face.mixing)
     else:
         return point
-    owns = system.populations
-    found, *others = {identity(own) for own in owns if own.count > 1}
-    if found is None or found.has_score_decay or others or any(own.values != owns[0].values for own in owns):
-        return point
-    if found.anchored:
+    found = class_theorem(system, "zero-sum", budget)
+    if found and found.conclusion == "converges":
         if face.margins or not given.implies(sympy.Ne(face.determinant, 0)):
             return point
-        reason = "the game is weighted zero-sum with no other equilibrium, so the anchor's Lyapunov function applies"
+        reason = "the game is weighted zero-sum with no other equilibrium, so the rule's Lyapunov function applies"
         return replace(point, verdict="stable", reason=reason, condition=sympy.true)
+    if not found or found.conclusion != "conserved" or found.claim.rest:
+        return point
     if not given.implies(sympy.And(*(margin > 0 for margin in face.margins))):
         return point
     quantity = sympy.S.Zero

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import sympy
 
 from nashcheck.core.arrays import Floats
-from nashcheck.verify.dynamics.flows.system import System
+from nashcheck.verify.certificates.claim import BaseClaim
 from nashcheck.verify.dynamics.rest_points.local import RestPoint
-from nashcheck.verify.dynamics.theorems.classification import Classification
-from nashcheck.verify.dynamics.theorems.lyapunov import Identity, has_score_decay, identity
+
+Outcome: TypeAlias = Literal[
+    "converges", "converges to logit", "converges to rest", "approaches", "conserved", "bounded"
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,54 +58,37 @@ class GlobalResult:
 
 
 @dataclass(frozen=True)
-class Theorem:
-    """`hypotheses` were each checked on this game and this flow."""
+class Identity:
+    """A Lyapunov function and its derivative along the flow, in LaTeX. Either is empty if it has no formula."""
 
-    conclusion: Literal["converges", "converges to logit", "converges to rest", "conserved", "bounded"]
+    function: str
+    derivative: str
+
+    def weighted(self, weights: Sequence[object]) -> "Identity":
+        """For the sum over the populations with these weights, where each has its own x, r and parameters."""
+
+        def total(letter: str, term: str) -> str:
+            parts = (rf"{sympy.latex(w)}\," * (w != 1) + f"{letter}_{k}" for k, w in enumerate(weights, 1))
+            return rf"{'+'.join(parts)},\ \text{{for each player }}{letter}_k={term}"
+
+        is_kept = self.derivative in ("", "0")
+        return Identity(total("V", self.function), self.derivative if is_kept else total(r"\dot{V}", self.derivative))
+
+
+@dataclass(frozen=True)
+class Theorem:
+    """`hypotheses` were each checked on this game and this rule, by a checker if there is a `claim`.
+
+    If it `is_unique`, every start goes to the same point. `on_faces` says whether V also keeps an orbit near an
+    equilibrium that leaves some action out. V is shown by its `letter`, which no parameter has.
+    """
+
+    conclusion: Outcome
     statement: str
     hypotheses: tuple[str, ...]
     identity: Identity
-
-
-def global_theorem(system: System, kind: Classification, has_interior_equilibrium: bool) -> Theorem | None:
-    """What follows from a Lyapunov identity and the class of the game."""
-    # No result applies then, and the identity is slow to expand.
-    if not (kind.holds or any(map(has_score_decay, system.populations))):
-        return None
-    found = set(map(identity, set(system.populations)))
-    if len(found) != 1 or (proved := found.pop()) is None:
-        return None
-    if not all(value.is_positive for own in system.populations for value in own.values.values()):
-        return None
-    # If scores decay, the result rests on the game as it is. Otherwise the players' terms cancel only when weighted.
-    if not proved.has_score_decay and kind.weights != (1, 1):
-        proved = proved.weighted(kind.weights)
-    elif any(own.values != system.populations[0].values for own in system.populations):
-        proved = proved.weighted((1, 1))
-    checked = ("the Lyapunov identity holds, by symbolic expansion", "every parameter is positive")
-    interior = "an equilibrium plays every action"
-    if proved.has_score_decay:
-        # By Pinsker's inequality, (x - x*)·(log x - log x*) is at least 2 |x - x*|².
-        margins = [2 * own.temperature - kind.mu for own in system.populations]
-        if kind.monotone or all(sympy.Add(margin).is_positive for margin in margins):
-            statement = "From every start, the flow converges to the one logit equilibrium."
-            warm = f"μ is below twice the temperature: {kind}"
-            return Theorem("converges to logit", statement, (*checked, warm), proved)
-        return None
-    everywhere = "From every start inside the simplex, the flow converges to a Nash equilibrium."
-    if kind.strictly_monotone:
-        return Theorem("converges", everywhere, (*checked, "the game is strictly monotone"), proved)
-    tame = "the game is monotone" if kind.monotone else "the game is monotone once a player's payoffs are rescaled"
-    weighing = " V weighs the players {} to {}.".format(*kind.weights) * (kind.weights != (1, 1))
-    if proved.anchored and has_interior_equilibrium:
-        return Theorem("converges", everywhere, (*checked, tame, interior), proved)
-    if kind.lossless and has_interior_equilibrium:
-        statement = "V is conserved inside the simplex, so the flow neither approaches the equilibrium nor leaves it."
-        if system.flow.choice.projected:
-            until = "V is conserved until an orbit meets the boundary"
-            statement = f"{until}, so none that starts near the equilibrium converges."
-        statement = "No action ever earns more than another, so every orbit is at rest." if kind.is_flat else statement
-        statement += weighing
-        return Theorem("conserved", statement, (*checked, "the game is strategically zero-sum", interior), proved)
-    statement = "V never increases, so a start near an equilibrium stays near it." + weighing
-    return Theorem("bounded", statement, (*checked, tame), proved)
+    basis: Literal["proved", "derived"] = "derived"
+    letter: str = field(default="V", repr=False)
+    is_unique: bool = field(default=False, repr=False)
+    on_faces: bool = field(default=True, repr=False)
+    claim: BaseClaim | None = field(default=None, repr=False)

@@ -1,4 +1,4 @@
-"""Lyapunov functions: the identities behind the global results, and the check of a user's own candidate."""
+"""The check of a user's own candidate for a Lyapunov function."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.learners.finding import LearnerLike
 from nashcheck.learners.rules.purity import Sealed, place_of
 from nashcheck.learners.rules.recording import NeedsTruthError, Recorder, to_sympy
-from nashcheck.verify.dynamics.flows.populations import Population, find_flow
+from nashcheck.verify.dynamics.flows.populations import find_flow
 from nashcheck.verify.dynamics.flows.system import System
 from nashcheck.verify.dynamics.theorems.quadratic import is_positive_semidefinite
 
@@ -27,70 +27,6 @@ _FINDINGS = {
 }
 # These are differentiable at every real number.
 _SMOOTH = (sympy.Add, sympy.Mul, sympy.exp, sympy.sin, sympy.cos, sympy.sinh, sympy.cosh, sympy.tanh, sympy.atan)
-
-
-@dataclass(frozen=True)
-class Identity:
-    """For one population and any payoffs u, dV/dt = (x - x*)·(u - z) - β |x - r|².
-
-    The term in z is there if it `has_score_decay`, and the last if it is `anchored`.
-    """
-
-    has_score_decay: bool
-    anchored: bool
-    function: str
-    derivative: str
-
-    def weighted(self, weights: Sequence[int]) -> "Identity":
-        """For the sum over the populations with these weights, where each has its own x, r and parameters."""
-
-        def total(letter: str, term: str) -> str:
-            parts = (rf"{weight}\," * (weight != 1) + f"{letter}_{k}" for k, weight in enumerate(weights, 1))
-            return rf"{'+'.join(parts)},\ \text{{for each player }}{letter}_k={term}"
-
-        return replace(self, function=total("V", self.function), derivative=total(r"\dot{V}", self.derivative))
-
-
-def has_score_decay(own: Population) -> bool:
-    return own.softmax and own.f.has(*own.z)
-
-
-def _constants(own: Population) -> dict[str, sympy.Expr]:
-    """γ, β and α, were the flow dz/dt = γ (u - β (x - r)), dr/dt = α (x - r), or a replicator at the rate γ."""
-    x, r, gain = own.x[0], own.r[0], own.f[0].diff(own.u[0])
-    gain = sympy.cancel(gain / (x * (1 - x))) if own.flow.choice.intrinsic else gain
-    anchor = {"beta": own.f[0].diff(r) / gain, "alpha": -own.g[0].diff(r)} if own.has_memory else {}
-    return {"gamma": gain, **anchor}
-
-
-def identity(own: Population) -> Identity | None:
-    """Finds which identity the flow obeys, by expanding both sides; None if it obeys none."""
-    star = [sympy.Dummy(positive=True) for _ in range(own.count - 1)]
-    target = np.array([*star, 1 - sum(star)])
-    euclidean, constants = own.flow.choice.projected, _constants(own)
-    if not all(value.is_positive and not value.has(*own.z, *own.r, *own.x, *own.u) for value in constants.values()):
-        return None
-    # The gradient of V. Constants in it do not matter, as rates of probabilities sum to 0.
-    slope = own.x - target if euclidean else -own.temperature * target / own.x
-    change = sympy.Add(*(slope * np.array(own.policy_rate()).ravel() / constants["gamma"]))
-    scores = np.array([own.temperature * sympy.log(p) for p in own.x]) * int(has_score_decay(own))
-    claimed = (own.x - target) @ (own.u - scores)
-    if own.has_memory:
-        change += constants["beta"] / constants["alpha"] * ((own.r - target) @ np.array(own.g).ravel())
-        claimed -= constants["beta"] * ((own.x - own.r) @ (own.x - own.r))
-    plain = {sympy.log(p): sympy.Dummy() for p in own.x}
-    difference = (change - claimed).xreplace(plain).expand().subs(own.x[-1], 1 - sum(own.x[:-1]))
-    if difference.expand() != 0:
-        return None
-    distance = r"\frac{1}{2}\|x-x^*\|^2" if euclidean else r"\varepsilon\," * own.softmax + r"\mathrm{KL}(x^*\|x)"
-    if constants["gamma"] == 1 and own.values.get("gamma") != 1:
-        del constants["gamma"]
-    function = distance + "/\\gamma" * ("gamma" in constants) + r"+\frac{\beta}{2\alpha}\|r-x^*\|^2" * own.has_memory
-    # The letters are defined unless they are the rule's own parameters.
-    function += "".join(rf",\ \{n}={sympy.latex(v)}" for n, v in constants.items() if v != own.values.get(n))
-    pull = r"(U(x)-\varepsilon\log x)" if has_score_decay(own) else " U(x)"
-    derivative = r"(x-x^*)\cdot" + pull + r"-\beta\|x-r\|^2" * own.has_memory
-    return Identity(has_score_decay(own), own.has_memory, function, derivative)
 
 
 @dataclass(frozen=True)

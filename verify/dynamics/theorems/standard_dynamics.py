@@ -29,8 +29,7 @@ from nashcheck.verify.dynamics.flows.system import Strategies, System
 from nashcheck.verify.dynamics.rest_points.face_games import FaceGame, characteristic_coefficients, face_game
 from nashcheck.verify.dynamics.rest_points.local import RestPoint, assumed, cost_of_point, supports_of
 from nashcheck.verify.dynamics.theorems.classification import Classification
-from nashcheck.verify.dynamics.theorems.global_result import Theorem
-from nashcheck.verify.dynamics.theorems.lyapunov import Identity
+from nashcheck.verify.dynamics.theorems.global_result import Identity, Theorem
 
 _MOTION = r"\dot{x}\cdot\dot{U}"
 # V and dV/dt for one population, in LaTeX.
@@ -73,7 +72,7 @@ def standard_theorem(system: System, kind: Classification) -> Theorem | None:
     warm = function is revision.logit and all((2 * own.values["temperature"] - kind.mu).is_positive for own in owns)
     if not (kind.holds or warm):
         return None
-    identity = Identity(False, False, *_FUNCTIONS[function])
+    identity = Identity(*_FUNCTIONS[function])
     identity = identity.weighted(kind.weights) if len(owns) > 1 else identity
     tame = "the game is monotone" + " once a player's payoffs are rescaled" * (not kind.monotone)
     checked = (f"the rule is {system.flow.name}", tame if kind.holds else f"μ is below twice the temperature: {kind}")
