@@ -57,7 +57,7 @@ class Situations(NamedTuple):
 def situations(
     nodes: Sequence[Any], players: int, profile: Mapping[str, Vector], support: Mapping[str, Vector] | None = None
 ) -> Situations:
-    """For a profile that `responses` accepts. An action counts as unplayed if it is so in `support`, or else in it."""
+    """For a profile that `responses` accepts. A search may give another `support` to measure gains and trembles from."""
     gains, below = {}, list[Vector]()
     for index in reversed(range(len(nodes))):
         node = nodes[index]
@@ -68,7 +68,9 @@ def situations(
         after = [below.pop() for _ in chances]
         below.append(after[chances.index(1)] if 1 in chances else [sum(map(mul, chances, own)) for own in zip(*after)])
         if len(node) == 3:
-            gains[index] = [paid[node[0]] - below[-1][node[0]] for paid in after]
+            options = [paid[node[0]] for paid in after]
+            earned = sum(map(mul, support[node[1]], options)) if support else below[-1][node[0]]
+            gains[index] = [paid - earned for paid in options]
 
     unplayed, members = {("", 0, 0): 0}, dict[str, list[Any]]()
     waiting = [(0, Fraction(1), (0,) * players)]

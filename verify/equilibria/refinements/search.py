@@ -139,7 +139,7 @@ class RefinedSearch:
                 )
             if isinstance(game, TreeGame) and not spanned:
                 cells.search(tuple(map(_simplex, game.layout.sizes)))
-            complete = cells.settled and (isinstance(game, TreeGame) or (spanned and None not in decided))
+            complete = not cells.unsettled and (isinstance(game, TreeGame) or (spanned and None not in decided))
         budget, boxes = self.budget.part(_BUDGET), list[Box]()
         try:
             for box in largest(cells.accepted, budget):

@@ -40,11 +40,11 @@ _MOST_DEPTH = 100
 
 
 class Subdivision:
-    """`accepted` has refined boxes, even if the work runs out. It is all of what was searched, if that is `settled`."""
+    """`accepted` has refined boxes, even if the work runs out. It has all of them, unless a box is `unsettled`."""
 
     def __init__(self, game: Game | TreeGame, refinement: Refinement, budget: Budget) -> None:
         self.game, self.refinement, self.budget = game, refinement, budget
-        self.accepted, self.settled, self._known = list[Box](), True, dict[Box, bool]()
+        self.accepted, self.unsettled, self._known = list[Box](), 0, dict[Box, bool]()
         self._dominating = cache(dominating)
 
     def search(self, box: Box, cuts: int = 0, depth: int = 0) -> bool:
@@ -74,10 +74,17 @@ class Subdivision:
             return True
         if depth < _MOST_DEPTH and cut:
             at, heights = cut
-            sides = [(*box[:at], half, *box[at + 1 :]) for half in halves(box[at], heights, self.budget)]
-            return sum(self.search(side, cuts + 1, depth + 1) for side in sides) == len(sides)
-        self.settled &= uniform and depth < _MOST_DEPTH
-        for at, polytope in enumerate(box if depth < _MOST_DEPTH else ()):
+            before, unsettled, whole = len(self.accepted), self.unsettled, True
+            for half in halves(box[at], heights, self.budget):
+                whole &= self.search((*box[:at], half, *box[at + 1 :]), cuts + 1, depth + 1)
+                if self.unsettled > unsettled:  # The borders of what was accepted on the way mean nothing.
+                    del self.accepted[before:]
+                    return False
+            return whole
+        if not uniform or depth >= _MOST_DEPTH:
+            self.unsettled += 1
+            return False
+        for at, polytope in enumerate(box):
             for face in combinations(polytope, len(polytope) - 1) if polytope[1:] else ():
                 self.budget.tick(10 * sum(map(len, box)))
                 self.search((*box[:at], face, *box[at + 1 :]), cuts, depth + 1)
