@@ -57,7 +57,7 @@ class Situations(NamedTuple):
 def situations(
     nodes: Sequence[Any], players: int, profile: Mapping[str, Vector], support: Mapping[str, Vector] | None = None
 ) -> Situations:
-    """For a profile that `responses` accepts. A search may give another `support` to measure gains and trembles from."""
+    """For a profile that `responses` accepts. A search may measure gains and trembles from another `support`."""
     gains, below = {}, list[Vector]()
     for index in reversed(range(len(nodes))):
         node = nodes[index]

@@ -21,6 +21,8 @@ from nashcheck.verify.equilibria.solution import Solution
 CHECK_BUDGET = 2_000_000
 # What plain `solve` spends on marks, and on families: a twentieth of a second's worth each.
 _MARKS_BUDGET = 50_000
+# With three or more players the search itself takes far longer.
+_MANY_PLAYERS_BUDGET = 1_000_000
 
 
 def refinements_of(game: AnyGame) -> tuple[Refinement, ...]:
@@ -71,11 +73,12 @@ def annotated(solution: Solution) -> Solution:
     game = solution.game
     if not refinements_of(game):
         return solution
+    work = _MANY_PLAYERS_BUDGET if len(game.players) > 2 and len(solution.equilibria) > 1 else _MARKS_BUDGET
     several = len(solution.components) < len(solution.equilibria) or len(game.players) > 2
     if several and not solution.products and not {"--pure", "--symmetric"}.intersection(solution.arguments):
         with suppress(BudgetSpentError):
-            solution = with_families(solution, Budget(work_limit=_MARKS_BUDGET))
-    budget, found = Budget(work_limit=_MARKS_BUDGET), list(solution.equilibria)
+            solution = with_families(solution, Budget(work_limit=work))
+    budget, found = Budget(work_limit=work), list(solution.equilibria)
     with suppress(BudgetSpentError):
         for index, each in enumerate(found):
             if is_rational(game, each):

@@ -55,13 +55,16 @@ class RefinedSearch:
         yield self._solution(Solution(self.game, method=method))
         if one and self.found:
             return
-        if isinstance(self.game, TreeGame) and not self.game.reduced_form.fits(MOST_ENUMERATED_CELLS):
-            note = f"The reduced normal form has over {MOST_ENUMERATED_CELLS:,} cells, so it was not enumerated."
-            nash = Solution(self.game, method=method, notes=(note,))
-        else:
-            part = self.budget.share(_NASH_SHARE)
-            self.budget.status = lambda: part.status()
-            nash = backend_of(self.game).condensed().solve_within(part)
+        if isinstance(game := self.game, TreeGame):
+            is_large = not game.reduced_form.fits(MOST_ENUMERATED_CELLS)
+            # With perfect information, dominance narrows the whole space of profiles sooner than it is enumerated.
+            if is_large or sum(isinstance(node, InformationSet) for node in game.nodes) == len(game.information_sets):
+                yield (direct := self._described(Solution(game, method=method), []))
+                if is_large or direct.complete:
+                    return
+        part = self.budget.share(_NASH_SHARE)
+        self.budget.status = lambda: part.status()
+        nash = backend_of(game).condensed().solve_within(part)
         self.budget.status = lambda: f"refining: {len(self.found):,} {self.refinement} equilibria so far"
         decided = [self._offer(each) for each in nash.equilibria if not (one and self.found)]
         yield self._solution(nash)
@@ -193,7 +196,7 @@ class RefinedSearch:
         for key in [key for key in self.found if key not in corners and is_rational(game, self.found[key])]:
             if any(within(tuple(zip(key)), box, budget) for box in wide):
                 del self.found[key], self.claims[key]
-        solution = replace(self._solution(nash), complete=nash.complete)
+        solution = replace(self._solution(nash), complete=nash.complete, notes=() if nash.complete else nash.notes)
         index = {key: i for i, key in enumerate(solution.profiles)}
         groups = [(box, sorted(map(index.__getitem__, product(*box)))) for box in wide]
         families = [EquilibriumFamily(tuple(members), description(game, box)) for box, members in groups]
