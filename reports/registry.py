@@ -29,6 +29,7 @@ _VIEWS = {
     "Exploitability": "exploitability",
     "Recheck": "recheck",
     "Verification": "verification",
+    "Moran": "selection.moran",
     "Result": "plain",
 }
 

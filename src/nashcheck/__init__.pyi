@@ -68,6 +68,8 @@ from .verify.commands.properties.falsification import falsify as falsify
 from .verify.commands.proving import Proof as Proof
 from .verify.commands.proving import prove as prove
 from .verify.commands.running import Verification as Verification
+from .verify.commands.selection.moran import Moran as Moran
+from .verify.commands.selection.moran import moran as moran
 from .verify.commands.simulation import Trajectory as Trajectory
 from .verify.commands.simulation import simulate as simulate
 from .verify.commands.solving import solve as solve

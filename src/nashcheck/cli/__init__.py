@@ -26,6 +26,7 @@ _COMMANDS = {
     "simulate": "simulation:simulate",
     "verify": "learning:verify",
     "stability": "learning:stability",
+    "moran": "selection:moran",
     "tune": "learning:tune",
     "prove": "testing:prove",
     "falsify": "testing:falsify",

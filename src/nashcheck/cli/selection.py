@@ -1,0 +1,37 @@
+"""The commands that say which actions or agents selection favours."""
+
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+import nashcheck
+from nashcheck.cli.options import Export, Force, GivenGame, Json, Report, Settings, parse_settings
+from nashcheck.cli.output import Output, progress_line
+
+if TYPE_CHECKING:
+    from nashcheck.verify.commands.selection.moran import Fitness
+
+Population = Annotated[int, typer.Option(metavar="N", help="The size of the population.")]
+
+
+def moran(
+    game: GivenGame,
+    population: Population = 100,
+    intensity: Annotated[str, typer.Option(metavar="W", help="The intensity of selection.")] = "1/10",
+    fitness: Annotated[
+        str, typer.Option(metavar="exponential|linear", help="exp(W × payoff), or 1 - W + W × payoff.")
+    ] = "exponential",
+    settings: Settings = None,
+    json: Json = False,
+    report: Report = None,
+    export: Export = None,
+    force: Force = False,
+) -> None:
+    """Give fixation probabilities in a finite population, and each action's long-run share under rare mutation."""
+    with Output(json, report, force, [game.name], export=export) as output:
+        with progress_line() as progress:
+            loaded = game.load(one_population=True, settings=parse_settings(settings))
+            result = nashcheck.moran(
+                loaded, population=population, intensity=intensity, fitness=cast("Fitness", fitness), progress=progress
+            )
+        output.finish(result)

@@ -1,0 +1,1 @@
+"""Which actions or agents selection favours: `moran` and `rank`."""

@@ -1,0 +1,91 @@
+"""Finite populations in which each mutant takes over or dies out before the next one appears.
+
+In the Moran process, one member is chosen in proportion to fitness, and its offspring replaces one that is chosen
+uniformly. Let γ_i be a resident's fitness over a mutant's, while there are i mutants among N. One mutant takes over
+with the chance (Nowak, Sasaki, Taylor and Fudenberg, 2004)
+
+    ρ = 1 / (1 + γ_1 + γ_1 γ_2 + ... + γ_1 ⋯ γ_(N-1)).
+
+With rare mutations, each population is almost always of one kind, and moves to each other kind at a rate in proportion
+to ρ (Fudenberg and Imhof, 2006). Nothing here subtracts, so it is as accurate in balls, whose exponents have no bound,
+as it is exact in fractions.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import product
+
+import numpy as np
+from flint import arb, fmpq, fmpq_mat, fmpz_mat
+
+from nashcheck.core.arrays import Exact
+from nashcheck.core.budget import Budget
+from nashcheck.core.process_state import precision
+from nashcheck.core.programs.arithmetic import Scalar
+from nashcheck.games.normal.counts import SymmetricGame
+from nashcheck.verify.certificates.chain_values import rational
+
+# The action of each population.
+State = tuple[int, ...]
+# Every ball that is returned has so many correct bits: more than a float holds.
+_CORRECT_BITS = 64
+
+
+def invasion_payoffs(game: SymmetricGame, population: int) -> dict[tuple[int, int], list[tuple[fmpq, fmpq]]]:
+    """For each resident and mutant action: what a resident and a mutant earn, with 1 to N - 1 mutants.
+
+    A member's m opponents are drawn without replacement from the N - 1 others. If k of those are mutants, j of the
+    opponents are with the hypergeometric chance C(k, j) C(N - 1 - k, m - j) / C(N - 1, m).
+    """
+    m, actions, found = len(game.players) - 1, range(len(game.actions)), {}
+    ways = np.array([[math.comb(k, j) for j in range(m + 1)] for k in range(population)], object)
+    draws, total = fmpz_mat((ways * ways[::-1, ::-1]).tolist()), math.comb(population - 1, m)
+    column = {counts: index for index, counts in enumerate(game.counts)}
+    for resident, mutant in product(actions, actions):
+        if resident != mutant:
+            cells = [column[tuple({resident: m - j, mutant: j}.get(a, 0) for a in actions)] for j in range(m + 1)]
+            table = fmpq_mat([[rational(game.payoffs[a, cell]) for a in (resident, mutant)] for cell in cells])
+            residents, mutants = (draws * table / total).transpose().tolist()
+            found[resident, mutant] = list(zip(residents[1:], mutants[:-1], strict=True))
+    return found
+
+
+def fixation_chance(ratios: Sequence[Scalar]) -> Scalar:
+    """ρ, from γ_1 to γ_(N-1)."""
+    total: Scalar = 1
+    for ratio in reversed(ratios):
+        total = 1 + ratio * total
+    return 1 / total
+
+
+def long_run_shares(sizes: Sequence[int], fixation: Callable[[State, int, int], Scalar], budget: Budget) -> Exact:
+    """The share of the time in each state, with an axis for each population. Every mutation is as likely.
+
+    `fixation(state, k, action)` is the positive ρ of a mutant in population k. The states are removed one by one, each
+    passing on what flows through it (Grassmann, Taksar and Heyman, 1985).
+    """
+    states = {state: index for index, state in enumerate(np.ndindex(*sizes))}
+    rates = np.zeros((len(states), len(states)), object)
+    for state, index in states.items():
+        for k, size in enumerate(sizes):
+            for action in set(range(size)) - {state[k]}:
+                rates[index, states[*state[:k], action, *state[k + 1 :]]] = fixation(state, k, action)
+    for last in range(len(states) - 1, 0, -1):
+        budget.tick(last**2)
+        rates[:last, last] /= rates[last, :last].sum()
+        rates[:last, :last] += np.outer(rates[:last, last], rates[last, :last])
+    shares = np.full(len(states), fmpq(1))
+    for index in range(1, len(states)):
+        shares[index] = shares[:index] @ rates[:index, index]
+    return np.asarray(shares / shares.sum()).reshape(sizes)
+
+
+def with_correct_digits(compute: Callable[[], Exact], largest_exponent: fmpq) -> Exact:
+    """Its balls, at a precision that makes all of them tight. e^x loses as many bits as x has before the point."""
+    bits = 4 * _CORRECT_BITS + int(largest_exponent.ceil()).bit_length()
+    while True:
+        with precision(bits):
+            balls = np.frompyfunc(arb, 1, 1)(compute())
+        if all(ball.rel_accuracy_bits() >= _CORRECT_BITS for ball in balls.flat):
+            return np.asarray(balls)
+        bits *= 2
