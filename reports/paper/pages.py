@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeGuard
 
 from nashcheck.core.words import Cell
 from nashcheck.reports.document import Block, Code, Document, Table
@@ -29,7 +30,7 @@ def stand_in(character: str) -> str:
     return f"[U+{ord(character):04X}]"
 
 
-def is_formula(text: str) -> bool:
+def is_formula(text: str) -> TypeGuard[Cell]:
     return isinstance(text, Cell) and not text.parts and hasattr(text.value, "free_symbols")
 
 

@@ -99,7 +99,7 @@ def _details(result: Stability, point: RestPoint) -> list[Block]:
         counted = " Roots left of, on and right of the imaginary axis: {}, {}, {}."
         roots = counted.format(*point.roots) if point.roots else ""
         roots = "" if point.on_last_digits else roots
-        blocks.append(f"The {whose}spectral abscissa is {significant(point.abscissa, 6)}.{roots}")
+        blocks.append(f"The {whose}spectral abscissa is {significant(point.abscissa or 0, 6)}.{roots}")
     return blocks + update_text(result, point) + [_BASES[point.basis]] * (point.verdict != "undecided")
 
 

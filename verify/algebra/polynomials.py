@@ -84,8 +84,8 @@ class Ring:
         if expression.is_Rational:
             return self.context.constant(fmpq(expression.p, expression.q)), self.one
         if expression.is_Add:
-            tops, bottom = over_one_denominator(list(map(self.fraction, expression.args)))
-            return sum(tops, self.zero), bottom
+            terms, bottom = over_one_denominator(list(map(self.fraction, expression.args)))
+            return sum(terms, self.zero), bottom
         if expression.is_Mul:
             tops, bottoms = zip(*map(self.fraction, expression.args), strict=True)
             return math.prod(tops, start=self.one), math.prod(bottoms, start=self.one)

@@ -231,7 +231,7 @@ class _ParameterSearch:
 
     def _success(self, proof: Stability, point: RestPoint) -> Tuning:
         under = f" under steps of {proof.step}" * (proof.subject == "update")
-        reason = f"The spectral abscissa is {significant(point.abscissa)}, and the point is proved stable{under}."
+        reason = f"The spectral abscissa is {significant(point.abscissa or 0)}, and the point is proved stable{under}."
         if basin := basin_around(proof, point):
             reason += f" It has a basin: {basin.extent}."
         outcome = self._outcome(f"{reason} {proof.warning}".strip(), with_region(proof))

@@ -22,7 +22,13 @@ from nashcheck.verify.dynamics.flows.system import LocalSystem, Strategies, Syst
 from nashcheck.verify.dynamics.rest_points.candidates import Candidate, equilibrium_candidates, parametric_candidates
 from nashcheck.verify.dynamics.rest_points.face_games import face_game
 from nashcheck.verify.dynamics.rest_points.faces import FaceSolver, faces, is_at_rest, with_nash_condition
-from nashcheck.verify.dynamics.rest_points.formulas import Listing, by_volume, keeps_every_face, listing, lists_formulas
+from nashcheck.verify.dynamics.rest_points.formulas import (
+    FormulaListing,
+    by_volume,
+    keeps_every_face,
+    listing,
+    lists_formulas,
+)
 from nashcheck.verify.dynamics.rest_points.local import (
     RestPoint,
     assumed,
@@ -74,7 +80,7 @@ class RestPointAnalysis:
         self.kind: Kind = "nash"
         # Whether the shape of the equilibrium set is that of the rest points, and whether there is just one of those.
         self.shape_known = self.has_one_point = False
-        self.listing: Listing | None = None
+        self.listing: FormulaListing | None = None
 
     def _equilibria(self, result: Stability, budget: Budget) -> Iterator[Stability]:
         system, solution = result.system, result.solution

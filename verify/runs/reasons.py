@@ -172,6 +172,6 @@ def _longer_run(experiment: Experiment, steps: int) -> str:
     if longer_run_helps(experiment, steps):
         return f"Run it for longer, such as {10 * steps:,} steps."
     return (
-        f"The step sizes add up to only {significant(experiment.elapsed(steps), 3)}, and more steps would add little: "
-        "use a schedule that falls more slowly, such as step=0.02, or step=(k+1000)^-0.7 with sampled payoffs."
+        f"The step sizes add up to only {significant(experiment.elapsed(steps) or 0, 3)}, and more steps would add "
+        "little: use a schedule that falls more slowly, such as step=0.02, or step=(k+1000)^-0.7 with sampled payoffs."
     )

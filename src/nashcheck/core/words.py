@@ -49,14 +49,14 @@ def number(value: Any) -> str:
     return Cell(_number(value), value)
 
 
-def significant(value: float, digits: int = 4) -> str:
+def significant(value: Fraction | float, digits: int = 4) -> str:
     """To so many digits, but a whole part is written out, unless it is too long to read.
 
     >>> significant(200.4, 2), significant(0.012345), significant(3e20)
     ('200', '0.01235', '3e20')
     """
-    text = f"{value:.{digits}g}"
-    return f"{value:.0f}" if "e+" in text and abs(value) < _LONGEST_WHOLE else text.replace("e+", "e")
+    text = f"{float(value):.{digits}g}"
+    return f"{float(value):.0f}" if "e+" in text and abs(value) < _LONGEST_WHOLE else text.replace("e+", "e")
 
 
 def whole(value: int) -> str:

@@ -30,7 +30,7 @@ _PRESERVES_VOLUME = "the flow preserves a volume within its face, so it is never
 
 
 @dataclass
-class Listing:
+class FormulaListing:
     """Unless `notes` say what was left out, it has every such point wherever none of `borders` is 0."""
 
     candidates: list[Candidate] = field(default_factory=list)
@@ -49,11 +49,11 @@ def keeps_every_face(system: LocalSystem) -> bool:
     return all(own.per_head for own in system.populations)
 
 
-def listing(system: System, most_faces: int, budget: Budget) -> Listing:
+def listing(system: System, most_faces: int, budget: Budget) -> FormulaListing:
     """The corners first, then the edges and the faces, and the interior last."""
     system.require_few_terms()
     (chosen, every_face), given = faces(system, most_faces), assumed(system, None, budget)
-    solver, found, left_out = Indifference(system.action_values, given), Listing(), dict[str, list[Supports]]()
+    solver, found, left_out = Indifference(system.action_values, given), FormulaListing(), dict[str, list[Supports]]()
     try:
         for supports in [*chosen[1:], chosen[0]]:
             if len(found.candidates) >= _MOST_POINTS and max(map(len, supports)) > 1:
