@@ -94,4 +94,4 @@ class Ratios(Arithmetic):
                 if i != column:
                     rows[i, used] -= rows[column, used] * rows[i, column]
         self.determinant = product.top
-        return rows[:, len(rows) :]
+        return np.asarray(rows[:, len(rows) :])

@@ -44,7 +44,7 @@ class _EachPlayersValues(MatrixValues):
             chances = {(0,) * len(table): policies[0][0] * 0 + 1}
             for x in (*policies[:own], *policies[own + 1 :]):
                 chances = _with_one_more(chances, x)
-            found[name] = sum(table[:, self._columns[counts]] * [chance] for counts, chance in chances.items())
+            found[name] = table[:, [self._columns[counts] for counts in chances]] @ arithmetic.vector(chances.values())
         return [found[name] for name in names]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import sympy
 
 from nashcheck.core.budget import Budget
-from nashcheck.core.programs.arithmetic import Vector
+from nashcheck.core.programs.arithmetic import Row, Vector
 from nashcheck.games.base import AnyGame
 from nashcheck.games.parametric.family import GameFamily
 from nashcheck.games.trees.game import TreeGame
@@ -58,10 +58,10 @@ class Listing:
         self._regions[key] = region
         self.findings.keep(found, key=key)
 
-    def _formulas(self, strategies: Sequence[Sequence[Ratio] | Vector]) -> tuple[tuple[sympy.Expr, ...], ...]:
+    def _formulas(self, strategies: Sequence[Row]) -> tuple[tuple[sympy.Expr, ...], ...]:
         return tuple(tuple(map(self.space.formula, strategy)) for strategy in strategies)
 
-    def _behaviour(self, tree: TreeGame, mixtures: Sequence[Vector]) -> list[Sequence[Ratio]]:
+    def _behaviour(self, tree: TreeGame, mixtures: Sequence[Vector]) -> list[Row]:
         """The first action stands at a set that its player's own moves rule out."""
         ratios = self.space.ratios
         plan = [ratios.zero + weight for weight in mixed_plan(tree, tree.reduced_form.strategies(), mixtures)]
