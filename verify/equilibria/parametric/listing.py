@@ -18,7 +18,7 @@ from nashcheck.verify.equilibria.solution import Findings
 from nashcheck.verify.equilibria.trees.plans import behaviour_of, mixed_plan
 
 
-class Listing:
+class FormulaList:
     """Searches work in `form`, which for a tree is its reduced normal form. `values` are that form's."""
 
     def __init__(self, game: GameFamily[AnyGame], findings: Findings, budget: Budget) -> None:

@@ -20,7 +20,7 @@ from nashcheck.verify.algebra.polynomials import Region
 from nashcheck.verify.algebra.ratios import Ratio
 from nashcheck.verify.equilibria.backend import stop_of
 from nashcheck.verify.equilibria.parametric.invasion import stable_region
-from nashcheck.verify.equilibria.parametric.listing import Listing
+from nashcheck.verify.equilibria.parametric.listing import FormulaList
 from nashcheck.verify.equilibria.parametric.supports import MOST_SUPPORTS, find_mixed, find_pure
 from nashcheck.verify.equilibria.parametric.vertices import Actions, Polyhedron, Vertex
 from nashcheck.verify.equilibria.solution import Findings, Solution
@@ -49,7 +49,7 @@ def solve_in_formulas(
     budget.status = lambda: f"{budget.work:,} supports, {len(findings.equilibria):,} formulas so far"
 
     def search() -> None:
-        listing = Listing(game, findings, budget)
+        listing = FormulaList(game, findings, budget)
         if is_bimatrix:
             findings.method = "enumerating vertices with polynomials as payoffs"
             _find_extreme(listing, symmetric=symmetric)
@@ -98,7 +98,7 @@ def _refuse_large(tree: TreeGame, is_bimatrix: bool) -> None:
         )
 
 
-def _find_extreme(listing: Listing, *, symmetric: bool) -> None:
+def _find_extreme(listing: FormulaList, *, symmetric: bool) -> None:
     """For any parameters, the entries whose condition holds are the extreme equilibria there, each once."""
     space, tables = listing.space, listing.values.tables_in(SYMBOLS)
     rows = Polyhedron(space, tables[1].T)

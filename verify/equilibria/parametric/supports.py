@@ -14,7 +14,7 @@ from nashcheck.verify.algebra.assumptions import Assumptions
 from nashcheck.verify.algebra.polynomials import NONZERO, POSITIVE
 from nashcheck.verify.equilibria.parametric.deviations import advantages
 from nashcheck.verify.equilibria.parametric.indifference import Indifference
-from nashcheck.verify.equilibria.parametric.listing import Listing
+from nashcheck.verify.equilibria.parametric.listing import FormulaList
 from nashcheck.verify.equilibria.parametric.space import Inequality
 
 # Every pure profile is tried. Two players with two actions have 1,024 when they remember one round.
@@ -33,7 +33,7 @@ _CAUSES = {
 }
 
 
-def find_pure(listing: Listing, *, symmetric: bool) -> None:
+def find_pure(listing: FormulaList, *, symmetric: bool) -> None:
     """By counts, there is one for each way to count the players."""
     form, values, ratios = listing.form, listing.values, listing.space.ratios
     if isinstance(form, StochasticGame) and form.criterion.gamma == 1:
@@ -55,7 +55,7 @@ def find_pure(listing: Listing, *, symmetric: bool) -> None:
         _offer(listing, list(map(ratios.pure, actions, counts)))
 
 
-def find_mixed(listing: Listing, *, symmetric: bool) -> bool:
+def find_mixed(listing: FormulaList, *, symmetric: bool) -> bool:
     """In a matrix game. Returns whether it is proved that none is left out, and otherwise notes which may be."""
     game, space, ratios = listing.game, listing.space, listing.space.ratios
     equations = Indifference(listing.values, Assumptions(game.domain, space.budget, space.ring.symbols))
@@ -88,7 +88,7 @@ def _supports(count: int) -> Iterator[tuple[int, ...]]:
     return (support for size in range(1, count + 1) for support in combinations(range(count), size))
 
 
-def _is_dominated(listing: Listing, supports: Sequence[Sequence[int]]) -> bool:
+def _is_dominated(listing: FormulaList, supports: Sequence[Sequence[int]]) -> bool:
     """Whether, for all parameters, a played action earns less than another against all that the others play."""
     space = listing.space
     for k, table in enumerate(listing.values.tables_in(space.ratios)):
@@ -100,7 +100,7 @@ def _is_dominated(listing: Listing, supports: Sequence[Sequence[int]]) -> bool:
     return False
 
 
-def _offer(listing: Listing, policies: Sequence[Vector]) -> None:
+def _offer(listing: FormulaList, policies: Sequence[Vector]) -> None:
     """Adds the profile where its played actions have positive probabilities and no action has an advantage."""
     space, values = listing.space, listing.values
     space.budget.work += 1
