@@ -13,6 +13,8 @@ from nashcheck.games.entries import Entries, Substitution
 from nashcheck.games.layout import AnyProfile, Layout
 
 P_co = TypeVar("P_co", bound=AnyProfile, covariant=True)
+# How a note or a comment begins if the payoffs are averages of samples.
+ESTIMATE = "The game is an estimate"
 
 
 class Model(Displayable, ABC, Generic[P_co]):
@@ -29,6 +31,12 @@ class Model(Displayable, ABC, Generic[P_co]):
     notes: tuple[str, ...]
     source: str | None
     source_options: tuple[str, ...] = ()
+
+    @property
+    def estimate(self) -> str:
+        """The sentence that says so, if the payoffs are averages of samples. Every result's headline repeats it."""
+        remarks = (*self.notes, *getattr(self, "comment", "").splitlines())
+        return next((remark for remark in remarks if remark.startswith(ESTIMATE)), "")
 
     @property
     @abstractmethod

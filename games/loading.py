@@ -294,7 +294,7 @@ def save(
     if suffix == ".json":
         text = dump_json(game_to_json(game)) + "\n"
     elif suffix == ".nfg" and isinstance(game, Game):
-        text = nfg_text(game, nfg_body)
+        text = nfg_text(game.without_matches(), nfg_body)
     elif suffix == ".efg" and isinstance(game, TreeGame):
         text = efg_text(game)
     elif game.form == "family":

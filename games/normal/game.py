@@ -18,6 +18,7 @@ from nashcheck.games.forms import or_family
 from nashcheck.games.layout import DecisionPoint, Layout, Profile
 from nashcheck.games.names import action_names, player_names
 from nashcheck.games.normal.functions import Payoff, tabulated
+from nashcheck.games.normal.matches import Matches
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -50,6 +51,8 @@ class Game(Model[Profile]):
     comment: str
     notes: tuple[str, ...]
     source: str | None = None
+    # If the payoffs are averages of single results, those, with each cell's `counts` and `spreads`.
+    matches: Matches | None = None
     _machine_integers: Indices | None = None
 
     def __init__(
@@ -181,6 +184,17 @@ class Game(Model[Profile]):
     def profile(self, rows: object) -> Profile:
         """Exact mixed strategies from one list of probabilities for each player."""
         return read_profile("profile", rows, self.players, self.shape)
+
+    def estimated_from(self, matches: Matches) -> Self:
+        game = copy.copy(self)
+        vars(game).update(matches=matches, notes=(*self.notes, matches.note))
+        return game
+
+    def without_matches(self) -> Self:
+        """For a file that cannot hold them. Its comment then says that the game is an estimate."""
+        game = copy.copy(self)
+        vars(game).update(matches=None, comment=f"{self.estimate}\n{self.comment}".strip())
+        return game if self.matches else self
 
     def entries(self) -> Entries:
         return Entries(self.payoffs.flat)

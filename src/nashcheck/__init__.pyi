@@ -70,6 +70,8 @@ from .verify.commands.proving import prove as prove
 from .verify.commands.running import Verification as Verification
 from .verify.commands.selection.moran import Moran as Moran
 from .verify.commands.selection.moran import moran as moran
+from .verify.commands.selection.ranking import Ranking as Ranking
+from .verify.commands.selection.ranking import rank as rank
 from .verify.commands.simulation import Trajectory as Trajectory
 from .verify.commands.simulation import simulate as simulate
 from .verify.commands.solving import solve as solve

@@ -60,7 +60,7 @@ def test_json_decimals_are_not_rounded(read):
         ('{"payoffs": [[[NaN]], [[1]]]}', ".json", r"payoffs\[0\]\[0\]\[0\]: 'NaN'"),
         ('{"payoffs": [[[1e999999999]], [[1]]]}', ".json", "limit of 1,000 digits"),
         ('{"payoffs": [[["__import__(1)"]], [[1]]]}', ".json", "not a finite number"),
-        ('{"format": 3, "payoffs": [[1]]}', ".json", "format '3' is not known"),
+        ('{"format": 4, "payoffs": [[1]]}', ".json", "format '4' is not known"),
         ('{"payoffs": [[1]], "payoffs": [[2]]}', ".json", "twice"),
         ('{"payoffs": [[1]], "actions": [["a", "b"]]}', ".json", r"actions\[0\]: found 2 names"),
         pytest.param("[" * 10**5, ".json", "nested past the limit", id="deep"),

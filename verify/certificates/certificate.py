@@ -15,6 +15,7 @@ from nashcheck.core.words import count
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.json.game import game_from_json, game_to_json
 from nashcheck.games.formats.json.text import dump_json, parse_json
+from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.verify.certificates.behaviour import BehaviourClaim, ReducedAlgebraicClaim, ReducedPotentialsClaim
 from nashcheck.verify.certificates.claim import BaseClaim
@@ -108,6 +109,7 @@ class Recheck(Result):
 
 def write_certificate(game: AnyGame | None, claims: Sequence[BaseClaim], path: PathLike) -> None:
     equilibria = [claim.to_json() for claim in claims if claim.states_equilibrium]
+    game = game.without_matches() if isinstance(game, Game) else game
     written = {} if game is None else game_to_json(game)
     if has_long_number(str(written)):  # A certificate whose game would not open again is refused.
         with naming(path):

@@ -11,6 +11,7 @@ from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.files import PathLike
 from nashcheck.core.results import Result
 from nashcheck.core.words import count
+from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import Changes, GameLike, load_for_learner
 from nashcheck.learners.finding import LearnerLike, find_learner, learner_file
 from nashcheck.learners.interface import Feedback, Options
@@ -122,6 +123,10 @@ class Comparison(Result):
 
     results: tuple[Verification, ...]
     unfinished: tuple[str, ...] = ()
+
+    @property
+    def game(self) -> AnyGame:
+        return self.results[0].game
 
     @property
     def verdict(self) -> Verdict:

@@ -18,7 +18,7 @@ from itertools import product
 import numpy as np
 from flint import arb, fmpq, fmpq_mat, fmpz_mat
 
-from nashcheck.core.arrays import Exact
+from nashcheck.core.arrays import Exact, Floats
 from nashcheck.core.budget import Budget
 from nashcheck.core.process_state import precision
 from nashcheck.core.programs.arithmetic import Scalar
@@ -89,3 +89,31 @@ def with_correct_digits(compute: Callable[[], Exact], largest_exponent: fmpq) ->
         if all(ball.rel_accuracy_bits() >= _CORRECT_BITS for ball in balls.flat):
             return np.asarray(balls)
         bits *= 2
+
+
+def alpha_rank(tables: Sequence[Exact], population: int, intensity: fmpq | None, budget: Budget) -> Floats:
+    """The long-run shares of α-Rank (Omidshafiei and others, 2019), with an axis for each population.
+
+    `tables` are as `Game.payoffs`; a single one is that of one population. A mutant's fitness is e^(α u) times the
+    residents', whatever their numbers. u is its gain against the other populations, or within one, what it earns
+    against a resident less what a resident earns against it. So the sum for ρ is geometric.
+
+    Without an `intensity` α, it is the limit as α grows. Each share is in proportion to a sum, over at most n^n trees
+    on the n states, of products of n chances (the Markov chain tree theorem). Each chance is e^(-α V) times a number
+    that tends to 1 or 1/N, where V is a multiple of the payoffs' unit. That gives an α at which all but the leading
+    terms are far below a float's last digit.
+    """
+    payoffs, sizes = np.frompyfunc(rational, 1, 1)(np.array(tables)), tables[0].shape[: len(tables)]
+    if (alpha := intensity) is None:
+        states, denominator = math.prod(sizes), math.lcm(*{payoff.denominator for payoff in np.ravel(tables)})
+        alpha = fmpq(denominator * math.ceil(states * math.log(states * population) + _CORRECT_BITS))
+
+    def fixation(state: State, k: int, mutant: int) -> arb:
+        if len(state) == 1:
+            loss = alpha * (payoffs[0, *state, mutant] - payoffs[0, mutant, *state])
+        else:
+            loss = alpha * (payoffs[k, *state] - payoffs[k, *state[:k], mutant, *state[k + 1 :]])
+        return arb(loss).expm1() / arb(loss * population).expm1() if loss else arb(fmpq(1, population))
+
+    largest = alpha * population * (payoffs.max() - payoffs.min())
+    return with_correct_digits(lambda: long_run_shares(sizes, fixation, budget), largest).astype(float)

@@ -2,12 +2,15 @@
 
 import hashlib
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable
-from typing import cast
+from typing import Annotated, cast
 
 import numpy as np
+from pydantic import Field
 
 from nashcheck.core.errors import InputError
+from nashcheck.core.numbers import exact_at
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.json.flow_graph import flow_graph_from_json
 from nashcheck.games.formats.json.stochastic import stochastic_from_json
@@ -15,7 +18,9 @@ from nashcheck.games.formats.json.text import (
     FORMAT,
     FormulaReader,
     Headed,
+    Json,
     JsonObject,
+    Schema,
     heading,
     number_to_json,
     read_each,
@@ -26,15 +31,25 @@ from nashcheck.games.forms import part_of
 from nashcheck.games.names import player_names
 from nashcheck.games.normal.counts import SymmetricGame
 from nashcheck.games.normal.game import Game
+from nashcheck.games.normal.matches import Matches, Tally
 
-_COUNTS_FORMAT = 2
+_COUNTS_FORMAT, _MATCHES_FORMAT = 2, 3
+# Of one result, so that all counts add up within 64 bits.
+_MOST_REPEATS = 10**12
+
+
+class _PlayedCell(Schema):
+    cell: tuple[int, ...]
+    results: list[list[object]]
+    counts: list[Annotated[int, Field(gt=0, le=_MOST_REPEATS)]] = Field(min_length=1)
 
 
 class _NormalForm(Headed):
-    formats = (1, 2)  # A game in format 2 need not have parameters.
+    formats = (1, 2, _MATCHES_FORMAT)  # A game in format 2 need not have parameters.
     players: list[str] | None = None
     actions: list[list[str]] | None = None
     payoffs: list[object]
+    matches: list[_PlayedCell] | None = None
 
 
 def game_from_json(data: object) -> AnyGame:
@@ -52,11 +67,23 @@ def game_from_json(data: object) -> AnyGame:
         if reader:
             return reader(data, None)
         file = validated(_NormalForm, data)
-        return Game(file.payoffs, players=file.players, actions=file.actions, **file.labels())
+        game = Game(file.payoffs, players=file.players, actions=file.actions, **file.labels())
+        return game if file.matches is None else game.estimated_from(_matches(file.matches, game))
     except InputError as error:
         if not re.search(r"'(?!nan'|-?inf)[^']*[A-Za-z][^']*' is not a finite number", str(error)):
             raise
         raise InputError(f'{error} For a formula, declare its names: "parameters": {{"V": "positive"}}.') from None
+
+
+def _matches(cells: list[_PlayedCell], game: Game) -> Matches:
+    results: dict[tuple[int, ...], Tally] = defaultdict(Counter)
+    for index, played in enumerate(cells):
+        if len(played.results) != len(played.counts):
+            raise InputError(f"matches[{index}]: give a count for each result.")
+        for result, times in zip(played.results, played.counts, strict=True):
+            results[played.cell][tuple(exact_at(f"matches[{index}]", payoff) for payoff in result)] += times
+    (matches := Matches(game.shape, dict(results))).check(game.payoffs)
+    return matches
 
 
 def game_to_json(game: AnyGame) -> JsonObject:
@@ -65,11 +92,20 @@ def game_to_json(game: AnyGame) -> JsonObject:
 
 
 def matrix_to_json(game: Game) -> JsonObject:
+    played: list[Json] = [
+        {
+            "cell": list(cell),
+            "results": [list(map(number_to_json, each)) for each in tally],
+            "counts": [*tally.values()],
+        }
+        for cell, tally in (game.matches.results.items() if game.matches else ())
+    ]
     return {
-        **heading(FORMAT, game.title, game.comment),
+        **heading(_MATCHES_FORMAT if played else FORMAT, game.title, game.comment),
         "players": list(game.players),
         "actions": [list(names) for names in game.actions],
         "payoffs": np.vectorize(number_to_json, otypes=[object])(game.payoffs).tolist(),
+        **({"matches": played} if played else {}),
     }
 
 

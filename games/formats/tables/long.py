@@ -2,35 +2,42 @@
 
 import math
 import re
-from collections import Counter, defaultdict
-from dataclasses import dataclass
-from fractions import Fraction
-from itertools import product
-from typing import TypeAlias
+from collections import Counter
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nashcheck.core import limits
-from nashcheck.core.arrays import Exact, refuse_oversize
+from nashcheck.core.arrays import Exact
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.words import count
 from nashcheck.games.formats.tables.cells import DATE, Grid, counts, is_symbolic, read_payoffs
 from nashcheck.games.formats.tables.margins import NOTES, seat
 from nashcheck.games.formats.tables.reading import ARRANGEMENTS, CELLS, HEADER, Reading
+from nashcheck.games.formats.tables.tournaments import tabulated
 from nashcheck.games.formats.tables.wide import PayoffTable
+from nashcheck.games.normal.matches import nearly_cancel
 
-Means: TypeAlias = dict[tuple[str, ...], list[Fraction]]
 _PAYOFF_WORD = re.compile(
-    r"\b(payoff|pay|score|reward|return|util|utility|u|win|value|result|profit|fitness|point)s?\b"
+    r"\b(payoff|pay|score|reward|return|util|utility|u|win|won|value|result|profit|fitness|point)s?\b"
 )
 _EXTRA_WORD = re.compile(
     r"^(unnamed 0|n|count|(n |num )?(seed|episode|run|trial|round|game|match|iter|iteration|step|rep|repeat)(e?s)?"
     r"( id| no| number)?|id|index|date|time|timestamp|year|duration)?$|\b(seed|std|stdev|stderr|sd|se|sem|ci)\b"
 )
+_WIN = re.compile(r"\b(wins?|won)\b")
+_WIN_SHARES = {
+    **dict.fromkeys(("true", "yes", "win", "won"), "1"),
+    **dict.fromkeys(("draw", "tie"), "0.5"),
+    **dict.fromkeys(("false", "no", "loss", "lost"), "0"),
+}
 _OPPONENT = re.compile(r"\b(opp|vs|against)")
 _STATISTIC = re.compile(r"\b(diff\w*|per|total|sum|mean|avg|average|median|max|min|cum\w*|norm\w*|rate|var|margin)\b")
-# Scores count as those of a zero-sum contest if A + Aᵀ varies, on average, by at most this share of |A − Aᵀ|.
-_NOISE = Fraction(1, 4)
+
+
+def _words(heading: str) -> str:
+    """`rowScore_1` is `row score 1`."""
+    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|[^\W\d_]+", heading)).lower()
 
 
 @dataclass(frozen=True)
@@ -43,8 +50,7 @@ class _Column:
 
     @property
     def words(self) -> str:
-        """`rowScore_1` is `row score 1`."""
-        return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|[^\W\d_]+", self.name)).lower()
+        return _words(self.name)
 
     @property
     def payoff_word(self) -> str:
@@ -56,6 +62,19 @@ class _Column:
 
     def __str__(self) -> str:
         return self.name or f"column {self.number}"
+
+
+def with_wins_in_numbers(grid: Grid) -> Grid:
+    """Under a heading such as `win`, True is 1. Anywhere else it may be an action."""
+    header = next((r for r, row in enumerate(grid.text) if np.count_nonzero(row) > 2), None)
+    if header is None or grid.is_payoff[header].any():
+        return grid
+    text, is_payoff = grid.text.copy(), grid.is_payoff.copy()
+    for c in (c for c, heading in enumerate(text[header]) if _WIN.search(_words(heading))):
+        for r in range(header + 1, len(text)):
+            if share := _WIN_SHARES.get(text[r, c].lower()):
+                text[r, c], is_payoff[r, c] = share, True
+    return replace(grid, text=text, is_payoff=is_payoff)
 
 
 def read_long(grid: Grid, reading: Reading) -> PayoffTable | None:
@@ -94,13 +113,16 @@ def read_long(grid: Grid, reading: Reading) -> PayoffTable | None:
     reading.leave_out(text for text in outside[bool(title) :].flat if text not in header)
     if extras := [str(column) for column in columns if column not in keys + values]:
         reading.notes.append(f"Columns that were not used: {', '.join(extras)}.")
-    actions, payoffs = _tabulated(keys, rows, reading)
-    if len(payoffs) == 1 and actions[0] == actions[1] and not (reading.said(CELLS) or reading.one_population):
+    is_named_win = len(rows[0]) == 1 and _WIN.search(values[0].words) and not reading.parse_formula
+    are_wins = bool(is_named_win) and all(0 <= share <= 1 for share in set(numbers.flat))
+    joints = list(zip(*(key.cells for key in keys), strict=True))
+    actions, payoffs, matches = tabulated(list(map(str, keys)), joints, rows, reading, are_wins=are_wins)
+    is_settled = are_wins or reading.said(CELLS) or reading.one_population
+    if len(payoffs) == 1 and actions[0] == actions[1] and not is_settled:
         _refuse_general_sum(payoffs[0], keys, reading)
     roles = f"actions in {', '.join(map(str, keys))} and payoffs in {', '.join(map(str, values))}"
-    return PayoffTable(
-        payoffs, [cells], actions, [key.name for key in keys], title, f"a row for each joint action, with {roles}"
-    )
+    description = f"a row for each joint action, with {roles}"
+    return PayoffTable(payoffs, [cells], actions, [key.name for key in keys], title, description, matches)
 
 
 def _split(grid: Grid, reading: Reading) -> tuple[list[str], Grid, str]:
@@ -267,64 +289,15 @@ def _in_players_order(keys: list[_Column], values: list[_Column]) -> list[_Colum
     return [owned.get(k) or next(others) for k in range(len(keys))]
 
 
-def _tabulated(keys: list[_Column], rows: list[list[Fraction]], reading: Reading) -> tuple[list[list[str]], Exact]:
-    groups = defaultdict(list)
-    for joint, row in zip(zip(*(key.cells for key in keys), strict=True), rows, strict=True):
-        groups[joint].append(row)
-    means = {joint: found[0] if len(found) == 1 else _mean(found) for joint, found in groups.items()}
-    if len(means) < len(rows):
-        reading.notes.append(
-            f"Repeated rows were averaged: {len(rows):,} rows give {count(len(means), 'joint action')}."
-        )
-    actions = [list(dict.fromkeys(key.cells)) for key in keys]
-    is_contest = len(keys) == 2 and not set(actions[0]).isdisjoint(actions[1])
-    fills = is_contest and "round-robin" in reading.words
-    if fills or all(set(names) == set(actions[0]) for names in actions):
-        actions = [list(dict.fromkeys(actions[0] + actions[1]))] * len(keys)
-    size = math.prod(map(len, actions))
-    refuse_oversize(len(keys) * size)
-    if fills:
-        _fill_round_robin(means, actions[0], reading)
-    if len(means) < size:
-        missing = next(joint for joint in product(*actions) if joint not in means)
-        named = ", ".join(f"{key} = {quoted(action)}" for key, action in zip(keys, missing, strict=True))
-        problem = f"there is no row for {named} ({size - len(means):,} of {size:,} missing). Add what is missing."
-        if is_contest and not fills:
-            raise reading.doubt(problem, {"round-robin": "if seats do not matter and self-play is a draw"})
-        raise InputError(problem)
-    table = np.array([means[joint] for joint in product(*actions)], dtype=object)
-    return actions, table.T.reshape(-1, *map(len, actions))
-
-
-def _mean(rows: list[list[Fraction]]) -> list[Fraction]:
-    return [sum(column, Fraction(0)) / len(rows) for column in zip(*rows, strict=True)]
-
-
-def _fill_round_robin(means: Means, names: list[str], reading: Reading) -> None:
-    returns = {(b, a): row[::-1] if len(row) > 1 else [-row[0]] for (a, b), row in means.items() if (b, a) not in means}
-    if returns and all(len(row) == 1 and (reading.parse_formula or row[0] >= 0) for row in means.values()):
-        raise InputError(
-            f"there is no row for {quoted(next(iter(returns)))}, and no score is negative, so the opponent's score "
-            "cannot be told. Add a column for it."
-        )
-    means.update(returns.items())
-    draw = _mean([[payoff] for row in means.values() for payoff in row])
-    draws = {(name, name): draw * len(next(iter(means.values()))) for name in names if (name, name) not in means}
-    means.update(draws.items())
-    reading.notes.append(
-        f"Filled in: {count(len(returns), 'pairing')} from the reverse one, and {count(len(draws), 'self-play')} "
-        f"with the mean payoff, {draw[0]}."
-    )
-
-
 def _refuse_general_sum(scores: Exact, keys: list[_Column], reading: Reading) -> None:
     """When both seats have the same actions, the opponent's payoff may be in the reverse row."""
     totals = scores + scores.T
     if reading.parse_formula:
         is_doubtful = len(set(totals.flat)) > 1
     else:
-        is_noise = abs(totals - totals.sum() / totals.size).sum() <= _NOISE * abs(scores - scores.T).sum()
-        is_doubtful = not is_noise and (scores.min() >= 0 or any(_OPPONENT.search(key.words) for key in keys))
+        is_doubtful = not nearly_cancel(scores) and (
+            scores.min() >= 0 or any(_OPPONENT.search(key.words) for key in keys)
+        )
     if is_doubtful:
         answers = {"zero-sum": "if the opponent loses it", "symmetric": "if the opponent's is in the reverse row"}
         raise reading.doubt("there is one score, and those of a pairing and its reverse do not cancel.", answers)

@@ -26,6 +26,7 @@ from nashcheck.games.formats.tables.margins import (
 )
 from nashcheck.games.formats.tables.reading import ARRANGEMENTS, CELLS, HEADER, LABELS, SUMMARIES, Reading
 from nashcheck.games.names import refuse_repeats
+from nashcheck.games.normal.matches import Matches
 
 _SUMMARY = re.compile(
     r"(?:(?:grand|row|col|column)[ _.]*)?"
@@ -50,6 +51,7 @@ class PayoffTable:
     players: list[str]
     title: str
     description: str
+    matches: Matches | None = None
 
 
 def without_sizes(grid: Grid, reading: Reading) -> Grid:

@@ -29,6 +29,7 @@ _COMMANDS = {
     "moran": "selection:moran",
     "tune": "learning:tune",
     "prove": "testing:prove",
+    "rank": "selection:rank",
     "falsify": "testing:falsify",
     "sweep": "testing:sweep",
     "audit": "testing:audit",

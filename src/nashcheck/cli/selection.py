@@ -35,3 +35,27 @@ def moran(
                 loaded, population=population, intensity=intensity, fitness=cast("Fitness", fitness), progress=progress
             )
         output.finish(result)
+
+
+def rank(
+    game: GivenGame,
+    seed: Annotated[int, typer.Option(metavar="N", help="Of the bootstrap, for single matches.")] = 0,
+    confidence: Annotated[float, typer.Option(metavar="SHARE", help="Of the intervals and the regret bound.")] = 0.95,
+    population: Population = 50,
+    intensity: Annotated[
+        str | None, typer.Option(metavar="ALPHA", help="Of alpha-rank. Default: the limit of strong selection.")
+    ] = None,
+    settings: Settings = None,
+    json: Json = False,
+    report: Report = None,
+    export: Export = None,
+    force: Force = False,
+) -> None:
+    """Rank agents by the maximum-entropy equilibrium, by Nash averages and by alpha-rank."""
+    with Output(json, report, force, [game.name], export=export) as output:
+        with progress_line() as progress:
+            loaded = game.load(settings=parse_settings(settings))
+            result = nashcheck.rank(
+                loaded, seed=seed, confidence=confidence, population=population, intensity=intensity, progress=progress
+            )
+        output.finish(result)

@@ -1,0 +1,109 @@
+"""Logs of single matches, and the games that are estimated from them."""
+
+import json
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import nashcheck as nc
+from nashcheck import InputError
+from support import ROOT
+
+LOG = [("a", "b", 1), ("a", "b", 0.5), ("b", "a", 1), ("b", "a", 0), ("a", "c", 0), ("b", "c", 1), ("b", "c", 1)]
+RATES = [[Fraction(eighths, 8) for eighths in row] for row in ([4, 5, 0], [3, 4, 8], [8, 0, 4])]
+
+
+def written(tmp_path, rows, header="agent,opponent,win"):
+    (path := tmp_path / "log.csv").write_text("\n".join([header, *(",".join(map(str, row)) for row in rows)]))
+    return path
+
+
+@pytest.mark.parametrize(
+    "spelling", [{}, {1: "True", 0: "False"}, {1: "TRUE", 0: "FALSE", 0.5: "draw"}, {1: "win", 0: "loss", 0.5: "tie"}]
+)
+def test_wins_are_pooled_over_both_orders(tmp_path, spelling):
+    game = nc.load(written(tmp_path, [(a, b, spelling.get(win, win)) for a, b, win in LOG]))
+    assert game.payoffs[0].tolist() == RATES
+    assert game.is_symmetric
+    assert game.matches.counts.tolist() == [[0, 4, 1], [0, 0, 2], [0, 0, 0]]
+    assert game.matches.spreads[0, 0, 1] == pytest.approx(np.std([1, 0.5, 0, 1], ddof=1))
+
+
+def test_truth_values_are_wins_only_under_that_heading():
+    frame = pd.DataFrame([(a, b, a > b) for a in (True, False) for b in (True, False)], columns=["p1", "p2", "won"])
+    game = nc.load(frame)
+    assert (game.actions[0], game.payoffs[0].tolist()) == (("True", "False"), [[0, 1], [0, 0]])
+
+
+def test_a_match_that_is_listed_from_both_sides_counts_once(tmp_path):
+    game = nc.load(written(tmp_path, LOG + [(b, a, 1 - win) for a, b, win in LOG]))
+    assert (game.payoffs[0].tolist(), game.matches.counts.sum()) == (RATES, len(LOG))
+
+
+def test_a_pair_that_never_met_is_named(tmp_path):
+    with pytest.raises(InputError, match="1 pair never met: 'a' and 'c'"):
+        nc.load(written(tmp_path, [row for row in LOG if row[:2] != ("a", "c")]))
+
+
+def test_one_row_for_each_cell_is_no_estimate(tmp_path):
+    game = nc.load(written(tmp_path, [(a, b, 2, 3) for a in "xy" for b in "uv"], "p1,p2,u1,u2"))
+    assert (game.matches, game.estimate) == (None, "")
+    assert "estimated" not in nc.to_json(nc.solve(game))
+
+
+def test_the_results_are_saved_and_must_fit_the_payoffs(tmp_path):
+    game, path = nc.load(written(tmp_path, LOG)), tmp_path / "game.json"
+    nc.save(game, path)
+    assert (nc.load(path), nc.load(path).matches.results) == (game, game.matches.results)
+    data = json.loads(path.read_text())
+    first, *others = data["matches"]
+    assert data["format"] == 3
+    for matches, message in (
+        (others, r"no results for \[[01], [01]\]"),
+        ([], "give some results"),
+        ([first | {"counts": [1, 1, 1]}, *others], "do not average"),
+        ([first | {"counts": [1]}, *others], "a count for each"),
+        ([first | {"cell": [0, -2]}, *others], "do not average"),
+    ):
+        path.write_text(json.dumps(data | {"matches": matches}))
+        with pytest.raises(InputError, match=message):
+            nc.load(path)
+
+
+def rechecked(game, folder):
+    nc.solve(game, certificate=folder / "proof.json")
+    return nc.recheck(folder / "proof.json")
+
+
+def through_gambit(game, folder):
+    nc.save(game, folder / "game.nfg")
+    return nc.solve(folder / "game.nfg")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        lambda game, _: nc.solve(game, symmetric=True),
+        lambda game, _: nc.check(game, "uniform"),
+        lambda game, _: nc.check(game, "uniform", horizon=2),
+        lambda game, _: nc.exploitability(game, "uniform"),
+        rechecked,
+        through_gambit,
+        pytest.param(lambda game, _: nc.stability(game, "replicator", one_population=True), marks=pytest.mark.slow),
+        pytest.param(lambda game, _: nc.verify(game, "p-rl", seeds=1, steps=200), marks=pytest.mark.slow),
+        pytest.param(lambda game, _: nc.compare(game, ["p-rl"], seeds=1, steps=200), marks=pytest.mark.slow),
+    ],
+)
+def test_every_headline_says_that_the_game_is_an_estimate(tmp_path, command):
+    result = command(nc.load(written(tmp_path, LOG)), tmp_path)
+    assert nc.to_json(result)["reason"].startswith("The game is an estimate, from 7 results")
+    assert "The game is an estimate" in nc.to_markdown(result).splitlines()[2]
+
+
+def test_the_stored_estimate_opens_whole():
+    game = nc.load(ROOT / "tests" / "stored" / "format-3" / "estimated-game.json")
+    assert game.payoffs[0, 0].tolist() == [Fraction(1, 2), Fraction(1, 4), 1]
+    assert game.matches.results[0, 1] == {(Fraction(1, 2),): 1, (0,): 1}
+    assert "from 6 results" in game.estimate
