@@ -187,7 +187,7 @@ class Game(Model[Profile]):
 
     def estimated_from(self, matches: Matches) -> Self:
         game = copy.copy(self)
-        vars(game).update(matches=matches, notes=(*self.notes, matches.note))
+        vars(game).update(matches=matches, notes=(*self.notes[:1], matches.note, *self.notes[1:]))
         return game
 
     def without_matches(self) -> Self:
