@@ -40,17 +40,24 @@ def linear_run(experiment: Experiment) -> tuple[LinearRule, Schedule, Sequence[F
         raise NotLinearError("its players update in turn")
     if isinstance(experiment, DynamicExperiment):
         if all(values == experiment.values[0] for values in experiment.values):
-            return _in_any_units(experiment), experiment.schedule, ()
+            return _from_its_start(_in_any_units(experiment), experiment), experiment.schedule, ()
         own, *others = map(experiment.exact_parameters, range(experiment.populations))
         if any(values != own for values in others):
             raise NotLinearError("its players have unequal parameters")
-        return linear_rule(experiment.flow, own), experiment.schedule, experiment.units
+        return _from_its_start(linear_rule(experiment.flow, own), experiment), experiment.schedule, experiment.units
     if written := experiment.written_rule():
         if len(temperatures := set(written.temperatures) or {Fraction(1)}) > 1:
             raise NotLinearError("its players have unequal temperatures")
         return read_programs(written.programs, written.choice, temperatures.pop()), written.schedule, ()
     cause = "".join(note.partition(": ")[2].removesuffix(".") for note in experiment.notes)
     raise NotLinearError(cause or "it is not read as a softmax of scores that it updates from its own payoffs")
+
+
+def _from_its_start(rule: LinearRule, experiment: DynamicExperiment) -> LinearRule:
+    """Without a memory that starts at 0 and never moves, as a magnet may."""
+    if experiment.learner.anchored or not rule.memories or any(any(phase[1:, :]) for phase in rule.phases):
+        return rule
+    return replace(rule, phases=tuple(phase[:1, [0, phase.cols - 2, phase.cols - 1]] for phase in rule.phases))
 
 
 def _in_any_units(experiment: DynamicExperiment) -> LinearRule:

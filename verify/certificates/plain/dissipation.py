@@ -45,7 +45,8 @@ tend to 0. For a flow, read means over unit intervals of time, in which x is equ
                  rests at a multiple of x, or has a policy: the memory's rate tends to 0, and x follows it.
     approaches   the same residuals in a potential game, where V is only bounded below. Every limit point x' is a Nash
                  equilibrium, or under a softmax pays each player the same for all actions in use. With `logit`,
-                 |u - k z| is a residual too, so x' is a logit equilibrium. There may be more than one limit point.
+                 |u - k z| is a residual too, or a flow's z has the rate c (u - k z) with c > 0 while x comes to a
+                 halt. So x' is a logit equilibrium. There may be more than one limit point.
 
 All this holds for every positive value of each parameter, and if `smaller`, for every constant step up to `step`.
 The method is that of Taylor, Van Scoy and Lessard (2018), "Lyapunov functions for first-order methods".
@@ -301,14 +302,16 @@ class RunWindow:
             r: state[self.policies[r][0]] - state["x"] if r in self.policies else state[r] - rest
             for r, rest in rule.at_rest(state).items()
         }
+        # A flow's scores relax to u / k by themselves, if they gain from u.
+        relaxes = rule.is_flow and rule.is_positive(rule.rates(self.moments[0], 0)["z"].derivative("u[0]"))
         follows_memory = len(self.policies) > 1 or any(
             not z and not u and rule.is_positive(x) for z, x, u in rule.rests
         )
         if self.conclusion == "attracts":
             gaps["x"] = state["x"]
-        elif not (rule.is_flow and follows_memory):
+        elif rule.logit or not (rule.is_flow and follows_memory):
             gaps.update({f"move {p}": self._velocity(self.last + p)["x"] for p in range(len(rule.phases))})
-        if rule.logit and self.is_potential:
+        if rule.logit and self.is_potential and not relaxes:
             gaps["logit"] = state["u"] - rule.logit * state["z"]
         yield from ((f"residual {name}", gap * gap) for name, gap in gaps.items())
 
@@ -368,8 +371,8 @@ def theorem_in_words(stated: Mapping[str, Any]) -> str:
     elif rule.is_softmax and stated["games"] == "potential":
         limit = "profile in which a player's actions in use all earn the same, which need not be a Nash equilibrium"
     outcome = {
-        "bounded": f"stays near any {limit} that it starts near",
-        "conserved": "conserves V inside the simplex, so it does not converge to that equilibrium",
+        "bounded": f"stays near {'that' if stated['interior'] else 'any'} {limit} if it starts near its state of rest",
+        "conserved": "conserves V inside the simplex, so no other orbit there comes to rest at that equilibrium",
         "attracts": f"converges from every start to the one {limit}",
         "converges": f"converges from every start to a {limit}",
         "approaches": f"has, from every start, no limit point but a {limit}",

@@ -61,7 +61,7 @@ def nonnegative_weights(
 ) -> Iterator[list[Fraction]]:
     """Candidates, the shortest first. A column has what its weight adds to each condition.
 
-    The `strict` conditions must not be 0, and the `vanishing` ones must. The last weight is 1 or -1 if it can be.
+    The `strict` conditions must not be 0, and the `vanishing` ones must. The last weight that is not 0 is 1 or -1.
     """
     if len(columns) > _MOST_WEIGHTS:
         return
@@ -100,7 +100,8 @@ def nonnegative_weights(
             for value, (j, solution) in zip(rounded, exact.items(), strict=True):
                 for index, coefficient in solution.items():
                     weights[index] += coefficient * value * Fraction(10) ** round(np.log10(units[j]))
-            yield weights
+            last = abs(next(filter(None, reversed(weights))))
+            yield [weight / last for weight in weights]
 
 
 def _blocks(

@@ -90,7 +90,16 @@ def theorem_for(
 
     If `quick`, there is no search for a rate, for fewer summands in V, or for smaller steps.
     """
-    return first_theorem(rule, partial(convergence_claims, games=games, step=step), budget, quick=quick)
+    try:
+        return first_theorem(rule, partial(convergence_claims, games=games, step=step), budget, quick=quick)
+    except UndecidedError:
+        # At a tiny step V falls by less than the solver can see, but an interval that holds the step may be proved.
+        if step and not (quick or rule.symbols):
+            with suppress(UndecidedError):
+                widest = largest_step(rule, games, budget)
+                if widest.covers_smaller_steps and step <= (widest.step or 0):
+                    return widest
+        raise
 
 
 def first_theorem(
