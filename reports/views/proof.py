@@ -85,10 +85,10 @@ def _failure(found: Refutation) -> list[Block]:
     name = "Nash" if claim.target == "nash" else "logit"
     point = strategy(game.actions[0], claim.equilibrium[0]) + " for each" * (not found.one_population)
     memory = " A start includes the rule's memory." * (len(claim.phases[0]) > 1)
-    subject = f"at step {step_text(claim.step)} play" if claim.step and claim.step != 1 else "play"
+    subject = f"play at step {step_text(claim.step)}" if claim.step and claim.step != 1 else "play"
     return [
-        f"{players}. Its only {name} equilibrium is {point}. {_CAUSES[claim.cause]}, and it is checked that {subject} "
-        f"fails to converge to it from {claim.starts}.{memory}",
+        f"{players}. Its only {name} equilibrium is {point}. {_CAUSES[claim.cause]}, and it is checked that from "
+        f"{claim.starts}, {subject} fails to converge to it.{memory}",
         form_view(game).rules(),
     ]
 
@@ -114,8 +114,8 @@ def json(result: Proof) -> JsonObject:
             "limit": theorem.target,
             "hypotheses": _hypotheses(result, theorem),
             "function": theorem.function,
-            "rate": theorem.rate and exact_text(theorem.rate),
-            "step": theorem.step and exact_text(theorem.step),
+            "rate": exact_text(theorem.rate) if theorem.rate else None,
+            "step": exact_text(theorem.step) if theorem.step else None,
             "covers_smaller_steps": theorem.covers_smaller_steps,
         }
 
@@ -128,11 +128,11 @@ def json(result: Proof) -> JsonObject:
         "target": result.target,
         "flow": result.flow,
         "parameters": _parameters(result),
-        "theorem": result.theorem and proved(result.theorem),
-        "largest_step": result.largest_step and float(result.largest_step),
-        "least_refuted_step": beyond and float(beyond.claim.step or 0),
-        "counterexample": found and game_to_json(found.game),
+        "theorem": proved(result.theorem) if result.theorem else None,
+        "largest_step": float(result.largest_step) if result.largest_step else None,
+        "least_refuted_step": float(beyond.claim.step or 0) if beyond else None,
+        "counterexample": game_to_json(found.game) if found else None,
         "one_population": result.one_population,
-        "file": found and counterexample_name(found.game),
-        "replay": found and replay(result, found),
+        "file": counterexample_name(found.game) if found else None,
+        "replay": replay(result, found) if found else None,
     }

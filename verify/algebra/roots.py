@@ -39,16 +39,9 @@ def count_roots(polynomial: fmpz_poly) -> RootCount:
             axis = 2 * sum(sign < 0 for sign in _signs(fmpz_poly(coefficients[::2]), real_only=True))
             above = (degree - axis) // 2
         else:
-            axis, above = 0, _count_right(factor)
+            axis, above = 0, sum(sign > 0 for sign in _signs(factor, real_only=False))
         left, on_axis, right = left + power * (degree - axis - above), on_axis + power * axis, right + power * above
     return RootCount(left, on_axis, right)
-
-
-def _count_right(polynomial: fmpz_poly) -> int:
-    """No root is on the axis. Routh's table is far quicker than isolating roots that cluster, unless it meets a 0."""
-    with precision(FLOAT_BITS + 2 * polynomial.height_bits()):
-        changes = _sign_changes(list(map(arb, polynomial.coeffs())))
-    return sum(sign > 0 for sign in _signs(polynomial, real_only=False)) if changes is None else changes
 
 
 def _signs(polynomial: fmpz_poly, *, real_only: bool) -> list[int]:

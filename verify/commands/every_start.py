@@ -1,6 +1,8 @@
 """The theorem about a class of games that covers the runs of one experiment, from every start."""
 
 from contextlib import suppress
+from fractions import Fraction
+from functools import cache
 
 import numpy as np
 
@@ -10,9 +12,12 @@ from nashcheck.learners.interface import Experiment
 from nashcheck.learners.linear_learners import linear_run
 from nashcheck.learners.rules.linear import NotLinearError
 from nashcheck.verify.certificates.claim import Rows
+from nashcheck.verify.certificates.class_theorem import ClassClaim
 from nashcheck.verify.certificates.equilibrium import RationalClaim
+from nashcheck.verify.dynamics.dissipation.game_class import GameClass
 from nashcheck.verify.dynamics.dissipation.membership import theorem_in
-from nashcheck.verify.dynamics.dissipation.theorem import ClassTheorem
+from nashcheck.verify.dynamics.dissipation.refutation import refute
+from nashcheck.verify.dynamics.dissipation.theorem import ClassTheorem, convergence_claims
 from nashcheck.verify.equilibria.solution import Solution
 
 # About two seconds' worth of work, as the runs have a verdict already.
@@ -21,11 +26,22 @@ _BUDGET = 2_000_000
 
 def theorem_of_runs(experiment: Experiment, game: Game, solution: Solution) -> ClassTheorem | None:
     """Its claim is checked. A limit that need be neither a Nash nor a logit equilibrium is of no use."""
-    alone = experiment.options.one_population
+    alone, budget = experiment.options.one_population, Budget(work_limit=_BUDGET)
+
+    @cache
+    def is_refuted(lipschitz: Fraction) -> bool:
+        return bool(refute(rule, GameClass("zero-sum", lipschitz), steps.scale, "nash", budget))
+
+    def claims(resting: ClassClaim, *, games: GameClass, step: Fraction) -> list[ClassClaim]:
+        """A counterexample in a zero-sum game is found far sooner than a search for a function fails."""
+        holds_zero_sum = games.mu >= 0 and games.kind != "potential"
+        is_hopeless = holds_zero_sum and not resting.logit and is_refuted(games.lipschitz)
+        return [] if is_hopeless else convergence_claims(resting, games=games, step=step)
+
     with suppress(NotLinearError, BudgetSpentError):
         rule, steps, units = linear_run(experiment)
         theorem = not steps.power and theorem_in(
-            game, rule, steps.scale, Budget(work_limit=_BUDGET), one_population=alone, units=units,
+            game, rule, steps.scale, budget, one_population=alone, units=units, claims=claims,
             interior_equilibrium=_interior(solution, alone),
         )  # fmt: skip
         if theorem and theorem.target != "rest" and theorem.claim.passes(game):

@@ -32,7 +32,7 @@ _NAMES = {"nash": "Nash equilibrium", "logit": "logit equilibrium"}
 class Proof(Result):
     """What `prove` found. It holds if the verdict is `proved`.
 
-    `theorem` is what is proved, which may be of another limit than the `target`. `refutation` has a game in which the
+    `theorem` is proved of the `rule`, and may miss the `target` for another limit. `refutation` has a game in which the
     learner misses that target. With no step set, `beyond` has the least step at which a failure of the theorem's own
     conclusion was found. `obstacle` says why there is no theorem.
     """
@@ -47,8 +47,7 @@ class Proof(Result):
     refutation: Refutation | None = field(default=None, repr=False)
     beyond: Refutation | None = field(default=None, repr=False)
     obstacle: str = ""
-    # Whether the theorem is for all positive values of the parameters that were not set.
-    is_general: bool = False
+    rule: LinearRule | None = field(default=None, repr=False)
 
     @property
     def verdict(self) -> Literal["proved", "refuted", "undecided"]:
@@ -61,6 +60,11 @@ class Proof(Result):
         return self.verdict == "proved"
 
     @property
+    def is_general(self) -> bool:
+        """Whether the theorem is for all positive values of the parameters that were not set."""
+        return bool(self.rule and self.rule.symbols)
+
+    @property
     def seeks_step(self) -> bool:
         return bool(self.linear and self.linear.has_step and not self.flow and "step" not in self.settings)
 
@@ -71,7 +75,7 @@ class Proof(Result):
 
     @property
     def counterexample(self) -> Game | None:
-        return self.refutation and self.refutation.game
+        return self.refutation.game if self.refutation else None
 
     @property
     def one_population(self) -> bool:
@@ -204,7 +208,7 @@ def _with_theorem(result: Proof, rules: list[LinearRule], step: Fraction | None,
         try:
             own, games = budget.part(_BUDGET), result.games
             theorem = largest_step(rule, games, own) if result.seeks_step else theorem_for(rule, games, step, own)
-            return replace(result, theorem=theorem, obstacle="", is_general=bool(rule.symbols))
+            return replace(result, theorem=theorem, obstacle="", rule=rule)
         except UndecidedError as error:
             result = replace(result, obstacle=str(error))
         except BudgetSpentError:

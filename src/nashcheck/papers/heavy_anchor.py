@@ -11,8 +11,6 @@ from scipy.stats import binom
 
 import nashcheck
 from nashcheck import Chart, Finding, Gallery, Paper, RestPoint, Rows, Scope, Verification
-from nashcheck.learners.catalogue import LEARNERS
-from nashcheck.learners.rules.linear import STEP, linear_rule
 from nashcheck.papers.observations import reached
 
 paper = Paper(
@@ -371,7 +369,7 @@ def softmax_anchor_in_discrete_time(scope: Scope) -> Finding:
     text = (
         "Take the zero-sum game diag(2 - 2p, 2p), in which both play their first action with probability p at the only "
         "equilibrium, and let j = 2p(1 - p)/ε. It is derived in symbols, for all α, β and ε, that one multiplier λ of "
-        f"the update there has |λ|² - 1 = {growth}, to second order in j. So at every step, a small p makes the "
+        f"the update with step h has |λ|² - 1 = {growth}, to second order in j. So at every step, a small p makes the "
         "equilibrium unstable. For α = β = ε = 1 and the steps in the table, it is checked that play then fails to "
         "converge from almost every start. Steps that shrink, as the thesis's do, are not covered."
     )
@@ -383,13 +381,14 @@ def slow_growth() -> sympy.Expr:
 
     The game turns by a right angle, so a change z of the scores changes x by j z, and u by i j z.
     """
-    flow, j, (s, a, b) = LEARNERS[CORRECTED].analysed_flow(), sympy.Symbol("j", positive=True), sympy.symbols("s a b")
-    (rule,) = linear_rule(flow, flow.values({})).phases
-    jacobian = rule * sympy.Matrix([[1, 0], [0, 1], [j, 0], [sympy.I * j, 0]])
+    (h, j), (s, a, b) = sympy.symbols("h j", positive=True), sympy.symbols("s a b")
+    rule = nashcheck.prove(CORRECTED, "monotone", flow=True).rule
+    assert rule is not None
+    jacobian = rule.phases[0] * sympy.Matrix([[1, 0], [0, 1], [j, 0], [sympy.I * j, 0]])
     slow = a * j + b * j**2
     residual = sympy.expand((s * sympy.eye(2) - jacobian).det().subs(s, slow))
     (solution,) = sympy.solve([residual.coeff(j, 1), residual.coeff(j, 2)], [a, b], dict=True)
-    multiplier = 1 + STEP * slow.subs(solution)
+    multiplier = 1 + h * slow.subs(solution)
     growth = sympy.expand(multiplier * multiplier.conjugate() - 1)
     return growth.coeff(j, 1) * j + growth.coeff(j, 2) * j**2
 

@@ -7,13 +7,15 @@ import numpy as np
 import pytest
 import sympy
 from failure_oracle import last_distances, no_convergence
+from flint import fmpz_poly
 
 import nashcheck as nc
 from nashcheck.core.budget import Budget
 from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.linear_learners import linear_learner
-from nashcheck.learners.rules.linear import STEP, LinearRule
+from nashcheck.learners.rules.linear import LinearRule
 from nashcheck.papers.heavy_anchor import slow_growth
+from nashcheck.verify.certificates.learning.no_convergence import _kinds
 from nashcheck.verify.dynamics.dissipation.game_class import GameClass
 from nashcheck.verify.dynamics.dissipation.refutation import refute
 from support import command
@@ -104,7 +106,7 @@ def test_the_softmax_anchor_fails_at_any_step(step):
 
 @slow
 def test_the_slow_mode_of_the_anchor_grows_as_the_square_of_the_step():
-    assert slow_growth() == (STEP * sympy.Symbol("j", positive=True)) ** 2
+    assert slow_growth() == sympy.Mul(*sympy.symbols("h j", positive=True)) ** 2
 
 
 @pytest.mark.parametrize(
@@ -124,6 +126,15 @@ def test_the_checker_refuses_what_does_not_imply_failure(payoffs, change, proble
     claim = refutation("heavy-anchor-projected", "potential", **ONES, step="0.77").claim
     with pytest.raises(ValueError, match=problem):
         replace(claim, **{"games": "monotone", "mu": F(0)} | change).check(nc.Game.symmetric(payoffs))
+
+
+@pytest.mark.parametrize("is_update", [False, True])
+def test_the_kinds_of_roots_are_those_that_floats_find(is_update):
+    for coefficients in np.random.default_rng(0).integers(-2, 3, (300, 5)).tolist():
+        for factor, _ in fmpz_poly(coefficients).factor()[1]:
+            roots = np.roots([int(c) for c in reversed(factor.coeffs())])
+            signs = np.sign((abs(roots) - 1 if is_update else roots.real).round(9))
+            assert _kinds(factor, is_update) == {("neutral", "unstable", "stable")[int(sign)] for sign in signs}
 
 
 def test_the_oracle_sees_a_false_claim():

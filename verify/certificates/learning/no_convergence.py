@@ -34,18 +34,18 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, reduce
 from itertools import combinations_with_replacement, product
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
-from flint import fmpq_mat, fmpz_poly
+from flint import acb, fmpq, fmpq_mat, fmpz_poly
 from scipy.linalg import block_diag
 
 from nashcheck.core.arrays import Exact
 from nashcheck.games.base import AnyGame
 from nashcheck.games.normal.game import Game
-from nashcheck.verify.algebra.roots import RootCount, count_roots
 from nashcheck.verify.certificates.chain_values import rational
 from nashcheck.verify.certificates.claim import BaseClaim, Number, Numbers, Rows
+from nashcheck.verify.certificates.plain.laurent import is_semidefinite
 from nashcheck.verify.certificates.plain.membership import check_class
 from nashcheck.verify.certificates.plain.reading import require
 from nashcheck.verify.certificates.plain_games import plain_matrix
@@ -54,10 +54,10 @@ Failure: TypeAlias = Literal["moving", "conserved", "unstable", "neutral"]
 _MOST_ROWS, _MOST_PHASES = 9, 4
 _STARTS = {
     "moving": "every start",
-    "conserved": "every other start",
+    "conserved": "every start that is not at rest",
     "unstable softmax": "almost every start",
     "unstable projection": "every start in rational numbers that is not at rest",
-    "neutral": "some starts arbitrarily near it",
+    "neutral": "some starts arbitrarily near rest",
 }
 
 
@@ -89,9 +89,9 @@ class NoConvergenceClaim(BaseClaim):
 
     @property
     def statement(self) -> str:
-        who = "in a single population, " * (len(self.equilibrium) == 1) + ("play" if self.step else "the flow")
+        who = ("play" if self.step else "the flow") + " in a single population" * (len(self.equilibrium) == 1)
         name = "Nash" if self.target == "nash" else "logit"
-        return f"{who} fails to converge to the only {name} equilibrium from {self.starts}"
+        return f"from {self.starts}, {who} fails to converge to the only {name} equilibrium"
 
     def check(self, game: AnyGame) -> None:
         require(self.cause in LinearisedPlay(self, game).causes(), "the stated cause is not shown to hold")
@@ -144,11 +144,12 @@ class LinearisedPlay:
         is_uniform = all(len(set(x)) == 1 for x in self.claim.equilibrium)
         form = self.leads @ (self.payoffs + self.payoffs.T) @ self.leads.T
         if self.claim.target == "logit":
-            is_monotone = not count_roots(_matrix(form).charpoly().numer()).right
+            is_monotone = is_semidefinite((-form).tolist())
             require(is_uniform and is_monotone, "the equilibrium is not shown to be the only logit equilibrium")
         is_plain_flow = self.is_softmax and not (self.claim.step or self.memories or self.phases[0][0, :2].any())
         holding: dict[Failure, bool] = {"moving": not is_uniform and not self._can_rest()}
-        holding |= {"conserved": is_plain_flow and not form.any()} | self._by_spectrum(self.memories - seen)
+        holding["conserved"] = is_plain_flow and not form.any()
+        holding |= self._by_spectrum(self.memories - seen)
         if any(holding.values()):
             self._require_only_equilibrium()
         return (cause for cause, holds in holding.items() if holds)
@@ -171,19 +172,21 @@ class LinearisedPlay:
         """So many memories are `unread`, and each gives an update the eigenvalue 0 in every coordinate."""
         factors, is_update = self.jacobian.charpoly().numer().factor()[1], bool(self.claim.step)
         zeros = sum(power for factor, power in factors if factor.coeffs() == [0, 1]) * is_update
-        sides = [_sides(factor, is_update) for factor, _ in factors if not is_update or factor.coeffs() != [0, 1]]
+        kinds = [_kinds(factor, is_update) for factor, _ in factors if not is_update or factor.coeffs() != [0, 1]]
         if self.is_softmax:
-            repels = any(side.right for side in sides)
+            repels = any("unstable" in own for own in kinds)
         else:
-            repels = len(self.phases) == 1 and all(s.on_axis or s.right if is_update else not s.left for s in sides)
+            repels = len(self.phases) == 1 and all(
+                own != {"stable"} if is_update else "stable" not in own for own in kinds
+            )
         is_regular = zeros == unread * len(self.leads) * is_update
         return {
-            "unstable": is_regular and repels and bool(sides),
-            "neutral": not self.is_softmax and any(side.on_axis for side in sides),
+            "unstable": is_regular and repels and bool(kinds),
+            "neutral": not self.is_softmax and any("neutral" in own for own in kinds),
         }
 
     def _require_only_equilibrium(self) -> None:
-        leads = self.leads @ self.payoffs @ np.concatenate(self.claim.equilibrium)
+        leads = self.leads @ self.payoffs @ np.ravel(np.array(self.claim.equilibrium))
         require(not leads.any(), "the stated profile is no equilibrium")
         owners = np.repeat(range(len(self.counts)), self.counts)
         vertices = product(*(np.flatnonzero(owners == k).tolist() for k in range(len(self.counts))))
@@ -207,19 +210,39 @@ def _populations(game: AnyGame, count: int) -> tuple[list[int], Exact]:
 
 
 def _matrix(entries: Exact) -> fmpq_mat:
-    return fmpq_mat(*entries.shape, [rational(Fraction(entry)) for entry in entries.flat])
+    return fmpq_mat(len(entries), entries.shape[1], [rational(Fraction(entry)) for entry in entries.flat])
 
 
-def _sides(factor: fmpz_poly, is_update: bool) -> RootCount:
-    """λ = (1 + w) / (1 - w) takes the left half-plane to the inside of the circle, and infinity to λ = -1."""
-    if not is_update:
-        return count_roots(factor)
-    degree, up, down = factor.degree(), fmpz_poly([1, 1]), fmpz_poly([1, -1])
-    left, _, right = count_roots(sum(c * up**k * down ** (degree - k) for k, c in enumerate(factor.coeffs())))
-    return RootCount(left, degree - left - right, right)
+def _kinds(factor: fmpz_poly, is_update: bool) -> set[str]:
+    """Which of `stable`, `neutral` and `unstable` the roots of an irreducible polynomial are."""
+    if is_update:  # λ = (1 + w) / (1 - w) takes the left half-plane to the inside of the circle, and infinity to -1.
+        degree, up, down = factor.degree(), fmpz_poly([1, 1]), fmpz_poly([1, -1])
+        factor = sum((c * up**k * down ** (degree - k) for k, c in enumerate(factor.coeffs())), fmpz_poly())
+    rising = list(map(fmpq, factor.coeffs()))
+    if len(rising) == 1 or not rising[0]:
+        return {"neutral"}
+    if any(rising[1::2]):  # It shares no root with its mirror image, so none is on the axis.
+        mirrored = [c * (-1) ** k for k, c in enumerate(rising)]
+        return {kind for kind, other in (("stable", mirrored), ("unstable", rising)) if not _is_hurwitz(other)}
+    # The roots come in pairs ±w, which are on the axis just if w² is negative. A real root's ball is exactly real.
+    squares = [root for root, _ in cast("list[tuple[acb, int]]", fmpz_poly(factor.coeffs()[::2]).complex_roots())]
+    require(not any(root.imag.is_zero() and root.real.contains(0) for root in squares), "a root is too near 0")
+    pairs = ({"neutral"} if root.imag.is_zero() and root.real < 0 else {"stable", "unstable"} for root in squares)
+    return set().union(*pairs)
+
+
+def _is_hurwitz(rising: Sequence[fmpq]) -> bool:
+    """Whether every root has a negative real part: the first column of Routh's table then keeps one sign."""
+    upper, lower = list(rising[::-2]), list(rising[-2::-2])
+    while lower and upper[0] * lower[0] > 0:
+        rest = zip(upper[1:], [*lower[1:], fmpq(0)], strict=False)
+        upper, lower = lower, [a - b * upper[0] / lower[0] for a, b in rest]
+    return not lower
 
 
 def _can_all_be_nonnegative(lines: Sequence[Numbers]) -> bool:
     """At one t from 0 to 1. Each affine function is given by its values at those ends. Try 0, and every zero."""
     zeros = [Fraction(start) / (start - end) for start, end in lines if start != end]
-    return any(0 <= t <= 1 and all((1 - t) * start + t * end >= 0 for start, end in lines) for t in [0, *zeros])
+    return any(
+        0 <= t <= 1 and all((1 - t) * start + t * end >= 0 for start, end in lines) for t in [Fraction(0), *zeros]
+    )

@@ -157,7 +157,7 @@ def _planted(a: Fraction, b: Fraction, populations: int, rare: Fraction | None) 
     if count == 3:
         matrix = a * np.eye(3, dtype=int) + b * _SPIN
         return Game.symmetric(matrix - (matrix @ x)[:, None]), (x,)
-    matrix = 2 * (a + b) * np.diag(x[::-1])
+    matrix = 2 * (a + b) * np.diag(np.array(x[::-1]))
     return (Game.zero_sum(matrix) if b else Game.symmetric(matrix)), (x,) * populations
 
 
