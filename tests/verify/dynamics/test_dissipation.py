@@ -202,7 +202,10 @@ def test_a_game_s_classes_and_constants():
     # Each of three players wins at pennies what the next one loses.
     ring = [PENNIES[:, :, None], PENNIES[None, :, :], PENNIES[:, None, :]]
     assert classes(Game([ring[k] - ring[k - 1] for k in range(3)]))[0][0] == "zero-sum"
-    assert "zero-sum" not in [kind for kind, *_ in classes(nc.random_game((2, 2, 2)))]
+    # That is lost if the first is paid for one profile alone, though most slopes stay as they are.
+    tables = np.array([ring[k] - ring[k - 1] for k in range(3)])
+    tables[0, 1, 1, 1] += 1
+    assert [kind for kind, *_ in classes(Game(tables))] == ["hypomonotone"]
 
 
 @pytest.mark.parametrize(
