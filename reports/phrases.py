@@ -56,6 +56,10 @@ def least_precise(equilibria: Iterable[Equilibrium]) -> list[Block]:
     return [f"The least precise is {guarantee(worst)}."] if worst else []
 
 
+def kind_of(found: Equilibrium) -> str:
+    return found.kind + ", a sample" * bool(found.sample)
+
+
 def marks(equilibria: Sequence[Equilibrium], *names: str) -> dict[str, list[str]]:
     """A column for each of these properties that is decided for any of the equilibria."""
     words = {True: "yes", False: "no", None: "undecided"}

@@ -11,7 +11,7 @@ from nashcheck.games.normal.game import Game
 from nashcheck.reports.document import Block, Section, Table
 from nashcheck.reports.forms.counts import symmetric_equilibria
 from nashcheck.reports.forms.form import FormView
-from nashcheck.reports.phrases import least_precise, limited, marks, strategies, strategy
+from nashcheck.reports.phrases import kind_of, least_precise, limited, marks, strategies, strategy
 from nashcheck.verify.equilibria.check import Check
 from nashcheck.verify.equilibria.solution import Product, Solution
 
@@ -48,7 +48,7 @@ class MatrixView(FormView[Game]):
         summarised = {index for each in solution.products for index in solution.components[each.component]}
         listed = [(i, e) for i, e in enumerate(solution.equilibria) if i not in summarised]
         rows = (
-            [number(i + 1), *strategies(game, e.profile), numbers(e.payoffs), e.kind]
+            [number(i + 1), *strategies(game, e.profile), numbers(e.payoffs), kind_of(e)]
             + [component[i]] * grouped
             + [column[i] for column in judged.values()]
             for i, e in listed

@@ -11,7 +11,7 @@ from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import End, InformationSet, Lottery
 from nashcheck.reports.document import Block, Code, Section, Table, plot
 from nashcheck.reports.forms.form import FormView
-from nashcheck.reports.phrases import jsonable, least_precise, limited, marks, strategy
+from nashcheck.reports.phrases import jsonable, kind_of, least_precise, limited, marks, strategy
 from nashcheck.verify.equilibria.check import Check, Temptation
 from nashcheck.verify.equilibria.solution import Solution
 from nashcheck.verify.equilibria.trees.plans import plan_of
@@ -63,7 +63,7 @@ class TreeView(FormView[TreeGame]):
             return []
         columns: dict[str, list[str]] = {
             "payoffs": [numbers(e.payoffs) for e in found],
-            "kind": [str(e.kind) for e in found],
+            "kind": list(map(kind_of, found)),
         }
         columns |= {} if solution.refinement else marks(found, "subgame perfect", "sequential")
         if len(solution.components) < len(found):

@@ -61,6 +61,8 @@ class Equilibrium:
         The first in a tree, and the others in a matrix game. None where that is not decided.
     beliefs : dict or None
         From `solve(refine="sequential")`: supporting beliefs at each information set, over its nodes in order.
+    sample : bool or None
+        True if it is an arbitrary point of a continuum, and no corner or end of it.
     claim : Claim
         The proof, as a certificate holds it.
 
@@ -85,6 +87,7 @@ class Equilibrium:
     perfect: bool | None = field(default=None, kw_only=True, repr=False)
     proper: bool | None = field(default=None, kw_only=True, repr=False)
     beliefs: dict[str, tuple[Fraction, ...]] | None = field(default=None, kw_only=True, repr=False)
+    sample: bool | None = field(default=None, kw_only=True, repr=False)
     claim: BaseClaim = field(kw_only=True, repr=False)
 
 

@@ -16,6 +16,7 @@ from nashcheck.verify.certificates.equilibrium import certify_rational
 from nashcheck.verify.equilibria.refinements.families import in_words
 from nashcheck.verify.equilibria.refinements.perturbed import proper_candidates
 from nashcheck.verify.equilibria.refinements.polytopes import centre, within
+from support import PUBLIC, needs_public_data
 from trees import random_tree
 
 MYERSON = Game.symmetric([[1, 0, -9], [0, 0, -7], [-9, -7, -7]])
@@ -254,3 +255,37 @@ def test_leduc_poker():
     (claim,) = solution.refinement_claims
     assert claim.holds
     assert claim.passes(solution.game)
+
+
+def test_a_sample_of_a_curved_continuum_is_no_corner_of_a_family():
+    """The first player stays out while the product of the others' chances is at most 1/2."""
+    table = np.zeros((3, 2, 2, 2), dtype=int)
+    table[0, 0], table[0, 1, 0, 0], table[1:, 1, 1, 1] = 1, 2, 1
+    solution = nc.solve(Game(table.tolist()))
+    assert not solution.spanning
+    assert any(found.sample for found in solution.equilibria)
+    assert solution.families
+    assert not any("/29" in clause for family in solution.families for clause in family.description)
+
+
+@pytest.mark.slow
+@needs_public_data
+@pytest.mark.parametrize("name", ["perfect1", "perfect2", "deg1", "e04", "e07", "mixdom", "sww1", "yamamoto", "todd2"])
+def test_gambit_s_tables(name):
+    game = nc.load(PUBLIC / "gambit" / f"{name}.nfg")
+    solution = nc.solve(game, refine="proper")
+    assert solution.equilibria
+    for claim in solution.refinement_claims:
+        if max(game.shape) <= 4 or claim.refinement == "perfect":
+            oracles.trembling_hand(game, claim)
+        assert claim.passes(game)
+
+
+@pytest.mark.slow
+@needs_public_data
+@pytest.mark.parametrize("name", ["bhg1", "bhg4", "selten1975-fig1", "selten1975-fig3", "sww3", "pvw", "wilson1", "vd"])
+def test_gambit_s_trees(name):
+    solution = nc.solve(PUBLIC / "gambit-efg" / f"{name}.efg", refine="sequential")
+    assert solution.complete
+    for claim in solution.refinement_claims:
+        oracles.sequential(solution.game, claim, tries=3)

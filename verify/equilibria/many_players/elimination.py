@@ -53,13 +53,16 @@ class Elimination:
     def is_finite(self, basis: Basis) -> bool:
         return not unbounded(basis, len(self.unknowns))
 
-    def is_flat(self, owners: Sequence[int]) -> bool:
-        """Whether each condition is linear in the unknowns of one owner, so that they make a product of polytopes."""
-        conditions = (*self.basis, *(reduced(p, self.basis) for p in self.inequalities))
-        return all(
-            p.total_degree() <= 1 and len({k for k, degree in zip(owners, p.degrees(), strict=True) if degree > 0}) <= 1
-            for p in conditions
-        )
+    def linear_inequalities(self, owners: Sequence[int]) -> Basis | None:
+        """Those that are linear in the unknowns of one owner, or None unless the equations all are."""
+
+        def is_linear(p: fmpq_mpoly) -> bool:
+            involved = {k for k, degree in zip(owners, p.degrees(), strict=True) if degree > 0}
+            return p.total_degree() <= 1 and len(involved) <= 1
+
+        if not all(map(is_linear, self.basis)):
+            return None
+        return list(filter(is_linear, (reduced(p, self.basis) for p in self.inequalities)))
 
     def equations(self) -> tuple[str, ...]:
         """The basis as text, with whole coefficients."""

@@ -1,6 +1,8 @@
 """The choice of method for a game that does not have two players."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
@@ -11,10 +13,11 @@ from nashcheck.core.process_state import one_blas_thread
 from nashcheck.games.normal.game import Game
 from nashcheck.verify.algebra.solutions import TooManyRootsError
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile
+from nashcheck.verify.certificates.chain_values import rational
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_algebraic
 from nashcheck.verify.equilibria.dominance import pure_equilibria, undominated
 from nashcheck.verify.equilibria.first_answer import Approximator, Method, offer_cells, take_turns
-from nashcheck.verify.equilibria.many_players.elimination import eliminated
+from nashcheck.verify.equilibria.many_players.elimination import Elimination, eliminated
 from nashcheck.verify.equilibria.many_players.small_supports import search_small_supports
 from nashcheck.verify.equilibria.many_players.subdivision import ISOLATION, isolated_zeros
 from nashcheck.verify.equilibria.many_players.supports import Support, mixed_supports
@@ -153,14 +156,27 @@ class _SupportEnumeration:
             slices = (self._accepted(support, system.slice_through(point)) for point in (middle, *points))
             if samples := next(filter(None, slices), None):
                 self.findings.continua.append(Continuum(support.actions, system.equations()))
-                self.findings.keep(samples[0])
+                self.findings.keep(replace(samples[0], sample=True))
             candidates = system.ends(system.basis)
         for found in self._accepted(support, candidates):
             self.findings.keep(found)
-        if not finite and system.is_flat([k for k, own in enumerate(support.actions) for _ in own[1:]]):
-            if system.basis:  # The equations may bind on no smaller support, which then lacks these corners.
-                system.inequalities = [*system.probabilities, *system.inequalities]
-                for corner in filter(None, (certify_algebraic(self.game, end) for end in system.ends(system.basis))):
-                    self.findings.keep(corner)
-            self.flat += 1
+        self.flat += not finite and self._keep_corners(support, system)
         return finite
+
+    def _keep_corners(self, support: Support, system: Elimination) -> bool:
+        """The linear conditions make a product of polytopes. If its corners are equilibria, it is the support's set."""
+        unknowns = [(k, a) for k, own in enumerate(support.actions) for a in own[1:]]
+        if (linear := system.linear_inequalities([k for k, _ in unknowns])) is None:
+            return False
+        if not system.basis and len(linear) == len(system.inequalities):
+            return True  # Each corner is an end, here or on a smaller support.
+        system.inequalities, corners = [*system.probabilities, *linear], list[Equilibrium]()
+        for end in system.ends(system.basis):
+            point = [rational(sum(end.profile[k][a], Fraction(0))) for k, a in unknowns]
+            if all(p(*point) >= 0 for p in system.inequalities):
+                if (corner := certify_algebraic(self.game, end)) is None:
+                    return False
+                corners.append(corner)
+        for corner in corners:
+            self.findings.keep(corner)
+        return True

@@ -17,7 +17,7 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Behaviour, Profile
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.verify.certificates.equilibrium import Equilibrium
-from nashcheck.verify.equilibria.refinements.polytopes import Box, Polytope, hull, largest, meet
+from nashcheck.verify.equilibria.refinements.polytopes import Box, Polytope, hull, largest, meet, within
 from nashcheck.verify.equilibria.solution import EquilibriumFamily, Solution
 from nashcheck.verify.equilibria.trees.plans import behaviour_of, plan_of, plans_by_player
 from nashcheck.verify.equilibria.two_players.components import nash_subsets
@@ -35,15 +35,20 @@ def nash_boxes(solution: Solution, budget: Budget) -> list[tuple[Box, list[int]]
     game, listed = solution.game, dict[Profile, int]()
     for index, found in enumerate(solution.equilibria):
         budget.tick(10 * game.layout.starts[-1] + len(listed))
-        if is_rational(game, found):
-            own = plans_by_player(game, cast(Behaviour, found.profile)) if isinstance(game, TreeGame) else found.profile
-            listed[cast(Profile, own)] = index
+        if is_rational(game, found) and not found.sample:
+            listed[_by_player(game, found)] = index
     subsets = nash_subsets(list(listed), budget)
     if len(game.players) == 2 and not isinstance(game, TreeGame) and solution.complete:  # All are extreme already.
         boxes = [tuple(tuple(sorted(own, reverse=True)) for own in subset) for subset in subsets]
     else:
         boxes = largest((tuple(hull(own, budget) for own in subset) for subset in subsets), budget)
     return [(box, sorted(listed[corner] for corner in product(*box) if corner in listed)) for box in boxes]
+
+
+def _by_player(game: AnyGame, found: Equilibrium) -> Profile:
+    if isinstance(game, TreeGame):
+        return plans_by_player(game, cast(Behaviour, found.profile))
+    return cast(Profile, found.profile)
 
 
 def by_decision_point(solution: Solution, members: Iterable[int], budget: Budget) -> Box:
@@ -60,8 +65,10 @@ def with_families(solution: Solution, budget: Budget) -> Solution:
     game, boxes = solution.game, nash_boxes(solution, budget)
     kept = set(range(len(solution.equilibria)))
     if len(game.players) > 2:
-        corners = {index for _, members in boxes for index in members}
-        kept = {i for i, found in enumerate(solution.equilibria) if i in corners or not is_rational(game, found)}
+        for index in kept.difference(*(members for _, members in boxes)):
+            if is_rational(game, found := solution.equilibria[index]):
+                point = tuple(zip(_by_player(game, found)))
+                kept -= {index} if any(within(point, box, budget) for box, _ in boxes) else set()
         if not any(solution.equilibria[i].subgame_perfect for i in kept):
             kept |= {i for i, found in enumerate(solution.equilibria) if found.subgame_perfect}
     position, families = {index: new for new, index in enumerate(sorted(kept))}, []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 from operator import add
@@ -67,12 +68,12 @@ def find_all(game: TreeGame, findings: Findings, budget: Budget) -> None:
     with _budgeted(budget, finished) as part:
         _enumerator(game)(reduced.matrix, inner, part)
     with _budgeted(budget, finished) as part:
-        for plan, irrational in _plans(reduced, inner, part):
+        for plan, irrational, sample in _plans(reduced, inner, part):
             if plan not in listed:
                 if irrational:
                     listed[plan] = reduced.irrational(irrational, part)
                 else:
-                    listed[plan] = perfect.get(plan) or reduced.rational(plan, part)
+                    listed[plan] = perfect.get(plan) or replace(reduced.rational(plan, part), sample=sample)
                 findings.keep(listed[plan], plan)
     findings.complete, findings.spanning = inner.complete and all(finished), inner.spanning and all(finished)
     # The first find need not be extreme, and a rounded one is among the others in a better form.
@@ -117,21 +118,21 @@ def _enumerator(game: TreeGame) -> Callable[[Game, Findings, Budget], None]:
 
 def _plans(
     reduced: Reduced, inner: Findings, budget: Budget
-) -> Iterator[tuple[tuple[Fraction, ...], Equilibrium | None]]:
-    """The plan of each equilibrium to list. An irrational one is rounded, and comes with the equilibrium itself."""
+) -> Iterator[tuple[tuple[Fraction, ...], Equilibrium | None, bool | None]]:
+    """Each plan to list, the equilibrium itself if the plan rounds it, and whether it is a sample."""
     if len(reduced.game.players) != 2:
-        for found in inner.equilibria.values():
+        for found in sorted(inner.equilibria.values(), key=lambda each: bool(each.sample)):
             budget.tick(5 * sum(reduced.matrix.shape))
             profile = cast(Profile, found.profile)
             is_rational = not found.gap and all(isinstance(p, Fraction) for own in profile for p in own)
-            yield reduced.plan(profile), None if is_rational else found
+            yield reduced.plan(profile), None if is_rational else found, found.sample
         return
     profiles = [cast(Profile, found.profile) for found in inner.equilibria.values()]
     xs, ys = (reduced.extreme(player, side, budget) for player, side in enumerate(sides_of(profiles)))
     pairs = product(dict.fromkeys(xs.values()), dict.fromkeys(ys.values()))
     matched = dict.fromkeys((xs[x], ys[y]) for x, y in profiles if x in xs and y in ys)
     for x, y in pairs if reduced.matrix.is_constant_sum else matched:
-        yield tuple(map(Fraction, map(add, x, y))), None
+        yield tuple(map(Fraction, map(add, x, y))), None, None
 
 
 def complete_claim(game: TreeGame, entries: int, budget: Budget) -> "CompleteClaim":
