@@ -52,7 +52,8 @@ def guarantee(found: Equilibrium) -> str:
 
 def least_precise(equilibria: Iterable[Equilibrium]) -> list[Block]:
     """A sentence, unless all are exact."""
-    worst = max((found for found in equilibria if found.gap), key=lambda e: (e.kind == "bounded", e.gap), default=None)
+    rounded = (found for found in equilibria if found.kind in ("enclosed", "bounded") and found.gap)
+    worst = max(rounded, key=lambda e: (e.kind == "bounded", e.gap), default=None)
     return [f"The least precise is {guarantee(worst)}."] if worst else []
 
 

@@ -16,6 +16,7 @@ from flint import fmpq, fmpq_mat
 from scipy.integrate import solve_ivp
 from scipy.optimize import fsolve, nnls
 
+import trees
 from nashcheck import Game, StochasticGame, SymmetricGame, TreeGame, check
 from nashcheck.verify.equilibria.trees.plans import plans_by_player
 
@@ -159,6 +160,52 @@ def behaviour(game, claim):
     assert_stated(claim, claim.profile.values(), list(gaps(0)), worth(0, claim.profile), ranges)
     if claim.subgame_perfect is not None:
         assert claim.subgame_perfect != any(any(gaps(root)) for root in range(len(nodes)) if is_subgame(root))
+
+
+def approximate(game, claim):
+    assert all(sum(row) == 1 and min(row) >= 0 for row in claim.profile.values())
+    assert claim.payoffs == tuple(trees.worth(game, claim.profile, k, 0) for k in range(len(game.players)))
+    assert sum(trees.oracle_gaps(game, claim.profile)) <= claim.nash_conv
+
+
+def _leaders_view(game, leader):
+    """The leader's actions, each type's, and everyone's payoffs from a strategy for the leader and for each type."""
+    places = list(game.layout.states) or [0, 1]
+    order = sorted(range(len(places)), key=lambda i: game.layout.points[i].player != leader)
+
+    def payoffs(strategies):
+        profile = {places[i]: own for i, own in zip(order, strategies, strict=True)}
+        if isinstance(game, TreeGame):
+            return [trees.worth(game, profile, k, 0) for k in range(2)]
+        return gaps_and_payoffs(game.payoffs, [profile[0], profile[1]])[1]
+
+    return order, payoffs
+
+
+def best_commitment(game, leader):
+    """By trying every point at which enough probabilities are 0, or enough pairs of responses tie."""
+    order, payoffs = _leaders_view(game, leader)
+    actions, *sizes = (np.eye(game.layout.sizes[i], dtype=int).tolist() for i in order)
+    plans = list(product(*sizes))
+    paid = {str(plan): np.array([payoffs([row, *plan]) for row in actions]).T for plan in plans}
+    neighbours = (pair for pair in combinations(plans, 2) if sum(map(operator.ne, *pair)) == 1)
+    ties = {tuple((paid[str(one)] - paid[str(other)])[1 - leader]) for one, other in neighbours}
+    found = []
+    for planes in combinations([*actions, *ties], len(actions) - 1):
+        system = fmpq_mat([[fmpq(*F(v).as_integer_ratio()) for v in row] for row in [[1] * len(actions), *planes]])
+        if system.det() and min(x := [F(str(p)) for p in system.inv().transpose().tolist()[0]]) >= 0:
+            found.append(max((table[1 - leader] @ x, table[leader] @ x) for table in paid.values())[1])
+    return max(found)
+
+
+def commitment(game, claim):
+    order, payoffs = _leaders_view(game, claim.leader)
+    x, *responses = strategies = [game.layout.strategies(claim.profile)[i] for i in order]
+    assert all(sum(row) == 1 and min(row) >= 0 for row in strategies)
+    assert list(claim.payoffs) == payoffs(strategies)
+    plans = product(*(np.eye(len(row), dtype=int).tolist() for row in responses))
+    assert claim.payoffs[1 - claim.leader] == max(payoffs([x, *plan])[1 - claim.leader] for plan in plans)
+    assert claim.payoffs[claim.leader] == best_commitment(game, claim.leader)
 
 
 def complete(game, claim, listed):
@@ -456,6 +503,8 @@ ORACLES = {
     "reduced-algebraic": lambda game, claim: algebraic(game.normal_form(), claim),
     "reduced-potentials": lambda game, claim: potentials(game.normal_form(), claim),
     "complete": complete,
+    "approximate": approximate,
+    "commitment": commitment,
     **dict.fromkeys(["stable", "unstable"], rest_point),
     "basin": basin,
     "lyapunov": lyapunov,

@@ -1,16 +1,20 @@
 """The result of `solve`."""
 
-from typing import cast
+from fractions import Fraction
+from typing import TYPE_CHECKING, cast
 
 from nashcheck.core.numbers import exact_text
 from nashcheck.core.words import count, number
 from nashcheck.games.formats.json.text import Json, JsonObject
-from nashcheck.reports.document import Block, Document, Section
+from nashcheck.reports.document import Block, Document, Section, Table
 from nashcheck.reports.forms.form import form_view
 from nashcheck.reports.phrases import jsonable, limited, reproduction, strategy, title
 from nashcheck.reports.views import game as game_view
 from nashcheck.verify.certificates.equilibrium import equilibrium_to_json
 from nashcheck.verify.equilibria.solution import Solution
+
+if TYPE_CHECKING:
+    from nashcheck.verify.equilibria.commitment.result import Commitment
 
 _MOST_REMOVALS_IN_TERMINAL = 12
 
@@ -22,11 +26,13 @@ def section(solution: Solution) -> Section:
 
 
 def document(solution: Solution) -> Document:
+    if solution.leader is not None:
+        return _commitment(cast("Commitment", solution))
     game, view = solution.game, form_view(solution.game)
     drawing = view.drawing(solution.equilibria[0].profile, "the first equilibrium") if solution.equilibria else []
     method = f"Found by {solution.method}; each was then accepted by the checker."
     listed = len(solution.equilibria) + sum(p.pairs - len(solution.components[p.component]) for p in solution.products)
-    kind = f"{solution.refinement} " if solution.refinement else ""
+    kind = f"{solution.refinement} " if solution.refinement else "approximate " * solution.is_approximate
     return Document(
         title(game),
         count(listed, f"{kind}equilibrium", f"{kind}equilibria"),
@@ -41,6 +47,41 @@ def document(solution: Solution) -> Document:
         ],
         [*game.notes, *solution.notes],
     )
+
+
+def _commitment(result: "Commitment") -> Document:
+    game, sections = result.game, []
+    for found in result.equilibria:
+        leader, points = cast(int, result.leader), game.layout.points
+        played = zip(points, game.layout.strategies(found.profile), strict=True)
+        rows = [
+            [
+                game.players[at.player],
+                "commits to" if at.player == leader else "responds" + f" at {at.place}" * bool(at.place),
+                strategy(at.actions, own),
+            ]
+            for at, own in sorted(played, key=lambda pair: pair[0].player != leader)
+        ]
+        paid = {
+            "this commitment": found.payoffs[leader],
+            "the same, if ties go against the leader": result.payoff_if_ties_lost,
+        }
+        among = "" if result.nash_complete else " found"
+        for which, payoff in zip(("best", "worst"), reversed(result.nash_payoffs or ()), strict=False):
+            paid[f"the {which} Nash equilibrium{among}"] = payoff
+        compared = [[case, number(cast(Fraction, payoff))] for case, payoff in paid.items()]
+        blocks: list[Block] = [
+            limited(["player", "move", "strategy"], rows, len(rows), "profile"),
+            Table(["outcome", f"payoff of {game.players[leader]}"], compared),
+            f"The follower gets {number(found.payoffs[1 - leader])}."
+            + f" This is no Nash equilibrium: the leader would gain {number(found.gap)} by breaking the commitment."
+            * bool(found.gap),
+        ]
+        sections.append(Section("The commitment", blocks))
+    method = "Found by branch and bound; the checker then accepted the proof that no commitment pays more."
+    sections += [game_view.section(game), reproduction("solve", game, result.arguments, *[method] * result.holds)]
+    verdict, tone = ("strong Stackelberg equilibrium", "good") if result.holds else ("undecided", "open")
+    return Document(title(game), verdict, tone, result.reason, sections, game.notes)
 
 
 def json(solution: Solution) -> JsonObject:
@@ -68,6 +109,11 @@ def _additions(solution: Solution) -> JsonObject:
         ]
     if solution.families:
         data["families"] = [jsonable(vars(family)) for family in solution.families]
+    if solution.epsilon is not None:
+        data["epsilon"] = exact_text(solution.epsilon)
+    if solution.leader is not None:
+        keys = ("leader", "payoff_if_ties_lost", "nash_payoffs", "nash_complete")
+        data |= {key: jsonable(getattr(solution, key)) for key in keys}
     if solution.refinement:
         data["refinement"] = solution.refinement
     if closest := solution.closest:

@@ -99,6 +99,7 @@ from .verify.dynamics.theorems.step_conditions import StepConditions as StepCond
 from .verify.dynamics.theorems.step_conditions import separated as separated
 from .verify.dynamics.theorems.step_conditions import step_conditions as step_conditions
 from .verify.equilibria.check import Check as Check
+from .verify.equilibria.commitment.result import Commitment as Commitment
 from .verify.equilibria.logit import LogitEquilibrium as LogitEquilibrium
 from .verify.equilibria.logit import logit_equilibrium as logit_equilibrium
 from .verify.equilibria.matrix.correlated import CorrelatedEquilibrium as CorrelatedEquilibrium

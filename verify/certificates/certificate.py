@@ -17,11 +17,16 @@ from nashcheck.games.formats.json.game import game_from_json, game_to_json
 from nashcheck.games.formats.json.text import dump_json, parse_json
 from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.game import TreeGame
-from nashcheck.verify.certificates.behaviour import BehaviourClaim, ReducedAlgebraicClaim, ReducedPotentialsClaim
+from nashcheck.verify.certificates.behaviour import (
+    ApproximateClaim,
+    BehaviourClaim,
+    ReducedAlgebraicClaim,
+    ReducedPotentialsClaim,
+)
 from nashcheck.verify.certificates.claim import BaseClaim
 from nashcheck.verify.certificates.class_theorem import ClassClaim, MemberClaim
 from nashcheck.verify.certificates.completeness import CompleteClaim
-from nashcheck.verify.certificates.equilibrium import AlgebraicClaim, PotentialsClaim, RationalClaim
+from nashcheck.verify.certificates.equilibrium import AlgebraicClaim, CommitmentClaim, PotentialsClaim, RationalClaim
 from nashcheck.verify.certificates.flows.basin import BasinClaim
 from nashcheck.verify.certificates.flows.linearised import StableClaim, UnstableClaim
 from nashcheck.verify.certificates.flows.lyapunov import LyapunovClaim
@@ -42,6 +47,7 @@ from nashcheck.verify.certificates.symmetric import SymmetricClaim
 CLAIMS: dict[str, type[BaseClaim]] = {kind.tag: kind for kind in (RationalClaim, AlgebraicClaim, PotentialsClaim)}
 CLAIMS |= {kind.tag: kind for kind in (SymmetricClaim, CompleteClaim, SequentialClaim, TremblingClaim)}
 CLAIMS |= {kind.tag: kind for kind in (BehaviourClaim, ReducedAlgebraicClaim, ReducedPotentialsClaim)}
+CLAIMS |= {kind.tag: kind for kind in (ApproximateClaim, CommitmentClaim)}
 CLAIMS |= {kind.tag: kind for kind in (ContractionClaim, ContinuumClaim, PureLimitClaim, SummableClaim, AverageClaim)}
 CLAIMS |= {kind.tag: kind for kind in (SampledLimitClaim, NoLimitClaim, NoConvergenceClaim)}
 CLAIMS |= {kind.tag: kind for kind in (StableClaim, UnstableClaim, BasinClaim, LyapunovClaim, ClassClaim, MemberClaim)}

@@ -1,17 +1,18 @@
 """What every claim in a certificate has: a tag, its data, and a check."""
 
+import json
 from abc import ABC, abstractmethod
 from dataclasses import MISSING, dataclass, fields
 from fractions import Fraction
 from functools import cache
-from typing import Annotated, Any, ClassVar, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Self, TypeAlias, cast
 
 from pydantic import PlainValidator, create_model
 
 from nashcheck.core import limits
 from nashcheck.core.numbers import exact, exact_text
 from nashcheck.games.base import AnyGame
-from nashcheck.games.formats.json.text import Schema, validated
+from nashcheck.games.formats.json.text import Schema, parse_json, validated
 
 # An exact number. Unlike those of a user's profile, a claim's are never normalised.
 Number: TypeAlias = Annotated[Fraction, PlainValidator(lambda text: exact(text, limits.ANSWER_DIGITS))]
@@ -52,6 +53,10 @@ class BaseClaim(ABC):
 
     def to_json(self) -> dict[str, object]:
         return {"claim": self.tag} | {key: as_text(value) for key, value in vars(self).items() if value is not None}
+
+    def as_read(self) -> dict[str, Any]:
+        """As the package `plain` would read it from a file."""
+        return cast(dict[str, Any], parse_json(json.dumps(self.to_json())))
 
     @classmethod
     def from_json(cls, data: object, place: str = "") -> Self:

@@ -1,6 +1,5 @@
 """The claims that a profile is an equilibrium, and the certified equilibria that carry them."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -10,12 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias, cast
 from pydantic import Discriminator, Tag
 
 from nashcheck.games.base import AnyGame
-from nashcheck.games.formats.json.text import parse_json
 from nashcheck.games.layout import AnyProfile, Nested, Policy, Profile
 from nashcheck.games.normal.game import Game, as_matrix_game
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile, Element, algebraic_payoffs
 from nashcheck.verify.certificates.claim import BaseClaim, Number, Numbers, Rows, as_text
-from nashcheck.verify.certificates.plain.claims import check_equilibrium, prove_policy, prove_rational
+from nashcheck.verify.certificates.plain.claims import check_commitment, check_equilibrium, prove_policy, prove_rational
 from nashcheck.verify.certificates.plain.rational import Standing, standings
 from nashcheck.verify.certificates.plain.reading import Table, Vector
 from nashcheck.verify.certificates.plain_games import fast_inverse_norms, plain_game
@@ -43,12 +41,15 @@ class Equilibrium:
         or sympy expressions where an `exact` one is irrational.
     payoffs : tuple
         Each player's, from the game's start, and within `gap` of the profile's.
-    kind : {"exact", "enclosed", "bounded"}
-        What is proved: that the gap is 0; that a true equilibrium lies within `radius`; or only the bound on the gap.
+    kind : {"exact", "enclosed", "bounded", "approximate", "stackelberg"}
+        What is proved: that the gap is 0; that a true equilibrium lies within `radius`; or only a tiny bound on the
+        gap. The last two come only from `epsilon` and `leader`, and are no Nash equilibria.
     gap : Fraction
         A proved bound on what any one player gains by deviating.
     radius : Fraction or None
         In an `enclosed` one, the most that a probability differs from that of a true equilibrium.
+    nash_conv : Fraction or None
+        In an `approximate` one, a proved bound on the sum of the players' gains.
     condition : sympy Boolean or None
         For which parameters of the game it is an extreme equilibrium. The profile and payoffs are then formulas.
     on_border : bool or None
@@ -76,9 +77,10 @@ class Equilibrium:
 
     profile: Nested[Real]
     payoffs: tuple[Real, ...]
-    kind: Kind = "exact"
+    kind: Kind | Literal["approximate", "stackelberg"] = "exact"
     gap: Fraction = Fraction(0)
     radius: Fraction | None = None
+    nash_conv: Fraction | None = field(default=None, kw_only=True, repr=False)
     condition: "Basic | None" = field(default=None, kw_only=True, repr=False)
     on_border: bool | None = field(default=None, kw_only=True, repr=False)
     ess: "bool | Basic | None" = field(default=None, kw_only=True, repr=False)
@@ -103,7 +105,7 @@ class PlainClaim(BaseClaim):
     states_equilibrium = True
 
     def check(self, game: AnyGame) -> None:
-        check_equilibrium(plain_game(game), parse_json(json.dumps(self.to_json())), fast_inverse_norms)
+        check_equilibrium(plain_game(game), self.as_read(), fast_inverse_norms)
 
 
 @dataclass(frozen=True)
@@ -158,6 +160,24 @@ class PotentialsClaim(PlainClaim):
     potentials: Rows = ()
     durations: Rows | None = None
     gains: Rows | None = None
+
+
+@dataclass(frozen=True)
+class CommitmentClaim(BaseClaim):
+    """The follower responds best, and the `cases` show that no commitment pays more; see `plain.commitment`."""
+
+    tag, first_format, nouns = "commitment", 3, ("strong Stackelberg equilibrium", "strong Stackelberg equilibria")
+    leader: int
+    profile: Rows | dict[str, Numbers]
+    payoffs: Numbers
+    cases: tuple[dict[str, int | Rows], ...]
+
+    def check(self, game: AnyGame) -> None:
+        check_commitment(plain_game(game), self.as_read())
+
+    @property
+    def statement(self) -> str:
+        return "no commitment pays the leader more. It need not be a Nash equilibrium"
 
 
 def standings_in(game: Game, profile: Profile) -> list[Standing]:

@@ -17,6 +17,7 @@ _PARTS = (
     "reduced",
     "sequential",
     "trembling",
+    "commitment",
     "laurent",
     "dissipation",
     "membership",

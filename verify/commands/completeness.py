@@ -36,7 +36,9 @@ def certified_claims(solution: Solution, budget: Budget) -> tuple[Solution, list
 
     if prove is None:
         why = "that is proved only for a matrix game or a tree of two players"
-    elif options := sorted({"--one", "--pure", "--refine", "--symmetric"}.intersection(solution.arguments)):
+    elif options := sorted(
+        {"--epsilon", "--one", "--pure", "--refine", "--symmetric"}.intersection(solution.arguments)
+    ):
         why = f"{options[0]} does not seek all equilibria"
     elif not solution.complete:
         why = "the list is not known to be complete"

@@ -8,7 +8,8 @@ from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.destinations import check_destination, keeping
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike
-from nashcheck.core.numbers import whole_number
+from nashcheck.core.numbers import exact_at, exact_text, whole_number
+from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import Changes, GameLike, load
 from nashcheck.games.normal.counts import SymmetricGame
 from nashcheck.games.normal.game import Game
@@ -32,6 +33,8 @@ def solve(
     one: bool = False,
     pure: bool = False,
     refine: Refinement | None = None,
+    epsilon: object = None,
+    leader: int | str | None = None,
     starts: int = 1,
     time_limit: float | None = None,
     certificate: PathLike | None = None,
@@ -57,11 +60,18 @@ def solve(
     refine
         List only the "sequential" equilibria of a tree, or the "perfect" or "proper" ones of a matrix game. With two
         players there is always one. `complete`, `families` and the certificate are then about these.
+    epsilon
+        Find one equilibrium whose NashConv is proved to be at most this, in the game's units. In a large tree it is
+        of the kind "approximate". An exact one meets any epsilon.
+    leader
+        A player's name, or number from 0, who commits to a mixed strategy before the other responds. The result is a
+        `Commitment`: the strong Stackelberg equilibrium of a matrix game of two players, or of a Bayesian one in which
+        only the follower has types.
     starts
         A stochastic game gets one stationary equilibrium from each of this many priors, and never a complete list.
     time_limit
         After this many seconds, as on Ctrl-C, what was found is returned with `complete` false. If that is
-        nothing, a matrix game gets `closest`: the best profile seen, with its exact gap.
+        nothing, a matrix game or a tree gets `closest`: the best profile seen, with its exact gap.
     certificate
         A file to write, which `recheck` validates. For a matrix game or a small tree of two players it also proves
         that the list is complete, within a limit on work; `completeness_certified` says whether it does.
@@ -86,6 +96,10 @@ def solve(
     """
     game = load(game, settings=settings, one_population=symmetric, **changes)
     starts = whole_number("starts", starts, 1, 10_000)
+    if leader is not None and (symmetric or pure or refine or starts > 1):
+        raise InputError("--leader gives one commitment. Leave out --symmetric, --pure, --refine and --starts.")
+    if (within := None if epsilon is None else exact_at("epsilon", epsilon)) is not None and within <= 0:
+        raise InputError(f"epsilon is {epsilon}. Give a positive number, or leave it out for exact equilibria.")
     if symmetric and game.layout.states:
         raise InputError("--symmetric needs a matrix game. Leave it out.")
     if symmetric and not game.is_symmetric:
@@ -101,7 +115,7 @@ def solve(
 
         game = refinable(game, refine, others=pure or symmetric)
     budget = Budget(time_limit, progress)
-    if game.form in ("parametric", "family") and not one and certificate is None:
+    if game.form in ("parametric", "family") and not one and certificate is None and leader is None:
         solution = _in_formulas(game, budget, symmetric=symmetric, pure=pure)
         return _marked_symmetric(solution) if symmetric else solution
     if symmetric and isinstance(game, SymmetricGame) and len(game.players) == 2:
@@ -114,17 +128,25 @@ def solve(
         from nashcheck.verify.commands.completeness import certified_claims
 
         check_destination(certificate, CERTIFICATE, [game.source], force=force)
+    if leader is not None:
+        return _committed(backend.game, leader, budget, certificate)
+    # These options ask for a list, which is exact.
+    is_single = within is not None and not (pure or symmetric or refine or starts > 1)
     if refine is not None:
         solution = refined(game, refine, budget, one=one)
     else:
-        solution = backend.solve(one=one, starts=starts, time_limit=time_limit, progress=progress)
+        solution = backend.solve(
+            one=one, starts=starts, epsilon=within if is_single else None, time_limit=time_limit, progress=progress
+        )
     solution = replace(solution, arguments=solution.arguments + ("--pure",) * pure)
+    if within is not None:
+        solution = replace(solution, epsilon=within, arguments=(*solution.arguments, "--epsilon", exact_text(within)))
     if symmetric:
         solution = replace(solution, game=game) if by_counts else symmetric_part(solution)
         solution = _marked_symmetric(_with_stability(solution, budget))
     if refine is None and not solution.stopped:
         solution = annotated(solution)
-    if isinstance(game, Game) and not (one or pure or refine) and solution.stopped != "interrupt":
+    if isinstance(game, Game) and not (one or pure or refine or is_single) and solution.stopped != "interrupt":
         solution = _with_dominance(solution, game)
     if certificate is not None and solution.equilibria:
         solution, claims = certified_claims(solution, budget)
@@ -139,6 +161,17 @@ def solve_within(game: GameLike, budget: Budget) -> Solution:
     solution = _in_formulas(game, budget) if game.form == "parametric" else backend_of(game).solve_within(budget)
     if solution.stopped == "interrupt":
         raise KeyboardInterrupt
+    return solution
+
+
+def _committed(game: AnyGame, leader: int | str, budget: Budget, certificate: PathLike | None) -> Solution:
+    from nashcheck.verify.certificates.certificate import write_certificate
+    from nashcheck.verify.equilibria.commitment.result import commitment
+
+    solution = commitment(game, leader, budget)
+    if certificate is not None and solution.equilibria:
+        with keeping(solution):
+            write_certificate(game, [solution.equilibria[0].claim], certificate)
     return solution
 
 

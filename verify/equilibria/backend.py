@@ -4,7 +4,8 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from fractions import Fraction
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from nashcheck.verify.certificates.completeness import CompleteClaim
 
 G = TypeVar("G", bound=AnyGame)
+_Search = Callable[[Findings, Budget], None]
 # So many equilibria are timed, each time that their number has doubled, to foresee how long all will take to finish.
 _REHEARSED = 32
 
@@ -46,6 +48,10 @@ class Backend(ABC, Generic[G]):
     @abstractmethod
     def search(self, findings: Findings, budget: Budget, *, one: bool, starts: int) -> None:
         """Gives certified equilibria to `Findings.keep`, and may be cut short at any point."""
+
+    def search_within(self, findings: Findings, budget: Budget, epsilon: Fraction) -> None:
+        """As `search`, for one equilibrium, which may be approximate, with a `nash_conv` of at most epsilon."""
+        self.search(findings, budget, one=True, starts=1)
 
     @abstractmethod
     def check(self, profile: object, progress: Progress | None = None) -> Check:
@@ -85,7 +91,7 @@ class Backend(ABC, Generic[G]):
         return []
 
     def with_closest(self, solution: Solution, closest: Sequence[Floats]) -> Solution:
-        """A search's result, if it was stopped with no equilibrium, with the best profile that it saw, if any."""
+        """A search's result, if it ended with no equilibrium, with the best profile that it saw, if any."""
         return solution
 
     def standings(self, solution: Solution, learned: Mapping[str, Floats]) -> dict[str, FloatStanding]:
@@ -98,30 +104,39 @@ class Backend(ABC, Generic[G]):
 
     def solve_within(self, budget: Budget, *, one: bool = False, starts: int = 1) -> Solution:
         """In this process, so the budget's limits hold only at its ticks."""
-        return self.arranged(self._searched(Findings(), budget, one=one, starts=starts))
+        return self.arranged(self._searched(partial(self.search, one=one, starts=starts), Findings(), budget))
 
     def solve(
-        self, *, one: bool = False, starts: int = 1, time_limit: float | None = None, progress: Progress | None = None
+        self,
+        *,
+        one: bool = False,
+        starts: int = 1,
+        epsilon: Fraction | None = None,
+        time_limit: float | None = None,
+        progress: Progress | None = None,
     ) -> Solution:
         budget, findings = Budget(time_limit, progress), Findings()
+        search = partial(self.search, one=one, starts=starts)
+        if epsilon is not None:
+            search = partial(self.search_within, epsilon=epsilon)
         searched = self._searched if time_limit is None else self._searched_in_worker
-        solution = searched(findings, budget, one=one, starts=starts)
-        if solution.stopped and not solution.equilibria:
+        solution = searched(search, findings, budget)
+        if (solution.stopped or findings.closest) and not solution.equilibria:
             solution = self.with_closest(solution, findings.closest)
         solution = self.arranged(solution)
         return replace(solution, arguments=("--one",) * one + ("--starts", str(starts)) * (starts > 1))
 
-    def _searched(self, findings: Findings, budget: Budget, *, one: bool, starts: int) -> Solution:
+    def _searched(self, search: _Search, findings: Findings, budget: Budget) -> Solution:
         def status() -> str:
             found = len(findings.equilibria) or int(findings.first is not None)
             counts = f"{findings.method}: {count(budget.work, 'step')}, {found:,} equilibria so far"
             return "; ".join([counts, *self.first_answer(findings)])
 
         budget.status = status
-        stopped = stop_of(lambda: self.search(findings, budget, one=one, starts=starts))
+        stopped = stop_of(lambda: search(findings, budget))
         return replace(self._solution(findings, findings.equilibria.values()), stopped=stopped)
 
-    def _searched_in_worker(self, findings: Findings, budget: Budget, *, one: bool, starts: int) -> Solution:
+    def _searched_in_worker(self, search: _Search, findings: Findings, budget: Budget) -> Solution:
         from nashcheck.core import worker
 
         def work(budget: Budget, send: Callable[[_Update], None]) -> None:
@@ -130,7 +145,7 @@ class Backend(ABC, Generic[G]):
                 send(_Update(len(own.equilibria) - len(fresh), self._solution(own, fresh), own.closest))
 
             own = Findings(listener=tell)
-            send(_Update(0, self._searched(own, budget, one=one, starts=starts), own.closest))
+            send(_Update(0, self._searched(search, own, budget), own.closest))
 
         latest, found = Solution(self.game, method="a search that was cut short"), list[Equilibrium]()
         seconds_each = reserved = 0.0

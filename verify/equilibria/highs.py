@@ -24,6 +24,30 @@ def solved(problem: "cvxpy.Problem", **options: object) -> bool:
     return bool(problem.status == "optimal")
 
 
+def _run(build: "Callable[[highspy.Highs], None]", options: dict[str, str | float]) -> "highspy.Highs | None":
+    import highspy
+
+    highs = highspy.Highs()  # type: ignore[no-untyped-call]
+    for name, value in {"output_flag": False, **TIGHT, **options}.items():
+        highs.setOptionValue(name, value)
+    try:
+        build(highs)
+        highs.run()
+    except Exception:
+        return None
+    return highs
+
+
+def solution_of(build: "Callable[[highspy.Highs], None]", **options: str | float) -> tuple[Floats, Floats] | None:
+    """The columns' values and the rows' dual values that HiGHS takes for optimal."""
+    import highspy
+
+    if (highs := _run(build, options)) is None or highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+        return None
+    found = highs.getSolution()
+    return np.array(found.col_value), np.array(found.row_dual)
+
+
 def packing_basis(rows: Floats, seconds: float) -> tuple[Indices, Indices] | None:
     """For: maximise the sum of x over x ≥ 0 and rows·x ≤ 1. The rows are dense, so presolve is wasted."""
     (height, width), (i, j) = rows.shape, np.nonzero(rows)
@@ -41,13 +65,7 @@ def basis_of(build: "Callable[[highspy.Highs], None]", **options: str | float) -
     """The basic columns and the tight rows at which HiGHS ends, on the program that `build` gives it."""
     import highspy
 
-    highs = highspy.Highs()  # type: ignore[no-untyped-call]
-    for name, value in {"output_flag": False, **TIGHT, **options}.items():
-        highs.setOptionValue(name, value)
-    try:
-        build(highs)
-        highs.run()
-    except Exception:
+    if (highs := _run(build, options)) is None:
         return None
     basis, basic = highs.getBasis(), highspy.HighsBasisStatus.kBasic
     columns = np.flatnonzero([status == basic for status in basis.col_status])

@@ -15,7 +15,7 @@ from flint import fmpz_mat
 from nashcheck.core.arrays import Exact, Floats, Indices
 from nashcheck.core.budget import Budget
 from nashcheck.verify.certificates.chain_values import whole_solution
-from nashcheck.verify.equilibria.highs import TIGHT, basis_of
+from nashcheck.verify.equilibria.highs import TIGHT, basis_of, solution_of
 from nashcheck.verify.equilibria.two_players.tableau import Tableau
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ _ROUNDS = 30
 _OPTIONS = dict.fromkeys(TIGHT, 1e-7) | {"simplex_scale_strategy": 0}
 # What is so many times the fault has no part in mending it, and larger numbers would only cost HiGHS its digits.
 _FAR = 10**12
+# An estimate is rounded to multiples of one over this, which is finer than HiGHS's tolerances.
+_GRAIN = 2**36
 
 
 class SparseMatrix(NamedTuple):
@@ -39,7 +41,10 @@ class SparseMatrix(NamedTuple):
 
 
 class Optimum(NamedTuple):
-    """`weights` is x up to a factor. `prices` over `unit` solve the dual: no cell of c + Rᵀy is above the maximum."""
+    """`weights` is x up to a factor. `prices` over `unit` solve the dual: no cell of c + Rᵀy is above the maximum.
+
+    If no distribution meets the conditions, x and the maximum are 0, so the prices prove that.
+    """
 
     weights: list[int]
     prices: list[int]
@@ -47,13 +52,15 @@ class Optimum(NamedTuple):
 
 
 def optima(worth: Exact, conditions: SparseMatrix, budget: Budget) -> Iterator[Optimum]:
-    """For positive integers c, and a matrix R that some distribution meets.
-
-    First by refinement, if that ends, and last by exact pivots alone.
-    """
+    """For positive integers c. First by refinement, if that ends, and last by exact pivots alone."""
     if refined := _Refinement(worth, conditions).optimum(budget):
         yield refined
     yield _exact_simplex(worth, conditions, budget)
+
+
+def estimate(worth: Exact, conditions: SparseMatrix, budget: Budget) -> Optimum | None:
+    """What HiGHS takes for the optimum, rounded. Nothing is negative, and nothing more is promised."""
+    return _Refinement(worth, conditions).estimate(budget)
 
 
 class _Refinement:
@@ -67,6 +74,21 @@ class _Refinement:
         np.maximum.at(largest, self.rows, abs(self.entries))
         self.scales = np.array([1 << size.bit_length() - 1 for size in largest], object)
         self.floats = (self.entries / self.scales[self.rows]).astype(float)
+
+    def estimate(self, budget: Budget) -> Optimum | None:
+        n, best, top = self.width, self.worth.max(), self.scales.max()
+        starts, bounds = np.searchsorted(self.rows, range(self.height)).astype(np.int32), np.eye(1, self.height)[0]
+
+        def build(highs: "highspy.Highs") -> None:
+            highs.addVars(n, np.zeros(n), np.full(n, np.inf))
+            highs.changeColsCost(n, np.arange(n, dtype=np.int32), (-self.worth / best).astype(float))
+            columns = self.columns.astype(np.int32)
+            highs.addRows(self.height, bounds - np.inf, bounds, len(columns), starts, columns, self.floats)
+
+        if (found := solution_of(build, time_limit=max(budget.remaining, 0.01), presolve="off", **_OPTIONS)) is None:
+            return None
+        x, y = ([max(round(value * _GRAIN), 0) for value in own.tolist()] for own in (found[0], -found[1]))
+        return Optimum(x, (np.array(y, object) * best * (top // self.scales))[1:].tolist(), _GRAIN * top)
 
     def optimum(self, budget: Budget) -> Optimum | None:
         # The best cell alone solves the dual, so the dual simplex method can start at once.
@@ -158,7 +180,11 @@ def _exact_simplex(worth: Exact, conditions: SparseMatrix, budget: Budget) -> Op
     rows[conditions.rows + 1, conditions.columns] = conditions.entries
     tableau = Tableau((abs(rows).max() + 1 - rows).tolist(), budget)
     goal = dict(enumerate(-worth))
-    costs = tableau.minimise(goal, tableau.enter_face([n]))
+    if (face := tableau.enter_face([n])) is None:
+        # The prices of coming nearest to it have Rᵀy < 0 in whole numbers, so a multiple of them outweighs c.
+        prices = dict(zip(tableau.nonbasic, tableau.minimise({n: 1}), strict=True))
+        return Optimum([0] * n, [prices.get(n + row, 0) * worth.max() for row in range(1, len(rows))], 1)
+    costs = tableau.minimise(goal, face)
     # With so high a price on leaving that face no reduced cost is negative, and those of the slacks solve the dual.
     prices = dict(zip(tableau.nonbasic, tableau.minimise(goal | {n: max(0, -min(costs))}), strict=True))
     return Optimum(tableau.point()[:n], [prices.get(n + row, 0) for row in range(1, len(rows))], tableau.det)

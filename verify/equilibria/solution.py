@@ -6,11 +6,11 @@ from fractions import Fraction
 from typing import Any, Literal, cast
 
 from nashcheck.core.arrays import Floats
-from nashcheck.core.numbers import decimal_text
+from nashcheck.core.numbers import bound_above, decimal_text
 from nashcheck.core.results import Result
 from nashcheck.core.words import count, number
 from nashcheck.games.base import AnyGame
-from nashcheck.games.layout import Profile, Strategy, pure
+from nashcheck.games.layout import Behaviour, Profile, Strategy, pure
 from nashcheck.games.normal.game import Game
 from nashcheck.verify.certificates.claim import BaseClaim
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_rational
@@ -65,7 +65,7 @@ class EquilibriumFamily:
 class Approximation:
     """A profile that is not an equilibrium, with exactly what each player gains by deviating from it."""
 
-    profile: Profile
+    profile: Profile | Behaviour
     gaps: tuple[Fraction, ...]
 
     @property
@@ -84,13 +84,15 @@ class Solution(Result):
 
     `products` gives each component of over 1,000 pairs that is a product of two sets of strategies. In a constant-sum
     game, `equilibria` then has each of those strategies, but not each pair. `closest` is the best profile seen by a
-    search of a matrix game that was stopped with no equilibrium. `pure_complete` says that the list is that of all pure
+    search of a matrix game or a tree that found no equilibrium. `pure_complete` says that the list is that of all pure
     equilibria, as `pure=True` asks. `completeness_certified` says whether the certificate, if one was asked for, proves
     that the list is complete.
 
     `families` describes connected sets of equilibria in words. With three or more players, `spanning` says that they
     and the list have every equilibrium. With a `refinement`, all of this is about the equilibria that have it, and
     `refinement_claims` has the proofs for those that are listed, and for those that were ruled out.
+
+    With an `epsilon`, it holds only if NashConv is proved to be within that, and an equilibrium may be approximate.
     """
 
     game: AnyGame
@@ -116,6 +118,19 @@ class Solution(Result):
     spanning: bool = field(default=False, repr=False)
     refinement: Refinement | None = field(default=None, repr=False)
     refinement_claims: tuple[BaseClaim, ...] = field(default=(), repr=False)
+    epsilon: Fraction | None = field(default=None, repr=False)
+    # Who commits first, in a `Commitment`.
+    leader: int | None = field(default=None, repr=False)
+
+    @property
+    def nash_conv(self) -> Fraction:
+        """A proved bound for every listed equilibrium."""
+        bounds = (found.nash_conv or len(self.game.players) * found.gap for found in self.equilibria)
+        return max(bounds, default=Fraction(0))
+
+    @property
+    def is_approximate(self) -> bool:
+        return any(found.kind == "approximate" for found in self.equilibria)
 
     @property
     def profiles(self) -> list[Profile]:
@@ -124,7 +139,7 @@ class Solution(Result):
 
     @property
     def holds(self) -> bool:
-        return bool(self.equilibria) and not self.stopped
+        return bool(self.equilibria) and not self.stopped and (self.epsilon is None or self.nash_conv <= self.epsilon)
 
     @property
     def reason(self) -> str:
@@ -133,6 +148,10 @@ class Solution(Result):
             text += " Mixed ones were not sought."
         elif not self.equilibria:
             text = f"No {self.refinement + ' ' if self.refinement else ''}equilibrium was certified."
+        elif self.epsilon is not None and self.nash_conv:
+            bound, asked = decimal_text(bound_above(self.nash_conv)), decimal_text(self.epsilon)
+            text = f"Its NashConv is proved to be at most {bound}, which is {'not ' * (self.nash_conv > self.epsilon)}"
+            text += f"within {asked}." + " It need not be near an exact equilibrium." * self.is_approximate
         elif self.refinement and self.complete:
             text = "The list is complete" + (", with the families below." if self.families else ".")
         elif self.refinement:
@@ -166,6 +185,7 @@ class Solution(Result):
         text = f"{text} {self.scope}".rstrip() + _STOPPED[self.stopped]
         if self.closest:
             text += f" The best profile seen is not an equilibrium: a player gains {number(self.closest.gap)}."
+            text += f" Its NashConv is {number(sum(self.closest.gaps, Fraction(0)))}."
         if self.value is None:
             return text
         # Only an exact equilibrium proves that the value is a simple number.

@@ -38,6 +38,12 @@ def solve(
     refine: Annotated[
         str | None, typer.Option(metavar="sequential|perfect|proper", help="List only such equilibria.")
     ] = None,
+    epsilon: Annotated[
+        str | None, typer.Option(metavar="E", help="Find one equilibrium with a proved NashConv of at most E.")
+    ] = None,
+    leader: Annotated[
+        str | None, typer.Option(metavar="PLAYER", help="Who commits first: a name, or a number from 0.")
+    ] = None,
     starts: Annotated[
         int, typer.Option(metavar="N", help="Search a stochastic game from this many starting profiles.")
     ] = 1,
@@ -58,6 +64,8 @@ def solve(
                 one=one,
                 pure=pure,
                 refine=cast("Refinement | None", refine),
+                epsilon=epsilon,
+                leader=leader,
                 starts=starts,
                 time_limit=time_limit,
                 certificate=certificate,

@@ -6,7 +6,8 @@ same on every machine. A unit is about a microsecond's worth on a laptop.
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeAlias
 
 from nashcheck.core.errors import InputError
@@ -52,6 +53,14 @@ class Budget:
         part = Budget(work_limit=work_limit)
         part._whole, part.deadline = self, self.deadline
         return part
+
+    @contextmanager
+    def limited(self, work_limit: float) -> Iterator["Budget"]:
+        """A `part` whose block just ends once it is spent, unless this budget is spent too."""
+        try:
+            yield self.part(work_limit)
+        except BudgetSpentError:
+            self.tick()
 
     def beside(self, work_limit: float) -> "Budget":
         """For other work with a budget of its own, under the same time limit."""

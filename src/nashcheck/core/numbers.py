@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from decimal import Context, Decimal
+from decimal import ROUND_CEILING, Context, Decimal
 from fractions import Fraction
 from numbers import Integral, Rational
 from typing import TypeAlias
@@ -148,6 +148,11 @@ def decimal_text(number: Fraction, digits: int = 6) -> str:
     context = Context(prec=digits)
     rounded = context.divide(Decimal(number.numerator), Decimal(number.denominator)).normalize(context)
     return f"{rounded:f}" if -5 < rounded.adjusted() < digits else f"{rounded:e}"
+
+
+def bound_above(number: Fraction) -> Fraction:
+    """Rounded up to three digits."""
+    return Fraction(Context(3, ROUND_CEILING).divide(*number.as_integer_ratio()))
 
 
 def distribution(place: str, values: Sequence[object]) -> tuple[Fraction, ...]:

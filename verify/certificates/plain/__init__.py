@@ -13,6 +13,8 @@ Everyone maximises. A player's *gap* is the most that they gain by deviating alo
     enclosed    every probability is within `radius` of an exact equilibrium's, and every gap is at most `gap`
     bounded     every gap is at most `gap`, and is tiny beside that player's payoffs (see `allowed_gap`)
 
+An "approximate" claim only bounds NashConv, the sum of the gaps, and a "commitment" is no Nash equilibrium at all.
+
 Read the part `claims` first: it says what each claim means. Then read only the parts that your certificate needs.
 
     reading             the file and its game
@@ -24,6 +26,7 @@ Read the part `claims` first: it says what each claim means. Then read only the 
     reduced             the same for a tree, through its reduced normal form
     sequential          whether an equilibrium of a tree is sequential
     trembling           whether an equilibrium of a matrix game is perfect, or proper
+    commitment          that no commitment of a leader pays more
     laurent             polynomials in parameters, and that a quadratic form with such coefficients is nonnegative
     dissipation         a theorem about a linear learning rule in every game of a class
     membership          that a matrix game is in that class

@@ -8,6 +8,7 @@ from fractions import Fraction
 from functools import partial
 from typing import Any, NamedTuple
 
+from nashcheck.verify.certificates.plain.commitment import check_no_better, leadership, response_values
 from nashcheck.verify.certificates.plain.complete import check_complete
 from nashcheck.verify.certificates.plain.dissipation import check_theorem
 from nashcheck.verify.certificates.plain.enclosure import Inverter, enclosing_radius, inverse_norms
@@ -23,6 +24,7 @@ from nashcheck.verify.certificates.plain.reading import (
     Tree,
     UncheckedError,
     Vector,
+    is_distribution,
     read,
     require,
     short,
@@ -222,6 +224,49 @@ def check_refinement(game: PlainGame, entry: dict[str, Any]) -> str:
     return f"this equilibrium is {'not ' * (not stated['holds'])}{stated['refinement']}"
 
 
+def check_approximate(game: PlainGame, entry: dict[str, Any]) -> str:
+    """The players of a tree gain at most `nash_conv` between them, each by deviating alone."""
+    stated = read(entry, {"claim": str, "profile": {str: [Fraction]}, "payoffs": [Fraction], "nash_conv": Fraction})
+    if not isinstance(game, Tree):
+        raise ValueError("the claim needs a tree")
+    found = responses(game.nodes, len(game.players), stated["profile"])
+    nash_conv = sum((each.gap for each in found), Fraction(0))
+    require(nash_conv <= stated["nash_conv"], f"NashConv is {short(nash_conv)}, which is more than is stated")
+    require(
+        stated["payoffs"] == tuple(each.payoff for each in found), "the stated payoffs are not those of the profile"
+    )
+    return f"an approximate equilibrium only, whose NashConv is about {short(nash_conv)}"
+
+
+def check_commitment(game: PlainGame, entry: dict[str, Any]) -> str:
+    """The follower responds best, and no commitment pays the leader more; see the part `commitment`."""
+    form, step = {str: [Fraction]} if isinstance(game, Tree) else _ROWS, {"split?": int, "weights?": _ROWS}
+    stated = read(entry, {"claim": str, "leader": int, "profile": form, "payoffs": [Fraction], "cases": [step]})
+    leader, tables = stated["leader"], leadership(game, stated["leader"])
+    profile = stated["profile"] if isinstance(game, Tree) else dict(enumerate(stated["profile"]))
+    sizes = {tables.place: len(tables.leading[0][0]), **dict(zip(tables.types, map(len, tables.leading)))}
+    fits = sizes == {place: len(own) for place, own in profile.items()} and all(map(is_distribution, profile.values()))
+    require(fits, "the profile does not give the leader and each type a distribution over their actions")
+    payoffs = [Fraction(0)] * 2
+    for place, leading, following in zip(tables.types, tables.leading, tables.following):
+        paid, values = (response_values(table, profile[tables.place]) for table in (leading, following))
+        for_leader, for_follower = response_values([paid, values], profile[place])
+        require(for_follower == max(values), "the follower does not respond best")
+        payoffs[leader] += for_leader / tables.unit
+        payoffs[1 - leader] += for_follower / tables.unit
+    require(stated["payoffs"] == tuple(payoffs), "the stated payoffs are not those of the profile")
+    check_no_better(tables, payoffs[leader], stated["cases"])
+    return (
+        f"a strong Stackelberg equilibrium, which need not be a Nash equilibrium: {game.players[leader]!r} commits "
+        f"first and gets {short(payoffs[leader])}, and no commitment pays more"
+    )
+
+
+# The claims about a game that do not list a Nash equilibrium.
+_FURTHER = {"sequential": check_refinement, "trembling-hand": check_refinement}
+_FURTHER.update(approximate=check_approximate, commitment=check_commitment)
+
+
 def check_claims(
     game: PlainGame | None, entries: Mapping[str, dict[str, Any]], inverter: Inverter = inverse_norms
 ) -> Iterator[tuple[str, Proved | str | ValueError]]:
@@ -237,8 +282,8 @@ def check_claims(
             if entry.get("claim") == "complete" and place.startswith("claims"):
                 yield place, _check_list(game, entry, listed, len(entries) - 1)
                 continue
-            if entry.get("claim") in ("sequential", "trembling-hand") and place.startswith("claims"):
-                yield place, check_refinement(game, entry)
+            if str(entry.get("claim")) in _FURTHER and place.startswith("claims"):
+                yield place, _FURTHER[entry["claim"]](game, entry)
                 continue
             proved = check_equilibrium(game, entry, inverter)
             if entry["claim"] in ("rational", "behaviour") and not proved.gap and place.startswith("equilibria"):

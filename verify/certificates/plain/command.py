@@ -142,7 +142,7 @@ def main(arguments: list[str]) -> int:
             _say(f"{place}: proved: {found if isinstance(found, str) else _in_words(found)}.")
             if "phases" in entries[place]:
                 _list(rule_in_words(entries[place]))
-            elif game and (isinstance(found, Proved) or "holds" in entries[place]):
+            elif game and (isinstance(found, Proved) or {"holds", "leader"} & set(entries[place])):
                 _list(_strategies(game, entries[place], found if isinstance(found, Proved) else Proved(())))
     if data["equilibria"] and all(entry.get("claim") != "complete" for entry in entries.values()):
         _say("The certificate does not claim that there are no other equilibria.")

@@ -32,11 +32,16 @@ class TreeResponse(NamedTuple):
 
 def responses(nodes: Sequence[Any], players: int, profile: Mapping[str, Vector]) -> list[TreeResponse]:
     """For the `nodes` of a Tree. Raises ValueError unless it has perfect recall, and the profile fits it."""
+    return list(each_response(nodes, players, profile))
+
+
+def each_response(nodes: Sequence[Any], players: int, profile: Mapping[str, Vector]) -> Iterator[TreeResponse]:
+    """The same, one player at a time, as each takes seconds in a large tree."""
     sizes = {node[1]: len(node[2]) for node in nodes if len(node) == 3}
     fits = sizes == {name: len(strategy) for name, strategy in profile.items()}
     require(fits, "the profile does not list the game's information sets and actions")
     require(all(map(is_distribution, profile.values())), "a strategy is not a probability distribution")
-    return [_response(nodes, k, profile) for k in range(players)]
+    return (_response(nodes, k, profile) for k in range(players))
 
 
 def _response(nodes: Sequence[Any], player: int, profile: Mapping[str, Vector]) -> TreeResponse:

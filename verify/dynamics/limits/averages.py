@@ -1,19 +1,16 @@
 """What a theorem says of an experiment's time average, whatever its runs do."""
 
 from dataclasses import replace
-from decimal import ROUND_CEILING, Context
-from fractions import Fraction
 
 import numpy as np
 
+from nashcheck.core.numbers import bound_above
 from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.learners.dynamic import DynamicExperiment
 from nashcheck.learners.interface import Experiment
 from nashcheck.verify.certificates.learning.average import AverageClaim, regret_bound
 from nashcheck.verify.dynamics.limits.prover import MOST_ACTIONS, Limit, rule_fields
-
-_BOUND_DIGITS = 3
 
 
 def limit_in_average(experiment: Experiment, target: str) -> Limit | None:
@@ -30,7 +27,7 @@ def limit_in_average(experiment: Experiment, target: str) -> Limit | None:
     turns, power = experiment.alternates, experiment.weight_power
     claim = AverageClaim(**rule_fields(written), target=target, alternating=turns or None, weight_power=power or None)  # type: ignore[arg-type]
     if target == "nash" and claim.choice == "positive part" and _tallies_from_blank_scores(experiment):
-        by_root, by_time = map(_rounded_up, regret_bound(game, power, alternating=turns))
+        by_root, by_time = map(bound_above, regret_bound(game, power, alternating=turns))
         claim = replace(claim, bound=(by_root, by_time))
     if not claim.passes(game):
         return None
@@ -49,7 +46,3 @@ def _tallies_from_blank_scores(experiment: Experiment) -> bool:
     if not isinstance(experiment, DynamicExperiment) or experiment.learner.averaging is None:
         return False
     return not experiment.initial_state(np.random.default_rng(0))[0].any()
-
-
-def _rounded_up(value: Fraction) -> Fraction:
-    return Fraction(Context(_BOUND_DIGITS, ROUND_CEILING).divide(*value.as_integer_ratio()))

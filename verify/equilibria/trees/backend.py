@@ -1,7 +1,9 @@
 """The back end of games in extensive form."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
@@ -12,6 +14,7 @@ from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.errors import InputError
 from nashcheck.core.words import count
 from nashcheck.games.layout import Behaviour
+from nashcheck.games.trees.arrays import arrays_of
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.verify.certificates.behaviour import certify_behaviour
 from nashcheck.verify.certificates.equilibrium import Equilibrium
@@ -19,7 +22,7 @@ from nashcheck.verify.certificates.plain.tree import imperfect_stages, responses
 from nashcheck.verify.equilibria.backend import Backend
 from nashcheck.verify.equilibria.check import Check, temptations
 from nashcheck.verify.equilibria.gap_function import GapBounds
-from nashcheck.verify.equilibria.solution import Findings, Solution
+from nashcheck.verify.equilibria.solution import Approximation, Findings, Solution
 from nashcheck.verify.equilibria.trees.plans import plan_of, plans_by_player
 from nashcheck.verify.equilibria.two_players.components import connected_components
 
@@ -29,6 +32,8 @@ if TYPE_CHECKING:
 
 _MOST_PURE_CELLS = 100_000
 _BATCH_NUMBERS = 2**18
+# The work on an exact equilibrium where an approximate one will do, and on coming close where no exact one was found.
+_EXACT_BUDGET, _SHORT_BUDGET = 2_000_000, 15_000_000
 
 
 class TreeBackend(Backend[TreeGame]):
@@ -36,11 +41,52 @@ class TreeBackend(Backend[TreeGame]):
         from nashcheck.verify.equilibria.trees import search
 
         (search.find_one if one else search.find_all)(self.game, findings, budget)
+        if not findings.equilibria:
+            with budget.limited(_SHORT_BUDGET) as part:
+                self._approach(Fraction(0), findings, part)
+            findings.notes.append("No exact equilibrium was found. Add --epsilon E for one with a NashConv within E.")
+
+    def search_within(self, findings: Findings, budget: Budget, epsilon: Fraction) -> None:
+        from nashcheck.verify.equilibria.trees.search import find_one
+
+        with budget.limited(_EXACT_BUDGET) as part:
+            find_one(self.game, findings, part)
+        if not findings.equilibria:
+            self._approach(epsilon, findings, budget)
+        if not findings.equilibria:
+            find_one(self.game, findings, budget)
+
+    def _approach(self, epsilon: Fraction, findings: Findings, budget: Budget) -> None:
+        from nashcheck.verify.equilibria.trees.approximation import TreeApproximator
+
+        findings.method = "CFR+"
+        arrays = arrays_of(self.game)
+        # Each takes seconds in a large tree, so progress is shown between them.
+        for prepare in (lambda: arrays.chances, lambda: arrays.ranges, lambda: arrays.advantages):
+            budget.tick(len(self.game.nodes))
+            prepare()
+        budget.tick()
+        with suppress(InputError, OverflowError):  # The payoffs are beyond floats.
+            TreeApproximator(self.game, self.gap_function, epsilon, findings, budget).run()
+
+    def first_answer(self, findings: Findings) -> list[str]:
+        return [f"NashConv {self.gap_function.gaps(x[:, None]).sum():.3g}" for x in findings.closest]
+
+    def with_closest(self, solution: Solution, closest: Sequence[Floats]) -> Solution:
+        if not closest:
+            return solution
+        from nashcheck.verify.equilibria.trees.approximation import rounded_behaviour
+
+        profile = rounded_behaviour(self.game, closest[0])
+        gaps = tuple(each.gap for each in responses(self.game.nodes, len(self.game.players), profile))
+        if not any(gaps) and (found := certify_behaviour(self.game, profile)):
+            return replace(solution, equilibria=(found,), components=((0,),), notes=())
+        return replace(solution, closest=Approximation(profile, gaps))
 
     def arranged(self, solution: Solution) -> Solution:
         """Those that are subgame perfect come first."""
         game, found, players = self.game, solution.equilibria, len(self.game.players)
-        if not found:
+        if not found or found[0].kind == "approximate":
             return solution
         components = solution.components
         opposed = players == 2 and game.is_constant_sum

@@ -22,6 +22,9 @@ from nashcheck.games.trees.arrays import arrays_of
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.verify.equilibria.path import Linearisation, LogitPath, precision_at
 
+# A path that takes more steps is lost.
+MOST_STEPS = 2000
+
 
 class AgentValues(NamedTuple):
     """`q` has Q, which is 0 where chance never leads. `shares` has w, in the order of the entries of Aᵀ.

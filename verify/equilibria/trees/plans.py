@@ -9,8 +9,24 @@ from flint import fmpq
 
 from nashcheck.games.layout import Behaviour, Strategy, pure
 from nashcheck.games.trees.game import TreeGame
+from nashcheck.games.trees.nodes import End
 from nashcheck.games.trees.sequence_form import NO_MOVE
 from nashcheck.verify.certificates.chain_values import rational
+from nashcheck.verify.certificates.plain.claims import allowed_gap
+
+# An irrational probability is rounded to this many digits more than the allowed gap needs.
+_SPARE_DIGITS = 40
+
+
+def pass_cost(game: TreeGame) -> int:
+    """The work of one exact pass over the tree for each player."""
+    return 100 + 5 * len(game.nodes) * len(game.players)
+
+
+def digits_needed(game: TreeGame) -> int:
+    columns = list(zip(*(node.payoffs for node in game.nodes if isinstance(node, End)), strict=True))
+    fineness = max((max(column) - min(column)) / allowed_gap(column) for column in columns)
+    return _SPARE_DIGITS + int(math.log10(1 + int(fineness)))
 
 
 def plan_of(game: TreeGame, profile: Mapping[str, Sequence[Fraction]]) -> list[Fraction]:

@@ -21,8 +21,8 @@ from nashcheck.verify.certificates.behaviour import ReducedAlgebraicClaim, Reduc
 from nashcheck.verify.certificates.chain_values import fraction, rational
 from nashcheck.verify.certificates.equilibrium import AlgebraicClaim, Equilibrium, Real, algebraic_number
 from nashcheck.verify.certificates.plain.tree import imperfect_stages, stages
-from nashcheck.verify.equilibria.trees.plans import behaviour_of, mixed_plan, with_best_replies
-from nashcheck.verify.equilibria.trees.subgames import UnsolvedError, by_subgames, near, pass_cost
+from nashcheck.verify.equilibria.trees.plans import behaviour_of, mixed_plan, pass_cost, with_best_replies
+from nashcheck.verify.equilibria.trees.subgames import UnsolvedError, by_subgames, near
 
 # If the free sets allow at most this many pure choices, all are tried for one that is subgame perfect.
 _MOST_COMPLETIONS = 64

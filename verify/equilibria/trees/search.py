@@ -17,9 +17,9 @@ from nashcheck.verify.certificates.behaviour import certify_behaviour
 from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.equilibria.dominance import pure_equilibria
 from nashcheck.verify.equilibria.solution import Findings
-from nashcheck.verify.equilibria.trees.plans import plan_of
+from nashcheck.verify.equilibria.trees.plans import pass_cost, plan_of
 from nashcheck.verify.equilibria.trees.reduced import Reduced
-from nashcheck.verify.equilibria.trees.subgames import MOST_SEARCHED_CELLS, UnsolvedError, by_subgames, pass_cost
+from nashcheck.verify.equilibria.trees.subgames import UnsolvedError, by_subgames
 from nashcheck.verify.equilibria.two_players import search as two_players
 from nashcheck.verify.equilibria.two_players.components import sides_of
 
@@ -43,12 +43,6 @@ def find_one(game: TreeGame, findings: Findings, budget: Budget) -> None:
         found = certify_behaviour(game, profile)
     if found:
         findings.keep(found, tuple(plan_of(game, profile)[:-1]))
-    else:
-        findings.notes.append(
-            "Three or more players move in one subgame. There the only methods are a limited search of a reduced "
-            f"normal form with at most {MOST_SEARCHED_CELLS:,} cells, and best replies in turn; neither found an "
-            "equilibrium. Run a learner with verify, which measures how near it comes."
-        )
 
 
 def find_all(game: TreeGame, findings: Findings, budget: Budget) -> None:

@@ -1,31 +1,36 @@
 """One subgame-perfect equilibrium (Selten, 1965): each subgame is solved with those below replaced by payoffs."""
 
-import math
 from collections.abc import Callable
 from fractions import Fraction
 from operator import mul
 from typing import TypeAlias
 
 from nashcheck.core import limits
-from nashcheck.core.budget import Budget, BudgetSpentError
+from nashcheck.core.budget import Budget
 from nashcheck.core.numbers import exact
 from nashcheck.games.layout import Behaviour, pure
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import End, InformationSet, Lottery, Node
 from nashcheck.verify.certificates.equilibrium import Real
-from nashcheck.verify.certificates.plain.claims import allowed_gap
 from nashcheck.verify.certificates.plain.tree import responses, stages
 from nashcheck.verify.equilibria.solution import Findings
-from nashcheck.verify.equilibria.trees.plans import behaviour_of, mixed_plan, plan_of, with_best_replies
+from nashcheck.verify.equilibria.trees.plans import (
+    behaviour_of,
+    digits_needed,
+    mixed_plan,
+    pass_cost,
+    plan_of,
+    with_best_replies,
+)
 from nashcheck.verify.equilibria.trees.sequence_program import solve_pair
 
 # Where three or more players move, a subgame's reduced normal form is searched if it has at most this many cells,
 MOST_SEARCHED_CELLS = 100_000
 # with at most this much work.
 SEARCH_BUDGET = 10_000_000
+# The work on the agent logit path, where all else has failed: half a minute's worth.
+_PATH_BUDGET = 30_000_000
 _ROUNDS_OF_REPLIES = 20
-# An irrational probability is rounded to this many digits more than the allowed gap needs.
-_SPARE_DIGITS = 40
 # From a subgame and an equilibrium of it to a better one, or to None if that one is to stay.
 Refiner: TypeAlias = Callable[[TreeGame, Behaviour, Budget], Behaviour | None]
 
@@ -34,17 +39,10 @@ class UnsolvedError(Exception):
     """No method found an equilibrium of some subgame."""
 
 
-def pass_cost(game: TreeGame) -> int:
-    """The work of one exact pass over the tree for each player."""
-    return 100 + 5 * len(game.nodes) * len(game.players)
-
-
 def near(number: Real, game: TreeGame) -> Fraction:
     if isinstance(number, Fraction):
         return number
-    columns = list(zip(*(node.payoffs for node in game.nodes if isinstance(node, End)), strict=True))
-    fineness = max((max(column) - min(column)) / allowed_gap(column) for column in columns)
-    return exact(str(number.evalf(_SPARE_DIGITS + int(math.log10(1 + int(fineness))))), limits.ANSWER_DIGITS)
+    return exact(str(number.evalf(digits_needed(game))), limits.ANSWER_DIGITS)
 
 
 def by_subgames(
@@ -109,19 +107,24 @@ def _solve(game: TreeGame, budget: Budget) -> tuple[Behaviour, str]:
         from nashcheck.verify.equilibria.many_players.search import find_one
 
         findings = Findings()
-        try:
-            budget.tick(game.reduced_form.cost())
-            find_one(game.normal_form(), findings, budget.part(SEARCH_BUDGET))
-        except BudgetSpentError:
-            budget.tick()  # The budget that is spent may be that of the whole search.
+        budget.tick(game.reduced_form.cost())
+        with budget.limited(SEARCH_BUDGET) as part:
+            find_one(game.normal_form(), findings, part)
         if findings.first:
             mixed = [[near(p, game) for p in own] for own in findings.first.profile]
             plan = mixed_plan(game, game.reduced_form.strategies(), mixed)
             return behaviour_of(game, list(map(Fraction, plan))), f"{findings.method} on the reduced normal form"
-    return _replies_in_turn(game, budget), "best replies in turn"
+    if found := _replies_in_turn(game, budget):
+        return found, "best replies in turn"
+    from nashcheck.verify.equilibria.trees.path_limit import path_equilibrium
+
+    with budget.limited(_PATH_BUDGET) as part:
+        if found := path_equilibrium(game, part):
+            return found, "the agent logit path"
+    raise UnsolvedError
 
 
-def _replies_in_turn(game: TreeGame, budget: Budget) -> Behaviour:
+def _replies_in_turn(game: TreeGame, budget: Budget) -> Behaviour | None:
     """Each player who gains switches to a best reply. That ends in a pure equilibrium if interests are shared."""
     profile, players = with_best_replies(game, {}), len(game.players)
     for turn in range(_ROUNDS_OF_REPLIES * players):
@@ -130,4 +133,4 @@ def _replies_in_turn(game: TreeGame, budget: Budget) -> Behaviour:
         if not (gaining := [k % players for k in range(turn, turn + players) if found[k % players].gap]):
             return profile
         profile |= {name: pure(action, len(profile[name])) for name, action in found[gaining[0]].best.items()}
-    raise UnsolvedError
+    return None

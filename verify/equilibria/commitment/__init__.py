@@ -1,0 +1,1 @@
+"""What a leader gains by committing first: strong Stackelberg equilibria."""
