@@ -14,7 +14,7 @@ from nashcheck.core.budget import Budget
 _LARGEST_PRECISION = 1e11
 
 
-class Linearisation(NamedTuple):
+class PathJacobian(NamedTuple):
     """Of the path's equations about a point. `solve` inverts their Jacobian by all but t, whose determinant has `sign`.
 
     Each action is compared with the likeliest at its decision point, which keeps the equations nearly linear however
@@ -51,7 +51,7 @@ class LogitPath(ABC):
         return np.append(self.log_prior, 0)
 
     @abstractmethod
-    def _linearised(self, point: Floats) -> Linearisation:
+    def _linearised(self, point: Floats) -> PathJacobian:
         """Raises LinAlgError where the Jacobian is singular."""
 
     @abstractmethod

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nashcheck.core.arrays import Floats
-from nashcheck.verify.equilibria.path import Linearisation, LogitPath, precision_at
+from nashcheck.verify.equilibria.path import LogitPath, PathJacobian, precision_at
 from nashcheck.verify.equilibria.stochastic.equations import Guess, SlackEquations
 from nashcheck.verify.equilibria.stochastic.newton import BlockSolver, NewtonSystem, leaders_of
 
@@ -25,7 +25,7 @@ class StationaryPath(LogitPath):
     def _start(self) -> Floats:
         return np.r_[self.log_prior, self.equations.values_of(np.exp(self.log_prior)), 0]
 
-    def _linearised(self, point: Floats) -> Linearisation:
+    def _linearised(self, point: Floats) -> PathJacobian:
         equations, arrays, slots = self.equations, self.equations.arrays, self.equations.slots
         policy, values, precision = self.decode(point)
         slack, leaders, ones = equations.slack(policy, values), leaders_of(equations, policy), np.ones(slots)
@@ -49,4 +49,4 @@ class StationaryPath(LogitPath):
             return solver.solve(right[:slots], right[slots:])
 
         by_time = np.concatenate([against_leaders((1 + precision) * slack.omega, 0), np.zeros(len(values))])
-        return Linearisation(residual_at(point, slack.omega), residual_at, by_time, solve, solver.sign)
+        return PathJacobian(residual_at(point, slack.omega), residual_at, by_time, solve, solver.sign)

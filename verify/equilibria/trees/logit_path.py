@@ -20,7 +20,7 @@ from scipy.sparse.linalg import splu
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.games.trees.arrays import arrays_of
 from nashcheck.games.trees.game import TreeGame
-from nashcheck.verify.equilibria.path import Linearisation, LogitPath, precision_at
+from nashcheck.verify.equilibria.path import LogitPath, PathJacobian, precision_at
 
 # A path that takes more steps is lost.
 MOST_STEPS = 2000
@@ -95,7 +95,7 @@ class AgentPath(LogitPath):
         logits = logits - logits[self.leaders(logits)]
         return np.asarray(logits - np.log(np.bincount(self.set_of, np.exp(logits)))[self.set_of])
 
-    def _linearised(self, point: Floats) -> Linearisation:
+    def _linearised(self, point: Floats) -> PathJacobian:
         slots, precision, values = np.arange(len(self.set_of)), precision_at(point), self.values(point[:-1])
         leaders, identity = self.leaders(point[:-1]), eye_array(len(slots), format="csr")
         # A leader's row of `against` is 0, and its equation is that the set's probabilities sum to 1.
@@ -115,4 +115,4 @@ class AgentPath(LogitPath):
         cycles = sum(connected_components(identity[order])[0] for order in (factors.perm_r, factors.perm_c))
         sign = float(np.sign(factors.U.diagonal()).prod() * (-1) ** cycles)
         by_time = -(1 + precision) * (against @ values.q)
-        return Linearisation(residual_at(point, values.q), residual_at, by_time, factors.solve, sign)
+        return PathJacobian(residual_at(point, values.q), residual_at, by_time, factors.solve, sign)
