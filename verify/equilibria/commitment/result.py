@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import cast
 
-from nashcheck.core.budget import Budget, BudgetSpentError, TimeUpError
+from nashcheck.core.budget import Budget
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.words import count, number
 from nashcheck.games.base import AnyGame

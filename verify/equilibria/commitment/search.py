@@ -36,7 +36,7 @@ class Committed(NamedTuple):
     responses: tuple[int, ...]
 
 
-class _Branch(NamedTuple):
+class _BoundedCase(NamedTuple):
     """The highest bound comes first. `weights` prove it, and `worst` is the type that its program most overrates."""
 
     minus_bound: Fraction
@@ -57,7 +57,7 @@ class CommitmentSearch:
         self._actions, self._cells = self._leading[0].shape[1], sum(table.size for table in self._leading)
         self._close = Fraction(sum(table.max() - table.min() for table in self._leading), game.unit * _RESOLUTION)
         self._lowest = [table.min() for table in self._leading]
-        self._open, self._order = list[_Branch](), count()
+        self._open, self._order = list[_BoundedCase](), count()
         self._steps, self._tried = dict[Fixed, dict[str, int | Rows]](), set[Fixed]()
         self.best, self.bound = self._committed([1] * self._actions), case_bound(game, self._root, ())
 
@@ -86,9 +86,9 @@ class CommitmentSearch:
     def _add(self, fixed: Fixed, weights: Rows, source: Literal["parent", "floats", "exact"], worst: int = 0) -> None:
         self.budget.tick(self._cells // 3 + len(weights) * self._actions // 3)
         bound = case_bound(self.game, fixed, weights)
-        heapq.heappush(self._open, _Branch(-bound, -next(self._order), fixed, weights, source, worst))
+        heapq.heappush(self._open, _BoundedCase(-bound, -next(self._order), fixed, weights, source, worst))
 
-    def _split(self, case: _Branch) -> None:
+    def _split(self, case: _BoundedCase) -> None:
         self._steps[case.fixed], parts = {"split": case.worst}, split_case(self.game, case.fixed, case.worst)
         if len(self._steps) + len(self._open) + len(parts) > MOST_COMMITMENT_CASES:
             raise BudgetSpentError
