@@ -38,7 +38,8 @@ def theorem_of_runs(experiment: Experiment, game: Game, solution: Solution) -> C
         is_hopeless = holds_zero_sum and not resting.logit and is_refuted(games.lipschitz)
         return [] if is_hopeless else convergence_claims(resting, games=games, step=step)
 
-    with suppress(NotLinearError, BudgetSpentError):
+    # The search is in floats, whose range a game or a step may pass.
+    with suppress(NotLinearError, BudgetSpentError, OverflowError, np.linalg.LinAlgError), np.errstate(all="ignore"):
         rule, steps, units = linear_run(experiment)
         theorem = not steps.power and theorem_in(
             game, rule, steps.scale, budget, one_population=alone, units=units, claims=claims,

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Literal, cast, get_args
 
+import numpy as np
+
 from nashcheck.core.budget import Budget, BudgetSpentError, Progress
 from nashcheck.core.destinations import check_destination, keeping
 from nashcheck.core.errors import InputError, UndecidedError, unknown
@@ -202,6 +204,7 @@ def _decided(result: Proof, learner: Learner, linear: LinearLearner, budget: Bud
     return result
 
 
+@np.errstate(all="ignore")
 def _with_theorem(result: Proof, rules: list[LinearRule], step: Fraction | None, budget: Budget) -> Proof:
     """That of the first rule that has one."""
     for rule in rules:
@@ -213,6 +216,8 @@ def _with_theorem(result: Proof, rules: list[LinearRule], step: Fraction | None,
             result = replace(result, obstacle=str(error))
         except BudgetSpentError:
             result = replace(result, obstacle="the search for a Lyapunov function reached its limit of work")
+        except (OverflowError, np.linalg.LinAlgError):
+            result = replace(result, obstacle="its numbers are beyond the range of the search, which is in floats")
     return result
 
 

@@ -363,7 +363,7 @@ def projected_anchor_in_discrete_time(scope: Scope) -> Finding:
 )
 def softmax_anchor_in_discrete_time(scope: Scope) -> Finding:
     steps, values = ("1/2", "1/50", "1/1000000"), settings("rps", CORRECTED)
-    games = [nashcheck.prove(CORRECTED, "monotone", settings=values | {"step": h}).counterexample for h in steps]
+    games = [nashcheck.prove(CORRECTED, "zero-sum", settings=values | {"step": h}).counterexample for h in steps]
     rows = [[h, str(game.payoffs[0, 1, 1] / 2) if game else "none"] for h, game in zip(steps, games, strict=True)]
     growth = slow_growth()
     text = (

@@ -275,3 +275,9 @@ def test_verify_says_from_every_start_just_where_a_theorem_applies(game, learner
     if limit:
         assert (result.holds, result.basis) == (limit == "nash", "proved")
         assert "member" in {claim.tag for claim in nc.recheck(tmp_path / "proof.json").confirmed}
+
+
+@slow
+def test_numbers_beyond_floats_are_no_error():
+    assert nc.prove("optimistic-weights", "zero-sum", settings={"step": "1e-200"}).verdict != "refuted"
+    assert nc.verify(nc.Game(nc.load("rps").payoffs * 10**200), "extragradient", steps=5000, seeds=1).holds

@@ -175,10 +175,10 @@ class LinearisedPlay:
         kinds = [_kinds(factor, is_update) for factor, _ in factors if not is_update or factor.coeffs() != [0, 1]]
         if self.is_softmax:
             repels = any("unstable" in own for own in kinds)
+        elif is_update:
+            repels = len(self.phases) == 1 and {"stable"} not in kinds
         else:
-            repels = len(self.phases) == 1 and all(
-                own != {"stable"} if is_update else "stable" not in own for own in kinds
-            )
+            repels = not any("stable" in own for own in kinds)
         is_regular = zeros == unread * len(self.leads) * is_update
         return {
             "unstable": is_regular and repels and bool(kinds),
