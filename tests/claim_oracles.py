@@ -81,7 +81,7 @@ def potentials(game, claim):
     rows = tuple(policy[state.name] for state in played.states)
     gaps, payoffs = _exact_check(played.states, played.players, played.discount, played.start, rows)
     assert_stated(claim, sum(rows, ()), gaps, payoffs, [high - low for low, high in played.reward_bounds])
-    if claim.kind == "enclosed" or claim.radius is not None:
+    if claim.kind == "enclosed" or getattr(claim, "radius", None) is not None:
         assert _distance_to_equilibrium(played.states, played.discount, rows) <= claim.radius
 
 
@@ -499,6 +499,7 @@ ORACLES = {
     "algebraic": algebraic,
     "symmetric": symmetric,
     "potentials": potentials,
+    "end-components": potentials,
     "behaviour": behaviour,
     "reduced-algebraic": lambda game, claim: algebraic(game.normal_form(), claim),
     "reduced-potentials": lambda game, claim: potentials(game.normal_form(), claim),

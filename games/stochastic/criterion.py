@@ -16,11 +16,12 @@ class Criterion:
     """Average, discounted or total reward. A policy's values solve ρ + h(s) = reward + γ E[h(next)].
 
     With h = 0 in one state, the payoff from s is `horizon` × ρ, and h(s) more unless the criterion `averages`. Where it
-    `totals`, ρ is 0 and h is 0 in every terminal state.
+    `totals`, ρ is 0 and h is 0 in every terminal state. With `free_loops`, play may also go on for ever unpaid.
     """
 
     gamma: Fraction
     averages: bool
+    free_loops: bool = False
 
     @property
     def totals(self) -> bool:

@@ -44,16 +44,13 @@ def endless_moves(states: Sequence[State], terminals: frozenset[int]) -> dict[in
 
 
 def total_reward_obstacle(states: Sequence[State], terminals: frozenset[int], players: Sequence[str]) -> str | None:
-    """Why total reward is not defined, or None if it is.
+    """None if play can end from every state, and every way of never ending costs each player without bound. Else why.
 
-    It is defined if play can end from every state, and every way of never ending costs each player without bound.
     For one player, that is the stochastic shortest path problem of Bertsekas and Tsitsiklis (1991).
     """
     if not terminals:
         return "the game has no terminal state, one that play never leaves and that pays nothing"
-    sources = _sources(states)
-    ending = reachable(terminals, lambda to: (s for s, _ in sources[to]))
-    if trapped := [state.name for s, state in enumerate(states) if s not in ending]:
+    if trapped := _trapped(states, terminals):
         return f"play can never end from the state {quoted(trapped[0])}"
     endless = endless_moves(states, terminals)
     for k, player in enumerate(players):
@@ -61,6 +58,34 @@ def total_reward_obstacle(states: Sequence[State], terminals: frozenset[int], pl
             names = ", ".join(states[s].name for s in sorted(endless)[:6]) + ", ..." * (len(endless) > 6)
             return f"play can go on for ever within {{{names}}} at no growing cost to {player}"
     return None
+
+
+def _trapped(states: Sequence[State], terminals: frozenset[int]) -> list[str]:
+    sources = _sources(states)
+    ending = reachable(terminals, lambda to: (s for s, _ in sources[to]))
+    return [state.name for s, state in enumerate(states) if s not in ending]
+
+
+def loops_gain_nothing(states: Sequence[State], terminals: frozenset[int]) -> bool:
+    """Whether no move that can recur for ever pays anyone, and none costs unless play can end from every state.
+
+    Those are the moves of the end components (de Alfaro, 1997): sets of states, with moves, that are strongly connected
+    and never left. Every policy then has a total reward.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    moves = [(s, j) for s, own in endless_moves(states, terminals).items() for j in own]
+    may_cost = not _trapped(states, terminals)
+    while any(paid > 0 or (paid and not may_cost) for s, j in moves for paid in states[s].expected_rewards[j]):
+        edges = np.array([(s, outcome.next) for s, j in moves for outcome in states[s].outcomes[j]])
+        graph = coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(len(states),) * 2)
+        labels = connected_components(graph, connection="strong")[1].tolist()
+        inner = [(s, j) for s, j in moves if all(labels[o.next] == labels[s] for o in states[s].outcomes[j])]
+        if inner == moves:
+            return False
+        moves = inner
+    return True
 
 
 def _always_costs(states: Sequence[State], endless: dict[int, set[int]], k: int) -> bool:

@@ -12,7 +12,14 @@ from nashcheck.core.arrays import is_list
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.games.entries import entry
 from nashcheck.games.names import refuse_repeats
-from nashcheck.games.stochastic.states import Outcome, State, checked_outcomes, refuse_many_states, terminal_state
+from nashcheck.games.stochastic.states import (
+    Outcome,
+    State,
+    checked_outcomes,
+    refuse_many_states,
+    terminal_state,
+    unrounded,
+)
 
 Menu: TypeAlias = Sequence[Iterable[object]]
 Step: TypeAlias = Callable[[Any, tuple[Any, ...]], Any]
@@ -110,7 +117,7 @@ class _Exploration:
         merged: dict[tuple[int, int], Outcome] = {}
         for chance, key, paid in listed:
             try:
-                weight, rewards = entry(chance), self.rewards(tuple(paid) if is_list(paid) else (paid,))
+                weight, rewards = entry(unrounded(chance)), self.rewards(tuple(paid) if is_list(paid) else (paid,))
             except (InputError, TypeError) as error:
                 raise InputError(f"{self._call(s, play)}: {str(error).removesuffix('.')}. {_RETURNS}") from None
             if len(rewards) != self.players or (type(weight) is Fraction and weight.numerator < 0):

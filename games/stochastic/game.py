@@ -20,11 +20,17 @@ from nashcheck.games.layout import DecisionPoint, Layout, Policy, Strategy
 from nashcheck.games.names import action_names, names, player_names, refuse_repeats
 from nashcheck.games.normal.game import Game, read_profile
 from nashcheck.games.stochastic.criterion import Criterion, read_discount
-from nashcheck.games.stochastic.episodes import endless_moves, terminal_states, total_reward_obstacle
+from nashcheck.games.stochastic.episodes import (
+    endless_moves,
+    loops_gain_nothing,
+    terminal_states,
+    total_reward_obstacle,
+)
 from nashcheck.games.stochastic.exploring import Menu, Step, explore
 from nashcheck.games.stochastic.states import Outcome, State, checked_outcomes, refuse_many_states, terminal_state
 
 _TOTAL_NOTE = "Play can end, so the game is judged by total reward. For average rewards, give the discount as average."
+_LOOPS = "Free loops are taken for one player, or two who take turns and whose rewards sum to 0"
 _OPEN = "the values of the parameters decide whether endless play has a growing cost"
 
 
@@ -58,11 +64,11 @@ class StochasticGame(Model[Policy]):
 
     def __post_init__(self) -> None:
         refuse_many_states(len(self.states))
-        if self.discount == 1 and self._obstacle not in (None, _OPEN):
-            raise InputError(f"total reward is not defined: {self._obstacle}. Give a discount below 1, or a horizon.")
+        if self.discount == 1 and self._obstacle not in (None, _OPEN) and not self._has_free_loops:
+            raise InputError(self._no_total)
         if self.discount is not None or not 0 < len(self.terminals) < len(self.states):
             vars(self).update(averaged=False)
-        elif not self.averaged and not self._obstacle:
+        elif not self.averaged and (not self._obstacle or (self._ends_or_idles and self._has_free_loops)):
             vars(self).update(discount=Fraction(1), notes=(*self.notes, _TOTAL_NOTE))
 
     @classmethod
@@ -256,6 +262,31 @@ class StochasticGame(Model[Policy]):
             return _OPEN
         return total_reward_obstacle(self.states, self.terminals, self.players)
 
+    @property
+    def _no_total(self) -> str:
+        loops = f"{_LOOPS}. " * (bool(self.terminals) and len(self.players) > 1)
+        return f"total reward is not defined: {self._obstacle}. {loops}Give a discount below 1, or a horizon."
+
+    @cached_property
+    def _ends_or_idles(self) -> bool:
+        """Whether nobody is paid for any move after which play can surely go on for ever."""
+        endless = endless_moves(self.states, self.terminals)
+        return not any(any(self.states[s].expected_rewards[j]) for s, own in endless.items() for j in own)
+
+    @cached_property
+    def _has_free_loops(self) -> bool:
+        """Whether total reward is defined in spite of the obstacle. Concurrent games may lack an optimal policy."""
+        if not (self._obstacle and self.terminals) or self.has_formulas:
+            return False
+        return self.is_turn_based_zero_sum and loops_gain_nothing(self.states, self.terminals)
+
+    @cached_property
+    def is_turn_based_zero_sum(self) -> bool:
+        """One player alone counts too."""
+        if len(self.players) != 2:
+            return len(self.players) == 1
+        return all(state.mover is not None and not any(map(sum, state.expected_rewards)) for state in self.states)
+
     def from_start(self, by_state: Sequence[Extended]) -> Extended:
         """The mean over the start distribution."""
         return sum((chance * by_state[s] for s, chance in self.start), Fraction(0))
@@ -263,14 +294,11 @@ class StochasticGame(Model[Policy]):
     @cached_property
     def criterion(self) -> Criterion:
         """Raises InputError if the user has to choose one."""
-        if self.discount is None and not self.averaged and 0 < len(self.terminals) < len(self.states):
-            endless = endless_moves(self.states, self.terminals)
-            if not any(any(self.states[s].expected_rewards[j]) for s, own in endless.items() for j in own):
-                raise InputError(
-                    "every policy has average reward 0 in this game, and total reward is not defined: "
-                    f"{self._obstacle}. Give a discount below 1, or a horizon."
-                )
-        return Criterion(Fraction(1) if self.discount is None else self.discount, averages=self.discount is None)
+        if self.discount is not None:
+            return Criterion(self.discount, averages=False, free_loops=self.discount == 1 and self._has_free_loops)
+        if not self.averaged and 0 < len(self.terminals) < len(self.states) and self._ends_or_idles:
+            raise InputError(f"every policy has average reward 0 in this game, and {self._no_total}")
+        return Criterion(Fraction(1), averages=True)
 
     @cached_property
     def layout(self) -> Layout:

@@ -18,7 +18,7 @@ from nashcheck.core.errors import InputError, unknown
 from nashcheck.games.base import AnyGame
 from nashcheck.games.entries import Slot
 from nashcheck.games.forms import or_family
-from nashcheck.games.layout import Policy, pure
+from nashcheck.games.layout import Policy, Strategy, pure
 from nashcheck.games.stochastic.game import StochasticGame
 
 if TYPE_CHECKING:
@@ -102,6 +102,17 @@ def named_policy(game: AnyGame, names: Sequence[str]) -> tuple[Policy, str]:
         policy[state.name] = tuple(map(pure, chosen, stage.shape))
     played, good, bad = map(_once, (names, _named(stage.actions, cooperation), _named(stage.actions, punishment)))
     return policy, f"The profile is {played}, with {good} to cooperate and {bad} to punish, judging by {clue}."
+
+
+def known_strategies(game: StochasticGame) -> list[dict[tuple[Strategy, ...], str]]:
+    """For each player, the names by their strategy in each state. There are none unless the game is a repeated one."""
+    try:
+        policies = {name: named_policy(game, [name] * len(game.players))[0] for name in _STRATEGIES}
+    except InputError:
+        policies = {}
+    played = {name: game.layout.strategies(game.profile(policy)) for name, policy in policies.items()}
+    count = len(game.players)
+    return [{tuple(map(tuple, rows[k::count])): name for name, rows in played.items()} for k in range(count)]
 
 
 def _named(actions: Sequence[Sequence[str]], play: Play) -> list[str]:

@@ -26,7 +26,7 @@ def with_memory(stage: Game, memory: object) -> StochasticGame:
             f"{limits.EXPLORED_JOINT_ACTIONS:,} joint actions over all of them. Use a shorter memory or a smaller game."
         )
     pasts = [past for length in range(steps + 1) for past in product(range(joint), repeat=length)]
-    index, plays = {past: s for s, past in enumerate(pasts)}, _play_names(stage.actions)
+    index, plays = {past: s for s, past in enumerate(pasts)}, play_names(stage.actions)
     names = distinct(" ".join(plays[j] for j in past) or "start" for past in pasts)
     once = StochasticGame.repeated(stage).states[0].outcomes
 
@@ -46,7 +46,7 @@ def with_memory(stage: Game, memory: object) -> StochasticGame:
     )
 
 
-def _play_names(actions: Sequence[Sequence[str]]) -> list[str]:
+def play_names(actions: Sequence[Sequence[str]]) -> list[str]:
     """For each joint action, its initials if they tell everyone's actions apart, and else its actions' names."""
     initials = [[action[:1].upper() for action in own] for own in actions]
     if all(len(set(own)) == len(own) for own in initials):

@@ -1,14 +1,20 @@
 """The states of a stochastic game, with exact rewards and sparse transitions."""
 
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 from nashcheck.core import limits
 from nashcheck.core.errors import InputError
 from nashcheck.games.entries import chance_entries
+
+# A common multiple of the usual denominators. One float in ten million is within rounding of such a fraction by luck.
+_DENOMINATOR = 2**4 * 3**3 * 5**4 * 7 * 11 * 13
 
 
 class Outcome(NamedTuple):
@@ -34,6 +40,16 @@ class State:
         """For each joint action, what each player expects."""
         return tuple(map(_expected_rewards, self.outcomes))
 
+    @cached_property
+    def mover(self) -> int | None:
+        """A player whose action alone decides the outcomes, if there is one."""
+        for k in range(len(self.actions)):
+            seen: dict[int, tuple[Outcome, ...]] = {}
+            cells = zip(product(*map(range, self.shape)), self.outcomes, strict=True)
+            if all(seen.setdefault(cell[k], row) == row for cell, row in cells):
+                return k
+        return None
+
 
 def _expected_rewards(outcomes: tuple[Outcome, ...]) -> tuple[Fraction, ...]:
     first = outcomes[0].rewards
@@ -42,9 +58,25 @@ def _expected_rewards(outcomes: tuple[Outcome, ...]) -> tuple[Fraction, ...]:
     return tuple(sum((o.probability * o.rewards[k] for o in outcomes), Fraction(0)) for k in range(len(first)))
 
 
+def unrounded(chance: object) -> object:
+    """A float, or a float's text, as the simple fraction that it rounds, if any. Anything else stays as it is.
+
+    >>> unrounded((1 - 1 / 3) / 2), unrounded("0.3333")
+    (Fraction(1, 3), '0.3333')
+    """
+    if isinstance(chance, float | str):
+        with suppress(ValueError, OverflowError):
+            number = float(chance)
+            top = round(number * _DENOMINATOR)
+            is_float = isinstance(chance, float) or chance == repr(number)
+            if is_float and top and abs(top / _DENOMINATOR - number) <= math.ulp(1):
+                return Fraction(top, _DENOMINATOR)
+    return chance
+
+
 def checked_outcomes(place: str, listed: Sequence[tuple[int, object, tuple[Fraction, ...]]]) -> tuple[Outcome, ...]:
     """The outcomes of one joint action from (next state, probability, rewards), without those that cannot happen."""
-    chances = chance_entries(place, [chance for _, chance, _ in listed])
+    chances = chance_entries(place, [unrounded(chance) for _, chance, _ in listed])
     return tuple(Outcome(to, p, rewards) for (to, _, rewards), p in zip(listed, chances, strict=True) if p)
 
 

@@ -1,23 +1,25 @@
 """Stochastic games."""
 
 from collections.abc import Mapping, Sequence
-from itertools import product
+from itertools import product, starmap
 from typing import TYPE_CHECKING, cast
 
 from nashcheck.core.numbers import decimal_text
 from nashcheck.core.words import count, number, numbers
-from nashcheck.games.layout import Probabilities
+from nashcheck.games.layout import Policy, Probabilities
 from nashcheck.games.stochastic.game import StochasticGame
+from nashcheck.games.stochastic.repeated import play_names
 from nashcheck.reports.document import Block, Section, Table, TableName, plot
 from nashcheck.reports.forms.form import FormView
 from nashcheck.reports.phrases import guarantee, limited, strategies, strategy
+from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.equilibria.check import Check, Temptation
 from nashcheck.verify.equilibria.solution import Solution
 
 if TYPE_CHECKING:
     from nashcheck.verify.runs.runs import Run
 
-_MOST_DRAWN_STATES = 60
+_MOST_DRAWN_STATES, _MOST_COLUMNS = 60, 17
 _TD_ERROR = (
     "The learner's TD error beside the true gap. The TD error vanishes at any policy once its values are learned, so "
     "the verdict does not use it. Lines are the median run."
@@ -48,7 +50,24 @@ class StochasticView(FormView[StochasticGame]):
         chosen = [row for state, row in rows if max(state.shape) > 1]
         return limited(["state", *game.players], chosen, len(chosen), name, caption, brief=True)
 
+    def _pure_plays(self, solution: Solution, choices: Sequence[int]) -> Table:
+        """A row for each equilibrium, with the joint action in each of these states."""
+        states, players = [self.game.states[s] for s in choices], self.game.players
+        names = [dict(zip(product(*map(range, s.shape)), play_names(s.actions), strict=True)) for s in states]
+
+        def row(index: int, found: Equilibrium) -> list[str]:
+            plays = (tuple(own.index(1) for own in cast(Policy, found.profile)[state.name]) for state in states)
+            return [str(index), *map(dict.__getitem__, names, plays), *map(number, found.payoffs)]
+
+        header = ["", *(f"in {state.name}" for state in states), *players]
+        rows, caption = starmap(row, enumerate(solution.equilibria, start=1)), "The joint actions, and exact payoffs"
+        return limited(header, rows, len(solution.equilibria), "equilibria", caption)
+
     def equilibria(self, solution: Solution) -> list[Block]:
+        game = self.game
+        choices = [s for s, state in enumerate(game.states) if len(state.outcomes) > 1 and s not in game.terminals]
+        if "--pure" in solution.arguments and len(solution.equilibria) > 1 and len(choices) <= _MOST_COLUMNS:
+            return [self._pure_plays(solution, choices)]
         blocks: list[Block] = []
         for index, found in enumerate(solution.equilibria[:10], start=1):
             payoffs = ", ".join(

@@ -43,11 +43,11 @@ def test_never_ending_costs_without_bound():
     assert (result.payoffs, result.gaps) == ((-math.inf,), (math.inf,))
 
 
-@pytest.mark.parametrize("reward", [0, 1])
-def test_total_reward_is_refused_where_never_ending_is_free(reward):
-    assert StochasticGame.from_arrays(*loop(reward)).discount is None
+def test_total_reward_is_refused_where_never_ending_pays():
+    assert StochasticGame.from_arrays(*loop(0)).criterion.free_loops
+    assert StochasticGame.from_arrays(*loop(1)).discount is None
     with pytest.raises(InputError, match=r"for ever within \{s0\}"):
-        StochasticGame.from_arrays(*loop(reward), discount=1)
+        StochasticGame.from_arrays(*loop(1), discount=1)
 
 
 @pytest.mark.parametrize(("back", "defined"), [(-3, True), (-2, False)])

@@ -26,7 +26,13 @@ from nashcheck.verify.certificates.behaviour import (
 from nashcheck.verify.certificates.claim import BaseClaim
 from nashcheck.verify.certificates.class_theorem import ClassClaim, MemberClaim
 from nashcheck.verify.certificates.completeness import CompleteClaim
-from nashcheck.verify.certificates.equilibrium import AlgebraicClaim, CommitmentClaim, PotentialsClaim, RationalClaim
+from nashcheck.verify.certificates.equilibrium import (
+    AlgebraicClaim,
+    CommitmentClaim,
+    EndComponentsClaim,
+    PotentialsClaim,
+    RationalClaim,
+)
 from nashcheck.verify.certificates.flows.basin import BasinClaim
 from nashcheck.verify.certificates.flows.linearised import StableClaim, UnstableClaim
 from nashcheck.verify.certificates.flows.lyapunov import LyapunovClaim
@@ -47,7 +53,7 @@ from nashcheck.verify.certificates.symmetric import SymmetricClaim
 CLAIMS: dict[str, type[BaseClaim]] = {kind.tag: kind for kind in (RationalClaim, AlgebraicClaim, PotentialsClaim)}
 CLAIMS |= {kind.tag: kind for kind in (SymmetricClaim, CompleteClaim, SequentialClaim, TremblingClaim)}
 CLAIMS |= {kind.tag: kind for kind in (BehaviourClaim, ReducedAlgebraicClaim, ReducedPotentialsClaim)}
-CLAIMS |= {kind.tag: kind for kind in (ApproximateClaim, CommitmentClaim)}
+CLAIMS |= {kind.tag: kind for kind in (ApproximateClaim, CommitmentClaim, EndComponentsClaim)}
 CLAIMS |= {kind.tag: kind for kind in (ContractionClaim, ContinuumClaim, PureLimitClaim, SummableClaim, AverageClaim)}
 CLAIMS |= {kind.tag: kind for kind in (SampledLimitClaim, NoLimitClaim, NoConvergenceClaim)}
 CLAIMS |= {kind.tag: kind for kind in (StableClaim, UnstableClaim, BasinClaim, LyapunovClaim, ClassClaim, MemberClaim)}

@@ -24,6 +24,7 @@ from nashcheck.verify.certificates.chain_values import (
     fractions,
     rational,
 )
+from nashcheck.verify.certificates.plain.stochastic_bound import Options, keep_lasting
 
 
 class Move(NamedTuple):
@@ -75,17 +76,22 @@ def _payoffs(gains: Vector, potentials: Vector, criterion: Criterion) -> list[Nu
     return list(gains)
 
 
+def payoffs_of(values: tuple[Vector, Vector], criterion: Criterion) -> list[Extended]:
+    return [-math.inf if payoff is None else fraction(payoff) for payoff in _payoffs(*values, criterion)]
+
+
 def optimise(
     process: Sequence[Sequence[Move]], criterion: Criterion, start: Sequence[int]
 ) -> tuple[list[Extended], list[int]]:
     """The best payoff from each state and a pure policy for it, by policy iteration (Howard, 1960) from `start`."""
-    values, actions = _optimal(process, criterion, start, Budget())
-    return [-math.inf if payoff is None else fraction(payoff) for payoff in _payoffs(*values, criterion)], actions
+    values, actions = best_response(process, criterion, start, Budget())
+    return payoffs_of(values, criterion), actions
 
 
-def _optimal(
+def best_response(
     process: Sequence[Sequence[Move]], criterion: Criterion, start: Sequence[int], budget: Budget
 ) -> tuple[tuple[Vector, Vector], list[int]]:
+    """As `optimise`, with the values as `evaluate` returns them."""
     actions, gamma = list(start), rational(criterion.gamma)
     while True:
         gains, potentials = evaluate([moves[a] for moves, a in zip(process, actions, strict=True)], criterion, budget)
@@ -100,6 +106,14 @@ def _optimal(
                 scores = (move.reward + move.onward(potentials) * gamma for move in moves)
                 worth.append(list(zip(first, scores, strict=True)))
             better = _improved(actions, worth)
+        if better == actions and criterion.free_loops:
+            # One more turn of a loop changes nothing, but looping for ever earns 0, which beats a negative total.
+            loops: Options = [
+                {a: move.chances for a, move in enumerate(moves) if total < 0 and move.reward == 0}
+                for moves, total in zip(process, potentials, strict=True)
+            ]
+            keep_lasting(loops)
+            better = [min(own, default=a) for own, a in zip(loops, actions, strict=True)]
         if better == actions:
             return (gains, potentials), actions
         actions = better
@@ -197,5 +211,5 @@ def best_responses(
         budget.status = partial("the exact best response of {}".format, game.players[k])
         rows = (policy[state.name][k] for state in game.states)
         start = starts[k] if starts else [row.index(max(row)) for row in rows]
-        responses.append(Response(game, process, own, *_optimal(process, game.criterion, start, budget)))
+        responses.append(Response(game, process, own, *best_response(process, game.criterion, start, budget)))
     return responses

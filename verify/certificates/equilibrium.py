@@ -13,7 +13,13 @@ from nashcheck.games.layout import AnyProfile, Nested, Policy, Profile
 from nashcheck.games.normal.game import Game, as_matrix_game
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile, Element, algebraic_payoffs
 from nashcheck.verify.certificates.claim import BaseClaim, Number, Numbers, Rows, as_text
-from nashcheck.verify.certificates.plain.claims import check_commitment, check_equilibrium, prove_policy, prove_rational
+from nashcheck.verify.certificates.plain.claims import (
+    check_commitment,
+    check_equilibrium,
+    prove_policy,
+    prove_rational,
+    prove_totals,
+)
 from nashcheck.verify.certificates.plain.rational import Standing, standings
 from nashcheck.verify.certificates.plain.reading import Table, Vector
 from nashcheck.verify.certificates.plain_games import fast_inverse_norms, plain_game
@@ -180,6 +186,18 @@ class CommitmentClaim(BaseClaim):
         return "no commitment pays the leader more. It need not be a Nash equilibrium"
 
 
+@dataclass(frozen=True)
+class EndComponentsClaim(PlainClaim):
+    """The exact `values`, by player and state, are optimal totals where play may loop; see `stochastic_bound`."""
+
+    tag, first_format = "end-components", 3
+    profile: dict[str, Rows]
+    payoffs: Numbers
+    values: Rows
+    kind: Kind = "exact"
+    gap: Number = Fraction(0)
+
+
 def standings_in(game: Game, profile: Profile) -> list[Standing]:
     return standings([table.ravel() for table in game.payoffs], game.shape, profile)
 
@@ -218,6 +236,14 @@ def algebraic_number(polynomial: tuple[int, ...], root: int, entry: Element) -> 
 def by_state(game: AnyGame, profile: AnyProfile) -> list[Table]:
     strategies, players = game.layout.strategies(profile), len(game.players)
     return [strategies[first : first + players] for first in range(0, len(strategies), players)]
+
+
+def certify_totals(game: AnyGame, policy: Policy, values: Sequence[Vector]) -> Equilibrium | None:
+    try:
+        payoffs = prove_totals(plain_game(game), policy, values).payoffs
+    except ValueError:
+        return None
+    return Equilibrium(policy, payoffs, claim=EndComponentsClaim(policy, payoffs, tuple(map(tuple, values))))
 
 
 def certify_policy(

@@ -25,7 +25,7 @@ from nashcheck.games.formats.json.text import (
 from nashcheck.games.names import player_names, refuse_repeats
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.stochastic.horizon import with_horizon
-from nashcheck.games.stochastic.states import State, checked_outcomes, refuse_many_states, terminal_state
+from nashcheck.games.stochastic.states import State, checked_outcomes, refuse_many_states, terminal_state, unrounded
 
 
 class _Stochastic(Schema):
@@ -115,7 +115,8 @@ def _state(
                     raise unknown("action", action, state.actions[k])
             if outcome.next not in index:
                 raise unknown("state", outcome.next, index)
-            entry = (index[outcome.next], number(outcome.probability), tuple(map(number, outcome.rewards)))
+            chance = number(str(unrounded(outcome.probability)))
+            entry = (index[outcome.next], chance, tuple(map(number, outcome.rewards)))
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
         plays.setdefault(tuple(outcome.play), []).append(entry)

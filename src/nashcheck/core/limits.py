@@ -19,6 +19,8 @@ NODES = 1_000_000
 EXPLORED_JOINT_ACTIONS = 1_000_000
 # Of a repeated game, in steps. With two joint actions or more, a longer one is past the limit on states.
 MEMORY = 15
+# Of --pure in a stochastic game: the policies of all players but one, under a discount and otherwise, and the list.
+PURE_POLICIES, PURE_EXACT_POLICIES, PURE_EQUILIBRIA = 100_000, 2_500, 10_000
 # Of the exact values of one policy, over all states. A policy in floats reaches this at about 2,000 connected states.
 VALUE_DIGITS = 150_000_000
 # Of one payoff that is a formula: its characters, and its degree and terms once it is multiplied out.

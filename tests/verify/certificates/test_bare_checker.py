@@ -65,7 +65,7 @@ def test_it_has_every_part_once_and_needs_only_the_standard_library(tmp_path):
 def test_stored_certificates_are_proved_or_named(path, bare):
     status, output = bare(path.read_text())
     rational = ("rational", "behaviour", "enclosed", "enclosed-matrix", "exact-policy", "total-reward", "gains")
-    further = ("sequential", "trembling-hand", "approximate", "commitment", "bayesian-commitment")
+    further = ("sequential", "trembling-hand", "approximate", "commitment", "bayesian-commitment", "end-components")
     if path.stem.removesuffix("-certificate") in (*rational, *further, "complete", "complete-tree", "class", "member"):
         assert (status, output.splitlines()[-1][:6]) == (0, "VALID:")
     else:

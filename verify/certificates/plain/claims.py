@@ -31,11 +31,12 @@ from nashcheck.verify.certificates.plain.reading import (
 )
 from nashcheck.verify.certificates.plain.reduced import check_tree_complete
 from nashcheck.verify.certificates.plain.sequential import refute_beliefs, situations, supporting_beliefs
-from nashcheck.verify.certificates.plain.stochastic_bound import InducedProcess, bound
+from nashcheck.verify.certificates.plain.stochastic_bound import InducedProcess, bound, require_totals
 from nashcheck.verify.certificates.plain.tree import imperfect_stages, responses, stages
 from nashcheck.verify.certificates.plain.trembling import check_dominated, check_improper, check_trembles, is_regular
 
 LARGEST_GAP, _SHARE_OF_DIFFERENCE = Fraction(1, 10**20), Fraction(1, 10**10)
+_MISFIT = "the profile does not list the game's states and players"
 
 
 class Proved(NamedTuple):
@@ -103,22 +104,34 @@ def prove_behaviour(game: PlainGame, profile: Mapping[str, Vector]) -> Proved:
     return Proved(payoffs, subgame_perfect=perfect)
 
 
+def _by_state(game: Stochastic, profile: Any) -> list[Table]:
+    require(isinstance(profile, dict) and profile.keys() == {state.name for state in game.states}, _MISFIT)
+    require(set(map(len, profile.values())) == {len(game.players)}, _MISFIT)
+    return [profile[state.name] for state in game.states]
+
+
+def prove_totals(game: PlainGame, profile: Any, values: Table) -> Proved:
+    """From each state, each player's total reward is the value, and no deviation earns more, even by looping."""
+    if not isinstance(game, Stochastic) or game.discount != 1:
+        raise ValueError("the claim needs a stochastic game with total reward")
+    require(len(values) == len(game.players), "the values need a row for each player")
+    for k, own in enumerate(values):
+        require_totals(InducedProcess(game.states, _by_state(game, profile), k), own)
+    return Proved(tuple(sum((chance * own[s] for s, chance in game.start), Fraction(0)) for own in values))
+
+
 def prove_policy(
     game: PlainGame, profile: Any, potentials: Table, durations: Table, gains: Table, inverter: Inverter | None
 ) -> Proved:
     """From no state of a stochastic game does a player gain more than the gap. An `inverter` asks for a radius too."""
-    misfit = "the profile does not list the game's states and players"
     if isinstance(game, Matrix):  # It is played for ever in one state, for its average reward.
         cells, one = list(zip(*game.tables)), Fraction(1)
         state = PlainState("", game.shape, cells, [[(0, one, cell)] for cell in cells])
-        require(not isinstance(profile, dict), misfit)
+        require(not isinstance(profile, dict), _MISFIT)
         game, profile = Stochastic(game.players, [state], None, [(0, one)]), {"": profile}
     if not isinstance(game, Stochastic):
         raise ValueError("the claim needs a stochastic or a matrix game")
-    players = len(game.players)
-    require(isinstance(profile, dict) and profile.keys() == {state.name for state in game.states}, misfit)
-    policy = [profile[state.name] for state in game.states]
-    require(set(map(len, policy)) == {players}, misfit)
+    players, policy = len(game.players), _by_state(game, profile)
     witnesses = [potentials, durations or [()] * players, gains or [()] * players]
     require(set(map(len, witnesses)) == {players}, "potentials, durations and gains need a row for each player")
     found = [bound(game, InducedProcess(game.states, policy, k), *own) for k, own in enumerate(zip(*witnesses))]
@@ -172,6 +185,9 @@ def check_equilibrium(game: PlainGame, entry: dict[str, Any], inverter: Inverter
             raise UncheckedError("the strategy is given by a root of a polynomial")
         *strategy, payoff = (sum(number, Fraction(0)) for number in numbers)
         return confirm({"payoffs": (payoff,) * len(game.players)}, prove_symmetric(game, strategy))
+    if tag == "end-components":
+        stated = read(entry, {"profile": {str: _ROWS}, "values": _ROWS, **_STATED})
+        return confirm(stated, prove_totals(game, stated["profile"], stated["values"]))
     if tag == "potentials":
         form = {str: _ROWS} if isinstance(entry.get("profile"), dict) else _ROWS
         stated = read(entry, {"profile": form, **_STATED, "kind": _KINDS, "gap": Fraction, **_WITNESSES})

@@ -16,6 +16,15 @@ m <= 0, and m > 0 on average under the own policy.
   Below: under the own policy the bounded w is expected to fall at each step, so play ends. With L the least of its
   ratios d / m, the potentials h + L w give it no negative excess, so it earns at least h + L w.
 
+Total reward without durations, where play may loop for ever at no cost. The checker requires d <= 0 of every action;
+those with d = 0 are *tight*. No end component of tight actions (a strongly connected set of states, with actions that
+never leave it) may hold a state with h < 0. The own policy must take only tight actions, and from every state it must
+be able to come to *rest*: to states from which it meets no reward, and no h, but 0.
+  Above: the first T rewards are expected to sum to h(first state) - h(state at T) plus the excesses. If infinitely many
+  actions that are not tight are expected, that falls without bound. Otherwise play almost surely settles in an end
+  component of tight actions (de Alfaro, 1997), where h >= 0. So the sum's upper limit is at most h(first state).
+  Below: the own excesses are 0, and play almost surely comes to rest, where h is 0. So the sum tends to h(first state).
+
 Average reward that differs by state. *Gains* g come with h. The checker requires Pg <= g of every action, and d <= g
 where Pg = g. The own policy must have Pg = g everywhere, and d = g in its recurrent states.
   Above: for large M, the potentials h + M g give every action an excess of at most g(s), and g is never expected to
@@ -26,13 +35,16 @@ where Pg = g. The own policy must have Pg = g everywhere, and d = g in its recur
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 from itertools import product
 from typing import NamedTuple
 
 from nashcheck.verify.certificates.plain.rational import whole_weights
 from nashcheck.verify.certificates.plain.reading import PlainState, Stochastic, Table, Vector, has_ended, require
+
+# By state, some actions, each with the states that it can lead to.
+Options = list[dict[int, Collection[int]]]
 
 
 class Bound(NamedTuple):
@@ -88,16 +100,39 @@ class InducedProcess:
 
     def reaching(self, targets: set[int]) -> set[int]:
         """The states from which the own policy can get to one of these."""
-        sources: list[list[int]] = [[] for _ in self.moves]
-        for s, (own, moves) in enumerate(zip(self.own, self.moves)):
-            for to in (to for p, move in zip(own, moves) if p for to in move.chances):
-                sources[to].append(s)
-        found, waiting = set(targets), list(targets)
-        while waiting:
-            fresh = set(sources[waiting.pop()]) - found
-            found |= fresh
-            waiting += fresh
-        return found
+        rows = zip(self.own, self.moves)
+        return _reaching([{a: moves[a].chances for a, p in enumerate(own) if p} for own, moves in rows], targets)
+
+
+def _sources(options: Options) -> list[list[tuple[int, int]]]:
+    sources: list[list[tuple[int, int]]] = [[] for _ in options]
+    for s, own in enumerate(options):
+        for a, successors in own.items():
+            for to in successors:
+                sources[to].append((s, a))
+    return sources
+
+
+def _reaching(options: Options, targets: set[int]) -> set[int]:
+    sources, found, waiting = _sources(options), set(targets), list(targets)
+    while waiting:
+        fresh = {s for s, _ in sources[waiting.pop()]} - found
+        found |= fresh
+        waiting += fresh
+    return found
+
+
+def keep_lasting(options: Options) -> list[int]:
+    """Leaves only the actions with which play can surely go on for ever. Returns the states that have none, in order.
+
+    Each action of such a state can lead to an earlier one.
+    """
+    sources, lost = _sources(options), [s for s, own in enumerate(options) if not own]
+    for gone in lost:
+        for s, a in sources[gone]:
+            if options[s].pop(a, None) is not None and not options[s]:
+                lost.append(s)
+    return lost
 
 
 def _moves(state: PlainState, profile: Sequence[Vector], k: int) -> Iterator[_Move]:
@@ -155,6 +190,26 @@ def _rates_by_progress(process: InducedProcess, excess: Table, h: Vector, w: Vec
         raise ValueError("an action that puts off the end is not shown to cost anything")
     stalls = any(p and m <= 0 for s in live for p, m in zip(process.own[s], progress[s]))
     return min((own_excess[s] / own_progress[s] for s in live), default=Fraction(0)), high, stalls
+
+
+def require_totals(process: InducedProcess, h: Vector) -> None:
+    """That the own policy's total reward is h, and no other's is more, where play may loop at no cost."""
+    excess = process.rise(h, paid=True)
+    require(max(map(max, excess)) <= 0, "an action may earn more than the potentials")
+    require(not any(process.averaged(excess)), "the policy does not earn its potentials")
+    rewards = process.averaged([[Fraction(move.reward, move.denominator) for move in own] for own in process.moves])
+    resting = set(range(len(h))) - process.reaching({s for s, paid in enumerate(rewards) if paid or h[s]})
+    require(len(process.reaching(resting)) == len(h), "the policy may loop for ever, and never earn its potentials")
+    rows = zip(process.moves, excess)
+    tight: Options = [{a: moves[a].chances for a, d in enumerate(row) if not d} for moves, row in rows]
+    # An end component with a negative state would lose none of its actions here.
+    while True:
+        keep_lasting(tight)
+        returning = _reaching(tight, {s for s, own in enumerate(tight) if own and h[s] < 0})
+        if not returning:
+            return
+        require(len(returning) < sum(map(bool, tight)), "looping for ever may earn more than the potentials")
+        tight = [own if s in returning else {} for s, own in enumerate(tight)]
 
 
 def _require_gains(process: InducedProcess, excess: Table, g: Vector) -> None:

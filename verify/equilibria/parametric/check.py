@@ -174,7 +174,7 @@ class _Judgement:
         if space.difference(space.allowed, valid):
             self._notes.append(filled("The formulas are probabilities only if {}.", _short(space.in_words(valid))))
         if isinstance(game.formulas, StochasticGame) and game.formulas.criterion.totals and not game.formulas.timeless:
-            self._notes.append("They speak only of values at which the total reward is defined.")
+            self._notes.append("They speak only of values at which endless play has a growing cost.")
         self._own = Deviations(space, game.formulas, self._strategies, valid)
         self._singular = space.in_words(space.where(valid, [self._own.determinant], ZERO))
         self._premises.append(Inequality([self._own.determinant], NONZERO))

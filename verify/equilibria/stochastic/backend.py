@@ -1,6 +1,6 @@
 """The back end of stochastic games."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,8 +12,10 @@ from nashcheck.core.errors import InputError
 from nashcheck.games.layout import AnyProfile
 from nashcheck.games.loading import chain_structure
 from nashcheck.games.stochastic.game import StochasticGame
+from nashcheck.games.stochastic.named_strategies import known_strategies
 from nashcheck.games.stochastic.unichain import ChainStructure
 from nashcheck.verify.certificates.decision_process import best_responses
+from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.equilibria.backend import Backend, FloatStanding
 from nashcheck.verify.equilibria.check import Check, Temptation, endless_first, ranked
 from nashcheck.verify.equilibria.gap_function import GapBounds
@@ -25,6 +27,7 @@ from nashcheck.verify.equilibria.stochastic.gaps.responses import GapSearch
 _ROUNDING = 1e-14
 # Up to this many states, exact policy iteration is quicker than setting up floats.
 _FEW_STATES = 20
+_SCOPE = "It is of the stationary equilibria that hold from every state."
 
 
 class StochasticBackend(Backend[StochasticGame]):
@@ -40,6 +43,12 @@ class StochasticBackend(Backend[StochasticGame]):
         from nashcheck.verify.equilibria.stochastic.methods import find
 
         find(self.game, self.structure, findings, budget, starts=1 if one else starts)
+
+    def condensed(self) -> "StochasticBackend":
+        return _ListingBackend(self.game)
+
+    def pure(self) -> "StochasticBackend":
+        return _PureStationaryBackend(self.game)
 
     def arranged(self, solution: Solution) -> Solution:
         from nashcheck.verify.equilibria.stochastic.methods import has_value
@@ -116,3 +125,43 @@ class StochasticBackend(Backend[StochasticGame]):
         sums = (np.where(each < noise, 0, each).sum(axis=0).tolist() for each in gaps)
         payoffs = np.where(abs(payoffs) < noise, 0, payoffs)
         return dict(zip(policies, map(FloatStanding, map(tuple, payoffs.T.tolist()), *sums), strict=True))
+
+
+class _ListingBackend(StochasticBackend):
+    """It goes on to seek all equilibria of a small game, which a study of learners need not wait for."""
+
+    def search(self, findings: Findings, budget: Budget, *, one: bool, starts: int) -> None:
+        from nashcheck.verify.equilibria.stochastic.support_enumeration import find_all, is_small
+
+        super().search(findings, budget, one=one, starts=starts)
+        if not one and is_small(self.game):
+            find_all(self.game, findings, budget)
+
+    def arranged(self, solution: Solution) -> Solution:
+        return super().arranged(replace(solution, scope=_SCOPE * solution.complete))
+
+
+class _PureStationaryBackend(StochasticBackend):
+    def search(self, findings: Findings, budget: Budget, *, one: bool, starts: int) -> None:
+        from nashcheck.verify.equilibria.stochastic.pure_policies import find_pure
+
+        find_pure(self.game, findings, budget)
+
+    def _solution(self, findings: Findings, equilibria: Collection[Equilibrium]) -> Solution:
+        whole = findings.pure_count is not None
+        scope = "Only stationary ones that hold from every state count." * whole
+        return replace(super()._solution(findings, equilibria), pure_complete=whole, scope=scope)
+
+    def arranged(self, solution: Solution) -> Solution:
+        """Profiles of known strategies come first, and then those that pay most in all."""
+        known, players = known_strategies(self.game), len(self.game.players)
+        names = [[own.get(rows[k::players], "") for k, own in enumerate(known)] for rows in solution.profiles]
+        pairs = zip(names, solution.equilibria, strict=True)
+        ordered = sorted(pairs, key=lambda pair: (not all(pair[0]), -sum(pair[1].payoffs)))
+        notes = (
+            f"Equilibrium {index} is {' against '.join(own if len(set(own)) > 1 else own[:1])}."
+            for index, (own, _) in enumerate(ordered, start=1)
+            if all(own)
+        )
+        found = tuple(each for _, each in ordered)
+        return super().arranged(replace(solution, equilibria=found, notes=(*solution.notes, *notes)))

@@ -76,7 +76,7 @@ def _induce(
         state = game.states[s]
         budget.tick(100 + 20 * len(state.outcomes))
         budget.work += 1
-        stage = [_stage_payoffs(state, k, gamma, own) for k, own in enumerate(values)]
+        stage = [stage_payoffs(state, k, gamma, own) for k, own in enumerate(values)]
         if scale:
             stage = [[Fraction(round(paid * scale), scale) for paid in own] for own in stage]
         elif any(paid.denominator.bit_length() > _MOST_BITS for own in stage for paid in own):
@@ -94,7 +94,7 @@ def _induce(
     return policy, values
 
 
-def _stage_payoffs(state: State, k: int, gamma: Fraction, values: list[Fraction]) -> list[Fraction]:
+def stage_payoffs(state: State, k: int, gamma: Fraction, values: list[Fraction]) -> list[Fraction]:
     payoffs = []
     for rewards, outcomes in zip(state.expected_rewards, state.outcomes, strict=True):
         top, bottom = 0, 1

@@ -10,12 +10,12 @@ from scipy.sparse import csr_array, eye_array
 
 from nashcheck.core.arrays import Exact
 from nashcheck.games.base import AnyGame
-from nashcheck.games.layout import AnyProfile, Strategy
+from nashcheck.games.layout import AnyProfile, Policy, Strategy, pure
 from nashcheck.games.loading import load_stochastic_game
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.verify.certificates.chain_values import fraction
 from nashcheck.verify.certificates.decision_process import evaluate, moves_against, own_chain
-from nashcheck.verify.certificates.equilibrium import Equilibrium, by_state, certify_policy
+from nashcheck.verify.certificates.equilibrium import Equilibrium, by_state, certify_policy, certify_totals
 from nashcheck.verify.certificates.plain.claims import LARGEST_GAP, allowed_gap
 from nashcheck.verify.certificates.plain.reading import Vector, has_ended
 from nashcheck.verify.certificates.plain.stochastic_bound import InducedProcess
@@ -52,6 +52,8 @@ def rounded_strategy(weights: Sequence[int], scale: int) -> Strategy:
 def offered(game: AnyGame, profile: AnyProfile, potentials: Sequence[Vector]) -> Equilibrium | None:
     """The checker's answer, with the durations that total reward needs."""
     played = load_stochastic_game(game)
+    if played.criterion.free_loops:
+        return certify_totals(game, played.profile(profile), potentials)
     if not played.criterion.totals:
         return certify_policy(game, profile, potentials)
     policy = by_state(game, profile)
@@ -64,13 +66,24 @@ def offered(game: AnyGame, profile: AnyProfile, potentials: Sequence[Vector]) ->
 
 def exactly(game: AnyGame, profile: AnyProfile) -> Equilibrium | None:
     """The profile as an exact equilibrium, if its own values prove that."""
-    played = load_stochastic_game(game)
     if any(sum(row) != 1 or min(row) < 0 for row in game.layout.strategies(profile)):
         return None
+    found = by_own_values(game, profile)
+    return found if found and found.kind == "exact" else None
+
+
+def by_own_values(game: AnyGame, profile: AnyProfile) -> Equilibrium | None:
+    """The checker's answer, with the profile's exact values as potentials."""
+    played = load_stochastic_game(game)
     policy = played.profile(profile)
     chains = (own_chain(played, policy, k, moves_against(played, policy, k)) for k in range(len(game.players)))
-    found = offered(game, profile, [list(map(fraction, evaluate(chain, played.criterion)[1])) for chain in chains])
-    return found if found and found.kind == "exact" else None
+    return offered(game, profile, [list(map(fraction, evaluate(chain, played.criterion)[1])) for chain in chains])
+
+
+def pure_policy(game: StochasticGame, actions: Sequence[Sequence[int]]) -> Policy:
+    """From each player's action in each state."""
+    by_states = zip(game.states, zip(*actions, strict=True), strict=True)
+    return {state.name: tuple(map(pure, play, state.shape)) for state, play in by_states}
 
 
 def _durations(process: InducedProcess, potentials: Vector) -> list[Fraction]:

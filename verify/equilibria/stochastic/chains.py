@@ -15,7 +15,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array, eye_array
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.sparse.linalg import LinearOperator, bicgstab, spilu, splu
 
 from nashcheck.core.arrays import Floats
@@ -43,6 +43,13 @@ def reaching(chain: Sparse, targets: Mask) -> Mask:
     if not targets.any():
         return targets
     return np.asarray(np.isfinite(dijkstra(chain.T, indices=np.flatnonzero(targets), min_only=True)))
+
+
+def resting(chain: Sparse, rewards: Floats) -> Mask:
+    """The states of the closed classes in which no reward is negative."""
+    labels, entries = connected_components(chain, connection="strong")[1], chain.tocoo()
+    leaving = entries.row[labels[entries.row] != labels[entries.col]]
+    return ~np.isin(labels, np.r_[labels[leaving], labels[rewards < 0]])
 
 
 def solution(system: Sparse, known: Floats) -> Floats:

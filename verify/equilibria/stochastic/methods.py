@@ -7,8 +7,9 @@ from nashcheck.games.stochastic.unichain import ChainStructure
 from nashcheck.verify.equilibria.solution import Findings
 from nashcheck.verify.equilibria.stochastic import search
 from nashcheck.verify.equilibria.stochastic.backward_induction import backward_order, by_induction, has_constant_total
-from nashcheck.verify.equilibria.stochastic.candidates import MOST_EXACT_STATES
-from nashcheck.verify.equilibria.stochastic.vanishing_discount import limit_equilibrium
+from nashcheck.verify.equilibria.stochastic.candidates import MOST_EXACT_STATES, exactly
+from nashcheck.verify.equilibria.stochastic.strategy_iteration import optimal_policy
+from nashcheck.verify.equilibria.stochastic.vanishing_discount import limit_equilibrium, with_gains
 
 # A game that is not unichain may have no equilibrium, so the search gives up soon.
 _MULTICHAIN_RESTARTS = 1
@@ -27,13 +28,21 @@ def find(
                 findings.keep(found, seed)
         if findings.equilibria:
             return
+    multichain = structure is not None and structure.verdict == "multichain"
+    is_quick = starts == 1 and len(game.states) < search.LARGE and (structure is None or len(game.players) == 1)
+    if game.criterion.free_loops or (is_quick and game.is_turn_based_zero_sum):
+        findings.method = "exact strategy iteration"
+        policy = optimal_policy(game, budget)
+        if found := exactly(game, policy) or (with_gains(game, policy, budget) if structure else None):
+            findings.keep(found, 0)
+        if found or game.criterion.free_loops:
+            return
     if not (methods := search.methods_for(game)):
         raise InputError(
             f"with three or more players, solve takes up to {search.MOST_PATH_VALUES:,} states times players, unless "
             "no state can recur. Give the game a horizon, or use a smaller one."
         )
     findings.method = methods[0]
-    multichain = structure is not None and structure.verdict == "multichain"
     restarts = _MULTICHAIN_RESTARTS if multichain else search.RESTARTS
     for index, (found, method) in enumerate(search.with_methods(game, starts, budget, restarts=restarts)):
         findings.method = method

@@ -64,6 +64,8 @@ class SobelFilarProgram:
 
     def __init__(self, game: GameLike) -> None:
         self.game = load_stochastic_game(game, "the Sobel/Filar program")
+        if self.game.criterion.free_loops:
+            raise InputError("where play can loop at no cost, a zero of the program need not be optimal. Use solve.")
 
     def omega(self, policy: BySlot, gains: Sequence[Term], values: Values) -> BySlot:
         game, players = self.game, range(len(self.game.players))

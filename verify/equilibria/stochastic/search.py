@@ -22,7 +22,7 @@ RESTARTS = 30
 # The most that a prior's logarithms deviate, and the steps of a path that each failed attempt adds.
 _WIDEST_PRIOR, _STEPS_PER_ATTEMPT = 3, 400
 # From this many states, value iteration goes before the logit path, and has several starts for each of the path's.
-_LARGE, _ITERATION_STARTS = 100, 5
+LARGE, _ITERATION_STARTS = 100, 5
 # The logit path factorises a dense matrix with a row for each state and player, of 8 bytes an entry.
 MOST_PATH_VALUES = 6000
 
@@ -64,7 +64,7 @@ def methods_for(game: StochasticGame, failures: int = 0) -> list[str]:
     path = [PATH] * (len(game.states) * len(game.players) <= MOST_PATH_VALUES)
     if len(game.players) > 2:
         return path
-    if len(game.states) < _LARGE:
+    if len(game.states) < LARGE:
         # Loading compiled code takes longer than a few paths.
         return path + [ITERATION] * (failures >= 2)
     # Where interests are opposed, every start takes the same course.

@@ -13,11 +13,12 @@ import numpy as np
 from nashcheck.core.arrays import Floats
 from nashcheck.core.budget import Budget
 from nashcheck.core.process_state import one_blas_thread
-from nashcheck.games.layout import Policy, pure
+from nashcheck.games.layout import Policy
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.verify.certificates.chain_values import fraction
 from nashcheck.verify.certificates.decision_process import evaluate, moves_against, optimise
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_policy
+from nashcheck.verify.equilibria.stochastic.candidates import pure_policy
 from nashcheck.verify.equilibria.stochastic.equations import Guess, SlackEquations
 from nashcheck.verify.equilibria.stochastic.newton import finish
 from nashcheck.verify.equilibria.stochastic.search import from_prior
@@ -33,7 +34,7 @@ def limit_equilibrium(game: StochasticGame, budget: Budget) -> Equilibrium | Non
     for policy in _candidates(game, budget):
         if policy not in tried:
             tried.append(policy)
-            if found := _with_gains(game, policy, budget):
+            if found := with_gains(game, policy, budget):
                 return found
     return None
 
@@ -42,8 +43,7 @@ def _candidates(game: StochasticGame, budget: Budget) -> Iterator[Policy]:
     if len(game.players) == 1:
         uniform = game.uniform()
         actions = optimise(moves_against(game, uniform, 0), game.criterion, [0] * len(game.states))[1]
-        pairs = zip(game.states, actions, strict=True)
-        yield game.profile({state.name: [pure(best, state.shape[0])] for state, best in pairs})
+        yield pure_policy(game, [actions])
     for distance, policy in _discounted(game, budget):
         # The policy is about `distance` from its limit, and fractions with denominators up to q are 1/q² apart.
         for most in (most for most in _DENOMINATORS if most**2 * distance < 1):
@@ -70,7 +70,7 @@ def _discounted(game: StochasticGame, budget: Budget) -> Iterator[tuple[Fraction
         yield distance, zero.policy
 
 
-def _with_gains(game: StochasticGame, policy: Policy, budget: Budget) -> Equilibrium | None:
+def with_gains(game: StochasticGame, policy: Policy, budget: Budget) -> Equilibrium | None:
     """The gains and biases of best responses prove it, if it is an equilibrium."""
     gains, biases = [], []
     for k in range(len(game.players)):

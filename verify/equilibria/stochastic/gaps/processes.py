@@ -44,6 +44,7 @@ class FloatProcess:
     """`own` (the player's policy), `rewards` and the rows of `moves` are by action. Those of s begin at `starts[s]`.
 
     Each process has `size` states. Under total reward `ended` marks the terminal states, and else it is None.
+    With `free_loops`, play also counts as ended in a closed class that costs nothing.
     """
 
     own: Floats
@@ -53,6 +54,7 @@ class FloatProcess:
     size: int
     gamma: float
     ended: Mask | None
+    free_loops: bool
 
     @cached_property
     def states(self) -> Indices:
@@ -62,7 +64,8 @@ class FloatProcess:
     def values(self, chain: Sparse, rewards: Floats) -> Values:
         if self.ended is None:
             return Values(*chains.potentials(chain, rewards, self.size, self.gamma), np.zeros(len(rewards)))
-        return Values(np.zeros(len(rewards)), *chains.totals(chain, rewards, self.size, self.ended))
+        ended = chains.resting(chain, rewards) if self.free_loops else self.ended
+        return Values(np.zeros(len(rewards)), *chains.totals(chain, rewards, self.size, ended))
 
     def own_values(self) -> Values:
         entries = self.moves.tocoo()
@@ -79,7 +82,9 @@ class FloatProcess:
 
     def best(self, chosen: Indices | None = None) -> tuple[Values, Indices]:
         """The values and actions of a best response. Under total reward, a given start ends play wherever any can."""
-        if chosen is None:
+        if chosen is None and self.free_loops:
+            chosen = self._resting()
+        elif chosen is None:
             chosen = self._greedy(self.rewards) if self.ended is None else self._ending(self.ended)
         values = self.values(self.moves[chosen], self.rewards[chosen])
         for _ in range(self.size + _SPARE_STEPS):
@@ -88,7 +93,10 @@ class FloatProcess:
                 break
             found = self.values(self.moves[better], self.rewards[better])
             # Beside a huge total, rounding can make a loop look like a gain.
-            if (lost := np.isinf(found.durations) & np.isfinite(values.durations)).any():
+            lost = np.isinf(found.durations) & np.isfinite(values.durations)
+            if self.free_loops:
+                lost |= (found.durations == 0) & (values.durations > 0)
+            if lost.any():
                 better = np.where(lost, chosen, better)
                 if (better == chosen).all():
                     break
@@ -129,6 +137,15 @@ class FloatProcess:
             scores = self.action_values(np.maximum.reduceat(scores, self.starts))
         farsighted = switched(scores)
         return better if (farsighted == chosen).all() else farsighted
+
+    def _resting(self) -> Indices:
+        """Actions that loop for free wherever any can, and elsewhere lead there. No improvement would find a loop."""
+        free = self.rewards == 0
+        while True:
+            able = np.logical_or.reduceat(free, self.starts)
+            if not (leaving := free & (self.moves @ (~able).astype(float) > 0)).any():
+                return np.where(able, self._greedy(1.0 * free), self._ending(able))
+            free &= ~leaving
 
     def _ending(self, ended: Mask) -> Indices:
         """Actions that surely end play wherever any do: the likeliest ways out that never risk a state with none."""
@@ -180,4 +197,5 @@ class Processes:
             size=arrays.states,
             gamma=self.gamma,
             ended=None if self._ended is None else np.tile(self._ended, len(batch)),
+            free_loops=arrays.game.criterion.free_loops,
         )

@@ -52,7 +52,8 @@ class GapSearch:
         )
         for part in self.processes.batches(policies):
             ends = np.full((2, 2, self.arrays.players, policies[:, part].shape[1]), np.nan)
-            for k, unit in enumerate(self.units):
+            # A free loop has a residual of exactly 0, which floats cannot show. The exact check fills in.
+            for k, unit in () if self.game.criterion.free_loops else enumerate(self.units):
                 with suppress(*_FAILURES, OverflowError), np.errstate(all="ignore"):
                     gaps = self._gaps(policies[:, part], k)
                     found = Interval(gaps.low * unit, gaps.high * unit).rounded_out(3)

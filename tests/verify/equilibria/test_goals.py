@@ -1,0 +1,155 @@
+"""Total reward where play can loop at no cost, against the limit of discounted values of every pure policy."""
+
+import json
+import random
+import runpy
+from fractions import Fraction
+from itertools import product
+
+import pytest
+from flint import fmpq, fmpq_mat
+
+import nashcheck as nc
+from nashcheck.games.layout import pure
+from nashcheck.games.stochastic.states import Outcome, State, terminal_state
+from nashcheck.verify.certificates.equilibrium import certify_totals
+
+SMALL = ["SFFF", "FHFH", "FFFH", "HFFG"]
+LARGE = ["SFFFFFFF", "FFFFFFFF", "FFFHFFFF", "FFFFFHFF", "FFFHFFFF", "FHHFFFHF", "FHFFHFHF", "FFFHFFFG"]
+ALMOST_ONE, CLOSE = 1 - fmpq(1, 10**40), Fraction(1, 10**12)
+
+
+def lake(rows, success=1 / 3, **more):
+    size, slip = len(rows), (1 - success) / 2
+
+    def step(cell, play):
+        for turn, chance in ((-1, slip), (0, success), (1, slip)):
+            down, right = [(0, -1), (1, 0), (0, 1), (-1, 0)][(play[0] + turn) % 4]
+            r, c = min(max(cell[0] + down, 0), size - 1), min(max(cell[1] + right, 0), size - 1)
+            yield chance, None if rows[r][c] in "HG" else (r, c), [int(rows[r][c] == "G")]
+
+    return nc.StochasticGame.explore((0, 0), step, [range(4)], **more)
+
+
+def random_game(seed):
+    """Rewards of either sign on ending, and in some games with one player, moves that cost."""
+    draw = random.Random(seed)
+    players, size = draw.choice([1, 2, 2]), draw.randint(2, 5)
+
+    def outcomes():
+        targets = [draw.randrange(size + 1) for _ in range(draw.choice([1, 1, 2]))]
+        cost = players == 1 and seed % 2 and draw.random() < 0.3
+        paid = [Fraction(draw.randint(-2, 2) if to == size else -cost) for to in targets]
+        return tuple(
+            Outcome(to, Fraction(1, len(targets)), (r, -r)[:players]) for to, r in zip(targets, paid, strict=True)
+        )
+
+    def state(s):
+        mover = draw.randrange(players)
+        return State(f"s{s}", tuple(("a", "b")[: 1 + (k == mover)] for k in range(players)), (outcomes(), outcomes()))
+
+    return nc.StochasticGame((*map(state, range(size)), terminal_state("end", size, players)), ("x", "y")[:players], 1)
+
+
+def totals(game, joints):
+    """The first player's, to about thirty digits. An endless cost is a huge negative number."""
+    size = len(game.states)
+    system, rewards = fmpq_mat(size, size), fmpq_mat(size, 1)
+    for s, (state, joint) in enumerate(zip(game.states, joints, strict=True)):
+        system[s, s] += 1
+        for to, chance, paid in state.outcomes[joint]:
+            system[s, to] -= ALMOST_ONE * fmpq(*chance.as_integer_ratio())
+            rewards[s, 0] += fmpq(*(chance * paid[0]).as_integer_ratio())
+    return [Fraction(int(value.p), int(value.q)) for value in system.solve(rewards).entries()]
+
+
+def assert_agrees_with_brute_force(seed):
+    try:
+        game = random_game(seed)
+    except nc.InputError:
+        return False
+    table = {joints: totals(game, joints) for joints in product(*(range(len(s.outcomes)) for s in game.states))}
+
+    def gaps(joints):
+        for k in range(len(game.players)):
+            fixed = [s for s, state in enumerate(game.states) if state.shape[k] == 1]
+            others = (values for other, values in table.items() if all(other[s] == joints[s] for s in fixed))
+            yield max((-1) ** k * (a - b) for values in others for a, b in zip(values, table[joints], strict=True))
+
+    def policy(joints):
+        return {s.name: tuple(pure(j % n, n) for n in s.shape) for s, j in zip(game.states, joints, strict=True)}
+
+    optimal = [joints for joints in table if max(gaps(joints)) < CLOSE]
+    found = nc.solve(game, one=True).equilibria[0]
+    assert found.kind == "exact"
+    assert abs(found.payoffs[0] - table[optimal[0]][0]) < CLOSE
+    assert nc.check(game, found.profile).holds
+    listed = [each.profile for each in nc.solve(game, pure=True).equilibria]
+    wanted = [policy(joints) for joints in optimal if not any(joints[s] for s in game.terminals)]
+    assert len(listed) == len(wanted)
+    assert all(each in listed for each in wanted)
+    gap_function = nc.verify.equilibria.backends.backend_of(game).gap_function
+    for joints in random.Random(seed).sample(list(table), 4):
+        expected = pytest.approx([float(gap) if gap < 1 / CLOSE else float("inf") for gap in gaps(joints)], abs=1e-9)
+        assert list(map(float, nc.check(game, policy(joints)).gaps)) == expected
+        assert gap_function.gaps(game.layout.flat(policy(joints))[:, None]).ravel().tolist() == expected
+    # Neither a policy's own values nor the optimal ones may pass it, unless it is optimal.
+    for joints in table.keys() - optimal:
+        for values in (table[joints], table[optimal[0]]):
+            h = [value.limit_denominator(10**6) for value in values]
+            assert not certify_totals(game, policy(joints), [h, [-value for value in h]][: len(game.players)])
+    return game.criterion.free_loops
+
+
+@pytest.mark.slow
+def test_random_games_agree_with_brute_force():
+    assert sum(map(assert_agrees_with_brute_force, range(40))) > 20
+
+
+@pytest.mark.parametrize(("rows", "success", "value"), [(SMALL, 1 / 3, "14/17"), (SMALL, 1, 1), (LARGE, 1 / 3, 1)])
+def test_frozen_lake(rows, success, value, tmp_path):
+    game = lake(rows, success)
+    (found,) = nc.solve(game, certificate=tmp_path / "proof.json").equilibria
+    assert (found.payoffs, found.kind) == ((Fraction(value),), "exact")
+    (tmp_path / "check.py").write_text(nc.checker())
+    assert runpy.run_path(str(tmp_path / "check.py"))["main"]([str(tmp_path / "proof.json")]) == 0
+    assert nc.recheck(tmp_path / "proof.json").valid
+
+
+def test_a_greedy_policy_that_loops_has_its_true_gap():
+    game = nc.StochasticGame.explore("s", lambda _, play: (None, [1]) if play[0] else ("s", [0]), [[0, 1]])
+    assert nc.check(game, {"s": [[1, 0]]}).gaps == (1,)
+    assert nc.exploitability(game, {"s": [[1, 0]]}).nash_conv == pytest.approx([1])
+
+
+def test_looping_beats_ending_at_a_loss():
+    game = nc.StochasticGame.explore("s", lambda _, play: (None, [-1]) if play[0] else ("s", [0]), [[0, 1]])
+    assert (nc.check(game, {"s": [[0, 1]]}).gaps, nc.solve(game).equilibria[0].payoffs) == ((1,), (0,))
+
+
+def test_concurrent_free_loops_are_refused():
+    def hide_or_run(state, play):
+        return (state, [0, 0]) if play == (0, 0) else (None, [1, -1] if play[0] != play[1] else [0, 0])
+
+    with pytest.raises(nc.InputError, match="two who take turns"):
+        nc.solve(nc.StochasticGame.explore("s", hide_or_run, [[0, 1], [0, 1]]))
+
+
+def test_floats_are_the_fractions_that_they_round(tmp_path):
+    game = lake(SMALL, discount="99/100")
+    assert game == lake(SMALL, Fraction(1, 3), discount="99/100")
+    nc.save(game, path := tmp_path / "lake.json")
+    path.write_text(path.read_text().replace('"1/3"', json.dumps((1 - 1 / 3) / 2)))
+    assert nc.load(path) == game
+
+
+def test_near_ties_are_decided_exactly():
+    draw = random.Random(0)
+
+    def step(cell, play):
+        noise = Fraction(draw.randrange(100), 10**19)
+        return [(Fraction(1, 2) + noise, (cell + 1) % 12, [1]), (Fraction(1, 2) - noise, (cell + play[0]) % 12, [0])]
+
+    solution = nc.solve(nc.StochasticGame.explore(0, step, [[2, 3, 4]], discount="99/100"))
+    assert solution.equilibria[0].kind == "exact"
+    assert nc.check(solution.game, solution.equilibria[0].profile).holds
