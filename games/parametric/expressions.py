@@ -47,19 +47,29 @@ def parse_formula(text: str, symbol: Callable[[str], sympy.Symbol]) -> ParsedFor
     >>> parse_formula("(lambda - E)^2 / 2", sympy.Symbol).value
     (-E + lambda)**2/2
     """
+    try:
+        tree, atoms = syntax_tree(text)
+        walk = _SyntaxWalk(text, atoms, symbol)
+        return ParsedFormula(walk.part(tree).value, tuple(walk.divisors))
+    except (SyntaxError, RecursionError, MemoryError):
+        raise InputError(f"{quoted(text)} is not an expression. {_GRAMMAR}") from None
+
+
+def syntax_tree(text: str) -> tuple[ast.expr, list[str]]:
+    """The tree, in which a0, a1, ... stand for the numbers and names that follow it. Raises SyntaxError."""
     if len(text) > limits.FORMULA_LENGTH:
         raise InputError(f"the expression is past the limit of {limits.FORMULA_LENGTH} characters. Shorten it.")
-    walk = _SyntaxWalk(text, symbol)
-    # Python sees only a stand-in for each number and name, so its keywords and floats play no part.
-    skeleton = _ATOM.sub(lambda atom: f" a{walk.atoms.index(atom[0])} ", _with_products(text)).translate(_SPELLINGS)
-    if not re.fullmatch(r"[a0-9\s+\-*/()@]+", skeleton) or "@" in text:
-        raise walk.malformed()
-    try:
-        return ParsedFormula(
-            walk.part(ast.parse(" ".join(skeleton.split()), mode="eval").body).value, tuple(walk.divisors)
-        )
-    except (SyntaxError, RecursionError, MemoryError):
-        raise walk.malformed() from None
+    atoms = list(dict.fromkeys(_ATOM.findall(text)))
+    # Python sees only the stand-ins, so its keywords and floats play no part.
+    skeleton = _ATOM.sub(lambda atom: f" a{atoms.index(atom[0])} ", _with_products(text)).translate(_SPELLINGS)
+    if not re.fullmatch(r"[a0-9\s+\-*/(),@]+", skeleton) or "@" in text:
+        raise SyntaxError
+    tree = ast.parse(" ".join(skeleton.split()), mode="eval").body
+    for node in ast.walk(tree):
+        match node:
+            case ast.BinOp(ast.BinOp(op=ast.Div()) as left, ast.MatMult()) if left.col_offset == node.col_offset:
+                raise InputError(f"{quoted(text)} can be read in two ways. Write 1/(2*k) or (1/2)*k.")
+    return tree, atoms
 
 
 def _with_products(text: str) -> str:
@@ -73,14 +83,10 @@ def _with_products(text: str) -> str:
 
 
 class _SyntaxWalk:
-    def __init__(self, text: str, symbol: Callable[[str], sympy.Symbol]) -> None:
-        self.text, self.symbol = text, symbol
-        self.atoms = list(dict.fromkeys(_ATOM.findall(text)))
+    def __init__(self, text: str, atoms: list[str], symbol: Callable[[str], sympy.Symbol]) -> None:
+        self.text, self.atoms, self.symbol = text, atoms, symbol
         self.ring = fmpz_mpoly_ctx.get(("a", max(len(self.atoms), 1)), "lex")
         self.divisors: list[sympy.Expr] = []
-
-    def malformed(self) -> InputError:
-        return InputError(f"{quoted(self.text)} is not an expression. {_GRAMMAR}")
 
     def part(self, node: ast.expr) -> _Part:
         match node:
@@ -98,15 +104,13 @@ class _SyntaxWalk:
                 return self._sum(self.part(left), self.part(right))
             case ast.BinOp(left, ast.Sub(), right):
                 return self._sum(self.part(left), _negative(self.part(right)))
-            case ast.BinOp(ast.BinOp(op=ast.Div()) as left, ast.MatMult()) if left.col_offset == node.col_offset:
-                raise InputError(f"{quoted(self.text)} can be read in two ways. Write 1/(2*k) or (1/2)*k.")
             case ast.BinOp(left, ast.Mult() | ast.MatMult(), right):
                 return self._product(self.part(left), self.part(right))
             case ast.BinOp(left, ast.Div(), right):
                 return self._product(self.part(left), self._inverse(self.part(right)))
             case ast.BinOp(left, ast.Pow(), right):
                 return self._power(self.part(left), self.part(right).value)
-        raise self.malformed()
+        raise SyntaxError
 
     def _sum(self, a: _Part, b: _Part) -> _Part:
         return self._checked(a.value + b.value, a.top * b.bottom + b.top * a.bottom, a.bottom * b.bottom)
