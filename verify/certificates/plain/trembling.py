@@ -26,12 +26,14 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from operator import mul, sub
+from operator import sub
+from typing import Union
 
 from nashcheck.verify.certificates.plain.complete import has_full_rank, whole
 from nashcheck.verify.certificates.plain.rational import action_totals, whole_weights
 from nashcheck.verify.certificates.plain.reading import Matrix, Table, require
 
+_Numbers = Sequence[Sequence[Union[Fraction, int]]]
 # Each is about a minute's work.
 _MOST_PLAYED, _MOST_CASE_CELLS = 600, 10**8
 
@@ -64,7 +66,7 @@ def is_regular(game: Matrix, profile: Table) -> bool:
     return has_full_rank(rows + [[int(k == j) for k, _ in played] + [0] * len(players) for j in players])
 
 
-def misordered(rows: Table, own: Table, other: Table, proper: bool) -> tuple[int, int] | None:
+def misordered(rows: _Numbers, own: _Numbers, other: _Numbers, proper: bool) -> tuple[int, int] | None:
     """Actions a and b, if any, of which a pays less against the `other` terms, and is too likely in the `own` ones."""
     payoffs = [[sum(paid * p for paid, p in zip(row, term) if p) for term in other] for row in rows]
     orders = [next(order for order, p in enumerate(chances) if p) for chances in zip(*own)]
@@ -95,7 +97,9 @@ def check_dominated(game: Matrix, profile: Table, k: int, better: Sequence[Fract
 
 def rarer_pairs(game: Matrix, profile: Table, k: int) -> set[tuple[int, int]]:
     """The pairs a << b of player k that the equilibrium itself implies."""
-    ranks = [(sum(map(mul, row, profile[1 - k])), p > 0) for row, p in zip(payoff_rows(game, k), profile[k])]
+    weights = [whole_weights(strategy, size)[0] for strategy, size in zip(profile, game.shape)]
+    values, _ = action_totals(game.tables[k], game.shape, k, weights)
+    ranks = [(value, a in weights[k]) for a, value in enumerate(values)]
     return {(a, b) for a, low in enumerate(ranks) for b, high in enumerate(ranks) if low < high}
 
 

@@ -23,7 +23,7 @@ from nashcheck.verify.equilibria.trees.plans import behaviour_of
 from nashcheck.verify.equilibria.trees.sequence_program import SequenceProgram
 
 # ε is 2 to the minus so many bits. In a tree the first is large enough for floats to find a basis.
-_FIRST_TREE_BITS, _FIRST_MATRIX_BITS = 6, 48
+_FIRST_TREE_BITS, _FIRST_MATRIX_BITS = 6, 16
 
 
 def made_sequential(game: TreeGame, profile: Behaviour, budget: Budget) -> Behaviour | None:

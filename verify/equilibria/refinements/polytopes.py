@@ -22,7 +22,7 @@ class Alternative(NamedTuple):
     weights: tuple[Fraction, ...]
 
 
-def farkas(rows: Sequence[Sequence[Fraction]], worth: Sequence[Fraction | int], budget: Budget) -> Alternative:
+def farkas(rows: Sequence[Sequence[Fraction | int]], worth: Sequence[Fraction | int], budget: Budget) -> Alternative:
     """Either z ≥ 0 with sum 1, rows·z ≤ 0 and worth·z > 0, or y ≥ 0 with y·rows ≥ worth."""
     width = len(worth)
     budget.tick(20 + (2 + len(rows)) * width)

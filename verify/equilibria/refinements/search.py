@@ -63,13 +63,21 @@ class RefinedSearch:
                 if is_large or direct.complete:
                     return
         part = self.budget.share(_NASH_SHARE)
+        if one:
+            part.work_limit = _BUDGET
         self.budget.status = lambda: part.status()
         nash = backend_of(game).condensed().solve_within(part)
         self.budget.status = lambda: f"refining: {len(self.found):,} {self.refinement} equilibria so far"
         decided = [self._offer(each) for each in nash.equilibria if not (one and self.found)]
+        if nash.stopped == "work limit":
+            nash = replace(nash, stopped=None)
         yield self._solution(nash)
         if not (nash.stopped or (one and self.found)):
             yield self._described(nash, decided)
+        if isinstance(game, Game) and len(game.players) == 2 and not self.found and nash.stopped != "interrupt":
+            self.budget.status = lambda: f"following small trembles: {self.budget.work:,} steps"
+            next(x for x in proper_candidates(game, self.budget) if self._offer(certify_rational(game, x), math.inf))
+            yield self._solution(replace(nash, method="Lemke's algorithm with small trembles"))
 
     def _find_one(self) -> str:
         game, budget = self.game, self.budget
@@ -83,10 +91,9 @@ class RefinedSearch:
         if first.stopped == "interrupt":
             raise KeyboardInterrupt
         budget.tick()
-        if any(map(self._offer, first.equilibria)) or len(game.players) != 2:
-            return first.method
-        next(x for x in proper_candidates(game, budget) if self._offer(certify_rational(game, x), math.inf))
-        return "Lemke's algorithm with small trembles"
+        for found in first.equilibria:
+            self._offer(found)
+        return first.method
 
     def _offer(self, found: Equilibrium | None, work: float = CHECK_BUDGET) -> bool | None:
         """Keeps it if it has the refinement. Returns whether it has, if that is decided."""

@@ -10,16 +10,18 @@ from fractions import Fraction
 from operator import mul, sub
 from typing import TypeAlias
 
+import numpy as np
+
 from nashcheck.core.budget import Budget
 from nashcheck.games.layout import Profile, Strategy
 from nashcheck.games.normal.game import Game
+from nashcheck.verify.certificates.plain.complete import whole
 from nashcheck.verify.certificates.plain.trembling import (
     check_dominated,
     check_improper,
     check_trembles,
     is_regular,
     misordered,
-    payoff_rows,
     rarer_pairs,
 )
 from nashcheck.verify.certificates.plain_games import plain_matrix
@@ -49,12 +51,18 @@ def evidently_proper(game: Game, profile: Profile, budget: Budget) -> Ruling | N
     return Ruling(True, f"It is {what}, and so perfect and proper.", TremblingClaim(profile, "proper", True))
 
 
+def _whole_rows(game: Game, k: int) -> list[list[int]]:
+    """As `payoff_rows`, but in a unit that makes them integers, which are far quicker."""
+    rows: list[list[int]] = np.moveaxis(game.positive_integers[k], k, 0).reshape(game.shape[k], -1).tolist()
+    return rows
+
+
 def dominating(game: Game, k: int, strategy: Strategy, budget: Budget) -> Alternative:
     """A strategy that weakly dominates this one, or else y ≥ 0 such that it is a best reply to the belief y + 1."""
-    budget.tick(8 * game.payoffs[0].size)
-    columns = list(zip(*payoff_rows(plain_matrix(game), k), strict=True))
-    earned = [sum(p * paid for p, paid in zip(strategy, column, strict=True) if p) for column in columns]
-    losses = [[own - paid for paid in column] for own, column in zip(earned, columns, strict=True)]
+    budget.tick(game.payoffs[0].size)
+    columns, weights = list(zip(*_whole_rows(game, k), strict=True)), whole(strategy)
+    earned, total = [sum(map(mul, weights, column)) for column in columns], sum(weights)
+    losses = [[own - total * paid for paid in column] for own, column in zip(earned, columns, strict=True)]
     return farkas(losses, [-sum(own) for own in zip(*losses, strict=True)], budget)
 
 
@@ -64,6 +72,7 @@ def perfect(game: Game, profile: Profile, budget: Budget) -> Ruling:
     for k, strategy in enumerate(profile):
         dominated, weights = dominating(game, k, strategy, budget)
         if dominated:
+            budget.tick(5 * game.payoffs[0].size)
             check_dominated(plain, profile, k, weights)
             better = in_words(game.actions[k], (weights,))
             why = f"the strategy of {game.players[k]} is weakly dominated by {better}"
@@ -74,6 +83,7 @@ def perfect(game: Game, profile: Profile, budget: Budget) -> Ruling:
     if len(profile) != 2:
         why = "no strategy is dominated, but that settles it only for two players"
         return Ruling(None, f"Whether it is perfect or proper is undecided: {why}.")
+    budget.tick(8 * game.payoffs[0].size)
     check_trembles(plain, profile, trembles := tuple(beliefs[::-1]), proper=False)
     return Ruling(True, "It is perfect.", TremblingClaim(profile, "perfect", True, trembles))
 
@@ -82,7 +92,7 @@ def proper(game: Game, profile: Profile, budget: Budget) -> Ruling:
     """Of an equilibrium of two players."""
     budget.tick(10 * max(game.shape) ** 2)
     plain, steps = plain_matrix(game), list[tuple[int, ...]]()
-    rows, implied = [payoff_rows(plain, k) for k in (0, 1)], [rarer_pairs(plain, profile, k) for k in (0, 1)]
+    rows, implied = [_whole_rows(game, k) for k in (0, 1)], [rarer_pairs(plain, profile, k) for k in (0, 1)]
     best = []
     for strategy in profile:
         first, *others = (a for a, p in enumerate(strategy) if p)
@@ -99,8 +109,9 @@ def proper(game: Game, profile: Profile, budget: Budget) -> Ruling:
                 break
             terms.append(own)
         else:
-            budget.tick(2 * game.payoffs[0].size * sum(map(len, terms)))
-            faults = ((k, *pair) for k in (0, 1) if (pair := misordered(rows[k], terms[k], terms[1 - k], proper=True)))
+            budget.tick(3 * game.payoffs[0].size * sum(map(len, terms)))
+            scaled = [list(map(whole, own)) for own in terms]
+            faults = ((k, *pair) for k in (0, 1) if (pair := misordered(rows[k], scaled[k], scaled[1 - k], True)))
             if (fault := next(faults, None)) is None:
                 check_trembles(plain, profile, trembles := tuple(tuple(own[1:]) for own in terms), proper=True)
                 return Ruling(True, "It is proper.", TremblingClaim(profile, "proper", True, trembles))
@@ -112,7 +123,7 @@ def proper(game: Game, profile: Profile, budget: Budget) -> Ruling:
 
 
 def _terms(
-    strategy: Strategy, rarer: set[_Pair], rows: Sequence[Sequence[Fraction]], no_worse: Sequence[_Pair], budget: Budget
+    strategy: Strategy, rarer: set[_Pair], rows: Sequence[Sequence[int]], no_worse: Sequence[_Pair], budget: Budget
 ) -> tuple[list[Strategy], dict[_Pair, int]]:
     """x_0, x_1, ... with a << b for the `rarer` pairs, against which the first of each `no_worse` pair of the other
     player's actions pays at least as much as the second. Or else weights on those pairs that refute the case.
@@ -122,11 +133,16 @@ def _terms(
     terms, left = [strategy], {a for a, p in enumerate(strategy) if not p}
     losses = {(a, b): list(map(sub, rows[b], rows[a])) for a, b in no_worse}
     while left:
-        budget.tick(len(rarer) // 5 + 4 * len(losses) * len(strategy))
-        losses = {pair: loss for pair, loss in losses.items() if not sum(map(mul, loss, terms[-1]))}
+        budget.tick(len(rarer) // 5 + len(losses) * len(strategy))
+        last = whole(terms[-1])
+        losses = {pair: loss for pair, loss in losses.items() if any(loss) and not sum(map(mul, loss, last))}
         allowed = sorted(set(range(len(strategy))) - {a for a, b in rarer if b in left})
-        worth = [(a in left) - sum(loss[a] for loss in losses.values()) for a in allowed]
-        solvable, weights = farkas([[loss[a] for a in allowed] for loss in losses.values()], worth, budget)
+        ready = left.intersection(allowed)
+        if all(sum(loss[a] for a in ready) <= 0 for loss in losses.values()):
+            solvable, weights = True, tuple(Fraction(a in ready, len(ready)) for a in allowed)
+        else:
+            worth = [(a in left) - sum(loss[a] for loss in losses.values()) for a in allowed]
+            solvable, weights = farkas([[loss[a] for a in allowed] for loss in losses.values()], worth, budget)
         if not solvable:
             scale = math.lcm(*(weight.denominator for weight in weights))
             return [], {pair: int((weight + 1) * scale) for pair, weight in zip(losses, weights, strict=True)}
