@@ -269,7 +269,8 @@ def _abscissa(system: LocalSystem, free: Sequence[str], strategies: Strategies) 
     With a constant step h, an eigenvalue λ that takes steps counts as log |1 + hλ| / h. If h is free, rates are per
     step.
     """
-    linear = system.linearise(strategies, supports_of(strategies))
+    rounded = [np.array([p.evalf() if p.has(sympy.CRootOf) else p for p in x]) for x in strategies]  # For NumPy.
+    linear = system.linearise(rounded, supports_of(strategies))
     matrix = sympy.diag(sympy.Matrix(linear.matrix), *memory_rates(linear), *overflowing(system))
     parts = sympy.lambdify([system.populations[0].values[name] for name in free], [matrix, linear.invasion_rates])
     held_step = 0.0 if "step" in free else float(system.step or 0)

@@ -105,6 +105,15 @@ def test_rest_points_are_those_of_the_table():
     assert counted == table
 
 
+@pytest.mark.slow
+def test_an_irrational_point_is_decided_once_the_learner_has_numbers():
+    game = threshold(5, 3, 4)
+    free, fixed = (nc.stability(game, "p-rl", settings=own).points for own in ({}, {"temperature": 1}))
+    assert [point.verdict for point in free] == ["undecided", "undecided", "stable"]
+    assert [point.verdict for point in fixed] == ["stable", "unstable", "stable"]
+    assert nc.tune(game, "heavy-anchor").parameters
+
+
 class Hedge:
     def __init__(self, start):
         self.scores = np.log(start)

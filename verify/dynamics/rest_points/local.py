@@ -217,7 +217,8 @@ def _exact_point(system: LocalSystem, strategies: Strategies, budget: Budget, ex
         # Balls cannot tell a centre, which exact algebra can.
         if found.verdict != "undecided" or not is_rational:
             return _despite_ties(system, found, given) if rounds_step else found
-    if entries.atoms(sympy.Function, sympy.NumberSymbol) or any(not p.exp.is_Integer for p in entries.atoms(sympy.Pow)):
+    has_roots = entries.has(sympy.CRootOf) or any(not p.exp.is_Integer for p in entries.atoms(sympy.Pow))
+    if has_roots or entries.atoms(sympy.Function, sympy.NumberSymbol):
         raise UndecidedError("the Jacobian is not rational in the free parameters; set them")
     budget.tick(len(linear.matrix) ** 4 * len(symbols) ** 2)
     point = _symbolic(system, point, linear, given.ring([*given.symbols, *symbols]), given)
