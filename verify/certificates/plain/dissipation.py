@@ -160,8 +160,9 @@ class RunWindow:
 
     def __init__(self, stated: Mapping[str, Any]) -> None:
         self.rule = rule = StatedRule(stated)
-        self.games, self.mu, self.lipschitz = stated["games"], stated["mu"], stated.get("lipschitz")
-        self.conclusion, self.rate, interior = stated["conclusion"], stated["rate"], stated["interior"]
+        self.games, self.conclusion, interior = stated["games"], stated["conclusion"], stated["interior"]
+        self.mu, self.rate = Fraction(stated["mu"]), Fraction(stated["rate"])
+        self.lipschitz = Fraction(stated.get("lipschitz", 0))  # 0 stands for no bound.
         self.is_potential = self.games == "potential"
         self.has_scores = bool(not rule.is_softmax or interior or rule.logit or self.is_potential)
         has_policies = rule.is_softmax and interior and not (self.is_potential or rule.logit)
@@ -189,7 +190,7 @@ class RunWindow:
         rule, conclusion = self.rule, self.conclusion
         require(self.is_potential == (conclusion == "approaches"), "potential games have a conclusion of their own")
         require(self.games == "monotone" or not self.mu, "only monotone games have a modulus")
-        require(self.lipschitz is None or self.lipschitz > 0, "the Lipschitz constant is not positive")
+        require("lipschitz" not in stated or self.lipschitz > 0, "the Lipschitz constant is not positive")
         require(not (rule.is_flow and stated["history"]), "a flow has no history")
         is_rate = conclusion == "attracts" and self.rate > 0 and self.rate * (rule.step or 0) < 1
         require(is_rate or not self.rate, "the rate is out of range")

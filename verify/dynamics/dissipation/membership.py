@@ -107,9 +107,9 @@ def theorem_in(
     for member in memberships(game, one_population=one_population, units=units, wanted=lambda each: wanted(games=each)):
         with suppress(UndecidedError):
             theorem = first_theorem(rule, partial(possible, games=member.games), budget, quick=True)
-            own = {"weights": member.weights, "units": member.units, "one_population": one_population}
+            own = {**vars(theorem.claim), "weights": member.weights, "units": member.units}
             given = interior_equilibrium if theorem.needs_interior else None
-            return replace(theorem, claims=(MemberClaim(**vars(theorem.claim), **own, equilibrium=given),))
+            return replace(theorem, claims=(MemberClaim(**own, one_population=one_population, equilibrium=given),))
     return None
 
 

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations_with_replacement, product
@@ -123,7 +124,8 @@ def completed(claim: ClassClaim, budget: Budget, summands: Sequence[Summand] = (
         function = sum((part.polynomial for part in parts), Laurent())
         found = replace(claim, function=function.written(), floor=floors, fall=falls)
         budget.tick(500 * len(columns))
-        if found.passes(None):
+        with suppress(ValueError):
+            found.check()
             return Completion(found, [part for part in parts if part.coefficient])
     return None
 

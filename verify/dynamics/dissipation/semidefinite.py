@@ -8,7 +8,7 @@ convex program". Clarabel is called without cvxpy, which takes longer to load th
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
@@ -163,8 +163,8 @@ def _solutions(equations: Sequence[Row], count: int) -> dict[int, Row]:
     for entries in reduced.tolist()[:rank]:
         (pivot, _), *others = ((j, c) for j, c in zip(tied, entries, strict=True) if c)
         del basis[pivot]
-        for j, coefficient in others:
-            basis[j][pivot] = -fraction(coefficient)
+        for j, entry in others:
+            basis[j][pivot] = -fraction(entry)
     return basis
 
 
@@ -201,7 +201,7 @@ def _widest(matrix: Floats, places: Sequence[Indices]) -> tuple[Floats, float]:
     return np.array(point), margin
 
 
-def _drop_axes(blocks: list[_Block], equations: list[Row], zeros: Sequence[Sequence[bool]]) -> bool:
+def _drop_axes(blocks: list[_Block], equations: list[Row], zeros: Sequence[Iterable[object]]) -> bool:
     """Whether there are any `zeros` on the diagonals. Their rows must then be 0, and leave the matrices."""
     for block, own in zip(blocks, zeros, strict=True):
         for name in [name for name, is_zero in zip(block.names, own, strict=True) if is_zero]:
@@ -235,7 +235,7 @@ def _reduce(
 
 def _hold_to_kernel(block: _Block, kernel: Floats) -> list[Row]:
     """The equations that put these rows in the matrix's kernel. For each, one row and column then leave the matrix."""
-    pivots, names, equations = linalg.qr(kernel, pivoting=True)[2][: len(kernel)], list(block.names), []
+    pivots, names, equations = linalg.qr(kernel, pivoting=True)[2][: len(kernel)], list(block.names), list[Row]()
     for vector in np.linalg.solve(kernel[:, pivots], kernel):
         ratios = [Fraction(entry).limit_denominator(_KERNEL_DENOMINATOR) for entry in vector]
         for a in names:

@@ -139,9 +139,9 @@ def largest_step(rule: LinearRule, games: GameClass, budget: Budget) -> ClassThe
         return completed(replace(blank, step=step), budget)
 
     for blank in filter(_makes_sense, convergence_claims(rest_claim(rule), games=games, step=guess)):
-        best = None
+        best: Completion | None = None
         for history in _histories(blank):
-            known = best and best.claim.step
+            known = best.claim.step if best else None
             best = _largest(partial(attempt, replace(blank, history=history)), guess, known) or best
         if best:
             return _theorem(_polished(best, budget), {})
@@ -214,7 +214,7 @@ def _largest(
     decade = len(_SHORT)
 
     def number(index: int) -> Fraction:
-        return _SHORT[index % decade] * Fraction(10) ** (index // decade - 2)
+        return Fraction(_SHORT[index % decade] * Fraction(10) ** (index // decade - 2))
 
     low = decade * math.floor(math.log10(known or guess))
     starts = range(low, low - (_DECADES + 1) * decade, -decade)

@@ -140,7 +140,8 @@ def linear_theorem(system: System, candidates: Sequence[Candidate], budget: Budg
 def _interior_equilibrium(system: System, candidates: Sequence[Candidate]) -> Rows | None:
     for candidate in candidates:
         if candidate.interior and not candidate.radius and all(p.is_Rational for x in candidate.strategies for p in x):
-            return tuple(tuple(Fraction(p.p, p.q) for p in x) for x in system.profile(candidate.strategies))
+            strategies = list(candidate.strategies) * (len(system.game.players) // len(candidate.strategies))
+            return tuple(tuple(Fraction(p.p, p.q) for p in x) for x in strategies)
     return None
 
 
@@ -189,7 +190,7 @@ def _in_words(found: ClassTheorem, system: System, weights: Sequence[object], *,
         if claim.choice == "projection":
             until = "V is conserved until an orbit meets the boundary"
             statement = f"{until}, so none that starts near the equilibrium converges."
-    identity, games = Identity(found.latex, "0" * (conclusion == "conserved")), claim.games
+    identity, games = Identity(found.latex, "0" * (conclusion == "conserved")), str(claim.games)
     if claim.mu:
         games = "strictly monotone" if claim.mu < 0 else f"hypomonotone, with μ at most {float(claim.mu):.4g}"
     games = {"zero-sum": "strategically zero-sum", "potential": "a potential game"}.get(games, games)
