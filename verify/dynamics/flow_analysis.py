@@ -148,6 +148,11 @@ class RestPointAnalysis:
             return None
 
         theorem = about(system)
+        if theorem and theorem.conclusion == "conserved" and kind and kind.is_flat:
+            still = "No action ever earns more than another, so every orbit is at rest."
+            theorem = (
+                theorem if any(own.has_memory for own in system.populations) else replace(theorem, statement=still)
+            )
         # An update has the rest points of its flow, but what the flow's V says of orbits is lost on it.
         of_rest = theorem or (
             about(system.with_step(None)) if system.step is not None and self.kind != "nash" else None
