@@ -264,7 +264,7 @@ class StochasticGame(Model[Policy]):
 
     @property
     def _no_total(self) -> str:
-        loops = f"{_LOOPS}. " * (bool(self.terminals) and len(self.players) > 1)
+        loops = f"{_LOOPS}. " * (bool(self.terminals) and not self.is_turn_based_zero_sum)
         return f"total reward is not defined: {self._obstacle}. {loops}Give a discount below 1, or a horizon."
 
     @cached_property

@@ -13,6 +13,7 @@ import nashcheck as nc
 from nashcheck.games.layout import pure
 from nashcheck.games.stochastic.states import Outcome, State, terminal_state
 from nashcheck.verify.certificates.equilibrium import certify_totals
+from nashcheck.verify.equilibria.backends import backend_of
 
 SMALL = ["SFFF", "FHFH", "FFFH", "HFFG"]
 LARGE = ["SFFFFFFF", "FFFFFFFF", "FFFHFFFF", "FFFFFHFF", "FFFHFFFF", "FHHFFFHF", "FHFFHFHF", "FFFHFFFG"]
@@ -88,7 +89,7 @@ def assert_agrees_with_brute_force(seed):
     wanted = [policy(joints) for joints in optimal if not any(joints[s] for s in game.terminals)]
     assert len(listed) == len(wanted)
     assert all(each in listed for each in wanted)
-    gap_function = nc.verify.equilibria.backends.backend_of(game).gap_function
+    gap_function = backend_of(game).gap_function
     for joints in random.Random(seed).sample(list(table), 4):
         expected = pytest.approx([float(gap) if gap < 1 / CLOSE else float("inf") for gap in gaps(joints)], abs=1e-9)
         assert list(map(float, nc.check(game, policy(joints)).gaps)) == expected
@@ -120,6 +121,13 @@ def test_a_greedy_policy_that_loops_has_its_true_gap():
     game = nc.StochasticGame.explore("s", lambda _, play: (None, [1]) if play[0] else ("s", [0]), [[0, 1]])
     assert nc.check(game, {"s": [[1, 0]]}).gaps == (1,)
     assert nc.exploitability(game, {"s": [[1, 0]]}).nash_conv == pytest.approx([1])
+
+
+@pytest.mark.slow
+def test_gaps_in_floats_are_right_in_a_large_lake():
+    game = lake(["F" * 15] * 14 + ["H" + "F" * 13 + "G"], success=1)
+    in_floats = backend_of(game).gap_function.gaps(game.layout.flat(game.uniform())[:, None])
+    assert in_floats.item() == pytest.approx(float(nc.check(game, "uniform").gaps[0]))
 
 
 def test_looping_beats_ending_at_a_loss():

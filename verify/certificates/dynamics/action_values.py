@@ -27,7 +27,6 @@ import numpy as np
 from flint import fmpq
 
 from nashcheck.core.arrays import Indices
-from nashcheck.core.errors import InputError
 from nashcheck.core.programs.arithmetic import Arithmetic, Constant, Scalar, Vector
 from nashcheck.games.base import AnyGame
 from nashcheck.games.forms import part_of
@@ -237,7 +236,7 @@ class StochasticValues(_ChoiceValues):
 
     def __init__(self, game: StochasticGame, advantages: bool = False) -> None:
         if game.criterion.free_loops:
-            raise InputError("where play can loop at no cost, Q-values do not tell a best response. Give a discount.")
+            raise ValueError("where play can loop at no cost, Q-values tell a best response only under a discount")
         self._advantages, self._start = advantages, dict(game.start)
         self.players, self.averages, tables = len(game.players), game.criterion.averages, list[Vector]()
         self._after: list[list[int]] = []

@@ -89,18 +89,16 @@ class FloatProcess:
         values = self.values(self.moves[chosen], self.rewards[chosen])
         for _ in range(self.size + _SPARE_STEPS):
             better = self._improved(chosen, values)
-            if (better == chosen).all():
-                break
-            found = self.values(self.moves[better], self.rewards[better])
-            # Beside a huge total, rounding can make a loop look like a gain.
-            lost = np.isinf(found.durations) & np.isfinite(values.durations)
-            if self.free_loops:
-                lost |= (found.durations == 0) & (values.durations > 0)
-            if lost.any():
-                better = np.where(lost, chosen, better)
-                if (better == chosen).all():
-                    break
+            while (better != chosen).any():
                 found = self.values(self.moves[better], self.rewards[better])
+                # Rounding can make a loop look like a gain: beside a huge total, or if the loop is free.
+                lost = np.isinf(found.durations) & np.isfinite(values.durations)
+                lost |= (found.durations == 0) & (values.durations > 0)
+                if not (lost & (better != chosen)).any():
+                    break
+                better = np.where(lost, chosen, better)
+            else:
+                break
             chosen, values = better, found
         return values, chosen
 
@@ -132,6 +130,8 @@ class FloatProcess:
         scores = self.action_values(potentials)
         better = switched(scores)
         if self.size <= chains.DENSE_STATES or (better == chosen).all() or (self.gamma == 1 and self.ended is None):
+            return better
+        if self.free_loops:  # Beside values that the policy has yet to earn, a loop ties with a way out.
             return better
         for _ in range(_SWEEPS):
             scores = self.action_values(np.maximum.reduceat(scores, self.starts))
