@@ -21,14 +21,13 @@ from nashcheck.games.layout import Behaviour, Profile, Strategy
 from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import End, Lottery
+from nashcheck.verify.certificates.plain.complete import whole
 from nashcheck.verify.certificates.plain.sequential import Situations, limit_weights, situations, summed_gains
-from nashcheck.verify.certificates.plain.trembling import payoff_rows
-from nashcheck.verify.certificates.plain_games import plain_matrix
 from nashcheck.verify.certificates.refinement import SequentialClaim
 from nashcheck.verify.equilibria.refinements.beliefs import situations_cost
 from nashcheck.verify.equilibria.refinements.polytopes import Box, centre, halves, is_point
-from nashcheck.verify.equilibria.refinements.rulings import decide
-from nashcheck.verify.equilibria.refinements.trembles import dominating
+from nashcheck.verify.equilibria.refinements.rulings import rulings_on
+from nashcheck.verify.equilibria.refinements.trembles import dominating, whole_rows
 from nashcheck.verify.equilibria.ruling import Refinement
 
 # A decision point, and the values of an affine function at the corners of its polytope.
@@ -62,12 +61,14 @@ class Subdivision:
     def _holds_throughout(self, box: Box, cuts: int, depth: int) -> bool:
         game, middle = self.game, tuple(map(centre, box))
         profile = cast(Profile | Behaviour, game.layout.nest(middle))
-        ruling = next(found for name, found in decide(game, profile, self.budget) if name == self.refinement)
+        rulings = rulings_on(game, profile, self.budget, self.refinement)
+        self.budget.tick()
+        ruling = rulings[self.refinement]
         uniform, cut = ruling.holds is not None, None
         if uniform and isinstance(game, TreeGame) and not is_point(box):
             uniform, cut = self._in_tree(game, box, cast(Behaviour, profile), cast(SequentialClaim, ruling.claim))
             cut = cut if cuts < _MOST_TREE_CUTS else None
-        elif isinstance(game, Game) and self.refinement == "proper" and len(box) == 2:
+        elif isinstance(game, Game) and self.refinement == "proper" and len(box) == 2 and rulings["perfect"].holds:
             cut = next(_changes_of_order(game, box, self.budget), None)
             uniform = cut is None
         if uniform and ruling.holds:
@@ -137,9 +138,11 @@ def _changes_of_order(game: Game, box: Box, budget: Budget) -> Iterator[_Cut]:
     """Where, within one player's polytope, two actions of the other change places."""
     for k in (k for k in (0, 1) if box[1 - k][1:]):
         budget.tick(3 * len(box[1 - k]) * game.shape[k] * sum(game.shape))
-        payoffs = [[_dot(row, y) for y in box[1 - k]] for row in payoff_rows(plain_matrix(game), k)]
-        leads = (list(map(sub, *pair)) for pair in combinations(payoffs, 2))
-        yield from ((1 - k, lead) for lead in leads if min(lead) < 0 < max(lead))
+        corners = list(map(whole, box[1 - k]))
+        payoffs = [[sum(map(mul, row, y)) for y in corners] for row in whole_rows(game, k)]
+        for lead in (list(map(sub, *pair)) for pair in combinations(payoffs, 2)):
+            if min(lead) < 0 < max(lead):
+                yield 1 - k, list(map(Fraction, lead, map(sum, corners)))
 
 
 def _without_dominated_moves(game: TreeGame, box: Box, budget: Budget) -> Box:

@@ -51,7 +51,7 @@ def evidently_proper(game: Game, profile: Profile, budget: Budget) -> Ruling | N
     return Ruling(True, f"It is {what}, and so perfect and proper.", TremblingClaim(profile, "proper", True))
 
 
-def _whole_rows(game: Game, k: int) -> list[list[int]]:
+def whole_rows(game: Game, k: int) -> list[list[int]]:
     """As `payoff_rows`, but in a unit that makes them integers, which are far quicker."""
     rows: list[list[int]] = np.moveaxis(game.positive_integers[k], k, 0).reshape(game.shape[k], -1).tolist()
     return rows
@@ -60,7 +60,7 @@ def _whole_rows(game: Game, k: int) -> list[list[int]]:
 def dominating(game: Game, k: int, strategy: Strategy, budget: Budget) -> Alternative:
     """A strategy that weakly dominates this one, or else y ≥ 0 such that it is a best reply to the belief y + 1."""
     budget.tick(game.payoffs[0].size)
-    columns, weights = list(zip(*_whole_rows(game, k), strict=True)), whole(strategy)
+    columns, weights = list(zip(*whole_rows(game, k), strict=True)), whole(strategy)
     earned, total = [sum(map(mul, weights, column)) for column in columns], sum(weights)
     losses = [[own - total * paid for paid in column] for own, column in zip(earned, columns, strict=True)]
     return farkas(losses, [-sum(own) for own in zip(*losses, strict=True)], budget)
@@ -92,7 +92,7 @@ def proper(game: Game, profile: Profile, budget: Budget) -> Ruling:
     """Of an equilibrium of two players."""
     budget.tick(10 * max(game.shape) ** 2)
     plain, steps = plain_matrix(game), list[tuple[int, ...]]()
-    rows, implied = [_whole_rows(game, k) for k in (0, 1)], [rarer_pairs(plain, profile, k) for k in (0, 1)]
+    rows, implied = [whole_rows(game, k) for k in (0, 1)], [rarer_pairs(plain, profile, k) for k in (0, 1)]
     best = []
     for strategy in profile:
         first, *others = (a for a, p in enumerate(strategy) if p)
