@@ -205,7 +205,7 @@ def check_equilibrium(game: PlainGame, entry: dict[str, Any], inverter: Inverter
 
 def check_refinement(game: PlainGame, entry: dict[str, Any]) -> str:
     """What is proved, in words, of an exact equilibrium. The claim has its own profile, and one witness at most."""
-    common = {"claim": str, "holds": bool}
+    common, witness = {"claim": str, "holds": bool}, dict[str, Any]()
     if entry["claim"] == "sequential":
         witness = {"trembles": {str: _ROWS}} if entry.get("holds") else {"deviations": {str: [Fraction]}}
         stated = read(entry, {**common, "profile": {str: [Fraction]}, **witness})

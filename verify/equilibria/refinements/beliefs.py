@@ -72,7 +72,7 @@ def _orders(found: Situations, budget: Budget) -> tuple[dict[MoveMonomial, _Term
         if any(gain > 0 for each in own for gain in each.gains):
             columns = gains[name] = {}
             for _, weight, monomial, row in (each for each in own if each.weight):
-                so_far = columns.get(monomial, [0] * len(row))
+                so_far = columns.get(monomial, [Fraction(0)] * len(row))
                 columns[monomial] = [total + weight * gain for total, gain in zip(so_far, row, strict=True)]
     left, fresh = set[MoveMonomial](), {monomial for columns in gains.values() for monomial in columns}
     while fresh:
@@ -88,9 +88,10 @@ def _orders(found: Situations, budget: Budget) -> tuple[dict[MoveMonomial, _Term
             moves = [(name, a) for name in names for a in range(len(found.sets[name][0].gains))]
             rows = [[gains[name][m][a] if m in gains[name] else Fraction(0) for m in monomials] for name, a in moves]
             solvable, weights = _mixture(rows, budget)
-            for monomial, weight in zip(monomials, weights if solvable else [0] * len(monomials), strict=True):
-                sizes[monomial] = weight and weight / max(weights)
-            if not solvable:
+            if solvable:
+                sizes |= {m: weight / max(weights) for m, weight in zip(monomials, weights, strict=True)}
+            else:
+                sizes |= dict.fromkeys(monomials, Fraction(0))
                 rest = iter(weights)
                 every = {name: tuple(next(rest) for _ in found.sets[name][0].gains) for name in names}
                 stuck.append({name: own for name, own in every.items() if any(own)})

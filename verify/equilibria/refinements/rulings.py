@@ -1,6 +1,6 @@
 """Which refinements an exact equilibrium has, as far as a limit on work allows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import cast
@@ -10,6 +10,7 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import AnyProfile, Behaviour, Profile
 from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.game import TreeGame
+from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.equilibria.check import Check
 from nashcheck.verify.equilibria.refinements.beliefs import sequential
 from nashcheck.verify.equilibria.refinements.families import is_rational, with_families
@@ -30,7 +31,7 @@ def refinements_of(game: AnyGame) -> tuple[Refinement, ...]:
     return ("sequential",) if isinstance(game, TreeGame) else ("perfect", "proper") if isinstance(game, Game) else ()
 
 
-def decide(game: AnyGame, profile: AnyProfile, budget: Budget) -> Iterator[tuple[Refinement, Ruling]]:
+def _decided(game: AnyGame, profile: AnyProfile, budget: Budget) -> Iterator[tuple[Refinement, Ruling]]:
     """One for each of `refinements_of`, in turn."""
     if isinstance(game, TreeGame):
         yield "sequential", sequential(game, cast(Behaviour, profile), budget)
@@ -46,7 +47,7 @@ def rulings_on(game: AnyGame, profile: AnyProfile, budget: Budget, last: str = "
     """Up to the `last` that is wanted."""
     found = {}
     try:
-        for name, ruling in decide(game, profile, budget):
+        for name, ruling in _decided(game, profile, budget):
             found[name] = ruling
             if name == last:
                 break
@@ -68,6 +69,11 @@ def with_rulings(check: Check) -> Check:
     return replace(check, rulings=rulings)
 
 
+def marked(found: Equilibrium, rulings: Mapping[Refinement, Ruling]) -> Equilibrium:
+    holds = {name: ruling.holds for name, ruling in rulings.items()}
+    return replace(found, sequential=holds.get("sequential"), perfect=holds.get("perfect"), proper=holds.get("proper"))
+
+
 def annotated(solution: Solution) -> Solution:
     """With its families in words, and each equilibrium's refinements, as far as that is cheap."""
     game = solution.game
@@ -76,12 +82,12 @@ def annotated(solution: Solution) -> Solution:
     work = _MANY_PLAYERS_BUDGET if len(game.players) > 2 and len(solution.equilibria) > 1 else _MARKS_BUDGET
     several = len(solution.components) < len(solution.equilibria) or len(game.players) > 2
     if several and not solution.products and not {"--pure", "--symmetric"}.intersection(solution.arguments):
-        with suppress(BudgetSpentError):
+        with suppress(BudgetSpentError, KeyboardInterrupt):
             solution = with_families(solution, Budget(work_limit=work))
     budget, found = Budget(work_limit=work), list(solution.equilibria)
-    with suppress(BudgetSpentError):
+    with suppress(BudgetSpentError, KeyboardInterrupt):
         for index, each in enumerate(found):
             if is_rational(game, each):
-                for name, ruling in decide(game, cast(AnyProfile, each.profile), budget):
-                    found[index] = replace(found[index], **{name: ruling.holds})
+                found[index] = marked(each, rulings_on(game, cast(AnyProfile, each.profile), budget))
+                budget.tick()
     return replace(solution, equilibria=tuple(found))

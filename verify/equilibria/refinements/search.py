@@ -27,9 +27,9 @@ from nashcheck.verify.equilibria.refinements.families import (
 )
 from nashcheck.verify.equilibria.refinements.perturbed import made_sequential, proper_candidates
 from nashcheck.verify.equilibria.refinements.polytopes import Box, centre, is_point, largest, within
-from nashcheck.verify.equilibria.refinements.rulings import CHECK_BUDGET, rulings_on
+from nashcheck.verify.equilibria.refinements.rulings import CHECK_BUDGET, marked, refinements_of, rulings_on
 from nashcheck.verify.equilibria.refinements.subdivision import Subdivision
-from nashcheck.verify.equilibria.ruling import Refinement
+from nashcheck.verify.equilibria.ruling import Refinement, Ruling
 from nashcheck.verify.equilibria.solution import EquilibriumFamily, Solution
 from nashcheck.verify.equilibria.trees.plans import plans_by_player
 from nashcheck.verify.equilibria.trees.search import MOST_ENUMERATED_CELLS
@@ -102,11 +102,9 @@ class RefinedSearch:
         key = tuple(map(tuple, self.game.layout.strategies(found.profile)))
         if not is_rational(self.game, found):
             # An enclosed equilibrium is near a true one, which plays whatever it plays.
-            if found.kind == "bounded" or not self._leaves_nothing_out(key, found.radius or Fraction(0)):
+            if (found.gap and not found.radius) or not self._leaves_nothing_out(key, found.radius or Fraction(0)):
                 return None
-            self.found[key] = replace(found, **dict.fromkeys(("perfect", "proper"), True))
-            if isinstance(self.game, TreeGame):
-                self.found[key] = replace(found, sequential=True)
+            self.found[key] = marked(found, dict.fromkeys(refinements_of(self.game), Ruling(True)))
         elif key not in self.found:
             profile = cast(Profile | Behaviour, found.profile)
             rulings = rulings_on(self.game, profile, self.budget.part(work), self.refinement)
@@ -115,8 +113,7 @@ class RefinedSearch:
                 self.claims[key] = ruling.claim
             if not ruling.holds:
                 return ruling.holds
-            marks = {name: each.holds for name, each in rulings.items()}
-            self.found[key] = replace(found, **marks, beliefs=ruling.beliefs)
+            self.found[key] = replace(marked(found, rulings), beliefs=ruling.beliefs)
         return True
 
     def _leaves_nothing_out(self, profile: Profile, radius: Fraction = Fraction(0)) -> bool:
@@ -212,8 +209,9 @@ class RefinedSearch:
                 plans_by_player(cast(TreeGame, game), cast(Behaviour, each.profile)) for each in solution.equilibria
             )
             members = [i for i, own in enumerate(listed) if all(map(tuple.__contains__, plans, own))]
-            groups.append((tuple(zip(solution.profiles[members[0]])), members))
-            families.append(EquilibriumFamily(tuple(members), words))
+            if members:
+                groups.append((tuple(zip(solution.profiles[members[0]])), members))
+                families.append(EquilibriumFamily(tuple(members), words))
         families.sort(key=lambda family: family.equilibria)
         return replace(solution, families=tuple(families), components=joined_up(groups, len(index), budget))
 
