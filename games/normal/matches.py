@@ -52,7 +52,7 @@ class Matches:
         for cell, tally in self.results.items():
             if tally.total() > 1:
                 deviations = (np.array(list(tally)) - mean_of(tally)).astype(float)
-                spreads[:, *cell] = np.sqrt(list(tally.values()) @ deviations**2 / (tally.total() - 1))
+                np.moveaxis(spreads, 0, -1)[cell] = np.sqrt(list(tally.values()) @ deviations**2 / (tally.total() - 1))
         return spreads
 
     @property
@@ -65,7 +65,11 @@ class Matches:
             raise InputError("matches: give some results, and the same number of payoffs in each.")
         width, cells = widths.pop(), set(np.ndindex(self.shape))
         for cell, tally in self.results.items():
-            if cell not in cells or width not in (1, len(payoffs)) or mean_of(tally) != list(payoffs[:width, *cell]):
+            if (
+                cell not in cells
+                or width not in (1, len(payoffs))
+                or mean_of(tally) != [own[cell] for own in payoffs[:width]]
+            ):
                 raise InputError(f"matches: the results of {list(cell)} do not average to its payoffs. Correct either.")
         is_contest = len(self.shape) == 2 and self.shape[0] == self.shape[1]
         for cell in cells - self.results.keys():

@@ -85,9 +85,9 @@ def with_correct_digits(compute: Callable[[], Exact], largest_exponent: fmpq) ->
     bits = 4 * _CORRECT_BITS + int(largest_exponent.ceil()).bit_length()
     while True:
         with precision(bits):
-            balls = np.frompyfunc(arb, 1, 1)(compute())
+            balls: Exact = np.asarray(np.frompyfunc(arb, 1, 1)(compute()))
         if all(ball.rel_accuracy_bits() >= _CORRECT_BITS for ball in balls.flat):
-            return np.asarray(balls)
+            return balls
         bits *= 2
 
 

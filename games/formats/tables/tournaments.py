@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from itertools import combinations, product
+from itertools import chain, combinations, product
 from typing import TypeAlias
 
 import numpy as np
@@ -113,7 +113,7 @@ def _fill_round_robin(means: Means, names: list[str], reading: Reading) -> None:
             "cannot be told. Add a column for it, or if it is 1 for a win and 0 for a loss, name it win."
         )
     means.update(returns.items())
-    draw = [sum(map(sum, means.values()), Fraction(0)) / sum(map(len, means.values()))]
+    draw = [sum(chain(*means.values()), Fraction(0)) / sum(map(len, means.values()))]
     draws = {(name, name): draw * len(next(iter(means.values()))) for name in names if (name, name) not in means}
     means.update(draws.items())
     reading.notes.append(

@@ -54,7 +54,7 @@ def json(result: Ranking) -> JsonObject:
     names = ("equilibrium", "population", "intensity", "confidence", "seed", "regret_bound", "score_range")
     return {
         **standings(result),
-        "opponents": result.opponents and standings(result.opponents),
+        "opponents": standings(result.opponents) if result.opponents else None,
         **{name: jsonable(getattr(result, name)) for name in names},
         "notes": [*result.game.notes, *result.notes],
     }

@@ -151,7 +151,7 @@ def _symmetries(field: Family) -> Iterator[Symmetry]:
     relabellings = ((order, labels) for order in orders for labels in within)
     for order, labels in islice(relabellings, 1, _MOST_RELABELLINGS):
         moved = tables[list(order)].transpose(0, *np.add(order, 1)) if len(order) > 1 else tables
-        if not np.array_equal(moved[:, *field.values.relabelled_cells(labels)], tables):
+        if not np.array_equal([own[field.values.relabelled_cells(labels)] for own in moved], tables):
             continue
         actions = [int(field.blocks[k][a]) for k, own in zip(order, labels, strict=True) for a in own]
         symmetry = [*actions, *(a + field.actions for a in actions)][: field.size]
