@@ -11,8 +11,6 @@ import nashcheck as nc
 from nashcheck.games.layout import pure
 from nashcheck.verify.equilibria.stochastic import support_enumeration
 
-GAMMA = 0.75
-
 
 def arrays(seed, states, players, levels):
     """Few levels give many ties. A bonus for matching the others, which the second player may lack, gives mixtures."""
@@ -27,15 +25,15 @@ def arrays(seed, states, players, levels):
     return rewards, np.vectorize(Fraction)(weights.astype(object), weights.sum(axis=-1, keepdims=True).astype(object))
 
 
-def by_newton(rewards, transitions):
+def by_newton(rewards, transitions, gamma):
     """Equilibria of two players, as the chance of the first action in each state."""
     states, moves, draw = len(rewards), transitions.astype(float), np.random.default_rng(0)
 
     def leads(x):
         p, q = (np.c_[own, 1 - own] for own in x.reshape(states, 2).T)
         chain, paid = np.einsum("sa,sb,sabt->st", p, q, moves), np.einsum("sa,sb,skab->sk", p, q, rewards)
-        values = np.linalg.solve(np.eye(states) - GAMMA * chain, paid)
-        stage = rewards + GAMMA * np.einsum("sabt,tk->skab", moves, values)
+        values = np.linalg.solve(np.eye(states) - gamma * chain + 1, paid)  # Right but for a constant.
+        stage = rewards + gamma * np.einsum("sabt,tk->skab", moves, values)
         mine, theirs = np.einsum("sab,sb->sa", stage[:, 0], q), np.einsum("sab,sa->sb", stage[:, 1], p)
         return np.c_[mine @ [1, -1], theirs @ [1, -1]].ravel()
 
@@ -54,22 +52,24 @@ def by_newton(rewards, transitions):
                 yield x
 
 
-def assert_misses_nothing(seed, states, levels):
+def assert_misses_nothing(seed, states, levels, gamma=0.75):
     rewards, transitions = arrays(seed, states, 2, levels)
-    game = nc.StochasticGame.from_arrays(rewards, transitions, discount=GAMMA)
+    if gamma == 1:
+        transitions = (transitions + Fraction(1, states)) / 2
+    game = nc.StochasticGame.from_arrays(rewards, transitions, discount="average" if gamma == 1 else gamma)
     solution = nc.solve(game)
     listed = np.array([game.layout.flat(each.profile)[::2] for each in solution.equilibria])
     assert all(max(nc.check(game, each.profile).gaps) <= each.gap for each in solution.equilibria)
     assert len(np.unique(listed.round(8), axis=0)) == len(listed)
     if solution.complete:
         assert not solution.continua
-        assert all(abs(listed - x).max(axis=1).min() < 1e-4 for x in by_newton(rewards, transitions))
+        assert all(abs(listed - x).max(axis=1).min() < 1e-4 for x in by_newton(rewards, transitions, gamma))
     return solution
 
 
 @pytest.mark.slow
 def test_a_complete_list_has_all_that_newton_finds():
-    generic = [assert_misses_nothing(seed, 2, 1000) for seed in range(2, 4)]
+    generic = [assert_misses_nothing(seed, 2, 1000, gamma) for seed, gamma in [(2, 0.75), (3, 1)]]
     assert all(each.complete for each in generic)
     assert all(len(each.equilibria) % 2 for each in generic)
     assert {assert_misses_nothing(seed, 2, 3).complete for seed in range(1, 4)} == {True, False}
@@ -93,9 +93,9 @@ def test_a_continuum_is_flagged():
     assert [each.support for each in solution.continua] == [((0,), (0, 1))]
 
 
-def test_a_list_is_not_complete_past_the_limit_on_work_or_under_average_reward(monkeypatch):
+def test_a_list_is_not_complete_past_the_limit_on_work_or_if_a_state_may_not_recur(monkeypatch):
+    assert not nc.solve(nc.StochasticGame.from_arrays([[[1, 0]], [[5]]], [[[0, 1], [0, 1]], [[0, 1]]])).complete
     game = nc.StochasticGame.repeated(nc.load("chicken"))
-    assert not nc.solve(game).complete
     monkeypatch.setattr(support_enumeration, "_BUDGET", 10)
     solution = nc.solve(game.with_discount("1/2"))
     assert (solution.holds, solution.complete, len(solution.equilibria)) == (True, False, 1)

@@ -4,8 +4,9 @@ Under a discount, or where play surely ends, a policy is an equilibrium just if,
 
     Ω(s, k, a) = v_k(s) - Σ_b π(b | s) [r_k(s, a, b) + γ Σ_t P(t | s, a, b) v_k(t)]
 
-is 0 for every action in use and at least 0 for the rest. With two players, one's conditions are about the other's
-probabilities alone, so there are two small systems.
+is 0 for every action in use and at least 0 for the rest. So it is under average reward if every state recurs under
+every policy: then the last state's value is 0, and its unknown stands for the gain ρ, which is added to every Ω. With
+two players, one's conditions are about the other's probabilities alone, so there are two small systems.
 
 Most supports are excluded by signs. Every pure policy of k within the support has the values v_k, and Cramer's rule
 gives those with a positive denominator. So each Ω has the sign of a polynomial in the others' probabilities, which is
@@ -51,10 +52,13 @@ _SAME = 1e-9
 
 def is_small(game: StochasticGame) -> bool:
     live = [state for s, state in enumerate(game.states) if s not in game.terminals]
-    if not 0 < len(live) <= _MOST_STATES or game.criterion.averages:
+    if not 0 < len(live) <= _MOST_STATES:
         return False
-    ends = not (game.criterion.totals and endless_moves(game.states, game.terminals))
-    return ends and math.prod(2**size - 1 for state in live for size in state.shape) <= _MOST_SUPPORTS
+    # Play must surely come to each of these sets.
+    targets = [frozenset([s]) for s in range(len(game.states))] if game.criterion.averages else [game.terminals]
+    if game.criterion.gamma == 1 and any(endless_moves(game.states, target) for target in targets):
+        return False
+    return math.prod(2**size - 1 for state in live for size in state.shape) <= _MOST_SUPPORTS
 
 
 def find_all(game: StochasticGame, findings: Findings, budget: Budget) -> None:
@@ -111,8 +115,9 @@ class _SlackSystem:
         return sum((x * y for x, y in zip(row, column, strict=True)), self.ring.constant(0))
 
     def _row(self, s: int, k: int, a: int) -> list[fmpq_mpoly]:
-        """The action's row of I - γP, and then its reward."""
+        """The action's coefficient of each unknown value, and then its reward."""
         state, row = self.game.states[s], [self.ring.constant(0)] * (len(self.live) + 1)
+        gain = self.ring.constant(0)
         for cell, outcomes in zip(np.ndindex(state.shape), state.outcomes, strict=True):
             if cell[k] == a:
                 weight = math.prod((self.p[s, j, b] for j, b in enumerate(cell) if j != k), start=self.ring.constant(1))
@@ -122,12 +127,13 @@ class _SlackSystem:
                     if to in self.live:
                         i = self.live.index(to)
                         row[i] = row[i] - weight * rational(chance * self.game.criterion.gamma)
-        return row
+                gain = gain + weight
+        return [*row[:-2], gain, row[-1]] if self.game.criterion.averages else row
 
     def _terms(self, k: int, own: tuple[int, ...], budget: Budget) -> dict[tuple[int, int], tuple[set[int], set[int]]]:
         """By state and action, under k's pure policy: the positive and the negative terms of Ω, as sets of slots."""
         if (k, own) not in self._signs:
-            # Elimination without fractions (Bareiss, 1968). Each pivot is a principal minor of I - γP, so positive.
+            # Elimination without fractions (Bareiss, 1968). Pivots are sums of principal minors of I - γP: positive.
             rows, pivot = [self.rows[s, k, a] for s, a in zip(self.live, own, strict=True)], self.ring.constant(1)
             for i in range(len(rows)):
                 top = rows[i]
