@@ -56,7 +56,8 @@ def solve(
     one
         Find a single equilibrium, which is far quicker in a large game.
     pure
-        List all pure equilibria of a matrix game, and no others. If there is none, the result does not hold.
+        List all pure equilibria, and no others; in a stochastic game, the stationary ones. If there is none, the
+        result does not hold.
     refine
         List only the "sequential" equilibria of a tree, or the "perfect" or "proper" ones of a matrix game. With two
         players there is always one. `complete`, `families` and the certificate are then about these.
@@ -68,7 +69,8 @@ def solve(
         `Commitment`: the strong Stackelberg equilibrium of a matrix game of two players, or of a Bayesian one in which
         only the follower has types.
     starts
-        A stochastic game gets one stationary equilibrium from each of this many priors, and never a complete list.
+        A stochastic game gets one stationary equilibrium from each of this many priors. In a game of about three
+        states with two actions each, all isolated ones are then sought.
     time_limit
         After this many seconds, as on Ctrl-C, what was found is returned with `complete` false. If that is
         nothing, a matrix game or a tree gets `closest`: the best profile seen, with its exact gap.

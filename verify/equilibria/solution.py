@@ -31,7 +31,8 @@ class Continuum:
     """A support that holds an equilibrium, and whose `equations` have infinitely many solutions.
 
     They are in `pk_a`, player k's probability of action a, both from 0, or in `p_a` where all play alike. The
-    equilibria there are the solutions with positive probabilities at which no unplayed action pays more.
+    equilibria there are the solutions with positive probabilities at which no unplayed action pays more. In a
+    stochastic game they are in `pk_s_a` and the values `vk_s` of state s, and the support goes by state and player.
     """
 
     support: tuple[tuple[int, ...], ...]
