@@ -256,3 +256,12 @@ def test_players_with_unequal_parameters_keep_the_flow_s_theorem():
     result = nc.verify(Game([PENNIES, -3 * PENNIES]), "heavy-anchor", settings={"beta": 1}, seeds=1, steps=1000)
     found = result.prediction.stability.global_result
     assert (found.verdict, found.basis) == ("converges", "derived")
+
+
+@pytest.mark.slow
+def test_rates_may_be_any_positive_functions_of_the_parameters():
+    def anchored(s, p):
+        return sympy.sqrt(p.a) * s.u - (p.a + p.b) * (s.x - s.r), (s.x - s.r) / (1 + p.a)
+
+    found = stability("rps", nc.Dynamic("anchored", anchored, anchored=True)).global_result
+    assert (found.verdict, found.basis) == ("converges", "proved")

@@ -198,12 +198,14 @@ def _resting_claims(rule: LinearRule) -> Iterator[tuple[ClassClaim, dict[sympy.S
     phases = [phase.applyfunc(sympy.factor) for phase in rule.phases]
     parts = [part for phase in phases for entry in phase for part in sympy.Mul.make_args(entry)]
     bases = {part.base if part.is_Pow and part.exp.is_Integer else part for part in parts}
+    bases = {-base if base.is_negative else base for base in bases}
     others = sorted((base for base in bases if base.is_positive and not (base.is_Symbol or base.is_Rational)), key=str)
     names = {base: sympy.Symbol(f"_factor{i}", positive=True) for i, base in enumerate(others) if not base.has(STEP)}
     with suppress(*[UndecidedError] * bool(names)):
         yield rest_claim(rule), {}
     if names:
-        general = replace(rule, phases=tuple(phase.xreplace(names) for phase in phases))
+        signed = names | {-base: -symbol for base, symbol in names.items()}  # sympy multiplies -(a + b) out.
+        general = replace(rule, phases=tuple(phase.xreplace(signed) for phase in phases))
         yield rest_claim(general), {symbol: base for base, symbol in names.items()}
 
 
