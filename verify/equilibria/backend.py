@@ -120,7 +120,7 @@ class Backend(ABC, Generic[G]):
         if epsilon is not None:
             search = partial(self.search_within, epsilon=epsilon)
         searched = self._searched if time_limit is None else self._searched_in_worker
-        solution = searched(search, findings, budget)
+        solution = replace(searched(search, findings, budget), epsilon=epsilon)
         if (solution.stopped or findings.closest) and not solution.equilibria:
             solution = self.with_closest(solution, findings.closest)
         solution = self.arranged(solution)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Unpack
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from nashcheck.core.process_state import one_blas_thread
 from nashcheck.core.results import Result
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Nested
-from nashcheck.games.loading import GameLike, load
+from nashcheck.games.loading import Changes, GameLike, load
+from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.verify.equilibria.path import LogitPath
 from nashcheck.verify.equilibria.stochastic.equations import SlackEquations
@@ -56,6 +58,7 @@ def logit_equilibrium(
     *,
     settings: Mapping[str, object] | None = None,
     progress: Progress | None = None,
+    **changes: Unpack[Changes],
 ) -> LogitEquilibrium:
     """The first logit equilibrium at this temperature on the path from uniform play. There may be others.
 
@@ -73,6 +76,8 @@ def logit_equilibrium(
         Values for the game's parameters.
     progress
         Is given a line of status about once a second.
+    **changes
+        `discount`, `horizon`, `memory`, `assume` and `layout`, as for `load`.
 
     Returns
     -------
@@ -89,7 +94,7 @@ def logit_equilibrium(
     >>> [round(p, 4) for p in logit_equilibrium("anti-coordination", 1).profile[0]]
     [0.4072, 0.3216, 0.2712]
     """
-    game, temperature = load(game, settings=settings).in_numbers(), exact_at("temperature", temperature)
+    game, temperature = load(game, settings=settings, **changes).in_numbers(), exact_at("temperature", temperature)
     path, unit = _path_of(game)
     if temperature / unit < _LOWEST_TEMPERATURE:
         raise InputError(
@@ -102,7 +107,9 @@ def logit_equilibrium(
             policy = path.policy(point)
             if (residual := float(abs(path.response(point) - policy).max())) < _LARGEST_RESIDUAL:
                 return LogitEquilibrium(game, temperature, game.layout.profile(policy.tolist()), residual=residual)
-    raise ArithmeticError("the logit path was lost before it reached this temperature")
+    averages = isinstance(game, StochasticGame) and game.criterion.averages
+    advice = ". Average rewards need mixed play to have one recurrent class: give a discount" * averages
+    raise ArithmeticError(f"the logit path was lost before it reached this temperature{advice}")
 
 
 def _path_of(game: AnyGame) -> tuple[LogitPath, Fraction]:

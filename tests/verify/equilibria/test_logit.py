@@ -55,3 +55,9 @@ def test_a_stochastic_game_responds_to_the_q_values_of_its_policy():
     q = rewards + 0.9 * transitions @ np.linalg.solve(np.eye(3) - 0.9 * chain, paid)
     assert x == pytest.approx(softmax(np.einsum("sab,sb->sa", q[..., 0], y) / 2, axis=1), abs=1e-9)
     assert y == pytest.approx(softmax(np.einsum("sab,sa->sb", q[..., 1], x) / 2, axis=1), abs=1e-9)
+
+
+def test_average_rewards_with_two_absorbing_states_ask_for_a_discount():
+    with pytest.raises(ArithmeticError, match="give a discount"):
+        nashcheck.logit_equilibrium("big-match", 1)
+    assert nashcheck.logit_equilibrium("big-match", 1, discount="9/10").holds

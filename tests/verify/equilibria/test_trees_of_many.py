@@ -1,5 +1,6 @@
 """Trees of three or more players, and approximate equilibria."""
 
+import json
 from dataclasses import replace
 from fractions import Fraction as F
 
@@ -11,8 +12,9 @@ from claim_oracles import approximate
 from nashcheck import Game, InputError, TreeGame
 from nashcheck.core.budget import Budget
 from nashcheck.reports.registry import document_of
-from nashcheck.verify.equilibria.trees import backend, search
+from nashcheck.verify.equilibria.trees import approximation, backend, search
 from nashcheck.verify.equilibria.trees.path_limit import path_equilibrium
+from support import PUBLIC, needs_public_data
 from trees import oracle_gaps, random_tree
 
 
@@ -93,3 +95,21 @@ def test_without_epsilon_a_failed_search_gives_its_gap_and_names_the_option(monk
     assert solution.closest.gaps == oracle_gaps(solution.game, solution.closest.profile)
     assert "Its NashConv is" in solution.reason
     assert "--epsilon" in solution.notes[-1]
+
+
+@pytest.mark.slow
+def test_the_path_takes_over_where_cfr_stalls(monkeypatch):
+    monkeypatch.setattr(backend, "_EXACT_BUDGET", 0)
+    monkeypatch.setattr(approximation, "_MOST_ITERATIONS", 16)
+    solution = nc.solve("kuhn-poker", epsilon="1e-6")
+    assert (solution.holds, solution.method) == (True, "the agent logit path")
+    approximate(solution.game, solution.equilibria[0].claim)
+
+
+@needs_public_data
+@pytest.mark.slow
+def test_the_path_alone_solves_gambits_trees_of_three_or_more_players():
+    cases = json.loads((PUBLIC / "gambit-efg" / "expected.json").read_text())
+    games = [nc.load(PUBLIC / "gambit-efg" / name) for name, case in cases.items() if case.get("perfect_recall")]
+    gaps = [nc.check(game, path_equilibrium(game, Budget())).nash_conv for game in games if len(game.players) > 2]
+    assert max(gaps) < F(1, 10**40)

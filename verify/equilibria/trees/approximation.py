@@ -1,9 +1,10 @@
-"""Profiles of a tree with a small NashConv. CFR+ is quick but need not converge, so the logit path takes turns too."""
+"""Profiles of a tree with a small NashConv. CFR+ is quick but need not converge, so the logit path follows it."""
 
 import math
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from itertools import chain
 from typing import cast
 
 import numpy as np
@@ -16,7 +17,7 @@ from nashcheck.games.trees.game import TreeGame
 from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.interface import Options
 from nashcheck.verify.certificates.behaviour import certify_approximately
-from nashcheck.verify.equilibria.first_answer import Method, rounded, take_turns
+from nashcheck.verify.equilibria.first_answer import rounded
 from nashcheck.verify.equilibria.solution import Findings
 from nashcheck.verify.equilibria.trees.gaps import TreeGaps
 from nashcheck.verify.equilibria.trees.logit_path import MOST_STEPS, AgentPath
@@ -25,8 +26,6 @@ from nashcheck.verify.equilibria.trees.plans import pass_cost
 _MOST_ITERATIONS = 10**7
 # CFR+ has stalled once it has run this many times as long as it took to last halve its NashConv, and this long.
 _PATIENCE, _LEAST_ITERATIONS = 16, 1000
-# The path's share of the work. A step of it costs as much as hundreds of those of CFR+.
-_PATH_SHARE = 0.25
 
 
 def rounded_behaviour(game: TreeGame, policy: Floats) -> Behaviour:
@@ -42,9 +41,10 @@ class TreeApproximator:
         self._step_cost = 1 + len(game.sequence_form.outcomes) * len(game.players) ** 2 // 300
 
     def run(self) -> None:
-        methods = [Method("CFR+", self._regret_matching()), Method("the agent logit path", self._path(), _PATH_SHARE)]
-        with one_blas_thread, np.errstate(all="ignore"):
-            take_turns(methods, self.findings, self.budget)
+        with one_blas_thread, np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+            for _ in chain(self._regret_matching(), self._path()):
+                if self.findings.equilibria:
+                    return
 
     def _consider(self, policy: Floats) -> float:
         self.budget.tick(200 + 5 * self._step_cost)
@@ -74,12 +74,9 @@ class TreeApproximator:
                 return
 
     def _path(self) -> Iterator[None]:
-        # Setting it up is slow in a large tree, so it first waits for a turn that covers a few steps.
-        for _ in range(10):
-            self.budget.tick(pass_cost(self.game))
-            yield
+        self.findings.method = "the agent logit path"
+        self.budget.tick(pass_cost(self.game))
         path = AgentPath(self.game)
-        with suppress(np.linalg.LinAlgError):
-            for point in path.points(self.budget, MOST_STEPS):
-                self._consider(self.game.layout.behaviour(path.policy(point)))
-                yield
+        for point in path.points(self.budget, MOST_STEPS):
+            self._consider(self.game.layout.behaviour(path.policy(point)))
+            yield

@@ -34,6 +34,7 @@ _MOST_PURE_CELLS = 100_000
 _BATCH_NUMBERS = 2**18
 # The work on an exact equilibrium where an approximate one will do, and on coming close where no exact one was found.
 _EXACT_BUDGET, _SHORT_BUDGET = 2_000_000, 15_000_000
+_EPSILON_HINT = "Add --epsilon E to accept an approximate equilibrium, with a proved NashConv of at most E."
 
 
 class TreeBackend(Backend[TreeGame]):
@@ -44,7 +45,6 @@ class TreeBackend(Backend[TreeGame]):
         if not findings.equilibria:
             with budget.limited(_SHORT_BUDGET) as part:
                 self._approach(Fraction(0), findings, part)
-            findings.notes.append("No exact equilibrium was found. Add --epsilon E for one with a NashConv within E.")
 
     def search_within(self, findings: Findings, budget: Budget, epsilon: Fraction) -> None:
         from nashcheck.verify.equilibria.trees.search import find_one
@@ -73,15 +73,16 @@ class TreeBackend(Backend[TreeGame]):
         return [f"NashConv {self.gap_function.gaps(x[:, None]).sum():.3g}" for x in findings.closest]
 
     def with_closest(self, solution: Solution, closest: Sequence[Floats]) -> Solution:
+        hinted = replace(solution, notes=solution.notes + (_EPSILON_HINT,) * (solution.epsilon is None))
         if not closest:
-            return solution
+            return hinted
         from nashcheck.verify.equilibria.trees.approximation import rounded_behaviour
 
         profile = rounded_behaviour(self.game, closest[0])
         gaps = tuple(each.gap for each in responses(self.game.nodes, len(self.game.players), profile))
         if not any(gaps) and (found := certify_behaviour(self.game, profile)):
-            return replace(solution, equilibria=(found,), components=((0,),), notes=())
-        return replace(solution, closest=Approximation(profile, gaps))
+            return replace(solution, equilibria=(found,), components=((0,),))
+        return replace(hinted, closest=Approximation(profile, gaps))
 
     def arranged(self, solution: Solution) -> Solution:
         """Those that are subgame perfect come first."""
@@ -168,6 +169,9 @@ class _PureTreeBackend(TreeBackend):
         from nashcheck.verify.equilibria.trees.search import find_pure
 
         find_pure(self.game, findings, budget)
+
+    def with_closest(self, solution: Solution, closest: Sequence[Floats]) -> Solution:
+        return solution
 
     def arranged(self, solution: Solution) -> Solution:
         return super().arranged(replace(solution, pure_complete=not solution.stopped))

@@ -1,5 +1,6 @@
 """One subgame-perfect equilibrium (Selten, 1965): each subgame is solved with those below replaced by payoffs."""
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from operator import mul
@@ -28,8 +29,8 @@ from nashcheck.verify.equilibria.trees.sequence_program import solve_pair
 MOST_SEARCHED_CELLS = 100_000
 # with at most this much work.
 SEARCH_BUDGET = 10_000_000
-# The work on the agent logit path, where all else has failed: half a minute's worth.
-_PATH_BUDGET = 30_000_000
+# The work on best replies in turn, and then on the agent logit path: up to half a minute's worth each.
+_LONG_BUDGET = 30_000_000
 _ROUNDS_OF_REPLIES = 20
 # From a subgame and an equilibrium of it to a better one, or to None if that one is to stay.
 Refiner: TypeAlias = Callable[[TreeGame, Behaviour, Budget], Behaviour | None]
@@ -114,11 +115,13 @@ def _solve(game: TreeGame, budget: Budget) -> tuple[Behaviour, str]:
             mixed = [[near(p, game) for p in own] for own in findings.first.profile]
             plan = mixed_plan(game, game.reduced_form.strategies(), mixed)
             return behaviour_of(game, list(map(Fraction, plan))), f"{findings.method} on the reduced normal form"
-    if found := _replies_in_turn(game, budget):
-        return found, "best replies in turn"
+    shared = all(len(set(node.payoffs)) == 1 for node in game.nodes if isinstance(node, End))
+    with budget.limited(math.inf if shared else _LONG_BUDGET) as part:
+        if found := _replies_in_turn(game, part):
+            return found, "best replies in turn"
     from nashcheck.verify.equilibria.trees.path_limit import path_equilibrium
 
-    with budget.limited(_PATH_BUDGET) as part:
+    with budget.limited(_LONG_BUDGET) as part:
         if found := path_equilibrium(game, part):
             return found, "the agent logit path"
     raise UnsolvedError
