@@ -50,38 +50,29 @@ def document(solution: Solution) -> Document:
 
 
 def _commitment(result: "Commitment") -> Document:
-    game, sections = result.game, []
-    for found in result.equilibria:
-        leader, points = cast(int, result.leader), game.layout.points
-        played = zip(points, game.layout.strategies(found.profile), strict=True)
-        rows = [
-            [
-                game.players[at.player],
-                "commits to" if at.player == leader else "responds" + f" at {at.place}" * bool(at.place),
-                strategy(at.actions, own),
-            ]
-            for at, own in sorted(played, key=lambda pair: pair[0].player != leader)
-        ]
-        paid = {
-            "this commitment": found.payoffs[leader],
-            "the same, if ties go against the leader": result.payoff_if_ties_lost,
-        }
-        among = "" if result.nash_complete else " found"
-        for which, payoff in zip(("best", "worst"), reversed(result.nash_payoffs or ()), strict=False):
-            paid[f"the {which} Nash equilibrium{among}"] = payoff
-        compared = [[case, number(cast(Fraction, payoff))] for case, payoff in paid.items()]
-        blocks: list[Block] = [
-            limited(["player", "move", "strategy"], rows, len(rows), "profile"),
-            Table(["outcome", f"payoff of {game.players[leader]}"], compared),
-            f"The follower gets {number(found.payoffs[1 - leader])}."
-            + f" This is no Nash equilibrium: the leader would gain {number(found.gap)} by breaking the commitment."
-            * bool(found.gap),
-        ]
-        sections.append(Section("The commitment", blocks))
-    method = "Found by branch and bound; the checker then accepted the proof that no commitment pays more."
-    sections += [game_view.section(game), reproduction("solve", game, result.arguments, *[method] * result.holds)]
-    verdict, tone = ("strong Stackelberg equilibrium", "good") if result.holds else ("undecided", "open")
-    return Document(title(game), verdict, tone, result.reason, sections, game.notes)
+    game = result.game
+    sections = [game_view.section(game), reproduction("solve", game, result.arguments)]
+    if not result.holds:
+        return Document(title(game), "undecided", "open", result.reason, sections, game.notes)
+    (found,), leader = result.equilibria, result.leader
+    played = zip(game.layout.points, game.layout.strategies(found.profile), strict=True)
+    rows = [
+        [game.players[k], "commits" if k == leader else "responds" + f" at {place}" * bool(place), strategy(names, own)]
+        for (k, names, place), own in sorted(played, key=lambda pair: pair[0].player != leader)
+    ]
+    payoffs = cast(tuple[Fraction, ...], found.payoffs)
+    paid = {"this commitment": payoffs[leader], "the same, if ties go against the leader": result.payoff_if_ties_lost}
+    for which, payoff in zip(("worst", "best"), result.nash_payoffs or (), strict=False):
+        paid[f"the {which} Nash equilibrium" + " found" * (not result.nash_complete)] = payoff
+    compared = [[outcome, number(cast(Fraction, payoff))] for outcome, payoff in paid.items()]
+    broken = f" This is no Nash equilibrium: the leader would gain {number(found.gap)} by breaking the commitment."
+    blocks: list[Block] = [
+        limited(["player", "move", "strategy"], rows, len(rows), "profile"),
+        Table(["outcome", f"payoff of {game.players[leader]}"], compared),
+        f"The follower gets {number(payoffs[1 - leader])}." + broken * bool(found.gap),
+    ]
+    sections.insert(0, Section("The commitment", blocks))
+    return Document(title(game), "strong Stackelberg equilibrium", "good", result.reason, sections, game.notes)
 
 
 def json(solution: Solution) -> JsonObject:

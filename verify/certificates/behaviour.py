@@ -91,7 +91,7 @@ def certify_approximately(game: TreeGame, profile: Behaviour, epsilon: Fraction,
         return certify_behaviour(game, profile)
     if sum(gaps) > epsilon:
         return None
-    gap, nash_conv = (min(bound_above(each), epsilon) for each in (max(gaps), sum(gaps)))
+    gap, nash_conv = (min(bound_above(each), epsilon) for each in (max(gaps), sum(gaps, Fraction(0))))
     claim = ApproximateClaim(profile, tuple(payoffs), nash_conv)
     return Equilibrium(profile, claim.payoffs, "approximate", gap, nash_conv=nash_conv, claim=claim)
 

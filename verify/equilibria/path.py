@@ -94,7 +94,7 @@ class LogitPath(ABC):
                     if (landing := self._land(point, np.eye(1, len(point), len(point) - 1)[0])) is None:
                         return None
                     point = landing.point
-                return point
+                return np.asarray(point)
         return None
 
     def points(self, budget: Budget, most_steps: int) -> Iterator[Floats]:

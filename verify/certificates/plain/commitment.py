@@ -96,10 +96,11 @@ def case_bound(game: Leadership, case: Responses, weights: Table) -> Fraction:
     require(all(len(row) == 4 for row in weights), "a weight needs a type, two responses and a size")
     scale = math.lcm(*(row[3].denominator for row in weights))
     terms: dict[Any, list[int]] = {}
-    for t, j, k, y in weights:
-        fits = t in range(len(case)) and all(each in range(len(game.following[int(t)])) for each in (j, k))
+    for *indices, y in weights:
+        t, j, k = map(int, indices)
+        fits = [t, j, k] == indices and min(t, j, k) >= 0 and t < len(case) and max(j, k) < len(game.following[t])
         require(fits and y >= 0, "a weight is negative, or does not fit the game")
-        own, other, whole = game.following[int(t)][int(j)], game.following[int(t)][int(k)], int(y * scale)
+        own, other, whole = game.following[t][j], game.following[t][k], int(y * scale)
         terms[t, j] = [s + whole * (b - c) for s, b, c in zip(terms.get((t, j), [0] * len(own)), own, other)]
     best = []
     for t, table in enumerate(game.leading):
@@ -121,8 +122,9 @@ def check_no_better(game: Leadership, payoff: Fraction, steps: Iterable[Mapping[
         require(waiting and len(step) == 1, "a step is left over, or is not one split or one list of weights")
         case = waiting.pop()
         if "split" in step:
-            require(step["split"] < len(case) and case[step["split"]] is None, "a split is not by an open type")
-            waiting += reversed(split_case(game, case, step["split"]))
+            t: int = step["split"]
+            require(t < len(case) and case[t] is None, "a split is not by an open type")
+            waiting += reversed(split_case(game, case, t))
         else:
             require(case_bound(game, case, step["weights"]) <= payoff, f"step {index} leaves room for a better payoff")
     require(not waiting, "the proof leaves out a case")

@@ -98,7 +98,7 @@ class CommitmentSearch:
     def _solve(self, fixed: Fixed, *, exactly: bool) -> None:
         """Reopens the case with the prices of its own program."""
         weights, parts, exactly = self._program_solved(fixed, exactly=exactly)
-        x, worst = sum(z for (t, _), z in parts.items() if t == 0), 0
+        x, worst = np.sum([z for (t, _), z in parts.items() if t == 0], axis=0), 0
         if np.any(x):
             self._consider(x.tolist(), exactly=exactly)
         if None in fixed:

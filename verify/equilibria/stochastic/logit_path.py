@@ -23,7 +23,7 @@ class StationaryPath(LogitPath):
         return equations.arrays.softmax(self.log_prior - precision_at(point) * omega)
 
     def _start(self) -> Floats:
-        return np.r_[self.log_prior, self.equations.values_of(np.exp(self.log_prior)), 0]
+        return np.concatenate([self.log_prior, self.equations.values_of(np.exp(self.log_prior)), [0]])
 
     def _linearised(self, point: Floats) -> PathJacobian:
         equations, arrays, slots = self.equations, self.equations.arrays, self.equations.slots

@@ -50,7 +50,9 @@ class AgentPath(LogitPath):
         self._own = step = eye_array(slots + 1, slots, format="csr")
         while (step := earlier @ step).nnz:
             self._own = self._own + step
-        self._ways = sum(self._own[own % (slots + 1)] for own in np.array([each.sequences for each in outcomes]).T)
+        self._ways: csr_array = sum(
+            self._own[own % (slots + 1)] for own in np.array([each.sequences for each in outcomes]).T
+        )
         self._below = csr_array(self._ways.T)
         self._slot, self._end = np.arange(slots).repeat(np.diff(self._below.indptr)), self._below.indices
         self._log_chances = np.array([math.log(c.numerator) - math.log(c.denominator) for _, c, _ in outcomes])
@@ -73,7 +75,8 @@ class AgentPath(LogitPath):
         totals = np.bincount(self._slot, shares, len(logs))
         shares /= totals[self._slot]
         log_reach = top + np.log(totals) - (self._own @ logs)[:-1]
-        return AgentValues(np.bincount(self._slot, shares * self._payoffs, len(logs)), shares, log_reach)
+        q = np.bincount(self._slot, shares * self._payoffs, len(logs)).astype(float)
+        return AgentValues(q, shares, log_reach)
 
     def derivatives(self, values: AgentValues) -> csr_array:
         """Of Q, by the log probabilities."""
