@@ -144,7 +144,7 @@ class TreeView(FormView[TreeGame]):
         blocks: list[Block] = [limited(_BELIEFS, rows, len(rows), "beliefs")]
         claim, sets = cast("SequentialClaim", check.rulings["sequential"].claim), self.game.layout.states
         trembles = [
-            [name, action, f"{number(size)} " * (size != 1) + "ε" + f"^{order}" * (order != 1)]
+            [name, action, f"({number(size)})·" * (size != 1) + "ε" + f"^{order}" * (order != 1)]
             for name, own in (claim.trembles or {}).items()
             for action, (size, order) in zip(sets[name][0].actions, own, strict=True)
             if order
