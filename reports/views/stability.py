@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
 
 import sympy
@@ -116,8 +116,9 @@ def global_blocks(result: Stability) -> list[Block]:
         blocks.append(result.classification.reason)
     if theorem := result.theorem:
         blocks.append(f"{theorem.statement} Checked: {'; '.join(theorem.hypotheses)}.")
-        sides = {theorem.letter: theorem.identity.function, r"\dot{V}": theorem.identity.derivative}
-        blocks += [Formula(f"{left}={right}", "") for left, right in sides.items() if right]
+        function, derivative, text, legend = astuple(theorem.identity)
+        blocks += [Formula(f"{theorem.letter}={function}", text and f"{theorem.letter} = {text}")] * bool(function)
+        blocks += [Formula(rf"\dot{{V}}={derivative}", "")] * bool(derivative) + [legend] * bool(legend)
     if (found := result.global_result).function is not None:
         key = "x1_2 is population 1's second probability"
         blocks.append(filled("{} The search found {}, in which {}:", found.reason, found.letter, key))

@@ -59,10 +59,15 @@ class GlobalResult:
 
 @dataclass(frozen=True)
 class Identity:
-    """A Lyapunov function and its derivative along the flow, in LaTeX. Either is empty if it has no formula."""
+    """A Lyapunov function and its derivative along the flow, in LaTeX. Either is empty if it has no formula.
+
+    A function that may be too long to typeset also comes as `text`, with a `legend` of its letters.
+    """
 
     function: str
     derivative: str
+    text: str = ""
+    legend: str = ""
 
     def weighted(self, weights: Sequence[object]) -> "Identity":
         """For the sum over the populations with these weights, where each has its own x, r and parameters."""
@@ -72,7 +77,9 @@ class Identity:
             return rf"{'+'.join(parts)},\ \text{{for each player }}{letter}_k={term}"
 
         is_kept = self.derivative in ("", "0")
-        return Identity(total("V", self.function), self.derivative if is_kept else total(r"\dot{V}", self.derivative))
+        derivative = self.derivative if is_kept else total(r"\dot{V}", self.derivative)
+        text = self.text and f"the sum over the players, weighted {' to '.join(map(str, weights))}, of {self.text}"
+        return Identity(total("V", self.function), derivative, text, self.legend)
 
 
 @dataclass(frozen=True)

@@ -190,7 +190,8 @@ def _in_words(found: ClassTheorem, system: System, weights: Sequence[object], *,
         if claim.choice == "projection":
             until = "V is conserved until an orbit meets the boundary"
             statement = f"{until}, so none that starts near the equilibrium converges."
-    identity, games = Identity(found.latex, "0" * (conclusion == "conserved")), str(claim.games)
+    in_full = (found.function, found.legend) if found.step or found.conclusion == "approaches" else ()
+    identity, games = Identity(found.latex, "0" * (conclusion == "conserved"), *in_full), str(claim.games)
     if claim.mu:
         games = "strictly monotone" if claim.mu < 0 else f"hypomonotone, with μ at most {float(claim.mu):.4g}"
     games = {"zero-sum": "strategically zero-sum", "potential": "a potential game"}.get(games, games)
