@@ -36,7 +36,7 @@ def random_policy(game, seed):
 def test_cases(name, tmp_path):
     solution = solve(FOLDER / f"{name}.json", certificate=tmp_path / "proof.json")
     (found,) = solution.equilibria
-    assert not solution.complete
+    assert solution.complete == (name in ("prisoners", "biased-pennies", "period-two"))
     assert found.kind == ("enclosed" if "ten" in name else "exact")
     assert max(check(solution.game, found.profile).gaps) <= found.gap <= TINY
     for payoff, expected in zip(found.payoffs, EXPECTED[name].get("payoffs", []), strict=False):
@@ -73,7 +73,7 @@ def test_the_ransomware_game():
 @settings(max_examples=30)
 @given(games)
 def test_generated_games_are_solved(game):
-    (found,) = solve(game).equilibria
+    (found,) = solve(game, one=True).equilibria
     result = check(game, found.profile)
     assert max(result.gaps) <= found.gap <= TINY
     assert all(abs(a - b) <= found.gap for a, b in zip(result.payoffs, found.payoffs, strict=True))
@@ -116,7 +116,7 @@ def test_a_near_equilibrium_without_a_true_one_beside_it_is_not_enclosed():
 
 
 def test_more_starts_find_more_equilibria_and_never_claim_all():
-    solution = solve(StochasticGame.repeated(load("battle-of-the-sexes")), starts=8)
+    solution = solve("battle-of-the-sexes", memory=1, discount="1/2", starts=8)
     assert len(solution.equilibria) >= 2
     assert not solution.complete
 
