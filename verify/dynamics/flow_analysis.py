@@ -406,8 +406,11 @@ def _on_faces(
         face = solver.solve(supports)
         unsolved, continuum = unsolved + (not face.solved), continuum or face.continuum
         if not (face.solved or system.flow_symbols) and (not index or (closed and unsolved <= _MOST_SEARCHED_FACES)):
-            found = enclosed_points(system, _FACE_STARTS if index else _INTERIOR_STARTS, budget, supports)
-            face.points += [point for point in found if not any(_same(point, other) for other in face.points)]
+            # One face's search must leave work for the others, the corners above all.
+            half = budget.part((budget.work_limit - budget.spent) / 2)
+            with suppress(BudgetSpentError):
+                for point in enclosed_points(system, _FACE_STARTS if index else _INTERIOR_STARTS, half, supports):
+                    face.points += [point] * (not any(_same(point, other) for other in face.points))
         for point in face.points:
             if point.is_nash is False or not any(_same(point, equilibrium) for equilibrium in equilibria):
                 others[point.profile] = _as_corner(system, point, budget)
