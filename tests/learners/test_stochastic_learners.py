@@ -84,7 +84,9 @@ def test_the_anchored_learner_solves_decision_processes(seed, discount):
     game = random_unichain(4, [3], seed=seed, discount=discount)
     losses = [[[-reward for (reward,) in state.expected_rewards]] for state in game.states]
     moves = backend_of(game).gap_function.arrays.transitions().toarray().reshape(4, 3, 4)
-    (worst,) = nashcheck.solve(nashcheck.StochasticGame.from_arrays(losses, moves, discount=discount)).equilibria
+    (worst,) = nashcheck.solve(
+        nashcheck.StochasticGame.from_arrays(losses, moves, discount=discount), one=True
+    ).equilibria
     result = verify(game, "anchored-actor-critic", steps=3e5, seeds=1)
     assert result.bound < 0.01 * check(game, worst.profile).nash_conv
 

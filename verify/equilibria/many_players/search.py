@@ -16,8 +16,9 @@ from nashcheck.verify.certificates.algebraic import AlgebraicProfile
 from nashcheck.verify.certificates.chain_values import rational
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_algebraic
 from nashcheck.verify.equilibria.dominance import pure_equilibria, undominated
+from nashcheck.verify.equilibria.elimination import Elimination
 from nashcheck.verify.equilibria.first_answer import Approximator, Method, offer_cells, take_turns
-from nashcheck.verify.equilibria.many_players.elimination import Elimination, eliminated
+from nashcheck.verify.equilibria.many_players.elimination import eliminated
 from nashcheck.verify.equilibria.many_players.small_supports import search_small_supports
 from nashcheck.verify.equilibria.many_players.subdivision import ISOLATION, isolated_zeros
 from nashcheck.verify.equilibria.many_players.supports import Support, mixed_supports

@@ -34,7 +34,7 @@ from nashcheck.verify.algebra.solutions import TooManyRootsError, real_solutions
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile, NumberField
 from nashcheck.verify.certificates.chain_values import rational
 from nashcheck.verify.certificates.equilibrium import Equilibrium
-from nashcheck.verify.equilibria.many_players.elimination import Elimination, algebraic_profile
+from nashcheck.verify.equilibria.elimination import Elimination, algebraic_profile
 from nashcheck.verify.equilibria.solution import Continuum, Findings
 from nashcheck.verify.equilibria.stochastic.candidates import by_own_values, decimals, rounded_strategy
 

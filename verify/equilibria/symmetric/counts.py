@@ -22,7 +22,7 @@ from nashcheck.verify.certificates.algebraic import AlgebraicProfile
 from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.certificates.symmetric import certify_symmetric
 from nashcheck.verify.equilibria.dominance import any_weakly_dominated
-from nashcheck.verify.equilibria.many_players.elimination import Elimination, algebraic_profile
+from nashcheck.verify.equilibria.elimination import Elimination, algebraic_profile
 from nashcheck.verify.equilibria.solution import Continuum, Findings
 
 # The work on one support of three or more actions: some seconds' worth. Past it, the support is left open.
