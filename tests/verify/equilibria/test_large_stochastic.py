@@ -39,8 +39,8 @@ def tied(seed, discount):
     ],
 )
 def test_value_iteration_agrees_with_the_exact_check(build, monkeypatch):
-    monkeypatch.setattr(search, "_LARGE", 0)
-    solution = solve(build())
+    monkeypatch.setattr(search, "LARGE", 0)
+    solution = solve(build(), one=True)
     (found,) = solution.equilibria
     result = check(solution.game, found.profile)
     assert solution.method == search.ITERATION
