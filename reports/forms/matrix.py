@@ -55,8 +55,8 @@ class MatrixView(FormView[Game]):
         )
         header = ["#", *game.players, "payoffs", "kind"] + ["component"] * grouped + list(judged)
         blocks: list[Block] = [limited(header, rows, len(listed), "equilibria")] if listed else []
-        if listed and all_proper and not solution.refinement:
-            blocks.append(f"{'Each' if listed[1:] else 'It'} is perfect and proper.")
+        if listed[1:] and all_proper and not solution.refinement:
+            blocks.append("Each is perfect and proper.")
         for product in solution.products:
             blocks += self._product(product)
         if closest := solution.closest:

@@ -1,6 +1,6 @@
 """The claims that a profile is an equilibrium, and the certified equilibria that carry them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
@@ -65,7 +65,8 @@ class Equilibrium:
     subgame_perfect : bool or None
         In a tree: whether this profile is an equilibrium of every subgame. None where that is not decided.
     sequential, perfect, proper : bool or None
-        The first in a tree, and the others in a matrix game. None where that is not decided.
+        The first in a tree, and the others in a matrix game. None where that is not decided. Plain `solve` decides
+        them when one is first read, through the function `marks`.
     beliefs : dict or None
         From `solve(refine="sequential")`: supporting beliefs at each information set, over its nodes in order.
     sample : bool or None
@@ -91,17 +92,28 @@ class Equilibrium:
     on_border: bool | None = field(default=None, kw_only=True, repr=False)
     ess: "bool | Basic | None" = field(default=None, kw_only=True, repr=False)
     subgame_perfect: bool | None = field(default=None, kw_only=True, repr=False)
-    sequential: bool | None = field(default=None, kw_only=True, repr=False)
-    perfect: bool | None = field(default=None, kw_only=True, repr=False)
-    proper: bool | None = field(default=None, kw_only=True, repr=False)
+    marks: Callable[[], Mapping[str, bool | None]] = field(default=dict, kw_only=True, repr=False, compare=False)
     beliefs: dict[str, tuple[Fraction, ...]] | None = field(default=None, kw_only=True, repr=False)
     sample: bool | None = field(default=None, kw_only=True, repr=False)
     claim: BaseClaim = field(kw_only=True, repr=False)
 
+    @property
+    def sequential(self) -> bool | None:
+        return self.marks().get("sequential")
+
+    @property
+    def perfect(self) -> bool | None:
+        return self.marks().get("perfect")
+
+    @property
+    def proper(self) -> bool | None:
+        return self.marks().get("proper")
+
 
 def equilibrium_to_json(equilibrium: Equilibrium) -> dict[str, object]:
     """As `solve --json` prints it."""
-    return {key: as_text(value) for key, value in vars(equilibrium).items() if key != "claim" and value is not None}
+    known = {**vars(equilibrium), **equilibrium.marks(), "marks": None, "claim": None}
+    return {key: as_text(value) for key, value in known.items() if value is not None}
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from nashcheck.core import worker
 from nashcheck.core.budget import Budget
@@ -12,7 +13,7 @@ from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.verify.equilibria.backend import stop_of
 from nashcheck.verify.equilibria.backends import backend_of
-from nashcheck.verify.equilibria.refinements.rulings import annotated
+from nashcheck.verify.equilibria.refinements.annotations import annotated
 from nashcheck.verify.equilibria.refinements.search import RefinedSearch
 from nashcheck.verify.equilibria.ruling import REFINEMENTS, Refinement
 from nashcheck.verify.equilibria.solution import Solution
@@ -42,7 +43,7 @@ def refined(game: Game | TreeGame, refinement: Refinement, budget: Budget, *, on
     if isinstance(game, Game) and refinement == "sequential":
         seconds = budget.remaining if budget.deadline < math.inf else None
         nash = annotated(backend_of(game).condensed().solve(one=one, time_limit=seconds, progress=budget.progress))
-        listed = tuple(replace(found, sequential=True) for found in nash.equilibria)
+        listed = tuple(replace(found, marks=partial(dict, found.marks(), sequential=True)) for found in nash.equilibria)
         return replace(nash, equilibria=listed, notes=(*nash.notes, _ALL_SEQUENTIAL))
 
     def work(own: Budget, send: Callable[[Solution], None]) -> None:

@@ -16,7 +16,7 @@ from nashcheck.games.normal.game import Game
 from nashcheck.verify.equilibria.backend import stop_of
 from nashcheck.verify.equilibria.backends import backend_of, counts_backend
 from nashcheck.verify.equilibria.dominance import BUDGET, iterated_dominance
-from nashcheck.verify.equilibria.refinements.rulings import annotated
+from nashcheck.verify.equilibria.refinements.annotations import annotated
 from nashcheck.verify.equilibria.ruling import Refinement
 from nashcheck.verify.equilibria.solution import Solution
 from nashcheck.verify.equilibria.symmetric.selection import symmetric_part, with_ess

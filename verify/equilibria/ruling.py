@@ -4,11 +4,19 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
+from nashcheck.games.base import AnyGame
+
 if TYPE_CHECKING:
     from nashcheck.verify.certificates.refinement import RefinementClaim
 
 Refinement: TypeAlias = Literal["sequential", "perfect", "proper"]
 REFINEMENTS = get_args(Refinement)
+_BY_FORM: dict[str, tuple[Refinement, ...]] = {"tree": ("sequential",), "matrix": ("perfect", "proper")}
+
+
+def refinements_of(game: AnyGame) -> tuple[Refinement, ...]:
+    """Those that are decided in this form of game, the weakest first."""
+    return _BY_FORM.get(game.form, ())
 
 
 @dataclass(frozen=True)

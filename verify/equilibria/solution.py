@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, Literal, cast
 
 from nashcheck.core.arrays import Floats
@@ -115,13 +116,17 @@ class Solution(Result):
     # What the form of game adds to `reason` about how to read the list.
     scope: str = field(default="", repr=False)
     completeness_certified: bool | None = field(default=None, repr=False)
-    families: tuple[EquilibriumFamily, ...] = field(default=(), repr=False)
+    find_families: Callable[[], tuple[EquilibriumFamily, ...]] = field(default=tuple, repr=False, compare=False)
     spanning: bool = field(default=False, repr=False)
     refinement: Refinement | None = field(default=None, repr=False)
     refinement_claims: tuple[BaseClaim, ...] = field(default=(), repr=False)
     epsilon: Fraction | None = field(default=None, repr=False)
     # Who commits first, in a `Commitment`.
     leader: int | None = field(default=None, repr=False)
+
+    @cached_property
+    def families(self) -> tuple[EquilibriumFamily, ...]:
+        return self.find_families()
 
     @property
     def nash_conv(self) -> Fraction:

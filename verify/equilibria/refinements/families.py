@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import product
 from typing import cast
 
@@ -56,8 +57,8 @@ def by_decision_point(solution: Solution, members: Iterable[int], budget: Budget
     game, profiles = solution.game, [solution.equilibria[index].profile for index in members]
     if not isinstance(game, TreeGame):
         return tuple(tuple(sorted(set(own), reverse=True)) for own in zip(*profiles, strict=True))
-    partial = [behaviour_of(game, plan_of(game, cast(Behaviour, profile))) for profile in profiles]
-    return tuple(hull((own[at.name] for own in partial if at.name in own), budget) for at in game.information_sets)
+    reached = [behaviour_of(game, plan_of(game, cast(Behaviour, profile))) for profile in profiles]
+    return tuple(hull((own[at.name] for own in reached if at.name in own), budget) for at in game.information_sets)
 
 
 def with_families(solution: Solution, budget: Budget) -> Solution:
@@ -76,11 +77,15 @@ def with_families(solution: Solution, budget: Budget) -> Solution:
         if len(members) > 1:
             parts, listed = by_decision_point(solution, members, budget), tuple(position[i] for i in members)
             families.append(EquilibriumFamily(listed, description(game, parts, tied_players(game, parts, box, budget))))
-    solution = replace(solution, families=tuple(sorted(families, key=lambda family: family.equilibria)))
+    solution = having(solution, families)
     if len(game.players) <= 2:
         return solution
     groups = joined_up([(box, [position[i] for i in members]) for box, members in boxes], len(kept), budget)
     return replace(solution, equilibria=tuple(solution.equilibria[i] for i in position), components=groups)
+
+
+def having(solution: Solution, families: Iterable[EquilibriumFamily]) -> Solution:
+    return replace(solution, find_families=partial(tuple, sorted(families, key=lambda family: family.equilibria)))
 
 
 def joined_up(boxes: Sequence[tuple[Box, Sequence[int]]], listed: int, budget: Budget) -> tuple[tuple[int, ...], ...]:
@@ -120,7 +125,8 @@ def description(game: AnyGame, box: Box, tied: Sequence[int] = ()) -> tuple[str,
         said = [f"at {at.place}, " * (len(points) > 1) + in_words(at.actions, part) for at, part in points if part]
         said += ["but together, only as a mixture of the listed plans"] * (k in tied)
         if said:
-            clauses.append(f"{player} plays{':' * (len(points) > 1)} {'; '.join(said)}")
+            who = f"player {player}" if player.isdigit() else player
+            clauses.append(f"{who} plays{':' * (len(points) > 1)} {'; '.join(said)}")
     return tuple(clauses)
 
 
@@ -140,7 +146,8 @@ def in_words(actions: Sequence[str], polytope: Polytope) -> str:
             bounds[a] = (Fraction(0) if low <= least else low, Fraction(1) if high >= most else high)
     said = [f"{actions[a]} with {_range(*own)}" for a, own in bounds.items() if own != (0, 1)]
     free = [actions[a] for a, own in bounds.items() if own == (0, 1)]
-    return ", ".join(said + [f"else {' or '.join(free)}"] * bool(free))
+    rest = [f"else {' or '.join(free)}"] if free else ["and nothing else"] * (len(bounds) < len(actions))
+    return ", ".join(said + rest)
 
 
 def _is_given_by(bounds: Mapping[int, tuple[Fraction, Fraction]], polytope: Polytope) -> bool:

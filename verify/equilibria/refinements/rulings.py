@@ -1,7 +1,6 @@
 """Which refinements an exact equilibrium has, as far as a limit on work allows."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
 
@@ -10,25 +9,13 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import AnyProfile, Behaviour, Profile
 from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.game import TreeGame
-from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.equilibria.check import Check
 from nashcheck.verify.equilibria.refinements.beliefs import sequential
-from nashcheck.verify.equilibria.refinements.families import is_rational, with_families
 from nashcheck.verify.equilibria.refinements.trembles import evidently_proper, perfect, proper
-from nashcheck.verify.equilibria.ruling import Refinement, Ruling
-from nashcheck.verify.equilibria.solution import Solution
+from nashcheck.verify.equilibria.ruling import Refinement, Ruling, refinements_of
 
 # About two seconds' worth. It covers trees of some 50,000 nodes.
 CHECK_BUDGET = 2_000_000
-# What plain `solve` spends on marks, and on families: a twentieth of a second's worth each.
-_MARKS_BUDGET = 50_000
-# With three or more players the search itself takes far longer.
-_MANY_PLAYERS_BUDGET = 1_000_000
-
-
-def refinements_of(game: AnyGame) -> tuple[Refinement, ...]:
-    """Those that are decided in this form of game, the weakest first."""
-    return ("sequential",) if isinstance(game, TreeGame) else ("perfect", "proper") if isinstance(game, Game) else ()
 
 
 def _decided(game: AnyGame, profile: AnyProfile, budget: Budget) -> Iterator[tuple[Refinement, Ruling]]:
@@ -67,27 +54,3 @@ def with_rulings(check: Check) -> Check:
     if check.subgame_perfect is False and rulings["sequential"].holds is None:
         rulings["sequential"] = Ruling(False, "So it is not sequential.")
     return replace(check, rulings=rulings)
-
-
-def marked(found: Equilibrium, rulings: Mapping[Refinement, Ruling]) -> Equilibrium:
-    holds = {name: ruling.holds for name, ruling in rulings.items()}
-    return replace(found, sequential=holds.get("sequential"), perfect=holds.get("perfect"), proper=holds.get("proper"))
-
-
-def annotated(solution: Solution) -> Solution:
-    """With its families in words, and each equilibrium's refinements, as far as that is cheap."""
-    game = solution.game
-    if not refinements_of(game):
-        return solution
-    work = _MANY_PLAYERS_BUDGET if len(game.players) > 2 and len(solution.equilibria) > 1 else _MARKS_BUDGET
-    several = len(solution.components) < len(solution.equilibria) or len(game.players) > 2
-    if several and not solution.products and not {"--pure", "--symmetric"}.intersection(solution.arguments):
-        with suppress(BudgetSpentError, KeyboardInterrupt):
-            solution = with_families(solution, Budget(work_limit=work))
-    budget, found = Budget(work_limit=work), list(solution.equilibria)
-    with suppress(BudgetSpentError, KeyboardInterrupt):
-        for index, each in enumerate(found):
-            if is_rational(game, each):
-                found[index] = marked(each, rulings_on(game, cast(AnyProfile, each.profile), budget))
-                budget.tick()
-    return replace(solution, equilibria=tuple(found))

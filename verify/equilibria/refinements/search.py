@@ -1,10 +1,11 @@
 """The equilibria that have a refinement: one first, and then the refined part of each set of Nash equilibria."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import chain, product
 from typing import cast
 
@@ -20,6 +21,7 @@ from nashcheck.verify.equilibria.backends import backend_of
 from nashcheck.verify.equilibria.refinements.families import (
     by_decision_point,
     description,
+    having,
     is_rational,
     joined_up,
     nash_boxes,
@@ -27,9 +29,9 @@ from nashcheck.verify.equilibria.refinements.families import (
 )
 from nashcheck.verify.equilibria.refinements.perturbed import made_sequential, proper_candidates
 from nashcheck.verify.equilibria.refinements.polytopes import Box, centre, is_point, largest, within
-from nashcheck.verify.equilibria.refinements.rulings import CHECK_BUDGET, marked, refinements_of, rulings_on
+from nashcheck.verify.equilibria.refinements.rulings import CHECK_BUDGET, rulings_on
 from nashcheck.verify.equilibria.refinements.subdivision import Subdivision
-from nashcheck.verify.equilibria.ruling import Refinement, Ruling
+from nashcheck.verify.equilibria.ruling import Refinement, refinements_of
 from nashcheck.verify.equilibria.solution import EquilibriumFamily, Solution
 from nashcheck.verify.equilibria.trees.plans import plans_by_player
 from nashcheck.verify.equilibria.trees.search import MOST_ENUMERATED_CELLS
@@ -104,7 +106,7 @@ class RefinedSearch:
             # An enclosed equilibrium is near a true one, which plays whatever it plays.
             if (found.gap and not found.radius) or not self._leaves_nothing_out(key, found.radius or Fraction(0)):
                 return None
-            self.found[key] = marked(found, dict.fromkeys(refinements_of(self.game), Ruling(True)))
+            self.found[key] = _marked(found, dict.fromkeys(refinements_of(self.game), True))
         elif key not in self.found:
             profile = cast(Profile | Behaviour, found.profile)
             rulings = rulings_on(self.game, profile, self.budget.part(work), self.refinement)
@@ -113,7 +115,8 @@ class RefinedSearch:
                 self.claims[key] = ruling.claim
             if not ruling.holds:
                 return ruling.holds
-            self.found[key] = replace(marked(found, rulings), beliefs=ruling.beliefs)
+            marked = _marked(found, {name: each.holds for name, each in rulings.items()})
+            self.found[key] = replace(marked, beliefs=ruling.beliefs)
         return True
 
     def _leaves_nothing_out(self, profile: Profile, radius: Fraction = Fraction(0)) -> bool:
@@ -212,8 +215,7 @@ class RefinedSearch:
             if members:
                 groups.append((tuple(zip(solution.profiles[members[0]])), members))
                 families.append(EquilibriumFamily(tuple(members), words))
-        families.sort(key=lambda family: family.equilibria)
-        return replace(solution, families=tuple(families), components=joined_up(groups, len(index), budget))
+        return replace(having(solution, families), components=joined_up(groups, len(index), budget))
 
     def _solution(self, nash: Solution) -> Solution:
         game = self.game
@@ -229,6 +231,10 @@ class RefinedSearch:
             refinement=self.refinement,
             refinement_claims=tuple(self.claims.values()),
         )
+
+
+def _marked(found: Equilibrium, marks: Mapping[str, bool | None]) -> Equilibrium:
+    return replace(found, marks=partial(dict, marks))
 
 
 def _simplex(size: int) -> tuple[tuple[Fraction, ...], ...]:
