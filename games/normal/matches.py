@@ -57,7 +57,8 @@ class Matches:
 
     @property
     def note(self) -> str:
-        return f"{ESTIMATE}, from {count(int(self.counts.sum()), 'result')}, and the true game may differ."
+        results = count(int(self.counts.sum()), "result")
+        return f"{ESTIMATE}, from {results}: what follows holds for it, and the true game may differ."
 
     def check(self, payoffs: Exact) -> None:
         """Refuses results of which these payoffs are not the averages."""
