@@ -52,8 +52,6 @@ class Layout:
     before: tuple[int, ...] = ()
     # What one of `states` is called.
     noun: ClassVar[str] = "state"
-    # What to say with any logit equilibrium, where the form has several kinds.
-    logit_note: ClassVar[str] = ""
     # Whether a state has a decision point of every player. If not, it has a single one, so its name tells the player.
     is_shared: ClassVar[bool] = True
 
@@ -144,7 +142,6 @@ class TreeLayout(Layout):
     """Its states are information sets. Each has a single decision point, whose strategy a profile gives unwrapped."""
 
     noun, is_shared = "information set", False
-    logit_note = "The logit response is to counterfactual values, so it is flatter at a set that is seldom reached."
 
     def opponents(self, strategies: Sequence[T]) -> list[list[Any]]:
         """Nobody else moves at an information set, so each opponent is given whole, by the names of their sets."""

@@ -18,6 +18,7 @@ from nashcheck.learners.tabular.model_free import (
     RlArne,
     RlArneOwnTd,
 )
+from nashcheck.learners.tabular.outcome_sampling import OutcomeSampling
 
 _RL_ARNE = {"value_step": "paper", "rho_step": "paper", "step": "paper", "rho": "printed", "sharpness": "10"}
 _TABULAR = {"step": AUTOMATIC, "rho_step": "0.5*n^-0.6"}
@@ -95,12 +96,24 @@ _BUILT_IN: list[Learner] = [
         averaging=0,
     ),
     _regretting("cfr-plus", rules.regret_matching_plus, alternating=True, averaging=1),
+    _regretting(
+        "discounted-cfr",
+        rules.discounted_regret,
+        defaults={"alpha": "3/2", "beta": 0},
+        signed=True,
+        in_payoff_units=(),
+        alternating=True,
+        averaging=2,
+    ),
+    _regretting("predictive-cfr-plus", rules.predictive_regret, alternating=True, averaging=2),
+    OutcomeSampling(),
     _baseline(
         "magnetic-mirror-descent",
         rules.magnetic,
         defaults={"temperature": "1/4", "magnet": "1/2"},
         step="0.05",
         claim=_CONDITIONED,
+        follows_temperature=True,
     ),
     ModelFree("rl-arne", "RL-ARNE's Algorithm III.1, as printed.", RlArne, _RL_ARNE),
     ModelFree(

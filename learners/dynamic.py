@@ -7,16 +7,18 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast, get_args
 
 import numpy as np
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.errors import InputError, unknown
-from nashcheck.core.numbers import decimal_text, exact_at, whole_setting
+from nashcheck.core.numbers import decimal_text, exact_at
 from nashcheck.games.base import AnyGame
 from nashcheck.games.normal.game import Game
+from nashcheck.games.trees.game import TreeGame
 from nashcheck.learners.interface import (
+    PROCEDURE,
     Claim,
     DivergenceError,
     Experiment,
@@ -24,25 +26,30 @@ from nashcheck.learners.interface import (
     Learner,
     Options,
     Stretch,
+    ValueKind,
     WrittenRule,
     checkpoints,
 )
 from nashcheck.learners.rules.choices import CHOICES, MOST_SPREAD, SOFTMAX, Choice, softmax
 from nashcheck.learners.rules.flow import Flow, PolicyRule, parameters_read, plain_number
 from nashcheck.learners.rules.purity import ImpureError
-from nashcheck.learners.rules.schedules import Schedule, schedule
+from nashcheck.learners.rules.schedules import FormulaSchedule, Schedule, is_scheduled, schedule, step_schedule
 from nashcheck.learners.rules.scores import Rule, Signal
-from nashcheck.learners.simulation.evaluator import evaluator_of
+from nashcheck.learners.simulation.evaluator import Evaluator, evaluator_of
+
+if TYPE_CHECKING:
+    from nashcheck.learners.simulation.kernel import Timetable
 
 _USUAL_STEP, _SAMPLED_STEP = "0.02", "(k+1000)^-0.7"
+_SETTINGS = (*PROCEDURE, "values")
 _STRETCH_NUMBERS = 2**16
 # A stretch can be interrupted only at its end. A default run takes under a second, of which a step's rule has a little.
 _STRETCH_NANOSECONDS, _RUN_NANOSECONDS, _STEP_NANOSECONDS = 2e8, 7e8, 50
 _PROBED_POINTS = 20
 # The default runs of a rule that is run in Python, as long as those of a class.
 _INTERPRETED_STEPS = (4000, 40_000)
-# The weights of an average stay far inside the range of floats.
-_MOST_POWER = 10
+# A schedule that must be positive stays above this, so that dividing by it does not overflow.
+_LEAST_POSITIVE = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +57,7 @@ class Dynamic(Learner):
     """A learner that is given by a rule, so that it is both compiled and proved.
 
     In a stochastic game it runs in every state at once, and its payoffs are the exact Q-values of the current policies.
-    In a tree it runs at every information set, on counterfactual values.
+    In a tree it runs at every information set, on counterfactual values, or with the setting `values=q` on Q-values.
 
     Parameters
     ----------
@@ -88,10 +95,12 @@ class Dynamic(Learner):
     blank : bool
         The scores start at 0, as regrets do, so the start is only the first policy.
     alternating : bool, optional
-        Whether players update in turn, each against the others' latest policies. If given, it is also a parameter.
+        Whether players update in turn, each against the others' latest policies. A setting overrides it.
     averaging : int, optional
-        Declares that the time average is what the learner offers, and that step t weighs in it as t to this power. If
-        given, it is also a parameter.
+        Declares that the time average is what the learner offers, and that step t weighs in it as t to this power. A
+        setting overrides it.
+    follows_temperature : bool
+        When a schedule changes the temperature, the scores and the memory change in proportion, so the policy stays.
 
     Examples
     --------
@@ -117,6 +126,7 @@ class Dynamic(Learner):
     blank: bool = False
     alternating: bool | None = None
     averaging: int | None = None
+    follows_temperature: bool = False
     flow: Flow = field(init=False, repr=False)
     # For a rule from a file: the flow with whatever its code keeps between calls as it was at first.
     reloaded: Callable[[], Flow] | None = field(default=None, init=False, repr=False)
@@ -133,15 +143,9 @@ class Dynamic(Learner):
         flow = Flow(self.name, self.rule, choice, unset, self.in_payoff_units)
         summary = self.summary or (getattr(self.rule, "function", self.rule).__doc__ or "").partition("\n")[0]
         sampling = ["baseline"] if "bandit" in self.feedbacks else []
-        names = tuple(dict.fromkeys([*unset, *self.side_information, *self.procedure, "step", "spread", *sampling]))
+        names = tuple(dict.fromkeys([*unset, *self.side_information, "step", "spread", *sampling, *_SETTINGS]))
         vars(self).update(summary=summary, choice=choice, defaults=defaults, step=given.get("step", self.step))
         vars(self).update(flow=flow, parameter_names=names)
-
-    @property
-    def procedure(self) -> dict[str, int]:
-        """Those of `alternating` and `averaging` that are declared."""
-        declared = {"alternating": self.alternating, "averaging": self.averaging}
-        return {name: int(value) for name, value in declared.items() if value is not None}
 
     @property
     def step_has_units(self) -> bool:
@@ -167,12 +171,21 @@ class Dynamic(Learner):
                 raise InputError(f"{name} is {settings.get(name, value)}. Give a positive number.")
         return values
 
+    def schedules(self, settings: Mapping[str, object]) -> dict[str, FormulaSchedule]:
+        """Those of the rule's parameters, apart from the step."""
+        least = -math.inf if self.signed else 0
+        return {
+            name: FormulaSchedule(name, str(value), _LEAST_POSITIVE if self.flow.must_be_positive(name) else least)
+            for name, value in settings.items()
+            if name in self.flow.unset and name != "step" and is_scheduled(value)
+        }
+
     def prepare(self, game: AnyGame, options: Options) -> "DynamicExperiment":
         return DynamicExperiment(self, game, options)
 
 
 class DynamicExperiment(Experiment):
-    """`values[k]` holds player k's parameters in the game's units; the arrays hold them in that player's `units`.
+    """`values[k]` holds player k's parameters at the first step, in the game's units; the arrays hold them in `units`.
 
     Where the scores are the policy, nothing but the step can absorb the scale of the payoffs, so the units are 1,
     unless the rule's speed has no units.
@@ -191,26 +204,31 @@ class DynamicExperiment(Experiment):
         self.points = [point for point in game.layout.points if point.player < self.populations]
         self.starts: Indices = np.array(game.layout.starts[: len(self.points) + 1])
         sampled = self._sampled_game() if self.feedback == "bandit" else None
-        ranges = sampled_ranges(sampled) if sampled else evaluator_of(game).ranges(game)
+        # The simulator's own settings. A rule that uses one of their names has it to itself.
+        own = {
+            name: v
+            for name, v in {**learner.side_information, **options.settings}.items()
+            if name not in self.flow.unset
+        }
+        if (kind := str(own.get("values", "counterfactual")).lower()) not in get_args(ValueKind):
+            raise unknown("kind of values", kind, get_args(ValueKind))
+        self.value_kinds, self._on_q_values = (cast(ValueKind, kind),), kind == "q" and isinstance(game, TreeGame)
+        ranges = sampled_ranges(sampled) if sampled else self._evaluator_type.ranges(game)
         scales = learner.scales(ranges[: self.populations])
         self._step_has_units, self._scaled = learner.step_has_units, learner.scaled
         self.units = scales if learner.covariant and not self._step_has_units else [Fraction(1)] * self.populations
-        self.values = [learner.values(options.settings, scale) for scale in scales]
-        # The simulator's own settings. A rule that uses one of their names has it to itself.
-        given = {**learner.side_information, **learner.procedure, **options.settings}
-        own = {name: value for name, value in given.items() if name not in self.values[0]}
+        self.scheduled = learner.schedules(options.settings)
+        firsts = {name: each.first for name, each in self.scheduled.items()}
+        self.values = [learner.values({**options.settings, **firsts}, scale) for scale in scales]
         self.spread = exact_at("spread", own.get("spread", 1))
         if not 0 <= self.spread <= MOST_SPREAD:
             raise InputError(f"spread is {own['spread']}. Give a positive number of at most {MOST_SPREAD}.")
-        self.alternates = bool(_whole("alternating", own.get("alternating", 0), 1))
-        self.weight_power = _whole("averaging", own.get("averaging", 0), _MOST_POWER)
-        if self.alternates and sampled:
-            raise InputError(f"{learner.name} updates in turn, and one sample is for everyone. Use expected feedback.")
+        procedure = self.read_procedure(self.flow.unset)
         if self.choice.tempered and options.start is not None and not options.start.all():
             raise InputError(f"start: {learner.name} plays a softmax, which is never 0. Give 1e-9, say, in place of 0.")
 
         try:
-            self.evaluator = evaluator_of(game)(game, self.units, relative=learner.covariant)
+            self.evaluator = self._evaluator()
             self.sampler = Sampler(sampled, self.units, own, relative=learner.covariant) if sampled else None
             self.rule_parameters = [self._rule_parameters(k) for k in range(self.populations)]
         except OverflowError:
@@ -218,17 +236,22 @@ class DynamicExperiment(Experiment):
         self._is_interpreted = False
         self._trace()
         self.transcribed = self.learner.flow is not None
-        self.schedule = self._schedule(scales[0])
+        self._sizes = self._schedule(scales[0])
+        if isinstance(self._sizes, Schedule):
+            self.schedule = self._sizes
+        formulas = [*self.scheduled, *["step"] * isinstance(self._sizes, FormulaSchedule)]
+        if self.transcribed and (formulas or self._on_q_values or self._reads_reach):
+            in_tree = "it learns from Q-values in a tree" if self._on_q_values else "it reads the reach"
+            self.depart(f"its {formulas[0]} follows a formula in the number of the step" if formulas else in_tree)
 
         self.parameters = {name: _shown([values[name] for values in self.values]) for name in self.values[0]}
         self.parameters.setdefault("spread", _shown([self.spread]))
         if self.sampler:
             self.parameters.setdefault("baseline", _shown(self.sampler.baselines))
-        self.parameters |= {
-            name: str(own[name]) for name in (*learner.side_information, *learner.procedure) if name in own
-        }
-        self.parameters["step"] = str(self.schedule)
-        if learner.flow.tempered:
+        self.parameters |= {name: str(own[name]) for name in (*learner.side_information, "values") if name in own}
+        self.parameters |= procedure | {name: str(each) for name, each in self.scheduled.items()}
+        self.parameters["step"] = str(self._sizes)
+        if learner.flow.tempered and "temperature" not in self.scheduled:
             temperatures = [values["temperature"] for values in self.values]
             self.temperatures = tuple(temperatures[k % self.populations] for k in range(len(game.players)))
         most = int(_RUN_NANOSECONDS / (_STEP_NANOSECONDS + self.evaluator.cost))
@@ -237,6 +260,27 @@ class DynamicExperiment(Experiment):
         self.default_steps = tuple(n for n in lengths if n <= most) or (max(least, most // 1000 * 1000),)
         if self._is_interpreted:
             self.default_steps, self.thread_safe = _INTERPRETED_STEPS[bool(sampled) :], False
+
+    @property
+    def _evaluator_type(self) -> type[Evaluator[Any]]:
+        if not self._on_q_values:
+            return evaluator_of(self.game)
+        from nashcheck.learners.simulation.conditional_values import ConditionalEvaluator
+
+        return ConditionalEvaluator
+
+    def _evaluator(self) -> Evaluator[Any]:
+        game, flow, relative, self._reads_reach = self.game, self.flow, self.learner.covariant, False
+        if isinstance(game, TreeGame) and not flow.is_built_in:
+            from nashcheck.learners.rules.tracing import reads_reach
+            from nashcheck.learners.simulation.conditional_values import ConditionalEvaluator
+
+            # Later values of a schedule may take a branch that the first do not.
+            values = map(self.exact_parameters, range(self.populations))
+            if self.scheduled or any(reads_reach(flow, own) for own in values):
+                self._reads_reach, self.value_kinds = True, get_args(ValueKind)
+                return ConditionalEvaluator(game, self.units, relative=relative, conditional=self._on_q_values)
+        return self._evaluator_type(game, self.units, relative=relative)
 
     def _trace(self) -> None:
         """Refuses rates that leave the simplex, and withdraws the flow of a rule whose equations cannot be had."""
@@ -274,12 +318,16 @@ class DynamicExperiment(Experiment):
             "that samples, such as anchored-actor-critic."
         )
 
-    def _schedule(self, scale: Fraction) -> Schedule:
+    def _schedule(self, scale: Fraction) -> Schedule | FormulaSchedule:
         learner = self.learner
         usual = _SAMPLED_STEP if self.sampler else self.evaluator.softmax_step if self.choice.tempered else _USUAL_STEP
-        found = schedule("step", learner.step or usual)
+        least = _LEAST_POSITIVE if "step" in self.flow.unset else 0
+        if "step" in self.options.settings:
+            return step_schedule("step", self.options.settings["step"], least)
+        if isinstance(found := step_schedule("step", learner.step or usual, least), FormulaSchedule):
+            return found
         if self.choice.intrinsic and not learner.covariant:
-            if not learner.step and "step" not in self.options.settings:
+            if not learner.step:
                 try:
                     clock = self._outflow()
                 except Exception:
@@ -289,7 +337,7 @@ class DynamicExperiment(Experiment):
                 found = replace(found, scale=Fraction(decimal_text(found.scale / clock, 1)))
         elif self._step_has_units and (learner.covariant or not learner.step):
             found = replace(found, scale=found.scale / scale)
-        return schedule("step", self.options.settings.get("step", str(found)))
+        return schedule("step", str(found))
 
     def _outflow(self) -> Fraction:
         """The fastest rate at which an action loses its share, at a few profiles and their mirror images.
@@ -297,7 +345,7 @@ class DynamicExperiment(Experiment):
         It is the flow's own clock, whether or not that goes with the size of the payoffs.
         """
         random, losses, layout = np.random.default_rng(0), [], self.game.layout
-        evaluator = evaluator_of(self.game)(self.game)
+        evaluator = self._evaluator_type(self.game)
         choices = [index for index, point in enumerate(self.points) if len(point.actions) > 1]
         profiles = [[softmax(random.uniform(-2, 2, count)) for count in layout.sizes] for _ in range(8)]
         for xs in (*profiles, *([x[::-1] for x in xs] for xs in profiles)):
@@ -336,10 +384,27 @@ class DynamicExperiment(Experiment):
         return np.hstack(columns)
 
     @cached_property
+    def _fixed(self) -> list[dict[str, float]]:
+        """What stays the same through a run, for each population."""
+        from nashcheck.learners.rules.tracing import REACH
+
+        reach = {} if self._reads_reach else {REACH: 1.0}
+        return [{n: v for n, v in own.items() if n not in self.scheduled} | reach for own in self.rule_parameters]
+
+    def _timetable(self, names: Sequence[str], owners: Indices, start: int, stop: int) -> "Timetable":
+        """`names` are those of the state's rows from the temperature on, and `owners` has each slot's population."""
+        from nashcheck.learners.simulation.kernel import TEMPERATURE, Timetable
+
+        rows = {row: name for row, name in enumerate(names, TEMPERATURE) if name in self.scheduled}
+        values = np.array([self.scheduled[name].sizes(start, stop) for name in rows.values()])
+        factors = np.array([1 / np.array(self.units, float)[owners] ** (n in self._scaled) for n in rows.values()])
+        return Timetable(np.array(list(rows)), values, factors, self.learner.follows_temperature)
+
+    @cached_property
     def _update(self) -> Callable[..., float] | None:
         from nashcheck.learners.simulation.updates import compiled_update
 
-        return compiled_update(self.flow, self.points, self.rule_parameters)
+        return compiled_update(self.flow, self.points, self._fixed)
 
     def _stretches(self, steps: int) -> Iterator[tuple[int, Indices]]:
         """The steps done before each stretch, and the steps in it whose policies are shown, which end with its last.
@@ -367,7 +432,7 @@ class DynamicExperiment(Experiment):
         start, players = self.initial_state(random), len(self.game.players)
         everyone = np.tile(np.arange(start.shape[1]), players // self.populations)
         layout, first = self.game.layout, start[2, everyone, None]
-        tallies = self.learner.averaging is not None or not self.evaluator.gaps_are_cheap
+        tallies = self.offers_average or not self.evaluator.gaps_are_cheap
         yield Stretch(np.zeros(1, dtype=np.int64), first, averages=first if tallies else None)
 
         names = ["temperature", *self.flow.unset]
@@ -375,27 +440,32 @@ class DynamicExperiment(Experiment):
         owners = np.repeat([point.player for point in self.points], np.diff(self.starts))
         parameters = rows[:, owners]
         counts = np.diff(self.starts).repeat(np.diff(self.starts))
-        state = np.ascontiguousarray(np.vstack([start, np.ones((4, start.shape[1])), parameters, counts]))
+        state = np.ascontiguousarray(np.vstack([start, np.ones((5, start.shape[1])), parameters, counts]))
         state[kernel.KNOWN] = 0
         workspace, samples = (None, self.sampler.workspace()) if self.sampler else (self.evaluator.workspace(), None)
-        slots = len(owners)
+        if workspace and self._reads_reach:
+            workspace = workspace._replace(reach=state[kernel.REACH])
+        for each in (self._sizes, *self.scheduled.values()):  # A formula that goes wrong mostly does so by the end.
+            each.sizes(steps - 1, steps)
+        slots, rounds = len(owners), self.populations if self.alternates else 1
         turns = kernel.Turns(self.populations, owners, np.empty(slots), np.empty(slots)) if self.alternates else None
         before = np.minimum(layout.slots_before[:slots], slots)  # One population has fewer slots than the layout.
         plans, total, tally = np.ones(slots + 1), np.zeros(slots), None
         update: Any = None if self._is_interpreted else self._update
         if interpreted := update is None:
             flow = self.learner.reloaded() if self.learner.reloaded else self.flow
-            update = InterpretedUpdate(flow, self.points, self.rule_parameters, state, self.alternates)
+            update = InterpretedUpdate(flow, self.points, self._fixed, state, self.alternates)
         for done, shown in self._stretches(steps):
-            sizes, policies = self.schedule.sizes(done, shown[-1]), np.empty((state.shape[1], len(shown)))
-            draws = self.options.draws(random, len(sizes) if self.sampler else 0, players)
+            sizes, policies = self._sizes.sizes(done, shown[-1]), np.empty((state.shape[1], len(shown)))
+            draws = self.options.draws(random, rounds * len(sizes) if self.sampler else 0, players)
+            timetable = self._timetable(names, owners, done, shown[-1]) if self.scheduled else None
             if tallies:
                 weights = np.arange(done + 1.0, shown[-1] + 1) ** self.weight_power
                 tally = kernel.Tally(before, plans, total, weights, np.empty(policies.shape))
             with update.running() if interpreted else nullcontext():
                 taken = kernel.advance(
-                    update, self.choice.code, workspace, samples, turns, tally, self.starts, state, done, sizes,
-                    draws, shown - done - 1, policies,
+                    update, self.choice.code, workspace, samples, turns, tally, timetable, self.starts, state, done,
+                    sizes, draws, shown - done - 1, policies,
                 )  # fmt: skip
             if taken < 0:
                 raise self.evaluator.failure()
@@ -418,7 +488,7 @@ class DynamicExperiment(Experiment):
     def written_rule(self, *, sampled: bool = False) -> WrittenRule | None:
         from nashcheck.learners.rules.tracing import transcribe
 
-        if self.learner.flow is None:
+        if self.learner.flow is None or self.departure:
             return None
         kinds = [(self.points[i].player, len(self.points[i].actions)) for i in self._populations]
         try:
@@ -437,15 +507,7 @@ class DynamicExperiment(Experiment):
         return [scores[i] for i in self._populations], [memory[i] for i in self._populations]
 
     def elapsed(self, steps: int) -> float:
-        head = min(steps, 10_000)
-        scale, offset, power = (float(v) for v in (self.schedule.scale, self.schedule.offset, self.schedule.power))
-        low, high = head + offset - 0.5, steps + offset - 0.5
-        rest = math.log(high / low) if power == 1 else (high ** (1 - power) - low ** (1 - power)) / (1 - power)
-        return float(self.schedule.sizes(0, head).sum() + scale * rest)
-
-
-def _whole(name: str, value: object, most: int) -> int:
-    return whole_setting(name, int(value) if isinstance(value, bool) else value, most)
+        return self._sizes.total(steps)
 
 
 def _shown(values: list[Fraction]) -> str:

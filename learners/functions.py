@@ -25,6 +25,8 @@ def policy_dynamic(source: Any, name: str | None) -> Dynamic:
         rule = PolicyRule(function, {p.name: defaults.get(p.name) for p in extra})
     else:
         rule = _of_expressions(source)
+    if "reach" in rule.unset and "reach" not in defaults:
+        rule = rule._replace(unset={key: v for key, v in rule.unset.items() if key != "reach"}, takes_reach=True)
     name = name or getattr(rule.function, "__name__", "dynamic").strip("<>")
     return Dynamic(name, rule, defaults=defaults, choice=PROPORTIONAL, feedbacks=("expected",))
 

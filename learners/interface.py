@@ -1,7 +1,7 @@
 """What every learner offers to those who run and judge it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Literal, NamedTuple, TypeAlias, get_args
@@ -10,14 +10,21 @@ import numpy as np
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.errors import InputError, UndecidedError, unknown
+from nashcheck.core.numbers import whole_setting
 from nashcheck.core.programs.program import Program
 from nashcheck.games.base import AnyGame
 from nashcheck.learners.rules.choices import Choice
 from nashcheck.learners.rules.flow import Flow
-from nashcheck.learners.rules.schedules import Schedule
+from nashcheck.learners.rules.schedules import FormulaSchedule, Schedule
 
 OUTCOMES = ("nash", "average", "logit", "coarse", "correlated")
 Feedback: TypeAlias = Literal["expected", "bandit"]
+# What an action is worth in a tree. In other games the two are the same.
+ValueKind: TypeAlias = Literal["counterfactual", "q"]
+# The settings that every learner has.
+PROCEDURE = ("alternating", "averaging")
+# The weights of an average stay far inside the range of floats.
+_MOST_POWER = 10
 
 
 @dataclass(frozen=True)
@@ -143,8 +150,14 @@ class Experiment(ABC):
     resets = False
     # Whether the players update in turn.
     alternates = False
-    # Step t weighs in the time average as t to this power.
-    weight_power = 0
+    # Whether the time average is what the learner offers. Step t weighs in it as t to this power.
+    offers_average, weight_power = False, 0
+    # The parameters that follow a formula in the number of the step.
+    scheduled: Mapping[str, FormulaSchedule] = {}
+    # The values from which it may be learning, in a tree.
+    value_kinds: tuple[ValueKind, ...] = ("counterfactual", "q")
+    # A clause, if the runs do what the learner's program or flow does not say. No prover may then speak of them.
+    departure = ""
 
     def __init__(self, learner: "Learner", game: AnyGame, options: Options) -> None:
         """Refuses options that do not fit this learner or this game."""
@@ -171,6 +184,42 @@ class Experiment(ABC):
         self.learner, self.game, self.options = learner, game, options
         self.feedback = options.feedback or learner.feedbacks[0]
 
+    def read_procedure(self, taken: Iterable[str] = ()) -> dict[str, str]:
+        """Reads the settings of `PROCEDURE`, and returns those in use. The learner has any `taken` names to itself."""
+        declared = {"alternating": self.learner.alternating, "averaging": self.learner.averaging}
+        chosen = {name: self.options.settings[name] for name in self.options.settings.keys() - taken}
+        given = {name: value for name in PROCEDURE if (value := chosen.get(name, declared[name])) is not None}
+        self.alternates = bool(whole_or_truth("alternating", given.get("alternating", 0), 1))
+        self.weight_power = whole_or_truth("averaging", given.get("averaging", 0), _MOST_POWER)
+        self.offers_average = "averaging" in given
+        if self.alternates and self.restart is not None:
+            raise InputError(
+                f"{self.learner.name} learns from one path through the states, which the players share, so they cannot "
+                "take turns. Leave out alternating."
+            )
+        if self.alternates and not self.offers_average:
+            self.notes = ("The players update in turn, so no limit of their last iterate is proved.",)
+        return {name: str(int(value) if isinstance(value, bool) else value) for name, value in given.items()}
+
+    def depart(self, cause: str) -> None:
+        self.departure, self.notes = cause, (f"Nothing is proved about these runs: {cause}.",)
+
+    def with_averages(self, stretches: Iterable[Stretch]) -> Iterator[Stretch]:
+        """Gives the average that the learner offers to stretches that have none.
+
+        Each step counts the plan that it starts from, or else the latest that is shown.
+        """
+        layout, total, latest, plan = self.game.layout, np.zeros((1, 1)), 0, None
+        for stretch in stretches:
+            if self.offers_average and stretch.averages is None:
+                plans, counts = layout.plans(stretch.policies), np.diff(stretch.steps, prepend=latest)
+                weights = counts * (stretch.steps - (counts - 1) / 2) ** self.weight_power
+                totals = total + np.cumsum(np.c_[plans[:, 0] if plan is None else plan, plans[:, :-1]] * weights, 1)
+                total, latest, plan = totals[:, -1:], stretch.steps[-1], plans[:, -1]
+                yield replace(stretch, averages=layout.behaviour(np.where(stretch.steps > 0, totals, plans)))
+            else:
+                yield stretch
+
     @abstractmethod
     def play(self, seed: int, steps: int) -> Iterator[Stretch]:
         """One run from step 0, in stretches of bounded size. Raises DivergenceError on overflow."""
@@ -186,6 +235,11 @@ class Experiment(ABC):
     def elapsed(self, steps: int) -> float | None:
         """The sum of the step sizes, if known: the time for which the matching ODE would have run."""
         return None
+
+
+def whole_or_truth(name: str, value: object, most: int) -> int:
+    """False and true, also as text, are 0 and 1."""
+    return whole_setting(name, {"false": 0, "true": 1}.get(str(value).lower(), value), most)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from nashcheck.games.layout import DecisionPoint
 from nashcheck.learners.classes.agents import LearnerError
 from nashcheck.learners.rules.flow import HOW_TO_WRITE, Flow, PolicyRule, Values, plain_number
 from nashcheck.learners.rules.scores import Parameters, Signal
-from nashcheck.learners.simulation.kernel import TEMPERATURE, UPDATE, R, U, X, Z
+from nashcheck.learners.simulation.kernel import REACH, TEMPERATURE, UPDATE, R, U, X, Z
 
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_int64, ctypes.c_double, ctypes.c_int64)
 # A step that changes the sum of the probabilities by more than this share of its own size, or of 1, is not rounding.
@@ -26,7 +26,7 @@ _LEAK = 1e-7
 
 
 class InterpretedUpdate(WrapperAddressProtocol):  # type: ignore[misc]
-    """For one run, on its `state` as `updates` describes it. `values` has each player's parameters.
+    """For one run, on its `state` as `updates` describes it. `values` has each player's fixed parameters.
 
     In each step the rule is called once for each decision point, or if it is a rule of s and p, for each action.
     """
@@ -36,12 +36,16 @@ class InterpretedUpdate(WrapperAddressProtocol):  # type: ignore[misc]
     ) -> None:
         self._flow, self._state = flow, state
         own = [{name: plain_number(v) for name, v in each.items() if name in flow.unset} for each in values]
+        rows = enumerate(flow.unset, TEMPERATURE + 1)
+        self._varying = {name: row for row, name in rows if name not in (*values[0], "step")}
+        if isinstance(flow.rule, PolicyRule) and flow.rule.takes_reach:
+            self._varying["reach"] = REACH
         columns = []
         low = 0
         for point in points:
             high = low + len(point.actions)
             if high - low > 1 or not isinstance(flow.rule, PolicyRule):
-                columns.append((point.player, state[:TEMPERATURE, low:high], own[point.player]))
+                columns.append((point.player, state[:, low:high], own[point.player]))
             low = high
         turns = [[each for each in columns if each[0] == k] for k in range(len(values))] if alternates else [columns]
         self._turns, self._callback = cycle(turns), _CALLBACK(self._step)
@@ -80,10 +84,13 @@ class InterpretedUpdate(WrapperAddressProtocol):  # type: ignore[misc]
 
     def _move(self, block: Floats, values: Values, h: float, n: int) -> None:
         rule = self._flow.rule
+        if self._varying:
+            values = {**values, **{name: float(block[row, 0]) for name, row in self._varying.items()}}
         if isinstance(rule, PolicyRule):
             moves = h * np.asarray(rule.function(block[X].copy(), block[U].copy(), **values), float).ravel()
         else:
-            rates = [rule(Signal._make([*column, n]), Parameters(**values)) for column in block.T]
+            signals = (Signal._make([*column[:REACH], n, column[REACH]]) for column in block.T)
+            rates = [rule(signal, Parameters(**values)) for signal in signals]
             moves, memory_moves = h * np.array([(dz, dr) for dz, dr in rates], float).T
             block[R] += memory_moves
         block[Z] += moves

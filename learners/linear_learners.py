@@ -38,6 +38,8 @@ def linear_run(experiment: Experiment) -> tuple[LinearRule, Schedule, Sequence[F
         raise NotLinearError("it learns from samples")
     if experiment.alternates:
         raise NotLinearError("its players update in turn")
+    if experiment.departure:
+        raise NotLinearError(experiment.departure)
     if isinstance(experiment, DynamicExperiment):
         if all(values == experiment.values[0] for values in experiment.values):
             return _from_its_start(_in_any_units(experiment), experiment), experiment.schedule, ()

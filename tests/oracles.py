@@ -27,7 +27,7 @@ STANDARD_DYNAMICS = {
 def plain_run(experiment, seed, steps):
     """Each population's policy after `steps` steps."""
     learner, shape = experiment.learner, experiment.game.shape
-    random, plus = np.random.default_rng(seed), learner.name == "cfr-plus"  # Its rule takes no arrays.
+    random, plus = np.random.default_rng(seed), learner.name.endswith(("cfr-plus", "-cfr"))  # They take no arrays.
     start = experiment.initial_state(random)
     states = np.split(start, experiment.starts[1:-1], axis=1)
     for n, h in enumerate(experiment.schedule.sizes(0, steps)):

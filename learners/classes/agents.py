@@ -3,6 +3,7 @@
 A class whose `policy` takes a state has one object for each player, and any other has one for each decision point.
 """
 
+import copy
 import inspect
 import math
 import traceback
@@ -12,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property, partial
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,13 +27,14 @@ from nashcheck.games.normal.game import Game
 from nashcheck.games.stochastic.arrays import StochasticArrays
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.trees.game import TreeGame
-from nashcheck.games.trees.nodes import End, InformationSet
+from nashcheck.games.trees.nodes import End
 from nashcheck.learners.classes.reading import holds_single_precision
 from nashcheck.learners.classes.seats import Lesson, Seat, profile_of
-from nashcheck.learners.classes.signatures import Call, ProtocolError
+from nashcheck.learners.classes.signatures import UPDATE_EXTRAS, Call, ProtocolError
 from nashcheck.learners.classes.team import SETTLED, Attempts, Outcome, Team
 from nashcheck.learners.classes.transcript import SeatCall, Transcript
 from nashcheck.learners.interface import (
+    PROCEDURE,
     Claim,
     Experiment,
     Feedback,
@@ -45,9 +47,11 @@ from nashcheck.learners.interface import (
 from nashcheck.learners.rules.choices import draw_action, softmax
 from nashcheck.learners.rules.flow import Flow
 from nashcheck.learners.rules.recording import NeedsValueError
+from nashcheck.learners.rules.schedules import FormulaSchedule, is_scheduled
 from nashcheck.learners.simulation.episodes import AUTOMATIC, episodes_of, first_state, following_state, hardly_visited
 from nashcheck.learners.simulation.evaluator import Evaluator, Workspace, evaluator_of
 from nashcheck.learners.simulation.observations import StateModels, expected_payoffs
+from nashcheck.learners.simulation.playouts import SampledTree
 
 if TYPE_CHECKING:  # These load sympy and numba, which a short run does without.
     from nashcheck.learners.classes.machine import Machine
@@ -62,8 +66,10 @@ _FORMS: dict[tuple[Feedback, bool], Sequence[Sequence[str]]] = {
     ("bandit", False): [("action", "reward")],
     ("bandit", True): [("state", "action", "reward", "next_state")],
 }
-_EXTRAS: dict[Feedback, Sequence[str]] = {"expected": ("opponents",), "bandit": ("joint_action", "done")}
+_EXTRAS: dict[Feedback, Sequence[str]] = {"expected": UPDATE_EXTRAS, "bandit": ("joint_action", "done")}
 _NOT_IN_TREES = {"rewards", "transitions", "joint_action"}
+# What a tree works out node by node, in the order of its rows in the `world` of `machine.sweeps`.
+_BY_NODE = ("q_values", "reach", "own_reach")
 _BATCH_NUMBERS = 10**5
 # What the agents hold is read at least this often in a run.
 _LOOKS = 16
@@ -71,6 +77,8 @@ _LOOKS = 16
 _UPDATES, _FEWEST_SWEEPS, _MOST_SWEEPS = 80_000, 400, 4000
 # Runs ten times as long follow unasked only up to this many updates each, which take about a minute.
 _MOST_UPDATES = 4_000_000
+# A parameter is changed by this share, to see which attributes depend on it.
+_NUDGE = 1 / 1024
 
 
 class LearnerError(InputError):
@@ -105,6 +113,10 @@ class AgentLearner(Learner):
         self.parameter_names = tuple(name for name in list(self.arguments)[1:] if name not in _SUPPLIED)
         if self.has_states and "restart" not in self.arguments:
             self.parameter_names += ("restart",)
+        for name in (name for name in PROCEDURE if name not in self.arguments):
+            self.parameter_names += (name,)
+            if isinstance(declared := getattr(agent, name, None), int | float | str | np.number):
+                setattr(self, name, declared)
 
     def analysed_flow(self) -> Flow:
         return self._flow
@@ -139,6 +151,11 @@ def _typed(value: object) -> object:
     return {"true": True, "false": False}.get(value.lower(), value) if isinstance(value, str) else value
 
 
+def _own_generator(arguments: dict[str, object]) -> dict[str, object]:
+    """For an object that is only looked at, and must not use up the draws of the run."""
+    return {"rng": np.random.default_rng(0)} if "rng" in arguments else {}
+
+
 class AgentExperiment(Experiment):
     learner: AgentLearner
     thread_safe = False
@@ -151,6 +168,11 @@ class AgentExperiment(Experiment):
             raise InputError("nobody moves in this game, so there is no play to learn. Add a decision.")
         self.settings = {n: _typed(value) for n, value in options.settings.items() if n in learner.arguments}
         shown = {name: learner.arguments[name].default for name in learner.parameter_names if name in learner.arguments}
+        # A parameter that takes text is left to read it.
+        formulas = [
+            name for name, value in self.settings.items() if is_scheduled(value) and type(shown[name]) is not str
+        ]
+        self.scheduled = {name: FormulaSchedule(name, str(self.settings[name])) for name in formulas}
         # The game as the class is given it: with one state, if it is a matrix game and the class takes states.
         self.model = load_stochastic_game(game) if learner.has_states and game.layout.is_shared else game
         discount = self.model.discount if isinstance(self.model, StochasticGame) else None
@@ -159,6 +181,11 @@ class AgentExperiment(Experiment):
             shown["discount"] = self._supplied["discount"] = None if discount is None else float(discount)
         shown = {name: value for name, value in shown.items() if name not in ("player", "game")} | self.settings
         self.parameters = {name: str(value) for name, value in shown.items() if value is not inspect.Parameter.empty}
+        self.parameters |= self.read_procedure(learner.arguments)
+        self.settings |= {name: each.first for name, each in self.scheduled.items()}
+        self._scheduled_attributes: dict[str, FormulaSchedule] = {}
+        if formulas:
+            self.depart(f"its {formulas[0]} follows a formula in the number of the step")
         self.default_steps = (4000, 40_000) if self.feedback == "expected" else (40_000,)
         self.step, self._attempts = 0, Attempts(for_proofs=options.for_proofs)
         if NUMBER.fullmatch(text := self.parameters.get("temperature", "")) and exact(text) > 0:
@@ -175,6 +202,8 @@ class AgentExperiment(Experiment):
                     f"__init__ is given the starting policy first, and nothing for {name}. Give that a default, or "
                     f"--set {name}=VALUE. For the game's sizes, name a parameter game"
                 )
+        if self.scheduled and not self._scheduled_attributes:
+            self._scheduled_attributes = self._attributes_to_schedule(start, wanted)
         agent = self.learner.agent(start, **wanted)
         self.single_precision = holds_single_precision(agent)
         forms = _FORMS[self.feedback, self.learner.has_states]
@@ -182,6 +211,32 @@ class AgentExperiment(Experiment):
         if not self.model.layout.is_shared and (lacking := sorted(learn.wants & _NOT_IN_TREES)):
             raise ProtocolError(f"a {self.game.form} has no {' or '.join(lacking)} to give {_METHODS[self.feedback]}")
         return agent, learn, _METHODS[self.feedback]
+
+    def _attributes_to_schedule(self, start: object, wanted: dict[str, object]) -> dict[str, FormulaSchedule]:
+        """Those in which `__init__` keeps the parameters. A number that it works out from one would go stale."""
+
+        def numbers(changed: dict[str, float]) -> dict[str, float]:
+            made = self.learner.agent(copy.deepcopy(start), **{**wanted, **changed, **_own_generator(wanted)})
+            return {name: v for name, v in getattr(made, "__dict__", {}).items() if isinstance(v, int | float)}
+
+        found, usual = dict[str, FormulaSchedule](), numbers({})
+        for name, formula in self.scheduled.items():
+            nudged = formula.first * (1 - _NUDGE) or _NUDGE
+            moved = {key: v for key, v in numbers({name: nudged}).items() if v != usual.get(key) and not math.isnan(v)}
+            if set(moved.values()) != {nudged}:
+                raise ProtocolError(
+                    f"for {name} to follow a schedule, __init__ must keep it as it is, as in self.{name} = {name}, and "
+                    "keep no other number that depends on it"
+                )
+            found |= dict.fromkeys(moved, formula)
+        return found
+
+    def team(self, seats: list[Seat], steps: int, calls: int, events: Callable[[], Iterator[Sequence[Lesson]]]) -> Team:
+        extras = seats[0].learn.wants.intersection(UPDATE_EXTRAS)
+        # Outside a tree, q_values can be just another name for the payoffs.
+        if extras and (extras != {"q_values"} or "payoffs" in seats[0].learn.wants or isinstance(self.game, TreeGame)):
+            self.depart(f"it takes {' and '.join(sorted(extras))}")
+        return Team(self._attempts, seats, steps, calls, events, self._scheduled_attributes, self.alternates)
 
     def seat(self, random: np.random.Generator, generators: list[np.random.Generator]) -> list[Seat]:
         """A seat for each decision point."""
@@ -209,7 +264,7 @@ class AgentExperiment(Experiment):
         generators = random.spawn(len(self.game.players))
         before, self.step = [generator.bit_generator.state for generator in generators], 0
         try:
-            yield from self.run(random, generators, steps)
+            yield from self.with_averages(self.run(random, generators, steps))
         except (Exception, SystemExit) as error:
             what = str(error)
             if not isinstance(error, ProtocolError):
@@ -233,7 +288,7 @@ class AgentExperiment(Experiment):
             deque(self.play(0, SETTLED), maxlen=0)
         if not (found := self._attempts.first) or not (lessons := self._lessons_by_seat(found.transcript)):
             return None
-        if hasattr(self.learner.agent, "behaviour") or found.wants - {"state", "payoffs", "action", "reward", "done"}:
+        if hasattr(self.learner.agent, "behaviour") or self.departure or "joint_action" in found.wants:
             return None
         from nashcheck.learners.classes.score_rules import ClassRule
 
@@ -274,21 +329,35 @@ def _expected_lessons(seats: Sequence[Seat], opponents: Sequence[Sequence[Any]])
     if "opponents" in seats[0].learn.wants and any(isinstance(theirs, dict) for own in opponents for theirs in own):
         raise NeedsValueError("takes the opponents in a tree, which no program is given")
     yield [
-        (i, {"state": seat.state, "payoffs": np.zeros(seat.actions), "opponents": list(opponents[i])})
+        (i, {"state": seat.state, "opponents": list(opponents[i]), **_values_given(np.zeros(seat.actions), 0)})
         for i, seat in enumerate(seats)
     ]
+
+
+def _values_given(payoffs: Floats, step: int) -> dict[str, object]:
+    """Outside a tree, the payoffs are Q-values, and no decision is reached by a move."""
+    return {"payoffs": payoffs.copy(), "q_values": payoffs.copy(), "reach": 1.0, "own_reach": 1.0, "step": step}
+
+
+def _world(slots: int) -> Floats:
+    """For `machine.sweeps`: rows for the values, the play and `_BY_NODE`, and then the step."""
+    return np.ones((2 + len(_BY_NODE)) * slots + 1)
 
 
 def _slots(game: AnyGame) -> list[Indices]:
     return [np.arange(low, high) for low, high in pairwise(game.layout.starts)]
 
 
-def _sources(seats: Sequence[Seat], slots: Sequence[Indices], opponents: Sequence[Sequence[Any]]) -> Indices:
+def _sources(
+    seats: Sequence[Seat], slots: Sequence[Indices], opponents: Sequence[Sequence[Any]], *, by_node: bool = False
+) -> Indices:
     """As `machine.sweeps` takes them, from the slots of each seat and of its opponents."""
     wants, count = seats[0].learn.wants, sum(map(len, slots))
     parts = [np.zeros(0, np.int64)]
     for own, others in zip(slots, opponents, strict=False):
         parts += [own] * ("payoffs" in wants) + [count + theirs for theirs in others if "opponents" in wants]
+        rest = 2 * count * by_node + own, 3 * count + own[:1], 4 * count + own[:1], np.array([5 * count])
+        parts += [part for name, part in zip((*_BY_NODE, "step"), rest, strict=True) if name in wants]
     return np.concatenate(parts)
 
 
@@ -323,30 +392,33 @@ class MatrixExperiment(AgentExperiment):
 
         def by_class(x: Floats, draws: Floats) -> Outcome:
             policies, columns = [x[own] for own in slots], []
-            for row in draws:
-                self._teach(seats, list(map(Seat.behaviour, seats, policies)) * copies, row)
-                self.step += 1
-                policies = [seat.policy() for seat in seats]
+            for rows in draws.reshape(-1, team.turns, len(shape)):
+                team.follow_schedules(self.step)
+                for turn, row in enumerate(rows):
+                    movers = [k for k, own in enumerate(team.turn_of) if own == turn]
+                    self._teach(seats, movers, list(map(Seat.behaviour, seats, policies)) * copies, row)
+                    self.step += turn + 1 == team.turns
+                    policies = [seat.policy() for seat in seats]
                 columns.append(np.concatenate(policies))
             return (np.array(columns).T,)
 
         def by_machine(x: Floats, draws: Floats, machine: "Machine") -> Outcome | None:
             from nashcheck.learners.classes.machine import sweeps
 
-            policies, none = np.empty((len(x), len(draws))), np.zeros(0)
+            policies, none = np.empty((len(x), len(draws) // team.turns)), np.zeros(0)
             is_done = sweeps(
                 machine, None if sampled else self._action_values.workspace(), _sources(seats, slots, opponents),
-                seats[0].explores, np.arange(len(shape)) % len(seats), draws, np.empty(2 * len(x)), x.copy(),
-                self.game.layout.slots_before, none, none, policies,
+                seats[0].explores, np.arange(len(shape)) % len(seats), draws, _world(len(x)), x.copy(),
+                self.game.layout.slots_before, none, none, 0.0, policies,
             )  # fmt: skip
             return (policies,) if is_done else None
 
-        team, first = Team(self._attempts, seats, steps, len(seats), events), 0
+        team, first = self.team(seats, steps, len(seats), events), 0
         columns = [np.concatenate([seat.policy() for seat in seats])[:, None]]
         while first <= steps:
             last = min(first + min(team.reach, 1 + steps // _LOOKS), steps + 1) - 1
             for self.step, stop in team.pieces(max(first - 1, 0), last):
-                given = columns[-1][:, -1], self.options.draws(random, stop - self.step, len(shape))
+                given = columns[-1][:, -1], self.options.draws(random, (stop - self.step) * team.turns, len(shape))
                 columns += team.advance(stop, partial(by_class, *given), partial(by_machine, *given))
             policies = np.hstack(columns[bool(first) :])
             yield Stretch(np.arange(first, last + 1), np.tile(policies, (copies, 1)), state=team.state())
@@ -367,15 +439,16 @@ class MatrixExperiment(AgentExperiment):
             for k, reward in enumerate(rewards)
         ]
 
-    def _teach(self, seats: list[Seat], xs: list[Floats], draws: Floats) -> None:
+    def _teach(self, seats: list[Seat], movers: list[int], xs: list[Floats], draws: Floats) -> None:
         if self.feedback == "bandit":
-            for k, given in self._lessons(len(seats), tuple(map(draw_action, xs, draws))):
-                seats[k].learn(given)
+            lessons = self._lessons(len(seats), tuple(map(draw_action, xs, draws)))
+            for k in movers:
+                seats[k].learn(lessons[k][1])
             return
-        for k, seat in enumerate(seats):
+        for k in movers:
             others = [x.copy() for x in xs[:k] + xs[k + 1 :]]
             u = self._action_values(xs[0]) if self.game.is_one_population else expected_payoffs(self._tables[k], others)
-            seat.learn({"payoffs": u.copy(), "opponents": others})
+            seats[k].learn({"opponents": others, **_values_given(u, self.step)})
 
 
 def _at_checkpoints(steps: int, advance: Callable[[int], Floats], team: Team) -> Iterator[Stretch]:
@@ -402,16 +475,25 @@ def _profile_after(team: Team, step: int) -> Floats:
 
 
 class SweepExperiment(AgentExperiment):
-    """Expected feedback: a step updates every decision point in turn, all against the play from before that step."""
+    """Expected feedback: a turn updates every decision point that has its turn, against the play from before."""
 
     def __init__(self, learner: AgentLearner, game: AnyGame, options: Options) -> None:
         super().__init__(learner, game, options)
         points = self.model.layout.points
         sweeps = max(_FEWEST_SWEEPS, min(_UPDATES // len(points) // 100 * 100, _MOST_SWEEPS))
         self.default_steps = (sweeps, 10 * sweeps) if 10 * sweeps * len(points) <= _MOST_UPDATES else (sweeps,)
+        named = inspect.signature(learner.agent.update).parameters.keys() | learner.arguments.keys()  # type: ignore[attr-defined]
+        self._by_node = isinstance(game, TreeGame) and not named.isdisjoint(_BY_NODE)
+        # With any of these, a class can work out the one kind of values from the other.
+        if named.isdisjoint(["reach", "opponents", "game"]) and not named >= {"payoffs", "q_values"}:
+            self.value_kinds = ("q" if "q_values" in named else "counterfactual",)
 
     @cached_property
-    def _action_values(self) -> Evaluator[AnyGame]:
+    def _action_values(self) -> Evaluator[Any]:
+        if self._by_node and isinstance(self.game, TreeGame):
+            from nashcheck.learners.simulation.conditional_values import ConditionalEvaluator
+
+            return ConditionalEvaluator(self.game, conditional=False)
         return evaluator_of(self.model)(self.model)
 
     @cached_property
@@ -420,20 +502,28 @@ class SweepExperiment(AgentExperiment):
 
     def run(self, random: np.random.Generator, generators: list[np.random.Generator], steps: int) -> Iterator[Stretch]:
         seats, layout = self.seat(random, generators), self.model.layout
-        workspace = cache(lambda: self._action_values.workspace())  # Not every class needs values.
-        slots = _slots(self.model)
+        slots, world = _slots(self.model), _world(layout.starts[-1])
+        rows = dict(zip(("q", "reach", "own_reach"), world[:-1].reshape(-1, layout.starts[-1])[2:], strict=True))
+
+        @cache
+        def workspace() -> Workspace:  # Not every class needs values.
+            made = self._action_values.workspace()
+            return made._replace(**rows) if self._by_node else made
+
         opponents = layout.opponents(slots) if "opponents" in seats[0].learn.wants else [[]] * len(seats)
-        team = Team(self._attempts, seats, steps, len(seats), partial(_expected_lessons, seats, opponents))
-        sources = cache(partial(_sources, seats, slots, opponents))
+        team = self.team(seats, steps, len(seats), partial(_expected_lessons, seats, opponents))
+        sources = cache(partial(_sources, seats, slots, opponents, by_node=self._by_node))
         policies, total, averages = profile_of(seats), np.zeros(layout.starts[-1]), dict[int, Floats]()
 
         def by_class(stop: int) -> Outcome:
             x, added = policies, total.copy()
             while self.step < stop:
-                added += layout.plans(x)
-                self._sweep(seats, profile_of(seats, "behaviour") if seats[0].explores else x, workspace)
-                self.step += 1
-                x = profile_of(seats)
+                added += (self.step + 1.0) ** self.weight_power * layout.plans(x)
+                team.follow_schedules(self.step)
+                for turn in range(team.turns):
+                    self._sweep(team, turn, profile_of(seats, "behaviour") if seats[0].explores else x, workspace)
+                    self.step += turn + 1 == team.turns
+                    x = profile_of(seats)
             return x, added
 
         def by_machine(stop: int, machine: "Machine") -> Outcome | None:
@@ -442,8 +532,8 @@ class SweepExperiment(AgentExperiment):
             x, added = policies.copy(), total.copy()
             is_done = sweeps(
                 machine, workspace(), sources(), seats[0].explores, np.zeros(0, np.int64),
-                np.empty((stop - self.step, 0)), np.empty(2 * len(x)), x, layout.slots_before, np.ones(len(x) + 1),
-                added, np.empty((0, 0)),
+                np.empty(((stop - self.step) * team.turns, 0)), world, x, layout.slots_before, np.ones(len(x) + 1),
+                added, float(self.weight_power), np.empty((0, 0)),
             )  # fmt: skip
             return (x, added) if is_done else None
 
@@ -458,20 +548,25 @@ class SweepExperiment(AgentExperiment):
         for stretch in _at_checkpoints(steps, advance, team):
             yield replace(stretch, averages=np.column_stack([averages.pop(step) for step in stretch.steps.tolist()]))
 
-    def _sweep(self, seats: list[Seat], flat: Floats, workspace: Callable[[], Workspace]) -> None:
-        wants, layout, starts = seats[0].learn.wants, self.model.layout, self.model.layout.starts
+    def _sweep(self, team: Team, turn: int, flat: Floats, workspace: Callable[[], Workspace]) -> None:
+        wants, layout, starts = team.seats[0].learn.wants, self.model.layout, self.model.layout.starts
         opponents = layout.opponents(layout.split(flat)) if "opponents" in wants else None
-        values = self._action_values(flat, workspace()) if "payoffs" in wants else None
+        values = self._action_values(flat, workspace()) if wants & {"payoffs", *_BY_NODE} else None
         models = self._models.against(flat) if wants & {"rewards", "transitions"} else None
-        for i, seat in enumerate(seats):
-            given: dict[str, object] = {"state": seat.state}
+        for i, seat in enumerate(team.seats):
+            given: dict[str, object] = {"state": seat.state, "step": self.step}
             if values is not None:
-                given["payoffs"] = values[starts[i] : starts[i + 1]].copy()
+                given |= _values_given(values[starts[i] : starts[i + 1]], self.step)
+            if self._by_node:
+                tree = workspace()
+                given["q_values"] = tree.q[starts[i] : starts[i + 1]].copy()
+                given["reach"], given["own_reach"] = float(tree.reach[starts[i]]), float(tree.own_reach[starts[i]])
             if models is not None:
                 given["rewards"], given["transitions"] = next(models)
             if opponents is not None:
                 given["opponents"] = [theirs.copy() for theirs in opponents[i]]
-            seat.learn(given)
+            if team.turn_of[i] == turn:
+                seat.learn(given)
 
 
 class EpisodeExperiment(AgentExperiment):
@@ -485,10 +580,11 @@ class EpisodeExperiment(AgentExperiment):
         restart = AUTOMATIC if "restart" in learner.arguments else options.settings.get("restart", AUTOMATIC)
         self._episodes = episodes_of(arrays, restart, lingers=False)
         self.restart, self.resets = self._episodes.restart, bool(self._episodes.ended.any())
+        self.read_procedure(learner.arguments)  # Only now does it know that states are sampled.
 
     def run(self, random: np.random.Generator, generators: list[np.random.Generator], steps: int) -> Iterator[Stretch]:
         seats, arrays, players = self.seat(random, generators), self._arrays, self._arrays.players
-        team = Team(self._attempts, seats, steps, players, self._events)
+        team = self.team(seats, steps, players, self._events)
         episodes = self._episodes._replace(lingers="done" not in seats[0].learn.wants)
         (resets,) = random.spawn(1)
         state, visits = first_state(episodes, resets), np.zeros(arrays.states, np.int64)
@@ -496,6 +592,7 @@ class EpisodeExperiment(AgentExperiment):
         def by_class(draws: Floats, jumps: Floats) -> Outcome:
             here, counts = state, visits.copy()
             for row, jump in zip(draws.tolist(), jumps.tolist(), strict=True):
+                team.follow_schedules(self.step)
                 counts[here] += 1
                 here = following_state(episodes, here, self._transition(here, seats, row), self.step, jump)
                 self.step += 1
@@ -506,7 +603,7 @@ class EpisodeExperiment(AgentExperiment):
 
             here = transitions(
                 machine, episodes, arrays.joint_starts, arrays.outcome_starts, arrays.chances, arrays.next_states,
-                draws, jumps, self.step, state, counts := visits.copy(), np.empty(arrays.starts[-1]),
+                draws, jumps, state, counts := visits.copy(), np.empty(arrays.starts[-1]),
             )  # fmt: skip
             return (here, counts) if here >= 0 else None
 
@@ -549,19 +646,14 @@ class EpisodeExperiment(AgentExperiment):
 
 
 class PlayoutExperiment(AgentExperiment):
-    """Sampled feedback: a step is one play of a tree. When it has ended, each move is observed, in order."""
+    """Sampled feedback: a turn is one play of a tree. When it has ended, its players observe each move, in order."""
 
     game: TreeGame
 
     def run(self, random: np.random.Generator, generators: list[np.random.Generator], steps: int) -> Iterator[Stretch]:
         seats, nodes = self.seat(random, generators), self.game.nodes
-        ranks = {point: i for i, point in enumerate(self.game.information_sets)}
-        movers = [ranks[node] if isinstance(node, InformationSet) else -1 for node in nodes]
-        numbers = {i: to_floats(np.array(n[-1])) for i, n in enumerate(nodes) if not isinstance(n, InformationSet)}
-        children, depths = list[list[int]]([] for _ in nodes), [0] * len(nodes)
-        for index, parent in enumerate(self.game.parents[1:], 1):
-            children[parent].append(index)
-            depths[index] = depths[parent] + 1
+        tree = SampledTree.of(self.game)
+        movers, bounds, children = tree.points.tolist(), tree.child_starts.tolist(), tree.children.tolist()
         last_states = Counter(seat.player for seat in seats)
 
         @cache
@@ -576,32 +668,31 @@ class PlayoutExperiment(AgentExperiment):
                     done = turn == len(own) or seats[seat].state is None
                     reached = last_states[player] if done else seats[own[turn][0]].state
                     given = {"state": seats[seat].state, "action": action, "next_state": reached, "done": done}
-                    found.append((seat, given | {"reward": float(numbers[end][player]) if done else 0.0}))
+                    found.append((seat, given | {"reward": float(tree.payoffs[end, player]) if done else 0.0}))
             return found
 
         def by_class(count: int, draws: Floats) -> Outcome:
             used = 0
-            for _ in range(count):
-                index = 0
-                while children[index]:
-                    chances = seats[movers[index]].behaviour() if movers[index] >= 0 else numbers[index]
-                    index, used = children[index][draw_action(chances, draws[used])], used + 1
+            for play in range(count * team.turns):
+                team.follow_schedules(self.step)
+                index, turn = 0, play % team.turns
+                while (low := bounds[index]) < (high := bounds[index + 1]):
+                    chances = seats[movers[index]].behaviour() if movers[index] >= 0 else tree.chances[low:high]
+                    index, used = children[low + draw_action(chances, draws[used])], used + 1
                 for seat, given in lessons(index):
-                    seats[seat].learn(given)
-                self.step += 1
+                    if team.turn_of[seat] == turn:
+                        seats[seat].learn(given)
+                self.step += turn + 1 == team.turns
             return (used,)
-
-        chances = [numbers[i] if own and i in numbers else np.zeros(len(own)) for i, own in enumerate(children)]
-        tree = np.array(movers), np.cumsum([0, *map(len, children)]), np.array([*chain(*children)]), np.hstack(chances)
 
         def by_machine(count: int, draws: Floats, machine: "Machine") -> Outcome | None:
             from nashcheck.learners.classes.machine import playouts
 
-            used = playouts(machine, *tree, draws, count, np.empty(machine.starts[-1]))
+            used = playouts(machine, *tree[:4], draws, count, np.empty(machine.starts[-1]))
             return (used,) if used >= 0 else None
 
-        team = Team(self._attempts, seats, steps, len(generators), lambda: map(lessons, range(len(nodes))))
-        draws, deepest = np.zeros(0), max(depths)
+        team = self.team(seats, steps, len(generators), lambda: map(lessons, range(len(nodes))))
+        draws, deepest = np.zeros(0), tree.depth * team.turns
 
         def advance(last: int) -> Floats:
             nonlocal draws

@@ -16,7 +16,7 @@ from nashcheck.core.numbers import exact
 from nashcheck.core.programs.symbols import SYMBOLS
 from nashcheck.learners.classes.score_rules import ScoreRule, recorded
 from nashcheck.learners.classes.seats import Seat
-from nashcheck.learners.classes.signatures import Call
+from nashcheck.learners.classes.signatures import UPDATE_EXTRAS, Call
 from nashcheck.learners.classes.team import SETTLED
 from nashcheck.learners.classes.transcript import Holdings, transcribe_objects
 from nashcheck.learners.rules.branching import BranchingRecorder, Traced, adapted
@@ -107,7 +107,9 @@ def _rule(
         random = np.random.default_rng(0)
         numbers = {n: plain_number(float(v.subs(dict.fromkeys(v.free_symbols, _SAMPLE)))) for n, v in values}
         real = agent(softmax(random.uniform(-1, 1, count)), **numbers)
-        seat = Seat(real, Call(real.update, [("payoffs",)], ()), "update", 0, count, None)
+        seat = Seat(real, Call(real.update, [("payoffs",)], UPDATE_EXTRAS), "update", 0, count, None)
+        if named := sorted(seat.learn.wants - {"payoffs"}):
+            raise ImpureError(f"takes {named[0]}, and the analysis gives it payoffs alone", "update")
         initial = {name: np.array(vars(real)[name], float) for name in stored}
         assigned = SealedClass(agent, ["policy", "update"], adapted).assigned
         for _ in range(SETTLED):

@@ -20,8 +20,8 @@ from nashcheck.learners.simulation.primitives import fill_plans, fill_values, sa
 OPERATIONS = (
     "+", "-", "*", "/", "max", "min", "if", "exp", "log", "^", "abs", "sign", "floor", "tanh", "sin", "cos", "atan",
 )  # fmt: skip
-# The columns of `Machine.calls`: the case, the first cell of each of three blocks, the inputs, and the answers.
-CASE, BLOCKS, INPUTS, ANSWERS = 0, 1, 4, 5
+# The columns of `Machine.calls`: the case, the first cell of each of three blocks, inputs, answers, and the turn.
+CASE, BLOCKS, INPUTS, ANSWERS, TURN = 0, 1, 4, 5, 6
 _following_state = inlined(following_state)
 
 
@@ -31,6 +31,9 @@ class Machine(NamedTuple):
     A load is (column of the call, offset), an operation (code, three registers), and a store a load's two with a
     register. `calls` and `events` are as in a `Transcript`. `memory` has the objects' cells, then from `answers` on a
     number for each slot, and then the inputs. Seat i has the slots from `starts[i]` to the next.
+
+    A step has so many `turns`. The coming steps follow `done` others, and before each, the `scheduled` cells take their
+    `columns` of that step's row of the `timetable`.
     """
 
     code: Indices
@@ -42,6 +45,11 @@ class Machine(NamedTuple):
     answers: int
     registers: Floats
     memory: Floats
+    turns: int
+    scheduled: Indices
+    columns: Indices
+    done: int
+    timetable: Floats
 
 
 @inlined
@@ -75,11 +83,13 @@ def _operate(code: int, a: float, b: float, values: Floats, third: int) -> float
 
 
 @nested
-def _run(machine: Machine, first: int, last: int) -> bool:
-    """Makes a range of the calls."""
+def _run(machine: Machine, first: int, last: int, turn: int) -> bool:
+    """Makes those of a range of the calls whose turn it is."""
     code, bounds, calls, values, memory = machine.code, machine.bounds, machine.calls, machine.registers, machine.memory
     finite = True
     for call in span(first, last):
+        if calls[call, TURN] != turn:
+            continue
         case = calls[call, CASE]
         if len(machine.rewards):
             memory[calls[call, INPUTS]] = machine.rewards[call]
@@ -98,7 +108,7 @@ def _ask(machine: Machine, first: int, last: int, behaviour: bool, x: Floats) ->
     """Puts the policies of a range of seats in their slots of x, as `reading.probabilities` would."""
     starts, answers = machine.starts, machine.memory[machine.answers :]
     skipped = behaviour * (len(starts) - 1)
-    valid = _run(machine, skipped + first, skipped + last)
+    valid = _run(machine, skipped + first, skipped + last, 0)
     for seat in range(first, last):
         total = 0.0
         for i in span(starts[seat], starts[seat + 1]):
@@ -110,6 +120,12 @@ def _ask(machine: Machine, first: int, last: int, behaviour: bool, x: Floats) ->
     return valid
 
 
+@inlined
+def _follow_schedules(machine: Machine, step: int) -> None:
+    for i in span(0, len(machine.scheduled)):
+        machine.memory[machine.scheduled[i]] = machine.timetable[step, machine.columns[i]]
+
+
 @compiled
 def profile(machine: Machine, x: Floats) -> bool:
     return _ask(machine, 0, len(machine.starts) - 1, False, x)
@@ -118,20 +134,25 @@ def profile(machine: Machine, x: Floats) -> bool:
 @compiled
 def sweeps(
     machine: Machine, workspace: Workspace, sources: Indices, explores: bool, players: Indices, draws: Floats,
-    world: Floats, x: Floats, before: Indices, plans: Floats, total: Floats, policies: Floats,
+    world: Floats, x: Floats, before: Indices, plans: Floats, total: Floats, power: float, policies: Floats,
 ) -> bool:  # fmt: skip
-    """Everyone learns at once, for each row of `draws`, from the policies x. `world` is room for values and play.
+    """A turn for each row of `draws`, from the policies x. `world` has the values and the play, and ends with the step.
 
     With a `workspace` each input is the entry of `world` in `sources`. Without, the event is the cell that is drawn,
-    and player k is the seat `players[k]`. `total` adds up the plans and `policies` gets each x, unless they are empty.
+    and player k is the seat `players[k]`. Unless they are empty, `total` adds up the plans, by the step to the `power`,
+    and `policies` gets each x.
     """
     slots, seats, starts = len(x), len(machine.starts) - 1, machine.starts
-    u, played, inputs = world[:slots], world[slots:], machine.memory[machine.answers + slots :]
-    for step in range(len(draws)):
-        if len(total):
+    u, played, inputs = world[:slots], world[slots : 2 * slots], machine.memory[machine.answers + slots :]
+    step = turn = 0
+    for row in range(len(draws)):
+        _follow_schedules(machine, step)
+        world[-1] = machine.done + step
+        if len(total) and not turn:
             fill_plans(before, x, plans)
+            weight = (world[-1] + 1) ** power
             for i in span(0, slots):
-                total[i] += plans[i]
+                total[i] += weight * plans[i]
         for i in span(0, slots):
             played[i] = x[i]
         if explores and not _ask(machine, 0, seats, True, played):
@@ -140,27 +161,30 @@ def sweeps(
         if workspace is None:
             for k in range(len(players)):
                 low, high = starts[players[k]], starts[players[k] + 1]
-                event = event * (high - low) + sample(played, low, high, draws[step, k]) - low
+                event = event * (high - low) + sample(played, low, high, draws[row, k]) - low
         else:
             if not fill_values(workspace, played, u):
                 return False
             for i in span(0, len(sources)):
                 inputs[i] = world[sources[i]]
-        if not (_run(machine, machine.events[event], machine.events[event + 1]) and _ask(machine, 0, seats, False, x)):
+        learned = _run(machine, machine.events[event], machine.events[event + 1], turn)
+        if not (learned and _ask(machine, 0, seats, False, x)):
             return False
         for i in span(0, len(policies)):
             policies[i, step] = x[i]
+        step, turn = (step + 1, 0) if turn + 1 == machine.turns else (step, turn + 1)
     return True
 
 
 @compiled
 def transitions(
     machine: Machine, episodes: Episodes, joint_starts: Indices, outcome_starts: Indices, chances: Floats,
-    next_states: Indices, draws: Floats, resets: Floats, first: int, state: int, visits: Indices, x: Floats,
+    next_states: Indices, draws: Floats, resets: Floats, state: int, visits: Indices, x: Floats,
 ) -> int:  # fmt: skip
-    """Returns the state that play has reached. The events are the outcomes, and `first` is the number of the step."""
+    """Returns the state that play has reached. The events are the outcomes."""
     players, starts = draws.shape[1] - 1, machine.starts
     for step in range(len(draws)):
+        _follow_schedules(machine, step)
         visits[state] += 1
         if not _ask(machine, state * players, (state + 1) * players, True, x):
             return -1
@@ -170,9 +194,9 @@ def transitions(
             joint = joint * (high - low) + sample(x, low, high, draws[step, k]) - low
         joint += joint_starts[state]
         outcome = sample(chances, outcome_starts[joint], outcome_starts[joint + 1], draws[step, players])
-        if not _run(machine, machine.events[outcome], machine.events[outcome + 1]):
+        if not _run(machine, machine.events[outcome], machine.events[outcome + 1], 0):
             return -1
-        state = _following_state(episodes, state, next_states[outcome], first + step, resets[step])
+        state = _following_state(episodes, state, next_states[outcome], machine.done + step, resets[step])
     return state
 
 
@@ -183,7 +207,9 @@ def playouts(
 ) -> int:  # fmt: skip
     """Returns how many draws it used. The events are the nodes, each with its seat or -1, and its range of children."""
     used = 0
-    for _ in range(steps):
+    for play in range(steps * machine.turns):
+        step, turn = divmod(play, machine.turns)
+        _follow_schedules(machine, step)
         node = 0
         while child_starts[node] < child_starts[node + 1]:
             seat, low = seats[node], child_starts[node]
@@ -195,6 +221,6 @@ def playouts(
             else:
                 return -1
             used += 1
-        if not _run(machine, machine.events[node], machine.events[node + 1]):
+        if not _run(machine, machine.events[node], machine.events[node + 1], turn):
             return -1
     return used

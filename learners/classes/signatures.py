@@ -3,6 +3,8 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 
+# What `update` may name besides its form, in the order of a program's inputs.
+UPDATE_EXTRAS = ("opponents", "q_values", "reach", "own_reach", "step")
 _PACKED = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
@@ -20,16 +22,22 @@ class Call:
     def __init__(self, method: Callable[..., object], forms: Sequence[Sequence[str]], extras: Sequence[str]) -> None:
         listed = list(inspect.signature(method).parameters.values())
         named = [each for each in listed if each.kind not in _PACKED]
+        # A step that defaults to anything but the first number is a step size.
+        extras = [name for name in extras if not any(name == each.name == "step" and _has_size(each) for each in named)]
         others = [each for each in named if each.name not in extras]
         sources = {each.name: each.name for each in named if each.name in extras}
         takes_any = any(each.kind is each.VAR_POSITIONAL for each in listed)
         matched = _matched(others, forms, takes_any)
+        if matched is None and "q_values" in sources:  # They take the place of the payoffs.
+            matched = _matched(others, [form[:-1] for form in forms if form[-1] == "payoffs"], takes_any)
         if matched is None:
             usual = " or ".join(f"({', '.join(form)})" for form in forms)
             name = getattr(method, "__name__", "the method")
             sampled = name == "update" and any(each.name == "reward" for each in named)
             hint = ". To learn from sampled play, call it observe" * sampled
-            raise ProtocolError(f"{name} must take {usual}, and may also name {' and '.join(extras)}{hint}")
+            raise ProtocolError(
+                f"{name} must take {usual}, and may also name {', '.join(extras[:-1])} and {extras[-1]}{hint}"
+            )
         sources |= matched[0]
         self._method, self._positional = method, list[str]()
         for each in named:
@@ -44,6 +52,10 @@ class Call:
         """`method` is that of another object of the class."""
         keywords = {name: given[source] for name, source in self._keywords.items()}
         (method or self._method)(*[given[source] for source in self._positional], **keywords)
+
+
+def _has_size(parameter: inspect.Parameter) -> bool:
+    return parameter.default not in (parameter.empty, None, 0)
 
 
 def _matched(

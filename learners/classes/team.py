@@ -1,6 +1,6 @@
 """The objects of one run, and the programs that take their place once they are shown to do the same."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -10,6 +10,7 @@ from nashcheck.core.arrays import Floats, Indices
 from nashcheck.learners.classes.reading import held
 from nashcheck.learners.classes.seats import Lesson, Seat
 from nashcheck.learners.classes.transcript import Case, Holdings, Transcript, transcribe_objects
+from nashcheck.learners.rules.schedules import FormulaSchedule
 from nashcheck.learners.rules.tracing import ROUNDING, obstacle
 
 if TYPE_CHECKING:
@@ -49,12 +50,19 @@ class Attempts:
 
 
 class Team:
-    """`events` lists the lessons that each thing which can happen in a step brings. A step makes `calls` of those."""
+    """`events` lists the lessons that each thing which can happen in a step brings. A step makes `calls` of those.
+
+    If it `alternates`, a step has a turn for each player. The `scheduled` attributes of every object follow formulas.
+    """
 
     def __init__(
         self, attempts: Attempts, seats: list[Seat], steps: int, calls: int,
-        events: Callable[[], Iterator[Sequence[Lesson]]],
+        events: Callable[[], Iterator[Sequence[Lesson]]], scheduled: Mapping[str, FormulaSchedule], alternates: bool,
     ) -> None:  # fmt: skip
+        self._scheduled, self._done = scheduled, 0
+        movers = sorted({seat.player for seat in seats})
+        self.turns = len(movers) if alternates else 1
+        self.turn_of = [movers.index(seat.player) * alternates for seat in seats]
         self._attempts, self.seats, self._steps, self._events = attempts, seats, steps, events
         self.agents = list({id(seat.agent): seat.agent for seat in seats}.values())
         self._settled, self._calls, self._is_long = min(SETTLED, steps), calls, steps * calls >= _WORTH_COMPILING
@@ -65,6 +73,12 @@ class Team:
     @property
     def reach(self) -> int:
         return max(1, _COMPILED_CALLS // self._calls) if self._leads else _STEPS_BY_CLASS
+
+    def follow_schedules(self, step: int) -> None:
+        for name, formula in self._scheduled.items():
+            value = formula.at(step)
+            for agent in self.agents:
+                vars(agent)[name] = value
 
     def pieces(self, first: int, last: int) -> Iterator[tuple[int, int]]:
         """Ranges of steps for `advance`."""
@@ -77,14 +91,15 @@ class Team:
         self, last: int, by_class: Callable[[], Outcome], by_machine: Callable[["Machine"], Outcome | None]
     ) -> Outcome:
         """Takes the steps up to `last` in one way or the other. `by_machine` gives None if it cannot go on."""
-        machine, own = self._machine, self._own
+        machine, own, first, self._done = self._machine, self._own, self._done, last
         if machine is None or own is None:
             outcome = by_class()
             if last >= self._settled and not self._tried:
                 self._transcribe()
             return outcome
         cells = machine.memory[: machine.answers]
-        before, ours = cells.copy(), by_machine(machine)
+        timetable = np.array([each.sizes(first, last) for each in self._scheduled.values()], ndmin=2).T.copy()
+        before, ours = cells.copy(), by_machine(machine._replace(done=first, timetable=timetable))
         if ours is None or (abs(cells[own.holdings.integers]) > _MOST_EXACT).any():
             self._restore(own, before)
             self._machine, self._leads = None, False
@@ -106,7 +121,12 @@ class Team:
             own.holdings.restore(index, agent, memory)
 
     def state(self) -> Floats | None:
-        """For a `Stretch`. A transcribed class has its memory, or None if its programs are not the first run's."""
+        """For a `Stretch`. The number of the step counts, if the class is told it."""
+        state = self._held()
+        return np.r_[state, self._done] if state is not None and "step" in self.seats[0].learn.wants else state
+
+    def _held(self) -> Floats | None:
+        """A transcribed class has its memory, or None if its programs are not the first run's."""
         own, machine = self._own, self._machine
         if not self._tried or self._attempts.first is None or not (own or self._attempts.for_proofs):
             return held(self.agents)
@@ -130,7 +150,7 @@ class Team:
         first = attempts.first
         try:
             key, holdings, transcript = transcribe_objects(
-                self.agents, self.seats, self._events, first and (first.key, first.transcript)
+                self.agents, self.seats, self._events, first and (first.key, first.transcript), list(self._scheduled)
             )
         except Exception as error:
             attempts.obstacle = "" if first else obstacle(error)
@@ -142,7 +162,7 @@ class Team:
         self._is_like_first = _written(transcript) == _written(first.transcript) and np.array_equal(
             memory[clocks] - self._settled, first.opening[clocks] - first.steps
         )
-        self._machine = _assembled(self._own, self.seats) if self._is_long else None
+        self._machine = _assembled(self._own, self, list(self._scheduled)) if self._is_long else None
 
 
 def _agree(ours: Floats, real: Floats) -> bool:
@@ -153,10 +173,10 @@ def _written(transcript: Transcript) -> object:
     return [(case.program.lines, *case[1:]) for case in transcript.cases], transcript.calls
 
 
-def _assembled(own: Transcription, seats: Sequence[Seat]) -> "Machine":
+def _assembled(own: Transcription, team: Team, scheduled: Sequence[str]) -> "Machine":
     from nashcheck.learners.classes.machine import Machine
 
-    cases, calls, wants = own.transcript.cases, own.transcript.calls, own.wants
+    cases, calls, wants, seats = own.transcript.cases, own.transcript.calls, own.wants, team.seats
     code: list[Sequence[int]] = []
     constants: dict[int, float] = {}
     bounds = [_encode(case, code, constants) for case in cases]
@@ -166,16 +186,22 @@ def _assembled(own: Transcription, seats: Sequence[Seat]) -> "Machine":
     # The seats' inputs follow each other in the order of their lessons. A reward is put in the first.
     sizes = [0 if "reward" in wants else cases[call.case].inputs for call in calls]
     inputs = cells + starts[-1] + np.cumsum([0, *sizes])
+    turns = [team.turn_of[call.seat] if i >= own.transcript.events[0] else 0 for i, call in enumerate(calls)]
     rows = [
-        (call.case, *call.blocks, *[0] * (3 - len(call.blocks)), first, cells + starts[call.seat])
-        for call, first in zip(calls, inputs.tolist(), strict=False)
+        (call.case, *call.blocks, *[0] * (3 - len(call.blocks)), first, cells + starts[call.seat], turn)
+        for call, first, turn in zip(calls, inputs.tolist(), turns, strict=False)
     ]
+    pairs = [(own.holdings.address(i, name), j) for i in range(len(team.agents)) for j, name in enumerate(scheduled)]
+    addresses, columns = np.array([pair for pair in pairs if pair[0] is not None], np.int64).reshape(-1, 2).T.copy()
     rewards = np.array([call.reward for call in calls] if "reward" in wants else [], float)
     memory = np.r_[own.opening, np.zeros(inputs[-1] + 1 - cells)]
     events: Indices = np.array(own.transcript.events)
     # Unsigned indices spare each access the test for a negative one.
     tables: list[Any] = [np.array(table, np.uint32) for table in (code, bounds, rows)]
-    return Machine(tables[0], tables[1], tables[2], rewards, events, starts, cells, registers, memory)
+    return Machine(
+        tables[0], tables[1], tables[2], rewards, events, starts, cells, registers, memory, team.turns, addresses,
+        columns, 0, np.zeros((0, 0)),
+    )  # fmt: skip
 
 
 def _encode(case: Case, code: list[Sequence[int]], constants: dict[int, float]) -> list[int]:

@@ -19,6 +19,7 @@ from nashcheck.core.programs.floats import FLOATS
 from nashcheck.core.programs.program import Program, needed_by
 from nashcheck.learners.classes.forms import AttributeForm, containers, sharing
 from nashcheck.learners.classes.seats import Lesson, Seat
+from nashcheck.learners.classes.signatures import UPDATE_EXTRAS
 from nashcheck.learners.rules.branching import FAILURES, BranchingRecorder, TraceLimitError, Truth, Unknowns, adapted
 from nashcheck.learners.rules.purity import ImpureError, SealedClass, guarded, place_in
 from nashcheck.learners.rules.recording import NeedsValueError
@@ -26,7 +27,7 @@ from nashcheck.learners.rules.tracing import ROUNDING
 
 # NumPy is quicker than a longer program. All of a class's lines and cells take about two seconds to trace.
 MOST_LINES, MOST_TRACED = 5000, 200_000
-_STATES, _UNKNOWN = ("state", "next_state"), ("payoffs", "opponents", "reward")
+_STATES, _UNKNOWN = ("state", "next_state"), ("payoffs", "reward", *UPDATE_EXTRAS)
 # These give whole numbers from whole numbers.
 _KEEP_WHOLE = ("", "+", "-", "*", "max", "min", "abs", "if")
 # A counter times a constant up to this has all its digits in a float, for billions of steps.
@@ -130,6 +131,13 @@ class Holdings:
         (common, rowed), own, first = self.names[index], vars(agent), self.firsts[index]
         blocks = [[own[n] for n in common], *([own[n][s] for n in rowed] for s in range(self.states[index]))]
         return [cell for i, block in enumerate(blocks) for cell in self.blocks[first + i].read(block)]
+
+    def address(self, index: int, name: str) -> int | None:
+        """That of the number which an object has as an attribute, if any method names it."""
+        common, first = self.names[index][0], self.firsts[index]
+        if name not in common:
+            return None
+        return self.starts[first] + sum(len(part.cells) for part in self.blocks[first].parts[: common.index(name)])
 
     def memory(self, agents: Sequence[object]) -> Floats:
         return np.array([cell for index, agent in enumerate(agents) for cell in self.cells(index, agent)], float)
@@ -272,7 +280,7 @@ class Transcriber:
         program = recorder.program([*results[:answers], guard], list(changes.values()))
         if len(program.lines) > MOST_LINES:
             raise ImpureError(f"takes more than {MOST_LINES:,} operations, which NumPy does sooner", place)
-        whole = _whole_lines(program, places)
+        whole = _whole_lines(program, places, *[f"u{len(inputs) - 1}"] * ("step" in given))
         if any(places[i].whole and name not in whole for i, name in zip(changes, program.dr, strict=True)):
             raise ImpureError("may put a fraction in an array of integers", place)
         kept = [name for i, name in zip(changes, program.dr, strict=True) if places[i].is_integer]
@@ -341,15 +349,17 @@ class Transcriber:
         first, count = holdings.starts[holdings.firsts[owner]], sum(sum(_sizes(given.get(n, []))) for n in _UNKNOWN)
         for low, is_late in ((None, False), (0.1, False), (-0.9, False), (0.1, True)):
             memory, inputs, agent = self._memory.copy(), random.uniform(-1, 1, count), copy.copy(self.agents[owner])
+            counter = _LATE if is_late else int(random.integers(1, 9)) if low else 2
+            clock = {"step": counter} if "step" in given else {}
+            inputs[count - len(clock) :] = counter
             if low:
-                counter = _LATE if is_late else random.integers(1, 9)
                 memory[addresses] = np.where(whole, counter, random.uniform(low, 0.9, len(whole)))
             holdings.restore(owner, agent, memory)
             with np.errstate(all="ignore"):
                 answers, results = case.program.rates(FLOATS, r=list(memory[addresses]), u=list(inputs))
                 memory[addresses[list(case.written)]] = results
                 try:
-                    answer = _invoked(agent, seat, method, _arguments(given, iter(inputs), np.array))
+                    answer = _invoked(agent, seat, method, _arguments(given, iter(inputs), np.array) | clock)
                     real = np.array(answer + holdings.cells(owner, agent), float)
                 except (*FAILURES, TypeError):  # A point outside the method's domain says nothing.
                     continue
@@ -409,7 +419,7 @@ def _arguments(given: Mapping[str, Any], inputs: Iterator[Any], array: Callable[
     found = dict(given)
     for name in (name for name in _UNKNOWN if name in given):
         parts = [array(list(islice(inputs, size))) for size in _sizes(given[name])]
-        found[name] = parts if name == "opponents" else parts[0] if name == "payoffs" else parts[0][0]
+        found[name] = parts if name == "opponents" else parts[0] if np.ndim(given[name]) else parts[0][0]
     return found
 
 
@@ -436,9 +446,9 @@ def _entries(container: Any) -> list[int]:
     return list(map(id, container.flat)) if container.dtype == object else []
 
 
-def _whole_lines(program: Program, cells: Sequence[AttributeForm]) -> set[str]:
-    """The inputs and the lines that are integers."""
-    whole = {f"r{i}" for i, cell in enumerate(cells) if cell.is_integer}
+def _whole_lines(program: Program, cells: Sequence[AttributeForm], *inputs: str) -> set[str]:
+    """The inputs and the lines that are integers, as those `inputs` are."""
+    whole = {f"r{i}" for i, cell in enumerate(cells) if cell.is_integer}.union(inputs)
     for name, (operation, operands) in program.lines.items():
         parts = operands[operation == "if" :]
         is_whole = all(word % 1 == 0 if isinstance(word, Fraction) else word in whole for word in parts)

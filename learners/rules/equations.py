@@ -6,6 +6,7 @@ import numpy as np
 import sympy
 
 from nashcheck.core.errors import InputError
+from nashcheck.core.numbers import exact_at
 from nashcheck.core.programs.symbols import SYMBOLS
 from nashcheck.learners.rules.flow import Flow, Values
 from nashcheck.learners.rules.tracing import transcribe
@@ -37,7 +38,8 @@ class Equations:
 def printed(flow: Flow, width: int, cells: dict[str, str], values: Values) -> list[str]:
     """Lines that assign dz0, dr0, dz1, ... for `width` actions from column i of the state that `updates` describes.
 
-    `cells` says where the parameters are. Each symbol is named by its cell, so expressions print as code.
+    `cells` says where the parameters are. Each symbol is named by its cell, so expressions print as code. One that
+    is not among the `values` changes during the run.
     """
     rows = {
         letter: [sympy.Symbol(f"s[{j}, i + {a}]", real=True, nonnegative=letter == "x" or None) for a in range(width)]
@@ -49,7 +51,8 @@ def printed(flow: Flow, width: int, cells: dict[str, str], values: Values) -> li
         return sympy.Matrix(program.rates(SYMBOLS, n=_STEPS, p=symbols, **rows)).T
 
     symbols = {name: sympy.Symbol(cell, real=True) for name, cell in cells.items()}
-    numbers = flow.values({**values, "step": sympy.Symbol("h", positive=True)}, ["step"])
+    fixed = {name: sympy.Rational(exact_at(name, value)) for name, value in values.items()}
+    numbers = symbols | fixed | {"step": sympy.Symbol("h", positive=True)}
     rates = rates_with(numbers)
     # A rule that branches on a parameter is right only with that parameter's value, which is then compiled in.
     with suppress(InputError):

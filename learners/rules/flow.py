@@ -15,6 +15,7 @@ from nashcheck.learners.rules import scores as rules
 from nashcheck.learners.rules.choices import Choice
 from nashcheck.learners.rules.purity import Function, ImpureError, Sealed, attributes_read
 from nashcheck.learners.rules.recording import Recorder
+from nashcheck.learners.rules.schedules import is_scheduled
 from nashcheck.learners.rules.scores import Parameters, Rates, Rule, Signal
 
 Values: TypeAlias = Mapping[str, Any]
@@ -27,7 +28,8 @@ class PolicyRule(NamedTuple):
     """A rule for all of a player's actions at once: dx/dt = `function(x, u, **parameters)`.
 
     It is `unitless` if its speed does not grow with the payoffs. If `tempered`, it takes their softmax at a positive
-    `temperature`. If it is `symbolic`, it only substitutes into a user's sympy expressions.
+    `temperature`. If it is `symbolic`, it only substitutes into a user's sympy expressions. If it `takes_reach`, it
+    is also given the `Signal`'s `reach`, by that name.
     """
 
     function: Callable[..., Any]
@@ -35,6 +37,7 @@ class PolicyRule(NamedTuple):
     unitless: bool = False
     tempered: bool = False
     symbolic: bool = False
+    takes_reach: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +103,7 @@ class Flow:
             function(signal.x, signal.u, rates := 0 * signal.u, 1, **own)
             return rates, 0 * signal.r
         if isinstance(self.rule, PolicyRule):
+            own |= {"reach": signal.reach} if self.rule.takes_reach else {}
             rates = function(signal.x.copy(), signal.u.copy(), **own)  # It may work in place.
             return np.broadcast_to(np.ravel(rates), len(signal.x)), 0 * signal.r
         z_rates, r_rates = zip(*(function(Signal(*s), Parameters(**own)) for s in np.broadcast(*signal)), strict=True)
@@ -117,6 +121,8 @@ class Flow:
         values = {}
         for name, unset in self.unset.items():
             value = settings.get(name, sympy.Symbol(name, positive=True) if unset is None else unset)
+            if is_scheduled(value):
+                raise InputError(f"{name} follows a schedule, and the analysis is of fixed parameters. Give a number.")
             values[name] = value if isinstance(value, sympy.Expr) else sympy.Rational(exact_at(name, value))
             if self.must_be_positive(name) and not values[name].is_positive:
                 raise InputError(f"{name} is {value}. Give a positive number.")

@@ -23,6 +23,7 @@ class Signal(NamedTuple):
     mean: Scalar  # The player's own payoff.
     known: Scalar  # The part of its payoff that needs no observation.
     n: Scalar = 0  # How many steps came before this one.
+    reach: Scalar = 1  # In a tree, the chance that chance and the other players lead to its information set.
 
 
 # A rule reads its parameters as attributes of any name. `step` is the size of the current step.
@@ -96,6 +97,26 @@ def regret_matching(s: Signal, p: Parameters) -> Rates:
 def regret_matching_plus(s: Signal, p: Parameters) -> Rates:
     """CFR+: regrets that never fall below 0, players who update in turn, and an average that favours later steps."""
     return max(s.u - s.mean, -s.z / p.step), 0
+
+
+def discounted_regret(s: Signal, p: Parameters) -> Rates:
+    """Discounted CFR: early regrets fade, the negative ones sooner.
+
+    After iteration t adds its regrets, positive sums are multiplied by t^α/(t^α + 1) and negative ones by t^β/(t^β + 1)
+    (Brown and Sandholm, 2019). Their γ is `averaging`.
+    """
+    regret, t = s.z + p.step * (s.u - s.mean), s.n + 1.0
+    kept = max(regret, 0) / (1 + t**-p.alpha) + min(regret, 0) / (1 + t**-p.beta)
+    return (kept - s.z) / p.step, 0
+
+
+def predictive_regret(s: Signal, p: Parameters) -> Rates:
+    """Predictive CFR+: plays as if the latest regrets were about to come again.
+
+    The memory holds the regrets of CFR+, and the score adds the prediction to them (Farina, Kroer and Sandholm, 2021).
+    """
+    growth = max(s.u - s.mean, -s.r / p.step)
+    return (s.r + p.step * growth - s.z) / p.step + (s.u - s.mean), growth
 
 
 def magnetic(s: Signal, p: Parameters) -> Rates:

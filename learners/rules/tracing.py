@@ -14,7 +14,7 @@ from nashcheck.core.programs.floats import FLOATS
 from nashcheck.core.programs.program import Program
 from nashcheck.core.programs.shifts import without_shifts
 from nashcheck.learners.rules.branching import BranchingRecorder
-from nashcheck.learners.rules.flow import HOW_TO_WRITE, Flow, plain_number
+from nashcheck.learners.rules.flow import HOW_TO_WRITE, Flow, PolicyRule, plain_number
 from nashcheck.learners.rules.purity import ImpureError, place_of
 from nashcheck.learners.rules.recording import NeedsValueError, Recorder
 from nashcheck.learners.rules.scores import Signal
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # A program is compared with the user's code at so many random points, and may differ by this much from rounding alone.
 _COMPARISONS, ROUNDING = 3, 1e-8
+# Among a rule's values, the key of its signal's reach, which is otherwise 1. No parameter can have this name.
+REACH = "s.reach"
 
 
 class UntraceableError(InputError):
@@ -72,10 +74,24 @@ def transcribe(flow: Flow, count: int, values: Mapping[str, Constant], *, sample
     return found
 
 
+def reads_reach(flow: Flow, values: Mapping[str, Constant]) -> bool:
+    """Whether it may, with these numbers. If so, its program is not its update in a tree."""
+    if isinstance(flow.rule, PolicyRule):
+        return flow.rule.takes_reach
+    if not flow.is_users_code:
+        return False
+    import sympy
+
+    try:
+        return "p" in transcribe(flow, 2, {**values, REACH: sympy.Symbol("reach", real=True)}).as_written.reads
+    except InputError:
+        return True
+
+
 def _recorded(flow: Flow, count: int, values: Mapping[str, Constant], recorder: Recorder, sampled: bool) -> Program:
-    signal = _signal({letter: recorder.row(letter, count) for letter in "zrxuwkm"}, recorder.unknown("n"), sampled)
+    rows, n = {letter: recorder.row(letter, count) for letter in "zrxuwkm"}, recorder.unknown("n")
     given = {"step": recorder.unknown("h")} | {name: recorder.constant(value) for name, value in values.items()}
-    return recorder.program(*flow.rates(signal, given, flow.traceable(recorder)))
+    return recorder.program(*flow.rates(_signal(rows, n, given, sampled), given, flow.traceable(recorder)))
 
 
 def _without_branches(
@@ -88,9 +104,10 @@ def _without_branches(
     return None
 
 
-def _signal(rows: Mapping[str, Vector], n: Scalar, sampled: bool) -> Signal:
+def _signal(rows: Mapping[str, Vector], n: Scalar, given: Mapping[str, Scalar], sampled: bool) -> Signal:
     z, r, x, u, weight, known, mean = (rows[letter] for letter in "zrxuwkm")
-    return Signal(z, r, x, u, weight, mean[0], known, n) if sampled else Signal(z, r, x, u, 1, x @ u, 0, n)
+    signal = Signal(z, r, x, u, weight, mean[0], known, n, given.get(REACH, 1))
+    return signal if sampled else signal._replace(weight=1, mean=x @ u, known=0)
 
 
 def _need(error: Exception) -> NeedsValueError | None:
@@ -126,7 +143,7 @@ def _agrees_on_floats(flow: Flow, found: RuleTranscript, values: Mapping[str, Co
         with suppress(ArithmeticError, ValueError, TypeError), np.errstate(all="ignore"):
             numbers = {name: v if isinstance(v, Fraction) else v.xreplace(point) for name, v in values.items()}
             given = {"step": h} | {name: plain_number(float(value)) for name, value in numbers.items()}
-            real = np.array(flow.rates(_signal(rows, n, sampled), given, flow.function), float)
+            real = np.array(flow.rates(_signal(rows, n, given, sampled), given, flow.function), float)
             ours = np.array(found.program.rates(FLOATS, h=h, n=n, p=list(point.values()), **rows), float)
             if np.isfinite([real, ours]).all() and not np.allclose(ours, real, ROUNDING, ROUNDING):
                 return False

@@ -51,6 +51,15 @@ def softmax(z: Floats, temperature: float, x: Floats, low: int, high: int) -> No
 
 
 @inlined
+def positive_part(z: Floats, x: Floats, low: int, high: int) -> None:
+    total = 0.0
+    for i in span(low, high):
+        total += max(z[i], 0.0)
+    for i in span(low, high):
+        x[i] = max(z[i], 0.0) / total if total > 0 else 1 / (high - low)
+
+
+@inlined
 def project(x: Floats, low: int, high: int) -> None:
     """The nearest point of the simplex (Michelot, 1986): the level to subtract rises until the same entries stay."""
     top = -math.inf

@@ -1,10 +1,10 @@
 """One step of a rule for every action, compiled for the kernel to call.
 
 The state `s` has a column for each action, and a row for each field of a Signal but n, the temperature and each
-parameter. Parameters are read from there, so one compilation serves all their values. The last row has the number of
-actions at each column's decision point. A rule for one action goes to numba as it is written, if numba takes it, and
-the standard dynamics have loops. Any other is transcribed, and its program is printed as code. Nothing is compiled from
-code that is not pure.
+parameter. Parameters are read from there, so one compilation serves all their values and schedules. The last row has
+the number of actions at each column's decision point. A rule for one action goes to numba as it is written, if numba
+takes it, and the standard dynamics have loops. Any other is transcribed, and its program is printed as code. Nothing is
+compiled from code that is not pure.
 """
 
 import inspect
@@ -24,7 +24,7 @@ from nashcheck.games.layout import DecisionPoint
 from nashcheck.learners.rules.flow import Flow, PolicyRule, Values
 from nashcheck.learners.rules.purity import ImpureError, Sealed
 from nashcheck.learners.rules.scores import Signal
-from nashcheck.learners.simulation.kernel import TEMPERATURE, UPDATE, R, U, X, Z
+from nashcheck.learners.simulation.kernel import REACH, TEMPERATURE, UPDATE, R, U, X, Z
 from nashcheck.learners.simulation.primitives import span
 
 Update: TypeAlias = Callable[..., float]
@@ -41,13 +41,13 @@ _BY_POINT = f"""
 def compiled_update(flow: Flow, points: Sequence[DecisionPoint], values: Sequence[Values]) -> Update | None:
     """For these points, with each player's `values`. The result returns the size of the state, to reveal overflow.
 
-    None if the rule can only be run as it is written.
+    Those are the ones that stay fixed, with the reach if that does. None if the rule can only be run as it is written.
     """
     names, update = tuple(flow.unset), None
     cells = {name: "h" if name == "step" else f"s[{TEMPERATURE + 1 + row}, i]" for row, name in enumerate(names)}
     if inspect.isfunction(flow.rule):
-        signal = ", ".join(f"s[{row}, i]" for row in range(TEMPERATURE))
-        call = f"dz0, dr0 = rule(Signal({signal}, n), Parameters({', '.join(cells.values())}))"
+        signal = ", ".join(f"s[{row}, i]" for row in range(REACH))
+        call = f"dz0, dr0 = rule(Signal({signal}, n, s[{REACH}, i]), Parameters({', '.join(cells.values())}))"
         with suppress(ImpureError):
             # numba freezes the constants that a rule reads, so they are part of the cache's key.
             constants = Sealed(flow.rule).constants if flow.is_users_code else ()
@@ -56,9 +56,10 @@ def compiled_update(flow: Flow, points: Sequence[DecisionPoint], values: Sequenc
         parameters = ", ".join(cell.replace(" i]", " low]") for cell in cells.values())
         update = _compiled(_BY_POINT.format(parameters=parameters), names, flow.function)
     if update is None:
+        from nashcheck.learners.rules import tracing
         from nashcheck.learners.rules.equations import printed
-        from nashcheck.learners.rules.tracing import UntraceableError
 
+        cells[tracing.REACH] = f"s[{REACH}, i]"
         # Points that are alike share their code, which loops over their first columns.
         alike: dict[tuple[int, int], list[int]] = defaultdict(list)
         low = 0
@@ -74,7 +75,7 @@ def compiled_update(flow: Flow, points: Sequence[DecisionPoint], values: Sequenc
                 _loop(f"firsts{group}", printed(flow, width, cells, values[k]), width)
                 for group, (k, width) in enumerate(alike)
             )
-        except UntraceableError:
+        except tracing.UntraceableError:
             return None
         update = _compiled(loops, names, firsts=tuple(map(tuple, alike.values())))
     if update is None:

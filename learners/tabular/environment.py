@@ -53,5 +53,7 @@ def explore(world: Environment, state: int, players: int, weight: float, policy:
 
 @inlined
 def step_size(schedule: Floats, k: float) -> float:
-    """`schedule` holds a Schedule's scale, offset and power."""
-    return float(schedule[0] * (k + schedule[1]) ** -schedule[2])
+    """`schedule` holds a Schedule's scale, offset and power; and then, if it is longer, the value for each k."""
+    if len(schedule) > 3:
+        return float(schedule[3 + int(k)])
+    return float(schedule[0] * (k + schedule[1]) ** -schedule[2] if schedule[2] else schedule[0])

@@ -31,10 +31,9 @@ def _td_error(world: Environment, values: Floats, k: int, state: int, outcome: i
 @compiled
 def rl_arne(
     world: Environment, done: int, state: int, draws: Floats, policy: Floats, values: Floats, memory: Floats,
-    visits: Floats, played: Indices, errors: Floats, schedules: Floats, sharpness: float, direct_rho: bool,
-    own_td: bool,
+    visits: Floats, played: Indices, errors: Floats, schedules: Floats, direct_rho: bool, own_td: bool,
 ) -> int:  # fmt: skip
-    """Algorithm III.1. `schedules` has rows for v and ε, ρ and π; a scale of 0 stands for that of section IV."""
+    """Algorithm III.1. `schedules` has rows for v and ε, ρ, π and the sharpness; a step of 0 is that of section IV."""
     players, gradient = len(played), memory[0]
     for i in range(len(draws)):
         n = done + i
@@ -57,7 +56,7 @@ def rl_arne(
             slot, reward, rho = played[k], world.rewards[outcome, k], values[k, 0]
             low, high = world.starts[state * players + k], world.starts[state * players + k + 1]
             if high - low > 1:
-                sign = math.tanh(-sharpness * gradient[slot])
+                sign = math.tanh(-step_size(schedules[3], n) * gradient[slot])
                 policy[slot] -= policy_step * math.sqrt(policy[slot]) * abs(errors[k]) * sign  # Line 12.
                 project(policy, low, high)
             gradient[slot] += value_step * ((errors[k] if own_td else total) - gradient[slot])  # Line 11.
@@ -70,18 +69,18 @@ def rl_arne(
 @compiled
 def anchored_actor_critic(
     world: Environment, done: int, state: int, draws: Floats, policy: Floats, values: Floats, memory: Floats,
-    visits: Floats, played: Indices, schedules: Floats, alpha: float, beta: float, reach: float,
+    visits: Floats, played: Indices, schedules: Floats,
 ) -> int:  # fmt: skip
     """The heavy anchor in every state, fed by the player's own TD error.
 
-    `schedules` has rows for the values, ρ, the scores, exploration and the advantages. Each action's learned advantage
-    stands in for its payoff, so that only the surprise in the TD error is weighted by 1 / probability. Payoffs are
-    scaled by the size of that surprise, so that one alpha and beta suit quiet states and noisy ones.
+    `schedules` has rows for the values, ρ, the scores, exploration, the advantages, alpha, beta and the reach. Each
+    action's learned advantage stands in for its payoff, so that only the surprise in the TD error is weighted by
+    1 / probability. Payoffs are scaled by the size of that surprise, so that one alpha and beta suit quiet states and
+    noisy ones.
     """
     players = len(played)
     z, r, advantage, behaviour, plays = memory[0], memory[1], memory[2], memory[3], memory[4]
     noise = memory[5]
-    parameters: Any = _AnchorParameters(alpha, beta)
     for i in range(len(draws)):
         seen = visits[state]
         visits[state] += 1
@@ -89,8 +88,9 @@ def anchored_actor_critic(
         outcome = transition(world, state, behaviour, draws[i], played)[1]
         value_step, h = step_size(schedules[0], seen), step_size(schedules[2], seen)
         rho_step = step_size(schedules[1], done + i)
+        parameters: Any = _AnchorParameters(step_size(schedules[5], seen), step_size(schedules[6], seen))
         # A floor lets a neglected action come back in time, and it must sink for the gap to vanish.
-        lowest = -reach - math.log1p(seen / 10_000) / 2
+        lowest = -step_size(schedules[7], seen) - math.log1p(seen / 10_000) / 2
         for k in range(players):
             error, slot = _td_error(world, values, k, state, outcome), played[k]
             values[k, 1 + state] += value_step * error

@@ -6,6 +6,7 @@ They play a matrix game as a game with one state.
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from typing import TypeAlias
 
 import numpy as np
 
@@ -15,14 +16,28 @@ from nashcheck.core.numbers import exact_at
 from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import load_stochastic_game
 from nashcheck.games.stochastic.arrays import StochasticArrays
-from nashcheck.learners.interface import Claim, DivergenceError, Experiment, Learner, Options, Stretch, checkpoints
+from nashcheck.learners.interface import (
+    PROCEDURE,
+    Claim,
+    DivergenceError,
+    Experiment,
+    Learner,
+    Options,
+    Stretch,
+    checkpoints,
+)
 from nashcheck.learners.rules.choices import MOST_SPREAD
-from nashcheck.learners.rules.schedules import schedule
+from nashcheck.learners.rules.schedules import FormulaSchedule, Schedule, is_scheduled, step_schedule
 from nashcheck.learners.simulation.episodes import AUTOMATIC, episodes_of, first_state, hardly_visited
 
+# A compiled loop, and its own arguments after the policy and the values.
+Kernel: TypeAlias = tuple[Callable[..., int], tuple[object, ...]]
 _DRAWS = 2**14
 # The shortest also stands in where there is no discount. Past the longest, no run would see the step fall.
 _SHORTEST_HORIZON, _LONGEST_HORIZON = 10, 10**12
+# A formula is worked out beforehand for every count of visits, which for these takes some hundred megabytes.
+_MOST_TABULATED = 5_000_000
+_UNUSED = Schedule(Fraction(0))
 
 
 class ModelFree(Learner):
@@ -38,7 +53,7 @@ class ModelFree(Learner):
     ) -> None:
         self.name, self.summary, self.experiment, self.claim = name, summary, kind, claim
         self.defaults = defaults | {"restart": defaults.get("restart", AUTOMATIC), "spread": "1"}
-        self.parameter_names = tuple(self.defaults)
+        self.parameter_names = (*self.defaults, *PROCEDURE)
 
     def prepare(self, game: AnyGame, options: Options) -> "ModelFreeExperiment":
         return self.experiment(self, game, options)
@@ -54,12 +69,15 @@ class ModelFreeExperiment(Experiment):
 
     raw_rewards, rho_under_discount, restart = False, True, 0
     default_steps = (2_500_000,)
+    # Those that the kernel takes, in its order.
+    schedules: list[Schedule | FormulaSchedule]
 
     def __init__(self, learner: ModelFree, game: AnyGame, options: Options) -> None:
         from nashcheck.learners.tabular.environment import Environment
 
         super().__init__(learner, game, options)
         self.parameters = learner.defaults | {name: str(value) for name, value in options.settings.items()}
+        self.read_procedure()
         if game.layout.before:
             raise InputError(
                 f"{learner.name} samples moves from state to state, and a {game.form} has no states. Use a rule, such "
@@ -107,33 +125,53 @@ class ModelFreeExperiment(Experiment):
             raise unknown(f"value of {name}", self.parameters[name], choices)
         return self.parameters[name].lower()
 
-    def schedule_row(self, name: str) -> list[float]:
+    def constant(self, name: str) -> Schedule | FormulaSchedule:
+        """A number that may be 0, unless it follows a schedule."""
+        return self.step(name) if is_scheduled(self.parameters[name]) else Schedule(Fraction(self.number(name)))
+
+    def step(self, name: str) -> Schedule | FormulaSchedule:
         if self.parameters[name].lower() == AUTOMATIC:
             # With H = 1 / (1 - γ), the first values are forgotten like 1/k, and noise falls as fast as in a mean.
             # The first step is below 1, so that the random start, and not their order, breaks ties between actions.
             horizon = min(max(round(self.arrays.game.criterion.horizon), _SHORTEST_HORIZON), _LONGEST_HORIZON)
             self.parameters[name] = f"{horizon}/(k+{horizon + 1})"
-        found = schedule(name, self.parameters[name])
+        found = step_schedule(name, self.parameters[name])
         if name == "rho_step" and not self._learns_rho:
             self.parameters[name] = "unused"
-            return [0.0, 1.0, 0.0]
-        return [float(found.scale), float(found.offset), float(found.power)]
+            return _UNUSED
+        return found
+
+    def _table(self, steps: int) -> Floats:
+        """A row for each of `schedules`, as `environment.step_size` reads it."""
+        rows = [(s.scale, s.offset, s.power) if isinstance(s, Schedule) else (1, 1, 0) for s in self.schedules]
+        if all(isinstance(each, Schedule) for each in self.schedules):
+            return np.array(rows, float)
+        if steps > _MOST_TABULATED:
+            raise InputError(f"{self.learner.name} follows a formula for up to {_MOST_TABULATED:,} steps. Take fewer.")
+        return np.hstack([np.array(rows, float), [each.sizes(0, steps + 1) for each in self.schedules]])
 
     @abstractmethod
     def configure(self) -> None:
         """Reads and checks the parameters."""
 
     @abstractmethod
-    def begin(self, logits: Floats, policy: Floats) -> tuple[Callable[..., int], tuple[object, ...]]:
-        """For a new run: the kernel, and its own arguments after the policy and the values."""
+    def begin(self, logits: Floats, policy: Floats, schedules: Floats) -> Kernel:
+        """For a new run."""
 
     def play(self, seed: int, steps: int) -> Iterator[Stretch]:
+        return self.with_averages(self._play(seed, steps))
+
+    def _play(self, seed: int, steps: int) -> Iterator[Stretch]:
         """Policies are shown at checkpoints only, as each one costs the judge a Markov decision process."""
         arrays, random = self.arrays, np.random.default_rng(seed)
         logits = np.concatenate(self.options.start_logits(random, self.game.layout.sizes, self.spread))
         policy, values = arrays.softmax(logits), np.zeros((arrays.players, 1 + arrays.states))
         world = self.world._replace(visits=self.world.visits.copy())
-        (advance, own), state, done = self.begin(logits, policy), first_state(world.episodes, random), 0
+        (advance, own), state, done = (
+            self.begin(logits, policy, self._table(steps)),
+            first_state(world.episodes, random),
+            0,
+        )
         seen: list[tuple[int, Floats, Floats]] = []
         for stop in checkpoints(steps).tolist():
             while done < stop:
@@ -174,16 +212,16 @@ class RlArne(ModelFreeExperiment):
                 f"Try anchored-actor-critic{'' if criterion.totals else ', or give the discount as average'}."
             )
         names = ("value_step", "rho_step", "step")
-        rows = [[0.0] * 3 if self.parameters[name].lower() == "paper" else self.schedule_row(name) for name in names]
-        direct = self.word("rho", "printed", "direct") == "direct"
-        self._constants = (np.array(rows), self.number("sharpness"), direct, self.own_td)
+        self.schedules = [_UNUSED if self.parameters[name].lower() == "paper" else self.step(name) for name in names]
+        self.schedules.append(self.constant("sharpness"))
+        self._is_direct = self.word("rho", "printed", "direct") == "direct"
 
-    def begin(self, logits: Floats, policy: Floats) -> tuple[Callable[..., int], tuple[object, ...]]:
+    def begin(self, logits: Floats, policy: Floats, schedules: Floats) -> Kernel:
         from nashcheck.learners.tabular.kernels import rl_arne
 
         players = self.arrays.players
         own = (np.zeros((1, len(policy))), np.zeros(self.arrays.states), np.zeros(players, int), np.zeros(players))
-        return rl_arne, (*own, *self._constants)
+        return rl_arne, (*own, schedules, self._is_direct, self.own_td)
 
 
 class RlArneOwnTd(RlArne):
@@ -196,13 +234,13 @@ class NashR(ModelFreeExperiment):
     def configure(self) -> None:
         if self.arrays.players != 2:
             raise InputError(f"{self.learner.name} needs two players. For other numbers, try anchored-actor-critic.")
-        self._schedules = np.array([self.schedule_row(name) for name in ("step", "rho_step", "exploration")])
+        self.schedules = [self.step(name) for name in ("step", "rho_step", "exploration")]
 
-    def begin(self, logits: Floats, policy: Floats) -> tuple[Callable[..., int], tuple[object, ...]]:
+    def begin(self, logits: Floats, policy: Floats, schedules: Floats) -> Kernel:
         from nashcheck.learners.tabular.kernels import joint_action_learner
 
         width, table = int(self.arrays.sizes.max()) + 1, _faint(logits)[self.arrays.joint_slots]
-        own = (policy.copy(), np.zeros(2, int), self._schedules, table, np.zeros(len(table)), self.minimax)
+        own = (policy.copy(), np.zeros(2, int), schedules, table, np.zeros(len(table)), self.minimax)
         pivoting = (np.zeros((3, width, width)), np.zeros((2, 2 * width), int))
         return joint_action_learner, (*own, *pivoting, np.zeros((width**2, 2)), np.zeros(2 * width))
 
@@ -215,24 +253,23 @@ class IndependentQ(ModelFreeExperiment):
     rho_under_discount = False
 
     def configure(self) -> None:
-        self._schedules = np.array([self.schedule_row(name) for name in ("step", "rho_step", "exploration")])
+        self.schedules = [self.step(name) for name in ("step", "rho_step", "exploration")]
 
-    def begin(self, logits: Floats, policy: Floats) -> tuple[Callable[..., int], tuple[object, ...]]:
+    def begin(self, logits: Floats, policy: Floats, schedules: Floats) -> Kernel:
         from nashcheck.learners.tabular.kernels import independent_q
 
         played = np.zeros(self.arrays.players, int)
-        return independent_q, (policy.copy(), played, self._schedules, _faint(logits), np.zeros(len(policy)))
+        return independent_q, (policy.copy(), played, schedules, _faint(logits), np.zeros(len(policy)))
 
 
 class AnchoredActorCritic(ModelFreeExperiment):
     def configure(self) -> None:
         names = ("value_step", "rho_step", "step", "exploration", "advantage_step")
-        schedules = np.array(list(map(self.schedule_row, names)))
-        self._constants = (schedules, self.number("alpha"), self.number("beta"), self.number("reach"))
+        self.schedules = [*map(self.step, names), *map(self.constant, ("alpha", "beta", "reach"))]
 
-    def begin(self, logits: Floats, policy: Floats) -> tuple[Callable[..., int], tuple[object, ...]]:
+    def begin(self, logits: Floats, policy: Floats, schedules: Floats) -> Kernel:
         from nashcheck.learners.tabular.kernels import anchored_actor_critic
 
         memory = np.vstack([logits, policy, np.zeros((4, len(policy)))])
         visits, played = np.zeros(self.arrays.states), np.zeros(self.arrays.players, int)
-        return anchored_actor_critic, (memory, visits, played, *self._constants)
+        return anchored_actor_critic, (memory, visits, played, schedules)

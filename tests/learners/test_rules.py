@@ -168,7 +168,7 @@ def test_schedules(text, first, fourth):
         ({"settings": {"temperature": 0}}, "positive"),
         ({"settings": {"step": "1/k"}}, "counts from 0"),
         ({"settings": {"step": "exit()"}}, "not a schedule"),
-        ({"settings": {"step": "k+1"}}, "not a schedule"),
+        ({"settings": {"step": "k+"}}, "not a schedule"),
         ({"settings": {"beta": "1e900"}}, "range of floats"),
         ({"feedback": "bandits"}, "Did you mean 'bandit'"),
         ({"one_population": True}, "symmetric"),

@@ -54,7 +54,9 @@ def predict(
 ) -> Prediction | None:
     """Analyses the flow at the parameters of the runs, and compares. None where no analysis covers them."""
     learner, options, flow = experiment.learner, experiment.options, experiment.learner.flow
-    if flow is None or not flow.choice.smooth or experiment.alternates or not FORMS[experiment.game.form].is_analysed:
+    if flow is None or not flow.choice.smooth or not FORMS[experiment.game.form].is_analysed:
+        return None
+    if experiment.alternates or experiment.departure:
         return None
     # The flow is the mean dynamics only of a rule that is affine in its samples.
     sampled = experiment.written_rule(sampled=True) if criteria.noisy else None

@@ -39,7 +39,7 @@ class ProvedLimits:
         target, solution = self.criteria.target, self.solution
         profiles = map(solution.game.layout.strategies, solution.profiles)
         all_mixed = solution.complete and not any(all(1 in x for x in profile) for profile in profiles)
-        applies = self.criteria.judges_joint_play or all_mixed or self.experiment.learner.averaging is not None
+        applies = self.criteria.judges_joint_play or all_mixed or self.experiment.offers_average
         return limit_in_average(self.experiment, target) if applies else None
 
     def settle(self, run: Run, steps: int) -> Run:

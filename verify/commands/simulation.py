@@ -20,6 +20,7 @@ from nashcheck.learners.classes.agents import AgentLearner
 from nashcheck.learners.dynamic import Dynamic
 from nashcheck.learners.finding import LearnerLike, find_learner
 from nashcheck.learners.interface import Feedback, Learner, Options
+from nashcheck.learners.rules.schedules import is_scheduled, listed_values
 from nashcheck.learners.trajectories import MOST_STEPS, SimulatedRun, run_update
 
 MOST_RUNS = 200
@@ -227,10 +228,12 @@ def _values(learner: Learner, name: str, value: object) -> list[object]:
     if isinstance(learner, Dynamic) and name in learner.side_information:
         return [value]
     if isinstance(learner, AgentLearner) and (argument := learner.arguments.get(name)):
-        are_numbers = isinstance(value, str) and all(NUMBER.fullmatch(part.strip()) for part in value.split(","))
+        are_numbers = isinstance(value, str) and all(
+            NUMBER.fullmatch(v) or is_scheduled(v) for v in listed_values(value)
+        )
         if not are_numbers or isinstance(argument.default, str):
             return [value]
-    values = [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+    values = listed_values(value) if isinstance(value, str) else value
     if not (is_list(values) or isinstance(values, range)):
         return [value]
     if not len(values):

@@ -13,7 +13,7 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.forms import FORMS
 from nashcheck.games.parametric.family import GameFamily
 from nashcheck.games.parametric.game import ParametricGame
-from nashcheck.learners.interface import Learner
+from nashcheck.learners.interface import PROCEDURE, Learner, whole_or_truth
 from nashcheck.learners.rules.schedules import schedule
 from nashcheck.verify.algebra.polynomials import generators
 from nashcheck.verify.commands.solving import solve_within
@@ -25,7 +25,7 @@ from nashcheck.verify.dynamics.rest_points.formulas import lists_formulas
 from nashcheck.verify.dynamics.result import Stability
 from nashcheck.verify.equilibria.solution import Solution
 
-SIMULATION_ONLY = ("step", "spread", "baseline", "known", "reveals", "averaging")
+SIMULATION_ONLY = ("step", "spread", "baseline", "known", "reveals", "values", *PROCEDURE)
 _ONLY_THE_UPDATE = (
     "With a step, the verdicts are those of the update. Basins are proved only for a flow, and a global result only "
     "for a linear rule at a set step."
@@ -34,11 +34,12 @@ _ONLY_THE_UPDATE = (
 
 def analysed_step(learner: Learner, settings: Mapping[str, object], *, update: bool) -> sympy.Expr | None:
     """As `LocalSystem.step`: None unless it is asked for, set, or read by the rule. Refuses what it cannot cover."""
-    if learner.alternating is not None and settings.get("alternating", learner.alternating) not in (0, "0"):
+    unset = learner.analysed_flow().unset
+    alternating = learner.alternating if "alternating" in unset else settings.get("alternating", learner.alternating)
+    if whole_or_truth("alternating", alternating or 0, 1):
         raise UndecidedError(
             f"the players of {learner.name} update in turn, and the analysis is of steps taken at once"
         )
-    unset = learner.analysed_flow().unset
     reads_step = "step" in unset
     if not (update or reads_step or "step" in settings):
         return None

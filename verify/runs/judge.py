@@ -65,9 +65,11 @@ def judge(
         return _HIDDEN
     averaged: Verdict = "converges-in-average" if criteria.chosen else "near-in-average"
     # Where the average is what the learner offers, its verdict need not wait for the fate of the last iterate.
-    if in_average and experiment.learner.averaging is not None:
+    if in_average and experiment.offers_average:
         reason = f"has a time average that stays within the tolerance of a {criteria.target_name}"
         return Judgement(averaged, f"{reason}, and a last iterate that does not")
+    if changing := [name for name, each in experiment.scheduled.items() if each.changes_after(record.steps)]:
+        return Judgement("inconclusive", f"is not at a {criteria.target_name} yet, and its {changing[0]} still changes")
     if steady and not experiment.is_replay and is_lost_in_rounding(record):
         reason = "has so small a gain beside the payoffs that its updates may be lost in rounding"
         return Judgement("inconclusive", reason, more_steps_help=False)

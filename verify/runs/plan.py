@@ -11,7 +11,7 @@ from nashcheck.learners.trajectories import MOST_STEPS
 from nashcheck.verify.equilibria.gap_function import Gap, GapFunction, StartGaps
 from nashcheck.verify.runs.distance import EquilibriumSet
 from nashcheck.verify.runs.joint_play import refuse_unless_tabled
-from nashcheck.verify.runs.logit import LogitGaps, fitted_temperature
+from nashcheck.verify.runs.logit import logit_gauge
 from nashcheck.verify.runs.record import Record
 from nashcheck.verify.runs.runs import Run, judged_run
 from nashcheck.verify.runs.seeds import run_seeds
@@ -77,13 +77,12 @@ class Plan:
             return (
                 StartGaps(gap_function) if self.criteria.gap == "start" and gap_function.has_two_gaps else gap_function
             )
-        if experiment.temperatures:
-            return LogitGaps(gap_function, list(map(float, experiment.temperatures)))
-        pilot = Record(
-            gap_function, self.lengths[0], experiment.play(self.seeds[0], self.lengths[0]), first=experiment.first_step
+        steps, first = self.lengths[0], experiment.first_step
+        return logit_gauge(
+            experiment,
+            gap_function,
+            lambda: Record(gap_function, steps, experiment.play(self.seeds[0], steps), first=first),
         )
-        fitted = fitted_temperature(gap_function, pilot.window(7 / 8).centre)
-        return LogitGaps(gap_function, [fitted or float(pilot.scales.min())] * len(pilot.scales))
 
     def next_length(self, steps: int, verdict: Verdict, runs: Sequence[Run]) -> int | None:
         """For a default run that is open, or that is near and falling fast enough to reach rounding."""

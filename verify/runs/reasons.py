@@ -72,6 +72,7 @@ def _aside(verdict: Verdict, runs: Sequence[Run]) -> str:
 def _headline(verdict: Verdict, runs: Sequence[Run], steps: int, criteria: Criteria) -> str:
     """A clause about `runs`, which are those with the verdict."""
     gap = criteria.gap_name + " from the start" * (criteria.gap == "start")
+    gap += f" {name}" if criteria.target == "logit" and (name := runs[0].evidence.logit_words[0]) else ""
     if verdict == "converges" and all(run.basis == "proved" for run in runs):
         return f"{gap} is proved to tend to 0{_chance(runs)}"
     if steps < SHORTEST_RUN:
@@ -113,10 +114,8 @@ def explanation(verdict: Verdict, runs: Sequence[Run], experiment: Experiment, s
     if verdict != "converges" and worst.logit_temperatures:
         temperatures = ", ".join(dict.fromkeys(significant(t) for t in worst.logit_temperatures))
         sentences.append(f"It sits at a logit equilibrium (temperature {temperatures}).")
-    if (note := experiment.game.layout.logit_note) and (
-        criteria.target == "logit" or (verdict != "converges" and worst.logit_temperatures)
-    ):
-        sentences.append(note)
+    if criteria.target == "logit" or verdict != "converges":
+        sentences.append(worst.evidence.logit_words[1])
     tempting = () if verdict in (*HOLDING, *IN_AVERAGE) else worst.temptations  # They are the last iterate's.
     if tempting and (point := tempting[0].point).place:
         player, (_, action, gain) = experiment.game.players[point.player], tempting[0]

@@ -15,7 +15,7 @@ from nashcheck.verify.runs.distance import EquilibriumSet
 from nashcheck.verify.runs.improvement import is_steady, steps_to_rounding
 from nashcheck.verify.runs.joint_play import joint_gaps
 from nashcheck.verify.runs.judge import judge, judge_joint_play, unjudgeable
-from nashcheck.verify.runs.logit import LogitGaps, logit_temperatures
+from nashcheck.verify.runs.logit import LogitGaps, logit_at_rest
 from nashcheck.verify.runs.record import Record
 from nashcheck.verify.runs.tails import Direction, Tail
 from nashcheck.verify.runs.verdicts import IN_AVERAGE, ROUNDING, Basis, Criteria, Judgement, Verdict
@@ -52,6 +52,8 @@ class Evidence:
     steady: bool
     steps_to_rounding: float
     state: Floats | None
+    # The `name` and the `note` of the kind of logit equilibrium that it was held to, or sits at.
+    logit_words: tuple[str, str] = ("", "")
     claim: BaseClaim | None = None
 
 
@@ -158,8 +160,11 @@ def judged_run(
         beliefs=gap_function.beliefs(record.policies, np.concatenate(record.estimates)) if record.estimates else None,
         joint_gap=None if joint is None else joint.sum(axis=0),
     )
-    known = list(map(float, experiment.temperatures or ()))
     settled = outcome.verdict in ("converges-elsewhere", "does-not-converge")
+    resting = (
+        logit_at_rest(record, experiment, criteria.noisy, settled=settled) if own and not record.diverged_at else None
+    )
+    logit = record.gap_function if isinstance(record.gap_function, LogitGaps) else resting
     return Run(
         seed=seed,
         verdict=outcome.verdict,
@@ -174,15 +179,17 @@ def judged_run(
         average_profile=layout.listed(averages[:, -1]),
         average_nash_conv=float(curves.average_nash_conv[-1]),
         average_tail=average_tail,
-        logit_temperatures=logit_temperatures(record, known, criteria.noisy, settled=settled)
-        if own and not record.diverged_at
-        else None,
+        logit_temperatures=resting.temperatures if resting else None,
         diverged_at=record.diverged_at,
         joint_gap=None if joint is None else float(joint[:, -1].sum()),
         hardly_visited=dict(record.ending.hardly_visited),
         temptations=_telling(gap_function.temptations(record.final), float(from_worst[-1]), record.scales),
         evidence=Evidence(
-            outcome, is_steady(record), steps_to_rounding(record), None if unjudgeable(record) else record.ending.state
+            outcome,
+            is_steady(record),
+            steps_to_rounding(record),
+            None if unjudgeable(record) else record.ending.state,
+            (logit.kind.name, logit.kind.note) if logit else ("", ""),
         ),
         curves=curves,
     )

@@ -19,7 +19,8 @@ from nashcheck.learners.classes.agents import AgentLearner
 from nashcheck.learners.dynamic import Dynamic
 from nashcheck.learners.interface import Learner, Options
 from nashcheck.learners.rules.choices import softmax
-from nashcheck.learners.rules.tracing import UntraceableError, transcribe
+from nashcheck.learners.rules.schedules import is_scheduled
+from nashcheck.learners.rules.tracing import UntraceableError, reads_reach, transcribe
 from nashcheck.learners.simulation.evaluator import evaluator_of
 from nashcheck.learners.trajectories import SimulatedRun
 from nashcheck.verify.algebra.rigorous import RIGOROUS
@@ -92,7 +93,7 @@ def _check_values_exist(values: ActionValues, start: Sequence[Floats]) -> None:
         raise UndecidedError(str(error)) from None
 
 
-def _parameters(learner: Learner, game: AnyGame, options: Options) -> list[Mapping[str, Fraction]]:
+def _parameters(learner: Learner, game: AnyGame, options: Options) -> Sequence[Mapping[str, Fraction]]:
     """Those of each player who learns, in the game's units."""
     flow, settings = learner.analysed_flow(), options.settings
     players = 1 if options.one_population else len(game.players)
@@ -102,6 +103,8 @@ def _parameters(learner: Learner, game: AnyGame, options: Options) -> list[Mappi
         if name in learner.parameter_names:
             raise InputError(f"{name} is no number in the equation of {learner.name}. Leave it out, or --flow.")
         raise unknown(f"parameter of {learner.name}", name, flow.unset)
+    for name in (name for name, value in settings.items() if is_scheduled(value)):
+        raise InputError(f"{name} follows a schedule, and a flow has no steps. Give a number, or leave out --flow.")
     if isinstance(learner, AgentLearner):
         values = {**flow.unset} | {name: own.default for name, own in learner.arguments.items() if name in flow.unset}
         for name in (name for name, value in values.items() if value is Parameter.empty and name not in settings):
@@ -113,7 +116,10 @@ def _parameters(learner: Learner, game: AnyGame, options: Options) -> list[Mappi
     ranges: Sequence[Fraction] = [Fraction(1)] * players
     if (set(learner.scaled) & flow.unset.keys()) - settings.keys():
         ranges = game.ranges if isinstance(game, Game) else evaluator_of(game).ranges(game)  # The second loads numba.
-    return [learner.values(settings, scale) for scale in learner.scales(ranges[:players])]
+    found = [learner.values(settings, scale) for scale in learner.scales(ranges[:players])]
+    if not game.layout.is_shared and any(reads_reach(flow, own) for own in found):
+        raise UndecidedError(f"{learner.name} may read the reach, which a flow is not given")
+    return found
 
 
 @lru_cache(maxsize=1)

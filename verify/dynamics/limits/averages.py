@@ -43,6 +43,6 @@ def limit_in_average(experiment: Experiment, target: str) -> Limit | None:
 
 def _tallies_from_blank_scores(experiment: Experiment) -> bool:
     """Whether the bound is about the very average that a run shows. Other averages may begin a step later."""
-    if not isinstance(experiment, DynamicExperiment) or experiment.learner.averaging is None:
+    if not isinstance(experiment, DynamicExperiment) or not experiment.offers_average:
         return False
     return not experiment.initial_state(np.random.default_rng(0))[0].any()

@@ -41,6 +41,8 @@ def _plain_sampling(written: WrittenRule, game: Game) -> Sampling:
 def sampled_prover(experiment: Experiment, solution: Solution) -> "SampledProver | None":
     """None unless the learner has a program, and samples a matrix game that the claims cover."""
     game = experiment.game
+    if experiment.alternates:
+        return None
     if experiment.feedback == "bandit" and isinstance(game, Game) and math.prod(game.shape) <= MOST_CELLS:
         with suppress(ValueError, OverflowError):
             written = experiment.written_rule(sampled=True)
