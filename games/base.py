@@ -31,6 +31,8 @@ class Model(Displayable, ABC, Generic[P_co]):
     notes: tuple[str, ...]
     source: str | None
     source_options: tuple[str, ...] = ()
+    # Whether a policy's row for an information set may end in zeros, as under a mask of actions. A state's always may.
+    pads_actions: ClassVar[bool] = False
 
     @property
     def estimate(self) -> str:

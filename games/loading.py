@@ -152,6 +152,8 @@ def _as_given(game: GameLike, layout: str | None, one_population: bool) -> AnyGa
         raise InputError(f"a layout applies to tables: {', '.join(SHEET_SUFFIXES)} or a DataFrame. Leave it out.")
     if isinstance(game, Model):
         return game
+    if isinstance(tree := getattr(getattr(game, "unwrapped", None), "tree", None), TreeGame):  # From `to_pettingzoo`.
+        return tree
     if _has_sympy_matrix(game):
         from nashcheck.games.parametric.game import from_matrices
 

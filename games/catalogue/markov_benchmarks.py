@@ -1,9 +1,12 @@
 """The standard benchmarks of multi-agent reinforcement learning."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from nashcheck.games.normal.game import Game
 from nashcheck.games.stochastic.game import StochasticGame
@@ -104,4 +107,30 @@ def iterated(stage: Game) -> StochasticGame:
     game = with_memory(stage, 1)
     return StochasticGame.of(
         game.states, game.players, "24/25", title=f"Iterated {stage.title.lower()}", keys=game.keys
+    )
+
+
+def calvano() -> StochasticGame:
+    """The pricing duopoly of Calvano, Calzolari, Denicolò and Pastorello (2020), with one step of memory.
+
+    Firm i earns (p_i - 1) q_i, with the logit demand q_i = e_i / (e_1 + e_2 + 1), where e_i = exp((2 - p_i) / (1/4)).
+    The 15 prices are evenly spaced, and reach past the Bertrand and the monopoly price by a tenth of their distance.
+    State 15 i + j follows the prices i and j. As in the paper's Q-tables there is no other, and the first is random.
+    """
+    # The roots of p = 1 + (1/4) / (1 - q) and of p = 1 + (1/4) / (1 - 2q), where both firms charge p.
+    bertrand, monopoly = 1.472926660030623, 1.924980919017762
+    margin = (monopoly - bertrand) / 10
+    prices = np.linspace(bertrand - margin, monopoly + margin, 15)[:, None]
+    appeal = np.exp(4 * (2 - prices))
+    profits = [[f"{profit:.9f}" for profit in row] for row in (prices - 1) * appeal / (appeal + appeal.T + 1)]
+    opening, *states = with_memory(Game.symmetric(profits, actions=[f"{p:.3f}" for p in prices.flat]), 1).states
+    # What follows two prices is the same in every state. Without the opening, each state's index is one less.
+    outcomes = tuple((outcome._replace(next=outcome.next - 1),) for (outcome,) in opening.outcomes)
+    return StochasticGame.of(
+        (replace(state, outcomes=outcomes) for state in states),
+        ["firm 1", "firm 2"],
+        "19/20",
+        start={state.name: Fraction(1, len(states)) for state in states},
+        title="Calvano's pricing game",
+        notes=("A state is the last two prices. Profits are rounded to nine decimal places, and then taken as exact.",),
     )

@@ -66,6 +66,7 @@ GAMES: dict[str, Callable[[], AnyGame]] = {
     "hu-wellman-1": _built("markov_benchmarks:hu_wellman", 1),
     "hu-wellman-2": _built("markov_benchmarks:hu_wellman", 2),
     "iterated-prisoners-dilemma": lambda: _built("markov_benchmarks:iterated", _dilemma())(),
+    "calvano": _built("markov_benchmarks:calvano"),
     "prisoners": lambda: StochasticGame.repeated(_dilemma()),
     "random-unichain": _built("stochastic:random_unichain"),
     "grid": _built("stochastic:grid"),

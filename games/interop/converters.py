@@ -254,15 +254,18 @@ def to_pettingzoo(game: GameLike, *, horizon: int = 100) -> Any:
 
     Parameters
     ----------
-    game : StochasticGame, Game, str or path
+    game : StochasticGame, Game, TreeGame, str or path
         The game, its file or its name. A matrix game is played repeatedly.
     horizon : int
-        The number of steps after which an episode is truncated, unless it has reached a terminal state.
+        The number of steps after which an episode is truncated, unless it has reached a terminal state. A tree is
+        played to its end.
 
     Returns
     -------
-    pettingzoo.ParallelEnv
-        Its agents observe the state's index and a mask of their actions there.
+    pettingzoo.ParallelEnv or pettingzoo.AECEnv
+        Its agents observe the state's index and a mask of their actions there. A tree gives an `AECEnv`, where the
+        index is that of the information set. That can stand for the game in `exploitability`, whose policy is then a
+        function from an observation to probabilities.
 
     Examples
     --------
@@ -270,5 +273,7 @@ def to_pettingzoo(game: GameLike, *, horizon: int = 100) -> Any:
     ['player_0', 'player_1']
     """
     from nashcheck.games.interop.parallel_env import GameEnv
+    from nashcheck.games.interop.turn_env import TreeEnv
 
-    return GameEnv(game, horizon)
+    loaded = load(game).in_numbers()
+    return TreeEnv(loaded) if isinstance(loaded, TreeGame) else GameEnv(loaded, horizon)

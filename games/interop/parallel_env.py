@@ -11,7 +11,7 @@ from nashcheck.core.numbers import whole_number
 from nashcheck.games.loading import GameLike, load_stochastic_game
 
 
-class _Actions(Discrete):  # type: ignore[misc]
+class MaskedActions(Discrete):  # type: ignore[misc]
     """As many actions as the agent has in any state. A sample is among those that are `available` in this one."""
 
     available: NDArray[np.int8] | None = None
@@ -38,7 +38,7 @@ class GameEnv(ParallelEnv):  # type: ignore[misc]
         self.game, self.horizon = load_stochastic_game(game, "PettingZoo"), whole_number("horizon", horizon, 1, 10**15)
         self.possible_agents = [f"player_{k}" for k in range(len(self.game.players))]
         widths = np.max([state.shape for state in self.game.states], axis=0).tolist()
-        self.action_spaces = {agent: _Actions(width) for agent, width in zip(self.possible_agents, widths, strict=True)}
+        self.action_spaces = {agent: MaskedActions(width) for agent, width in zip(self.possible_agents, widths, strict=True)}
         self.observation_spaces = {
             agent: Dict(observation=Discrete(len(self.game.states)), action_mask=MultiBinary(int(space.n)))
             for agent, space in self.action_spaces.items()

@@ -98,7 +98,6 @@ def test_a_logged_run_is_judged_and_drawn():
         ("load", [], {"horizon": 3}),
         ("to_nashpy", [], {}),
         ("to_quantecon", [], {}),
-        ("to_pettingzoo", [], {}),
         ("verify", ["rl-arne"], {}),
         ("verify", ["q-learning"], {"target": "coarse"}),
     ],

@@ -38,7 +38,7 @@ class NameResolver:
         self.game, self.layout, self.is_run, self.choices = game, game.layout, is_run, game.choices()
         # For a tree from OpenSpiel, one of its states in each information set.
         self.spiel_states: Mapping[str, SpielState] = (game.keys if isinstance(game, TreeGame) else None) or {}
-        self.widest = max(self.layout.sizes)
+        self.widest = max(self.layout.sizes) if self.layout.is_shared or game.pads_actions else 0
 
     def resolved(self, source: object, depth: int = 0) -> Resolved:
         source, states = self.game.uniform() if is_uniform(source) else source, self.layout.states
@@ -171,7 +171,7 @@ class NameResolver:
             if len(pairs := dict(list(given))) < len(given):
                 raise InputError(f"{point_name(self.game, point)}: an action is given twice. Keep one.")
             given = {int(a) if isinstance(a, float) and a.is_integer() else a: p for a, p in pairs.items()}
-        elif is_list(given) and (size <= len(given) <= (self.widest if self.layout.is_shared else size)):
+        elif is_list(given) and size <= len(given) <= max(size, self.widest):
             return list(given)
         elif is_list(given) and state is not None and len(given) == state.num_distinct_actions():
             given = dict(enumerate(given))

@@ -2,9 +2,11 @@
 
 import os
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import NoReturn, Self
 
@@ -28,11 +30,38 @@ def complain(message: str) -> None:
     Console(stderr=True).print(plain(message), soft_wrap=True)
 
 
+class _ProgressLog:
+    """Progress for a file: the first line at once, and then the latest after pauses that double."""
+
+    def __init__(self) -> None:
+        self._due, self._pause = 0.0, 2.0
+        self._timer: threading.Timer | None = None
+
+    def offer(self, status: str) -> None:
+        self.close()
+        if (wait := self._due - time.monotonic()) > 0:
+            # It is kept until it is due, as the next may be hours away.
+            self._timer = threading.Timer(wait, self._write, [status])
+            self._timer.daemon = True
+            self._timer.start()
+        else:
+            self._write(status)
+
+    def _write(self, status: str) -> None:
+        self._due, self._pause = time.monotonic() + self._pause, 2 * self._pause
+        complain(status)
+
+    def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+
 @contextmanager
 def progress_line() -> Iterator[Callable[[str], None]]:
     console = Console(stderr=True)
     if not console.is_terminal:
-        yield complain
+        with closing(_ProgressLog()) as log:
+            yield log.offer
         return
     from rich.live import Live
 
