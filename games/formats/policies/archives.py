@@ -12,26 +12,47 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.policies import names
 from nashcheck.games.formats.policies.arrays import as_array, differ, fits, joined, order_of, read_axes
 from nashcheck.games.formats.policies.checkpoints import MisfitError, PolicyTable
-from nashcheck.games.formats.policies.runs import refuse_numbered_runs, refuse_several_runs
+from nashcheck.games.formats.policies.runs import by_run, names_a_run, numbered_runs, stacked
 
 
-def read_archive(game: AnyGame, path: PathLike) -> PolicyTable:
-    """Scalars and other arrays with one number for a step hold no strategies; one of them may be the steps."""
+def read_archive(game: AnyGame, path: PathLike, *, by_seed: bool) -> PolicyTable:
     arrays = {name: array for name, array in _arrays(path).items() if array.ndim}
-    refuse_numbered_runs(game, arrays)
+    if runs := numbered_runs(game, arrays):
+        parts = {run: {bare or "arr_0": arrays[name] for name, bare in own.items()} for run, own in runs.items()}
+        return stacked({run: _one_table(game, own) for run, own in parts.items()})
+    # An array that is itself named like `seeds` has them as its first axis.
+    by_seed |= any(name.casefold() in ("seeds", "runs") and array.ndim > 1 for name, array in arrays.items())
+    seeds = next((array for name, array in arrays.items() if names_a_run(name) and array.ndim == 1), None)
+    try:
+        table = _one_table(game, arrays)
+        return table.as_seeds() if by_seed else table
+    except MisfitError:
+        lengths = {len(array) for array in arrays.values() if array.ndim > 2}
+        if len(lengths) != 1 or not (by_seed if seeds is None else lengths == {len(set(seeds))}):
+            raise
+    # Seeds come first, and then each one's checkpoints. They may share one row of steps.
+    labels, rows = range(lengths.pop()) if seeds is None else seeds, {n: a for n, a in arrays.items() if a.ndim == 1}
+    steps = {name: row for name, row in rows.items() if names.clock({0: name}) is not None}
+    tables = {name: array for name, array in arrays.items() if array.ndim > 1 and len(array) == len(labels)}
+    each = (_one_table(game, {name: array[i] for name, array in tables.items()} | steps) for i in range(len(labels)))
+    return stacked(dict(zip((f"{label:.17g}" for label in labels), each, strict=True)))
+
+
+def _one_table(game: AnyGame, arrays: dict[str, Floats]) -> PolicyTable:
+    """Scalars and other arrays with one number for a step hold no strategies; one of them may be the steps."""
     series = {i: name for i, name in enumerate(arrays) if arrays[name].size == len(arrays[name])}
     step = names.clock(series)
-    times = None if step is None else arrays.pop(series[step]).ravel().astype(float)
+    times = None if step is None else arrays[series[step]].ravel().astype(float)
+    arrays = {name: array for i, (name, array) in enumerate(arrays.items()) if i != step}
     # Where there is nothing but rows, they are the strategies of one policy.
     tables = {name: array for name, array in arrays.items() if array.ndim > 1} or arrays
     if len(tables) == 1 and not any(_by_name(game, list(tables))):
         table = read_axes(game, next(iter(tables.values())), (), ("players × checkpoints",), is_log=True)
     else:
         table = _shared_out(game, tables)
-    for name, array in arrays.items():
-        if name not in tables and len(array) == len(table.given):
-            refuse_several_runs(name, array, has_steps=times is not None)
-    return table._replace(times=times)
+    beside = {name: array for name, array in arrays.items() if name not in tables}
+    beside = {name: array for name, array in beside.items() if len(array) == len(table.given) or names_a_run(name)}
+    return by_run(table._replace(times=times), beside, has_steps=times is not None)
 
 
 def _arrays(path: PathLike) -> dict[str, Floats]:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from nashcheck.core.arrays import Exact, Indices, is_list, untensored
+from nashcheck.core.arrays import Exact, Floats, Indices, is_list, untensored
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.policies.checkpoints import MisfitError, PolicyTable, as_floats, choice_matters, point_name
@@ -75,6 +76,10 @@ def read_axes(
         axes: parts for axes, parts in readings if fits(game, parts, is_log=is_log and axes.startswith("checkpoints"))
     }
     found = {axes: parts for axes, parts in found.items() if not axes.startswith(unusual)} or found
+    if not found and (chosen := _from_indices(game, array)) is not None:
+        with suppress(MisfitError):
+            table = read_axes(game, chosen, allowed, unusual, is_log=is_log)
+            return table._replace(notes=(*table.notes, "The whole numbers were read as actions, counted from 0."))
     if not found:
         raise MisfitError(_misfit(game, array))
     (axes, parts), *others = ((name.replace("state", layout.noun), own) for name, own in found.items())
@@ -89,6 +94,17 @@ def read_axes(
     return PolicyTable(
         slots, notes=(f"The policies were read as {axes} × actions{order_of(layout)}.",) * (not is_plain)
     )
+
+
+def _from_indices(game: AnyGame, array: Exact) -> Floats | None:
+    """Pure policies from an action's index in each state, unless the rows could as well be probabilities."""
+    if len(game.layout.states) < 2 or len(game.layout.states) not in array.shape or array.ndim >= _MOST_AXES:
+        return None
+    widest, numbers = max(game.layout.sizes), as_floats(array)
+    is_distribution = array.shape[-1] <= widest and (numbers.sum(axis=-1) == 1).all()
+    if is_distribution or not np.isin(numbers, np.arange(widest)).all():
+        return None
+    return np.asarray(numbers[..., None] == np.arange(widest), dtype=float)
 
 
 def _readings(game: AnyGame, array: Exact) -> Iterator[tuple[str, Parts]]:

@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import pairwise
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -32,18 +32,35 @@ class MisfitError(InputError):
 
 
 class PolicyTable(NamedTuple):
-    """`given` has a row of slots for each checkpoint, in floats or as written. `notes` say how it was read."""
+    """`given` has a row of slots for each checkpoint, in floats or as written. `notes` say how it was read.
+
+    If there are several `runs`, they follow each other, and each has a name and a number of rows.
+    """
 
     given: Exact
     times: Floats | None = None
     notes: tuple[str, ...] = ()
+    runs: tuple[tuple[str, int], ...] = ()
+
+    def run_rows(self) -> dict[str, range]:
+        """A single run has no name."""
+        names, lengths = zip(*self.runs or [("", len(self.given))], strict=True)
+        return dict(zip(names, starmap(range, pairwise(accumulate(lengths, initial=0))), strict=True))
+
+    def as_seeds(self) -> "PolicyTable":
+        """Unless it has several runs already, each row is the last policy of one."""
+        return self if self.runs else self._replace(runs=tuple((str(row), 1) for row in range(len(self.given))))
+
+    def counted_rows(self) -> Indices:
+        return np.concatenate([np.arange(len(rows)) for rows in self.run_rows().values()])
 
 
 @dataclass(frozen=True, eq=False)
 class Checkpoints:
     """`policies` has a flat profile for each of `steps`, in a column. `given` has the same in a row, before rounding.
 
-    `resolution` is how far rounding in a log can move a strategy.
+    `resolution` is how far rounding in a log can move a strategy. `runs` has the checkpoints of each run, by its name.
+    Without `has_steps`, nothing but their order says that they follow each other in time.
     """
 
     game: AnyGame
@@ -52,6 +69,8 @@ class Checkpoints:
     given: Exact
     resolution: float
     notes: tuple[str, ...]
+    runs: dict[str, range]
+    has_steps: bool
 
     def profile(self, index: int, *, as_doubles: bool = False) -> AnyProfile:
         """In exact numbers. A single-precision 0.1 means 1/10, unless it is taken as the double that `policies` has."""
@@ -78,9 +97,12 @@ def checked(game: AnyGame, table: PolicyTable, row_noun: str) -> Checkpoints:
     given, (layout, notes) = table.given, (game.layout, list(table.notes))
     if not len(given):
         raise InputError("the log has no steps. Give a profile for each.")
+    if table.times is not None and (len(table.times) != len(given) or not np.isfinite(table.times).all()):
+        raise InputError("the steps do not increase, or are not one for each row. Give each run in time order.")
+    runs, has_steps = table.run_rows(), table.times is not None
     steps = _steps(table, notes)
     if not layout.points:
-        return Checkpoints(game, steps, given.T, given, 0, ())
+        return Checkpoints(game, steps, given.T, given, 0, (), runs, has_steps)
     numbers, starts = as_floats(given), layout.starts[:-1]
     with np.errstate(all="ignore"):
         resolution = _resolution(numbers, max(layout.sizes))
@@ -91,7 +113,9 @@ def checked(game: AnyGame, table: PolicyTable, row_noun: str) -> Checkpoints:
     matters = choice_matters(game)
     for index, at in zip(*np.nonzero(doubtful & matters), strict=True):
         own = index, slice(*layout.starts[at : at + 2])
-        place = f"{row_noun} {index}, " * (len(given) > 1) + point_name(game, layout.points[at])
+        run, rows = next((run, rows) for run, rows in runs.items() if int(index) in rows)
+        place = f"run {run}, " * bool(run) + f"{row_noun} {index - rows.start}, " * (len(rows) > 1)
+        place += point_name(game, layout.points[at])
         if not np.isfinite(numbers[own]).all():
             problem = f"{place}: a number is missing, NaN or infinite, so this is not a list of probabilities."
             raise InputError(" ".join([problem, f"Give one for each of {layout.sizes[at]} actions.", *notes]))
@@ -104,24 +128,22 @@ def checked(game: AnyGame, table: PolicyTable, row_noun: str) -> Checkpoints:
         notes.append(f"Probabilities just below 0, down to {least:.2g}, were taken for rounding and read as 0.")
     policies[(doubtful & ~matters).repeat(layout.sizes, axis=1)] = 1
     policies /= np.add.reduceat(policies, starts, axis=1).repeat(layout.sizes, axis=1)
-    return Checkpoints(game, steps, policies.T, given, resolution, tuple(notes))
+    return Checkpoints(game, steps, policies.T, given, resolution, tuple(notes), runs, has_steps)
 
 
 def _steps(table: PolicyTable, notes: list[str]) -> Indices:
     times = table.times
     if times is None:
-        return np.arange(len(table.given))
-    if len(times) != len(table.given) or not np.isfinite(times).all():
-        raise InputError("the steps do not increase, or are not one for each row. Give one run, in time order.")
-    for index in np.flatnonzero(np.diff(times) <= 0)[:1]:
+        return table.counted_rows()
+    for index in np.flatnonzero((np.diff(times) <= 0) & (table.counted_rows()[1:] > 0))[:1]:
         raise InputError(
             f"the steps do not increase: {times[index + 1]:.15g} follows {times[index]:.15g}, so the log may hold "
-            "several runs. Give one run, in time order."
+            "several runs. Give each in time order, with a 'run' that names it."
         )
-    if (times % 1 == 0).all() and times[0] >= 0 and times[-1] < 2**53:
+    if (times % 1 == 0).all() and times.min() >= 0 and times.max() < 2**53:
         return times.astype(np.int64)
     notes.append("The log's times are not step numbers, so its rows are counted from 0.")
-    return np.arange(len(times))
+    return table.counted_rows()
 
 
 def _resolution(numbers: Floats, most_actions: int) -> float:

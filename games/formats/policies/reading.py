@@ -20,7 +20,7 @@ from nashcheck.games.formats.policies.arrays import as_array, read_axes
 from nashcheck.games.formats.policies.checkpoints import Checkpoints, MisfitError, PolicyTable, checked
 from nashcheck.games.formats.policies.names import clock
 from nashcheck.games.formats.policies.objects import NameResolver, is_uniform
-from nashcheck.games.formats.policies.runs import cell_code, refuse_several_runs
+from nashcheck.games.formats.policies.runs import by_run, numbered_runs, rows_by_run, stacked
 from nashcheck.games.formats.policies.spreadsheets import read_frame, read_spreadsheet
 from nashcheck.games.formats.tables.sheets import SHEET_SUFFIXES
 from nashcheck.games.normal.counts import SymmetricGame
@@ -30,8 +30,8 @@ from nashcheck.games.stochastic.named_strategies import named_policy, strategy_n
 _POLICY_KEYS = ("profile", "policy")
 
 
-def load_checkpoints(game: AnyGame, source: object, *, is_run: bool = False) -> Checkpoints:
-    """One policy or many. In a run, a first axis that can be one of steps is."""
+def load_checkpoints(game: AnyGame, source: object, *, is_run: bool = False, by_seed: bool = False) -> Checkpoints:
+    """One policy or many. In a run, a first axis that can be one of steps is. `by_seed`, it is one of runs."""
     if isinstance(source, str) and source.lstrip()[:1] in ("[", "{"):
         source = parse_json(source, bare_fractions=True)
     if names := strategy_names(source, game.players):
@@ -40,14 +40,16 @@ def load_checkpoints(game: AnyGame, source: object, *, is_run: bool = False) -> 
         return replace(found, notes=(note, *found.notes))
     row_noun = "entry" if is_run else "checkpoint"
     if not isinstance(source, str | os.PathLike) or is_uniform(source):
-        return _checkpoints(game, partial(_from_records, *_unwrapped(game, source), is_run), row_noun)
+        return _checkpoints(game, _reader(game, source, is_run, by_seed), row_noun)
     with naming(source):
         suffix = Path(source).suffix.lower()
-        if suffix == ".npz" or (suffix in SHEET_SUFFIXES and not _is_json_text(source)):
-            read = read_archive if suffix == ".npz" else read_spreadsheet
-            return _checkpoints(game, partial(read, path=source), row_noun)
+        if suffix == ".npz":
+            return _checkpoints(game, partial(read_archive, path=source, by_seed=by_seed), row_noun)
+        if suffix in SHEET_SUFFIXES and not _is_json_text(source):
+            read = partial(read_spreadsheet, path=source)
+            return _checkpoints(game, lambda own: read(own).as_seeds() if by_seed else read(own), row_noun)
         data = _json_lines(source) if suffix == ".jsonl" else _json_file(source)
-        return _checkpoints(game, partial(_from_records, *_unwrapped(game, data), is_run), row_noun)
+        return _checkpoints(game, _reader(game, data, is_run, by_seed), row_noun)
 
 
 def load_trajectory(game: AnyGame, source: object) -> Checkpoints:
@@ -110,7 +112,7 @@ def _unwrapped(game: AnyGame, data: object) -> tuple[object, dict[str, list[obje
     """The policies, and the lists that stand beside them, from one record or from a record for each checkpoint."""
     keys = [key for key in _POLICY_KEYS if key not in game.layout.states and key not in game.players]
     if isinstance(data, dict) and (key := next(filter(data.__contains__, keys), None)):
-        return data[key], {str(name): own for name, own in data.items() if name != key and isinstance(own, list)}
+        return data[key], {str(name): list(own) for name, own in data.items() if name != key and is_list(own)}
     if not isinstance(data, Iterator) and not (isinstance(data, list) and dict in set(map(type, data))):
         return data, {}
     policies, beside = [], dict[str, list[object]]()
@@ -122,17 +124,50 @@ def _unwrapped(game: AnyGame, data: object) -> tuple[object, dict[str, list[obje
     return policies, beside
 
 
+def _reader(game: AnyGame, data: object, is_run: bool, by_seed: bool) -> Callable[[AnyGame], PolicyTable]:
+    """A dict may have its runs in a list under `seeds`, or each under a name such as `seed0`."""
+    if isinstance(data, dict) and not data.keys() & {*_POLICY_KEYS, *game.players, *game.layout.states}:
+        if runs := numbered_runs(game, (name for name in data if isinstance(name, str))):
+            parts = {run: {bare or "policy": data[name] for name, bare in own.items()} for run, own in runs.items()}
+            readers = {run: _reader(game, part, is_run, False) for run, part in parts.items()}
+            return lambda own: stacked({run: read(own) for run, read in readers.items()})
+        if key := next(filter(data.__contains__, ("seeds", "runs")), None):
+            data, by_seed = data[key], True
+    return partial(_from_runs, *_unwrapped(game, data), is_run, by_seed)
+
+
+def _from_runs(
+    policies: Any, beside: dict[str, list[Any]], is_run: bool, by_seed: bool, game: AnyGame
+) -> PolicyTable:
+    """Each entry is one policy, or if that does not fit and the entries are runs, a run's checkpoints."""
+    try:
+        table = _from_records(policies, beside, is_run, game)
+        return table.as_seeds() if by_seed else table
+    except InputError:
+        policies, labels = untensored(policies), list(rows_by_run(beside))
+        if not is_list(policies) or not len(policies) or not (by_seed or len(labels) == len(policies)):
+            raise
+    tables = {}
+    for index, label in enumerate(labels if len(labels) == len(policies) else map(str, range(len(policies)))):
+        # A run has its own list beside it, or all share one list of steps.
+        own = {name: column for name, column in beside.items() if clock({0: name}) is not None}
+        lists = (name for name, column in beside.items() if len(column) == len(policies) and is_list(column[index]))
+        own |= {name: list(beside[name][index]) for name in lists}
+        run, inner = _unwrapped(game, policies[index])
+        with naming(f"run {label}"):
+            tables[label] = _from_records(run, own | inner, True, game)
+    return stacked(tables)
+
+
 def _from_records(policies: object, beside: dict[str, list[object]], is_run: bool, game: AnyGame) -> PolicyTable:
     position = clock(dict(enumerate(beside)))
     step = None if position is None else list(beside)[position]
     table = _from_python(game, policies, is_run or step is not None)
-    for name, values in beside.items() if len(table.given) > 1 else ():
-        # Lists, such as payoffs, label nothing.
-        codes = np.fromiter((cell_code(str(value)) for value in values if not isinstance(value, list)), float)
-        refuse_several_runs(name, codes, has_steps=step is not None)
-    if step is None or len(table.given) == 1 < len(beside[step]):
-        return table
-    return table._replace(times=np.array([nearest_float(exact_at(step, time)) for time in beside[step]]))
+    if step is not None and not len(table.given) == 1 < len(beside[step]):
+        table = table._replace(times=np.array([nearest_float(exact_at(step, time)) for time in beside[step]]))
+    # Lists, such as payoffs, label nothing.
+    columns = {name: [str(value) for value in values if not is_list(value)] for name, values in beside.items()}
+    return table if table.runs else by_run(table, columns, has_steps=step is not None)
 
 
 def _from_python(game: AnyGame, source: Any, is_run: bool) -> PolicyTable:

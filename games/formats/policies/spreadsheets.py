@@ -4,8 +4,10 @@ It has a row for each step, unless its header says that the rows name decision p
 action, or a row for each probability.
 """
 
+import copy
 import os
 import re
+from bisect import bisect
 from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -15,7 +17,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from nashcheck.core.arrays import Exact, Floats, refuse_oversize
+from nashcheck.core.arrays import Exact, refuse_oversize
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.files import PathLike, refuse_large
 from nashcheck.core.numbers import exact_at, nearest_float
@@ -24,7 +26,7 @@ from nashcheck.games.formats.policies import names
 from nashcheck.games.formats.policies.checkpoints import MisfitError, PolicyTable, as_floats, choice_matters
 from nashcheck.games.formats.policies.names import action_named, clock, match_players, match_slots, slot_name
 from nashcheck.games.formats.policies.objects import NameResolver
-from nashcheck.games.formats.policies.runs import cell_code, names_a_run, refuse_numbered_runs, refuse_several_runs
+from nashcheck.games.formats.policies.runs import by_run, names_a_run, numbered_runs, refuse_unnamed_runs, rows_by_run, stacked
 from nashcheck.games.formats.tables.sheets import Sheet, cell_name, is_workbook, read_sheet, text_sheet
 
 # The cells that are not empty, by column.
@@ -51,6 +53,13 @@ class PolicyCells:
     def __init__(self, sheet: Sheet) -> None:
         self.rows, self.decimal_commas = sheet.rows(), sheet.may_have_decimal_commas
 
+    def renamed(self, header: int, names: dict[str, str]) -> "PolicyCells":
+        """From that row down, the columns that it heads with these names, under their new ones."""
+        cells, kept = copy.copy(self), {c: names[text] for c, text in self.rows[header].items() if text in names}
+        below = {r: {c: row[c] for c in kept if c in row} for r, row in self.rows.items() if r > header}
+        cells.rows = {header: kept} | {r: row for r, row in below.items() if row}
+        return cells
+
     def _text(self, r: int, c: int) -> str:
         return self.rows[r].get(c, "").replace(",", "." if self.decimal_commas else ",")
 
@@ -67,8 +76,8 @@ class PolicyCells:
 
 def read_spreadsheet(game: AnyGame, path: PathLike) -> PolicyTable:
     rows = _opening(game, path)
-    if rows and (body := _tidy_body(path, rows)) is not None:
-        return rows.table(*np.hsplit(body, [len(rows.read)]))
+    if rows and (table := _tidy_table(path, rows)):
+        return table
     return _read_cells(game, read_sheet(path, is_number))
 
 
@@ -82,15 +91,21 @@ def _read_cells(game: AnyGame, sheet: Sheet) -> PolicyTable:
     cells = PolicyCells(sheet)
     if header := point_header(game, cells.rows):
         return read_by_point(game, cells, header)
+    for r, row in islice(cells.rows.items(), _ROWS_ABOVE_HEADER):
+        if len(row) > game.layout.starts[-1] and (runs := numbered_runs(game, row.values())):
+            return stacked({run: _read_steps(game, cells.renamed(r, own)) for run, own in runs.items()})
+    return _read_steps(game, cells)
+
+
+def _read_steps(game: AnyGame, cells: PolicyCells) -> PolicyTable:
     rows = _StepRows(game, cells)
-    codes = [[cell_code(cells.rows[r].get(c, "")) for c in rows.labels] for r in rows.body]
-    return rows.table(rows.numbers(rows.read), np.array(codes))
+    return rows.table(rows.numbers(rows.read), [[cells.rows[r].get(c, "") for r in rows.body] for c in rows.labels])
 
 
 class _StepRows:
     """`body` lists the rows of numbers. `read` has the columns of the slots, and then any column of steps.
 
-    `labels` has the name of each other column that could tell runs apart.
+    `labels` has the name of each other column that could tell runs apart. At `breaks` the header comes again.
     """
 
     def __init__(self, game: AnyGame, cells: PolicyCells) -> None:
@@ -107,15 +122,17 @@ class _StepRows:
         if len(numeric) > 1 and all(len(row) < width for row in above) and _is_header(rows[numeric[0]], width):
             above.append(rows[numeric.pop(0)])
         self.body = [r for r, row in rows.items() if r >= numeric[0] and (r <= numeric[-1] or len(row) > 1)]
-        for r in (r for r in self.body if rows[r] in above):
-            raise InputError(f"row {r + 1} repeats the header, so the log may hold several runs. Give one at a time.")
+        repeats = {r for r in self.body if rows[r] in above}
+        self.body, numeric = ([r for r in each if r not in repeats] for each in (self.body, numeric))
+        self.breaks = sorted({bisect(self.body, r) for r in repeats})
         if cells.decimal_commas and any("," in rows[r][c] for r in numeric for c in filled[r]):
             for position, text in (((r, c), rows[r][c]) for r in numeric for c in filled[r]):
                 if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
                     raise InputError(f"{cell_name(position)}: {text} stands among decimal commas. Remove its point.")
         columns = sorted({c for r in numeric for c in filled[r]})
         header = _header(game, above, columns, sorted({c for r in numeric for c in rows[r]}), width)
-        refuse_numbered_runs(game, header.values())
+        if numbered_runs(game, header.values()):
+            raise InputError("the header numbers several runs. Give each run a column for every action, in one row.")
         self.slots, self.step, self.note = _columns(game, {c: header[c] for c in columns}, self)
         self.read = [c for c in (*self.slots, self.step) if c is not None]
         self.has_steps = self.step is not None and names.clock({self.step: header[self.step]}) is not None
@@ -123,21 +140,23 @@ class _StepRows:
         self.labels = {c: name for c, name in unread.items() if names_a_run(name) or not self.has_steps}
         if self.step is None and len(self.body) > 1:
             self.note += " No column of plain numbers gives the steps, so the rows are counted from 0."
-        self.note += f" Not read: {', '.join(unread.values())}." * bool(unread)
+        self.unread = list(unread.values())
 
     def numbers(self, columns: Sequence[int]) -> Exact:
         """A single policy is kept exact."""
         number = self.cells.exact if len(self.body) == 1 else self.cells.rounded
         return np.array([[number(r, c) for c in columns] for r in self.body])
 
-    def table(self, numbers: Exact, labels: Floats) -> PolicyTable:
-        for name, codes in zip(self.labels.values(), labels.T, strict=True):
-            refuse_several_runs(name, codes, has_steps=self.has_steps)
+    def table(self, numbers: Exact, labels: Sequence[object]) -> PolicyTable:
+        """`labels` has each of those columns, as texts or as numbers."""
         given, times = (numbers, None) if self.step is None else (numbers[:, :-1], as_floats(numbers[:, -1]))
         if None in self.slots:
             named, given = given, np.ones((len(numbers), len(self.slots)), dtype=numbers.dtype)
             given[:, [c is not None for c in self.slots]] = named
-        return PolicyTable(given, times, (self.note,))
+        columns = dict(zip(self.labels.values(), labels, strict=True))
+        table = by_run(PolicyTable(given, times), columns, has_steps=self.has_steps, breaks=self.breaks)
+        unread = [name for name in self.unread if not (table.runs and names_a_run(name))]
+        return table._replace(notes=(self.note + f" Not read: {', '.join(unread)}." * bool(unread),))
 
 
 def _opening(game: AnyGame, path: PathLike) -> _StepRows | None:
@@ -152,18 +171,26 @@ def _opening(game: AnyGame, path: PathLike) -> _StepRows | None:
     return None
 
 
-def _tidy_body(path: PathLike, rows: _StepRows) -> Floats | None:
+def _tidy_table(path: PathLike, rows: _StepRows) -> PolicyTable | None:
     """The columns that are read and the labels, in one call, if they are plain and start as the opening does."""
     first, columns = rows.numbers(rows.read), [*rows.read, *rows.labels]
-    texts = {c: cell_code for c in rows.labels if not all(is_number(rows.cells.rows[r].get(c, "")) for r in rows.body)}
+    seen: dict[str, int] = {}
+    texts = {
+        c: lambda text: seen.setdefault(text, len(seen))
+        for c, name in rows.labels.items()
+        if names_a_run(name) or not all(is_number(rows.cells.rows[r].get(c, "")) for r in rows.body)
+    }
     load = partial(np.loadtxt, usecols=columns, converters=texts, comments=None, quotechar='"', ndmin=2)
     for delimiter in (",", ";", "\t", "|", None):
         with open(path, encoding="utf-8-sig") as file, suppress(ValueError):
             lines = (line for line in islice(file, rows.body[0], None) if line.strip(",;|\t \n"))
             body = load(lines if delimiter == "," else (line.replace(",", ".") for line in lines), delimiter=delimiter)
             if np.array_equal(body[: len(first), : len(rows.read)], first, equal_nan=True):
-                return body
-    return None
+                break
+    else:
+        return None
+    spelt, labels = np.array(list(seen), dtype=object), zip(rows.labels, body.T[len(rows.read) :], strict=True)
+    return rows.table(body[:, : len(rows.read)], [spelt[own.astype(int)] if c in texts else own for c, own in labels])
 
 
 def _is_header(numbers: Row, width: int) -> bool:
@@ -194,11 +221,11 @@ def _columns(game: AnyGame, header: Row, rows: _StepRows) -> tuple[names.Match, 
     columns, width = list(header), game.layout.starts[-1]
     match = names.match_slots(game, list(header.values())) if any(header.values()) else None
     named = [None if position is None else columns[position] for position in match or ()]
-    spare = {c: header[c] for c in sorted(header.keys() - set(named))}
+    spare = {c: header[c] for c in sorted(header.keys() - set(named)) if not names_a_run(header[c])}
     step = names.clock(spare)
     while (other := names.clock(spare)) is not None:
         del spare[other]
-    if columns[0] in spare and not names_a_run(spare[columns[0]]) and (match or len(spare) > width):
+    if columns[0] in spare and (match or len(spare) > width):
         counts = rows.numbers(columns[:1])[:, 0]
         if (np.diff(counts) > 0).all() and counts[-1] > 1:
             del spare[columns[0]]
@@ -267,12 +294,24 @@ def _action_columns(row: Row, known: tuple[str, ...], slots: int) -> dict[int, s
 
 
 def read_by_point(game: AnyGame, cells: PolicyCells, header: PointHeader) -> PolicyTable:
-    layout, rows, (top, roles, actions) = game.layout, cells.rows, header
+    rows, (top, roles, actions) = cells.rows, header
     values = set(actions) or {roles["probability"]}
-    step = clock({c: text for c, text in rows[top].items() if c not in {*values, *roles.values()}})
+    others = {c: text for c, text in rows[top].items() if c not in {*values, *roles.values()}}
     body = [
         r for r, row in rows.items() if r > top and row != rows[top] and row.keys() & {*values, roles.get("action")}
     ]
+    labels = {name: [rows[r].get(c, "") for r in body] for c, name in others.items() if names_a_run(name)}
+    read = partial(_run_by_point, game, cells, header, values, clock(others))
+    if runs := rows_by_run(labels):
+        return stacked({run: read([body[i] for i in own]) for run, own in runs.items()})
+    return read(body)
+
+
+def _run_by_point(
+    game: AnyGame, cells: PolicyCells, header: PointHeader, values: set[int], step: int | None, body: list[int]
+) -> PolicyTable:
+    """From the rows in `body`. `values` are the columns of probabilities."""
+    layout, rows, (top, roles, actions) = game.layout, cells.rows, header
     # For each step and decision point, the cell of each action's probability.
     found: dict[float, dict[int, dict[str | int, tuple[int, int]]]] = {}
     for r, at in zip(body, _points(game, rows, header, body), strict=True):
@@ -282,17 +321,16 @@ def read_by_point(game: AnyGame, cells: PolicyCells, header: PointHeader) -> Pol
             if first != r:
                 raise InputError(
                     f"rows {first + 1} and {r + 1} both give the same probability, so this may hold several runs. "
-                    "Give one run, with a column of steps."
+                    "Add a column 'step', or 'run', that tells them apart."
                 )
     times = sorted(found)
     # One row of each step, in time order. Rows of a single run come in that order, or in its reverse.
     sample = [min(cell for own in found[time].values() for cell in own.values())[0] for time in times]
     unread = {c: rows[top].get(c, f"column {c + 1}") for r in sample for c in rows[r]}
     read = {step, *values, roles.get("action"), *(roles[role] for role in _labels(game))}
-    unread = {c: name for c, name in unread.items() if c not in read}
-    for c, name in unread.items():
-        codes = np.array([cell_code(rows[r].get(c, "")) for r in (body if names_a_run(name) else sample)])
-        refuse_several_runs(name, codes, has_steps=sorted(sample) in (sample, sample[::-1]))
+    unread = {c: name for c, name in unread.items() if c not in read and not names_a_run(name)}
+    for c, name in () if sorted(sample) in (sample, sample[::-1]) else unread.items():
+        refuse_unnamed_runs(name, [rows[r].get(c, "") for r in sample])
 
     refuse_oversize(len(times) * layout.starts[-1])
     table = np.full((len(times), layout.starts[-1]), np.nan, dtype=object if len(times) == 1 else float)

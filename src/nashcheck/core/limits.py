@@ -13,6 +13,8 @@ DIGITS = 1_000
 ANSWER_DIGITS = 200_000
 # With 3x3 actions and 3 successors, this many are solved within 2 GB, and the certificate stays within FILE_BYTES.
 STATES = 40_000
+# Of one log.
+RUNS = 10_000
 # Of a tree, its ends included.
 NODES = 1_000_000
 # Exploring calls a step function for each, and this many take about a minute.
