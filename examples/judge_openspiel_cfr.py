@@ -11,6 +11,6 @@ for _ in range(500):
     policies.append(solver.tabular_average_policy())  # A copy: average_policy() would change with the solver.
 
 tree = nashcheck.from_openspiel(game)
-print(nashcheck.exploitability(tree, policies).reason)
+print(nashcheck.exploitability(tree, policies, axis="steps").reason)
 result = nashcheck.verify(tree, trajectory=policies)
 print(f"{result.verdict}. {result.reason}")

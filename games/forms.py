@@ -18,6 +18,7 @@ class Form(NamedTuple):
     writer: str = ""  # From a game to its JSON.
     plain: str = ""  # From a game to the rational checkers' own type.
     backend: str = ""  # A `Backend`, which solves and checks.
+    population: str = ""  # A `Population`, for mixtures and cross-play.
     evaluator: str = ""  # An `Evaluator`: action values in compiled code, for runs.
     action_values: str = ""  # From a game to the field's `ActionValues`.
     family: str = "nashcheck.games.parametric.family:GameFamily"  # Holds it if it has formulas for numbers.
@@ -30,6 +31,7 @@ FORMS = {
         writer="nashcheck.games.formats.json.game:matrix_to_json",
         plain="nashcheck.verify.certificates.plain_games:plain_matrix",
         backend="nashcheck.verify.equilibria.matrix.backend:MatrixBackend",
+        population="nashcheck.verify.equilibria.mixtures.plans:MatrixPopulation",
         evaluator="nashcheck.learners.simulation.matrix_values:MatrixEvaluator",
         action_values="nashcheck.verify.certificates.dynamics.action_values:MatrixValues.of",
         family="nashcheck.games.parametric.game:ParametricGame",
@@ -50,6 +52,7 @@ FORMS = {
         writer="nashcheck.games.formats.json.game:counts_to_json",
         plain="nashcheck.verify.certificates.plain_games:plain_counts",
         backend="nashcheck.verify.equilibria.symmetric.backend:CountsBackend",
+        population="nashcheck.verify.equilibria.mixtures.counts:CountsPopulation",
         evaluator="nashcheck.learners.simulation.count_values:CountsEvaluator",
         action_values="nashcheck.verify.certificates.dynamics.count_values:CountValues",
         is_analysed=True,
@@ -59,6 +62,7 @@ FORMS = {
         writer="nashcheck.games.formats.json.stochastic:stochastic_to_json",
         plain="nashcheck.verify.certificates.plain_games:plain_stochastic",
         backend="nashcheck.verify.equilibria.stochastic.backend:StochasticBackend",
+        population="nashcheck.verify.equilibria.mixtures.stochastic:StochasticPopulation",
         evaluator="nashcheck.learners.simulation.stochastic_values:StochasticEvaluator",
         action_values="nashcheck.verify.certificates.dynamics.action_values:StochasticValues",
         is_analysed=True,
@@ -68,13 +72,16 @@ FORMS = {
         writer="nashcheck.games.formats.json.tree:tree_to_json",
         plain="nashcheck.verify.certificates.plain_games:plain_tree",
         backend="nashcheck.verify.equilibria.trees.backend:TreeBackend",
+        population="nashcheck.verify.equilibria.mixtures.plans:TreePopulation",
         evaluator="nashcheck.learners.simulation.tree_values:TreeEvaluator",
         action_values="nashcheck.verify.certificates.dynamics.action_values:TreeValues",
     ),
 }
 
 
-def part_of(game: AnyGame, part: Literal["view", "writer", "plain", "backend", "evaluator", "action_values"]) -> Any:
+def part_of(
+    game: AnyGame, part: Literal["view", "writer", "plain", "backend", "population", "evaluator", "action_values"]
+) -> Any:
     """The class or function that serves this game. The caller says of which type it is."""
     if not (name := getattr(FORMS[game.form], part)):
         raise game.refusal("this", "a game whose payoffs are tables of numbers")

@@ -38,7 +38,9 @@ class GameEnv(ParallelEnv):  # type: ignore[misc]
         self.game, self.horizon = load_stochastic_game(game, "PettingZoo"), whole_number("horizon", horizon, 1, 10**15)
         self.possible_agents = [f"player_{k}" for k in range(len(self.game.players))]
         widths = np.max([state.shape for state in self.game.states], axis=0).tolist()
-        self.action_spaces = {agent: MaskedActions(width) for agent, width in zip(self.possible_agents, widths, strict=True)}
+        self.action_spaces = {
+            agent: MaskedActions(width) for agent, width in zip(self.possible_agents, widths, strict=True)
+        }
         self.observation_spaces = {
             agent: Dict(observation=Discrete(len(self.game.states)), action_mask=MultiBinary(int(space.n)))
             for agent, space in self.action_spaces.items()

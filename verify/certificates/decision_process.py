@@ -142,11 +142,19 @@ class Response:
     best: tuple[Vector, Vector]
     actions: list[int]
 
-    def figures(self) -> tuple[Extended, Extended, Extended]:
-        """The gap from the worst state, the gap from the start, and the payoff from the start."""
+    def _gaps(self) -> list[Number | None]:
         own, best = (_payoffs(*values, self.game.criterion) for values in (self.own, self.best))
         # Where the others keep play from ending, the player loses nothing by any choice.
-        gaps = [fmpq(0) if b is None else None if o is None else b - o for b, o in zip(best, own, strict=True)]
+        return [fmpq(0) if b is None else None if o is None else b - o for b, o in zip(best, own, strict=True)]
+
+    def gaps_by_state(self) -> list[Extended]:
+        gaps = self._gaps()
+        reduced = fractions([fmpq(0) if gap is None else gap for gap in gaps])
+        return [math.inf if gap is None else number for gap, number in zip(gaps, reduced, strict=True)]
+
+    def figures(self) -> tuple[Extended, Extended, Extended]:
+        """The gap from the worst state, the gap from the start, and the payoff from the start."""
+        own, gaps = _payoffs(*self.own, self.game.criterion), self._gaps()
         start = {s: rational(chance) for s, chance in self.game.start}
         return (
             math.inf if any(gap is None for gap in gaps) else fraction(max(list[Number](gaps))),

@@ -100,7 +100,7 @@ class Residuals:
         return Interval(*(np.where(proved, end, np.nan) for end in ends)).rounded_out(2)
 
     def gaps(self, own: Interval, best: Interval) -> Interval:
-        """From the worst state, and in a second row from the start. The arguments are potentials, as for `payoffs`."""
+        """In rows: from the worst state, from the start, and from each state. The arguments are as for `payoffs`."""
         own, best = self.payoffs(own, best=False), self.payoffs(best, best=True)
         # Where the others keep play from ending, the player loses nothing by any choice.
         ends = (np.where(best.high == -np.inf, 0, gap) for gap in (best.low - own.high, best.high - own.low))
@@ -111,4 +111,4 @@ class Residuals:
             (np.where(low[states] == np.inf, 1, chances) * low[states]).sum(axis=0),
             (np.maximum(chances, UNDERFLOW) * high[states]).sum(axis=0),
         ).rounded_out(len(start) + 3)
-        return Interval(np.array([low.max(axis=0), means.low]), np.array([high.max(axis=0), means.high]))
+        return Interval(np.vstack([low.max(axis=0), means.low, low]), np.vstack([high.max(axis=0), means.high, high]))

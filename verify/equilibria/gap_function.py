@@ -35,6 +35,7 @@ class Beliefs:
 class GapBounds(NamedTuple):
     """Proved bounds on gaps, by kind of gap as in `GAPS`, player and profile. They are NaN where nothing is proved.
 
+    In a stochastic game the gap from each state follows those kinds.
     `scale` is the size of the usual payoffs, against which a bound is tight or loose.
     """
 

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -23,6 +25,7 @@ from nashcheck.games.formats.policies.objects import NameResolver, is_uniform
 from nashcheck.games.formats.policies.runs import by_run, numbered_runs, rows_by_run, stacked
 from nashcheck.games.formats.policies.spreadsheets import read_frame, read_spreadsheet
 from nashcheck.games.formats.tables.sheets import SHEET_SUFFIXES
+from nashcheck.games.layout import AnyProfile
 from nashcheck.games.normal.counts import SymmetricGame
 from nashcheck.games.stochastic.named_strategies import named_policy, strategy_names
 
@@ -75,6 +78,34 @@ def written_policies(game: AnyGame, data: object) -> PolicyTable:
 
 def load_profile(game: Model[P_co], source: object) -> P_co:
     return cast(P_co, load_policy(game, source).profile(0))
+
+
+def load_profiles(game: AnyGame, source: object) -> list[AnyProfile]:
+    """From a list, each of whose entries is one policy, or from anything else that holds one or more."""
+    if not isinstance(source, list | tuple):
+        found = load_checkpoints(game, source)
+        return list(map(found.profile, range(len(found.steps))))
+    if not source:
+        raise InputError("the list of profiles is empty. Give at least one.")
+    profiles = []
+    for index, entry in enumerate(source):
+        with naming(f"profile {index}") if len(source) > 1 else nullcontext():
+            profiles.append(entry if _is_exact_profile(game, entry) else load_profile(game, entry))
+    return profiles
+
+
+def _is_exact_profile(game: AnyGame, source: object) -> bool:
+    """Whether it is a tree's profile just as the library returns one. PSRO reads the same ones in every round."""
+    layout = game.layout
+    if layout.is_shared or not isinstance(source, dict) or source.keys() != layout.states.keys():
+        return False
+    for row, size in zip(layout.strategies(source), layout.sizes, strict=True):
+        if type(row) is not tuple or len(row) != size or set(map(type, row)) != {Fraction}:
+            return False
+        played = list(filter(None, row))
+        if played != [1] and not (sum(played) == 1 and min(played) > 0):
+            return False
+    return True
 
 
 def _checkpoints(game: AnyGame, read: Callable[[AnyGame], PolicyTable], row_noun: str) -> Checkpoints:
@@ -136,9 +167,7 @@ def _reader(game: AnyGame, data: object, is_run: bool, by_seed: bool) -> Callabl
     return partial(_from_runs, *_unwrapped(game, data), is_run, by_seed)
 
 
-def _from_runs(
-    policies: Any, beside: dict[str, list[Any]], is_run: bool, by_seed: bool, game: AnyGame
-) -> PolicyTable:
+def _from_runs(policies: Any, beside: dict[str, list[Any]], is_run: bool, by_seed: bool, game: AnyGame) -> PolicyTable:
     """Each entry is one policy, or if that does not fit and the entries are runs, a run's checkpoints."""
     try:
         table = _from_records(policies, beside, is_run, game)
@@ -154,8 +183,10 @@ def _from_runs(
         lists = (name for name, column in beside.items() if len(column) == len(policies) and is_list(column[index]))
         own |= {name: list(beside[name][index]) for name in lists}
         run, inner = _unwrapped(game, policies[index])
-        with naming(f"run {label}"):
+        try:
             tables[label] = _from_records(run, own | inner, True, game)
+        except InputError as error:
+            raise type(error)(f"run {label}: {error}") from None
     return stacked(tables)
 
 

@@ -49,7 +49,9 @@ def by_run(table: PolicyTable, columns: Columns, *, has_steps: bool, breaks: Seq
         return table
     rows: Mapping[str, Any] = rows_by_run(columns)
     if rows and any(len(columns[name]) != len(given) for name in filter(names_a_run, columns)):
-        raise InputError(f"there are several runs, but not each of the {len(given):,} policies names its own. Add that.")
+        raise InputError(
+            f"there are several runs, but not each of the {len(given):,} policies names its own. Add that."
+        )
     if times is not None:
         breaks = (np.flatnonzero((times[1:] == times[0]) & (times[1:] < times[:-1])) + 1).tolist()
     rows = rows or {str(index): own for index, own in enumerate(np.split(np.arange(len(given)), breaks)) if len(own)}

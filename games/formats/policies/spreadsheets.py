@@ -26,7 +26,14 @@ from nashcheck.games.formats.policies import names
 from nashcheck.games.formats.policies.checkpoints import MisfitError, PolicyTable, as_floats, choice_matters
 from nashcheck.games.formats.policies.names import action_named, clock, match_players, match_slots, slot_name
 from nashcheck.games.formats.policies.objects import NameResolver
-from nashcheck.games.formats.policies.runs import by_run, names_a_run, numbered_runs, refuse_unnamed_runs, rows_by_run, stacked
+from nashcheck.games.formats.policies.runs import (
+    by_run,
+    names_a_run,
+    numbered_runs,
+    refuse_unnamed_runs,
+    rows_by_run,
+    stacked,
+)
 from nashcheck.games.formats.tables.sheets import Sheet, cell_name, is_workbook, read_sheet, text_sheet
 
 # The cells that are not empty, by column.

@@ -104,17 +104,24 @@ def check(
 def exploitability(
     game: GivenGame,
     log: Annotated[str, typer.Argument(metavar="LOG", help="A profile, uniform, or a run: .json(l), .csv or .npz.")],
+    start: Annotated[
+        list[str] | None, typer.Option(metavar="STATE", help="Where play begins. Repeat it for each policy or run.")
+    ] = None,
+    axis: Annotated[
+        str | None, typer.Option(metavar="steps|seeds", help="What the policies are, if the file does not say.")
+    ] = None,
     settings: Settings = None,
     json: Json = False,
     report: Report = None,
     export: Export = None,
     force: Force = False,
 ) -> None:
-    """Give NashConv of a policy or of checkpoints, from the worst state and the start, with a proved error."""
+    """Give NashConv of a policy, checkpoints or seeds, from the worst state and the start, with a proved error."""
     with Output(json, report, force, [game.name, log], export=export) as output:
         with progress_line() as progress:
             loaded = game.load(settings=parse_settings(settings))
-            result = nashcheck.exploitability(loaded, log, progress=progress)
+            states = start[0] if start and len(start) == 1 else start or None
+            result = nashcheck.exploitability(loaded, log, start=states, axis=axis, progress=progress)  # type: ignore[arg-type]
         output.finish(result)
 
 

@@ -128,15 +128,13 @@ def sweep(
 @contextmanager
 def _cell_counter() -> Iterator[Callable[[int, int], None]]:
     console = Console(stderr=True)
+    if not console.is_terminal:
+        with progress_line() as line:
+            yield lambda done, total: line(f"{done} of {total} cells")
+        return
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
         task = bar.add_task("cells")
-
-        def show(done: int, total: int) -> None:
-            bar.update(task, completed=done, total=total)
-            if not console.is_terminal:
-                complain(f"{done} of {total} cells")
-
-        yield show
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def audit(

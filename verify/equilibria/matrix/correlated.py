@@ -16,6 +16,7 @@ from nashcheck.games.loading import GameLike, load, load_matrix_game
 from nashcheck.games.normal.game import Game
 from nashcheck.verify.certificates.correlated import Deviation, deviation_gains, worth_bound
 from nashcheck.verify.equilibria.linear_program import SparseMatrix, optima
+from nashcheck.verify.equilibria.mixtures.base import GapRange, population_of
 from nashcheck.verify.equilibria.two_players.bimatrix import strategy
 
 _MOST_COEFFICIENTS = 20_000_000
@@ -45,18 +46,26 @@ def _by_cell(game: Game, name: str, numbers: object) -> Exact:
 
 
 def correlated_gaps(
-    game: GameLike, joint: object, *, coarse: bool = False, settings: Mapping[str, object] | None = None
-) -> tuple[Fraction, ...]:
+    game: GameLike,
+    joint: object,
+    *,
+    coarse: bool = False,
+    profiles: object = None,
+    settings: Mapping[str, object] | None = None,
+) -> tuple[Fraction, ...] | tuple[GapRange, ...]:
     """Each player's exact gain from deviating, when a device draws a cell and tells each player their part of it.
 
     Parameters
     ----------
     game : Game, str or path
-        A matrix game, its file or its name.
+        A matrix game, its file or its name. With `profiles`, a game of any form.
     joint : array_like
-        The probability of each cell, in the game's shape.
+        The probability of each cell, in the game's shape. With `profiles`, that of each profile, or of each cell of
+        their `cross_play`.
     coarse : bool
         Whether a player must choose a deviation before seeing the recommendation.
+    profiles
+        Policies, as `mix` takes them. The device draws once, before play. Only the coarse gap is measured.
     settings
         Values for the game's parameters.
 
@@ -64,13 +73,24 @@ def correlated_gaps(
     -------
     tuple of Fraction
         A gain for each player. All are 0 just when `joint` is a (coarse) correlated equilibrium.
+    tuple of GapRange
+        In a stochastic game, where a deviator learns of the draw from the states and the others' actions: proved
+        bounds `low` and `high` on each gain from the start. They are equal where it is known.
 
     Examples
     --------
     >>> correlated_gaps("chicken", [[1, 0], [0, 0]])
     (Fraction(1, 1), Fraction(1, 1))
+    >>> correlated_gaps("kuhn-poker", [1], coarse=True, profiles=["uniform"])
+    (Fraction(3, 8), Fraction(13, 24))
     """
-    game = load_matrix_game(load(game, settings=settings), "correlated play")
+    loaded = load(game, settings=settings)
+    if profiles is not None:
+        if not coarse:
+            raise InputError("of a draw among profiles, only the coarse gap is measured. Give coarse=True.")
+        population = population_of(loaded, profiles)
+        return population.coarse_gaps(population.draw(joint))
+    game = load_matrix_game(loaded, "without profiles=, correlated play")
     chances = distribution("joint", _by_cell(game, "joint", joint).ravel().tolist())
     return tuple(deviation_gains([table.ravel().tolist() for table in game.payoffs], game.shape, chances, coarse))
 

@@ -1,18 +1,23 @@
-"""What is asked of a list of profiles, with the answers that serve any form of game."""
+"""What is asked of a list of profiles, and the mixture of their plans."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import product
 from typing import Generic, TypeAlias
 
-from nashcheck.core.arrays import Exact
+import numpy as np
+
+from nashcheck.core.arrays import exact_array, refuse_oversize
 from nashcheck.core.errors import InputError
-from nashcheck.core.numbers import Extended
+from nashcheck.core.numbers import Extended, distribution
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.policies.reading import load_profiles
 from nashcheck.games.forms import part_of
 from nashcheck.games.layout import AnyProfile, Strategy
+from nashcheck.games.normal.counts import SymmetricGame
+from nashcheck.games.normal.game import Game
 from nashcheck.verify.equilibria.backend import G
 
 # For each player, the index of the profile whose policy that player follows.
@@ -40,12 +45,42 @@ class Population(ABC, Generic[G]):
         return [self.members[lineup[point.player]][at] for at, point in enumerate(self.game.layout.points)]
 
     @abstractmethod
-    def payoffs(self) -> Exact:
-        """By player, and then an axis for each player's place in the lineup."""
+    def best_actions(self, k: int) -> Sequence[int]:
+        """At each of player k's decision points, that of a best response to the first profile."""
+
+    @abstractmethod
+    def payoff_rows(self) -> Sequence[Sequence[Extended]]:
+        """Everyone's payoffs for each of `lineups`."""
+
+    def lineups(self) -> Iterator[Lineup]:
+        return product(range(len(self.members)), repeat=self.players)
+
+    @property
+    def names(self) -> list[str]:
+        return [f"profile {index}" for index in range(len(self.members))]
+
+    def cross_play(self) -> Game | SymmetricGame:
+        size, title = len(self.members), f"Cross-play in {self.game.title or 'a game'}"
+        refuse_oversize(self.players * size**self.players)
+        table = np.array(self.payoff_rows(), dtype=object).T.reshape(-1, *[size] * self.players)
+        notes = filter(None, [self.game.estimate])
+        return Game(table, players=self.game.players, actions=[self.names] * self.players, title=title, notes=notes)
 
     @abstractmethod
     def coarse_gaps(self, draw: Draw) -> tuple[Fraction, ...] | tuple[GapRange, ...]:
         """What each player gains by leaving the draw before it is made, and 0 if nothing."""
+
+    def draw(self, joint: object) -> Draw:
+        """From the probability of each profile, or of each lineup."""
+        array, size = exact_array("joint", joint), len(self.members)
+        if array.shape not in ((size,), (size,) * self.players):
+            raise InputError(
+                f"joint has shape {array.shape}. Give a probability for each of {size} profiles, or a table with such "
+                "an axis for each player."
+            )
+        lineups = self.lineups() if array.ndim > 1 else ((index,) * self.players for index in range(size))
+        chances = zip(lineups, distribution("joint", array.ravel().tolist()), strict=True)
+        return {lineup: chance for lineup, chance in chances if chance}
 
     def mixture(self, weights: Sequence[Strategy]) -> list[Strategy]:
         """At each decision point, a policy counts by its weight times its own chance of playing toward that point.
@@ -68,9 +103,18 @@ class Population(ABC, Generic[G]):
             reaches += plays if is_reached else [{}] * len(plays)
         return mixed
 
-    def refuse_past(self, most: int, amount: int, what: str) -> None:
-        if amount > most:
-            raise InputError(f"these profiles take {amount:,} {what}, past the limit of {most:,}. Give fewer of them.")
+
+def refuse_past(most: int, amount: int) -> None:
+    if amount > most:
+        raise InputError(f"these profiles take over {most:,} exact products, which is the limit. Give fewer of them.")
+
+
+def facing(draw: Draw, k: int) -> dict[Lineup, dict[int, Fraction]]:
+    """For each lineup of the others, with 0 in place of player k: the chance of it with each of k's policies."""
+    found: dict[Lineup, dict[int, Fraction]] = {}
+    for lineup, chance in draw.items():
+        found.setdefault((*lineup[:k], 0, *lineup[k + 1 :]), {})[lineup[k]] = chance
+    return found
 
 
 def population_of(game: AnyGame, profiles: object) -> Population[AnyGame]:

@@ -1,38 +1,33 @@
 """Populations where payoffs are linear in each player's plan: in trees, and in tables, whose plans are strategies."""
 
 import math
-from collections.abc import Iterator
+from abc import abstractmethod
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
-from typing import cast
 
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from nashcheck.core import limits
 from nashcheck.core.arrays import Exact, Indices
-from nashcheck.games.normal.counts import SymmetricGame
 from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.verify.certificates.chain_values import fraction, rational
+from nashcheck.verify.certificates.equilibrium import standings_in
 from nashcheck.verify.equilibria.backend import G
-from nashcheck.verify.equilibria.backends import backend_of
-from nashcheck.verify.equilibria.mixtures.base import Draw, Lineup, Population
+from nashcheck.verify.equilibria.mixtures.base import Draw, Lineup, Population, facing, refuse_past
 
-# Each of these takes about a minute.
-_MOST_PRODUCTS, _MOST_CHECKS = 200_000_000, 100_000
+# They take about a minute.
+_MOST_PRODUCTS = 200_000_000
 
 
 class PlanPopulation(Population[G]):
     """A payoff is a sum of terms. Each is an amount times every player's plan at one slot, or at -1 for no move."""
 
     @cached_property
+    @abstractmethod
     def _terms(self) -> tuple[Indices, Exact]:
         """Each player's slot, and each player's amount, in a row for each term."""
-        game = cast(Game, self.game)
-        slots = np.indices(game.shape).reshape(self.players, -1).T + game.layout.starts[:-1]
-        return slots, np.frompyfunc(rational, 1, 1)(game.payoffs.reshape(self.players, -1).T)
 
     @cached_property
     def _plans(self) -> Exact:
@@ -61,33 +56,51 @@ class PlanPopulation(Population[G]):
         return credits
 
     def _afford(self, lineups: int) -> None:
-        self.refuse_past(_MOST_PRODUCTS, lineups * (self._terms[1].size + self._plans.shape[1]), "exact products")
+        refuse_past(_MOST_PRODUCTS, lineups * (self._terms[1].size + self._plans.shape[1]))
 
-    def payoffs(self) -> Exact:
+    def _back_up(self, worth: Exact, k: int) -> list[int]:
+        """Player k's best actions, found from the last decision points up. The last slot then has their payoff."""
+        layout, actions = self.game.layout, []
+        for at in layout.points_by_player(self.players)[k][::-1]:
+            options = worth[slice(*layout.starts[at : at + 2])].tolist()
+            actions.append(options.index(most := max(options)))
+            worth[layout.before[at] if layout.before else -1] += most
+        return actions[::-1]
+
+    def best_actions(self, k: int) -> list[int]:
+        return self._back_up(self._credits(k, (0,) * self.players)[:, k], k)
+
+    def payoff_rows(self) -> list[list[Fraction]]:
         size, last = len(self.members), self.players - 1
         self._afford(size**last)
-        plans, rows = fmpq_mat(self._plans.tolist()), []
-        for lineup in product(range(size), repeat=last):
-            rows += map(fraction, (plans * fmpq_mat(self._credits(last, lineup).tolist())).entries())
-        return np.moveaxis(np.array(rows, dtype=object).reshape(*[size] * self.players, self.players), -1, 0)
+        plans = fmpq_mat(self._plans.tolist())
+        credits = (fmpq_mat(self._credits(last, others).tolist()) for others in product(range(size), repeat=last))
+        return [list(map(fraction, row)) for each in credits for row in (plans * each).tolist()]
 
     def coarse_gaps(self, draw: Draw) -> tuple[Fraction, ...]:
-        return tuple(self._coarse_gap(draw, k) for k in range(self.players))
+        """A deviation faces the mean of the credits."""
+        self._afford(sum(len(facing(draw, k)) for k in range(self.players)))
+        gaps = []
+        for k in range(self.players):
+            worth, obeying = np.full(self._plans.shape[1], fmpq(0)), fmpq(0)
+            for others, own in facing(draw, k).items():
+                paid = np.flatnonzero(credits := self._credits(k, others)[:, k])
+                worth[paid] += credits[paid] * sum(map(rational, own.values()))
+                obeying += sum(rational(p) * (credits[paid] * self._plans[i, paid]).sum() for i, p in own.items())
+            self._back_up(worth, k)
+            gaps.append(max(fraction(worth[-1] - obeying), Fraction(0)))
+        return tuple(gaps)
 
-    def _coarse_gap(self, draw: Draw, k: int) -> Fraction:
-        """A deviation faces the mean of the credits, and is found from the last decision points up."""
-        layout, facing = self.game.layout, dict[Lineup, dict[int, fmpq]]()
-        for lineup, chance in draw.items():
-            facing.setdefault((*lineup[:k], 0, *lineup[k + 1 :]), {})[lineup[k]] = rational(chance)
-        self._afford(self.players * len(facing))
-        worth, obeying = np.full(self._plans.shape[1], fmpq(0)), fmpq(0)
-        for lineup, own in facing.items():
-            paid = np.flatnonzero(credits := self._credits(k, lineup)[:, k])
-            worth[paid] += credits[paid] * sum(own.values())
-            obeying += sum(chance * (credits[paid] @ self._plans[i, paid]) for i, chance in own.items())
-        for at in layout.points_by_player(self.players)[k][::-1]:
-            worth[layout.before[at] if layout.before else -1] += max(worth[slice(*layout.starts[at : at + 2])])
-        return max(fraction(worth[-1] - obeying), Fraction(0))
+
+class MatrixPopulation(PlanPopulation[Game]):
+    @cached_property
+    def _terms(self) -> tuple[Indices, Exact]:
+        slots = np.indices(self.game.shape).reshape(self.players, -1).T + self.game.layout.starts[:-1]
+        return slots, np.frompyfunc(rational, 1, 1)(self.game.payoffs.reshape(self.players, -1).T)
+
+    def best_actions(self, k: int) -> list[int]:
+        """Without the terms, which a large table takes long to make."""
+        return [standings_in(self.game, tuple(self.members[0]))[k].best_action]
 
 
 class TreePopulation(PlanPopulation[TreeGame]):
@@ -96,22 +109,3 @@ class TreePopulation(PlanPopulation[TreeGame]):
         ends = self.game.sequence_form.outcomes
         amounts = np.array([list(map(rational, end.payoffs)) for end in ends], dtype=object)
         return np.array([end.sequences for end in ends]), amounts
-
-
-class CountsPopulation(Population[SymmetricGame]):
-    """The table of the game itself may be far too large, so each lineup is checked by counts."""
-
-    def payoffs(self) -> Exact:
-        size, backend = len(self.members), backend_of(self.game)
-        self.refuse_past(_MOST_CHECKS, size**self.players, "lineups")
-        rows = [backend.check(self.fielded(lineup)).payoffs for lineup in product(range(size), repeat=self.players)]
-        return np.array(rows, dtype=object).T.reshape(-1, *[size] * self.players)
-
-    def coarse_gaps(self, draw: Draw) -> tuple[Fraction, ...]:
-        self.refuse_past(_MOST_CHECKS, len(draw), "lineups")
-        backend, gains = CountsBackend(self.game), np.full((self.players, len(self.game.actions)), Fraction(0))
-        for lineup, chance in draw.items():
-            profile = self.fielded(lineup)
-            values = np.array(backend.action_values(profile))
-            gains += chance * (values - (values * np.array(profile)).sum(axis=1, keepdims=True))
-        return tuple(max(Fraction(0), *own) for own in gains)

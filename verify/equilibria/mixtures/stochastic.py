@@ -1,12 +1,11 @@
 """Populations in a stochastic game, where a policy that is drawn once shows itself as play goes on."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import cache
+from functools import cached_property, partial
 from itertools import product
-from operator import mul
+from operator import getitem
 from typing import TypeAlias, cast
 
 import numpy as np
@@ -19,7 +18,7 @@ from nashcheck.core.numbers import Extended
 from nashcheck.games.layout import Policy, Strategy
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.stochastic.reach import reachable
-from nashcheck.verify.certificates.chain_values import chain_values, fraction, rational
+from nashcheck.verify.certificates.chain_values import Number, chain_values, fraction, rational
 from nashcheck.verify.certificates.decision_process import (
     Move,
     evaluate,
@@ -28,11 +27,11 @@ from nashcheck.verify.certificates.decision_process import (
     own_chain,
     payoffs_of,
 )
-from nashcheck.verify.equilibria.mixtures.base import Draw, GapRange, Lineup, Population
+from nashcheck.verify.equilibria.mixtures.base import Draw, GapRange, Lineup, Population, facing, refuse_past
 from nashcheck.verify.equilibria.stochastic.backend import StochasticBackend
 
-# Over all lineups. It takes about a minute.
-_MOST_JOINT_ACTIONS = 30_000_000
+# They take about a minute.
+_MOST_PRODUCTS = 30_000_000
 # A deviator's beliefs are followed until so many products are made, which takes a second or so.
 _BELIEF_PRODUCTS = 40_000
 # Beyond them, it may take up the best response to any of so many opponents, the likeliest.
@@ -43,6 +42,10 @@ Belief: TypeAlias = tuple[int, tuple[fmpq, ...]]
 
 
 class StochasticPopulation(Population[StochasticGame]):
+    @cached_property
+    def _backend(self) -> StochasticBackend:
+        return StochasticBackend(self.game)
+
     def _policy(self, lineup: Lineup) -> Policy:
         return cast(Policy, self.game.layout.nest(self.fielded(lineup)))
 
@@ -61,13 +64,14 @@ class StochasticPopulation(Population[StochasticGame]):
 
     def _afford(self, lineups: int) -> None:
         each = self.players * sum(len(state.outcomes) + 10 for state in self.game.states)
-        self.refuse_past(_MOST_JOINT_ACTIONS, lineups * each, "exact products")
+        refuse_past(_MOST_PRODUCTS, lineups * each)
 
-    def payoffs(self) -> Exact:
-        size = len(self.members)
-        self._afford(size**self.players)
-        rows = list(map(self._earned, product(range(size), repeat=self.players)))
-        return np.array(rows, dtype=object).T.reshape(-1, *[size] * self.players)
+    def best_actions(self, k: int) -> list[int]:
+        return self._backend.responses(self._policy((0,) * self.players), [k])[0].actions
+
+    def payoff_rows(self) -> list[list[Extended]]:
+        self._afford(len(self.members) ** self.players)
+        return list(map(self._earned, self.lineups()))
 
     def mixture(self, weights: Sequence[Strategy]) -> list[Strategy]:
         """If play passes at most once where a player's policies differ, it has told nothing of the draw by then."""
@@ -75,11 +79,7 @@ class StochasticPopulation(Population[StochasticGame]):
         for k, own in enumerate(weights):
             drawn = [member[k :: self.players] for member, weight in zip(self.members, own, strict=True) if weight]
             differing = {s for s, rows in enumerate(zip(*drawn, strict=True)) if len(set(rows)) > 1} - game.terminals
-
-            def onward(s: int, k: int = k, drawn: list[list[Strategy]] = drawn) -> set[int]:
-                cells = zip(product(*map(range, game.states[s].shape)), game.states[s].outcomes, strict=True)
-                return {to.next for cell, row in cells if any(policy[s][cell[k]] for policy in drawn) for to in row}
-
+            onward = partial(_successors, game, k, drawn)
             for s in sorted(differing & reachable(set[int]().union(*map(onward, differing)), onward))[:1]:
                 raise InputError(
                     f"{game.players[k]}'s policies differ in the state {quoted(game.states[s].name)}, which can come "
@@ -93,12 +93,18 @@ class StochasticPopulation(Population[StochasticGame]):
         obeying = sum(chance * np.array(self._earned(lineup)) for lineup, chance in draw.items())
         gaps = []
         for k, payoff in enumerate(cast(Exact, obeying)):
-            facing = Counter[Lineup]()
-            for lineup, chance in draw.items():
-                facing[(*lineup[:k], 0, *lineup[k + 1 :])] += chance  # type: ignore[assignment]
-            opponents = [(self._policy(lineup), Fraction(chance)) for lineup, chance in facing.most_common()]
-            gaps.append(GapRange(*(max(best - payoff, Fraction(0)) for best in _Deviator(self.game, k, opponents).best())))
+            opponents = [
+                (self._policy(others), sum(own.values(), Fraction(0))) for others, own in facing(draw, k).items()
+            ]
+            bounds = _Deviator(self._backend, k, sorted(opponents, key=lambda pair: -pair[1])).best()
+            gaps.append(GapRange(*(max(best - payoff, Fraction(0)) for best in bounds)))
         return tuple(gaps)
+
+
+def _successors(game: StochasticGame, k: int, policies: Sequence[Sequence[Strategy]], s: int) -> set[int]:
+    """When player k follows any of these policies, and the others do anything."""
+    cells = zip(product(*map(range, game.states[s].shape)), game.states[s].outcomes, strict=True)
+    return {to.next for cell, row in cells if any(policy[s][cell[k]] for policy in policies) for to in row}
 
 
 class _Deviator:
@@ -109,43 +115,65 @@ class _Deviator:
     stationary policy there earns at most as much. The two agree if all beliefs were followed, or have become sure.
     """
 
-    def __init__(self, game: StochasticGame, k: int, opponents: Sequence[tuple[Policy, Fraction]]) -> None:
-        self.game, self.k, self.policies = game, k, [policy for policy, _ in opponents]
-        self.prior = tuple(rational(chance) for _, chance in opponents)
-        processes, backend = [moves_against(game, policy, k) for policy in self.policies], StochasticBackend(game)
-        found = [backend.responses(policy, [k])[0] for policy in self.policies]
-        self._informed = [payoffs_of(each.best, game.criterion) for each in found]
-        self._fallbacks = [
-            [payoffs_of(evaluate(list(map(list.__getitem__, own, actions)), game.criterion), game.criterion) for own in processes]
-            for actions in dict.fromkeys(tuple(each.actions) for each in found[:_FALLBACKS])
-        ]
+    def __init__(self, backend: StochasticBackend, k: int, opponents: Sequence[tuple[Policy, Fraction]]) -> None:
+        self.game, self.k, self.policies = backend.game, k, [policy for policy, _ in opponents]
+        self.responses = [backend.responses(policy, [k])[0] for policy in self.policies]
+        prior = tuple(rational(chance) for _, chance in opponents)
+        self.beliefs: list[Belief] = [(s, prior) for s, _ in self.game.start]
+        self._indices = {belief: index for index, belief in enumerate(self.beliefs)}
+
+    def _moves(self, s: int, chances: Sequence[fmpq]) -> list[Move]:
+        """By Bayes's rule. Beliefs that are new join the list."""
+        state, k = self.game.states[s], self.k
+        rows = [[list(map(rational, row)) for row in policy[state.name]] for policy in self.policies]
+        rewards, onward = [fmpq(0)] * state.shape[k], [dict[int, Number]() for _ in range(state.shape[k])]
+        cells = zip(product(*map(range, state.shape)), state.expected_rewards, state.outcomes, strict=True)
+        for cell, paid, outcomes in cells:
+            others = [(j, a) for j, a in enumerate(cell) if j != k]
+            weights = [p * math.prod(own[j][a] for j, a in others) for p, own in zip(chances, rows, strict=True)]
+            if not (total := sum(weights, fmpq(0))):
+                continue
+            rewards[cell[k]] += total * rational(paid[k])
+            for to, chance, _ in outcomes:
+                belief = to, tuple(weight / total for weight in weights)
+                if (index := self._indices.setdefault(belief, len(self.beliefs))) == len(self.beliefs):
+                    self.beliefs.append(belief)
+                onward[cell[k]][index] = onward[cell[k]].get(index, 0) + total * rational(chance)
+        return list(map(Move, rewards, onward))
 
     def best(self) -> tuple[Extended, Extended]:
         """Bounds on the most that the player can earn from the start."""
-        index: dict[Belief, int] = {(s, self.prior): i for i, (s, _) in enumerate(self.game.start)}
-        beliefs, moves, products = list(index), dict[int, list[Move]](), 0
+        game, criterion, moves, products = self.game, self.game.criterion, dict[int, list[Move]](), 0
+        for index, (s, chances) in enumerate(self.beliefs):
+            if products < _BELIEF_PRODUCTS and 1 not in chances and s not in game.terminals:
+                moves[index] = self._moves(s, chances)
+                products += len(chances) * sum(map(len, game.states[s].outcomes))
+        # Each has the payoffs by opponents and state.
+        informed = [payoffs_of(each.best, criterion) for each in self.responses]
+        chains = (
+            [list(map(getitem, each.process, actions)) for each in self.responses]
+            for actions in dict.fromkeys(tuple(each.actions) for each in self.responses[:_FALLBACKS])
+        )
+        fallbacks = [[payoffs_of(evaluate(chain, criterion), criterion) for chain in own] for own in chains]
+        return self._solved(moves, lambda b: [informed] if 1 in b else fallbacks), self._solved(
+            moves, lambda _: [informed]
+        )
 
-        def number(belief: Belief) -> int:
-            if index.setdefault(belief, len(beliefs)) == len(beliefs):
-                beliefs.append(belief)
-            return index[belief]
-
-        for i, (s, chances) in enumerate(beliefs):
-            if products < _BELIEF_PRODUCTS and 1 not in chances and s not in self.game.terminals:
-                moves[i] = self._moves(s, chances, number)
-                products += len(chances) * (1 + sum(len(move.chances) for move in moves[i]))
-
-        def mean(belief: Belief, tables: list[list[Extended]]) -> Extended:
-            s, chances = belief
-            return sum((fraction(p) * table[s] for p, table in zip(chances, tables, strict=True) if p), Fraction(0))
-
-        def solved(tables: Sequence[list[list[Extended]]]) -> Extended:
-            end = len(beliefs)
-            process = [
-                moves.get(i) or [self._paying(max(mean(belief, each) for each in tables), i, end)]
-                for i, belief in enumerate(beliefs)
-            ]
-            values, _ = optimise([*process, [Move(fmpq(0), {end: fmpq(1)})]], self.game.criterion, [0] * (end + 1))
-            return sum((chance * value for (_, chance), value in zip(self.game.start, values, strict=False)), Fraction(0))
-
-        return solved(...), solved([self._informed])
+    def _solved(
+        self, moves: dict[int, list[Move]], choices: Callable[[Sequence[fmpq]], list[list[list[Extended]]]]
+    ) -> Extended:
+        """A belief that was not followed is worth the best of its `choices`. One move pays that, and play is over."""
+        criterion, end, process = self.game.criterion, len(self.beliefs), []
+        for index, (s, chances) in enumerate(self.beliefs):
+            if index in moves:
+                process.append(moves[index])
+                continue
+            worth = max(
+                sum((fraction(p) * own[s] for p, own in zip(chances, table, strict=True) if p), Fraction(0))
+                for table in choices(chances)
+            )
+            # An average is paid for ever, and so is the cost of play that never ends.
+            amount, lasts = (worth, criterion.averages) if isinstance(worth, Fraction) else (Fraction(-1), True)
+            process.append([Move(rational(amount), {index if lasts else end: fmpq(1)})])
+        values, _ = optimise([*process, [Move(fmpq(0), {end: fmpq(1)})]], criterion, [0] * (end + 1))
+        return sum((p * value for (_, p), value in zip(self.game.start, values, strict=False)), Fraction(0))

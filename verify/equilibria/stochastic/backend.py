@@ -1,6 +1,6 @@
 """The back end of stochastic games."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -9,12 +9,12 @@ import numpy as np
 from nashcheck.core.arrays import Floats
 from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.errors import InputError
-from nashcheck.games.layout import AnyProfile
+from nashcheck.games.layout import AnyProfile, Policy
 from nashcheck.games.loading import chain_structure
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.stochastic.named_strategies import known_strategies
 from nashcheck.games.stochastic.unichain import ChainStructure
-from nashcheck.verify.certificates.decision_process import best_responses
+from nashcheck.verify.certificates.decision_process import Response, best_responses
 from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.equilibria.backend import Backend, FloatStanding
 from nashcheck.verify.equilibria.check import Check, Temptation, endless_first, ranked
@@ -63,13 +63,18 @@ class StochasticBackend(Backend[StochasticGame]):
             reason = str(refusal)
             return Solution(self.game, notes=(reason[0].upper() + reason[1:],))
 
-    def check(self, profile: object, progress: Progress | None = None) -> Check:
-        game, policy, budget = self.game, self.game.profile(profile), Budget(progress=progress)
+    def responses(self, policy: Policy, players: Sequence[int], budget: Budget | None = None) -> list[Response]:
+        """Exact best responses. In a larger game floats find where to start."""
 
         def guesses() -> list[list[int]] | None:
-            return self._search.responses(game.layout.flat(policy)) if len(game.states) > _FEW_STATES else None
+            return self.search_in_floats.responses(self.game.layout.flat(policy)) if is_large else None
 
-        responses = best_responses(game, policy, range(len(game.players)), guesses, budget)
+        is_large = len(self.game.states) > _FEW_STATES
+        return best_responses(self.game, policy, players, guesses, budget)
+
+    def check(self, profile: object, progress: Progress | None = None) -> Check:
+        game, policy, budget = self.game, self.game.profile(profile), Budget(progress=progress)
+        responses = self.responses(policy, range(len(game.players)), budget)
         gaps, start_gaps, payoffs = zip(*(response.figures() for response in responses), strict=True)
         found, endless = list[Temptation](), set()
         budget.status = lambda: "where a deviation pays"
@@ -92,11 +97,11 @@ class StochasticBackend(Backend[StochasticGame]):
         )
 
     @cached_property
-    def _search(self) -> GapSearch:
+    def search_in_floats(self) -> GapSearch:
         return GapSearch(self.game)
 
     def enclosures(self, policies: Floats) -> Iterator[GapBounds]:
-        return self._search.enclosures(policies)
+        return self.search_in_floats.enclosures(policies)
 
     @cached_property
     def gap_function(self) -> StochasticGaps:

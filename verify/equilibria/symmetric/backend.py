@@ -38,13 +38,13 @@ class CountsBackend(Backend[SymmetricGame]):
     def check(self, profile: object, progress: Progress | None = None) -> Check:
         game, exact = self.game, self.game.profile(profile)
         everyone = Counter(exact)
-        values = {own: self._values(everyone - Counter([own])) for own in everyone}
+        values = {own: self.values_against(everyone - Counter([own])) for own in everyone}
         payoffs = tuple(sum(map(mul, own, values[own]), Fraction(0)) for own in exact)
         gaps = tuple(max(values[own]) - payoff for own, payoff in zip(exact, payoffs, strict=True))
         deviations = tuple(game.actions[values[own].index(max(values[own]))] for own in exact)
         return Check(game, exact, payoffs, gaps, start_gaps=gaps, deviations=deviations)
 
-    def _values(self, opponents: Counter[Strategy]) -> list[Fraction]:
+    def values_against(self, opponents: Counter[Strategy]) -> list[Fraction]:
         """The chance of the counts c is the coefficient of t^c in the product, over opponents, of Σ x_a t_a."""
         ring = fmpq_mpoly_ctx.get(("t", len(self.game.actions)), "lex")
         product = ring.constant(1)

@@ -51,7 +51,7 @@ class GapSearch:
             typical_size(own) * unit for own, unit in zip(rewards.T, self.units.tolist(), strict=True)
         )
         for part in self.processes.batches(policies):
-            ends = np.full((2, 2, self.arrays.players, policies[:, part].shape[1]), np.nan)
+            ends = np.full((2, 2 + self.arrays.states, self.arrays.players, policies[:, part].shape[1]), np.nan)
             # A free loop has a residual of exactly 0, which floats cannot show. The exact check fills in.
             for k, unit in () if self.game.criterion.free_loops else enumerate(self.units):
                 with suppress(*_FAILURES, OverflowError), np.errstate(all="ignore"):
