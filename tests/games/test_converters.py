@@ -63,6 +63,39 @@ def test_pettingzoo(game):
     checks.parallel_seed_test(lambda: nashcheck.to_pettingzoo(game))
 
 
+@pytest.mark.filterwarnings("ignore:.*(render|Observation|observation)")
+@pytest.mark.parametrize("game", ["kuhn-poker", "centipede", pytest.param("leduc-poker", marks=pytest.mark.slow)])
+def test_a_tree_passes_pettingzoo_s_tests(game):
+    checks = pytest.importorskip("pettingzoo.test")
+    checks.api_test(nashcheck.to_pettingzoo(game), num_cycles=100)
+    checks.seed_test(lambda: nashcheck.to_pettingzoo(game), num_cycles=20)
+
+
+@pytest.mark.slow
+def test_a_policy_over_observations_earns_what_check_says():
+    pytest.importorskip("pettingzoo")
+    environment, draw, totals = nashcheck.to_pettingzoo("leduc-poker"), np.random.default_rng(0), []
+
+    def policy(seen):
+        weights = seen["action_mask"] * (1 + (seen["observation"] + np.arange(3)) % 4) ** 2
+        return weights / weights.sum()
+
+    for seed in range(800):
+        environment.reset(seed=seed)
+        for agent in environment.agent_iter():
+            seen, reward, ended, _, _ = environment.last()
+            waiting = (environment.observe(other) for other in environment.agents if other != agent)
+            assert all(each["observation"] == 936 and not each["action_mask"].any() for each in waiting)
+            totals += [reward] * (ended and agent == "player_0")
+            environment.step(None if ended else draw.choice(3, p=policy(seen)))
+    exact = nashcheck.check(environment, dict.fromkeys(environment.possible_agents, policy))
+    assert np.mean(totals) == pytest.approx(float(exact.payoffs[0]), abs=4 * np.std(totals) / np.sqrt(len(totals)))
+    assert nashcheck.exploitability(environment, policy).nash_conv[0] == pytest.approx(float(exact.nash_conv))
+    environment.reset()
+    with pytest.raises(ValueError, match="action_mask"):
+        environment.step(2)
+
+
 def test_the_environment_pays_the_games_rewards():
     pytest.importorskip("pettingzoo")
     environment = nashcheck.to_pettingzoo("big-match", horizon=2)

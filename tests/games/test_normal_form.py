@@ -84,7 +84,7 @@ def test_bad_payoffs_name_the_place(payoffs, message):
         Game(payoffs)
 
 
-@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.slow] * (name == "calvano")) for name in GAMES])
 def test_catalogue_games_survive_json(name, tmp_path):
     save(load(name), tmp_path / "game.json")
     assert load(tmp_path / "game.json") == load(name)

@@ -22,6 +22,12 @@ def write_rows(path, rows):
     return path
 
 
+def two_runs(folder, name, label, has_steps, length):
+    rows = [[label(run, t), *played] for run, played in enumerate([ROCK, EVEN]) for t in range(length)]
+    rows = [[name, *HEADER], *rows]
+    return write_rows(folder / "log.csv", [[*row, step or "step"] for step, row in enumerate(rows)] if has_steps else rows)
+
+
 def exact_policy(game):
     """No float stands for these fractions."""
     small = [[Fraction(at + a + 1, 30_011) for a in range(size - 1)] for at, size in enumerate(game.layout.sizes)]
@@ -92,19 +98,28 @@ def test_a_row_that_is_too_long_is_not_cut_short():
         ("seed", lambda run, t: run, False),
         ("Run ID", lambda run, t: "ab"[run], True),
         ("random_seed", lambda run, t: "" if t else run, True),
-        ("rate", lambda run, t: [0.1, 0.01][run], False),
-        ("opponent", lambda run, t: ["self play", "league"][run], False),
-        ("tick", lambda run, t: t, False),
-        ("", lambda run, t: t, False),
         ("step", lambda run, t: t, False),
     ],
 )
-def test_a_column_that_tells_runs_apart_is_refused(name, label, has_steps, length, tmp_path):
-    rows = [[label(run, t), *played] for run, played in enumerate([ROCK, EVEN]) for t in range(length)]
-    rows = [[name, *HEADER], *rows]
-    rows = [[*row, step or "step"] for step, row in enumerate(rows)] if has_steps else rows
+def test_a_column_tells_runs_apart(name, label, has_steps, length, tmp_path):
+    found = load_trajectory(RPS, two_runs(tmp_path, name, label, has_steps, length))
+    assert list(found.runs.values()) == [range(length), range(length, 2 * length)]
+    assert found.policies.T == pytest.approx(np.array([ROCK] * length + [EVEN] * length))
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "length"),
+    [
+        *(("rate", lambda run, t: [0.1, 0.01][run], length) for length in (3, 150)),
+        *(("opponent", lambda run, t: ["self play", "league"][run], length) for length in (3, 150)),
+        ("tick", lambda run, t: t, 3),
+        ("", lambda run, t: t, 3),
+        ("step", lambda run, t: t + 5 * run, 150),
+    ],
+)
+def test_a_column_that_only_may_tell_runs_apart_is_refused(name, label, length, tmp_path):
     with pytest.raises(InputError, match="several runs"):
-        load_trajectory(RPS, write_rows(tmp_path / "log.csv", rows))
+        load_trajectory(RPS, two_runs(tmp_path, name, label, False, length))
 
 
 @pytest.mark.parametrize("length", [6, 300])
@@ -118,21 +133,35 @@ def test_measurements_and_constants_beside_one_run_are_left_out(length, tmp_path
     )
 
 
-def test_several_runs_are_refused_in_every_kind_of_file(tmp_path):
-    records = [{"seed": seed, "profile": [[1, 0, 0]] * 2} for seed in (0, 0, 1, 1)]
+def test_several_runs_are_read_in_every_kind_of_file(tmp_path):
+    seeds, rows = [4, 9, 4, 9], [ROCK, EVEN] * 2
+    records = [{"seed": seed, "profile": [row[:3]] * 2} for seed, row in zip(seeds, rows, strict=True)]
     (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
     (tmp_path / "b.json").write_text(json.dumps(records))
     (tmp_path / "k.json").write_text(json.dumps({key: [each[key] for each in records] for key in records[0]}))
-    np.savez(tmp_path / "c.npz", policy=[ROCK] * 4, trial=[0, 0, 1, 1])
-    np.savez(tmp_path / "d.npz", seed0=[ROCK[:3]] * 4, seed1=[EVEN[:3]] * 4)
-    write_rows(tmp_path / "e.csv", [HEADER, ROCK, HEADER, EVEN])
-    write_rows(tmp_path / "f.csv", [[f"run{k}_{a}" for k in (0, 1) for a in RPS.actions[0]], ROCK, ROCK])
-    write_rows(tmp_path / "g.csv", [["seed", *HEADER], *([seed, *ROCK] for seed in range(5))])
-    for name, column, steps in (("h", "seed", [0, 1, 0, 1]), ("i", "seed", [0, 1, 2, 3]), ("j", "rate", [0, 2, 1, 3])):
-        body = [[i // 2, t, player, "rock", 1] for i, t in enumerate(steps) for player in RPS.players]
-        write_rows(tmp_path / f"{name}.csv", [[column, "step", "player", "action", "p"], *body])
+    np.savez(tmp_path / "c.npz", policy=rows, trial=seeds)
+    np.savez(tmp_path / "d.npz", seed0=[ROCK] * 2, seed1=[EVEN] * 2, step=[5, 6])
+    write_rows(tmp_path / "e.csv", [HEADER, ROCK, ROCK, HEADER, EVEN, EVEN])
+    write_rows(tmp_path / "f.csv", [[f"run{k}_{name}" for k in (0, 1) for name in HEADER], *[ROCK + EVEN] * 2])
+    write_rows(tmp_path / "g.csv", [["seed", *range(6)], *([seed, *row] for seed, row in zip(seeds, rows, strict=True))])
+    for name, steps in (("h", [0, 0, 1, 1]), ("i", [0, 1, 2, 3])):
+        body = [[seeds[i], t, player, *rows[i][:3]] for i, t in enumerate(steps) for player in RPS.players]
+        write_rows(tmp_path / f"{name}.csv", [["seed", "step", "player", *RPS.actions[0]], *body])
     for path in tmp_path.iterdir():
-        with pytest.raises(InputError, match="several runs"):
+        found = load_trajectory(RPS, path)
+        assert list(found.runs.values()) == [range(2), range(2, 4)], path.name
+        assert found.policies.T == pytest.approx(np.array([ROCK, ROCK, EVEN, EVEN])), path.name
+
+
+def test_runs_that_cannot_be_told_apart_or_lack_a_player_are_refused(tmp_path):
+    np.savez(tmp_path / "d.npz", seed0=[ROCK[:3]] * 4, seed1=[EVEN[:3]] * 4)
+    write_rows(tmp_path / "f.csv", [[f"run{k}_{a}" for k in (0, 1) for a in RPS.actions[0]], ROCK, ROCK])
+    body = [[i // 2, t, player, "rock", 1] for i, t in enumerate([0, 2, 1, 3]) for player in RPS.players]
+    write_rows(tmp_path / "j.csv", [["rate", "step", "player", "action", "p"], *body])
+    records = [{"seed": 0, "profile": [ROCK[:3]] * 2}, {"seed": 1, "profile": [ROCK[:3]] * 2}, [ROCK[:3]] * 2]
+    (tmp_path / "k.json").write_text(json.dumps(records))
+    for path in tmp_path.iterdir():
+        with pytest.raises(InputError, match=r"several runs|not fit the game"):
             load_trajectory(RPS, path)
 
 

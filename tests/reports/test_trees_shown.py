@@ -99,7 +99,7 @@ def test_a_logged_run_is_judged_and_drawn():
         ("to_nashpy", [], {}),
         ("to_quantecon", [], {}),
         ("verify", ["rl-arne"], {}),
-        ("verify", ["q-learning"], {"target": "coarse"}),
+        ("verify", ["q-learning"], {"target": "correlated"}),
     ],
 )
 def test_work_on_other_forms_refuses_a_tree_by_name(function, arguments, options):

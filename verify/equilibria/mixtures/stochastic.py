@@ -32,8 +32,8 @@ from nashcheck.verify.equilibria.stochastic.backend import StochasticBackend
 
 # They take about a minute.
 _MOST_PRODUCTS = 30_000_000
-# A deviator's beliefs are followed until so many products are made, which takes a second or so.
-_BELIEF_PRODUCTS = 40_000
+# So many of a deviator's beliefs are followed, or until so many products are made. That takes a second or so.
+_MOST_BELIEFS, _BELIEF_PRODUCTS = 300, 40_000
 # Beyond them, it may take up the best response to any of so many opponents, the likeliest.
 _FALLBACKS = 4
 
@@ -145,7 +145,9 @@ class _Deviator:
         """Bounds on the most that the player can earn from the start."""
         game, criterion, moves, products = self.game, self.game.criterion, dict[int, list[Move]](), 0
         for index, (s, chances) in enumerate(self.beliefs):
-            if products < _BELIEF_PRODUCTS and 1 not in chances and s not in game.terminals:
+            if len(moves) == _MOST_BELIEFS or products >= _BELIEF_PRODUCTS:
+                break
+            if 1 not in chances and s not in game.terminals:
                 moves[index] = self._moves(s, chances)
                 products += len(chances) * sum(map(len, game.states[s].outcomes))
         # Each has the payoffs by opponents and state.
@@ -155,9 +157,8 @@ class _Deviator:
             for actions in dict.fromkeys(tuple(each.actions) for each in self.responses[:_FALLBACKS])
         )
         fallbacks = [[payoffs_of(evaluate(chain, criterion), criterion) for chain in own] for own in chains]
-        return self._solved(moves, lambda b: [informed] if 1 in b else fallbacks), self._solved(
-            moves, lambda _: [informed]
-        )
+        low = self._solved(moves, lambda chances: [informed] if 1 in chances else fallbacks)
+        return low, self._solved(moves, lambda _: [informed])
 
     def _solved(
         self, moves: dict[int, list[Move]], choices: Callable[[Sequence[fmpq]], list[list[list[Extended]]]]
