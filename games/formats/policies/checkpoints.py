@@ -49,7 +49,9 @@ class PolicyTable(NamedTuple):
 
     def as_seeds(self) -> "PolicyTable":
         """Unless it has several runs already, each row is the last policy of one."""
-        return self if self.runs else self._replace(runs=tuple((str(row), 1) for row in range(len(self.given))))
+        runs = tuple((str(row), 1) for row in range(len(self.given)))
+        notes = tuple(note.replace("checkpoints ×", "seeds ×") for note in self.notes)
+        return self if self.runs else self._replace(runs=runs, notes=notes)
 
     def counted_rows(self) -> Indices:
         return np.concatenate([np.arange(len(rows)) for rows in self.run_rows().values()])

@@ -222,7 +222,7 @@ def test_bounds_are_apart_when_few_beliefs_are_followed(monkeypatch):
     game = load(random_unichain(2, (2, 2), seed=3), horizon=3)
     profiles = [drawn(game, seed, least=1) for seed in range(3)]
     exact = correlated_gaps(game, WEIGHTS, coarse=True, profiles=profiles)
-    monkeypatch.setattr("nashcheck.verify.equilibria.mixtures.stochastic._BELIEF_PRODUCTS", 0)
+    monkeypatch.setattr("nashcheck.verify.equilibria.mixtures.stochastic._BELIEF_BITS", 0)
     loose = correlated_gaps(game, WEIGHTS, coarse=True, profiles=profiles)
     assert all(wide.low <= gap.low <= wide.high for wide, gap in zip(loose, exact, strict=True))
     assert any(wide.low < wide.high for wide in loose)

@@ -32,8 +32,9 @@ from nashcheck.verify.equilibria.stochastic.backend import StochasticBackend
 
 # They take about a minute.
 _MOST_PRODUCTS = 30_000_000
-# So many of a deviator's beliefs are followed, or until so many products are made. That takes a second or so.
-_MOST_BELIEFS, _BELIEF_PRODUCTS = 300, 40_000
+# Past the start, so many of a deviator's beliefs are followed, or until the numbers that their successors need would
+# have so many bits. That takes a second or so.
+_MOST_BELIEFS, _BELIEF_BITS = 300, 5_000_000
 # Beyond them, it may take up the best response to any of so many opponents, the likeliest.
 _FALLBACKS = 4
 
@@ -107,6 +108,11 @@ def _successors(game: StochasticGame, k: int, policies: Sequence[Sequence[Strate
     return {to.next for cell, row in cells if any(policy[s][cell[k]] for policy in policies) for to in row}
 
 
+def _bits(payoffs: Sequence[Extended]) -> int:
+    """Of the longest, and as much again as a number costs to handle at all."""
+    return 256 + max((each.denominator.bit_length() for each in payoffs if isinstance(each, Fraction)), default=0)
+
+
 class _Deviator:
     """Player k against opponents who are drawn once, unseen. The player sees each state and everyone's past actions.
 
@@ -143,15 +149,15 @@ class _Deviator:
 
     def best(self) -> tuple[Extended, Extended]:
         """Bounds on the most that the player can earn from the start."""
-        game, criterion, moves, products = self.game, self.game.criterion, dict[int, list[Move]](), 0
+        game, criterion, moves = self.game, self.game.criterion, dict[int, list[Move]]()
+        # These, and each of the fallbacks, have the payoffs by opponents and state.
+        informed = [payoffs_of(each.best, criterion) for each in self.responses]
+        bits = sum(map(_bits, informed))
         for index, (s, chances) in enumerate(self.beliefs):
-            if len(moves) == _MOST_BELIEFS or products >= _BELIEF_PRODUCTS:
+            if len(moves) == _MOST_BELIEFS + len(game.start) or (len(self.beliefs) - len(game.start)) * bits >= _BELIEF_BITS:
                 break
             if 1 not in chances and s not in game.terminals:
                 moves[index] = self._moves(s, chances)
-                products += len(chances) * sum(map(len, game.states[s].outcomes))
-        # Each has the payoffs by opponents and state.
-        informed = [payoffs_of(each.best, criterion) for each in self.responses]
         chains = (
             [list(map(getitem, each.process, actions)) for each in self.responses]
             for actions in dict.fromkeys(tuple(each.actions) for each in self.responses[:_FALLBACKS])
