@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -19,7 +20,7 @@ def read_archive(game: AnyGame, path: PathLike, *, by_seed: bool) -> PolicyTable
     arrays = {name: array for name, array in _arrays(path).items() if array.ndim}
     if runs := numbered_runs(game, arrays):
         parts = {run: {bare or "arr_0": arrays[name] for name, bare in own.items()} for run, own in runs.items()}
-        return stacked({run: _one_table(game, own) for run, own in parts.items()})
+        return stacked(parts, partial(_one_table, game))
     # An array that is itself named like `seeds` has them as its first axis.
     by_seed |= any(name.casefold() in ("seeds", "runs") and array.ndim > 1 for name, array in arrays.items())
     seeds = next((array for name, array in arrays.items() if names_a_run(name) and array.ndim == 1), None)
@@ -34,8 +35,8 @@ def read_archive(game: AnyGame, path: PathLike, *, by_seed: bool) -> PolicyTable
     labels, rows = range(lengths.pop()) if seeds is None else seeds, {n: a for n, a in arrays.items() if a.ndim == 1}
     steps = {name: row for name, row in rows.items() if names.clock({0: name}) is not None}
     tables = {name: array for name, array in arrays.items() if array.ndim > 1 and len(array) == len(labels)}
-    each = (_one_table(game, {name: array[i] for name, array in tables.items()} | steps) for i in range(len(labels)))
-    return stacked(dict(zip((f"{label:.17g}" for label in labels), each, strict=True)))
+    parts = {f"{run:.17g}": {name: own[i] for name, own in tables.items()} | steps for i, run in enumerate(labels)}
+    return stacked(parts, partial(_one_table, game))
 
 
 def _one_table(game: AnyGame, arrays: dict[str, Floats]) -> PolicyTable:

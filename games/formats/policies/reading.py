@@ -161,7 +161,7 @@ def _reader(game: AnyGame, data: object, is_run: bool, by_seed: bool) -> Callabl
         if runs := numbered_runs(game, (name for name in data if isinstance(name, str))):
             parts = {run: {bare or "policy": data[name] for name, bare in own.items()} for run, own in runs.items()}
             readers = {run: _reader(game, part, is_run, False) for run, part in parts.items()}
-            return lambda own: stacked({run: read(own) for run, read in readers.items()})
+            return lambda own: stacked(readers, lambda read: read(own))
         if key := next(filter(data.__contains__, ("seeds", "runs")), None):
             data, by_seed = data[key], True
     return partial(_from_runs, *_unwrapped(game, data), is_run, by_seed)
@@ -176,18 +176,16 @@ def _from_runs(policies: Any, beside: dict[str, list[Any]], is_run: bool, by_see
         policies, labels = untensored(policies), list(rows_by_run(beside))
         if not is_list(policies) or not len(policies) or not (by_seed or len(labels) == len(policies)):
             raise
-    tables = {}
-    for index, label in enumerate(labels if len(labels) == len(policies) else map(str, range(len(policies)))):
-        # A run has its own list beside it, or all share one list of steps.
+
+    def read(index: int) -> PolicyTable:
+        """A run has its own lists beside it, or all share one list of steps."""
         own = {name: column for name, column in beside.items() if clock({0: name}) is not None}
         lists = (name for name, column in beside.items() if len(column) == len(policies) and is_list(column[index]))
-        own |= {name: list(beside[name][index]) for name in lists}
         run, inner = _unwrapped(game, policies[index])
-        try:
-            tables[label] = _from_records(run, own | inner, True, game)
-        except InputError as error:
-            raise type(error)(f"run {label}: {error}") from None
-    return stacked(tables)
+        return _from_records(run, own | {name: list(beside[name][index]) for name in lists} | inner, True, game)
+
+    names = labels if len(labels) == len(policies) else map(str, range(len(policies)))
+    return stacked({name: index for index, name in enumerate(names)}, read)
 
 
 def _from_records(policies: object, beside: dict[str, list[object]], is_run: bool, game: AnyGame) -> PolicyTable:

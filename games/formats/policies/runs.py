@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from nashcheck.core import limits
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.policies.checkpoints import PolicyTable
+
+T = TypeVar("T")
 
 _RUN = "seed|run|trial|rep|replica|replicate|repeat|repetition|restart"
 _SETTING = "exp|experiment|sim|simulation|job|worker|alg|algo|algorithm|learner|method|variant|config|condition|group"
@@ -31,7 +34,7 @@ def rows_by_run(columns: Columns) -> dict[str, list[int]]:
     for name in filter(names_a_run, columns):
         texts, latest = [], ""
         for value in columns[name]:
-            latest = (f"{value:.17g}" if isinstance(value, float) else str(value).strip()) or latest
+            latest = (f"{value:.17g}" if isinstance(value, float) else unicodedata.normalize("NFKC", str(value).strip())) or latest
             texts.append(latest)
         labels += [texts] * (len(set(texts)) > 1)
     rows: dict[str, list[int]] = {}
@@ -60,12 +63,17 @@ def by_run(table: PolicyTable, columns: Columns, *, has_steps: bool, breaks: Seq
             refuse_unnamed_runs(name, own)
     if len(rows) == 1:
         return table
-    parts = {name: PolicyTable(given[own], None if times is None else times[own]) for name, own in rows.items()}
-    return stacked(parts)._replace(notes=table.notes)
+    return stacked(rows, lambda own: PolicyTable(given[own], None if times is None else times[own], table.notes))
 
 
-def stacked(tables: Mapping[str, PolicyTable]) -> PolicyTable:
-    """One table from that of each run, by its name."""
+def stacked(sources: Mapping[str, T], read: Callable[[T], PolicyTable]) -> PolicyTable:
+    """One table from the source of each run, by its name."""
+    tables = {}
+    for name, source in sources.items():
+        try:
+            tables[name] = read(source)
+        except InputError as error:
+            raise type(error)(f"run {name}: {error}") from None
     runs = [
         (f"{name}, {inner}" if inner else name, length)
         for name, table in tables.items()

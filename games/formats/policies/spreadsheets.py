@@ -100,7 +100,7 @@ def _read_cells(game: AnyGame, sheet: Sheet) -> PolicyTable:
         return read_by_point(game, cells, header)
     for r, row in islice(cells.rows.items(), _ROWS_ABOVE_HEADER):
         if len(row) > game.layout.starts[-1] and (runs := numbered_runs(game, row.values())):
-            return stacked({run: _read_steps(game, cells.renamed(r, own)) for run, own in runs.items()})
+            return stacked({run: cells.renamed(r, own) for run, own in runs.items()}, partial(_read_steps, game))
     return _read_steps(game, cells)
 
 
@@ -310,7 +310,7 @@ def read_by_point(game: AnyGame, cells: PolicyCells, header: PointHeader) -> Pol
     labels = {name: [rows[r].get(c, "") for r in body] for c, name in others.items() if names_a_run(name)}
     read = partial(_run_by_point, game, cells, header, values, clock(others))
     if runs := rows_by_run(labels):
-        return stacked({run: read([body[i] for i in own]) for run, own in runs.items()})
+        return stacked(runs, lambda own: read([body[i] for i in own]))
     return read(body)
 
 
