@@ -25,7 +25,9 @@ def write_rows(path, rows):
 def two_runs(folder, name, label, has_steps, length):
     rows = [[label(run, t), *played] for run, played in enumerate([ROCK, EVEN]) for t in range(length)]
     rows = [[name, *HEADER], *rows]
-    return write_rows(folder / "log.csv", [[*row, step or "step"] for step, row in enumerate(rows)] if has_steps else rows)
+    return write_rows(
+        folder / "log.csv", [[*row, step or "step"] for step, row in enumerate(rows)] if has_steps else rows
+    )
 
 
 def exact_policy(game):
@@ -104,7 +106,7 @@ def test_a_row_that_is_too_long_is_not_cut_short():
 def test_a_column_tells_runs_apart(name, label, has_steps, length, tmp_path):
     found = load_trajectory(RPS, two_runs(tmp_path, name, label, has_steps, length))
     assert list(found.runs.values()) == [range(length), range(length, 2 * length)]
-    assert found.policies.T == pytest.approx(np.array([ROCK] * length + [EVEN] * length))
+    assert pytest.approx(np.array([ROCK] * length + [EVEN] * length)) == found.policies.T
 
 
 @pytest.mark.parametrize(
@@ -143,14 +145,16 @@ def test_several_runs_are_read_in_every_kind_of_file(tmp_path):
     np.savez(tmp_path / "d.npz", seed0=[ROCK] * 2, seed1=[EVEN] * 2, step=[5, 6])
     write_rows(tmp_path / "e.csv", [HEADER, ROCK, ROCK, HEADER, EVEN, EVEN])
     write_rows(tmp_path / "f.csv", [[f"run{k}_{name}" for k in (0, 1) for name in HEADER], *[ROCK + EVEN] * 2])
-    write_rows(tmp_path / "g.csv", [["seed", *range(6)], *([seed, *row] for seed, row in zip(seeds, rows, strict=True))])
+    write_rows(
+        tmp_path / "g.csv", [["seed", *range(6)], *([seed, *row] for seed, row in zip(seeds, rows, strict=True))]
+    )
     for name, steps in (("h", [0, 0, 1, 1]), ("i", [0, 1, 2, 3])):
         body = [[seeds[i], t, player, *rows[i][:3]] for i, t in enumerate(steps) for player in RPS.players]
         write_rows(tmp_path / f"{name}.csv", [["seed", "step", "player", *RPS.actions[0]], *body])
     for path in tmp_path.iterdir():
         found = load_trajectory(RPS, path)
         assert list(found.runs.values()) == [range(2), range(2, 4)], path.name
-        assert found.policies.T == pytest.approx(np.array([ROCK, ROCK, EVEN, EVEN])), path.name
+        assert pytest.approx(np.array([ROCK, ROCK, EVEN, EVEN])) == found.policies.T, path.name
 
 
 def test_runs_that_cannot_be_told_apart_or_lack_a_player_are_refused(tmp_path):

@@ -34,7 +34,9 @@ def rows_by_run(columns: Columns) -> dict[str, list[int]]:
     for name in filter(names_a_run, columns):
         texts, latest = [], ""
         for value in columns[name]:
-            latest = (f"{value:.17g}" if isinstance(value, float) else unicodedata.normalize("NFKC", str(value).strip())) or latest
+            latest = (
+                f"{value:.17g}" if isinstance(value, float) else unicodedata.normalize("NFKC", str(value).strip())
+            ) or latest
             texts.append(latest)
         labels += [texts] * (len(set(texts)) > 1)
     rows: dict[str, list[int]] = {}

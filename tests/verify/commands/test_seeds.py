@@ -93,7 +93,10 @@ def test_seeds_may_each_have_checkpoints(tmp_path):
     named = [{"seeds": runs}, {"seed_0": runs[0], "seed_1": runs[1]}, *tmp_path.iterdir()]
     found = [exploitability("rps", each) for each in named] + [exploitability("rps", np.array(runs), axis="seeds")]
     for result in found:
-        assert (result.runs, result.finals(result.nash_conv)) == ({"0": range(4), "1": range(4, 8)}, pytest.approx([2, 0]))
+        assert (result.runs, result.finals(result.nash_conv)) == (
+            {"0": range(4), "1": range(4, 8)},
+            pytest.approx([2, 0]),
+        )
 
 
 @pytest.mark.slow
@@ -117,7 +120,9 @@ def test_calvano_s_game_is_the_paper_s():
         assert price == pytest.approx(1 + 0.25 / (1 - firms * demand), abs=2e-3)
     (outcome,) = game.states[7].outcomes[15 * 3 + 9]
     appeal = np.exp(4 * (2 - prices[[3, 9]]))
-    assert list(map(float, outcome.rewards)) == pytest.approx((prices[[3, 9]] - 1) * appeal / (1 + appeal.sum()), abs=1e-3)
+    assert list(map(float, outcome.rewards)) == pytest.approx(
+        (prices[[3, 9]] - 1) * appeal / (1 + appeal.sum()), abs=1e-3
+    )
     assert (len(game.states), game.discount, game.states[outcome.next].name) == (225, Fraction(19, 20), "1.544,1.776")
     # Grim trigger holds up a high price, and a constant high price does not.
     grim = np.where(np.arange(225) == 15 * 12 + 12, 12, 1)

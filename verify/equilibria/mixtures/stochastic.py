@@ -154,7 +154,10 @@ class _Deviator:
         informed = [payoffs_of(each.best, criterion) for each in self.responses]
         bits = sum(map(_bits, informed))
         for index, (s, chances) in enumerate(self.beliefs):
-            if len(moves) == _MOST_BELIEFS + len(game.start) or (len(self.beliefs) - len(game.start)) * bits >= _BELIEF_BITS:
+            if (
+                len(moves) == _MOST_BELIEFS + len(game.start)
+                or (len(self.beliefs) - len(game.start)) * bits >= _BELIEF_BITS
+            ):
                 break
             if 1 not in chances and s not in game.terminals:
                 moves[index] = self._moves(s, chances)
