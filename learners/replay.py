@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 
+from nashcheck.core.errors import InputError
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.policies.reading import load_trajectory
 from nashcheck.learners.interface import Experiment, Learner, Options, Stretch
@@ -25,6 +26,8 @@ class Replay(Experiment):
     def __init__(self, log: Log, game: AnyGame, options: Options) -> None:
         super().__init__(log, game, options)
         self.run, self.parameters = load_trajectory(game, log.source), {}
+        if len(self.run.runs) > 1:
+            raise InputError("the log holds several runs. Give one at a time.")
         self.default_steps, self.resolution = (max(int(self.run.steps[-1]), 1),), self.run.resolution
         self.first_step, self.notes = int(self.run.steps[0]), self.run.notes
 
