@@ -18,7 +18,7 @@ class Form(NamedTuple):
     writer: str = ""  # From a game to its JSON.
     plain: str = ""  # From a game to the rational checkers' own type.
     backend: str = ""  # A `Backend`, which solves and checks.
-    population: str = ""  # A `Population`, for mixtures and cross-play.
+    population: str = ""  # A `PolicyPopulation`, for mixtures and cross-play.
     evaluator: str = ""  # An `Evaluator`: action values in compiled code, for runs.
     action_values: str = ""  # From a game to the field's `ActionValues`.
     family: str = "nashcheck.games.parametric.family:GameFamily"  # Holds it if it has formulas for numbers.

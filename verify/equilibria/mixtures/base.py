@@ -34,7 +34,7 @@ class GapRange:
     high: Extended
 
 
-class Population(ABC, Generic[G]):
+class PolicyPopulation(ABC, Generic[G]):
     """`members` has, for each profile, its strategy at each decision point."""
 
     def __init__(self, game: G, profiles: Sequence[AnyProfile]) -> None:
@@ -117,7 +117,7 @@ def facing(draw: Draw, k: int) -> dict[Lineup, dict[int, Fraction]]:
     return found
 
 
-def population_of(game: AnyGame, profiles: object) -> Population[AnyGame]:
+def population_of(game: AnyGame, profiles: object) -> PolicyPopulation[AnyGame]:
     game = game.in_numbers()
-    population: Population[AnyGame] = part_of(game, "population")(game, load_profiles(game, profiles))
+    population: PolicyPopulation[AnyGame] = part_of(game, "population")(game, load_profiles(game, profiles))
     return population

@@ -13,14 +13,14 @@ from nashcheck.core.errors import InputError
 from nashcheck.games.layout import Strategy
 from nashcheck.games.normal.counts import SymmetricGame, splits
 from nashcheck.games.normal.game import Game
-from nashcheck.verify.equilibria.mixtures.base import Draw, Population, refuse_past
+from nashcheck.verify.equilibria.mixtures.base import Draw, PolicyPopulation, refuse_past
 from nashcheck.verify.equilibria.symmetric.backend import CountsBackend
 
 # The products take about a minute, and a table with this many cells a few seconds.
 _MOST_PRODUCTS, _MOST_CELLS = 20_000_000, 5_000
 
 
-class CountsPopulation(Population[SymmetricGame]):
+class CountsPopulation(PolicyPopulation[SymmetricGame]):
     def _values(self, profile: Sequence[Strategy]) -> Exact:
         """By player and action."""
         backend, everyone = CountsBackend(self.game), Counter(profile)

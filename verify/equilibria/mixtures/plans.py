@@ -15,13 +15,13 @@ from nashcheck.games.trees.game import TreeGame
 from nashcheck.verify.certificates.chain_values import fraction, rational
 from nashcheck.verify.certificates.equilibrium import standings_in
 from nashcheck.verify.equilibria.backend import G
-from nashcheck.verify.equilibria.mixtures.base import Draw, Lineup, Population, facing, refuse_past
+from nashcheck.verify.equilibria.mixtures.base import Draw, Lineup, PolicyPopulation, facing, refuse_past
 
 # They take about a minute.
 _MOST_PRODUCTS = 200_000_000
 
 
-class PlanPopulation(Population[G]):
+class PlanPopulation(PolicyPopulation[G]):
     """A payoff is a sum of terms. Each is an amount times every player's plan at one slot, or at -1 for no move."""
 
     @cached_property

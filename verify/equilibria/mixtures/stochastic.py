@@ -27,7 +27,7 @@ from nashcheck.verify.certificates.decision_process import (
     own_chain,
     payoffs_of,
 )
-from nashcheck.verify.equilibria.mixtures.base import Draw, GapRange, Lineup, Population, facing, refuse_past
+from nashcheck.verify.equilibria.mixtures.base import Draw, GapRange, Lineup, PolicyPopulation, facing, refuse_past
 from nashcheck.verify.equilibria.stochastic.backend import StochasticBackend
 
 # They take about a minute.
@@ -42,7 +42,7 @@ _FALLBACKS = 4
 Belief: TypeAlias = tuple[int, tuple[fmpq, ...]]
 
 
-class StochasticPopulation(Population[StochasticGame]):
+class StochasticPopulation(PolicyPopulation[StochasticGame]):
     @cached_property
     def _backend(self) -> StochasticBackend:
         return StochasticBackend(self.game)
