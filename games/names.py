@@ -1,5 +1,6 @@
 """Names of players, actions and states."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -21,6 +22,18 @@ def names(place: str, given: Iterable[object] | None, defaults: Sequence[str]) -
 def player_names(given: Iterable[object] | None, count: int) -> tuple[str, ...]:
     defaults = ["row", "column"] if count == 2 else [f"player {k + 1}" for k in range(count)]
     return names("players", given, defaults)
+
+
+def player_index(players: Sequence[str], given: int | str) -> int:
+    """From a name, or a number from 0. The text "1" is "Player 1", where a player has such a name."""
+    known = {str(k): k for k in range(len(players))}
+    if isinstance(given, str):
+        known |= {number[1]: k for k, name in enumerate(players) if (number := re.fullmatch(r"\D*(\d+)", name))}
+        known |= {name: k for k, name in enumerate(players)}
+    if str(given) not in known:
+        listed = ", ".join(map(quoted, players))
+        raise InputError(f"there is no player {quoted(given)}. Give one of the names {listed}, or a number from 0.")
+    return known[str(given)]
 
 
 def action_names(

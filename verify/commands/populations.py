@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import Unpack
 
 from nashcheck.core.arrays import is_list, untensored
-from nashcheck.core.errors import InputError, unknown
-from nashcheck.core.numbers import distribution, whole_number
+from nashcheck.core.errors import InputError
+from nashcheck.core.numbers import distribution
 from nashcheck.games.layout import AnyProfile, pure
 from nashcheck.games.loading import Changes, GameLike, load
+from nashcheck.games.names import player_index
 from nashcheck.games.normal.counts import SymmetricGame
 from nashcheck.games.normal.game import Game
 from nashcheck.verify.equilibria.mixtures.base import population_of
@@ -44,9 +45,7 @@ def best_response(
     """
     population = population_of(load(game, settings=settings, **changes), [profile])
     players, layout, (strategies,) = population.game.players, population.game.layout, population.members
-    if isinstance(player, str) and player not in players:
-        raise unknown("player", player, players)
-    k = players.index(player) if isinstance(player, str) else whole_number("player", player, 0, len(players) - 1)
+    k = player_index(players, player)
     for at, action in zip(layout.points_by_player(len(players))[k], population.best_actions(k), strict=True):
         strategies[at] = pure(action, layout.sizes[at])
     return layout.nest(strategies)

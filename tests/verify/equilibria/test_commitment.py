@@ -133,3 +133,9 @@ def test_a_security_game_with_five_types_and_ten_targets_needs_few_of_its_cases(
     result = nc.solve(bayesian(tables, ["1/5"] * 5), leader=0)
     assert result.holds
     assert len(result.equilibria[0].claim.cases) < 1000
+
+
+@pytest.mark.parametrize(("given", "leader"), [("1", 0), ("2", 1), ("Player 2", 1), (0, 0), (1, 1)])
+def test_a_typed_number_goes_by_the_players_own_numbers(given, leader):
+    game = Game([[[2, 4], [1, 3]], [[1, 0], [0, 1]]], players=["Player 1", "Player 2"])
+    assert nc.solve(game, leader=given).leader == leader

@@ -5,10 +5,11 @@ from fractions import Fraction
 from typing import cast
 
 from nashcheck.core.budget import Budget
-from nashcheck.core.errors import InputError, quoted
+from nashcheck.core.errors import InputError
 from nashcheck.core.words import count, number
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import Behaviour, Profile, pure
+from nashcheck.games.names import player_index
 from nashcheck.verify.certificates.equilibrium import CommitmentClaim, Equilibrium
 from nashcheck.verify.certificates.plain.commitment import (
     MOST_COMMITMENT_CASES,
@@ -78,7 +79,7 @@ class Commitment(Solution):
 
 
 def commitment(game: AnyGame, given: int | str, budget: Budget) -> Commitment:
-    leader = _leader(game, given)
+    leader = player_index(game.players, given)
     search = CommitmentSearch(tables := _tables(game, leader), budget)
     result = Commitment(game, method="branch and bound", leader=leader, arguments=("--leader", game.players[leader]))
 
@@ -108,16 +109,6 @@ def commitment(game: AnyGame, given: int | str, budget: Budget) -> Commitment:
     paid = [cast(Fraction, found.payoffs[leader]) for found in nash.equilibria]
     is_whole = nash.complete and not nash.stopped
     return replace(result, nash_payoffs=(min(paid), max(paid)) if paid else None, nash_complete=is_whole)
-
-
-def _leader(game: AnyGame, given: int | str) -> int:
-    known = {str(k): k for k in range(len(game.players))}
-    if isinstance(given, str):
-        known |= {name: k for k, name in enumerate(game.players)}
-    if str(given) not in known:
-        names = ", ".join(map(quoted, game.players))
-        raise InputError(f"the leader is {quoted(given)}. Give one of the names {names}, or a number from 0.")
-    return known[str(given)]
 
 
 def _tables(game: AnyGame, leader: int) -> Leadership:
