@@ -21,12 +21,12 @@ from nashcheck.verify.equilibria.solution import Solution
 _ALL_SEQUENTIAL = "In a matrix game no information set is off the path of play, so every equilibrium is sequential."
 
 
-def refinable(game: AnyGame, refinement: str, *, others: bool) -> Game | TreeGame:
-    """The game, unless the request is refused. `others` says whether another option narrows the list too."""
+def refinable(game: AnyGame, refinement: str, *, symmetric: bool) -> Game | TreeGame:
+    """The game, unless the request is refused."""
     if refinement not in REFINEMENTS:
         raise unknown("refinement", refinement, REFINEMENTS)
-    if others:
-        raise InputError("--refine goes with neither --pure nor --symmetric. Leave one of them out.")
+    if symmetric:
+        raise InputError("--refine does not go with --symmetric. Leave one of them out.")
     if game.parameter_names:
         raise InputError("--refine needs a game in numbers. Give each parameter a value with --set.")
     if not isinstance(game, Game | TreeGame):
@@ -39,15 +39,17 @@ def refinable(game: AnyGame, refinement: str, *, others: bool) -> Game | TreeGam
     return game
 
 
-def refined(game: Game | TreeGame, refinement: Refinement, budget: Budget, *, one: bool) -> Solution:
+def refined(game: Game | TreeGame, refinement: Refinement, budget: Budget, *, one: bool, pure: bool) -> Solution:
     if isinstance(game, Game) and refinement == "sequential":
         seconds = budget.remaining if budget.deadline < math.inf else None
-        nash = annotated(backend_of(game).condensed().solve(one=one, time_limit=seconds, progress=budget.progress))
+        backend = backend_of(game).pure() if pure else backend_of(game).condensed()
+        nash = annotated(backend.solve(one=one, time_limit=seconds, progress=budget.progress))
         listed = tuple(replace(found, marks=partial(dict, found.marks(), sequential=True)) for found in nash.equilibria)
         return replace(nash, equilibria=listed, notes=(*nash.notes, _ALL_SEQUENTIAL))
 
     def work(own: Budget, send: Callable[[Solution], None]) -> None:
-        for solution in RefinedSearch(game, refinement, own).solutions(one=one):
+        search = RefinedSearch(game, refinement, own)
+        for solution in search.pure_solutions() if pure else search.solutions(one=one):
             send(solution)
 
     solutions = [Solution(game, method="a search that was cut short", refinement=refinement)]

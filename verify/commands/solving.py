@@ -115,7 +115,7 @@ def solve(
     if refine is not None:
         from nashcheck.verify.commands.refining import refinable, refined
 
-        in_numbers = refinable(game, refine, others=pure or symmetric)
+        in_numbers = refinable(game, refine, symmetric=symmetric)
     budget = Budget(time_limit, progress)
     if game.form in ("parametric", "family") and not one and certificate is None and leader is None:
         solution = _in_formulas(game, budget, symmetric=symmetric, pure=pure)
@@ -135,7 +135,7 @@ def solve(
     # These options ask for a list, which is exact.
     is_single = within is not None and not (pure or symmetric or refine or starts > 1)
     if refine is not None:
-        solution = refined(in_numbers, refine, budget, one=one)
+        solution = refined(in_numbers, refine, budget, one=one, pure=pure)
     else:
         solution = backend.solve(
             one=one, starts=starts, epsilon=within if is_single else None, time_limit=time_limit, progress=progress

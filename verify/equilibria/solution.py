@@ -149,11 +149,12 @@ class Solution(Result):
 
     @property
     def reason(self) -> str:
+        kind = "pure " * self.pure_complete + f"{self.refinement} " * bool(self.refinement)
         if self.pure_complete:
-            text = "These are all the pure equilibria." if self.equilibria else "There is no pure equilibrium."
+            text = f"These are all the {kind}equilibria." if self.equilibria else f"There is no {kind}equilibrium."
             text += " Mixed ones were not sought."
         elif not self.equilibria:
-            text = f"No {self.refinement + ' ' if self.refinement else ''}equilibrium was certified."
+            text = f"No {kind}equilibrium was certified."
         elif self.epsilon is not None and self.nash_conv:
             bound, asked = decimal_text(bound_above(self.nash_conv)), decimal_text(self.epsilon)
             text = f"Its NashConv is proved to be at most {bound}, which is {'not ' * (self.nash_conv > self.epsilon)}"
@@ -161,7 +162,7 @@ class Solution(Result):
         elif self.refinement and self.complete:
             text = "The list is complete" + (", with the families below." if self.families else ".")
         elif self.refinement:
-            text = f"There may be other {self.refinement} equilibria: the list is not known to be complete."
+            text = f"There may be other {kind}equilibria: the list is not known to be complete."
         elif self.spanning and self.families and not self.complete:
             text = "There is a continuum. Every equilibrium is listed, or is in one of the families below."
         elif self.continua:

@@ -12,9 +12,9 @@ import refinement_oracles as oracles
 import nashcheck as nc
 from nashcheck import Chance, Decision, Game, TreeGame
 from nashcheck.core.budget import Budget
-from nashcheck.verify.certificates.equilibrium import certify_rational
+from nashcheck.games.layout import pure
 from nashcheck.verify.equilibria.refinements.families import in_words
-from nashcheck.verify.equilibria.refinements.perturbed import proper_candidates
+from nashcheck.verify.equilibria.refinements.perturbed import proper_equilibrium
 from nashcheck.verify.equilibria.refinements.polytopes import centre, within
 from support import PUBLIC, needs_public_data
 from trees import random_tree
@@ -138,6 +138,11 @@ def test_polytopes_in_words(corners, words):
     assert in_words("abc", tuple(tuple(map(F, corner.split())) for corner in corners)) == words
 
 
+def test_bounds_leave_no_doubt_about_the_other_actions():
+    corners = tuple(tuple(F(a not in (left, 3), 2) for a in range(4)) for left in range(3))
+    assert in_words("abcd", corners).endswith("c with at most 1/2, and nothing else")
+
+
 def test_three_players_get_the_easy_cases():
     table = np.zeros((3, 2, 2, 2), dtype=int)
     table[:, 0, 0, 0] = 1
@@ -163,12 +168,35 @@ def test_past_the_limit_on_work_it_is_undecided(monkeypatch):
         ("rps", {"refine": "propper"}, "proper"),
         ("centipede", {"refine": "perfect"}, "normal_form"),
         ("big-match", {"refine": "sequential"}, "a matrix game or a tree"),
-        ("rps", {"refine": "proper", "pure": True}, "--pure"),
+        ("rps", {"refine": "proper", "symmetric": True}, "--symmetric"),
     ],
 )
 def test_refusals(game, options, message):
     with pytest.raises(nc.InputError, match=message):
         nc.solve(game, **options)
+
+
+def test_pure_refined_equilibria():
+    assert_pure(MYERSON, "perfect")
+    assert nc.solve("rps", refine="proper", pure=True).reason.startswith("There is no pure proper equilibrium.")
+    # Both choices count at a set that the player's own move rules out.
+    game = TreeGame(Decision(0, {"out": [1, 1], "in": Decision(0, {"l": [0, 0], "r": [0, 1]}, "later")}, "first"))
+    assert len(nc.solve(game, refine="sequential", pure=True).equilibria) == 2
+
+
+def test_marks_wait_until_they_are_read(monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.delattr("nashcheck.verify.equilibria.refinements.rulings.rulings_on")
+        solution = nc.solve(MYERSON)
+    assert [found.proper for found in solution.equilibria] == [True, False, False]
+
+
+@pytest.mark.slow
+def test_a_large_game_with_ties():
+    game = Game(np.random.default_rng(1).integers(0, 2, (2, 12, 12)))
+    found, ruling = proper_equilibrium(game, Budget(work_limit=2_000_000))
+    assert ruling.claim.passes(game)
+    assert oracles.is_undominated(game, found.profile)
 
 
 def test_only_a_refined_certificate_needs_format_3(tmp_path):
@@ -199,13 +227,22 @@ def assert_matrix_game(game, seed):
         assert result.perfect == oracles.is_undominated(game, profile) == is_listed(refined["perfect"], profile)
         assert result.proper == oracles.is_proper(game, profile) == is_listed(refined["proper"], profile)
         assert all(ruling.claim.passes(game) for ruling in result.rulings.values())
-    limit = next(x for x in proper_candidates(game, Budget()) if certify_rational(game, x))
-    assert is_listed(refined["proper"], limit)
+    assert is_listed(refined["proper"], proper_equilibrium(game, Budget())[0].profile)
+    assert_pure(game, "proper")
+
+
+def assert_pure(game, name):
+    every = product(*([pure(a, size) for a in range(size)] for size in game.layout.sizes))
+    wanted = {x for x in every if getattr(nc.check(game, game.layout.nest(x)), name)}
+    solution = nc.solve(game, refine=name, pure=True)
+    assert (set(solution.profiles), solution.pure_complete) == (wanted, True)
 
 
 def assert_tree(game, seed):
     solution, draw = nc.solve(game, refine="sequential"), random.Random(seed)
     assert solution.equilibria or len(game.players) > 2
+    if len(game.players) == 2:
+        assert_pure(game, "sequential")
     assert all(
         nc.check(game, x).sequential
         for x in [*middles(solution), *(e.profile for e in solution.equilibria if is_exact(e))]

@@ -26,21 +26,19 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from operator import sub
-from typing import Union
+from operator import mul, sub
 
 from nashcheck.verify.certificates.plain.complete import has_full_rank, whole
 from nashcheck.verify.certificates.plain.rational import action_totals, whole_weights
 from nashcheck.verify.certificates.plain.reading import Matrix, Table, require
 
-_Numbers = Sequence[Sequence[Union[Fraction, int]]]
 # Each is about a minute's work.
 _MOST_PLAYED, _MOST_CASE_CELLS = 600, 10**8
 
 
-def payoff_rows(game: Matrix, k: int) -> list[list[Fraction]]:
-    """For each action of player k, what it pays against each joint action of the others."""
-    table, stride = game.tables[k], math.prod(game.shape[k + 1 :])
+def payoff_rows(game: Matrix, k: int) -> list[list[int]]:
+    """For each action of player k, what it pays against each joint action of the others, in a unit that is whole."""
+    table, stride = whole(game.tables[k]), math.prod(game.shape[k + 1 :])
     blocks = range(0, len(table), game.shape[k] * stride)
     return [[table[at + a * stride + i] for at in blocks for i in range(stride)] for a in range(game.shape[k])]
 
@@ -66,9 +64,10 @@ def is_regular(game: Matrix, profile: Table) -> bool:
     return has_full_rank(rows + [[int(k == j) for k, _ in played] + [0] * len(players) for j in players])
 
 
-def misordered(rows: _Numbers, own: _Numbers, other: _Numbers, proper: bool) -> tuple[int, int] | None:
+def misordered(rows: Sequence[Sequence[int]], own: Table, other: Table, proper: bool) -> tuple[int, int] | None:
     """Actions a and b, if any, of which a pays less against the `other` terms, and is too likely in the `own` ones."""
-    payoffs = [[sum(paid * p for paid, p in zip(row, term) if p) for term in other] for row in rows]
+    terms = list(map(whole, other))
+    payoffs = [[sum(map(mul, row, term)) for term in terms] for row in rows]
     orders = [next(order for order, p in enumerate(chances) if p) for chances in zip(*own)]
     actions = sorted(range(len(rows)), key=payoffs.__getitem__, reverse=True)
     pairs = ((a, b) for b in actions for a in actions if orders[a] <= (orders[b] if proper else 0))
@@ -90,8 +89,8 @@ def check_trembles(game: Matrix, profile: Table, trembles: Sequence[Table], prop
 def check_dominated(game: Matrix, profile: Table, k: int, better: Sequence[Fraction]) -> None:
     require(k < len(game.shape), "there is no such player")
     whole_weights(better, game.shape[k])
-    change = list(map(sub, better, profile[k]))
-    gains = [sum(p * paid for p, paid in zip(change, column) if p) for column in zip(*payoff_rows(game, k))]
+    change = whole(list(map(sub, better, profile[k])))
+    gains = [sum(map(mul, change, column)) for column in zip(*payoff_rows(game, k))]
     require(min(gains) >= 0 and max(gains) > 0, "the strategy does not dominate the player's")
 
 
@@ -116,7 +115,7 @@ def check_improper(game: Matrix, profile: Table, steps: Sequence[Sequence[int]])
         if len(step) == 3:
             cases += [[*assumed, (k, *pairs[0], less)] for less in (False, True)]
             continue
-        sums = [Fraction(0)] * game.shape[1 - k]
+        sums = [0] * game.shape[1 - k]
         for (a, b), weight in zip(pairs, step[3::3]):
             known = profile[k][a] or (k, a, b, False) in assumed or (k, b, a, True) in assumed
             require(known and weight >= 0, "a step uses an inequality that is not known")

@@ -31,7 +31,7 @@ def annotated(solution: Solution) -> Solution:
 
 def has_one_equilibrium(solution: Solution) -> bool:
     """Of a matrix game. That one is then proper, as every matrix game has a proper equilibrium (Myerson, 1978)."""
-    is_all = solution.complete and not {"--pure", "--symmetric"}.intersection(solution.arguments)
+    is_all = solution.complete and "--symmetric" not in solution.arguments
     return is_all and len(solution.equilibria) == 1 and solution.game.form == "matrix"
 
 
@@ -43,7 +43,7 @@ class _Annotations:
     def with_families(self) -> Solution:
         solution = self.solution
         several = len(solution.components) < len(solution.equilibria) or len(solution.game.players) > 2
-        if several and not solution.products and not {"--pure", "--symmetric"}.intersection(solution.arguments):
+        if several and not solution.products and not solution.pure_complete and "--symmetric" not in solution.arguments:
             from nashcheck.verify.equilibria.refinements.families import with_families
 
             with suppress(BudgetSpentError, KeyboardInterrupt):

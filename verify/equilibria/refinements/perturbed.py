@@ -4,19 +4,23 @@ Lemke's algorithm solves the perturbed game exactly for a rational ε. Its proba
 each one's limit is the simplest fraction near it, once ε is small enough. Until the checker agrees, ε is squared.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 from flint import fmpq
 
 from nashcheck.core.budget import Budget
-from nashcheck.games.layout import Behaviour, Profile, Strategy
+from nashcheck.games.layout import Behaviour, Strategy
 from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import End, Lottery, Node
 from nashcheck.games.trees.sequence_form import NO_MOVE
 from nashcheck.verify.certificates.chain_values import fraction
+from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_rational
 from nashcheck.verify.equilibria.refinements.beliefs import sequential
+from nashcheck.verify.equilibria.refinements.trembles import proper_as_limit
+from nashcheck.verify.equilibria.ruling import Ruling
 from nashcheck.verify.equilibria.trees.elimination import Sparse
 from nashcheck.verify.equilibria.trees.lemke import Problem, exact_path
 from nashcheck.verify.equilibria.trees.plans import behaviour_of
@@ -67,36 +71,58 @@ def _of_two(game: TreeGame, movers: Sequence[int], least: Fraction) -> TreeGame:
     return TreeGame.from_nodes(map(changed, game.nodes))
 
 
-def proper_candidates(game: Game, budget: Budget) -> Iterator[Profile]:
-    """Profiles of two players, all of which from some point on are proper equilibria.
+def proper_equilibrium(game: Game, budget: Budget) -> tuple[Equilibrium, Ruling]:
+    """Of two players, with the proof that it is proper.
 
-    Each player ranks their actions, and plays that of rank r with the weight ε^r (Myerson, 1978). A mixture of rankings
-    is a doubly stochastic matrix, which makes this a complementarity problem of polynomial size (Sørensen, 2012).
+    Each player ranks their actions, and plays that of rank r with the weight ε^r (Myerson, 1978). The mixtures of
+    rankings are the weights under which any k actions have at least the k smallest of those (Rado, 1952). Only the
+    groups of actions that have fallen short are made to have that, and each path starts where the last one ended.
     """
-    first, second = game.positive_integers
     (m, n), bits = game.shape, _FIRST_MATRIX_BITS
+    sides, basis = (range(m), range(m, m + n)), set[int]()
+    groups = [_Group(own, own, sign) for own in sides for sign in (1, -1)]
     while True:
-        budget.tick(20 * (m + n) ** 2)
-        # The variables are each action's weight, and then for each player, action and rank, the chance of that rank.
-        gains: list[Sparse] = [{m + j: fmpq(int(u - second.max() - 1)) for j, u in enumerate(row)} for row in second]
-        gains += [{i: fmpq(int(u - first.max() - 1)) for i, u in enumerate(column)} for column in first.T]
-        rows, totals = list[Sparse](), Sparse()
-        for own in (range(m), range(m, m + n)):
-            ranks = [
-                range(start, start + len(own)) for start in range(len(gains), len(gains) + len(own) ** 2, len(own))
-            ]
-            gains += [Sparse() for _ in range(len(own) ** 2)]
-            for action, chances in zip(own, ranks, strict=True):
-                rows.append({z: fmpq(1, 2 ** (bits * r)) for r, z in enumerate(chances)} | {action: fmpq(-1)})
-            for line in (*ranks, *list(zip(*ranks, strict=True))[1:]):
-                totals[len(rows)] = fmpq(1)
-                rows.append(dict.fromkeys(line, fmpq(1)))
-        problem = Problem.constrained(gains, rows, totals)
-        if (values := exact_path(problem, problem.origin(), budget)) is None:
+        budget.tick(10 * (m + n) * (m + n + len(groups)))
+        problem = _with_floors(game, groups, bits)
+        start = problem.on_basis(basis, budget)
+        values = (start and exact_path(problem, start, budget)) or exact_path(problem, problem.origin(), budget)
+        if not values:
             raise RuntimeError("Lemke's algorithm ended on a ray; please report this game")
-        weights = [fraction(values.get(action, fmpq())) for action in range(m + n)]
-        yield _limit(weights[:m], bits), _limit(weights[m:], bits)
+        basis, weights = {v for v in values if v < len(problem.columns)}, [values.get(a, fmpq()) for a in range(m + n)]
+        rarest = (_Group(sorted(own, key=weights.__getitem__)[:k], own) for own in sides for k in range(1, len(own)))
+        if short := [each for each in rarest if sum(weights[a] for a in each.actions) < each.floor(bits)]:
+            groups += short
+            continue
+        near = tuple(tuple(fraction(weights[a]) for a in own) for own in sides)
+        limit = tuple(_limit(own, bits) for own in near)
+        if (found := certify_rational(game, limit)) and (ruling := proper_as_limit(game, limit, near, budget)):
+            return found, ruling
         bits *= 2
+
+
+class _Group(NamedTuple):
+    """Some `actions` out of one player's `own`. With the `sign` -1, their floor is a ceiling."""
+
+    actions: Sequence[int]
+    own: range
+    sign: int = 1
+
+    def floor(self, bits: int) -> fmpq:
+        return sum((fmpq(1, 2 ** (bits * r)) for r in range(len(self.own))[-len(self.actions) :]), fmpq())
+
+
+def _with_floors(game: Game, groups: Sequence[_Group], bits: int) -> Problem:
+    """The variables are the weights of both players' actions, and then the price of each group's floor."""
+    (first, second), m = game.positive_integers, game.shape[0]
+    columns: list[Sparse] = [{m + j: fmpq(int(u)) for j, u in enumerate(row)} for row in second - second.max() - 1]
+    columns += [{i: fmpq(int(u)) for i, u in enumerate(column)} for column in first.T - first.max() - 1]
+    q = Sparse()
+    for price, group in enumerate(groups, len(columns)):
+        columns.append(dict.fromkeys(group.actions, fmpq(group.sign)))
+        q[price] = -group.sign * group.floor(bits)
+        for action in group.actions:
+            columns[action][price] = fmpq(-group.sign)
+    return Problem(columns, q)
 
 
 def _limit(chances: Sequence[Fraction], bits: int) -> Strategy:

@@ -10,7 +10,7 @@ from itertools import chain, product
 from typing import cast
 
 from nashcheck.core.budget import Budget, BudgetSpentError
-from nashcheck.games.layout import Behaviour, Profile, pure
+from nashcheck.games.layout import AnyProfile, Behaviour, Profile, pure
 from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import InformationSet
@@ -18,6 +18,7 @@ from nashcheck.verify.certificates.behaviour import certify_behaviour
 from nashcheck.verify.certificates.claim import BaseClaim
 from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_rational
 from nashcheck.verify.equilibria.backends import backend_of
+from nashcheck.verify.equilibria.refinements.annotations import has_one_equilibrium
 from nashcheck.verify.equilibria.refinements.families import (
     by_decision_point,
     description,
@@ -27,11 +28,11 @@ from nashcheck.verify.equilibria.refinements.families import (
     nash_boxes,
     tied_players,
 )
-from nashcheck.verify.equilibria.refinements.perturbed import made_sequential, proper_candidates
+from nashcheck.verify.equilibria.refinements.perturbed import made_sequential, proper_equilibrium
 from nashcheck.verify.equilibria.refinements.polytopes import Box, centre, is_point, largest, within
 from nashcheck.verify.equilibria.refinements.rulings import CHECK_BUDGET, rulings_on
 from nashcheck.verify.equilibria.refinements.subdivision import Subdivision
-from nashcheck.verify.equilibria.ruling import Refinement, refinements_of
+from nashcheck.verify.equilibria.ruling import Refinement, Ruling, refinements_of
 from nashcheck.verify.equilibria.solution import EquilibriumFamily, Solution
 from nashcheck.verify.equilibria.trees.plans import plans_by_player
 from nashcheck.verify.equilibria.trees.search import MOST_ENUMERATED_CELLS
@@ -70,16 +71,31 @@ class RefinedSearch:
         self.budget.status = lambda: part.status()
         nash = backend_of(game).condensed().solve_within(part)
         self.budget.status = lambda: f"refining: {len(self.found):,} {self.refinement} equilibria so far"
+        if has_one_equilibrium(nash):
+            self.found.clear()  # The first find may be a rounding of it.
+            if not self._offer(only := nash.equilibria[0]):
+                self._keep(only, dict.fromkeys(refinements_of(game), Ruling(True)))
+            yield replace(self._solution(nash), complete=True)
+            return
         decided = [self._offer(each) for each in nash.equilibria if not (one and self.found)]
         if nash.stopped == "work limit":
             nash = replace(nash, stopped=None)
         yield self._solution(nash)
         if not (nash.stopped or (one and self.found)):
             yield self._described(nash, decided)
-        if isinstance(game, Game) and len(game.players) == 2 and not self.found and nash.stopped != "interrupt":
-            self.budget.status = lambda: f"following small trembles: {self.budget.work:,} steps"
-            next(x for x in proper_candidates(game, self.budget) if self._offer(certify_rational(game, x), math.inf))
-            yield self._solution(replace(nash, method="Lemke's algorithm with small trembles"))
+
+    def pure_solutions(self) -> Iterator[Solution]:
+        """In a tree, a listed equilibrium stands for every choice at the sets that its own moves rule out."""
+        game, budget = self.game, self.budget
+        nash = backend_of(game).pure().solve_within(budget)
+        yield self._solution(nash)
+        budget.status = lambda: f"refining: {len(self.found):,} pure {self.refinement} equilibria so far"
+        cells, complete = Subdivision(game, self.refinement, budget.part(_BUDGET)), False
+        with suppress(BudgetSpentError):
+            boxes = (self._freed(by_decision_point(nash, [i], budget)) for i in range(len(nash.equilibria)))
+            corners = chain.from_iterable(map(cells.corners, boxes))
+            complete = None not in [self._offer(self._certified(corner)) for corner in corners]
+        yield replace(self._solution(nash), pure_complete=complete and nash.pure_complete)
 
     def _find_one(self) -> str:
         game, budget = self.game, self.budget
@@ -95,29 +111,38 @@ class RefinedSearch:
         budget.tick()
         for found in first.equilibria:
             self._offer(found)
-        return first.method
+        if self.found or len(game.players) != 2:
+            return first.method
+        found, ruling = proper_equilibrium(game, budget)
+        self._keep(found, dict.fromkeys(refinements_of(game), ruling))
+        return "Lemke's algorithm with small trembles"
 
     def _offer(self, found: Equilibrium | None, work: float = CHECK_BUDGET) -> bool | None:
         """Keeps it if it has the refinement. Returns whether it has, if that is decided."""
         if found is None:
             return False
-        key = tuple(map(tuple, self.game.layout.strategies(found.profile)))
-        if not is_rational(self.game, found):
-            # An enclosed equilibrium is near a true one, which plays whatever it plays.
-            if (found.gap and not found.radius) or not self._leaves_nothing_out(key, found.radius or Fraction(0)):
-                return None
-            self.found[key] = _marked(found, dict.fromkeys(refinements_of(self.game), True))
-        elif key not in self.found:
-            profile = cast(Profile | Behaviour, found.profile)
-            rulings = rulings_on(self.game, profile, self.budget.part(work), self.refinement)
+        if (key := self._key(found)) in self.found:
+            return True
+        if is_rational(self.game, found):
+            rulings = rulings_on(self.game, cast(AnyProfile, found.profile), self.budget.part(work), self.refinement)
             self.budget.tick()
-            if (ruling := rulings[self.refinement]).claim:
-                self.claims[key] = ruling.claim
-            if not ruling.holds:
-                return ruling.holds
-            marked = _marked(found, {name: each.holds for name, each in rulings.items()})
-            self.found[key] = replace(marked, beliefs=ruling.beliefs)
-        return True
+            return self._keep(found, rulings)
+        # An enclosed equilibrium is near a true one, which plays whatever it plays.
+        if (found.gap and not found.radius) or not self._leaves_nothing_out(key, found.radius or Fraction(0)):
+            return None
+        return self._keep(found, dict.fromkeys(refinements_of(self.game), Ruling(True)))
+
+    def _keep(self, found: Equilibrium, rulings: Mapping[Refinement, Ruling]) -> bool | None:
+        key, ruling = self._key(found), rulings[self.refinement]
+        if ruling.claim:
+            self.claims[key] = ruling.claim
+        if ruling.holds:
+            marks = partial(dict, {name: each.holds for name, each in rulings.items()})
+            self.found[key] = replace(found, marks=marks, beliefs=ruling.beliefs)
+        return ruling.holds
+
+    def _key(self, found: Equilibrium) -> Profile:
+        return tuple(map(tuple, self.game.layout.strategies(found.profile)))
 
     def _leaves_nothing_out(self, profile: Profile, radius: Fraction = Fraction(0)) -> bool:
         """Whether an equilibrium needs no trembles: it plays every action, or in a tree reaches every set."""
@@ -148,7 +173,7 @@ class RefinedSearch:
                     is_rational(game, each) or was for each, was in zip(nash.equilibria, decided, strict=True)
                 )
             if isinstance(game, TreeGame) and not spanned:
-                cells.search(tuple(map(_simplex, game.layout.sizes)))
+                cells.search(self._freed(((),) * len(game.layout.sizes)))
             complete = not cells.unsettled and (isinstance(game, TreeGame) or (spanned and None not in decided))
         budget, boxes = self.budget.part(_BUDGET), list[Box]()
         try:
@@ -185,7 +210,12 @@ class RefinedSearch:
                 if tied and self._leaves_nothing_out(tuple(map(centre, box))):
                     whole.append((plans, description(game, box, tied)))
                 else:
-                    yield tuple(own or _simplex(size) for own, size in zip(box, game.layout.sizes, strict=True))
+                    yield self._freed(box)
+
+    def _freed(self, box: Box) -> Box:
+        """With any strategy at the sets where it is empty."""
+        sizes = zip(box, self.game.layout.sizes, strict=True)
+        return tuple(own or tuple(pure(action, size) for action in range(size)) for own, size in sizes)
 
     def _certified(self, key: Profile) -> Equilibrium | None:
         if key in self.found:
@@ -231,11 +261,3 @@ class RefinedSearch:
             refinement=self.refinement,
             refinement_claims=tuple(self.claims.values()),
         )
-
-
-def _marked(found: Equilibrium, marks: Mapping[str, bool | None]) -> Equilibrium:
-    return replace(found, marks=partial(dict, marks))
-
-
-def _simplex(size: int) -> tuple[tuple[Fraction, ...], ...]:
-    return tuple(pure(action, size) for action in range(size))

@@ -23,9 +23,9 @@ from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import End, Lottery
 from nashcheck.verify.certificates.plain.complete import whole
 from nashcheck.verify.certificates.plain.sequential import Situations, limit_weights, situations, summed_gains
-from nashcheck.verify.certificates.refinement import SequentialClaim
+from nashcheck.verify.certificates.refinement import RefinementClaim, SequentialClaim, TremblingClaim
 from nashcheck.verify.equilibria.refinements.beliefs import situations_cost
-from nashcheck.verify.equilibria.refinements.polytopes import Box, centre, halves, is_point
+from nashcheck.verify.equilibria.refinements.polytopes import Box, Polytope, centre, halves, is_point
 from nashcheck.verify.equilibria.refinements.rulings import rulings_on
 from nashcheck.verify.equilibria.refinements.trembles import dominating, whole_rows
 from nashcheck.verify.equilibria.ruling import Refinement
@@ -58,6 +58,17 @@ class Subdivision:
                 self.accepted.append(box)
         return self._known[box]
 
+    def corners(self, box: Box) -> Iterator[Profile]:
+        """Those that dominance leaves."""
+        waiting = [box]
+        while waiting:
+            if is_point(box := self._narrowed(waiting.pop())):
+                self.budget.tick(100 * self.game.layout.starts[-1])  # For the ruling on it.
+                yield tuple(x for (x,) in box)
+            elif all(box):
+                at = max(i for i, own in enumerate(box) if own[1:])
+                waiting += [(*box[:at], (x,), *box[at + 1 :]) for x in box[at]]
+
     def _holds_throughout(self, box: Box, cuts: int, depth: int) -> bool:
         game, middle = self.game, tuple(map(centre, box))
         profile = cast(Profile | Behaviour, game.layout.nest(middle))
@@ -69,7 +80,7 @@ class Subdivision:
             uniform, cut = self._in_tree(game, box, cast(Behaviour, profile), cast(SequentialClaim, ruling.claim))
             cut = cut if cuts < _MOST_TREE_CUTS else None
         elif isinstance(game, Game) and self.refinement == "proper" and len(box) == 2 and rulings["perfect"].holds:
-            cut = next(_changes_of_order(game, box, self.budget), None)
+            cut = next(((k, lead) for k, lead in _leads(game, box, self.budget) if min(lead) < 0 < max(lead)), None)
             uniform = cut is None
         if uniform and ruling.holds:
             return True
@@ -85,11 +96,28 @@ class Subdivision:
         if not uniform or depth >= _MOST_DEPTH:
             self.unsettled += 1
             return False
-        for at, polytope in enumerate(box):
-            for face in combinations(polytope, len(polytope) - 1) if polytope[1:] else ():
-                self.budget.tick(10 * sum(map(len, box)))
-                self.search((*box[:at], face, *box[at + 1 :]), cuts, depth + 1)
+        for at, face in self._faces(box, ruling.claim):
+            self.budget.tick(10 * sum(map(len, box)))
+            self.search((*box[:at], face, *box[at + 1 :]), cuts, depth + 1)
         return False
+
+    def _faces(self, box: Box, refutation: RefinementClaim | None) -> Iterator[tuple[int, Polytope]]:
+        """Parts of the border, which cover all of the box that the refutation at its centre does not."""
+        if isinstance(self.game, TreeGame):
+            yield from ((at, face) for at, own in enumerate(box) for face in combinations(own, len(own) - 1) if face)
+            return
+        claim = cast(TremblingClaim, refutation)
+        functions: list[_Cut] = [(k, own) for k, corners in enumerate(box) for own in zip(*corners, strict=True)]
+        if claim.player is not None and claim.dominating:
+            # The same shift of weight improves any strategy that plays all the actions from which it takes.
+            columns = zip(claim.profile[claim.player], claim.dominating, *box[claim.player], strict=True)
+            functions = [(claim.player, chances) for before, after, *chances in columns if after < before]
+        else:
+            functions += _leads(self.game, box, self.budget)
+        zeros = {(k, frozenset(i for i, value in enumerate(own) if not value)) for k, own in functions if any(own)}
+        for k, face in sorted(zeros, key=lambda each: (each[0], sorted(each[1]))):
+            if face and not any(j == k and face < other for j, other in zeros):
+                yield k, tuple(box[k][i] for i in sorted(face))
 
     def _narrowed(self, box: Box) -> Box:
         """Without the corners that dominance rules out, and with them all the mixtures that they are part of."""
@@ -134,15 +162,14 @@ def _dot(first: Sequence[Fraction], second: Sequence[Fraction]) -> Fraction:
     return sum(map(mul, first, second), Fraction(0))
 
 
-def _changes_of_order(game: Game, box: Box, budget: Budget) -> Iterator[_Cut]:
-    """Where, within one player's polytope, two actions of the other change places."""
+def _leads(game: Game, box: Box, budget: Budget) -> Iterator[_Cut]:
+    """Over one player's polytope: how much more an action of the other pays than another, for each such pair."""
     for k in (k for k in (0, 1) if box[1 - k][1:]):
         budget.tick(3 * len(box[1 - k]) * game.shape[k] * sum(game.shape))
         corners = list(map(whole, box[1 - k]))
         payoffs = [[sum(map(mul, row, y)) for y in corners] for row in whole_rows(game, k)]
-        for lead in (list(map(sub, *pair)) for pair in combinations(payoffs, 2)):
-            if min(lead) < 0 < max(lead):
-                yield 1 - k, list(map(Fraction, lead, map(sum, corners)))
+        totals = list(map(sum, corners))
+        yield from ((1 - k, list(map(Fraction, map(sub, *pair), totals))) for pair in combinations(payoffs, 2))
 
 
 def _without_dominated_moves(game: TreeGame, box: Box, budget: Budget) -> Box:

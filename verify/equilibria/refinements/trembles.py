@@ -7,6 +7,7 @@ only actions that tie at the equilibrium make cases. Within a case, the two play
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import permutations
 from operator import mul, sub
 from typing import TypeAlias
 
@@ -31,6 +32,8 @@ from nashcheck.verify.equilibria.refinements.polytopes import Alternative, farka
 from nashcheck.verify.equilibria.ruling import Ruling
 
 _Pair: TypeAlias = tuple[int, int]
+# A player, two actions, and whether the first pays less than the second.
+_Order: TypeAlias = tuple[int, int, int, bool]
 
 
 def evidently_proper(game: Game, profile: Profile, budget: Budget) -> Ruling | None:
@@ -90,36 +93,56 @@ def perfect(game: Game, profile: Profile, budget: Budget) -> Ruling:
 
 def proper(game: Game, profile: Profile, budget: Budget) -> Ruling:
     """Of an equilibrium of two players."""
-    budget.tick(10 * max(game.shape) ** 2)
-    plain, steps = plain_matrix(game), list[tuple[int, ...]]()
-    rows, implied = [whole_rows(game, k) for k in (0, 1)], [rarer_pairs(plain, profile, k) for k in (0, 1)]
-    best = []
-    for strategy in profile:
-        first, *others = (a for a, p in enumerate(strategy) if p)
-        best.append([(first, b) for b in range(len(strategy)) if b != first] + [(a, first) for a in others])
-    cases: list[list[tuple[int, int, int, bool]]] = [[]]
+    search, steps = _Cases(game, profile, budget), list[tuple[int, ...]]()
+    cases: list[list[_Order]] = [[]]
     while cases:
-        assumed, terms = cases.pop(), []
-        for j, k in ((0, 1), (1, 0)):
-            no_worse = best[k] + [(b, a) if less else (a, b) for i, a, b, less in assumed if i == k]
-            rarer = implied[j] | {(a, b) for i, a, b, less in assumed if less and i == j}
-            own, weights = _terms(profile[j], rarer, rows[k], no_worse, budget)
-            if weights:
-                steps.append((k, *(number for pair, weight in weights.items() for number in (*pair, weight))))
-                break
-            terms.append(own)
-        else:
-            budget.tick(3 * game.payoffs[0].size * sum(map(len, terms)))
-            scaled = [list(map(whole, own)) for own in terms]
-            faults = ((k, *pair) for k in (0, 1) if (pair := misordered(rows[k], scaled[k], scaled[1 - k], True)))
-            if (fault := next(faults, None)) is None:
-                check_trembles(plain, profile, trembles := tuple(tuple(own[1:]) for own in terms), proper=True)
-                return Ruling(True, "It is proper.", TremblingClaim(profile, "proper", True, trembles))
-            steps.append(fault)
-            cases += [[*assumed, (*fault, less)] for less in (False, True)]
-    check_improper(plain, profile, steps)
+        if isinstance(step := search.step(assumed := cases.pop()), Ruling):
+            return step
+        steps.append(step)
+        if len(step) == 3:
+            cases += [[*assumed, (*step, less)] for less in (False, True)]
+    check_improper(plain_matrix(game), profile, steps)
     claim = TremblingClaim(profile, "proper", False, cases=tuple(tuple(map(Fraction, step)) for step in steps))
     return Ruling(False, "It is not proper: no trembles in which costlier mistakes are far rarer support it.", claim)
+
+
+def proper_as_limit(game: Game, profile: Profile, near: Profile, budget: Budget) -> Ruling | None:
+    """If the equilibrium is proper in the one case in which actions are ordered by what they pay against `near`."""
+    assumed = []
+    for k in (0, 1):
+        payoffs = [sum(map(mul, row, whole(near[1 - k]))) for row in whole_rows(game, k)]
+        ranks = list(map(sorted(set(payoffs)).index, payoffs))
+        pairs = permutations(range(len(ranks)), 2)
+        assumed += [(k, a, b, ranks[a] < ranks[b]) for a, b in pairs if ranks[b] - ranks[a] in (0, 1)]
+    return step if isinstance(step := _Cases(game, profile, budget).step(assumed), Ruling) else None
+
+
+class _Cases:
+    def __init__(self, game: Game, profile: Profile, budget: Budget) -> None:
+        budget.tick(10 * max(game.shape) ** 2)
+        self.plain, self.profile, self.budget = plain_matrix(game), profile, budget
+        self.rows = [whole_rows(game, k) for k in (0, 1)]
+        self.implied, self.best = [rarer_pairs(self.plain, profile, k) for k in (0, 1)], []
+        for strategy in profile:
+            first, *others = (a for a, p in enumerate(strategy) if p)
+            self.best.append([(first, b) for b in range(len(strategy)) if b != first] + [(a, first) for a in others])
+
+    def step(self, assumed: Sequence[_Order]) -> Ruling | tuple[int, ...]:
+        """That the profile is proper, or else a step of `plain.trembling` that closes this case or divides it."""
+        terms = []
+        for j, k in ((0, 1), (1, 0)):
+            no_worse = self.best[k] + [(b, a) if less else (a, b) for i, a, b, less in assumed if i == k]
+            rarer = self.implied[j] | {(a, b) for i, a, b, less in assumed if less and i == j}
+            own, weights = _terms(self.profile[j], rarer, self.rows[k], no_worse, self.budget)
+            if weights:
+                return k, *(number for pair, weight in weights.items() for number in (*pair, weight))
+            terms.append(own)
+        self.budget.tick(3 * math.prod(self.plain.shape) * sum(map(len, terms)))
+        for k in (0, 1):
+            if pair := misordered(self.rows[k], terms[k], terms[1 - k], True):
+                return k, *pair
+        check_trembles(self.plain, self.profile, trembles := tuple(tuple(own[1:]) for own in terms), proper=True)
+        return Ruling(True, "It is proper.", TremblingClaim(self.profile, "proper", True, trembles))
 
 
 def _terms(

@@ -52,6 +52,13 @@ class Problem(NamedTuple):
         """The basic variables where z = 0."""
         return {len(self.columns) + i: self.q.get(i, _ZERO) for i in range(len(self.columns))}
 
+    def on_basis(self, basic: set[int], budget: Budget) -> Sparse | None:
+        """The value of each basic variable, if these are the basic z. None if that basis is singular."""
+        n = len(self.columns)
+        basis = {v: self.column(v) for v in (i if i in basic else n + i for i in range(n))}
+        found = solve_sparse(basis, self.q, budget)
+        return None if found is None else dict.fromkeys(basis, _ZERO) | found
+
     def above(self, floors: Sparse) -> "Problem":
         """With z ≥ floors in place of z ≥ 0. Its variables are the excess."""
         q = dict(self.q)

@@ -27,7 +27,7 @@ from nashcheck.games.trees.nodes import End
 from nashcheck.games.trees.sequence_form import NO_MOVE
 from nashcheck.verify.certificates.chain_values import fraction, rational
 from nashcheck.verify.equilibria.highs import basis_of
-from nashcheck.verify.equilibria.trees.elimination import Sparse, solve_sparse
+from nashcheck.verify.equilibria.trees.elimination import Sparse
 from nashcheck.verify.equilibria.trees.lemke import Problem, exact_path, float_path, to_float
 from nashcheck.verify.equilibria.trees.plans import behaviour_of, plan_of
 
@@ -125,10 +125,8 @@ class SequenceProgram:
     def _on_basis(self, basic: set[int], budget: Budget) -> Sparse | None:
         """The value of each basic variable, if these are the basic z. A negative p⁺ gives way to its p⁻."""
         size = len(self.problem.columns)
-        basis = {v: self.problem.column(v) for v in (i if i in basic else size + i for i in range(size))}
-        if (found := solve_sparse(basis, self.problem.q, budget)) is None:
+        if (values := self.problem.on_basis(basic, budget)) is None:
             return None
-        values = dict.fromkeys(basis, _ZERO) | found
         for price in range(self.sequences, self.sequences + self.flows):
             if values.get(price, _ZERO) < 0:
                 values[price + self.flows] = -values.pop(price)
