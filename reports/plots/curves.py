@@ -68,7 +68,13 @@ def nash_conv(result: Verification) -> Figure:
         band(axes, [(c.steps, c.of(gap)) for c in curves], BLUE if gap == result.gap else GREY, name, floor, top)
     band(axes, [(c.steps, c.average_nash_conv) for c in curves], GREEN, "time average", floor, top)
     if joint := [(c.steps, c.joint_gap) for c in curves if c.joint_gap is not None]:
-        band(axes, joint, ORANGE, f"joint play, from a {result.criteria.target_name}", floor)
+        band(
+            axes,
+            joint,
+            ORANGE,
+            f"joint play, from a {result.criteria.target_name}" + " (at most)" * result.criteria.is_bounded,
+            floor,
+        )
     axes.axvspan((result.experiment.first_step + result.steps) / 2, result.steps, color=GREY, alpha=0.15, lw=0)
     axes.grid(alpha=0.25)
     canvas.legend(loc="outside upper center", ncols=3)

@@ -89,7 +89,8 @@ def _measures(result: Verification) -> Table:
     tolerance = f" (tolerance {criteria.tolerance:g})" * (criteria.epsilon is None)
     measures[f"the last iterate's peak, over the payoff scale{tolerance}"] = "tail_peak"
     if worst.joint_gap is not None:
-        measures[f"gap of the joint play from a {criteria.target_name}"] = "joint_gap"
+        bounded = "upper bound on the " * criteria.is_bounded
+        measures[f"{bounded}gap of the joint play from a {criteria.target_name}"] = "joint_gap"
     if worst.distance is not None:
         measures["distance to the equilibrium set"] = "distance"
     shown = {"median run": typical, "worst run": worst} if len(result.runs) > 1 else {"the run": worst}
@@ -178,7 +179,9 @@ def data(result: Verification) -> list[Table]:
     """What the plot of NashConv draws, for every run."""
     columns = {"step": "steps"} | {f"NashConv{words}": name for words, name in _both_gaps(result)}
     columns |= {"of the time average": "average_nash_conv"}
-    columns |= {} if result.worst.curves.joint_gap is None else {"gap of the joint play": "joint_gap"}
+    columns |= (
+        {} if result.worst.curves.joint_gap is None else {result.criteria.gap_name.removeprefix("the "): "joint_gap"}
+    )
     rows = [
         list(map(number, [run.seed, *point]))
         for run in result.runs
@@ -235,6 +238,7 @@ def json(result: Verification) -> dict[str, Any]:
         "trend": result.trend,
         "bound": result.bound,
         "gap": result.gap,
+        "joint_gap_is_bound": result.criteria.is_bounded,
         "learner": result.experiment.learner.name,
         "parameters": result.experiment.parameters,
         "feedback": result.experiment.feedback,

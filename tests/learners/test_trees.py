@@ -187,7 +187,7 @@ def test_a_class_observes_sampled_plays():
         ("minimax-q", {}, "a tree has no states"),
         (Sampling, {"feedback": "bandit"}, "a tree has no joint_action"),
         ("cfr", {"one_population": True}, "cannot play a tree"),
-        ("cfr", {"target": "coarse"}, "needs a matrix game"),
+        ("cfr", {"target": "correlated"}, "needs a matrix game"),
         ("cfr", {"settings": {"alternating": 2}}, "alternating"),
         ("cfr", {"settings": {"averaging": "1/2"}}, "averaging"),
     ],

@@ -52,6 +52,7 @@ def verify(
         A name from `list`, a rule, a class, or `file.py:Name`.
     trajectory
         In place of a learner, a run that was logged elsewhere: a file, or a list of profiles or OpenSpiel policies.
+        Several runs go by a column or key such as `seed`, or in a dict under "seeds". Each is judged.
     settings
         The learner's parameters, in the game's own units, and the game's.
     steps

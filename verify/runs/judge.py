@@ -7,7 +7,7 @@ whether the run may be getting closer, and `rest` what its standing still means.
 from nashcheck.core.arrays import Floats
 from nashcheck.learners.interface import Experiment
 from nashcheck.verify.runs.improvement import average_improves, improves, is_growing, is_slowing, is_steady
-from nashcheck.verify.runs.joint_play import joint_gaps
+from nashcheck.verify.runs.joint_play import deviation_pays, joint_gaps
 from nashcheck.verify.runs.record import Record
 from nashcheck.verify.runs.residual import (
     has_bias,
@@ -193,7 +193,7 @@ def _by_trend(
 
 def _keeps_adding_regret(record: Record, criteria: Criteria, start: float, least: float) -> bool:
     """Whether play from `start` on has a level gap of its own. In all play so far, the opening can hide that."""
-    own = joint_gaps(record, criteria.target == "coarse", record.parts(start))
+    own = joint_gaps(record, criteria, record.parts(start))
     return bool(stay_level(own / record.scales[:, None], least).any())
 
 
@@ -217,4 +217,7 @@ def judge_joint_play(record: Record, criteria: Criteria, tail: Tail, shares: Flo
     if average_improves(record, shares) or improves(record, criteria.noisy):
         reason = f"{subject}may yet approach a {target}"
         return Judgement("inconclusive", reason, in_doubt=is_small and tail.trend.direction != "growing")
+    if criteria.is_bounded and not deviation_pays(record, criteria):
+        reason = f"{subject}may be near a {target}, as only a deviator who knew the step's policy is seen to gain"
+        return Judgement("inconclusive", reason, "and the gap itself may be smaller", more_steps_help=False)
     return Judgement("does-not-converge", f"{subject}gets no closer to a {target}")

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from nashcheck.core.budget import Progress
 from nashcheck.core.numbers import whole_number
 from nashcheck.learners.interface import Experiment, Stretch
+from nashcheck.learners.replay import Replay
 from nashcheck.learners.trajectories import MOST_STEPS
 from nashcheck.verify.equilibria.gap_function import Gap, GapFunction, StartGaps
 from nashcheck.verify.runs.distance import EquilibriumSet
-from nashcheck.verify.runs.joint_play import refuse_unless_tabled
+from nashcheck.verify.runs.joint_play import fitted_to, tally
 from nashcheck.verify.runs.logit import logit_gauge
 from nashcheck.verify.runs.record import Record
 from nashcheck.verify.runs.runs import Run, judged_run
@@ -61,12 +62,11 @@ class Plan:
         gap: Gap = "worst",
         epsilon: float | None = None,
     ) -> "Plan":
-        if experiment.is_replay:
-            steps, seeds = None, 1
+        if isinstance(experiment, Replay):
+            steps, seeds = None, list(experiment.names)
         lengths = experiment.default_steps if steps is None else (whole_number("steps", steps, 1, MOST_STEPS),)
         criteria = Criteria.of(experiment.feedback == "bandit", tolerance, target, gap, epsilon)
-        if criteria.judges_joint_play:
-            refuse_unless_tabled(experiment.game)
+        criteria = fitted_to(criteria, experiment.game)
         listed = seed_list(default_seeds(experiment) if seeds is None else seeds)
         return cls(experiment, lengths, listed, criteria, fixed=steps is not None or experiment.is_replay)
 
@@ -77,12 +77,18 @@ class Plan:
             return (
                 StartGaps(gap_function) if self.criteria.gap == "start" and gap_function.has_two_gaps else gap_function
             )
-        steps, first = self.lengths[0], experiment.first_step
+        pilot, steps = self._own(self.seeds[0], self.lengths[0])
         return logit_gauge(
             experiment,
             gap_function,
-            lambda: Record(gap_function, steps, experiment.play(self.seeds[0], steps), first=first),
+            lambda: Record(gap_function, steps, pilot.play(self.seeds[0], steps), first=pilot.first_step),
         )
+
+    def _own(self, seed: int, steps: int) -> tuple[Experiment, int]:
+        """The experiment and the length of one run. In a log, each has its own."""
+        if isinstance(self.experiment, Replay):
+            return (single := self.experiment.of_seed(seed)), single.default_steps[0]
+        return self.experiment, steps
 
     def next_length(self, steps: int, verdict: Verdict, runs: Sequence[Run]) -> int | None:
         """For a default run that is open, or that is near and falling fast enough to reach rounding."""
@@ -107,8 +113,9 @@ class Plan:
         finished: dict[int, Run],
     ) -> list[Run]:
         def judge(seed: int, stretches: Iterable[Stretch]) -> Run:
-            record = Record(gauge, steps, stretches, first=experiment.first_step, joint_play=criteria.judges_joint_play)
-            return judged_run(seed, record, criteria, experiment, gap_function, target)
+            experiment, last = self._own(seed, steps)
+            first = experiment.first_step
+            record = Record(gauge, last, stretches, first=first, tally=tally(gauge, self.criteria, (first + last) / 2))
+            return judged_run(seed, record, self.criteria, experiment, gap_function, target)
 
-        experiment, criteria = self.experiment, self.criteria
-        return run_seeds(experiment, steps, self.seeds, judge, progress, finished)
+        return run_seeds(self.experiment, steps, self.seeds, judge, progress, finished)

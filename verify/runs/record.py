@@ -1,7 +1,6 @@
 """A summary of every step of a run, in memory that does not grow with its length."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,7 +9,6 @@ import numpy as np
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.learners.interface import DivergenceError, Stretch, checkpoints
 from nashcheck.verify.equilibria.gap_function import GAPS, GapFunction
-from nashcheck.verify.equilibria.matrix.backend import joint_chances
 
 _PATH_POINTS = 1500
 _PATH_SPACING = 0.015
@@ -38,6 +36,7 @@ class Record:
     then for NashConv. `total` adds up the slots' plans. `halfway` and `ending` are the first stretch to reach the
     second half, and the last of all. `scales` has each player's, from the play of the second half. The run goes from
     step `first` to step `steps`. `last_sums` has `both_gaps` at the end of each block, summed over players.
+    `joint` adds up any `tally` of the policies.
     """
 
     def __init__(
@@ -47,7 +46,7 @@ class Record:
         stretches: Iterable[Stretch],
         *,
         first: int = 0,
-        joint_play: bool = False,
+        tally: Callable[[Stretch], Floats] | None = None,
     ) -> None:
         self.gap_function, self.steps, self.slots = gap_function, steps, gap_function.layout.starts[-1]
         self.first = first
@@ -59,7 +58,8 @@ class Record:
         self.low, self.high = np.full(shape, np.inf), np.full(shape, -np.inf)
         self.total, self.last = np.zeros(shape), np.zeros(shape)
         self.last_sums = np.zeros((len(GAPS), blocks))
-        self.joint = np.zeros((math.prod(gap_function.layout.sizes), blocks)) if joint_play else None
+        self._tally = tally
+        self.joint: Floats | None = None
         self._own_averages: dict[int, Floats] = {}
         self.estimates: list[Floats] = []
         self.diverged_at: int | None = None
@@ -101,9 +101,10 @@ class Record:
             self._own_averages.update(zip(blocks.tolist(), stretch.averages[:, stops - 1].T, strict=True))
         self.counts[blocks] += counts
         self.weights[blocks] += np.add.reduceat(weights, stops - counts) / self.steps
-        if self.joint is not None:
-            chances = joint_chances(self.gap_function.layout.split(stretch.policies))
-            self.joint[:, blocks] += np.add.reduceat(chances * (weights / self.steps), stops - counts, axis=1)
+        if self._tally:
+            tallied = self._tally(stretch) * (weights / self.steps)
+            self.joint = np.zeros((len(tallied), len(self._edges))) if self.joint is None else self.joint
+            self.joint[:, blocks] += np.add.reduceat(tallied, stops - counts, axis=1)
         self.last[:, blocks], self.ends[blocks] = values[:, stops - 1], stretch.steps[stops - 1]
         self.last_sums[:, blocks] = [each[:, stops - 1].sum(axis=0) for each in both]
 

@@ -65,7 +65,8 @@ class Run:
     start. `tail` is the gap from the target, of the last iterate or of the joint play, and `average_tail` that of the
     time average; `scales` are the payoff scales in that half. Those and `average_nash_conv` use the verdict's gap.
     `distance` is to the equilibrium set, and None unless all of that set is known. `joint_gap` is the last one of the
-    empirical joint play, when the target is a correlated equilibrium. `temptations` say where a deviation pays most.
+    empirical joint play, when the target is a correlated equilibrium; in a stochastic game it is an upper bound.
+    `temptations` say where a deviation pays most.
     `hardly_visited` has the visits to each state that sampled play neglected. A proved verdict is true with at least
     the `chance`, which is 1 unless the run samples.
     """
@@ -139,7 +140,7 @@ def judged_run(
     layout, averages = gap_function.layout, record.averages
     average = record.gap_function.gaps(averages)
     average_tail = Tail.of_all_play(record, average)
-    joint = joint_gaps(record, coarse=criteria.target == "coarse") if criteria.judges_joint_play else None
+    joint = joint_gaps(record, criteria) if criteria.judges_joint_play else None
     if joint is None:
         tail = Tail.of_iterates(record)
         outcome = unjudgeable(record) or judge(record, criteria, experiment, tail, average_tail, record.share(average))

@@ -45,6 +45,7 @@ class Criteria:
     chosen: bool  # The user set the tolerance.
     gap: Gap = "worst"
     epsilon: float | None = None
+    is_bounded: bool = False  # Of the gap of the joint play, only an upper bound is measured.
 
     @classmethod
     def of(
@@ -86,7 +87,7 @@ class Criteria:
     @property
     def gap_name(self) -> str:
         names = {"nash": "NashConv", "logit": "the distance from the logit response"}
-        return names.get(self.target, "the gap of the joint play")
+        return names.get(self.target, "an upper bound on " * self.is_bounded + "the gap of the joint play")
 
     @property
     def judges_joint_play(self) -> bool:

@@ -74,6 +74,16 @@ class Checkpoints:
     runs: dict[str, range]
     has_steps: bool
 
+    def only(self, run: str) -> "Checkpoints":
+        """One run, with the rounding of its own numbers."""
+        if len(self.runs) == 1:
+            return self
+        own = slice(self.runs[run].start, self.runs[run].stop)
+        with np.errstate(all="ignore"):
+            resolution = _resolution(as_floats(given := self.given[own]), max(self.game.layout.sizes))
+        parts = self.steps[own], self.policies[:, own], given
+        return Checkpoints(self.game, *parts, resolution, self.notes, {run: range(len(given))}, self.has_steps)
+
     def profile(self, index: int, *, as_doubles: bool = False) -> AnyProfile:
         """In exact numbers. A single-precision 0.1 means 1/10, unless it is taken as the double that `policies` has."""
         strategies = []

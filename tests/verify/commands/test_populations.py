@@ -229,6 +229,27 @@ def test_bounds_are_apart_when_few_beliefs_are_followed(monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("form", ["matrix", "tree"])
+def test_verify_measures_the_coarse_gap_of_all_play(form):
+    game = GAMES[form]()
+    profiles = [drawn(game, seed) for seed in range(3)]
+    result = nashcheck.verify(game, trajectory=[profiles[i] for i in (0, 1, 1, 2, 2, 2)] * 50, target="coarse")
+    exact = sum(correlated_gaps(game, WEIGHTS, coarse=True, profiles=profiles))
+    assert (result.verdict, result.worst.joint_gap) == ("does-not-converge", pytest.approx(float(exact)))
+
+
+@pytest.mark.slow
+def test_verify_claims_only_what_its_bounds_show_in_a_stochastic_game():
+    game = StochasticGame.repeated(PENNIES).with_discount("9/10")
+    cycle = [[np.eye(2)[a].tolist(), np.eye(2)[b].tolist()] for a, b in product((0, 1), repeat=2)]
+    logs = {"converges": [[[0.5, 0.5]] * 2] * 400, "does-not-converge": cycle[:1] * 400, "inconclusive": cycle * 100}
+    for verdict, log in logs.items():
+        result = nashcheck.verify(game, trajectory=log, target="coarse")
+        assert (result.verdict, result.headline.startswith("An upper bound")) == (verdict, True)
+    assert result.worst.joint_gap >= 18
+
+
+@pytest.mark.slow
 def test_psro_ends_at_an_equilibrium_of_kuhn_poker():
     profiles = ["uniform"]
     for _ in range(30):

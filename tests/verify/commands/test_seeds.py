@@ -100,6 +100,17 @@ def test_seeds_may_each_have_checkpoints(tmp_path):
 
 
 @pytest.mark.slow
+def test_verify_judges_each_run_of_a_log(tmp_path):
+    log = [{"seed": 7, "profile": ROCK}] * 300 + [{"seed": 3, "profile": EVEN}] * 500
+    result = nashcheck.verify("rps", trajectory=log)
+    assert [(run.seed, run.verdict in ("converges", "near")) for run in result.runs] == [(7, False), (3, True)]
+    assert not result.holds
+    nashcheck.report(result, tmp_path / "verify.html")
+    nashcheck.report(exploitability("rps", log), tmp_path / "gaps.html")
+    assert "The worst seed, 7" in (tmp_path / "gaps.html").read_text()
+
+
+@pytest.mark.slow
 def test_calvano_s_game_is_the_paper_s():
     game = load("calvano")
     prices = np.array(game.states[0].actions[0], dtype=float)

@@ -185,5 +185,6 @@ class _Deviator:
             # An average is paid for ever, and so is the cost of play that never ends.
             amount, lasts = (worth, criterion.averages) if isinstance(worth, Fraction) else (Fraction(-1), True)
             process.append([Move(rational(amount), {index if lasts else end: fmpq(1)})])
-        values, _ = optimise([*process, [Move(fmpq(0), {end: fmpq(1)})]], criterion, [0] * (end + 1))
+        greedy = [max(enumerate(own), key=lambda pair: pair[1].reward)[0] for own in process]
+        values, _ = optimise([*process, [Move(fmpq(0), {end: fmpq(1)})]], criterion, [*greedy, 0])
         return sum((p * value for (_, p), value in zip(self.game.start, values, strict=False)), Fraction(0))
