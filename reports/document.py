@@ -17,7 +17,7 @@ TableName: TypeAlias = Literal[
     "eigenvalues", "formulas",
     "bifurcations", "branches", "orbits", "exponents", "properties", "verdicts", "cells", "claims", "games",
     "parameters", "trajectories", "table", "shares", "fixation", "ranking",
-    "families", "beliefs", "trembles",
+    "families", "beliefs", "trembles", "medians", "state_gaps",
 ]  # fmt: skip
 FigureName: TypeAlias = Literal[
     "nash_conv", "trajectories", "td_error", "payoffs", "state_graph", "tree", "regions", "region", "spectrum",

@@ -96,7 +96,7 @@ class MatrixPopulation(PlanPopulation[Game]):
     @cached_property
     def _terms(self) -> tuple[Indices, Exact]:
         slots = np.indices(self.game.shape).reshape(self.players, -1).T + self.game.layout.starts[:-1]
-        return slots, np.frompyfunc(rational, 1, 1)(self.game.payoffs.reshape(self.players, -1).T)
+        return slots, np.asarray(np.frompyfunc(rational, 1, 1)(self.game.payoffs.reshape(self.players, -1).T))
 
     def best_actions(self, k: int) -> list[int]:
         """Without the terms, which a large table takes long to make."""
