@@ -240,9 +240,13 @@ def anchor_in_poker():
 
 
 def anchor_in_leduc():
-    """The best cell of the grid in `anchor_in_poker`, for twenty times as long."""
+    """The best cell of the grid in `anchor_in_poker`, for twenty times as long; then the best runs on Q-values."""
     settings = {"temperature": "13/600", "alpha": "1/5", "beta": "13/150"}
     yield nashcheck.verify("leduc-poker", "heavy-anchor", settings=settings, steps=10**6, seeds=1).reason
+    for t, steps in (("1", 150_000), ("(1+k/3000)^40", 60_000), ("exp(600*(1-exp(-k/35000)))", 420_000)):
+        step, alpha = ("0.1", "0.1") if t == "1" else (f"0.1*{t}", f"0.1/{t}")
+        settings = {"values": "q", "temperature": t, "step": step, "alpha": alpha, "beta": 4}
+        yield nashcheck.verify("leduc-poker", "heavy-anchor", settings=settings, steps=steps, seeds=1).reason
 
 
 def ransomware():
