@@ -412,7 +412,7 @@ class DynamicExperiment(Experiment):
         Where gaps are dear, those are the `checkpoints`, any that the options ask for, and a stretch's last two: a
         regular sample alone could make a short cycle look like rest.
         """
-        every, stride = self.evaluator.gaps_are_cheap, self.options.stride or steps
+        every, stride = self.evaluator.gaps_are_cheap or self.options.stride == 1, self.options.stride or steps
         numbers = _STRETCH_NUMBERS // self.game.layout.starts[-1] if every else _STRETCH_NUMBERS
         # At least 16 stretches, so that the scores are seen often enough.
         length = max(1, min(numbers, int(_STRETCH_NANOSECONDS / self.evaluator.cost), steps // 16))

@@ -451,14 +451,14 @@ class MatrixExperiment(AgentExperiment):
             seats[k].learn({"opponents": others, **_values_given(u, self.step)})
 
 
-def _at_checkpoints(steps: int, advance: Callable[[int], Floats], team: Team) -> Iterator[Stretch]:
-    """Only checkpoints are recorded, since each gap takes a decision process for each player.
+def _at_checkpoints(steps: int, advance: Callable[[int], Floats], team: Team, every: bool = False) -> Iterator[Stretch]:
+    """Unless `every` step is, only checkpoints are recorded, since each gap takes a decision process for each player.
 
     `advance` plays up to a step, and returns the profile there.
     """
     columns: dict[int, Floats] = {}
     looks = 0
-    for stop in checkpoints(steps).tolist():
+    for stop in range(steps + 1) if every else checkpoints(steps).tolist():
         columns[stop] = advance(stop)
         if stop * _LOOKS // steps > looks or len(columns) * len(columns[stop]) > _BATCH_NUMBERS:
             yield Stretch(np.array(list(columns)), np.column_stack(list(columns.values())), state=team.state())
@@ -545,7 +545,7 @@ class SweepExperiment(AgentExperiment):
             averages[last] = layout.behaviour(total) if last else policies
             return policies
 
-        for stretch in _at_checkpoints(steps, advance, team):
+        for stretch in _at_checkpoints(steps, advance, team, every=self.options.stride == 1):
             yield replace(stretch, averages=np.column_stack([averages.pop(step) for step in stretch.steps.tolist()]))
 
     def _sweep(self, team: Team, turn: int, flat: Floats, workspace: Callable[[], Workspace]) -> None:

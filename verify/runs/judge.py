@@ -35,6 +35,8 @@ _JUMP = 1 / 2
 _FEWEST_DRAWS = 10
 # Floats have lost a gap if the exact one is so many times as large.
 _LOST = 2
+# If no probability moves more than this, a sample of a run's steps stands for the joint play of all.
+_STILL = 0.01
 _HIDDEN = Judgement(
     "inconclusive",
     "has a gap that floats lose beside far larger payoffs (check measures it exactly)",
@@ -197,7 +199,9 @@ def _keeps_adding_regret(record: Record, criteria: Criteria, start: float, least
     return bool(stay_level(own / record.scales[:, None], least).any())
 
 
-def judge_joint_play(record: Record, criteria: Criteria, tail: Tail, shares: Floats) -> Judgement:
+def judge_joint_play(
+    record: Record, criteria: Criteria, experiment: Experiment, tail: Tail, shares: Floats
+) -> Judgement:
     """`tail` is the gap of all play so far, and `shares` has it at the end of each block."""
     subject, target, is_small = "has joint play that ", criteria.target_name, tail.is_small(criteria)
     at_rounding = is_small and tail.share <= ROUNDING
@@ -217,6 +221,10 @@ def judge_joint_play(record: Record, criteria: Criteria, tail: Tail, shares: Flo
     if average_improves(record, shares) or improves(record, criteria.noisy):
         reason = f"{subject}may yet approach a {target}"
         return Judgement("inconclusive", reason, in_doubt=is_small and tail.trend.direction != "growing")
+    is_sample = not experiment.is_replay and record.counts.sum() < record.steps
+    if is_sample and record.window(1 / 2).width > _STILL:
+        reason = f"{subject}may be near a {target}, as it keeps moving between the steps that are recorded"
+        return Judgement("inconclusive", reason, "over a sample of the steps", more_steps_help=False)
     if criteria.is_bounded and not deviation_pays(record, criteria):
         reason = f"{subject}may be near a {target}, as only a deviator who knew the step's policy is seen to gain"
         return Judgement("inconclusive", reason, "and the gap itself may be smaller", more_steps_help=False)

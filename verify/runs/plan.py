@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nashcheck.core.budget import Progress
 from nashcheck.core.numbers import whole_number
@@ -67,6 +67,9 @@ class Plan:
         lengths = experiment.default_steps if steps is None else (whole_number("steps", steps, 1, MOST_STEPS),)
         criteria = Criteria.of(experiment.feedback == "bandit", tolerance, target, gap, epsilon)
         criteria = fitted_to(criteria, experiment.game)
+        if criteria.judges_joint_play and not criteria.is_bounded:
+            # A sample of the steps has a gap of its own, however small that of all play is.
+            experiment.options = replace(experiment.options, stride=1)
         listed = seed_list(default_seeds(experiment) if seeds is None else seeds)
         return cls(experiment, lengths, listed, criteria, fixed=steps is not None or experiment.is_replay)
 

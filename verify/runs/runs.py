@@ -146,7 +146,7 @@ def judged_run(
         outcome = unjudgeable(record) or judge(record, criteria, experiment, tail, average_tail, record.share(average))
     else:
         tail = Tail.of_all_play(record, joint)
-        outcome = unjudgeable(record) or judge_joint_play(record, criteria, tail, record.share(joint))
+        outcome = unjudgeable(record) or judge_joint_play(record, criteria, experiment, tail, record.share(joint))
     own = not isinstance(record.gap_function, LogitGaps)
     from_worst, from_start = (
         record.last_sums if own else (g.sum(axis=0) for g in gap_function.both_gaps(record.policies))

@@ -258,3 +258,10 @@ def test_psro_ends_at_an_equilibrium_of_kuhn_poker():
             break
         profiles.append(seated(KUHN, [best_response(KUHN, mixed, k) for k in (0, 1)]))
     assert (found.nash_conv, found.payoffs[0]) == (0, Fraction(-1, 18))
+
+
+@pytest.mark.slow
+def test_the_joint_play_of_cfr_has_every_step():
+    """With two players and zero sum, the regrets add up to the NashConv of the average."""
+    run = nashcheck.verify(KUHN, "cfr", target="coarse", seeds=1, steps=20_000).worst
+    assert (run.verdict, run.joint_gap) == ("near", pytest.approx(run.average_nash_conv, rel=0.05))
