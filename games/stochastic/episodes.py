@@ -1,6 +1,6 @@
 """Whether play ends, and so whether the total reward is defined."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -50,8 +50,8 @@ def total_reward_obstacle(states: Sequence[State], terminals: frozenset[int], pl
     """
     if not terminals:
         return "the game has no terminal state, one that play never leaves and that pays nothing"
-    if trapped := _trapped(states, terminals):
-        return f"play can never end from the state {quoted(trapped[0])}"
+    if trapped := _never_reaching(states, terminals):
+        return f"play can never end from the state {quoted(states[min(trapped)].name)}"
     endless = endless_moves(states, terminals)
     for k, player in enumerate(players):
         if not _always_costs(states, endless, k):
@@ -60,32 +60,49 @@ def total_reward_obstacle(states: Sequence[State], terminals: frozenset[int], pl
     return None
 
 
-def _trapped(states: Sequence[State], terminals: frozenset[int]) -> list[str]:
+def _never_reaching(states: Sequence[State], targets: Collection[int]) -> frozenset[int]:
+    if len(targets) == len(states):
+        return frozenset()
     sources = _sources(states)
-    ending = reachable(terminals, lambda to: (s for s, _ in sources[to]))
-    return [state.name for s, state in enumerate(states) if s not in ending]
+    return frozenset(range(len(states))) - reachable(targets, lambda to: (s for s, _ in sources[to]))
 
 
-def loops_gain_nothing(states: Sequence[State], terminals: frozenset[int]) -> bool:
-    """Whether no move that can recur for ever pays anyone, and none costs unless play can end from every state.
+def idle_states(states: Sequence[State]) -> frozenset[int]:
+    """Those after which nobody is ever paid. Play has as good as ended there, though it may move among them."""
+    paying = [s for s, state in enumerate(states) if any(any(o.rewards) for row in state.outcomes for o in row)]
+    return _never_reaching(states, paying)
+
+
+def can_recur(states: Sequence[State], idle: frozenset[int], counts: Callable[[Fraction], bool]) -> bool:
+    """Whether some move with a reward that `counts` can be made again and again, for ever.
 
     Those are the moves of the end components (de Alfaro, 1997): sets of states, with moves, that are strongly connected
-    and never left. Every policy then has a total reward.
+    and never left.
     """
+    moves = [(s, j) for s, own in endless_moves(states, idle).items() for j in own]
+    counted = np.array([any(map(counts, states[s].expected_rewards[j])) for s, j in moves])
+    if not counted.any():
+        return False
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    moves = [(s, j) for s, own in endless_moves(states, terminals).items() for j in own]
-    may_cost = not _trapped(states, terminals)
-    while any(paid > 0 or (paid and not may_cost) for s, j in moves for paid in states[s].expected_rewards[j]):
-        edges = np.array([(s, outcome.next) for s, j in moves for outcome in states[s].outcomes[j]])
-        graph = coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(len(states),) * 2)
-        labels = connected_components(graph, connection="strong")[1].tolist()
-        inner = [(s, j) for s, j in moves if all(labels[o.next] == labels[s] for o in states[s].outcomes[j])]
-        if inner == moves:
-            return False
-        moves = inner
-    return True
+    edges = np.array([(i, s, outcome.next) for i, (s, j) in enumerate(moves) for outcome in states[s].outcomes[j]])
+    while counted[edges[:, 0]].any():
+        move, source, target = edges.T
+        graph = coo_array((np.ones(len(edges)), (source, target)), shape=(len(states),) * 2)
+        labels = connected_components(graph, connection="strong")[1]
+        if not len(leaving := move[labels[source] != labels[target]]):
+            return True
+        edges = edges[~np.isin(move, leaving)]
+    return False
+
+
+def loops_gain_nothing(states: Sequence[State], idle: frozenset[int]) -> bool:
+    """Whether no move that can recur pays anyone, and none costs unless play can end from every state.
+
+    Every policy then has a total reward, and the best is finite.
+    """
+    return not can_recur(states, idle, bool if _never_reaching(states, idle) else lambda paid: paid > 0)
 
 
 def _always_costs(states: Sequence[State], endless: dict[int, set[int]], k: int) -> bool:

@@ -7,6 +7,8 @@ from functools import cache
 from itertools import product
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from nashcheck.core import limits
 from nashcheck.core.arrays import is_list
 from nashcheck.core.errors import InputError, quoted
@@ -112,10 +114,10 @@ class _Exploration:
         if isinstance(returned, tuple) and len(returned) == 2:
             returned = [(1, *returned)]
         listed = list(returned) if isinstance(returned, Iterable) else []
-        if not listed or not all(is_list(outcome) and len(outcome) == 3 for outcome in listed):
+        if not listed or not all(is_list(outcome) and len(outcome) in (3, 4) for outcome in listed):
             raise InputError(f"{self._call(s, play)} returned {quoted(returned)}. {_RETURNS}")
         merged: dict[tuple[int, int], Outcome] = {}
-        for chance, key, paid in listed:
+        for chance, key, paid, *terminated in listed:
             try:
                 weight, rewards = entry(unrounded(chance)), self.rewards(tuple(paid) if is_list(paid) else (paid,))
             except (InputError, TypeError) as error:
@@ -124,8 +126,10 @@ class _Exploration:
                 raise InputError(
                     f"{self._call(s, play)}: give a probability from 0 to 1, and {self.players} rewards. {_RETURNS}"
                 )
+            if not all(isinstance(flag, bool | np.bool_) for flag in terminated):
+                raise InputError(f"{self._call(s, play)}: only True or False may follow the rewards. {_RETURNS}")
             if weight:
-                to = self.visit(key)
+                to = self.visit(None if any(terminated) else key)
                 earlier = merged.get((to, id(rewards)))
                 merged[to, id(rewards)] = Outcome(to, earlier.probability + weight if earlier else weight, rewards)
         row = tuple(merged.values())

@@ -21,13 +21,22 @@ from nashcheck.games.names import action_names, names, player_names, refuse_repe
 from nashcheck.games.normal.game import Game, read_profile
 from nashcheck.games.stochastic.criterion import Criterion, read_discount
 from nashcheck.games.stochastic.episodes import (
+    can_recur,
     endless_moves,
+    idle_states,
     loops_gain_nothing,
     terminal_states,
     total_reward_obstacle,
 )
 from nashcheck.games.stochastic.exploring import Menu, Step, explore
-from nashcheck.games.stochastic.states import Outcome, State, checked_outcomes, refuse_many_states, terminal_state
+from nashcheck.games.stochastic.states import (
+    Outcome,
+    State,
+    checked_outcomes,
+    refuse_many_states,
+    terminal_state,
+    unrounded,
+)
 
 _TOTAL_NOTE = "Play can end, so the game is judged by total reward. For average rewards, give the discount as average."
 _LOOPS = "Free loops are taken for one player, or two who take turns and whose rewards sum to 0"
@@ -66,9 +75,9 @@ class StochasticGame(Model[Policy]):
         refuse_many_states(len(self.states))
         if self.discount == 1 and self._obstacle not in (None, _OPEN) and not self._has_free_loops:
             raise InputError(self._no_total)
-        if self.discount is not None or not 0 < len(self.terminals) < len(self.states):
+        if self.discount is not None or not self.can_end:
             vars(self).update(averaged=False)
-        elif not self.averaged and (not self._obstacle or (self._ends_or_idles and self._has_free_loops)):
+        elif not self.averaged and (not self._obstacle or self._has_free_loops):
             vars(self).update(discount=Fraction(1), notes=(*self.notes, _TOTAL_NOTE))
 
     @classmethod
@@ -137,10 +146,14 @@ class StochasticGame(Model[Policy]):
             raise InputError(f"actions has {len(actions)} entries for {len(labels)} states. Give one for each state.")
         built: list[State] = []
         for s, label in enumerate(labels):
-            paid = entry_array(f"rewards[{s}]", rewards[s])
+            paid = entry_array(f"rewards[{s}]", rewards[s]).copy()
             count = len(built[0].actions) if built else paid.ndim - 1
             if count < 1 or (paid.ndim - 1, len(paid)) != (count, count):
                 raise InputError(f"rewards[{s}] has shape {paid.shape}. Give it the shape (players, a1, ..., aK).")
+            # An expected reward for reaching a goal is a chance, so it must be read as that chance is.
+            for at, given in np.ndenumerate(np.array(rewards[s], dtype=object).reshape(paid.shape)):
+                if isinstance(given, float) and isinstance(simple := unrounded(given), Fraction):
+                    paid[at] = simple
             shape = paid.shape[1:]
             moves = transitions[s] if isinstance(transitions[s], np.ndarray) else np.array(transitions[s], dtype=object)
             if moves.shape != (expected := (*shape, len(labels))):
@@ -184,7 +197,8 @@ class StochasticGame(Model[Policy]):
             The first state, or a dict of their chances. A state is any hashable value.
         step
             Given a state and a tuple of everyone's actions, it returns (next state, rewards), or a list of
-            (probability, next state, rewards). The next state None ends play.
+            (probability, next state, rewards). The next state None ends play, and so does a fourth entry that is
+            true, as `terminated` in Gymnasium's tables.
         actions
             A list for each player, or a function from a state to those. A state without actions ends play.
         discount
@@ -257,28 +271,31 @@ class StochasticGame(Model[Policy]):
         return terminal_states(self.states)
 
     @cached_property
+    def _idle(self) -> frozenset[int]:
+        return idle_states(self.states)
+
+    @property
+    def can_end(self) -> bool:
+        """Whether some states, but not all, are terminal or have nothing left to pay. Only then may totals be meant."""
+        return 0 < len(self.terminals) < len(self.states) or 0 < len(self._idle) < len(self.states)
+
+    @cached_property
     def _obstacle(self) -> str | None:
-        if self.terminals and self.has_formulas and endless_moves(self.states, self.terminals):
+        if (self.terminals or self._idle) and self.has_formulas and endless_moves(self.states, self.terminals):
             return _OPEN
         return total_reward_obstacle(self.states, self.terminals, self.players)
 
     @property
     def _no_total(self) -> str:
-        loops = f"{_LOOPS}. " * (bool(self.terminals) and not self.is_turn_based_zero_sum)
+        loops = f"{_LOOPS}. " * (self.can_end and not self.is_turn_based_zero_sum)
         return f"total reward is not defined: {self._obstacle}. {loops}Give a discount below 1, or a horizon."
-
-    @cached_property
-    def _ends_or_idles(self) -> bool:
-        """Whether nobody is paid for any move after which play can surely go on for ever."""
-        endless = endless_moves(self.states, self.terminals)
-        return not any(any(self.states[s].expected_rewards[j]) for s, own in endless.items() for j in own)
 
     @cached_property
     def _has_free_loops(self) -> bool:
         """Whether total reward is defined in spite of the obstacle. Concurrent games may lack an optimal policy."""
-        if not (self._obstacle and self.terminals) or self.has_formulas:
+        if not (self._obstacle and self.can_end) or self.has_formulas:
             return False
-        return self.is_turn_based_zero_sum and loops_gain_nothing(self.states, self.terminals)
+        return self.is_turn_based_zero_sum and loops_gain_nothing(self.states, self._idle)
 
     @cached_property
     def is_turn_based_zero_sum(self) -> bool:
@@ -296,7 +313,7 @@ class StochasticGame(Model[Policy]):
         """Raises InputError if the user has to choose one."""
         if self.discount is not None:
             return Criterion(self.discount, averages=False, free_loops=self.discount == 1 and self._has_free_loops)
-        if not self.averaged and 0 < len(self.terminals) < len(self.states) and self._ends_or_idles:
+        if not self.averaged and self.can_end and not can_recur(self.states, self._idle, bool):
             raise InputError(f"every policy has average reward 0 in this game, and {self._no_total}")
         return Criterion(Fraction(1), averages=True)
 
@@ -338,7 +355,7 @@ class StochasticGame(Model[Policy]):
             discount=None if self.discount is None else change(self.discount),
             start=tuple((s, chance) for s, formula in self.start if (chance := change(formula))),
             # A state whose rewards vanish may become terminal, which must not turn averages into totals.
-            averaged=self.averaged or not 0 < len(self.terminals) < len(self.states),
+            averaged=self.averaged or not self.can_end,
             timeless=timeless,
         )
 

@@ -59,7 +59,7 @@ def _expected_rewards(outcomes: tuple[Outcome, ...]) -> tuple[Fraction, ...]:
 
 
 def unrounded(chance: object) -> object:
-    """A float, or a float's text, as the simple fraction that it rounds, if any. Anything else stays as it is.
+    """A float from -1 to 1, or its text, as the simple fraction that it rounds, if any. Anything else stays as it is.
 
     >>> unrounded((1 - 1 / 3) / 2), unrounded("0.3333")
     (Fraction(1, 3), '0.3333')
@@ -69,7 +69,7 @@ def unrounded(chance: object) -> object:
             number = float(chance)
             top = round(number * _DENOMINATOR)
             is_float = isinstance(chance, float) or chance == repr(number)
-            if is_float and top and abs(top / _DENOMINATOR - number) <= math.ulp(1):
+            if is_float and 0 < abs(top) <= _DENOMINATOR and abs(top / _DENOMINATOR - number) <= math.ulp(1):
                 return Fraction(top, _DENOMINATOR)
     return chance
 

@@ -6,6 +6,7 @@ import runpy
 from fractions import Fraction
 from itertools import product
 
+import numpy as np
 import pytest
 from flint import fmpq, fmpq_mat
 
@@ -20,16 +21,49 @@ LARGE = ["SFFFFFFF", "FFFFFFFF", "FFFHFFFF", "FFFFFHFF", "FFFHFFFF", "FHHFFFHF",
 ALMOST_ONE, CLOSE = 1 - fmpq(1, 10**40), Fraction(1, 10**12)
 
 
+def moves(rows, cell, action, success=1 / 3):
+    """As Gymnasium lists them: the chance, the next cell, the reward, and whether play has ended."""
+    if rows[cell[0]][cell[1]] in "HG":
+        return [(1.0, cell, 0, True)]
+    size, slip, found = len(rows), (1 - success) / 2, []
+    for turn, chance in ((-1, slip), (0, success), (1, slip)):
+        down, right = [(0, -1), (1, 0), (0, 1), (-1, 0)][(action + turn) % 4]
+        r, c = min(max(cell[0] + down, 0), size - 1), min(max(cell[1] + right, 0), size - 1)
+        found.append((chance, (r, c), int(rows[r][c] == "G"), rows[r][c] in "HG"))
+    return found
+
+
 def lake(rows, success=1 / 3, **more):
-    size, slip = len(rows), (1 - success) / 2
+    return nc.StochasticGame.explore((0, 0), lambda cell, play: moves(rows, cell, play[0], success), [range(4)], **more)
+
+
+def in_arrays():
+    rewards, transitions = np.zeros((16, 1, 4)), np.zeros((16, 4, 16))
+    for s, action in np.ndindex(16, 4):
+        for chance, (r, c), paid, _ in moves(SMALL, divmod(s, 4), action):
+            transitions[s, action, 4 * r + c] += chance
+            rewards[s, 0, action] += chance * paid
+    return nc.StochasticGame.from_arrays(rewards, transitions)
+
+
+def with_turns(players=1, **more):
+    """The state says whose turn it is, so play never stands still, even at the goal."""
+
+    def step(state, play):
+        return [(p, (to, 1 - state[1]), [paid] * players) for p, to, paid, _ in moves(SMALL, state[0], play[0])]
+
+    return nc.StochasticGame.explore(((0, 0), 0), step, [range(4)] * players, **more)
+
+
+def lingering():
+    """At the goal one may stay or leave."""
 
     def step(cell, play):
-        for turn, chance in ((-1, slip), (0, success), (1, slip)):
-            down, right = [(0, -1), (1, 0), (0, 1), (-1, 0)][(play[0] + turn) % 4]
-            r, c = min(max(cell[0] + down, 0), size - 1), min(max(cell[1] + right, 0), size - 1)
-            yield chance, None if rows[r][c] in "HG" else (r, c), [int(rows[r][c] == "G")]
+        if cell == (3, 3):
+            return (cell if play[0] else None), 0
+        return [outcome[:3] for outcome in moves(SMALL, cell, play[0])]
 
-    return nc.StochasticGame.explore((0, 0), step, [range(4)], **more)
+    return nc.StochasticGame.explore((0, 0), step, [range(4)])
 
 
 def random_game(seed):
@@ -115,6 +149,31 @@ def test_frozen_lake(rows, success, value, tmp_path):
     (tmp_path / "check.py").write_text(nc.checker())
     assert runpy.run_path(str(tmp_path / "check.py"))["main"]([str(tmp_path / "proof.json")]) == 0
     assert nc.recheck(tmp_path / "proof.json").valid
+
+
+@pytest.mark.parametrize("build", [in_arrays, with_turns, lingering])
+def test_a_goal_needs_no_criterion_however_it_is_written(build):
+    assert nc.solve(build()).equilibria[0].payoffs == (Fraction(14, 17),)
+
+
+def test_averages_that_are_all_zero_are_taken_only_on_request(tmp_path):
+    with pytest.raises(nc.InputError, match="every policy has average reward 0"):
+        nc.check(with_turns(players=2), "uniform")
+    nc.save(with_turns(discount="average"), tmp_path / "game.json")
+    assert nc.check(tmp_path / "game.json", "uniform").payoffs == (0,)
+
+
+def test_steps_that_cost_are_totalled_though_waiting_is_free():
+    def step(cell, play):
+        return (None, 10) if cell == 3 else (cell + play[0], -abs(play[0]))
+
+    game = nc.StochasticGame.explore(0, step, lambda cell: [[0, 1, -1][: 2 + (cell > 0)]])
+    assert nc.solve(game).equilibria[0].payoffs == (7,)
+
+
+def test_only_a_flag_may_follow_the_rewards():
+    with pytest.raises(nc.InputError, match="only True or False"):
+        nc.StochasticGame.explore(0, lambda *_: [(1, 0, 2, 3)], [[0]])
 
 
 def test_a_greedy_policy_that_loops_has_its_true_gap():

@@ -146,8 +146,7 @@ def check_in_formulas(
     if max(game.layout.sizes, default=1) == 1:
         raise InputError("nobody has a choice in this game, so every profile is an equilibrium. Add a decision.")
     form = game.formulas
-    can_end = isinstance(form, StochasticGame) and 0 < len(form.terminals) < len(form.states)
-    if isinstance(form, StochasticGame) and can_end and form.discount is None and not form.averaged:
+    if isinstance(form, StochasticGame) and form.discount is None and not form.averaged and form.can_end:
         raise InputError("the parameters decide between total and average reward. Give the discount as 1 or average.")
     budget = Budget(progress=progress, work_limit=_BUDGET)
     budget.status = lambda: "finding where each deviation pays"

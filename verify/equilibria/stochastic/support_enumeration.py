@@ -63,10 +63,10 @@ def is_small(game: StochasticGame) -> bool:
 
 def find_all(game: StochasticGame, findings: Findings, budget: Budget) -> None:
     """Adds to what was found already, for a game that `is_small`."""
-    search, part = _StationarySupports(game), budget.part(_BUDGET)
+    search, part, complete = _StationarySupports(game), budget.part(_BUDGET), False
     try:
         unsettled = sum(not search.settle(supports, part) for supports in search.possible(part))
-        findings.complete = not unsettled
+        complete = not unsettled
         if open_ := unsettled - len(search.continua):
             findings.notes.append(f"{count(open_, 'support')} could not be settled, and may hold more equilibria.")
     except BudgetSpentError:
@@ -77,12 +77,13 @@ def find_all(game: StochasticGame, findings: Findings, budget: Budget) -> None:
         return min((abs(game.layout.flat(found.profile) - other).max() for other in earlier), default=1)
 
     findings.continua += search.continua
-    if findings.complete:
+    if complete:
         findings.equilibria, findings.method = {}, "support enumeration, with exclusion by signs and elimination"
     # The equilibrium that `--one` finds stays first.
     for index, found in enumerate(sorted(search.found, key=lambda each: distance(each) > _SAME)):
-        if findings.complete or distance(found) > _SAME:
+        if complete or distance(found) > _SAME:
             findings.keep(found, ("support", index))
+    findings.complete = complete  # Last, as a time limit may cut the list short.
 
 
 class _Zeros(NamedTuple):
