@@ -57,7 +57,9 @@ class StochasticArrays:
 
     @property
     def is_terminal(self) -> NDArray[np.bool_]:
-        return np.isin(np.arange(self.states), list(self.game.terminals))
+        """Where loops are free, play also ends in any state after which nobody is paid."""
+        ends = self.game.idle_states if self.game.criterion.free_loops else self.game.terminals
+        return np.isin(np.arange(self.states), list(ends))
 
     def rescaled(self, rewards: Exact, divide: Callable[[int, int], object], dtype: type) -> Exact:
         """(reward - low) / unit, as `divide` makes it of a numerator and a denominator."""

@@ -271,17 +271,18 @@ class StochasticGame(Model[Policy]):
         return terminal_states(self.states)
 
     @cached_property
-    def _idle(self) -> frozenset[int]:
+    def idle_states(self) -> frozenset[int]:
+        """Those after which nobody is ever paid, which the terminal states are among."""
         return idle_states(self.states)
 
     @property
     def can_end(self) -> bool:
         """Whether some states, but not all, are terminal or have nothing left to pay. Only then may totals be meant."""
-        return 0 < len(self.terminals) < len(self.states) or 0 < len(self._idle) < len(self.states)
+        return 0 < len(self.terminals) < len(self.states) or 0 < len(self.idle_states) < len(self.states)
 
     @cached_property
     def _obstacle(self) -> str | None:
-        if (self.terminals or self._idle) and self.has_formulas and endless_moves(self.states, self.terminals):
+        if (self.terminals or self.idle_states) and self.has_formulas and endless_moves(self.states, self.terminals):
             return _OPEN
         return total_reward_obstacle(self.states, self.terminals, self.players)
 
@@ -295,7 +296,7 @@ class StochasticGame(Model[Policy]):
         """Whether total reward is defined in spite of the obstacle. Concurrent games may lack an optimal policy."""
         if not (self._obstacle and self.can_end) or self.has_formulas:
             return False
-        return self.is_turn_based_zero_sum and loops_gain_nothing(self.states, self._idle)
+        return self.is_turn_based_zero_sum and loops_gain_nothing(self.states, self.idle_states)
 
     @cached_property
     def is_turn_based_zero_sum(self) -> bool:
@@ -313,7 +314,7 @@ class StochasticGame(Model[Policy]):
         """Raises InputError if the user has to choose one."""
         if self.discount is not None:
             return Criterion(self.discount, averages=False, free_loops=self.discount == 1 and self._has_free_loops)
-        if not self.averaged and self.can_end and not can_recur(self.states, self._idle, bool):
+        if not self.averaged and self.can_end and not can_recur(self.states, self.idle_states, bool):
             raise InputError(f"every policy has average reward 0 in this game, and {self._no_total}")
         return Criterion(Fraction(1), averages=True)
 

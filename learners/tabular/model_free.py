@@ -87,7 +87,7 @@ class ModelFreeExperiment(Experiment):
         raw = [Fraction(0)] * arrays.players, [Fraction(1)] * arrays.players
         lows, units = raw if self.raw_rewards else (arrays.lows, arrays.units)
         criterion = arrays.game.criterion
-        episodic = bool(arrays.game.terminals) and not criterion.averages
+        episodic = arrays.is_terminal.any() and not criterion.averages
         self._learns_rho = criterion.averages or (self.rho_under_discount and not episodic)
         if not self._learns_rho:
             lows = raw[0] if episodic else list(arrays.exact_rewards.mean(axis=0))

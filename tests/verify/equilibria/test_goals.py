@@ -156,6 +156,11 @@ def test_a_goal_needs_no_criterion_however_it_is_written(build):
     assert nc.solve(build()).equilibria[0].payoffs == (Fraction(14, 17),)
 
 
+def test_a_cold_logit_policy_reaches_a_goal_that_is_a_cycle():
+    game = with_turns()
+    assert nc.check(game, nc.logit_equilibrium(game, "1/100").profile).start_gaps[0] < 0.01
+
+
 def test_averages_that_are_all_zero_are_taken_only_on_request(tmp_path):
     with pytest.raises(nc.InputError, match="every policy has average reward 0"):
         nc.check(with_turns(players=2), "uniform")
