@@ -74,11 +74,12 @@ class Elimination:
                 tighter = self._groebner([*basis, self.inequalities[index]])
                 yield from self.solutions(tighter) if self.is_finite(tighter) else self.ends(tighter, index + 1)
 
-    def slice_through(self, point: Floats) -> Iterator[AlgebraicProfile]:
+    def slice_through(self, point: Floats, denominator: int = 29) -> Iterator[AlgebraicProfile]:
         """Solutions of an infinite system, with unknowns fixed at simple fractions near `point` until few are left."""
         basis = self.basis
         for x, value in zip(self.unknowns, point, strict=True):
-            fixed = self._groebner([*basis, x - fmpq(min(max(round(value * 29), 1), 28), 29)])
+            numerator = min(max(round(value * denominator), 1), denominator - 1)
+            fixed = self._groebner([*basis, x - fmpq(numerator, denominator)])
             basis = basis if fixed[0].is_constant() else fixed
             if self.is_finite(basis):
                 yield from self.solutions(basis)

@@ -105,7 +105,7 @@ def test_two_sets_need_beliefs_that_contradict_each_other():
     game = TreeGame(Decision(0, {"out": [1, 1], "l": after("l"), "r": after("r")}, "start"))
     result = nc.check(game, {"start": {"out": 1}, "l": {"punish": 1}, "r": {"punish": 1}})
     assert result.sequential is False
-    assert "each set has a belief that would do" in result.reason
+    assert "under all consistent ones someone gains at" in result.reason
 
 
 def test_what_chance_never_does_is_rarer_than_any_tremble():
@@ -174,6 +174,26 @@ def test_past_the_limit_on_work_it_is_undecided(monkeypatch):
 def test_refusals(game, options, message):
     with pytest.raises(nc.InputError, match=message):
         nc.solve(game, **options)
+
+
+def test_the_chain_store_with_two_entrants():
+    """As in Kreps and Wilson, a weak monopolist fights so often that the next entrant is indifferent."""
+
+    def market(tough, history, paid):
+        def then(move, monopolist, entrant):
+            return market(tough, history + move, [paid[0] + monopolist, paid[1] + entrant])
+
+        if len(history) == 2:
+            return paid
+        moves = {"fight": then("f", -2 * (not tough), -1), "yield": then("y", -2 * tough, 1)}
+        return Decision(
+            1, {"out": then("o", 4, 0), "in": Decision(0, moves, f"{tough} {history}")}, f"after {history}."
+        )
+
+    game = TreeGame(Chance({"tough": ("1/10", market(True, "", [0, 0])), "weak": ("9/10", market(False, "", [0, 0]))}))
+    solution = nc.solve(game, refine="sequential")
+    assert solution.complete
+    assert (F(1, 9), F(8, 9)) in [found.profile["False "] for found in solution.equilibria]
 
 
 def test_pure_refined_equilibria():
@@ -302,7 +322,7 @@ def test_a_sample_of_a_curved_continuum_is_no_corner_of_a_family():
     assert not solution.spanning
     assert any(found.sample for found in solution.equilibria)
     assert solution.families
-    assert not any("/29" in clause for family in solution.families for clause in family.description)
+    assert "/29" not in json.dumps(nc.to_json(solution))
 
 
 @pytest.mark.slow

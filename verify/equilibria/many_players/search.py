@@ -32,6 +32,7 @@ _MOST_ELIMINATED_UNKNOWNS = 8
 # The work of elimination on one support: a second's worth. Past it, the support is left open or only enclosed.
 _ELIMINATION_BUDGET = 1_000_000
 _LONG_SEARCH = 8
+_SIMPLE_DENOMINATORS = (2, 3, 4, 5, 6, 8, 10)
 
 
 def find_one(game: Game, findings: Findings, budget: Budget) -> None:
@@ -154,15 +155,23 @@ class _SupportEnumeration:
             candidates = system.solutions(system.basis)
         else:
             middle = np.concatenate([np.full(len(own) - 1, 1 / len(own)) for own in support.actions])
-            slices = (self._accepted(support, system.slice_through(point)) for point in (middle, *points))
-            if samples := next(filter(None, slices), None):
+            if sample := self._sample(support, system, (middle, *points)):
                 self.findings.continua.append(Continuum(support.actions, system.equations()))
-                self.findings.keep(replace(samples[0], sample=True))
+                if sample.profile not in self.findings.equilibria:  # As the corner of another support's set.
+                    self.findings.keep(replace(sample, sample=True))
             candidates = system.ends(system.basis)
         for found in self._accepted(support, candidates):
             self.findings.keep(found)
         self.flat += not finite and self._keep_corners(support, system)
         return finite
+
+    def _sample(self, support: Support, system: Elimination, points: Iterable[Floats]) -> Equilibrium | None:
+        """A point of a continuum, in small fractions if one of those near it lies there too."""
+        for point in points:
+            if found := self._accepted(support, system.slice_through(point)):
+                simple = (self._accepted(support, system.slice_through(point, n)) for n in _SIMPLE_DENOMINATORS)
+                return next(filter(None, simple), found)[0]
+        return None
 
     def _keep_corners(self, support: Support, system: Elimination) -> bool:
         """The linear conditions make a product of polytopes. If its corners are equilibria, it is the support's set."""

@@ -162,6 +162,6 @@ def _refuted(game: TreeGame, profile: Behaviour, found: Situations, parts: list[
         names = list(deviations)
         if rest := names[_MOST_NAMED_SETS:]:
             names[_MOST_NAMED_SETS:] = [count(len(rest), "other set")]
-        why = f"each set has a belief that would do, but under consistent ones someone gains at {' or '.join(names)}"
+        why = f"some beliefs would do, but under all consistent ones someone gains at {' or '.join(names)}"
     refute_beliefs(found, deviations)
     return Ruling(False, f"It is not sequential: {why}.", SequentialClaim(profile, False, deviations=deviations))

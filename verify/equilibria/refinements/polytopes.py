@@ -7,7 +7,7 @@ from operator import mul
 from typing import NamedTuple, TypeAlias
 
 from nashcheck.core.budget import Budget
-from nashcheck.games.layout import Strategy
+from nashcheck.games.layout import Strategy, pure
 from nashcheck.verify.equilibria.two_players.tableau import Tableau
 
 Polytope: TypeAlias = tuple[Strategy, ...]
@@ -60,6 +60,14 @@ def hull(points: Iterable[Strategy], budget: Budget) -> Polytope:
         if meet((point,), tuple(other for other in kept if other != point), budget):
             kept.remove(point)
     return tuple(kept)
+
+
+def dot(first: Sequence[Fraction], second: Sequence[Fraction]) -> Fraction:
+    return sum(map(mul, first, second), Fraction(0))
+
+
+def simplex(size: int) -> Polytope:
+    return tuple(pure(action, size) for action in range(size))
 
 
 def centre(polytope: Polytope) -> Strategy:

@@ -1,7 +1,7 @@
 """The equilibria that have a refinement: one first, and then the refined part of each set of Nash equilibria."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -10,7 +10,7 @@ from itertools import chain, product
 from typing import cast
 
 from nashcheck.core.budget import Budget, BudgetSpentError
-from nashcheck.games.layout import AnyProfile, Behaviour, Profile, pure
+from nashcheck.games.layout import AnyProfile, Behaviour, Profile
 from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import InformationSet
@@ -29,7 +29,8 @@ from nashcheck.verify.equilibria.refinements.families import (
     tied_players,
 )
 from nashcheck.verify.equilibria.refinements.perturbed import made_sequential, proper_equilibrium
-from nashcheck.verify.equilibria.refinements.polytopes import Box, centre, is_point, largest, within
+from nashcheck.verify.equilibria.refinements.polytopes import Box, centre, is_point, largest, simplex, within
+from nashcheck.verify.equilibria.refinements.pruning import pruned, restored
 from nashcheck.verify.equilibria.refinements.rulings import CHECK_BUDGET, rulings_on
 from nashcheck.verify.equilibria.refinements.subdivision import Subdivision
 from nashcheck.verify.equilibria.ruling import Refinement, Ruling, refinements_of
@@ -50,6 +51,7 @@ class RefinedSearch:
     def __init__(self, game: Game | TreeGame, refinement: Refinement, budget: Budget) -> None:
         self.game, self.refinement, self.budget = game, refinement, budget
         self.found, self.claims = dict[Profile, Equilibrium](), dict[Profile, BaseClaim]()
+        self._cut_off = set[str]()
 
     def solutions(self, *, one: bool) -> Iterator[Solution]:
         """Each is better than the one before."""
@@ -58,8 +60,11 @@ class RefinedSearch:
         yield self._solution(Solution(self.game, method=method))
         if one and self.found:
             return
-        if isinstance(game := self.game, TreeGame):
-            is_large = not game.reduced_form.fits(MOST_ENUMERATED_CELLS)
+        game = searched = self.game
+        if isinstance(game, TreeGame):
+            # With more players an equilibrium may be irrational, and its proof is only for the tree that was solved.
+            searched = pruned(game, self.budget) if len(game.players) == 2 else game
+            is_large = not searched.reduced_form.fits(MOST_ENUMERATED_CELLS)
             # With perfect information, dominance narrows the whole space of profiles sooner than it is enumerated.
             if is_large or sum(isinstance(node, InformationSet) for node in game.nodes) == len(game.information_sets):
                 yield (direct := self._described(Solution(game, method=method), []))
@@ -69,7 +74,7 @@ class RefinedSearch:
         if one:
             part.work_limit = _BUDGET
         self.budget.status = lambda: part.status()
-        nash = backend_of(game).condensed().solve_within(part)
+        nash = backend_of(searched).condensed().solve_within(part)
         self.budget.status = lambda: f"refining: {len(self.found):,} {self.refinement} equilibria so far"
         if has_one_equilibrium(nash):
             self.found.clear()  # The first find may be a rounding of it.
@@ -77,7 +82,14 @@ class RefinedSearch:
                 self._keep(only, dict.fromkeys(refinements_of(game), Ruling(True)))
             yield replace(self._solution(nash), complete=True)
             return
-        decided = [self._offer(each) for each in nash.equilibria if not (one and self.found)]
+        candidates: Iterable[Equilibrium | None] = nash.equilibria
+        if isinstance(game, TreeGame) and isinstance(searched, TreeGame) and searched is not game:
+            self._cut_off = set(game.layout.states) - set(searched.layout.states)
+            pairs = zip(nash.equilibria, nash.profiles, strict=True)
+            whole = tuple(replace(each, profile=restored(game, searched, x)) for each, x in pairs)
+            nash = replace(nash, game=game, equilibria=whole)
+            candidates = map(self._certified, nash.profiles)
+        decided = [self._offer(each) for each in candidates if not (one and self.found)]
         if nash.stopped == "work limit":
             nash = replace(nash, stopped=None)
         yield self._solution(nash)
@@ -173,7 +185,7 @@ class RefinedSearch:
                     is_rational(game, each) or was for each, was in zip(nash.equilibria, decided, strict=True)
                 )
             if isinstance(game, TreeGame) and not spanned:
-                cells.search(self._freed(((),) * len(game.layout.sizes)))
+                cells.search(tuple(map(simplex, game.layout.sizes)))
             complete = not cells.unsettled and (isinstance(game, TreeGame) or (spanned and None not in decided))
         budget, boxes = self.budget.part(_BUDGET), list[Box]()
         try:
@@ -213,9 +225,9 @@ class RefinedSearch:
                     yield self._freed(box)
 
     def _freed(self, box: Box) -> Box:
-        """With any strategy at the sets where it is empty."""
-        sizes = zip(box, self.game.layout.sizes, strict=True)
-        return tuple(own or tuple(pure(action, size) for action in range(size)) for own, size in sizes)
+        """With any strategy at the sets where it is empty, and at those that the pruned tree lacks."""
+        points = zip(self.game.layout.points, box, strict=True)
+        return tuple(own if own and at.place not in self._cut_off else simplex(len(at.actions)) for at, own in points)
 
     def _certified(self, key: Profile) -> Equilibrium | None:
         if key in self.found:

@@ -17,15 +17,15 @@ from operator import mul, sub
 from typing import TypeAlias, cast
 
 from nashcheck.core.budget import Budget
-from nashcheck.games.layout import Behaviour, Profile, Strategy
+from nashcheck.games.layout import Behaviour, Profile
 from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.game import TreeGame
-from nashcheck.games.trees.nodes import End, Lottery
 from nashcheck.verify.certificates.plain.complete import whole
 from nashcheck.verify.certificates.plain.sequential import Situations, limit_weights, situations, summed_gains
 from nashcheck.verify.certificates.refinement import RefinementClaim, SequentialClaim, TremblingClaim
 from nashcheck.verify.equilibria.refinements.beliefs import situations_cost
-from nashcheck.verify.equilibria.refinements.polytopes import Box, Polytope, centre, halves, is_point
+from nashcheck.verify.equilibria.refinements.polytopes import Box, Polytope, centre, dot, halves, is_point
+from nashcheck.verify.equilibria.refinements.pruning import without_dominated_moves
 from nashcheck.verify.equilibria.refinements.rulings import rulings_on
 from nashcheck.verify.equilibria.refinements.trembles import dominating, whole_rows
 from nashcheck.verify.equilibria.ruling import Refinement
@@ -122,7 +122,7 @@ class Subdivision:
     def _narrowed(self, box: Box) -> Box:
         """Without the corners that dominance rules out, and with them all the mixtures that they are part of."""
         if isinstance(self.game, TreeGame):
-            return _without_dominated_moves(self.game, box, self.budget)
+            return without_dominated_moves(self.game, box, self.budget)
         if is_point(box):
             return box
         return tuple(
@@ -143,7 +143,7 @@ class Subdivision:
             yield from (gains.get(monomial, Fraction(0)) for monomial in positive)
             for name, own in limits.items():
                 weights = [each.weight * limit for each, limit in zip(found.sets[name], own, strict=True)]
-                yield from (-_dot(weights, row) for row in zip(*(each.gains for each in found.sets[name]), strict=True))
+                yield from (-dot(weights, row) for row in zip(*(each.gains for each in found.sets[name]), strict=True))
 
         values = {}
         for corner in product(*(range(len(own)) for own in box)):
@@ -158,10 +158,6 @@ class Subdivision:
         return not failures, None
 
 
-def _dot(first: Sequence[Fraction], second: Sequence[Fraction]) -> Fraction:
-    return sum(map(mul, first, second), Fraction(0))
-
-
 def _leads(game: Game, box: Box, budget: Budget) -> Iterator[_Cut]:
     """Over one player's polytope: how much more an action of the other pays than another, for each such pair."""
     for k in (k for k in (0, 1) if box[1 - k][1:]):
@@ -170,31 +166,3 @@ def _leads(game: Game, box: Box, budget: Budget) -> Iterator[_Cut]:
         payoffs = [[sum(map(mul, row, y)) for y in corners] for row in whole_rows(game, k)]
         totals = list(map(sum, corners))
         yield from ((1 - k, list(map(Fraction, map(sub, *pair), totals))) for pair in combinations(payoffs, 2))
-
-
-def _without_dominated_moves(game: TreeGame, box: Box, budget: Budget) -> Box:
-    """An action goes if, at each node of its set, the most that it can pay in the box is below another's least."""
-    budget.tick(2 * situations_cost(game))
-    parts = {each.name: own for each, own in zip(game.information_sets, box, strict=True)}
-    first = {node: index for index, node in reversed(list(enumerate(game.nodes))) if not isinstance(node, End)}
-    # For each subtree, the least and the most that each player gets. For each set, its player's, by node and action.
-    below, spans = list[list[tuple[Fraction, Fraction]]](), dict[str, list[list[tuple[Fraction, Fraction]]]]()
-    for index, node in reversed(list(enumerate(game.nodes))):
-        if isinstance(node, End):
-            below.append([(paid, paid) for paid in node.payoffs])
-            continue
-        after = [below.pop() for _ in node.actions]
-        if isinstance(node, Lottery):
-            corners: Sequence[Strategy] = [node.probabilities]
-        else:
-            (seen := spans.setdefault(node.name, [])).append([own[node.player] for own in after])
-            budget.tick(len(after) ** 2 * (1 + len(parts[node.name])))
-            if index == first[node]:
-                pairs = product(range(len(after)), repeat=2)
-                worse = {a for a, b in pairs if all(own[a][1] < own[b][0] for own in seen)}
-                parts[node.name] = tuple(x for x in parts[node.name] if not any(x[a] for a in worse))
-            if not (corners := parts[node.name]):
-                break
-        ends = (zip(*own, strict=True) for own in zip(*after, strict=True))
-        below.append([(min(_dot(x, low) for x in corners), max(_dot(x, high) for x in corners)) for low, high in ends])
-    return tuple(parts.values())
