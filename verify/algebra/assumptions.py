@@ -27,12 +27,14 @@ from nashcheck.verify.algebra.polynomials import (
     Ring,
     Signs,
     generators,
+    is_ratio,
     sign,
 )
 from nashcheck.verify.algebra.regions import Space
 from nashcheck.verify.algebra.wording import is_positive
 
-Spaces: TypeAlias = dict[tuple[sympy.Symbol, ...], Space]
+# By its symbols: a space, and the region in it of each condition that has been assumed.
+Spaces: TypeAlias = dict[tuple[sympy.Symbol, ...], tuple[Space, dict[sympy.Basic, Region]]]
 _MARGIN = fmpq(1, 1000)  # Any positive number would be sound.
 _MOST_RAISED_TERMS = 100  # A longer product would cost more to multiply out and factor than the shortcut saves.
 
@@ -55,11 +57,11 @@ class Assumptions:
     ) -> None:
         self.condition, self.budget, self.symbols = condition, budget, symbols
         self._spaces = {} if spaces is None else spaces
-        self._allowed: dict[tuple[sympy.Symbol, ...], Region] = {}
+        self._own_symbols = symbols_in([condition])
 
     def excludes(self, claim: sympy.Basic) -> bool:
         """Whether the claim is proved to fail wherever the assumptions hold."""
-        space, allowed = self._space([*self.symbols, *symbols_in([self.condition, claim])])
+        space, allowed = self._space([*self.symbols, *symbols_in([*self._own_symbols, claim])])
         return not _satisfying(space, allowed, to_nnf(claim, simplify=False))
 
     def implies(self, claim: sympy.Basic) -> bool:
@@ -67,9 +69,9 @@ class Assumptions:
 
     def sign(self, expression: sympy.Expr) -> int | None:
         """The one sign that it is proved to have wherever the assumptions hold and it has a value."""
-        if expression.is_number or not _is_rational(expression):
+        if expression.is_number or not is_ratio(expression):
             return 1 if expression.is_positive else -1 if expression.is_negative else 0 if expression.is_zero else None
-        space, allowed = self._space([*self.symbols, *symbols_in([expression])])
+        space, allowed = self._space([*self.symbols, *symbols_in(generators(expression))])
         product = space.ring.product(expression)
         if any(factor.is_zero() for factor in product):
             return 0
@@ -87,7 +89,7 @@ class Assumptions:
 
     def where_positive(self, expressions: Sequence[sympy.Expr]) -> sympy.Basic | None:
         """The condition of `positivity`, for ratios of polynomials. None for anything else."""
-        if not all(map(_is_rational, expressions)):
+        if not all(map(is_ratio, expressions)):
             return None
         ring = self.ring([*self.symbols, *symbols_in(expressions)])
         return self.positivity(map(ring.product, expressions), ring).condition
@@ -98,7 +100,7 @@ class Assumptions:
 
     def positivity(self, products: Iterable[Product], ring: Ring) -> Positivity:
         """For products of polynomials of `self.ring`. The condition repeats neither the assumptions nor itself."""
-        space, allowed = self._space(next(key for key, space in self._spaces.items() if space.ring is ring))
+        space, allowed = self._space(next(key for key, (space, _) in self._spaces.items() if space.ring is ring))
 
         def where_all(region: Region, products: Iterable[list[fmpq_mpoly]], signs: Signs) -> Region:
             for product in products:
@@ -124,14 +126,14 @@ class Assumptions:
 
     def _space(self, symbols: Sequence[sympy.Symbol]) -> tuple[Space, Region]:
         """With a region that holds every point at which the assumptions do."""
-        every = tuple(dict.fromkeys([*symbols, *symbols_in([self.condition])]))
+        every = tuple(dict.fromkeys([*symbols, *self._own_symbols]))
         if every not in self._spaces:
-            self._spaces[every] = Space(every, self.budget, quick=True)
-        space = self._spaces[every]
+            self._spaces[every] = Space(every, self.budget, quick=True), {}
+        space, allowed = self._spaces[every]
         space.budget = self.budget
-        if every not in self._allowed:
-            self._allowed[every] = _satisfying(space, [space.domain], to_nnf(self.condition, simplify=False))
-        return space, self._allowed[every]
+        if self.condition not in allowed:
+            allowed[self.condition] = _satisfying(space, [space.domain], to_nnf(self.condition, simplify=False))
+        return space, allowed[self.condition]
 
 
 def _satisfying(space: Space, region: Region, claim: sympy.Basic) -> Region:
@@ -144,7 +146,7 @@ def _satisfying(space: Space, region: Region, claim: sympy.Basic) -> Region:
         # Alternatives come last, when the other parts have left few of them.
         for part in sorted(claim.args, key=lambda part: isinstance(part, sympy.Or)):
             region = _satisfying(space, region, part)
-    elif claim.is_Relational and _is_rational(lead := claim.lhs - claim.rhs):
+    elif claim.is_Relational and is_ratio(lead := claim.lhs - claim.rhs):
         return space.where(region, space.ring.product(lead), SIGNS[claim.rel_op])
     return region
 
@@ -173,8 +175,3 @@ def _raised(polynomial: fmpq_mpoly, ring: Ring) -> fmpq_mpoly:
 
 def _length(product: Sequence[fmpq_mpoly]) -> tuple[int, int]:
     return sum(map(len, product)), sum(factor.total_degree() for factor in product)
-
-
-def _is_rational(expression: sympy.Expr) -> bool:
-    """Whether it is a ratio of polynomials with rational coefficients."""
-    return all(part.is_Symbol for part in generators(expression))

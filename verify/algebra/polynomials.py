@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import compress
 from typing import TypeAlias
 
@@ -39,11 +39,17 @@ def coefficients(polynomial: fmpq_mpoly, variable: int) -> list[fmpq_mpoly]:
     return row
 
 
-def generators(expression: sympy.Expr) -> set[sympy.Expr]:
+@lru_cache(maxsize=10_000)  # The formulas of one game share most of their parts.
+def generators(expression: sympy.Expr) -> frozenset[sympy.Expr]:
     """The symbols, and the parts such as √2, in which it is a ratio of polynomials with rational coefficients."""
     if expression.is_Add or expression.is_Mul or (expression.is_Pow and expression.exp.is_Integer):
-        return set().union(*map(generators, expression.args))
-    return set() if expression.is_Rational else {expression}
+        return frozenset().union(*map(generators, expression.args))
+    return frozenset(() if expression.is_Rational else [expression])
+
+
+def is_ratio(expression: sympy.Expr) -> bool:
+    """Whether it is a ratio of polynomials with rational coefficients."""
+    return all(part.is_Symbol for part in generators(expression))
 
 
 def over_one_denominator(fractions: Sequence[tuple[fmpq_mpoly, fmpq_mpoly]]) -> tuple[list[fmpq_mpoly], fmpq_mpoly]:

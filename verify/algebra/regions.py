@@ -76,7 +76,7 @@ class Space:
             (self.domain,) = ring.split(self.domain, ring.fraction(factor)[:1], NONZERO)
         self._points, self._shared_signs = _trial_points(ranges)
         self._alone = [min(ring.factors(variable)) for variable in ring.context.gens()]
-        self._seen: dict[int, dict[int, int]] = {}
+        self._seen: dict[tuple[int, Signs], int] = {}
         self._answers: dict[frozenset[tuple[int, Signs]], bool | None] = {}
 
     def where(self, region: Region, product: Sequence[fmpq_mpoly], signs: Signs) -> Region:
@@ -180,19 +180,18 @@ class Space:
 
     def _trials_in(self, cell: Cell) -> int:
         """The trial points that lie in it, as bits."""
-        each = (sum(self._trials_by_sign(factor)[s] for s in signs) for factor, signs in cell.items())
-        return reduce(and_, each, (1 << _TRIAL_POINTS) - 1)
+        for factor, signs in cell.items() - self._seen.keys():
+            self._seen[factor, signs] = sum(self._trials_by_sign(factor)[s] for s in signs)
+        return reduce(and_, map(self._seen.__getitem__, cell.items()), (1 << _TRIAL_POINTS) - 1)
 
     def _trials_by_sign(self, factor: int) -> dict[int, int]:
-        if factor not in self._seen:
-            polynomial = self.ring.irreducibles[factor]
-            if (key := str(polynomial)) not in self._shared_signs:
-                bits = dict.fromkeys(ANY, 0)
-                for index, point in enumerate(self._points):
-                    bits[sign(polynomial(*point))] |= 1 << index
-                self._shared_signs[key] = bits
-            self._seen[factor] = self._shared_signs[key]
-        return self._seen[factor]
+        polynomial = self.ring.irreducibles[factor]
+        if (key := str(polynomial)) not in self._shared_signs:
+            bits = dict.fromkeys(ANY, 0)
+            for index, point in enumerate(self._points):
+                bits[sign(polynomial(*point))] |= 1 << index
+            self._shared_signs[key] = bits
+        return self._shared_signs[key]
 
     def _decide(self, cell: Cell, budget: Budget) -> bool | None:
         budget.tick(100)

@@ -86,7 +86,8 @@ def formula(ring: Ring, top: fmpq_mpoly, bottom: fmpq_mpoly) -> sympy.Expr:
     turns = [set(), *({i} for i in turnable), *({i, j} for i in turnable for j in turnable if i < j)]
     turn = min(turns, key=lambda turn: (bool(scale * (-1) ** len(turn) < 0), sum(growth[i] for i in turn)))
     form = sympy.Mul(scale * (-1) ** len(turn), *((-b if i in turn else b) ** k for i, (b, k) in enumerate(factors)))
-    if len(bottom) == 1 and len(top) <= 2:
+    # 1 - V/C is shorter than (C - V)/C, but a common factor stays outside, where its sign can be seen.
+    if len(bottom) == 1 and len(top) <= 2 and len(above) == 1:
         return min([form, form.expand()], key=lambda each: len(str(each)))
     return form
 

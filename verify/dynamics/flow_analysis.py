@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from typing import cast
 
 import numpy as np
@@ -18,10 +17,13 @@ from nashcheck.games.normal.game import Game
 from nashcheck.games.parametric.family import GameFamily
 from nashcheck.verify.algebra.evaluation import BITS, in_balls
 from nashcheck.verify.dynamics.driver import Prover
-from nashcheck.verify.dynamics.flows.system import LocalSystem, Strategies, System, sympy_tables
+from nashcheck.verify.dynamics.flows.system import LocalSystem, System, sympy_tables
+from nashcheck.verify.dynamics.other_points import CONTINUUM, always_rests, on_faces, with_nash, with_only_point
 from nashcheck.verify.dynamics.rest_points.candidates import Candidate, equilibrium_candidates, parametric_candidates
+from nashcheck.verify.dynamics.rest_points.enclosed import ball_point, narrowed
+from nashcheck.verify.dynamics.rest_points.exact import exact_point
 from nashcheck.verify.dynamics.rest_points.face_games import face_game
-from nashcheck.verify.dynamics.rest_points.faces import FaceSolver, faces, is_at_rest, with_nash_condition
+from nashcheck.verify.dynamics.rest_points.faces import is_at_rest, with_nash_condition
 from nashcheck.verify.dynamics.rest_points.formulas import (
     FormulaListing,
     by_volume,
@@ -29,16 +31,7 @@ from nashcheck.verify.dynamics.rest_points.formulas import (
     listing,
     lists_formulas,
 )
-from nashcheck.verify.dynamics.rest_points.local import (
-    RestPoint,
-    assumed,
-    ball_point,
-    cost_of_point,
-    exact_point,
-    narrowed,
-    supports_of,
-)
-from nashcheck.verify.dynamics.rest_points.transcendental import enclosed_points
+from nashcheck.verify.dynamics.rest_points.local import RestPoint, assumed, cost_of_point, supports_of
 from nashcheck.verify.dynamics.result import Stability
 from nashcheck.verify.dynamics.theorems.centres import cases, if_zero_sum
 from nashcheck.verify.dynamics.theorems.classification import MOST_ACTIONS, classify
@@ -56,12 +49,8 @@ _MOST_REGION_DIMENSIONS = 4
 _REGION_BUDGET = _THEOREM_BUDGET = 5_000_000
 _COVERED_BUDGET = 1_000_000
 _MAYBE_MORE = "The game may have more equilibria than those analysed here."
-_CONTINUUM = "The equations for rest have a continuum of solutions, of which the list has corners and middles."
 # A 5x5 game has 961 faces, and a 3x3 game 49.
 _MOST_FACES, _MOST_FACES_IF_QUICK = 1024, 49
-_MOST_POINTS = 256
-# Newton's method starts this often inside the simplex, and on each of so many other faces that are not solved exactly.
-_INTERIOR_STARTS, _UNIQUE_STARTS, _FACE_STARTS, _MOST_SEARCHED_FACES = 150, 12, 12, 49
 
 
 class RestPointAnalysis:
@@ -195,12 +184,12 @@ class RestPointAnalysis:
                 borders = tuple(sorted(self.listing.borders, key=sympy.default_sort_key))
                 yield replace(result, points_complete=not borders, borders=borders)
         elif self.kind == "nash" and (self.quick or only_equilibria):
-            yield replace(result, points_complete=listed and only_equilibria).noting(*[_CONTINUUM] * (not finite))
+            yield replace(result, points_complete=listed and only_equilibria).noting(*[CONTINUUM] * (not finite))
         elif self.has_one_point:
-            yield _with_only_point(result, system, budget)
+            yield with_only_point(result, system, budget)
         else:
             most = _MOST_FACES_IF_QUICK if self.quick else _MOST_FACES
-            yield from _on_faces(result, system, most, budget, as_payoffs=self.kind == "nash", interior_known=listed)
+            yield from on_faces(result, system, most, budget, as_payoffs=self.kind == "nash", interior_known=listed)
 
     def _question(self, result: Stability, _budget: Budget) -> Iterator[Stability]:
         if isinstance(system := result.system, System):
@@ -230,49 +219,26 @@ def _at_equilibria(
     covered: Sequence[Candidate],
 ) -> Iterator[Stability]:
     """Those that a theorem has `covered` get their polynomial and its Routh table only if that is quick."""
-    points = [_with_nash(RestPoint(profile=system.profile(c.strategies), exists=c.exists), c) for c in candidates]
+    points = [with_nash(RestPoint(profile=system.profile(c.strategies), exists=c.exists), c) for c in candidates]
     yield replace(result, points=tuple(points))
     order = list(enumerate(candidates))
     # With symbols in the payoffs, one mixed point may take all the work that is left.
     for index, candidate in sorted(order, key=lambda pair: pair[1].played) if system.payoff_symbols else order:
         own = budget.part(_COVERED_BUDGET) if candidate in covered else budget
         try:
-            points[index] = _with_nash(_at_equilibrium(system, candidate, own), candidate)
+            points[index] = with_nash(_at_equilibrium(system, candidate, own), candidate)
         except UndecidedError as error:
             points[index] = replace(points[index], reason=str(error))
         yield replace(result, points=tuple(points))
 
 
-def _with_nash(point: RestPoint, candidate: Candidate) -> RestPoint:
-    where = candidate.nash_where
-    is_nash = where is None or (None if where.free_symbols else bool(where))
-    return replace(point, nash_where=where, is_nash=is_nash, in_shares=candidate.in_shares)
-
-
-def _always_rests(system: System, strategies: Strategies) -> bool:
-    """Whether this is a corner of a game with parameters that is at rest for all of them, be it Nash or not."""
-    if not (system.payoff_symbols and system.flow.choice.intrinsic):
-        return False
-    is_corner = all(len(support) == 1 for support in supports_of(strategies))
-    return is_corner and not is_kinked(system.flow) and bool(is_at_rest(system, strategies))
-
-
 def _with_whole_corners(system: System, candidates: Sequence[Candidate], budget: Budget) -> list[Candidate]:
     """A corner that always rests is analysed once, for all parameters."""
     whole = (
-        with_nash_condition(system, c, budget) if c.nash_where is None and _always_rests(system, c.strategies) else c
+        with_nash_condition(system, c, budget) if c.nash_where is None and always_rests(system, c.strategies) else c
         for c in candidates
     )
     return list({(system.profile(c.strategies), c.exists): c for c in whole}.values())
-
-
-def _as_corner(system: LocalSystem, point: RestPoint, budget: Budget) -> RestPoint:
-    """With where it is Nash, if it always rests."""
-    if not (isinstance(system, System) and isinstance(point.profile, tuple)):
-        return point
-    if not _always_rests(system, strategies := system.strategies(point.profile)):
-        return point
-    return _with_nash(point, with_nash_condition(system, Candidate(strategies), budget))
 
 
 def with_region(result: Stability) -> Stability:
@@ -378,64 +344,3 @@ def _beyond_linear(point: RestPoint, candidate: Candidate, theorem: Theorem | No
     if not candidate.isolated and point.polynomial is not None:
         return replace(point, reason="it lies in a continuum, so it does not attract; whether orbits stay near is open")
     return point
-
-
-def _with_only_point(result: Stability, system: System, budget: Budget) -> Stability:
-    """Where a theorem says that there is just one rest point."""
-    if not result.points and system.flow_symbols:
-        if system.step is not None:
-            raise UndecidedError(f"the one rest point has no closed form; {_advice(system)}")
-        reason = f"the global result covers it; to locate it, {_advice(system)}"
-        result = replace(result, points=(RestPoint(verdict="stable", reason=reason, condition=sympy.true),))
-    points = result.points or tuple(islice(enclosed_points(system, _UNIQUE_STARTS, budget), 1))
-    return replace(result, points=points, points_complete=bool(points))
-
-
-def _on_faces(
-    result: Stability, system: System, most: int, budget: Budget, *, as_payoffs: bool, interior_known: bool
-) -> Iterator[Stability]:
-    """The stages that add each face's rest points, after the equilibria and with the most mixed first."""
-    (chosen, every_face), solver = faces(system, most), FaceSolver(system, as_payoffs, budget)
-    equilibria, others, unsolved, continuum = result.points, dict[object, RestPoint](), 0, False
-    # Only then does Newton's method on the played actions find rest points.
-    closed = all(own.keeps_faces or own.flow.choice.projected for own in system.populations)
-    for index, supports in list(enumerate(chosen))[interior_known:]:
-        if len(others) >= _MOST_POINTS:
-            every_face = False
-            break
-        face = solver.solve(supports)
-        unsolved, continuum = unsolved + (not face.solved), continuum or face.continuum
-        if not (face.solved or system.flow_symbols) and (not index or (closed and unsolved <= _MOST_SEARCHED_FACES)):
-            # One face's search must leave work for the others, the corners above all.
-            half = budget.part((budget.work_limit - budget.spent) / 2)
-            with suppress(BudgetSpentError):
-                for point in enclosed_points(system, _FACE_STARTS if index else _INTERIOR_STARTS, half, supports):
-                    face.points += [point] * (not any(_same(point, other) for other in face.points))
-        for point in face.points:
-            if point.is_nash is False or not any(_same(point, equilibrium) for equilibrium in equilibria):
-                others[point.profile] = _as_corner(system, point, budget)
-        if face.points:
-            ordered = sorted(others.values(), key=lambda point: sympy.flatten(point.profile).count(0))
-            yield (result := replace(result, points=(*equilibria, *ordered)))
-    notes = [_CONTINUUM] * continuum
-    if not every_face:
-        notes.append(f"Only the smallest faces were examined: the limits are {most} faces and {_MOST_POINTS} points.")
-    if unsolved and not system.flow_symbols:
-        notes.append("Where the equations for rest were not solved exactly, a search may have missed rest points.")
-    elif unsolved and result.points:
-        notes.append(f"There may be rest points that move with the parameters; to find them, {_advice(system)}.")
-    elif unsolved:
-        raise UndecidedError(f"the rest points move with the parameters and have no closed form; {_advice(system)}")
-    yield replace(result.noting(*notes), points_complete=every_face and not (unsolved or continuum))
-
-
-def _same(point: RestPoint, other: RestPoint) -> bool:
-    if not (point.radius or other.radius):
-        return point.profile == other.profile
-    mine, theirs = (np.array(sympy.flatten(each.profile)) for each in (point, other))
-    slack = (point.radius or 0) + (other.radius or 0)
-    return np.array_equal(mine == 0, theirs == 0) and point.distance(theirs.astype(float)) <= 2 * slack
-
-
-def _advice(system: System) -> str:
-    return f"set {', '.join(map(str, system.flow_symbols))}"

@@ -76,19 +76,20 @@ def _value_for(symbol: sympy.Symbol, size: float) -> sympy.Rational:
     return -value if symbol.is_nonpositive else value
 
 
-def _holds(condition: sympy.Basic | None, sample: Sample) -> bool:
+def _holds(condition: sympy.Basic | None, sample: Sample) -> bool | None:
+    parts = () if condition is None else sympy.And.make_args(condition)
     with suppress(TypeError):  # A comparison with a pole has no answer.
-        return condition is None or condition.xreplace(sample) == sympy.true
-    return False
+        return all(part.xreplace(sample) for part in parts)
+    return None
 
 
 def _verdicts_at(point: RestPoint, sample: Sample) -> set[str]:
     """Those that its own verdict allows there. There are none to try if its condition has no answer."""
     if point.verdict != "conditional":
         return {point.verdict}
-    if _holds(point.condition, sample):
+    if holds := _holds(point.condition, sample):
         return {"stable"}
-    return {"unstable", *["stable"] * point.only_sufficient} if _holds(sympy.Not(point.condition), sample) else set()
+    return set() if holds is None else {"unstable", *["stable"] * point.only_sufficient}
 
 
 def _accepted_claim(system: LocalSystem, point: RestPoint, allowed: set[str]) -> PointClaim | None:

@@ -17,8 +17,8 @@ from nashcheck.reports.registry import document_of
 from nashcheck.reports.terminal import show
 from nashcheck.verify.commands.stability import flow_provers
 from nashcheck.verify.dynamics.driver import prove
+from nashcheck.verify.dynamics.rest_points.exact import exact_point
 from nashcheck.verify.dynamics.rest_points.faces import is_at_rest, is_nash
-from nashcheck.verify.dynamics.rest_points.local import exact_point
 from nashcheck.verify.dynamics.result import Stability
 
 SYMBOLS = A, B, C, D = sympy.symbols("a b c d", positive=True)

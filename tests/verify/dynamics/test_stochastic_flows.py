@@ -15,7 +15,8 @@ from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.simulation.evaluator import evaluator_of
 from nashcheck.verify.algebra.evaluation import BITS, exactly, in_balls
 from nashcheck.verify.dynamics.flows.system import LocalSystem, sympy_tables
-from nashcheck.verify.dynamics.rest_points.local import narrowed, supports_of
+from nashcheck.verify.dynamics.rest_points.enclosed import narrowed
+from nashcheck.verify.dynamics.rest_points.local import supports_of
 from nashcheck.verify.dynamics.rest_points.transcendental import Imbalance
 
 ANCHOR = {"alpha": "1/5", "beta": 30, "temperature": 30}

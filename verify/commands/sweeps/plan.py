@@ -31,6 +31,10 @@ class _Plan(Schema):
     games: list[str]
     learners: list[str]
     parameters: dict[str, object] | None = None
+    discount: str | float | None = None
+    horizon: int | None = None
+    memory: int | None = None
+    assume: str | list[str] | None = None
     seeds: int | list[int] = 20
     steps: float | None = None
     feedback: str | None = None
@@ -65,8 +69,9 @@ def read_plan(path: PathLike) -> tuple[str, list[SweepCell]]:
             plan = validated(_Plan, tomllib.loads(read_text(path)))
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"not valid TOML: {error}.") from None
+        changes = plan.model_dump(include={"discount", "horizon", "memory", "assume"})
         games = {
-            name: load(folder / name if Path(name).suffix else name, one_population=plan.one_population)
+            name: load(folder / name if Path(name).suffix else name, one_population=plan.one_population, **changes)
             for name in plan.games
         }
         located = {name: str(folder / name) if learner_file(name) else name for name in plan.learners}

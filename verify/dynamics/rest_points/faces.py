@@ -23,7 +23,7 @@ from nashcheck.core.errors import UndecidedError
 from nashcheck.core.process_state import precision
 from nashcheck.verify.algebra.assumptions import Assumptions
 from nashcheck.verify.algebra.evaluation import BITS, exactly
-from nashcheck.verify.algebra.polynomials import generators
+from nashcheck.verify.algebra.polynomials import is_ratio
 from nashcheck.verify.algebra.positive_solutions import positive_solutions
 from nashcheck.verify.algebra.rigorous import RIGOROUS
 from nashcheck.verify.algebra.solutions import Root
@@ -31,7 +31,9 @@ from nashcheck.verify.algebra.wording import factored, sides
 from nashcheck.verify.dynamics.flows.populations import Population
 from nashcheck.verify.dynamics.flows.system import Strategies, Supports, System
 from nashcheck.verify.dynamics.rest_points.candidates import Candidate
-from nashcheck.verify.dynamics.rest_points.local import RestPoint, assumed, enclosed_point, exact_point, supports_of
+from nashcheck.verify.dynamics.rest_points.enclosed import enclosed_point
+from nashcheck.verify.dynamics.rest_points.exact import exact_point
+from nashcheck.verify.dynamics.rest_points.local import RestPoint, assumed, supports_of
 
 # In a larger group, just to factor the equations of three actions takes many seconds.
 _MOST_PLAYERS = 40
@@ -71,15 +73,10 @@ def is_at_rest(system: System, strategies: Strategies) -> bool | None:
         for action, rate in enumerate(rates):
             lead = rate - level
             with suppress(OverflowError):  # sympy tries e^(10^40) in floats. A sign may be known all the same.
-                lead = factored(lead) if _is_ratio(lead) else sympy.simplify(lead)
+                lead = factored(lead) if is_ratio(lead) else sympy.simplify(lead)
             answer = lead.is_zero if action in support or own.flow.choice.intrinsic else lead.is_nonpositive
             answers.append(None if lead.has(sympy.nan, sympy.zoo) else answer)
     return False if False in answers else None if None in answers else True
-
-
-def _is_ratio(expression: sympy.Expr) -> bool:
-    """Of polynomials."""
-    return all(part.is_Symbol for part in generators(expression))
 
 
 def is_nash(system: System, strategies: Strategies) -> bool | None:

@@ -19,8 +19,9 @@ from nashcheck.verify.dynamics.rest_points.faces import faces, nash_condition
 from nashcheck.verify.dynamics.rest_points.local import RestPoint, assumed, supports_of
 from nashcheck.verify.equilibria.parametric.indifference import Indifference
 
-# No mixed point is added to a list of this length, which is already more than a table can use.
-_MOST_POINTS = 128
+# No mixed point is added to a list of this length, which is already more than a table can use. With over two
+# populations, a mixed point's formulas are far longer, and take up to a second.
+_MOST_POINTS, _MOST_POINTS_OF_MANY = 128, 64
 _MOST_NAMED_FACES = 6
 _LEFT_OUT = {
     "no formula": "Left out, as the equations have no short rational solution: any rest points in {}.",
@@ -54,9 +55,10 @@ def listing(system: System, most_faces: int, budget: Budget) -> FormulaListing:
     system.require_few_terms()
     (chosen, every_face), given = faces(system, most_faces), assumed(system, None, budget)
     solver, found, left_out = Indifference(system.action_values, given), FormulaListing(), dict[str, list[Supports]]()
+    most_points = _MOST_POINTS_OF_MANY if len(system.populations) > 2 else _MOST_POINTS
     try:
         for supports in [*chosen[1:], chosen[0]]:
-            if len(found.candidates) >= _MOST_POINTS and max(map(len, supports)) > 1:
+            if len(found.candidates) >= most_points and max(map(len, supports)) > 1:
                 raise BudgetSpentError
             face = solver.solve(supports)
             found.borders |= face.borders
@@ -77,7 +79,7 @@ def listing(system: System, most_faces: int, budget: Budget) -> FormulaListing:
         every_face = False
     found.notes = [_LEFT_OUT[why].format(_named(system, own)) for why, own in left_out.items()]
     if not every_face:
-        limits = f"{most_faces} faces, {_MOST_POINTS} points and a share of the work"
+        limits = f"{most_faces} faces, a share of the work, and no mixed point in a list of {most_points}"
         found.notes.append(f"Only the smallest faces were examined: the limits are {limits}.")
     return found
 

@@ -15,7 +15,8 @@ from nashcheck.learners.rules.choices import softmax
 from nashcheck.verify.algebra.evaluation import BITS, has_balls, in_balls
 from nashcheck.verify.certificates.dynamics.field import CoordinateChart, Play
 from nashcheck.verify.dynamics.flows.system import LocalSystem, Supports, System
-from nashcheck.verify.dynamics.rest_points.local import RestPoint, cost_of_point, enclosed_point
+from nashcheck.verify.dynamics.rest_points.enclosed import enclosed_point
+from nashcheck.verify.dynamics.rest_points.local import RestPoint, cost_of_point
 
 # The box's share of each probability, and the Newton steps that take a float's digits to more than that.
 _RADIUS, _NEWTON_STEPS = 2.0**-250, 5

@@ -84,6 +84,8 @@ def _on_invariant_faces(game: AnyGame, points: Sequence[RestPoint], system: Syst
         )
     if complete and all(point.is_nash for point in points):
         return NashQuestion(True, "In this game each one is, and the list is complete.")
+    if any(point.is_nash is None and point.nash_where is not None for point in points):
+        return NashQuestion(None, "It depends on the parameters: a point is one just where no unplayed action gains.")
     return NashQuestion(None, f"{_INSIDE} On the faces, neither a proof nor a counterexample was found.")
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import sympy
 from flint import fmpq_mpoly
 
-from nashcheck.core.budget import Budget, BudgetSpentError
+from nashcheck.core.budget import Budget
 from nashcheck.core.programs.symbols import SYMBOLS, symbols_in
 from nashcheck.games.base import AnyGame
 from nashcheck.games.parametric.family import GameFamily
@@ -76,11 +76,10 @@ class ParameterSpace(Space):
     @contextmanager
     def attempt(self, work_limit: int) -> Iterator[None]:
         """For work that is given up if it takes more than this."""
-        whole, self.budget = self.budget, self.budget.part(work_limit)
+        whole = self.budget
         try:
-            yield
-        except BudgetSpentError:
-            whole.tick()
+            with whole.limited(work_limit) as self.budget:
+                yield
         finally:
             self.budget = whole
 
