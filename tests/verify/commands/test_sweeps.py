@@ -8,11 +8,25 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 
 import pytest
 
-from nashcheck import InputError, NotSavedWarning, load, read_sweep, report, save, sweep, to_json, to_markdown, verify
+from nashcheck import (
+    InputError,
+    NotSavedWarning,
+    ParametricGame,
+    load,
+    read_sweep,
+    report,
+    save,
+    sweep,
+    to_json,
+    to_markdown,
+    verify,
+)
 from nashcheck.verify.commands.sweeps import folder as storage
+from nashcheck.verify.commands.sweeps.plan import read_plan
 from support import ROOT, command
 
 PLAN = """
@@ -377,3 +391,15 @@ def test_workers_do_not_outlive_a_killed_sweep(tmp_path):
         finally:
             (tmp_path / "go").touch()
     assert process.returncode == -signal.SIGKILL
+
+
+def test_a_plan_may_repeat_its_games_and_assume_more(tmp_path):
+    save(ParametricGame([[["b", 0], [3, 1]], [["b", 3], [0, 1]]], {"b": "positive"}), tmp_path / "game.json")
+    plan = tmp_path / "plan.toml"
+    text = 'games = ["game.json"]\nlearners = ["replicator"]\nmemory = 1\ndiscount = 0.9\nassume = "b > 1"\n'
+    plan.write_text(f"{text}[parameters]\nb = 2")
+    (cell,) = read_plan(plan)[1]
+    assert (len(cell.game.states), cell.game.discount) == (5, Fraction(9, 10))
+    plan.write_text(f"{text}[parameters]\nb = 1")
+    with pytest.raises(InputError, match="an assumption fails"):
+        read_plan(plan)

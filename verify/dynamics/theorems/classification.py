@@ -7,6 +7,7 @@ import sympy
 from nashcheck.core.errors import InputError
 from nashcheck.core.process_state import FLOAT_BITS
 from nashcheck.core.results import Result
+from nashcheck.core.words import significant
 from nashcheck.games.loading import GameLike, load_matrix_game
 from nashcheck.verify.algebra.hurwitz import characteristic, in_s
 from nashcheck.verify.algebra.roots import count_roots, real_roots
@@ -54,7 +55,7 @@ class Classification(Result):
         kinds.append("strictly monotone" if self.strictly_monotone else "monotone" if self.monotone else "hypomonotone")
         exact = f"{self.mu} ≈ " if not self.mu.is_Rational and not self.mu.has(sympy.CRootOf) else ""
         if self.on_last_digits:
-            return f"{', '.join(kinds)}, with μ = {float(self.mu):.2g}, whose sign {ON_LAST_DIGITS}"
+            return f"{', '.join(kinds)}, with μ = {significant(self.mu, 2)}, whose sign {ON_LAST_DIGITS}"
         return f"{', '.join(kinds)}, with μ = {exact}{self.mu if self.mu.is_Rational else self.mu.evalf(6)}"
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import sympy
 
 from nashcheck.core.arrays import Floats
+from nashcheck.core.words import significant
 from nashcheck.verify.certificates.claim import BaseClaim
 from nashcheck.verify.dynamics.rest_points.local import RestPoint
 
@@ -31,7 +32,8 @@ class Basin:
 
     @property
     def extent(self) -> str:
-        return f"the flow converges from every start within a distance of {self.radius:.3g}, counting any memory"
+        distance = significant(self.radius, 3)
+        return f"the flow converges from every start within a distance of {distance}, counting any memory"
 
     def level(self, policies: Sequence[Sequence[float] | Floats]) -> float:
         """Below 1 inside the basin, with any memory at its value at the rest point. Takes a policy per population."""
