@@ -13,6 +13,8 @@ from nashcheck.verify.commands.proving import Proof, step_text
 from nashcheck.verify.dynamics.dissipation.refutation import Refutation
 from nashcheck.verify.dynamics.dissipation.theorem import ClassTheorem
 
+# A run shows a failure if the error grows over its steps by e to this power.
+_REPLAYED_STEPS, _PLAIN_GROWTH = 100_000, 10
 _CAUSES = {
     "moving": "The rule cannot rest there",
     "conserved": "The flow conserves the divergence from it",
@@ -84,7 +86,7 @@ def _failure(found: Refutation) -> list[Block]:
     players = "One population plays this game against itself" if found.one_population else "Two players play this game"
     name = "Nash" if claim.target == "nash" else "logit"
     point = strategy(game.actions[0], claim.equilibrium[0]) + " for each" * (not found.one_population)
-    memory = " A start includes the rule's memory." * (len(claim.phases[0]) > 1)
+    memory = " For the memory that the learner itself starts with, runs are the evidence." * ("memory" in claim.starts)
     subject = f"play at step {step_text(claim.step)}" if claim.step and claim.step != 1 else "play"
     return [
         f"{players}. Its only {name} equilibrium is {point}. {_CAUSES[claim.cause]}, and it is checked that from "
@@ -104,7 +106,10 @@ def replay(result: Proof, found: Refutation) -> str:
     settings = settings | ({"step": step_text(found.claim.step)} if found is result.beyond else {})
     words = learner_arguments(result.learner, settings, one_population=found.one_population)
     target = ["--target", "logit"] * (found.claim.target == "logit")
-    return shlex.join(["nashcheck", "verify", counterexample_name(found.game), *words, *target])
+    # Longer runs would not show so slow a failure either, and `verify` proves it.
+    is_slow = found.claim.step and found.claim.cause == "unstable" and found.growth * _REPLAYED_STEPS < _PLAIN_GROWTH
+    length = ["--steps", str(_REPLAYED_STEPS)] * bool(is_slow)
+    return shlex.join(["nashcheck", "verify", counterexample_name(found.game), *words, *target, *length])
 
 
 def json(result: Proof) -> JsonObject:

@@ -1,4 +1,4 @@
-"""The theorem about a class of games that covers the runs of one experiment, from every start."""
+"""What is proved of one experiment's linear rule from all starts: a theorem about the game's class, or a failure."""
 
 from contextlib import suppress
 from fractions import Fraction
@@ -14,9 +14,10 @@ from nashcheck.learners.rules.linear import NotLinearError
 from nashcheck.verify.certificates.claim import Rows
 from nashcheck.verify.certificates.class_theorem import ClassClaim
 from nashcheck.verify.certificates.equilibrium import RationalClaim
+from nashcheck.verify.certificates.learning.no_convergence import NoConvergenceClaim
 from nashcheck.verify.dynamics.dissipation.game_class import GameClass
 from nashcheck.verify.dynamics.dissipation.membership import theorem_in
-from nashcheck.verify.dynamics.dissipation.refutation import refute
+from nashcheck.verify.dynamics.dissipation.refutation import Goal, blank_claim, failure_in, refute
 from nashcheck.verify.dynamics.dissipation.theorem import ClassTheorem, convergence_claims
 from nashcheck.verify.equilibria.solution import Solution
 
@@ -47,6 +48,24 @@ def theorem_of_runs(experiment: Experiment, game: Game, solution: Solution) -> C
         )  # fmt: skip
         if theorem and theorem.target != "rest" and theorem.claim.passes(game):
             return theorem
+    return None
+
+
+def instability_of_runs(
+    experiment: Experiment, game: Game, solution: Solution, target: Goal
+) -> NoConvergenceClaim | None:
+    """That a small game's only equilibrium repels play, however slowly. The claim is checked."""
+    alone = experiment.options.one_population
+    if not (equilibrium := _interior(solution, alone)):
+        return None
+    # Every game is in so wide a class.
+    bound = Fraction(abs(game.payoffs).sum()) or Fraction(1)
+    with suppress(NotLinearError, OverflowError, np.linalg.LinAlgError), np.errstate(all="ignore"):
+        rule, steps, units = linear_run(experiment)
+        blank = blank_claim(rule, GameClass("hypomonotone", bound, bound), steps.scale, target)
+        found = blank and not (steps.power or units) and failure_in(game, equilibrium[: 1 if alone else None], blank)
+        if found and found.claim.cause == "unstable" and found.claim.passes(game):
+            return found.claim
     return None
 
 

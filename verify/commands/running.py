@@ -40,6 +40,8 @@ from nashcheck.verify.runs.verdicts import HOLDING, IN_AVERAGE, ROUNDING, WORST_
 
 if TYPE_CHECKING:  # It loads sympy.
     from nashcheck.verify.commands.prediction import Prediction
+    from nashcheck.verify.certificates.learning.no_convergence import NoConvergenceClaim
+    from nashcheck.verify.dynamics.dissipation.refutation import Goal
     from nashcheck.verify.dynamics.dissipation.theorem import ClassTheorem
 
 # A longer list would take more time than the runs to measure distances from.
@@ -58,8 +60,8 @@ class Verification(Result):
     `basis` is `proved` if each run that has the verdict has a checked claim, and else `observed`. `bound` is the peak,
     over all runs' second halves and in the game's units, of the gap that the verdict is about. `prediction` is what is
     proved about the learner's flow, where it has one. `standings` sets the median run beside the usual yardsticks of a
-    stochastic game. One that was `interrupted` has the runs that had finished, and never holds. Where no sampled
-    run has a proved limit, `exclusions` are the checked claims about equilibria at which none can come to rest.
+    stochastic game. One that was `interrupted` has the runs that had finished, and never holds. Where no
+    run has a proved limit, `exclusions` are the checked claims about equilibria at which play does not come to rest.
     `theorem` holds from every start, in a class of games that this one is proved to be in.
     """
 
@@ -175,6 +177,15 @@ def _cut_short(result: Verification, planned: int) -> Verification:
     return replace(result, verdict=verdict, reason=f"{start}: {rest}", interrupted=True)
 
 
+def _repelled(result: Verification, claim: "NoConvergenceClaim") -> Verification:
+    """Runs that have not settled, where the equilibrium is unstable. The claim need not cover their very starts."""
+    verdict: Verdict = "does-not-converge"
+    runs = tuple(replace(run, verdict=verdict) if run.verdict == "inconclusive" else run for run in result.runs)
+    seen = explanation(verdict, runs, result.experiment, result.steps, result.criteria)
+    reason = f"No run is seen to converge, and it is proved that {claim.statement}. {seen}"
+    return replace(result, verdict=verdict, reason=reason, runs=runs, exclusions=(claim,))
+
+
 class Bench:
     """A game with its ground truth, which is found once for all the plans that are run on it, unless it is given."""
 
@@ -252,10 +263,15 @@ class Bench:
         may_be_linear = flow.choice.tempered or flow.choice.projected if flow else experiment.transcribed
         if not (may_be_linear and isinstance(game, Game) and sum(game.shape) <= _MOST_ACTIONS_IN_CLASS):
             return result
-        from nashcheck.verify.commands.every_start import in_words, theorem_of_runs
+        from nashcheck.verify.commands.every_start import in_words, instability_of_runs, theorem_of_runs
 
         if not (theorem := theorem_of_runs(experiment, game, self.solution)):
-            return result
+            criteria = plan.criteria
+            is_open = result.verdict == "inconclusive" and not any(run.verdict in HOLDING for run in result.runs)
+            is_open = is_open and not (criteria.accepts_bias or criteria.judges_joint_play)
+            target: Goal = "logit" if criteria.target == "logit" else "nash"
+            claim = instability_of_runs(experiment, game, self.solution, target) if is_open else None
+            return _repelled(result, claim) if claim else result
         if theorem.target == plan.criteria.target == "nash" and theorem.conclusion != "approaches":
             reason = "converges to a Nash equilibrium"
             runs = [r if r.basis == "proved" else r.proved("converges", reason, theorem.claim) for r in result.runs]

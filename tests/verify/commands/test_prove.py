@@ -200,6 +200,38 @@ def test_the_command_saves_a_game_in_which_its_own_replay_fails(tmp_path, monkey
 
 
 @slow
+@pytest.mark.parametrize("step", ["0.02", "1e-6"])
+def test_the_replay_shows_a_failure_that_is_too_slow_to_see(step, tmp_path):
+    proof = nc.prove("heavy-anchor", "monotone", settings={"step": step})
+    assert nc.to_json(proof)["replay"].endswith("--steps 100000")
+    options = {"settings": proof.linear.settings, "steps": 100_000, "seeds": 2}
+    result = nc.verify(proof.counterexample, "heavy-anchor", certificate=tmp_path / "proof.json", **options)
+    assert (result.verdict, result.basis) == ("does-not-converge", "observed")
+    assert "proved that from almost every start of the policy and the memory" in result.headline
+    assert [claim.tag for claim in nc.recheck(tmp_path / "proof.json").confirmed] == ["no-convergence"]
+
+
+@pytest.mark.parametrize(
+    "rates",
+    [
+        [[0, 1, 0, 1], [0, 1, 0, 0]],  # The memory would grow, but from 0 it stays there.
+        [[0, 1, 0, 1], [0, -20, 0, 0]],  # It would change sign at each step.
+        [[0, -20, 20, 1], [0, 0, 0, 1]],  # Its lead over the policy would grow, unless it is anchored there.
+    ],
+)
+def test_a_part_of_the_memory_that_play_never_moves_refutes_nothing(rates):
+    rule = LinearRule("projection", sympy.S.One, (sympy.ImmutableMatrix(rates),))
+    assert refute(rule, GameClass.parse("strongly-monotone:1/2"), F(1, 10), "nash", Budget()) is None
+
+
+@slow
+@pytest.mark.parametrize("scale", [F(1, 10**9), F(10**9)])
+def test_the_largest_step_goes_with_the_scale(scale):
+    result = nc.prove("optimistic-weights", "monotone", lipschitz=scale, settings={"temperature": 1})
+    assert result.largest_step * scale == F(99, 100)
+
+
+@slow
 def test_classes_are_read_from_their_programs():
     assert nc.prove(Hedge, "zero-sum").verdict == "refuted"
     result = nc.prove(TwoMemories, "zero-sum")

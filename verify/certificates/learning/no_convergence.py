@@ -20,7 +20,8 @@ conserved   The flow is dz/dt = c u under a softmax, and (x - x*)·U(x) = 0. So 
 unstable    J is regular, once any memory is left out that is overwritten before it is read.
             Under a softmax, J has an unstable eigenvalue. The states that stay near s* then lie on a manifold of lower
             dimension (Shub, Global Stability of Dynamical Systems, III.7). A cycle is analytic and its determinant is
-            not identically 0, so the starts that ever reach that manifold have measure 0.
+            not identically 0, so the starts that ever reach that manifold have measure 0. That says
+            nothing of the starts at which the memory is a set function of the scores, as they have measure 0 too.
             Under a projection, with one phase, a step that ends inside the simplex is exactly J. A run that tends to s*
             ends up among the stable eigenvectors. For a flow there are none. For an update, no rational factor of the
             characteristic polynomial has only stable roots, so none of their combinations is rational, whereas a run
@@ -55,9 +56,9 @@ _MOST_ROWS, _MOST_PHASES = 9, 4
 _STARTS = {
     "moving": "every start",
     "conserved": "every start that is not at rest",
-    "unstable softmax": "almost every start",
+    "unstable softmax": "almost every start{}",
     "unstable projection": "every start in rational numbers that is not at rest",
-    "neutral": "some starts arbitrarily near rest",
+    "neutral": "some starts{} arbitrarily near rest",
 }
 
 
@@ -85,7 +86,8 @@ class NoConvergenceClaim(BaseClaim):
     @property
     def starts(self) -> str:
         """Those from which it fails."""
-        return _STARTS.get(self.cause) or _STARTS[f"{self.cause} {self.choice}"]
+        starts = _STARTS.get(self.cause) or _STARTS[f"{self.cause} {self.choice}"]
+        return starts.format(" of the policy and the memory" * (len(self.phases[0]) > 1))
 
     @property
     def statement(self) -> str:

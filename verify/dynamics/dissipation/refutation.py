@@ -6,7 +6,7 @@ had by a game with two or three actions. A softmax is steepest at uniform play, 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -62,19 +62,9 @@ def refute(
     near_vertices: bool = True,
 ) -> Refutation | None:
     """The simplest game that fails about as plainly as any. The rule has no symbols. Without a step, of its flow."""
-    # The claim lets a memory start anywhere, which is unfair to one that never moves.
-    if any(all(phase.row(i).is_zero_matrix for phase in rule.phases) for i in range(1, rule.memories + 1)):
+    if not (blank := blank_claim(rule, games, step, target)):
         return None
-    matrices = rule.at({STEP: step or Fraction(1)}).phases
-    if not all(entry.is_Rational for matrix in matrices for entry in matrix):  # It divides by 0 at this step.
-        return None
-    phases = tuple(tuple(map(_fractions, matrix.tolist())) for matrix in matrices)
-    blank = NoConvergenceClaim(
-        choice=rule.choice, temperature=_fractions([rule.temperature])[0], phases=phases, step=step, equilibrium=(),
-        target=target, cause="moving", mu=games.mu, lipschitz=games.lipschitz,
-        games=games.kind if games.kind in ("zero-sum", "potential") else "monotone",
-    )  # fmt: skip
-    circling = _circling(matrices[0], games) if rule.choice == "projection" and not step else ()
+    circling = _circling(rule.phases[0], games) if rule.choice == "projection" and not step else ()
     spectra = list(dict.fromkeys([*_spectra(games, step), *circling]))
     found: list[Refutation] = []
     for rare in (None, *(Fraction(1, 10**k) for k in _rarities(blank) if near_vertices and target == "nash")):
@@ -82,13 +72,48 @@ def refute(
         had_failed = bool(found)
         for game, equilibrium in (_planted(a, b, players, rare) for a, b, players in spectra):
             budget.tick(_COST_OF_A_GAME)
-            with suppress(ValueError, StopIteration):
-                play = LinearisedPlay(replace(blank, equilibrium=equilibrium), game)
-                found.append(Refutation(game, replace(play.claim, cause=next(play.causes())), _growth(play)))
+            found += filter(None, [failure_in(game, equilibrium, blank)])
         if had_failed or (found and not rare):
             break
     fastest = max((each.growth for each in found), default=0)
     return next((each for each in found if each.growth >= fastest / 2 and each.claim.passes(each.game)), None)
+
+
+def blank_claim(rule: LinearRule, games: GameClass, step: Fraction | None, target: Goal) -> NoConvergenceClaim | None:
+    """With no equilibrium or cause yet. None if the rule divides by 0 at this step, or a claim would be unfair to it."""
+    matrices = rule.at({STEP: step or Fraction(1)}).phases
+    if not all(entry.is_Rational for matrix in matrices for entry in matrix):
+        return None
+    if not _is_controllable(matrices, step or Fraction(1), is_softmax=rule.choice == "softmax"):
+        return None
+    phases = tuple(tuple(map(_fractions, matrix.tolist())) for matrix in matrices)
+    return NoConvergenceClaim(
+        choice=rule.choice, temperature=_fractions([rule.temperature])[0], phases=phases, step=step, equilibrium=(),
+        target=target, cause="moving", mu=games.mu, lipschitz=games.lipschitz,
+        games=games.kind if games.kind in ("zero-sum", "potential") else "monotone",
+    )  # fmt: skip
+
+
+def _is_controllable(matrices: Sequence[sympy.ImmutableMatrix], step: Fraction, *, is_softmax: bool) -> bool:
+    """Whether play can undo any start of the scores and memories, by Kalman's test of rank.
+
+    A claim lets the memory start anywhere. It could otherwise blame a part that the learner starts at 0, for good.
+    """
+    size = matrices[0].rows
+    start, reached = sympy.eye(size), sympy.zeros(size, 0)
+    for rates in [*matrices] * size:
+        own = rates[:, :-2] if is_softmax else rates[:, -2].row_join(rates[:, 1:-2])
+        move = sympy.eye(size) + SYMBOLS.constant(step) * own
+        start, reached = move * start, (move * reached).row_join(rates[:, -2 if is_softmax else -1 :])
+    return bool(reached.to_DM().rank() == reached.row_join(start).to_DM().rank())
+
+
+def failure_in(game: Game, equilibrium: Rows, blank: NoConvergenceClaim) -> Refutation | None:
+    """A cause that holds there. The game's class is yet to be checked."""
+    with suppress(ValueError, StopIteration):
+        play = LinearisedPlay(replace(blank, equilibrium=equilibrium), game)
+        return Refutation(game, replace(play.claim, cause=next(play.causes())), _growth(play))
+    return None
 
 
 def least_refuted(

@@ -66,7 +66,7 @@ def nonnegative_weights(
     if len(columns) > _MOST_WEIGHTS:
         return
     blocks, equations = _blocks(columns, vanishing, largest_step, budget)
-    scales, units = _scales(blocks, len(columns))
+    scales, units = _scales(blocks, equations, len(columns))
     while True:
         budget.tick(2000 + 50 * len(columns))
         free = list(exact := _solutions(equations, len(columns)))
@@ -129,22 +129,28 @@ def _blocks(
     return blocks, equations
 
 
-def _scales(blocks: Sequence[_Block], count: int) -> tuple[dict[tuple[str, Monomial, str], float], Floats]:
+def _scales(
+    blocks: Sequence[_Block], equations: Sequence[Row], count: int
+) -> tuple[dict[tuple[str, Monomial, str], float], Floats]:
     """For each row of each matrix, and as powers of 10 for each weight: factors that bring all coefficients near 1.
 
     So the units of the payoffs and of time do not matter. See Curtis and Reid (1972).
     """
     axes = [(block.condition, block.monomial, name) for block in blocks for name in block.names]
-    place, incidences, logarithms = {axis: count + i for i, axis in enumerate(axes)}, [], []
-    for block in blocks:
-        for pair, row in block.entries.items():
-            own = [place[block.condition, block.monomial, name] for name in pair]
-            incidences += [(index, *own) for index in row]
-            logarithms += [-np.log10(abs(float(coefficient))) for coefficient in row.values()]
+    place, size = {axis: count + i for i, axis in enumerate(axes)}, count + len(axes)
+    rows = [
+        ([place[block.condition, block.monomial, name] for name in pair], row)
+        for block in blocks
+        for pair, row in block.entries.items()
+    ]
+    # An equation has a factor of its own. It alone may tie a weight, such as that of D, to the others.
+    rows += [([i, i], row) for i, row in enumerate(equations, size)]
+    incidences = [(index, *own) for own, row in rows for index in row]
+    logarithms = [-np.log10(abs(float(coefficient))) for _, row in rows for coefficient in row.values()]
     ones, starts = np.ones(3 * len(incidences)), np.arange(0, 3 * len(incidences) + 1, 3)
-    system = sparse.csr_array((ones, np.ravel(incidences), starts), shape=(len(incidences), count + len(axes)))
+    system = sparse.csr_array((ones, np.ravel(incidences), starts), shape=(len(incidences), size + len(equations)))
     found = sparse.linalg.lsqr(system, np.array(logarithms))[0]
-    return dict(zip(axes, 10 ** found[count:], strict=True)), 10 ** np.round(found[:count])
+    return dict(zip(axes, 10 ** found[count:size], strict=True)), 10 ** np.round(found[:count])
 
 
 def _solutions(equations: Sequence[Row], count: int) -> dict[int, Row]:
