@@ -56,7 +56,8 @@ def proved(result: Verification) -> list[Section]:
     from nashcheck.reports.views import stability
 
     found = prediction.stability
-    words = [found.reason, found.theorem.statement if found.theorem else ""]
+    is_in_reason = found.global_result.verdict == "converges"
+    words = [found.reason, found.theorem.statement if found.theorem and not is_in_reason else ""]
     words.append("" if prediction.disagrees else prediction.remark)
     blocks = [joined(" ", filter(None, words)), *stability.update_text(found, found.points[0])]
 

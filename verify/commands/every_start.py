@@ -17,7 +17,7 @@ from nashcheck.verify.certificates.equilibrium import RationalClaim
 from nashcheck.verify.certificates.learning.no_convergence import NoConvergenceClaim
 from nashcheck.verify.dynamics.dissipation.game_class import GameClass
 from nashcheck.verify.dynamics.dissipation.membership import theorem_in
-from nashcheck.verify.dynamics.dissipation.refutation import Goal, blank_claim, failure_in, refute
+from nashcheck.verify.dynamics.dissipation.refutation import Goal, blank_claim, fails_in_zero_sum, failure_in
 from nashcheck.verify.dynamics.dissipation.theorem import ClassTheorem, convergence_claims
 from nashcheck.verify.equilibria.solution import Solution
 
@@ -31,13 +31,13 @@ def theorem_of_runs(experiment: Experiment, game: Game, solution: Solution) -> C
 
     @cache
     def is_refuted(lipschitz: Fraction) -> bool:
-        return bool(refute(rule, GameClass("zero-sum", lipschitz), steps.scale, "nash", budget))
+        return fails_in_zero_sum(rule, lipschitz, steps.scale)
 
     def claims(resting: ClassClaim, *, games: GameClass, step: Fraction) -> list[ClassClaim]:
         """A counterexample in a zero-sum game is found far sooner than a search for a function fails."""
+        found = convergence_claims(resting, games=games, step=step)
         holds_zero_sum = games.mu >= 0 and games.kind != "potential"
-        is_hopeless = holds_zero_sum and not resting.logit and is_refuted(games.lipschitz)
-        return [] if is_hopeless else convergence_claims(resting, games=games, step=step)
+        return [] if found and holds_zero_sum and not resting.logit and is_refuted(games.lipschitz) else found
 
     # The search is in floats, whose range a game or a step may pass.
     with suppress(NotLinearError, BudgetSpentError, OverflowError, np.linalg.LinAlgError), np.errstate(all="ignore"):

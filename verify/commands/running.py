@@ -39,8 +39,8 @@ from nashcheck.verify.runs.tails import Direction
 from nashcheck.verify.runs.verdicts import HOLDING, IN_AVERAGE, ROUNDING, WORST_FIRST, Basis, Criteria, Verdict
 
 if TYPE_CHECKING:  # It loads sympy.
-    from nashcheck.verify.commands.prediction import Prediction
     from nashcheck.verify.certificates.learning.no_convergence import NoConvergenceClaim
+    from nashcheck.verify.commands.prediction import Prediction
     from nashcheck.verify.dynamics.dissipation.refutation import Goal
     from nashcheck.verify.dynamics.dissipation.theorem import ClassTheorem
 

@@ -101,6 +101,8 @@ class Stability(Result):
         if is_table and self.one_population and len(self.game.players) == 2:
             is_table = len(self._of_first()[0]) > _CONDITION_IN_A_SENTENCE
         sentences = [*(self._of_all() if is_table else self._of_first()), self.warning]
+        if self.global_result.verdict == "converges":
+            sentences.append(self.global_result.reason)
         if self.borders:
             sentences.append("The list is complete, except on borders between cases, where continua may appear.")
         elif self.points[0].profile is not None and not self.points_complete:

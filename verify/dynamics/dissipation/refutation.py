@@ -80,7 +80,7 @@ def refute(
 
 
 def blank_claim(rule: LinearRule, games: GameClass, step: Fraction | None, target: Goal) -> NoConvergenceClaim | None:
-    """With no equilibrium or cause yet. None if the rule divides by 0 at this step, or a claim would be unfair to it."""
+    """With no equilibrium or cause yet. None if the rule divides by 0 at this step, or is not controllable."""
     matrices = rule.at({STEP: step or Fraction(1)}).phases
     if not all(entry.is_Rational for matrix in matrices for entry in matrix):
         return None
@@ -114,6 +114,14 @@ def failure_in(game: Game, equilibrium: Rows, blank: NoConvergenceClaim) -> Refu
         play = LinearisedPlay(replace(blank, equilibrium=equilibrium), game)
         return Refutation(game, replace(play.claim, cause=next(play.causes())), _growth(play))
     return None
+
+
+def fails_in_zero_sum(rule: LinearRule, lipschitz: Fraction, step: Fraction) -> bool:
+    """A quick look, at the fastest turn with the steepest and the flattest choice map. False proves nothing."""
+    if not (blank := blank_claim(rule, GameClass("zero-sum", lipschitz), step, "nash")):
+        return False
+    rarities = (None, Fraction(1, 10 ** _rarities(blank)[-1]))
+    return any(failure_in(*_planted(Fraction(0), lipschitz, 2, rare), blank) for rare in rarities)
 
 
 def least_refuted(
