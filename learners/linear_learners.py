@@ -4,32 +4,35 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import sympy
 
+from nashcheck.core.arrays import to_floats
 from nashcheck.core.errors import InputError, UndecidedError
 from nashcheck.core.numbers import exact_text
+from nashcheck.core.programs.symbols import SYMBOLS
 from nashcheck.games.normal.game import Game
 from nashcheck.learners.catalogue import LEARNERS
-from nashcheck.learners.classes.agents import AgentLearner
+from nashcheck.learners.classes.agents import AgentExperiment, AgentLearner
+from nashcheck.learners.classes.class_flow import ClassFlow, takes_constants_from_start
 from nashcheck.learners.dynamic import DynamicExperiment
 from nashcheck.learners.interface import Experiment, Learner, Options
-from nashcheck.learners.rules.linear import SIZES, LinearRule, NotLinearError, linear_rule, read_programs
+from nashcheck.learners.rules.linear import SIZES, STEP, LinearRule, NotLinearError, linear_rule, read_programs
 from nashcheck.learners.rules.schedules import Schedule, schedule
 
 
 class LinearLearner(NamedTuple):
     """With these `settings`, runs follow the rule at these steps in every game.
 
-    Unless it `has_step`, a class's whole move is one step of size 1.
+    `step_name` is the parameter that sets the step. If a class has none, its whole move is one step of size 1.
     """
 
     rule: LinearRule
     steps: Schedule
     settings: dict[str, object]
-    has_step: bool = True
+    step_name: str | None = "step"
 
 
 def linear_run(experiment: Experiment) -> tuple[LinearRule, Schedule, Sequence[Fraction]]:
@@ -48,11 +51,25 @@ def linear_run(experiment: Experiment) -> tuple[LinearRule, Schedule, Sequence[F
             raise NotLinearError("its players have unequal parameters")
         return _from_its_start(linear_rule(experiment.flow, own), experiment), experiment.schedule, experiment.units
     if written := experiment.written_rule():
+        if isinstance(experiment, AgentExperiment) and _varies_with_start(experiment):
+            raise NotLinearError("the constants that its __init__ sets may depend on the start, or on chance")
         if len(temperatures := set(written.temperatures) or {Fraction(1)}) > 1:
             raise NotLinearError("its players have unequal temperatures")
         return read_programs(written.programs, written.choice, temperatures.pop()), written.schedule, ()
     cause = "".join(note.partition(": ")[2].removesuffix(".") for note in experiment.notes)
     raise NotLinearError(cause or "it is not read as a softmax of scores that it updates from its own payoffs")
+
+
+def _varies_with_start(experiment: AgentExperiment) -> bool:
+    learner, game = experiment.learner, experiment.game
+    for k, count in enumerate(game.layout.sizes):
+        supplied = {"game": experiment.model, "player": k, "rng": None}
+        if "payoffs" in learner.arguments and isinstance(game, Game):
+            supplied["payoffs"] = np.moveaxis(to_floats(game.payoffs[k]), k, 0)
+        given = {name: value for name, value in supplied.items() if name in learner.arguments} | experiment.settings
+        if takes_constants_from_start(learner.agent, count, given, has_states=learner.has_states):
+            return True
+    return False
 
 
 def _from_its_start(rule: LinearRule, experiment: DynamicExperiment) -> LinearRule:
@@ -90,19 +107,31 @@ def linear_learner(learner: Learner, settings: Mapping[str, object], scale: Frac
 
 def _of_class(learner: AgentLearner, settings: Mapping[str, object], scale: Fraction) -> LinearLearner:
     if given := [name for name in ("payoffs", "game", "player") if name in learner.arguments]:
-        raise NotLinearError(f"it is given the {given[0]}, so its update may not be the same in every game")
+        raise NotLinearError(
+            f"it is given the {given[0]}, so its update may differ from game to game. Try verify in one"
+        )
     # The payoffs differ too, which shows up a class that takes a constant from the first that it sees.
     runs = [linear_run(learner.prepare(_probe(size, scale / size), Options(settings))) for size in SIZES]
     (rule, steps), *others = {(replace(rule, sizes=SIZES), steps) for rule, steps, _ in runs}
     if others:
         raise NotLinearError("its rates change with the game, or with the number of actions")
-    if "step" in learner.arguments:
+    for name in ["step"] if "step" in learner.arguments else learner.parameter_names:
         with suppress(InputError, UndecidedError, NotLinearError):
-            flow = learner.analysed_flow()
-            defaults = {name: learner.arguments[name].default for name in flow.unset if name in learner.arguments}
-            values = defaults | dict(settings)
-            return LinearLearner(linear_rule(flow, flow.values(values)), schedule("step", values["step"]), values)
-    return LinearLearner(rule, steps, dict(settings), has_step=False)
+            return _with_step(learner, settings, name)
+    return LinearLearner(rule, steps, dict(settings), step_name=None)
+
+
+def _with_step(learner: AgentLearner, settings: Mapping[str, object], name: str) -> LinearLearner:
+    """With that parameter as its step. Under another name than `step`, the scores must stand still if it is 0."""
+    flow = cast(ClassFlow, learner.analysed_flow())
+    given = {each: learner.arguments[each].default for each in flow.unset if each in learner.arguments} | dict(settings)
+    values = {each: SYMBOLS.constant(value) for each, value in flow.values(given).items()} | {name: STEP}
+    programs = [flow.whole_move(size, values, STEP) for size in SIZES]
+    moves = read_programs(programs, flow.choice, values.get("temperature", 1), [STEP])
+    if name not in given or (name != "step" and any(moves.phases[0][0, :].subs(STEP, 0))):
+        raise NotLinearError(f"{name} is not its step")
+    phases = tuple((phase / STEP).applyfunc(sympy.cancel) for phase in moves.phases)
+    return LinearLearner(replace(moves, phases=phases), schedule(name, given[name]), given, name)
 
 
 def _probe(size: int, scale: Fraction) -> Game:

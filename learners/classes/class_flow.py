@@ -13,13 +13,14 @@ import sympy
 from nashcheck.core.arrays import Floats
 from nashcheck.core.errors import InputError, UndecidedError
 from nashcheck.core.numbers import exact
+from nashcheck.core.programs.program import Program
 from nashcheck.core.programs.symbols import SYMBOLS
 from nashcheck.learners.classes.score_rules import ScoreRule, recorded
 from nashcheck.learners.classes.seats import Seat
 from nashcheck.learners.classes.signatures import UPDATE_EXTRAS, Call
 from nashcheck.learners.classes.team import SETTLED
 from nashcheck.learners.classes.transcript import Holdings, transcribe_objects
-from nashcheck.learners.rules.branching import BranchingRecorder, Traced, adapted
+from nashcheck.learners.rules.branching import BranchingRecorder, Traced, Truth, adapted
 from nashcheck.learners.rules.choices import softmax
 from nashcheck.learners.rules.flow import Flow, Values, plain_number
 from nashcheck.learners.rules.purity import Function, ImpureError, SealedClass, guarded
@@ -87,6 +88,14 @@ class ClassFlow(Flow):
         dz, dr = function(rows, inputs={letter: getattr(signal, letter) for letter in "zrxu"})
         return dz, dr or 0 * signal.r
 
+    def whole_move(self, count: int, values: Mapping[str, sympy.Expr], symbol: sympy.Symbol) -> Program:
+        """What one update adds to the scores and to a memory of any size. Its input p0 is the `symbol`."""
+        own = tuple((name, value) for name, value in values.items() if name in inspect.signature(self.rule).parameters)
+        rule, _ = _rule(self.rule, count, own, values.get("temperature"))
+        if rule.choice != self.choice or rule.schedule.power:
+            raise UnanalysedClassError("its choice map or its step is not the same throughout")
+        return rule.programs([symbol])[0]
+
     def first_memory(self, start: Floats, values: Mapping[str, Fraction]) -> Floats:
         """The memory of a new object."""
         given = {name: SYMBOLS.constant(value) for name, value in values.items()}
@@ -141,6 +150,20 @@ def _rule(
         return ScoreRule(policy, [update], clocks, fixed=fixed, temperature=temperature), holdings
     except UndecidedError as error:
         raise UnanalysedClassError(str(error)) from None
+
+
+def takes_constants_from_start(agent: type, count: int, arguments: Mapping[str, object], *, has_states: bool) -> bool:
+    """Whether it may. A transcript has an object's constants built in, so it then speaks of no other start."""
+    recorder = BranchingRecorder()
+    try:
+        sealed, start = SealedClass(agent, ["__init__"], adapted), recorder.row("x", count)
+        with guarded():
+            made = sealed.copy([start] if has_states else start, **arguments)
+    except Exception:
+        return True
+    varying = SealedClass(agent, ["policy", "update"], adapted).assigned
+    constants = (value for name, value in vars(made).items() if name not in varying)
+    return recorder.has_branched or any(isinstance(value, Traced | Truth) for value in constants)
 
 
 def _stored(agent: type, count: int, values: Mapping[str, sympy.Expr]) -> dict[str, list[sympy.Expr | None]]:

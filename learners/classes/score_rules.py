@@ -155,9 +155,9 @@ class ScoreRule:
         self.dz, self.dr = rates[: len(self.dz)], rates[len(self.dz) :]
         del self.memory[index]
 
-    def programs(self) -> tuple[Program, Program]:
+    def programs(self, symbols: Sequence[sympy.Symbol] = ()) -> tuple[Program, Program]:
         """The rule, and one whose dz are the scores at the cells r, and whose dr are the memory."""
-        recorder, count = Recorder(), len(self.dz)
+        recorder, count = Recorder(symbols), len(self.dz)
         inputs = {letter: recorder.row(letter, count) for letter in "zxuwm"} | {"r": recorder.row("r", len(self.dr))}
         rule = recorder.program(*recorded([self.dz, self.dr], recorder, inputs))
         rows = [self.scores, [self._cells[i] for i in self.memory]]

@@ -44,7 +44,9 @@ def _notes(result: Proof) -> list[str]:
         notes.append(f"Its parameters are {', '.join(f'{name} = {value}' for name, value in shown.items())}.")
     if linear and result.largest_step and result.largest_step < linear.steps.scale:
         notes.append(f"Its default step, {linear.steps}, is larger than any that is proved.")
-    if linear and not linear.has_step and result.theorem and not result.flow:
+    if result.step_name not in (None, "step") and not result.flow:
+        notes.append(f"Its step is the parameter {result.step_name}.")
+    if not result.step_name and result.theorem and not result.flow:
         notes.append("The class is read at its own settings, so its whole move counts as a step of 1.")
     return list(filter(None, notes))
 
@@ -53,7 +55,7 @@ def _parameters(result: Proof) -> dict[str, str]:
     """Those that the theorem or the counterexample has, besides the step."""
     is_general = result.is_general and not result.refutation
     values = result.settings if is_general or not result.linear else result.linear.settings
-    return {name: str(value) for name, value in values.items() if name != "step"}
+    return {name: str(value) for name, value in values.items() if name != result.step_name}
 
 
 def _hypotheses(result: Proof, theorem: ClassTheorem) -> list[str]:
@@ -103,7 +105,6 @@ def _counterexample(result: Proof, found: Refutation) -> list[Block]:
 
 def replay(result: Proof, found: Refutation) -> str:
     settings = result.linear.settings if result.linear else {}
-    settings = settings | ({"step": step_text(found.claim.step)} if found is result.beyond else {})
     words = learner_arguments(result.learner, settings, one_population=found.one_population)
     target = ["--target", "logit"] * (found.claim.target == "logit")
     # Longer runs would not show so slow a failure either, and `verify` proves it.

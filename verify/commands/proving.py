@@ -67,8 +67,13 @@ class Proof(Result):
         return bool(self.rule and self.rule.symbols)
 
     @property
+    def step_name(self) -> str | None:
+        """The parameter that sets the step, if the learner is linear and has one."""
+        return self.linear.step_name if self.linear else None
+
+    @property
     def seeks_step(self) -> bool:
-        return bool(self.linear and self.linear.has_step and not self.flow and "step" not in self.settings)
+        return bool(self.step_name and not self.flow and self.step_name not in self.settings)
 
     @property
     def largest_step(self) -> Fraction | None:
@@ -92,9 +97,9 @@ class Proof(Result):
     def headline(self) -> str:
         goal = _NAMES[self.target]
         if self.refutation:
-            step, has_step = self.refutation.claim.step, self.linear and self.linear.has_step
+            step = self.refutation.claim.step
             subject = f"At {'its default step of' if self.seeks_step else 'step'} {step_text(step)} it" if step else ""
-            subject = "Its flow" if self.flow else subject if has_step else "It"
+            subject = "Its flow" if self.flow else subject if self.step_name else "It"
             return f"{subject} fails to reach a {goal} in a {self.games}."
         if self.theorem and self.holds:
             return self.theorem.statement
@@ -143,8 +148,8 @@ def prove(
     lipschitz
         Bounds how fast the payoffs change with the profile, in Euclidean norms on the tangent space.
     settings
-        The learner's parameters, in the game's units. Others take their defaults at the scale of `lipschitz`. Without a
-        `step`, the largest is sought.
+        The learner's parameters, in the game's units. Others take their defaults at the scale of `lipschitz`. Unless
+        the step is set, the largest is sought. A class's step may have another name, such as `eta`.
     target
         `nash`, or `logit` to judge a regularised learner by its own limit.
     certificate
@@ -226,5 +231,5 @@ def _with_symbols(learner: Learner, settings: Mapping[str, object], linear: Line
     with suppress(InputError, UndecidedError, NotLinearError):
         flow = learner.analysed_flow()
         rule = linear_rule(flow, flow.values(settings, learner.parameter_names))
-        return [rule if linear.has_step else rule.at({STEP: Fraction(1)})] * bool(rule.symbols)
+        return [rule if linear.step_name == "step" else rule.at({STEP: Fraction(1)})] * bool(rule.symbols)
     return []

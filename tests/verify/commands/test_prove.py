@@ -53,6 +53,32 @@ class BySize(Hedge):
         self.weights, self.eta = np.array(start), 1 / len(start)
 
 
+class Optimist(Hedge):
+    def __init__(self, start, weight=2, rate=0.25):
+        self.weights, self.last, self.weight, self.eta = np.array(start), 0 * start, weight, rate
+
+    def update(self, payoffs):
+        self.weights = self.weights * np.exp(self.eta * (self.weight * payoffs - self.last))
+        self.last = payoffs
+
+
+class RashNearAVertex(Optimist):
+    def __init__(self, start):
+        self.weights, self.last, self.weight = np.array(start), 0 * start, 2
+        self.eta = 50 if start[0] > 0.999 else 0.25
+
+
+class RashByChance(Optimist):
+    def __init__(self, start, rng):
+        self.weights, self.last, self.weight = np.array(start), 0 * start, 2
+        self.eta = 50 if rng.random() > 0.999 else 0.25
+
+
+class ScaledOptimist(Optimist):
+    def __init__(self, start, payoffs):
+        self.weights, self.last, self.weight, self.eta = np.array(start), 0 * start, 2, 0.5 / np.ptp(payoffs)
+
+
 class ByRange(Hedge):
     def __init__(self, start, payoffs):
         self.weights, self.eta = np.array(start), 1 / np.ptp(payoffs)
@@ -235,8 +261,23 @@ def test_the_largest_step_goes_with_the_scale(scale):
 def test_classes_are_read_from_their_programs():
     assert nc.prove(Hedge, "zero-sum").verdict == "refuted"
     result = nc.prove(TwoMemories, "zero-sum")
-    assert (result.verdict, result.linear.rule.memories, result.largest_step) == ("proved", 2, None)
+    assert (result.verdict, result.linear.rule.memories, result.step_name) == ("proved", 2, "eta")
+    assert 1 / 2 < result.largest_step < result.beyond.claim.step
     assert "2, 3, 4, 5 actions" in nc.to_json(result)["theorem"]["hypotheses"][-1]
+
+
+@slow
+def test_the_step_of_a_class_is_the_parameter_without_which_it_stands_still():
+    result = nc.prove(Optimist, "monotone")
+    assert (result.step_name, result.largest_step, result.theorem.covers_smaller_steps) == ("rate", F(99, 100), True)
+    assert "rate=1.2" in nc.to_json(nc.prove(Optimist, "monotone", settings={"rate": 1.2}))["replay"]
+
+
+@slow
+@pytest.mark.parametrize(("agent", "limit"), [(RashNearAVertex, None), (RashByChance, None), (ScaledOptimist, "nash")])
+def test_nothing_is_said_of_every_start_if_the_start_may_change_the_rule(agent, limit):
+    assert nc.prove(agent, "zero-sum").verdict == "undecided"
+    assert nc.to_json(nc.verify("matching-pennies", agent, steps=200, seeds=1))["from_every_start"] == limit
 
 
 @slow
