@@ -304,3 +304,28 @@ def test_large_games_are_refused_at_once():
     wide = Decision(0, {i: Decision(1, {"l": [a, i], "r": [i, 0]}, f"after {i}") for i in range(4)}, "start")
     with pytest.raises(nc.InputError, match="4x16"):
         nc.solve(nc.TreeGame(wide))
+
+
+@pytest.mark.slow
+def test_named_strategies_have_the_textbook_conditions_on_average():
+    donation = nc.ParametricGame(
+        [[["b - c", "-c"], ["b", 0]], [["b - c", "b"], ["-c", 0]]],
+        dict.fromkeys("bc", "positive"),
+        actions=[["C", "D"]] * 2,
+    )
+    names = ["grim-trigger", "tit-for-tat", "win-stay-lose-shift"]
+    found = [nc.check(donation, name, memory=1, discount="average") for name in names]
+    assert [str(each.nash.sufficient) for each in found] == ["b >= c", "b >= c", "b >= 2*c"]
+    assert str(found[1].condition) == "Eq(b, c)"
+
+
+@pytest.mark.parametrize("seed", seeds(0, 6))
+def test_on_average_the_region_is_exact_if_the_chances_are_numbers(seed):
+    draw = random.Random(seed)
+    game = family(lambda draw: nc.load(stochastic(draw, "average"), settings={"p": draw.choice([0, 1])}), draw)
+    assert_check_agrees(game, likely_profile(game, draw), draw)
+
+
+def test_a_common_factor_of_a_gain_stays_outside():
+    found = nc.check(nc.Game([[a * p + p, 0]]), [[0, 1]])
+    assert [str(deviation.gain) for deviation in found.deviations] == ["p*(a + 1)"]

@@ -20,8 +20,10 @@ from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.verify.algebra.polynomials import NONNEGATIVE, NONZERO, ZERO
 from nashcheck.verify.algebra.printing import condition_text
+from nashcheck.verify.algebra.ratios import Ratio
 from nashcheck.verify.certificates.plain.tree import stages
 from nashcheck.verify.equilibria.parametric.deviations import Deviations, Gain
+from nashcheck.verify.equilibria.parametric.multichain import MultichainDeviations, can_try_every_policy
 from nashcheck.verify.equilibria.parametric.space import Inequality, ParameterSpace
 
 # The work for the whole check, about a minute; and for one search of best responses, which has bounds to fall back on.
@@ -151,7 +153,10 @@ def check_in_formulas(
     budget = Budget(progress=progress, work_limit=_BUDGET)
     budget.status = lambda: "finding where each deviation pays"
     try:
-        return _Judgement(game, strategies, budget).result(gap)
+        judgement = _Judgement(game, strategies, budget)
+        if isinstance(form, StochasticGame) and can_try_every_policy(form, strategies):
+            return judgement.by_every_policy(form, strategies, gap)
+        return judgement.result(gap)
     except BudgetSpentError:
         raise InputError("the formulas are past the limit on work. Give some parameters a value with --set.") from None
 
@@ -174,17 +179,28 @@ class _Judgement:
             self._notes.append(filled("The formulas are probabilities only if {}.", _short(space.in_words(valid))))
         if isinstance(game.formulas, StochasticGame) and game.formulas.criterion.totals and not game.formulas.timeless:
             self._notes.append("They speak only of values at which endless play has a growing cost.")
-        self._own = Deviations(space, game.formulas, self._strategies, valid)
-        self._singular = space.in_words(space.where(valid, [self._own.determinant], ZERO))
-        self._premises.append(Inequality([self._own.determinant], NONZERO))
-        self._given = self._own.given = space.where(valid, *self._premises[-1])
+        self._given, self._singular = valid, sympy.false
+
+    def by_every_policy(
+        self, form: StochasticGame, strategies: Sequence[Sequence[Constant]], gap: str
+    ) -> ParametricCheck:
+        own = MultichainDeviations(self._space, form, strategies)
+        gains, from_each = own.gains()
+        if gap != "start" and len(from_each) > len(gains):
+            self._notes.append("Deviations that pay only from a state other than the start are not listed.")
+        perfect = self._conditions(from_each) if form.has_many_starts else None
+        return self._answer(own.payoffs, self._conditions(gains), perfect, gains, gap, is_one_shot=False)
 
     def result(self, gap: str) -> ParametricCheck:
-        game, space, own = self._game, self._space, self._own
+        game, space = self._game, self._space
+        own = Deviations(space, game.formulas, self._strategies, self._given)
+        self._singular = space.in_words(space.where(self._given, [own.determinant], ZERO))
+        self._premises.append(Inequality([own.determinant], NONZERO))
+        self._given = own.given = space.where(self._given, *self._premises[-1])
         perfect: Conditions | None = None
         is_tree = isinstance(game.formulas, TreeGame)
         if is_tree or own.averages:
-            is_one_shot, (gains, nash) = False, self._from_start()
+            is_one_shot, (gains, nash) = False, self._from_start(own)
             perfect = self._subgame_perfect(gains, nash) if is_tree else nash if game.has_many_starts else None
         else:
             is_one_shot, gains = True, own.one_shot()
@@ -192,12 +208,25 @@ class _Judgement:
             if game.has_many_starts:
                 perfect = nash
                 if gap == "start" or perfect.extent != "always":
-                    lasting, nash = self._from_start()
+                    lasting, nash = self._from_start(own)
                     is_one_shot, gains = (False, lasting) if gap == "start" else (True, gains)
         if isinstance(game.formulas, SymmetricGame):
             self._notes.append("Of players with the same strategy, only the first is listed.")
+        return self._answer(list(own.payoffs), nash, perfect, gains, gap, is_one_shot=is_one_shot)
+
+    def _answer(
+        self,
+        earned: Sequence[Ratio],
+        nash: Conditions,
+        perfect: Conditions | None,
+        gains: Sequence[Gain],
+        gap: str,
+        *,
+        is_one_shot: bool,
+    ) -> ParametricCheck:
+        game, space = self._game, self._space
         profile = game.layout.nest([list(map(space.formula, strategy)) for strategy in self._strategies])
-        payoffs, listed = tuple(map(space.formula, own.payoffs)), tuple(self._listed(gains))
+        payoffs, listed = tuple(map(space.formula, earned)), tuple(self._listed(gains))
         return ParametricCheck(game, profile, payoffs, nash, perfect, listed, is_one_shot, gap, tuple(self._notes))
 
     def _listed(self, gains: Sequence[Gain]) -> Iterator[DeviationCondition]:
@@ -216,11 +245,11 @@ class _Judgement:
         condition, is_settled = self._space.all_of([*self._premises, *distinct.values()])
         return Conditions(condition, sympy.Or(condition, self._singular), is_settled)
 
-    def _from_start(self) -> tuple[list[Gain], Conditions]:
-        gains, is_whole = self._searched(self._own, [], lasting=True)
+    def _from_start(self, own: Deviations) -> tuple[list[Gain], Conditions]:
+        gains, is_whole = self._searched(own, [], lasting=True)
         found = self._conditions(gains)
         if not is_whole:
-            found = found._replace(sufficient=self._conditions(self._own.one_shot(from_start=True)).sufficient)
+            found = found._replace(sufficient=self._conditions(own.one_shot(from_start=True)).sufficient)
         return gains, found
 
     def _subgame_perfect(self, gains: list[Gain], nash: Conditions) -> Conditions:
@@ -246,7 +275,7 @@ class _Judgement:
         with suppress(UndecidedError), self._space.attempt(_RESPONSES_BUDGET):
             gains += own.lasting() if lasting else ()
             for gain in gains:
-                region = own.narrowed(region, gain.unprofitable)
+                region = self._space.narrowed(region, gain.unprofitable)
             gains += own.best_responses(region)
             return gains, True
         return gains, False

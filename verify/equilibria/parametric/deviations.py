@@ -26,16 +26,17 @@ from nashcheck.verify.algebra.assumptions import varying_factors
 from nashcheck.verify.algebra.polynomials import POSITIVE, ZERO, Region
 from nashcheck.verify.algebra.ratios import Ratio
 from nashcheck.verify.certificates.formula import players_values
-from nashcheck.verify.equilibria.parametric.space import MOST_CELLS, Inequality, ParameterSpace
+from nashcheck.verify.equilibria.parametric.space import Inequality, ParameterSpace
 
 # Pairs of a population, and the action that takes the place of its strategy.
 Changes: TypeAlias = frozenset[tuple[int, int]]
+Actions: TypeAlias = tuple[tuple[DecisionPoint, str], ...]
 
 
 class Gain(NamedTuple):
     """What a player gains by taking these actions. It does not pay just where `unprofitable` holds."""
 
-    actions: tuple[tuple[DecisionPoint, str], ...]
+    actions: Actions
     amount: Ratio
     unprofitable: Inequality
 
@@ -93,13 +94,8 @@ class Deviations:
                 gain = self._from_start(changes) if changes else None
                 if gain and self.space.where(region, gain.unprofitable.product, POSITIVE):
                     yield gain
-                    region = self.narrowed(region, gain.unprofitable)
+                    region = self.space.narrowed(region, gain.unprofitable)
                 queue += [better for better in self._improvements(changes, own, region) if better not in queue]
-
-    def narrowed(self, region: Region, inequality: Inequality) -> Region:
-        """At least the part of the region in which it holds."""
-        part = self.space.where(region, *inequality)
-        return part if len(part) <= MOST_CELLS else region
 
     def _improvements(self, changes: Changes, own: Sequence[int], region: Region) -> Iterator[Changes]:
         policies = self._changed(changes)
@@ -115,7 +111,7 @@ class Deviations:
                 if self.space.where(improved, [determinant], ZERO):
                     raise UndecidedError("a deviation may never end, or may split the states into closed classes")
                 yield better
-                region = self.narrowed(region, Inequality(product))
+                region = self.space.narrowed(region, Inequality(product))
 
     def _within_reach(self, player: int) -> list[int]:
         """The player's populations that some deviation of theirs may reach."""

@@ -30,7 +30,7 @@ from nashcheck.verify.algebra.regions import Space
 from nashcheck.verify.algebra.wording import condition, formula
 
 # Each product can double the cells of a region. Past this many, inequalities are listed and not merged.
-MOST_CELLS = 64
+_MOST_CELLS = 64
 # The work for showing that a region has a point. Only a note depends on it.
 _WITNESS_BUDGET = 500_000
 
@@ -59,6 +59,11 @@ class ParameterSpace(Space):
         for inequality in inequalities:
             region = self.where(region, *inequality)
         return region
+
+    def narrowed(self, region: Region, inequality: Inequality) -> Region:
+        """At least the part of the region in which it holds."""
+        part = self.where(region, *inequality)
+        return part if len(part) <= _MOST_CELLS else region
 
     def is_inhabited(self, region: Region) -> bool:
         """Whether it is proved to have a point. Trial points miss an equation, so a linear one is solved first."""
@@ -111,7 +116,7 @@ class ParameterSpace(Space):
 
         region = self.allowed
         for inequality in inequalities:
-            if len(region := self.where(region, *inequality)) > MOST_CELLS:
+            if len(region := self.where(region, *inequality)) > _MOST_CELLS:
                 return listed(), False
         is_settled = not region or self.is_inhabited(region)
         if not self.difference(self.allowed, region):
