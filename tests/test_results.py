@@ -1,6 +1,7 @@
 """What every result and every public function has in common."""
 
 import dataclasses
+import html
 import inspect
 import json
 import pydoc
@@ -51,7 +52,7 @@ def test_a_result_is_frozen_and_is_shown_without_computing(name):
     assert getattr(nc, type(result).__name__) is type(result)
     with pytest.raises(dataclasses.FrozenInstanceError):
         setattr(result, dataclasses.fields(result)[0].name, None)
-    page = nc.to_html(result).replace("&#39;", "'").replace("&gt;", ">").replace("&lt;", "<")
+    page = html.unescape(nc.to_html(result))
     headline = result.headline if isinstance(result, nc.Verification) else ""  # It has a paragraph of its own.
     assert headline in page
     assert result.reason.removeprefix(headline).strip() in page
