@@ -11,8 +11,7 @@ from scipy.stats import binom
 
 import nashcheck
 from nashcheck import Chart, Finding, Gallery, Paper, RestPoint, Rows, Scope, Verification
-from nashcheck.core.words import significant
-from nashcheck.papers.observations import reached
+from nashcheck.papers.observations import reached, to_digits
 
 paper = Paper(
     "Heavy-anchor thesis",
@@ -81,7 +80,7 @@ def spectra(points: dict[str, RestPoint]) -> str:
 def endings(results: Mapping[str, Verification]) -> str:
     def ending(result: Verification) -> str:
         overflows = sum(each.diverged_at is not None for each in result.runs)
-        text = f"median NashConv {significant(result.typical.nash_conv, 2)} at the end of {len(result.runs)} runs"
+        text = f"median NashConv {to_digits(result.typical.nash_conv, 2)} at the end of {len(result.runs)} runs"
         return f"{text}, of which {overflows} overflow" if overflows else text
 
     return "; ".join(f"{name}: {ending(result)}" for name, result in results.items()) + "."
@@ -190,7 +189,7 @@ def p_rl_misses(scope: Scope) -> Finding:
     rates = {game: [payoffs[game] / p for p in stated(game)] for game in UNEVEN}
     typical = {game: run(scope, game, PRINTED_P_RL, True).typical for game in UNEVEN}
     rows = [
-        [game, ", ".join(map(str, rates[game])), rounded(np.array(end.profile)[0]), f"{significant(end.nash_conv, 3)}"]
+        [game, ", ".join(map(str, rates[game])), rounded(np.array(end.profile)[0]), to_digits(end.nash_conv, 3)]
         for game, end in typical.items()
     ]
     text = (

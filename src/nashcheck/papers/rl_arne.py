@@ -10,8 +10,7 @@ import sympy
 
 import nashcheck
 from nashcheck import Chart, Cost, Finding, Paper, Rows, Scope, Verification
-from nashcheck.core.words import significant
-from nashcheck.papers.observations import reached
+from nashcheck.papers.observations import reached, to_digits
 
 paper = Paper(
     "RL-ARNE",
@@ -51,8 +50,8 @@ def runs(scope: Scope, learner: str) -> Verification:
 def ends(result: Verification) -> str:
     gaps = sorted(run.nash_conv for run in result.runs)
     return (
-        f"NashConv ends between {significant(gaps[0], 3)} and {significant(gaps[-1], 3)}, and at "
-        f"{significant(result.typical.nash_conv, 3)} in the median run, in {len(gaps)} runs of {result.steps:,} steps"
+        f"NashConv ends between {to_digits(gaps[0], 3)} and {to_digits(gaps[-1], 3)}, and at "
+        f"{to_digits(result.typical.nash_conv, 3)} in the median run, in {len(gaps)} runs of {result.steps:,} steps"
     )
 
 
@@ -314,8 +313,8 @@ def td_error_is_evidence(scope: Scope) -> Finding:
 def td_error_falls(scope: Scope) -> Finding:
     errors = [abs(beliefs.td_error[-1]) for run in runs(scope, "rl-arne").runs if (beliefs := run.curves.beliefs)]
     text = (
-        f"{where(scope)}, it ends between {significant(min(errors), 2)} and {significant(max(errors), 2)}, "
-        f"with a median of {significant(np.median(errors), 2)}."
+        f"{where(scope)}, it ends between {to_digits(min(errors), 2)} and {to_digits(max(errors), 2)}, "
+        f"with a median of {to_digits(np.median(errors), 2)}."
     )
     return Finding.by_replication(bool(np.median(errors) < 0.01), text)
 
@@ -343,8 +342,8 @@ def settles_sooner(scope: Scope) -> Finding:
         for k, player in enumerate(result.game.players):
             lines[f"{learner}, {player}"] = (steps[steps > 7000], np.median(believed[:, k, steps > 7000], axis=0))
     text = f"{where(scope)}, the defender's estimate: " + "; ".join(
-        f"{name} moves by {significant(drift[name], 2)} after the first tenth, and has a standard deviation of "
-        f"{significant(spread[name], 2)} over seeds"
+        f"{name} moves by {to_digits(drift[name], 2)} after the first tenth, and has a standard deviation of "
+        f"{to_digits(spread[name], 2)} over seeds"
         for name in drift
     )
     held = bool(drift["rl-arne"] < drift["nash-r"] and spread["rl-arne"] < spread["nash-r"])
@@ -364,9 +363,7 @@ def table_of_rewards(scope: Scope) -> Finding:
     ]
     miss = max(abs(a - b) for name, row in FIGURE_2C.items() for a, b in zip(row, found[name], strict=False))
     table = Rows(["policy", "defender", "attacker", "NashConv", "the paper's"], rows)
-    return Finding.by_replication(
-        miss < 0.5, f"{where(scope)}, the largest difference is {significant(miss, 3)}.", table
-    )
+    return Finding.by_replication(miss < 0.5, f"{where(scope)}, the largest difference is {to_digits(miss, 3)}.", table)
 
 
 @paper.claim(
@@ -378,8 +375,8 @@ def table_of_rewards(scope: Scope) -> Finding:
 def equilibrium_is_better(scope: Scope) -> Finding:
     best, uniform, cut = (standings(scope)[name] for name in ("equilibrium", "uniform", "cut"))
     text = (
-        f"{where(scope)}, the defender gets {significant(best[0])}, against {significant(uniform[0])} and "
-        f"{significant(cut[0])}; the attacker gets {significant(best[1])}, against {significant(uniform[1])} and "
-        f"{significant(cut[1])}. The paper's own comparison is of the policy that RL-ARNE learned."
+        f"{where(scope)}, the defender gets {to_digits(best[0])}, against {to_digits(uniform[0])} and "
+        f"{to_digits(cut[0])}; the attacker gets {to_digits(best[1])}, against {to_digits(uniform[1])} and "
+        f"{to_digits(cut[1])}. The paper's own comparison is of the policy that RL-ARNE learned."
     )
     return Finding.by_replication(best[0] > max(uniform[0], cut[0]), text)

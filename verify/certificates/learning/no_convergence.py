@@ -38,8 +38,8 @@ from itertools import combinations_with_replacement, product
 from typing import Literal, TypeAlias, cast
 
 import numpy as np
+import scipy
 from flint import acb, fmpq, fmpq_mat, fmpz_poly
-from scipy.linalg import block_diag
 
 from nashcheck.core.arrays import Exact
 from nashcheck.games.base import AnyGame
@@ -119,16 +119,17 @@ class LinearisedPlay:
         self.phases = [np.array(phase, object) for phase in claim.phases]
         self.is_softmax, self.memories = claim.choice == "softmax", size - 1
         require(self.is_softmax or not any(m[:, 0].any() for m in self.phases), "under a projection, write z as x")
-        self.leads = block_diag(*(np.c_[np.eye(n - 1, dtype=int), [-1] * (n - 1)] for n in self.counts)).astype(object)
+        leads = (np.c_[np.eye(n - 1, dtype=int), [-1] * (n - 1)] for n in self.counts)
+        self.leads = scipy.linalg.block_diag(*leads).astype(object)
 
     def _in_leads(self, matrix: Exact) -> Exact:
-        centring = block_diag(*(np.eye(n, dtype=int)[:, :-1] - Fraction(1, n) for n in self.counts))
+        centring = scipy.linalg.block_diag(*(np.eye(n, dtype=int)[:, :-1] - Fraction(1, n) for n in self.counts))
         return np.asarray(self.leads @ matrix @ centring)
 
     @cached_property
     def jacobian(self) -> fmpq_mat:
         policies, same = map(np.array, self.claim.equilibrium), np.eye(len(self.leads), dtype=int)
-        softmax = block_diag(*(np.diag(x) - np.outer(x, x) for x in policies)) / self.claim.temperature
+        softmax = scipy.linalg.block_diag(*(np.diag(x) - np.outer(x, x) for x in policies)) / self.claim.temperature
         policy = self._in_leads(softmax) if self.is_softmax else same
         payoff, scores = self._in_leads(self.payoffs) @ policy, np.eye(1, self.memories + 1, dtype=int)
         rates = [

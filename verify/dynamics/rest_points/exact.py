@@ -112,7 +112,7 @@ def _linearised(system: LocalSystem, strategies: Strategies, supports: Supports)
         entry = entry.xreplace(meanings)
         return sympy.cancel(entry.expand()) if not is_ratio(entry) and entry.has(sympy.log, sympy.exp) else entry
 
-    if not any(entry.free_symbols for entry in (*linear.matrix.flat, *linear.other_rates)):
+    if not symbols_in([*linear.matrix.flat, *linear.other_rates]):
         return linear
     rates = list(map(simple, linear.other_rates))
     return Linearisation(np.frompyfunc(simple, 1, 1)(linear.matrix), rates[: len(linear.invasion_rates)], rates)
