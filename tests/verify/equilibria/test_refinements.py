@@ -2,6 +2,7 @@
 
 import json
 import random
+from dataclasses import replace
 from fractions import Fraction as F
 from itertools import product
 
@@ -16,6 +17,7 @@ from nashcheck.games.layout import pure
 from nashcheck.verify.equilibria.refinements.families import in_words
 from nashcheck.verify.equilibria.refinements.perturbed import proper_equilibrium
 from nashcheck.verify.equilibria.refinements.polytopes import centre, within
+from nashcheck.verify.equilibria.refinements.rulings import rulings_on_found
 from support import PUBLIC, needs_public_data
 from trees import random_tree
 
@@ -155,6 +157,36 @@ def test_three_players_get_the_easy_cases():
     assert (undecided.holds, undecided.perfect, undecided.proper) == (True, None, None)
 
 
+@pytest.mark.slow
+def test_irrational_equilibria_of_a_generic_game_are_proper():
+    listed = []
+    for seed in range(4):
+        game = Game(np.random.default_rng(seed).integers(0, 1000, (3, 3, 3, 3)))
+        nash, solution = nc.solve(game), nc.solve(game, refine="proper")
+        assert (solution.profiles, solution.complete) == (nash.profiles, True)
+        assert all(found.proper for found in nash.equilibria)
+        listed += nash.profiles if nash.profiles[1:] else []
+    assert any(not is_exact_fraction(x) and 0 in x for profile in listed for x in profile)
+
+
+@pytest.mark.slow
+def test_an_irrational_equilibrium_with_a_tie_is_left_undecided():
+    """A fourth player's action pays less than the other only if the first player trembles to a third action."""
+    table = np.zeros((4, 3, 2, 2, 2), dtype=int)
+    table[:3, :2] = np.random.default_rng(3).integers(0, 10, (3, 2, 2, 2, 1))
+    table[0, 2], table[3, 2, :, :, 1] = -1, 1
+    game = Game(table)
+    three = nc.solve(Game(table[:3, :2, :, :, 0])).equilibria
+    found = next(each for each in three if not all(map(is_exact_fraction, each.profile)))
+    x, y, z = found.profile
+    tied = replace(found, profile=((*x, F(0)), y, z, (F(1), F(0))))
+    assert rulings_on_found(game, tied, Budget())["perfect"].holds is None
+
+
+def is_exact_fraction(strategy):
+    return all(isinstance(p, F) for p in strategy)
+
+
 def test_past_the_limit_on_work_it_is_undecided(monkeypatch):
     monkeypatch.setattr("nashcheck.verify.equilibria.refinements.rulings.CHECK_BUDGET", 10)
     result = nc.check(HORSE, {"1": {"C": 1}, "2": {"c": 1}, "3": {"R": 1}})
@@ -176,6 +208,7 @@ def test_refusals(game, options, message):
         nc.solve(game, **options)
 
 
+@pytest.mark.slow
 def test_the_chain_store_with_two_entrants():
     """As in Kreps and Wilson, a weak monopolist fights so often that the next entrant is indifferent."""
 
@@ -206,7 +239,7 @@ def test_pure_refined_equilibria():
 
 def test_marks_wait_until_they_are_read(monkeypatch):
     with monkeypatch.context() as patched:
-        patched.delattr("nashcheck.verify.equilibria.refinements.rulings.rulings_on")
+        patched.delattr("nashcheck.verify.equilibria.refinements.rulings.rulings_on_found")
         solution = nc.solve(MYERSON)
     assert [found.proper for found in solution.equilibria] == [True, False, False]
 

@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import cast
 
 from nashcheck.core.budget import Budget, BudgetSpentError
-from nashcheck.games.layout import AnyProfile
 from nashcheck.verify.equilibria.ruling import refinements_of
 from nashcheck.verify.equilibria.solution import EquilibriumFamily, Solution
 
@@ -62,14 +60,12 @@ class _Annotations:
         game = self.solution.game
         if has_one_equilibrium(self.solution):
             return {0: dict.fromkeys(refinements_of(game), True)}
-        from nashcheck.verify.equilibria.refinements.families import is_rational
-        from nashcheck.verify.equilibria.refinements.rulings import rulings_on
+        from nashcheck.verify.equilibria.refinements.rulings import rulings_on_found
 
         budget, marks = Budget(work_limit=self._work), dict[int, dict[str, bool | None]]()
         with suppress(BudgetSpentError):
             for index, found in enumerate(self.solution.equilibria):
-                if is_rational(game, found):
-                    rulings = rulings_on(game, cast(AnyProfile, found.profile), budget)
-                    marks[index] = {name: ruling.holds for name, ruling in rulings.items()}
-                    budget.tick()
+                rulings = rulings_on_found(game, found, budget)
+                marks[index] = {name: ruling.holds for name, ruling in rulings.items()}
+                budget.tick()
         return marks

@@ -7,7 +7,7 @@ from itertools import product
 from nashcheck.core.budget import Budget
 from nashcheck.games.layout import Behaviour, Profile, Strategy, pure
 from nashcheck.games.trees.game import TreeGame
-from nashcheck.games.trees.nodes import End, InformationSet, Lottery
+from nashcheck.games.trees.nodes import End, InformationSet, Lottery, Node
 from nashcheck.verify.equilibria.refinements.beliefs import situations_cost
 from nashcheck.verify.equilibria.refinements.polytopes import Box, dot, simplex
 
@@ -43,12 +43,16 @@ def without_dominated_moves(game: TreeGame, box: Box, budget: Budget) -> Box:
 def pruned(game: TreeGame, budget: Budget) -> TreeGame:
     """Without dominated moves. Each sequential equilibrium is a Nash equilibrium of it, among far fewer others."""
     box = without_dominated_moves(game, tuple(map(simplex, game.layout.sizes)), budget)
-    left = {at: [x.index(1) for x in own] for at, own in zip(game.information_sets, box, strict=True)}
-    kept = {0: game.nodes[0]}
+    left = {at.name: [x.index(1) for x in own] for at, own in zip(game.information_sets, box, strict=True)}
+    kept = dict[int, Node]()
     for index, (node, parent, move) in enumerate(zip(game.nodes, game.parents, game.moves, strict=True)):
-        if not index or (parent in kept and move in left.get(game.nodes[parent], [move])):
-            is_choice = isinstance(node, InformationSet)
-            kept[index] = node._replace(actions=tuple(node.actions[a] for a in left[node])) if is_choice else node
+        if index and parent not in kept:
+            continue
+        if index and isinstance(above := game.nodes[parent], InformationSet) and move not in left[above.name]:
+            continue
+        if isinstance(node, InformationSet):
+            node = node._replace(actions=tuple(node.actions[a] for a in left[node.name]))
+        kept[index] = node
     return TreeGame.from_nodes(kept.values(), players=game.players)
 
 

@@ -4,13 +4,11 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from fractions import Fraction
-from functools import partial
 from itertools import chain, product
 from typing import cast
 
 from nashcheck.core.budget import Budget, BudgetSpentError
-from nashcheck.games.layout import AnyProfile, Behaviour, Profile
+from nashcheck.games.layout import Behaviour, Profile
 from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import InformationSet
@@ -31,7 +29,7 @@ from nashcheck.verify.equilibria.refinements.families import (
 from nashcheck.verify.equilibria.refinements.perturbed import made_sequential, proper_equilibrium
 from nashcheck.verify.equilibria.refinements.polytopes import Box, centre, is_point, largest, simplex, within
 from nashcheck.verify.equilibria.refinements.pruning import pruned, restored
-from nashcheck.verify.equilibria.refinements.rulings import CHECK_BUDGET, rulings_on
+from nashcheck.verify.equilibria.refinements.rulings import CHECK_BUDGET, leaves_nothing_out, rulings_on_found
 from nashcheck.verify.equilibria.refinements.subdivision import Subdivision
 from nashcheck.verify.equilibria.ruling import Refinement, Ruling, refinements_of
 from nashcheck.verify.equilibria.solution import EquilibriumFamily, Solution
@@ -133,45 +131,23 @@ class RefinedSearch:
         """Keeps it if it has the refinement. Returns whether it has, if that is decided."""
         if found is None:
             return False
-        if (key := self._key(found)) in self.found:
+        if self._key(found) in self.found:
             return True
-        if is_rational(self.game, found):
-            rulings = rulings_on(self.game, cast(AnyProfile, found.profile), self.budget.part(work), self.refinement)
-            self.budget.tick()
-            return self._keep(found, rulings)
-        # An enclosed equilibrium is near a true one, which plays whatever it plays.
-        if (found.gap and not found.radius) or not self._leaves_nothing_out(key, found.radius or Fraction(0)):
-            return None
-        return self._keep(found, dict.fromkeys(refinements_of(self.game), Ruling(True)))
+        rulings = rulings_on_found(self.game, found, self.budget.part(work), self.refinement)
+        self.budget.tick()
+        return self._keep(found, rulings)
 
     def _keep(self, found: Equilibrium, rulings: Mapping[Refinement, Ruling]) -> bool | None:
         key, ruling = self._key(found), rulings[self.refinement]
         if ruling.claim:
             self.claims[key] = ruling.claim
         if ruling.holds:
-            marks = partial(dict, {name: each.holds for name, each in rulings.items()})
-            self.found[key] = replace(found, marks=marks, beliefs=ruling.beliefs)
+            marks: dict[str, bool | None] = {name: each.holds for name, each in rulings.items()}
+            self.found[key] = replace(found, marks=marks.copy, beliefs=ruling.beliefs)
         return ruling.holds
 
     def _key(self, found: Equilibrium) -> Profile:
         return tuple(map(tuple, self.game.layout.strategies(found.profile)))
-
-    def _leaves_nothing_out(self, profile: Profile, radius: Fraction = Fraction(0)) -> bool:
-        """Whether an equilibrium needs no trembles: it plays every action, or in a tree reaches every set."""
-        game, played = self.game, [bool(p > radius) for strategy in profile for p in strategy]
-        if not isinstance(game, TreeGame):
-            return all(played)
-        form, reached = game.sequence_form, list[bool]()
-        for before, slot in zip(game.layout.slots_before, played, strict=True):
-            reached.append(slot and (before == len(played) or reached[before]))
-        reached.append(True)
-        visited = zip(game.nodes, form.chances, form.sequences, strict=True)
-        sets = {
-            at
-            for at, chance, own in visited
-            if isinstance(at, InformationSet) and chance and all(reached[s] for s in own)
-        }
-        return len(sets) == len(game.information_sets)
 
     def _described(self, nash: Solution, decided: Sequence[bool | None]) -> Solution:
         game, complete, whole = self.game, False, list[tuple[Box, tuple[str, ...]]]()
@@ -219,7 +195,7 @@ class RefinedSearch:
             ):
                 box = by_decision_point(nash, face, budget)
                 tied = len(face) == len(members) and all(box) and tied_players(game, box, plans, budget)
-                if tied and self._leaves_nothing_out(tuple(map(centre, box))):
+                if tied and leaves_nothing_out(game, tuple(map(centre, box))):
                     whole.append((plans, description(game, box, tied)))
                 else:
                     yield self._freed(box)
