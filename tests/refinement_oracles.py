@@ -113,6 +113,17 @@ def is_proper(game, profile):
 def trembling_hand(game, claim):
     if len(game.players) != 2:
         assert is_undominated(game, claim.profile) == claim.holds
+        if claim.trembles:
+            terms = [np.array([x, *own]) for x, own in zip(claim.profile, claim.trembles, strict=True)]
+            near = [sum(EPSILON**order * term for order, term in enumerate(own)) for own in terms]
+            for k, own in enumerate(near):
+                values = np.moveaxis(game.payoffs[k], k, 0)
+                for other in reversed(near[:k] + near[k + 1 :]):
+                    values = values @ other
+                for a, b in product(range(len(own)), repeat=2):
+                    assert values[a] >= values[b] or own[a] < (own[b] if claim.refinement == "proper" else 1) / F(
+                        10**50
+                    )
     else:
         assert (is_proper if claim.refinement == "proper" else is_undominated)(game, claim.profile) == claim.holds
 

@@ -153,7 +153,13 @@ def test_three_players_get_the_easy_cases():
     assert nc.check(game, [second] * 3).perfect is False
     table[:, 1, 1, 1] = 1
     assert nc.check(Game(table.tolist()), "uniform").proper is True
-    undecided = nc.check(Game(np.zeros_like(table).tolist()), [first] * 3)
+    # The first action of player 0 pays more only if both others tremble, and the second if just one does.
+    table[:], table[0, 0, 1, 1], table[0, 1, 0, 1], table[0, 1, 1, 0] = 0, 1, 1, 1
+    claim = nc.check(game := Game(table.tolist()), [second, first, first]).rulings["proper"].claim
+    assert claim.passes(game)
+    oracles.trembling_hand(game, claim)
+    assert not replace(claim, profile=((F(1), F(0)),) * 3).passes(game)
+    undecided = nc.check(game, [first] * 3)
     assert (undecided.holds, undecided.perfect, undecided.proper) == (True, None, None)
 
 
@@ -227,6 +233,10 @@ def test_the_chain_store_with_two_entrants():
     solution = nc.solve(game, refine="sequential")
     assert solution.complete
     assert (F(1, 9), F(8, 9)) in [found.profile["False "] for found in solution.equilibria]
+
+
+def test_one_player_s_best_action_is_proper():
+    assert nc.check(Game([[3, 3, 2, 1, 0]]), [[1, 0, 0, 0, 0]]).proper is True
 
 
 def test_pure_refined_equilibria():

@@ -7,9 +7,9 @@ Yes, without a witness. A completely mixed equilibrium is proper. So is a regula
 reply is played, and the equations that make them tie have a nonsingular Jacobian, so they can be solved beside any
 small trembles.
 
-Yes, for two players (Blume, Brandenburger and Dekel, 1991). Each plays x_0 + eps x_1 + eps^2 x_2 + ..., scaled to sum
-to 1, where x_0 is their strategy and no entry is negative. As eps falls, payoffs compare lexicographically, and an
-action's probability has the order of the first term that plays it.
+Yes, by trembles (Blume, Brandenburger and Dekel, 1991). Each player plays x_0 + eps x_1 + eps^2 x_2 + ..., scaled to
+sum to 1, where x_0 is their strategy and no entry is negative. Payoffs are then polynomials in eps, up to that scale.
+As eps falls they compare lexicographically, and an action's probability has the order of the first term that plays it.
 
 No. A strategy that is weakly dominated is no best reply to any completely mixed profile.
 
@@ -26,11 +26,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import reduce
+from itertools import product
 from operator import mul, sub
 
 from nashcheck.verify.certificates.plain.complete import has_full_rank, whole
 from nashcheck.verify.certificates.plain.rational import action_totals, whole_weights
-from nashcheck.verify.certificates.plain.reading import Matrix, Table, require
+from nashcheck.verify.certificates.plain.reading import Matrix, Table, Vector, require
 
 # Each is about a minute's work.
 _MOST_PLAYED, _MOST_CASE_CELLS = 600, 10**8
@@ -76,14 +78,25 @@ def misordered(rows: Sequence[Sequence[int]], own: Table, other: Table, proper: 
 
 def check_trembles(game: Matrix, profile: Table, trembles: Sequence[Table], proper: bool) -> None:
     """`trembles` has x_1, x_2, ... for each player."""
-    require(len(game.shape) == len(trembles) == 2, "trembles need two players")
+    require(len(game.shape) == len(trembles), "each player needs trembles")
     terms = [[strategy, *own] for strategy, own in zip(profile, trembles)]
     for own, size in zip(terms, game.shape):
         require(all(len(term) == size and min(term) >= 0 for term in own), "a tremble does not fit the actions")
         require(all(map(any, zip(*own))), "the trembles leave out an action")
-        require(len(own) * len(game.tables[0]) <= _MOST_CASE_CELLS, "the proof is too large to check")
-    for k in (0, 1):
-        require(not misordered(payoff_rows(game, k), terms[k], terms[1 - k], proper), "a worse action is too likely")
+    length = sum(map(len, terms))
+    passes = length if len(terms) <= 2 else 10 * len(terms) * length**2  # Joint chances are products of fractions.
+    require(passes * len(game.tables[0]) <= 2 * _MOST_CASE_CELLS, "the proof is too large to check")
+    for k, own in enumerate(terms):
+        others = reduce(_jointly, terms[:k] + terms[k + 1 :] or [[[Fraction(1)]]])
+        require(not misordered(payoff_rows(game, k), own, others, proper), "a worse action is too likely")
+
+
+def _jointly(first: Table, second: Table) -> list[Vector]:
+    """The terms in eps of the chances of two sides' joint actions."""
+    joint: list[Vector] = [[Fraction(0)] * (len(first[0]) * len(second[0]))] * (len(first) + len(second) - 1)
+    for (i, x), (j, y) in product(enumerate(first), enumerate(second)):
+        joint[i + j] = [total + p * q for total, (p, q) in zip(joint[i + j], product(x, y))]
+    return joint
 
 
 def check_dominated(game: Matrix, profile: Table, k: int, better: Sequence[Fraction]) -> None:

@@ -79,6 +79,8 @@ class Subdivision:
         if uniform and isinstance(game, TreeGame) and not is_point(box):
             uniform, cut = self._in_tree(game, box, cast(Behaviour, profile), cast(SequentialClaim, ruling.claim))
             cut = cut if cuts < _MOST_TREE_CUTS else None
+        elif isinstance(game, Game) and len(box) > 2 and ruling.holds and not is_point(box):
+            uniform = not cast(TremblingClaim, ruling.claim).trembles  # Those need not suit any other profile.
         elif isinstance(game, Game) and self.refinement == "proper" and len(box) == 2 and rulings["perfect"].holds:
             cut = next(((k, lead) for k, lead in _leads(game, box, self.budget) if min(lead) < 0 < max(lead)), None)
             uniform = cut is None

@@ -5,11 +5,14 @@ only actions that tie at the equilibrium make cases. Within a case, the two play
 """
 
 import math
+import random
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from itertools import permutations
 from operator import mul, sub
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -34,6 +37,7 @@ from nashcheck.verify.equilibria.ruling import Ruling
 _Pair: TypeAlias = tuple[int, int]
 # A player, two actions, and whether the first pays less than the second.
 _Order: TypeAlias = tuple[int, int, int, bool]
+_GUESSES, _GUESSED_SIZES = 40, (1, 1, 2, 5, 20)
 
 
 def evidently_proper(game: Game, profile: Profile, budget: Budget) -> Ruling | None:
@@ -55,7 +59,7 @@ def evidently_proper(game: Game, profile: Profile, budget: Budget) -> Ruling | N
 
 
 def whole_rows(game: Game, k: int) -> list[list[int]]:
-    """As `payoff_rows`, but in a unit that makes them integers, which are far quicker."""
+    """As `payoff_rows`, but from the integers that the game keeps, which is far quicker."""
     rows: list[list[int]] = np.moveaxis(game.positive_integers[k], k, 0).reshape(game.shape[k], -1).tolist()
     return rows
 
@@ -84,15 +88,35 @@ def perfect(game: Game, profile: Profile, budget: Budget) -> Ruling:
         total = sum(weights) + len(weights)
         beliefs.append((tuple((weight + 1) / total for weight in weights),))
     if len(profile) != 2:
-        why = "no strategy is dominated, but that settles it only for two players"
-        return Ruling(None, f"Whether it is perfect or proper is undecided: {why}.")
+        return _guessed(game, profile, "perfect", budget)
     budget.tick(8 * game.payoffs[0].size)
     check_trembles(plain, profile, trembles := tuple(beliefs[::-1]), proper=False)
     return Ruling(True, "It is perfect.", TremblingClaim(profile, "perfect", True, trembles))
 
 
+def _guessed(game: Game, profile: Profile, refinement: Literal["perfect", "proper"], budget: Budget) -> Ruling:
+    """Payoffs are not linear in the trembles of several others, so only some are tried: first, by rank of payoff."""
+    plain, draw = plain_matrix(game), random.Random(0)
+    rarer = (Counter(a for a, _ in rarer_pairs(plain, profile, k)) for k in range(len(profile)))
+    ranks = [[own[a] for a in range(size)] for own, size in zip(rarer, game.shape, strict=True)]
+    for guess in range(_GUESSES):
+        budget.tick(100 + 15 * game.payoffs.size)
+        trembles = []
+        for own in ranks:
+            terms = [(draw.choice(_GUESSED_SIZES), draw.randint(1, 3)) if guess else (1, max(1, rank)) for rank in own]
+            orders = range(1, 1 + max(k for _, k in terms))
+            trembles.append(tuple(tuple(Fraction(c * (k == order)) for c, k in terms) for order in orders))
+        with suppress(ValueError):
+            check_trembles(plain, profile, trembles, proper=refinement == "proper")
+            return Ruling(True, f"It is {refinement}.", TremblingClaim(profile, refinement, True, tuple(trembles)))
+    why = "no strategy is dominated, but with more than two players no trembles were found"
+    return Ruling(None, f"Whether it is {'perfect or ' * (refinement == 'perfect')}proper is undecided: {why}.")
+
+
 def proper(game: Game, profile: Profile, budget: Budget) -> Ruling:
-    """Of an equilibrium of two players."""
+    """Of a perfect equilibrium."""
+    if len(profile) != 2:
+        return _guessed(game, profile, "proper", budget)
     search, steps = _Cases(game, profile, budget), list[tuple[int, ...]]()
     cases: list[list[_Order]] = [[]]
     while cases:
