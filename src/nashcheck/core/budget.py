@@ -27,8 +27,8 @@ class BudgetSpentError(BaseException):
 class Budget:
     """Long loops call `tick`, which enforces the limits and, now and then, reports `status`.
 
-    `work` counts a method's own steps, for the status, and `spent` the units of work. A time limit holds between ticks
-    too if the work goes through `worker.run`.
+    `work` counts a method's own steps, for the status; a part hands its count to the whole. `spent` counts the units of
+    work. A time limit holds between ticks too if the work goes through `worker.run`.
     """
 
     def __init__(
@@ -80,6 +80,7 @@ class Budget:
         if self.spent > self.work_limit:
             raise BudgetSpentError
         if self._whole:
+            self._whole.work, self.work = self._whole.work + self.work, 0
             self._whole.tick(cost)
         now = time.monotonic()
         if now > self.deadline:

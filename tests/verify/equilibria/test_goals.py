@@ -86,6 +86,27 @@ def random_game(seed):
     return nc.StochasticGame((*map(state, range(size)), terminal_state("end", size, players)), ("x", "y")[:players], 1)
 
 
+def paid_on_the_way(seed):
+    """Any move may pay, and play need not end. It drifts forwards, so few of the paid moves can recur."""
+    draw = random.Random(seed)
+    players, size = draw.choice([1, 2, 2]), draw.randint(2, 4)
+
+    def outcomes(s):
+        targets = [draw.randrange(max(s - 1, 0), size + 2) for _ in range(draw.choice([1, 1, 2]))]
+        paid = [Fraction(draw.choice([0, 0, -2, -1, 1, 2]) * (to > s)) for to in targets]
+        return tuple(
+            Outcome(to, Fraction(1, len(targets)), (r, -r)[:players]) for to, r in zip(targets, paid, strict=True)
+        )
+
+    def state(s):
+        mover = draw.randrange(players)
+        menu = tuple(("a", "b")[: 1 + (k == mover)] for k in range(players))
+        return State(f"s{s}", menu, (outcomes(s), outcomes(s)))
+
+    cycle = (terminal_state(f"s{s}", to, players) for s, to in ((size, size + 1), (size + 1, size)))
+    return nc.StochasticGame((*map(state, range(size)), *cycle), ("x", "y")[:players], 1)
+
+
 def totals(game, joints):
     """The first player's, to about thirty digits. An endless cost is a huge negative number."""
     size = len(game.states)
@@ -98,9 +119,9 @@ def totals(game, joints):
     return [Fraction(int(value.p), int(value.q)) for value in system.solve(rewards).entries()]
 
 
-def assert_agrees_with_brute_force(seed):
+def assert_agrees_with_brute_force(build, seed):
     try:
-        game = random_game(seed)
+        game = build(seed)
     except nc.InputError:
         return False
     table = {joints: totals(game, joints) for joints in product(*(range(len(s.outcomes)) for s in game.states))}
@@ -137,8 +158,9 @@ def assert_agrees_with_brute_force(seed):
 
 
 @pytest.mark.slow
-def test_random_games_agree_with_brute_force():
-    assert sum(map(assert_agrees_with_brute_force, range(40))) > 20
+@pytest.mark.parametrize("build", [random_game, paid_on_the_way])
+def test_random_games_agree_with_brute_force(build):
+    assert sum(assert_agrees_with_brute_force(build, seed) for seed in range(40)) > 20
 
 
 @pytest.mark.parametrize(("rows", "success", "value"), [(SMALL, 1 / 3, "14/17"), (SMALL, 1, 1), (LARGE, 1 / 3, 1)])

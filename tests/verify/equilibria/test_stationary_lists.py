@@ -93,6 +93,13 @@ def test_a_continuum_is_flagged():
     assert [each.support for each in solution.continua] == [((0,), (0, 1))]
 
 
+def test_the_equations_of_a_continuum_hold_the_player_who_is_not_free():
+    """Only an even mix of the first player leaves the second indifferent, and the first does not care."""
+    game = nc.StochasticGame.repeated(nc.Game([[[0, 0], [0, 0]], [[1, 0], [0, 1]]])).with_discount("1/2")
+    (mixed,) = (each for each in nc.solve(game).continua if each.support == ((0, 1), (0, 1)))
+    assert "2*p0_0_0 - 1 = 0" in mixed.equations
+
+
 def test_a_list_is_not_complete_past_the_limit_on_work_or_if_a_state_may_not_recur(monkeypatch):
     assert not nc.solve(nc.StochasticGame.from_arrays([[[1, 0]], [[5]]], [[[0, 1], [0, 1]], [[0, 1]]])).complete
     game = nc.StochasticGame.repeated(nc.load("chicken"))

@@ -134,11 +134,11 @@ def _in_floats(game: StochasticGame, budget: Budget) -> Iterator[Plan]:
         return found
 
     def responses() -> Iterator[Plan]:
+        slots = list(map(range, firsts[responder], arrays.starts[responder + 1 :: arrays.players]))
         while batch := list(islice(plans, _BATCH)):
             allowed = near_best(np.array(batch), responder).tolist()
             for plan, row in zip(batch, allowed, strict=True):
-                ends = zip(firsts[responder].tolist(), game.states, strict=True)
-                options = [[a for a in range(state.shape[responder]) if row[first + a]] for first, state in ends]
+                options = [[a for a, slot in enumerate(own) if row[slot]] for own in slots]
                 yield from _completed(game, plan, responder, options, budget, cost)
 
     budget.tick(total * cost)

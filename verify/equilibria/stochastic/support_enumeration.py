@@ -87,11 +87,12 @@ def find_all(game: StochasticGame, findings: Findings, budget: Budget) -> None:
 
 
 class _Zeros(NamedTuple):
-    """Of one system on one support. If it is not `finite`, `equations` are given where a continuum was sampled."""
+    """Of one system on one support. If it is not `finite`, the `points` are a continuum's sample, or only its ends."""
 
+    system: Elimination
     points: list[AlgebraicProfile]
     finite: bool
-    equations: tuple[str, ...] = ()
+    sampled: bool = False
 
 
 class _SlackSystem:
@@ -181,11 +182,11 @@ class _SlackSystem:
         mixed = [self.p[*at, a] for at in self.points if len(supports[at]) > 1 for a in supports[at]]
         system = Elimination(self.ring, equations, inequalities, mixed, solutions, budget)
         if system.is_finite(system.basis):
-            return _Zeros(list(solutions(system.basis)), finite=True)
+            return _Zeros(system, list(solutions(system.basis)), finite=True)
         slices = (system.slice_through(np.full(self.ring.nvars(), near)) for near in _SLICES)
         if sample := next(chain.from_iterable(slices), None):
-            return _Zeros([sample], finite=False, equations=system.equations())
-        return _Zeros(list(dict.fromkeys(system.ends(system.basis))), finite=False)
+            return _Zeros(system, [sample], finite=False, sampled=True)
+        return _Zeros(system, list(dict.fromkeys(system.ends(system.basis))), finite=False)
 
 
 class _StationarySupports:
@@ -230,7 +231,8 @@ class _StationarySupports:
             }
             found.append(by_own_values(self.game, policy))
         self.found += filter(None, found)
-        if any(found) and (equations := sum((zeros.equations for zeros in sides.values()), ())):
+        if any(found) and any(zeros.sampled for zeros in sides.values()):
+            equations = sum((zeros.system.equations() for zeros in sides.values()), ())
             places = product(range(len(self.game.states)), range(len(self.game.players)))
             self.continua.append(Continuum(tuple(supports.get(at, (0,)) for at in places), equations))
         return all(found) and all(zeros.finite for zeros in sides.values())
