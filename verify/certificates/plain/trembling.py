@@ -79,7 +79,7 @@ def misordered(rows: Sequence[Sequence[int]], own: Table, other: Table, proper: 
 def check_trembles(game: Matrix, profile: Table, trembles: Sequence[Table], proper: bool) -> None:
     """`trembles` has x_1, x_2, ... for each player."""
     require(len(game.shape) == len(trembles), "each player needs trembles")
-    terms = [[strategy, *own] for strategy, own in zip(profile, trembles)]
+    terms: list[Table] = [[strategy, *own] for strategy, own in zip(profile, trembles)]
     for own, size in zip(terms, game.shape):
         require(all(len(term) == size and min(term) >= 0 for term in own), "a tremble does not fit the actions")
         require(all(map(any, zip(*own))), "the trembles leave out an action")
@@ -87,11 +87,12 @@ def check_trembles(game: Matrix, profile: Table, trembles: Sequence[Table], prop
     passes = length if len(terms) <= 2 else 10 * len(terms) * length**2  # Joint chances are products of fractions.
     require(passes * len(game.tables[0]) <= 2 * _MOST_CASE_CELLS, "the proof is too large to check")
     for k, own in enumerate(terms):
-        others = reduce(_jointly, terms[:k] + terms[k + 1 :] or [[[Fraction(1)]]])
-        require(not misordered(payoff_rows(game, k), own, others, proper), "a worse action is too likely")
+        others = terms[:k] + terms[k + 1 :]
+        joint = reduce(_jointly, others) if others else [[Fraction(1)]]
+        require(not misordered(payoff_rows(game, k), own, joint, proper), "a worse action is too likely")
 
 
-def _jointly(first: Table, second: Table) -> list[Vector]:
+def _jointly(first: Table, second: Table) -> Table:
     """The terms in eps of the chances of two sides' joint actions."""
     joint: list[Vector] = [[Fraction(0)] * (len(first[0]) * len(second[0]))] * (len(first) + len(second) - 1)
     for (i, x), (j, y) in product(enumerate(first), enumerate(second)):
