@@ -50,6 +50,7 @@ def leadership(game: PlainGame, leader: int) -> Leadership:
         raise ValueError("it is neither a matrix game nor a tree")
     require(len(game.players) == 2, f"it has {len(game.players)} player{'s' * (len(game.players) > 1)}")
     require(leader in (0, 1), "the leader is not one of its players")
+    place: str | int
     if isinstance(game, Tree):
         place, cells = _cells_by_type(game, leader)
     else:

@@ -50,9 +50,8 @@ class AgentPath(LogitPath):
         self._own = step = eye_array(slots + 1, slots, format="csr")
         while (step := earlier @ step).nnz:
             self._own = self._own + step
-        self._ways: csr_array = sum(
-            self._own[own % (slots + 1)] for own in np.array([each.sequences for each in outcomes]).T
-        )
+        sequences = np.array([each.sequences for each in outcomes]).T
+        self._ways = csr_array(sum(self._own[own % (slots + 1)] for own in sequences))
         self._below = csr_array(self._ways.T)
         self._slot, self._end = np.arange(slots).repeat(np.diff(self._below.indptr)), self._below.indices
         self._log_chances = np.array([math.log(c.numerator) - math.log(c.denominator) for _, c, _ in outcomes])
