@@ -29,8 +29,9 @@ def install(extras: str) -> None:
     command = [str(PYTHON), "-m", "pip", "install", "--quiet", "--no-compile", "--editable", f"{ROOT}{extras}"]
     if subprocess.call(command, stdout=sys.stderr):
         sys.exit("The installation failed; pip's message is above.")
-    # pip would write the bytecode on one core, and for the libraries' own tests too.
-    subprocess.call([str(PYTHON), "-m", "compileall", "-qq", "-j0", "-x", r"[/\\]tests[/\\]", str(ENVIRONMENT)])
+    # pip would write the bytecode on one core, for the libraries' own tests too, and not for an editable package.
+    folders = [str(ROOT / name) for name in (".venv", "src", "games", "learners", "verify", "reports")]
+    subprocess.call([str(PYTHON), "-m", "compileall", "-qq", "-j0", "-x", r"[/\\]tests[/\\]", *folders])
     stamp.touch()
 
 
