@@ -107,3 +107,36 @@ def test_the_stored_estimate_opens_whole():
     assert game.payoffs[0, 0].tolist() == [Fraction(1, 2), Fraction(1, 4), 1]
     assert game.matches.results[0, 1] == {(Fraction(1, 2),): 1, (0,): 1}
     assert "from 6 results" in game.estimate
+
+
+@pytest.mark.parametrize("by_seat", [False, True])
+@pytest.mark.parametrize("seats", [["agent", "opponent"], ["opponent", "agent"], ["model_a", "model_b"]])
+def test_a_column_of_winners_is_read_as_wins(tmp_path, seats, by_seat):
+    rows = [(a, b, 7, {1: seats[0] if by_seat else a, 0: seats[1] if by_seat else b}.get(w, "Draw")) for a, b, w in LOG]
+    pd.DataFrame(rows, columns=[*seats, "moves", "winner"]).to_csv(tmp_path / "log.csv")
+    game = nc.load(tmp_path / "log.csv")
+    order = [game.actions[0].index(name) for name in "abc"]
+    assert game.payoffs[0][np.ix_(order, order)].tolist() == RATES
+    assert "Columns that were not used: column 1, moves." in game.notes
+
+
+def test_winners_may_stand_beside_losers(tmp_path):
+    for self_play in ([], ["aa", "bb"]):
+        game = nc.load(written(tmp_path, ["ab", "ba", "ba", "ba", *self_play], "winner,loser"))
+        assert game.payoffs[0, 0, 1] == Fraction(1, 4)
+    assert nc.load(written(tmp_path, [("winner", 1, 2), ("loser", 3, 4)], ",winner,loser")).payoffs[0, 1, 0] == 3
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "cause"),
+    [
+        ("p,q,winner", ["aba", "bac"], "the winner in cell C3 .* is 'c'"),
+        ("p,q,winner", ["aba", ("b", "a", "")], "is empty"),
+        ("p,q,winner", ["ab1", "ba2"], "is '1'"),
+        ("p,q,winner,score", ["aba3", "baa1"], "payoffs=3 for wins"),
+        ("winner,loser,is_draw", ["ab0", "ba1"], "marks draws"),
+    ],
+)
+def test_a_doubtful_winner_is_refused(tmp_path, header, rows, cause):
+    with pytest.raises(InputError, match=cause):
+        nc.load(written(tmp_path, rows, header))

@@ -16,11 +16,12 @@ from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike, read_text
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.tables.cells import Grid, is_number, is_symbolic
-from nashcheck.games.formats.tables.long import read_long, with_wins_in_numbers
+from nashcheck.games.formats.tables.long import read_long
 from nashcheck.games.formats.tables.printed import printed_sheet
 from nashcheck.games.formats.tables.reading import CELLS, FORMULAS, LabelsOrFormulasError, Reading
 from nashcheck.games.formats.tables.sheets import DataFrame, Sheet, frame_sheet, is_workbook, read_sheet, text_sheet
 from nashcheck.games.formats.tables.wide import PayoffTable, read_wide, without_sizes
+from nashcheck.games.formats.tables.wins import with_wins_in_numbers
 from nashcheck.games.names import action_names, player_names
 from nashcheck.games.normal.game import Game
 
@@ -65,7 +66,7 @@ def _laid_out(grid: Grid, reading: Reading) -> PayoffTable:
 
 
 def _with_numbers(grid: Grid, reading: Reading) -> Game:
-    table = _laid_out(with_wins_in_numbers(grid), reading)
+    table = _laid_out(with_wins_in_numbers(grid, reading), reading)
     if all(number.denominator == 1 and number.numerator.bit_length() < 50 for number in table.payoffs.flat):
         whole = np.fromiter((number.numerator for number in table.payoffs.flat), np.int64)  # Far quicker from here on.
         table = replace(table, payoffs=whole.reshape(table.payoffs.shape))

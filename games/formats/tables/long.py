@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,24 +18,19 @@ from nashcheck.games.formats.tables.tournaments import tabulated
 from nashcheck.games.formats.tables.wide import PayoffTable
 from nashcheck.games.normal.matches import nearly_cancel
 
-_PAYOFF_WORD = re.compile(
+PAYOFF_WORD = re.compile(
     r"\b(payoff|pay|score|reward|return|util|utility|u|win|won|value|result|profit|fitness|point)s?\b"
 )
 _EXTRA_WORD = re.compile(
     r"^(unnamed 0|n|count|(n |num )?(seed|episode|run|trial|round|game|match|iter|iteration|step|rep|repeat)(e?s)?"
     r"( id| no| number)?|id|index|date|time|timestamp|year|duration)?$|\b(seed|std|stdev|stderr|sd|se|sem|ci)\b"
 )
-_WIN = re.compile(r"\b(wins?|won)\b")
-_WIN_SHARES = {
-    **dict.fromkeys(("true", "yes", "win", "won"), "1"),
-    **dict.fromkeys(("draw", "tie"), "0.5"),
-    **dict.fromkeys(("false", "no", "loss", "lost"), "0"),
-}
-_OPPONENT = re.compile(r"\b(opp|vs|against)")
+WIN = re.compile(r"\b(wins?|won)\b")
+OPPONENT = re.compile(r"\b(opp|vs|against)")
 _STATISTIC = re.compile(r"\b(diff\w*|per|total|sum|mean|avg|average|median|max|min|cum\w*|norm\w*|rate|var|margin)\b")
 
 
-def _words(heading: str) -> str:
+def words_of(heading: str) -> str:
     """`rowScore_1` is `row score 1`."""
     return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|[^\W\d_]+", heading)).lower()
 
@@ -50,11 +45,11 @@ class _Column:
 
     @property
     def words(self) -> str:
-        return _words(self.name)
+        return words_of(self.name)
 
     @property
     def payoff_word(self) -> str:
-        return match[1] if self.is_numeric and (match := _PAYOFF_WORD.search(self.words)) else ""
+        return match[1] if self.is_numeric and (match := PAYOFF_WORD.search(self.words)) else ""
 
     @property
     def repeats(self) -> bool:
@@ -62,19 +57,6 @@ class _Column:
 
     def __str__(self) -> str:
         return self.name or f"column {self.number}"
-
-
-def with_wins_in_numbers(grid: Grid) -> Grid:
-    """Under a heading such as `win`, True is 1. Anywhere else it may be an action."""
-    header = next((r for r, row in enumerate(grid.text) if np.count_nonzero(row) > 2), None)
-    if header is None or grid.is_payoff[header].any():
-        return grid
-    text, is_payoff = grid.text.copy(), grid.is_payoff.copy()
-    for c in (c for c, heading in enumerate(text[header]) if _WIN.search(_words(heading))):
-        for r in range(header + 1, len(text)):
-            if share := _WIN_SHARES.get(text[r, c].lower()):
-                text[r, c], is_payoff[r, c] = share, True
-    return replace(grid, text=text, is_payoff=is_payoff)
 
 
 def read_long(grid: Grid, reading: Reading) -> PayoffTable | None:
@@ -113,8 +95,9 @@ def read_long(grid: Grid, reading: Reading) -> PayoffTable | None:
     reading.leave_out(text for text in outside[bool(title) :].flat if text not in header)
     if extras := [str(column) for column in columns if column not in keys + values]:
         reading.notes.append(f"Columns that were not used: {', '.join(extras)}.")
-    is_named_win = len(rows[0]) == 1 and _WIN.search(values[0].words) and not reading.parse_formula
-    are_wins = bool(is_named_win) and all(0 <= share <= 1 for share in set(numbers.flat))
+    is_named_win = WIN.search(values[0].words) or values[0].words == "winner"
+    is_one_number = len(rows[0]) == 1 and not reading.parse_formula
+    are_wins = bool(is_named_win) and is_one_number and all(0 <= share <= 1 for share in set(numbers.flat))
     joints = list(zip(*(key.cells for key in keys), strict=True))
     actions, payoffs, matches = tabulated(list(map(str, keys)), joints, rows, reading, are_wins=are_wins)
     is_settled = are_wins or reading.said(CELLS) or reading.one_population
@@ -157,7 +140,7 @@ def _without_extras(columns: list[_Column]) -> list[_Column]:
         if column.name and _EXTRA_WORD.search(column.words):
             return False
         has_amounts = any(re.search(r"(?<![\w:])[0-9]++(?!:)", text) for text in column.cells)
-        cues = [has_amounts, len(set(column.cells)) > 1, bool(_PAYOFF_WORD.search(column.words))]
+        cues = [has_amounts, len(set(column.cells)) > 1, bool(PAYOFF_WORD.search(column.words))]
         return sum(cues) > 1 or all(map(is_symbolic, column.cells))
 
     live = [column for column in columns if not is_extra(column)]
@@ -209,7 +192,7 @@ def _roles(columns: list[_Column], live: list[_Column], reading: Reading) -> tup
         worded = sum(not column.is_numeric for column in rest)
         keys = sorted(rest[: max(2, worded, len(values) or len(rest) // 2)], key=lambda column: column.index)
         if len(keys) == 2 and len(values or rest[2:]) == 1:  # A single score is not the opponent's.
-            keys.sort(key=lambda key: bool(_OPPONENT.search(key.words)))
+            keys.sort(key=lambda key: bool(OPPONENT.search(key.words)))
     if len(keys) < 2 or len(keys) > limits.PLAYERS or len({c.index for c in keys + values}) < len(keys + values):
         raise InputError(f"a long table has a column of actions for each of 2 to {limits.PLAYERS} players.")
     if values:
@@ -236,7 +219,7 @@ def _roles(columns: list[_Column], live: list[_Column], reading: Reading) -> tup
                 f"actions={'+'.join(str(c.number) for c in keys)},payoffs={'+'.join(str(c.number) for c in choice)}"
             )
             is_tournament = (
-                len(choice) == 1 and _OPPONENT.search(keys[1].words) and set(keys[0].cells) == set(keys[1].cells)
+                len(choice) == 1 and OPPONENT.search(keys[1].words) and set(keys[0].cells) == set(keys[1].cells)
             )
             answers[layout + ",symmetric" * bool(is_tournament and not reading.said(CELLS))] = (
                 f"for payoffs in {', '.join(map(str, choice))}"
@@ -254,7 +237,7 @@ def _are_alike(values: list[_Column], keys: list[_Column]) -> bool:
     of_keys = {word[:3] for key in keys for word in key.words.split()}
     return (
         bool(values[0].payoff_word or set.intersection(*words))
-        or not any(_OPPONENT.search(key.words) for key in keys)
+        or not any(OPPONENT.search(key.words) for key in keys)
         or all(not value.name or is_symbolic(value.name) for value in values)
         or any(own & of_keys for own in words)
     )
@@ -296,7 +279,7 @@ def _refuse_general_sum(scores: Exact, keys: list[_Column], reading: Reading) ->
         is_doubtful = len(set(totals.flat)) > 1
     else:
         is_doubtful = not nearly_cancel(scores) and (
-            scores.min() >= 0 or any(_OPPONENT.search(key.words) for key in keys)
+            scores.min() >= 0 or any(OPPONENT.search(key.words) for key in keys)
         )
     if is_doubtful:
         answers = {"zero-sum": "if the opponent loses it", "symmetric": "if the opponent's is in the reverse row"}

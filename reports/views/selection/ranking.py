@@ -43,6 +43,8 @@ def document(result: Ranking) -> Document:
     remarks += [f"Alpha-rank is for {populations} of {result.population:,}, {selection}."] * bool(result.alpha_rank)
     options = {name: getattr(result, name) for name in ("seed", "confidence", "population", "intensity")}
     arguments = [word for name, value in options.items() if value is not None for word in (f"--{name}", str(value))]
+    if result.score_range and not result.is_range_seen:
+        arguments += ["--score-range", *map(str, result.score_range)]
     sections += [Section("Method", [" ".join(remarks)]), game_view.section(game), reproduction("rank", game, arguments)]
     return Document(title(game), "ranked", "good", result.reason, sections, (*game.notes, *result.notes))
 

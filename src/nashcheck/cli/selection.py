@@ -41,6 +41,9 @@ def rank(
     game: GivenGame,
     seed: Annotated[int, typer.Option(metavar="N", help="Of the bootstrap, for single matches.")] = 0,
     confidence: Annotated[float, typer.Option(metavar="SHARE", help="Of the intervals and the regret bound.")] = 0.95,
+    score_range: Annotated[
+        tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="Of any one match, for the regret bound.")
+    ] = None,
     population: Population = 50,
     intensity: Annotated[
         str | None, typer.Option(metavar="ALPHA", help="Of alpha-rank. Default: the limit of strong selection.")
@@ -56,6 +59,12 @@ def rank(
         with progress_line() as progress:
             loaded = game.load(settings=parse_settings(settings))
             result = nashcheck.rank(
-                loaded, seed=seed, confidence=confidence, population=population, intensity=intensity, progress=progress
+                loaded,
+                seed=seed,
+                confidence=confidence,
+                score_range=score_range,
+                population=population,
+                intensity=intensity,
+                progress=progress,
             )
         output.finish(result)

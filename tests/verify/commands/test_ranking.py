@@ -127,7 +127,7 @@ def test_the_regret_bound_covers_the_true_game(pairs, monkeypatch):
         assert max((true @ y).max() - x @ true @ y, x @ true @ y - (x @ true).min()) <= result.regret_bound
         seen = result.game.payoffs[0].astype(float)
         errors = abs((seen if result.opponents else (seen - seen.T + 1) / 2) - true)
-        bounds = SampledTable(result.game.matches, one_set=not result.opponents).errors(0.5)
+        bounds = SampledTable(result.game.matches, (0, 1), one_set=not result.opponents).errors(0.5)
         misses, misses_if_halved = misses + (errors > bounds).any(), misses_if_halved + (errors > bounds / 2).any()
     assert misses <= trials / 2
     assert misses_if_halved > misses
@@ -143,7 +143,7 @@ def test_the_regret_bound_by_hand():
     [
         ("kuhn-poker", {}, "matrix game"),
         (Game(np.zeros((3, 2, 2, 2))), {}, "two players"),
-        (Game(np.random.default_rng(0).integers(0, 9, (2, 20, 20))), {}, "300 states"),
+        (Game(np.random.default_rng(0).integers(0, 9, (2, 20, 20))), {"intensity": 1}, "300 states"),
         ("rps", {"confidence": 95}, "between 0 and 1"),
         ("rps", {"intensity": -1}, "0 or more"),
         ("rps", {"population": 1}, "population"),
@@ -152,3 +152,27 @@ def test_the_regret_bound_by_hand():
 def test_refusals(game, options, message):
     with pytest.raises(InputError, match=message):
         nc.rank(game, **options)
+
+
+@pytest.mark.parametrize("shape", [(4, 3), (5, 5)])
+def test_the_limit_of_strong_selection_is_that_of_a_large_intensity(shape):
+    for seed in range(5):
+        game = Game(np.random.default_rng(seed).integers(0, 4, (2, *shape)))
+        assert nc.rank(game).alpha_rank == pytest.approx(nc.rank(game, intensity=1000).alpha_rank, abs=1e-12)
+
+
+def test_strong_selection_takes_a_chain_past_the_limit_in_balls():
+    cyclic = np.subtract.outer(range(20), range(20)) % 20
+    game = Game([cyclic, cyclic.T % 19], actions=[[f"{side}{i}" for i in range(20)] for side in "ab"])
+    assert nc.rank(game).alpha_rank == pytest.approx([1 / 20] * 20)
+
+
+def test_a_range_of_scores_that_was_only_seen_is_called_so():
+    rows = [(a, b, score) for a, b in product("ab", "xy") for score in (-2, 3)]
+    log = pd.DataFrame(rows, columns=["agent", "task", "score"])
+    seen, given = nc.rank(log), nc.rank(log, score_range=(-10, 10))
+    assert "only the range that was seen" in seen.reason
+    assert "was seen" not in given.reason
+    assert given.regret_bound == pytest.approx(4 * seen.regret_bound)
+    with pytest.raises(InputError, match="from -2 to 3"):
+        nc.rank(log, score_range=(0, 10))

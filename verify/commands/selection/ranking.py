@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 
-from nashcheck.core.arrays import Exact, Floats, to_floats
+from nashcheck.core.arrays import Exact, Floats, exact_array, to_floats
 from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.errors import ContradictionError, InputError
 from nashcheck.core.numbers import exact_at, whole_number
@@ -21,20 +21,22 @@ from nashcheck.games.normal.matches import nearly_cancel
 from nashcheck.verify.certificates.chain_values import rational
 from nashcheck.verify.certificates.equilibrium import certify_rational
 from nashcheck.verify.commands.selection.sampling import SampledTable
-from nashcheck.verify.dynamics.rare_mutation import alpha_rank
+from nashcheck.verify.dynamics.rare_mutation import MOST_STATES, MOST_STATES_IN_BALLS, alpha_rank
 from nashcheck.verify.equilibria.gap_function import in_floats
 from nashcheck.verify.equilibria.two_players.entropy import maximum_entropy, maximum_entropy_in_floats, optimal_pair
 
 Numbers: TypeAlias = tuple[float, ...]
-# Alpha-rank takes the cube of this many operations on balls: some seconds' worth.
-MOST_STATES = 300
 _MOST_AGENTS = 500
 # Payoffs whose sum varies by this share of their range are constant-sum, but for the last digits of floats.
 _ROUNDING = Fraction(1, 10**12)
 # Each end of a bootstrap interval has so many resamples beyond it, within these limits on their number.
 _IN_EACH_TAIL, _FEWEST_RESAMPLES, _MOST_RESAMPLES = 5, 200, 2000
 _NAMED = 3
+_LIMIT = (
+    f"the limit is {MOST_STATES_IN_BALLS} states, or {MOST_STATES:,} under strong selection with only one closed class"
+)
 _SEATS_AVERAGED = "Both seats have the same agents, so each one's results in the two are averaged."
+_RANGE_SEEN = "That is only the range that was seen: if a rare score can lie beyond it, give --score-range."
 _GENERAL_SUM = (
     "The payoffs have no constant sum, so no one equilibrium ranks the agents, and only alpha-rank is given. solve "
     "lists the equilibria."
@@ -69,6 +71,7 @@ class Ranking(Standings, Result):
     `equilibrium` has the exact strategies, which the checker has accepted. An `intensity` of None is the limit of
     strong selection. For single matches, with the stated `confidence`, neither side can gain more than `regret_bound`
     by leaving the equilibrium in the true game. That takes scores to be independent, and within `score_range`.
+    Unless it was given or scores are wins, that is only the range that was seen, and then `is_range_seen`.
     """
 
     game: Game
@@ -80,6 +83,7 @@ class Ranking(Standings, Result):
     seed: int
     regret_bound: float | None = None
     score_range: tuple[float, float] | None = None
+    is_range_seen: bool = False
     notes: tuple[str, ...] = ()
     holds = True
 
@@ -96,6 +100,7 @@ class Ranking(Standings, Result):
                 f"With {100 * self.confidence:g}% confidence, nobody gains more than {rounded_up(self.regret_bound)} "
                 f"by leaving that equilibrium in the true game, if scores are independent and lie from {low} to {high}."
             )
+            sentences += [_RANGE_SEEN] * self.is_range_seen
         return " ".join(sentences)
 
     def _leaders(self, shares: Numbers) -> str:
@@ -109,6 +114,7 @@ def rank(
     *,
     seed: int = 0,
     confidence: float = 0.95,
+    score_range: Sequence[float] | None = None,
     population: int = 50,
     intensity: object = None,
     settings: Mapping[str, object] | None = None,
@@ -126,6 +132,8 @@ def rank(
         Of the bootstrap, for single matches.
     confidence
         Of its intervals, and of the bound on the regret in the true game.
+    score_range
+        The least and the greatest score that the first player can get in one match, for that bound.
     population
         The size of alpha-rank's populations.
     intensity
@@ -160,6 +168,7 @@ def rank(
     result = Ranking(
         played.actions[0], game=played, population=population, intensity=alpha, confidence=level, seed=seed
     )
+    result = _with_range(result, score_range)
     is_contest = np.ptp(first + second) <= _ROUNDING * np.ptp(first)
     if _has_one_set(played, is_contest=is_contest):
         first, second = (first + second.T) / 2, (second + first.T) / 2
@@ -170,10 +179,27 @@ def rank(
     if is_contest:
         return _with_nash(result, (first - second) / 2, budget)
     if not result.alpha_rank:
-        raise InputError(
-            f"a general-sum game has only alpha-rank, whose limit is {MOST_STATES} states. Use fewer agents."
-        )
+        raise InputError(f"a general-sum game has only alpha-rank, for which {_LIMIT}. Use fewer agents.")
     return replace(result, notes=(*result.notes, _GENERAL_SUM))
+
+
+def _with_range(result: Ranking, given: object) -> Ranking:
+    if result.game.matches is None:
+        if given is not None:
+            raise InputError("a range of scores is for a log of single matches, and this is none. Leave it out.")
+        return result
+    seen = {float(scores[0]) for tally in result.game.matches.results.values() for scores in tally}
+    low, high = min(seen), max(seen)
+    if given is None:
+        if seen <= {0, 0.5, 1}:  # Wins may all have gone one way so far.
+            return replace(result, score_range=(0.0, 1.0))
+        return replace(result, score_range=(low, high), is_range_seen=True)
+    ends = to_floats(exact_array("score_range", given))
+    if ends.shape != (2,) or not ends[0] <= low <= high <= ends[1]:
+        raise InputError(
+            f"scores run from {number(low)} to {number(high)}. Give a range, low and high, that holds them."
+        )
+    return replace(result, score_range=(float(ends[0]), float(ends[1])))
 
 
 def _has_one_set(game: Game, *, is_contest: bool) -> bool:
@@ -196,12 +222,12 @@ def _with_each(result: Ranking, **measures: Sequence[Floats]) -> Ranking:
 
 
 def _with_alpha_rank(result: Ranking, tables: Sequence[Exact], budget: Budget) -> Ranking:
-    if (states := math.prod(result.game.shape[: len(tables)])) > MOST_STATES:
-        note = f"Alpha-rank is left out: its chain would have {states:,} states, and the limit is {MOST_STATES}."
-        return replace(result, notes=(*result.notes, note))
     budget.status = lambda: "alpha-rank"
     intensity = None if result.intensity is None else rational(result.intensity)
-    shares = alpha_rank(tables, result.population, intensity, budget)
+    if (shares := alpha_rank(tables, result.population, intensity, budget)) is None:
+        states = math.prod(result.game.shape[: len(tables)])
+        note = f"Alpha-rank is left out: its chain would have {states:,} states, and {_LIMIT}."
+        return replace(result, notes=(*result.notes, note))
     return _with_each(result, alpha_rank=[shares.sum(axis=1), shares.sum(axis=0)] if result.opponents else [shares])
 
 
@@ -216,9 +242,9 @@ def _with_nash(result: Ranking, scores: Exact, budget: Budget) -> Ranking:
     value = x @ scores @ y
     result = _with_each(result, nash=[x, y], nash_averages=[scores @ y - value, value - x @ scores])
     result = replace(result, equilibrium=profile)
-    if result.game.matches is None:
+    if result.game.matches is None or result.score_range is None:
         return result
-    sampled = SampledTable(result.game.matches, one_set=not result.opponents)
+    sampled = SampledTable(result.game.matches, result.score_range, one_set=not result.opponents)
     return _with_sampling(result, sampled, to_floats(scores - value), [to_floats(x), to_floats(y)], budget)
 
 
@@ -231,7 +257,7 @@ def _with_sampling(
     """
     errors, (x, y), tail = sampled.errors(result.confidence), strategies, (1 - result.confidence) / 2
     gains = ((surplus + errors) @ y).max() - (x @ (surplus - errors)).min()
-    result = replace(result, regret_bound=float(gains if result.opponents else gains / 2), score_range=sampled.range)
+    result = replace(result, regret_bound=float(gains if result.opponents else gains / 2))
     if single := int((sampled.counts == 1).sum()):
         note = f"{count(single, 'pairing')} with a single match cannot be resampled, so the intervals are too narrow."
         if single == len(sampled.counts):

@@ -12,17 +12,14 @@ from nashcheck.games.normal.matches import Matches
 class SampledTable:
     """The first player's scores. With `one_set` of agents, an entry is the mean over the seats that were played."""
 
-    def __init__(self, matches: Matches, *, one_set: bool) -> None:
-        self.shape, self.one_set = matches.shape, one_set
+    def __init__(self, matches: Matches, score_range: tuple[float, float], *, one_set: bool) -> None:
+        self.shape, self.range, self.one_set = matches.shape, score_range, one_set
         # Self-play is a draw once the seats are averaged, whatever was observed.
         played = {cell: tally for cell, tally in matches.results.items() if not one_set or cell[0] != cell[1]}
         self.cells = tuple(np.array(list(played), int).reshape(-1, 2).T)
         self.counts = matches.counts[self.cells]
         self._scores = [np.array([float(result[0]) for result in tally]) for tally in played.values()]
         self._chances = [np.array(list(tally.values())) / tally.total() for tally in played.values()]
-        seen = {float(result[0]) for tally in matches.results.values() for result in tally}
-        # Wins may all have gone one way so far.
-        self.range = (0.0, 1.0) if seen <= {0, 0.5, 1} else (min(seen), max(seen))
 
     def _table(self, by_cell: Floats, reverse: int) -> Floats:
         """A cell counts for the reverse pairing too, with that sign."""

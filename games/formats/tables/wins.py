@@ -1,0 +1,87 @@
+"""A column that says in words who won each match, as the first agent's share of the win."""
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from nashcheck.core.errors import InputError, quoted
+from nashcheck.games.formats.tables.cells import Grid
+from nashcheck.games.formats.tables.long import OPPONENT, PAYOFF_WORD, WIN, words_of
+from nashcheck.games.formats.tables.reading import Reading
+
+_DRAWS = dict.fromkeys(("draw", "drawn", "tie", "tied"), "0.5")
+_SHARES = {
+    **dict.fromkeys(("true", "yes", "win", "won"), "1"),
+    **dict.fromkeys(("false", "no", "loss", "lost"), "0"),
+    **_DRAWS,
+}
+
+
+def with_wins_in_numbers(grid: Grid, reading: Reading) -> Grid:
+    """Under a heading such as `win`, True is 1. Anywhere else it may be an action."""
+    if len(grid.text) > 1 and "winner" in (headings := list(map(words_of, grid.text[0]))):
+        grid = _from_winners(grid, headings, reading) or grid
+    header = next((r for r, row in enumerate(grid.text) if np.count_nonzero(row) > 2), None)
+    if header is None or grid.is_payoff[header].any():
+        return grid
+    text, is_payoff = grid.text.copy(), grid.is_payoff.copy()
+    for c in (c for c, heading in enumerate(text[header]) if WIN.search(words_of(heading))):
+        for r in range(header + 1, len(text)):
+            if share := _SHARES.get(text[r, c].lower()):
+                text[r, c], is_payoff[r, c] = share, True
+    return replace(grid, text=text, is_payoff=is_payoff)
+
+
+def _from_winners(grid: Grid, headings: list[str], reading: Reading) -> Grid | None:
+    """The columns of the two agents and of the share. None if this is no such log, or the layout asks for others."""
+    won, (header, *rows) = headings.index("winner"), grid.text.tolist()
+    asked = {word for word in reading.words if "=" in word}
+    if asked - {f"payoffs={header[won]}", choice := f"payoffs={grid.columns[won] + 1}"}:
+        return None
+    if not (seats := _seats(grid, headings, won)):
+        return None
+    others = [c for c in range(len(header)) if c not in (*seats, won)]
+    scores = [str(grid.columns[c] + 1) for c in others if PAYOFF_WORD.search(headings[c]) and grid.is_payoff[1, c]]
+    if scores and not asked:
+        by_scores = f"actions={'+'.join(str(grid.columns[c] + 1) for c in seats)},payoffs={'+'.join(scores[:2])}"
+        raise reading.doubt("there are both winners and scores.", {choice: "for wins", by_scores: "for the scores"})
+    for c in (c for c in others if won in seats and _DRAWS.keys() & set(headings[c].split())):
+        raise InputError(f"{quoted(header[c])} marks draws. Give each agent a column, and write draw under winner.")
+    if others:
+        reading.notes.append(f"Columns that were not used: {', '.join(header[c] or grid.T.line(c) for c in others)}.")
+    names = ["agent", "opponent"] if won in seats else [header[c] for c in seats]
+    text = [[*names, header[won]]]
+    # Winner and loser are no seats. With self-play they could fill a whole table, whose orders would not be pooled.
+    needs_order = won in seats and any(row[seats[0]] == row[seats[1]] for row in rows)
+    for r, row in enumerate(rows, 1):
+        first, second = (sorted if needs_order else list)(row[c] for c in seats)
+        by_name = {first: "0.5"} if first == second else {first: "1", second: "0"}
+        if not (share := ({names[0]: "1", names[1]: "0"} | by_name).get(row[won]) or _DRAWS.get(row[won].lower())):
+            found = quoted(row[won]) if row[won] else "empty"
+            raise InputError(
+                f"the winner in {grid.cell(r, won)} is {found}. Write {quoted(first)}, {quoted(second)} or draw, or "
+                "give a column named win, with 1 where the first agent won and 0 where it lost."
+            )
+        text.append([first, second, share])
+    is_payoff = np.zeros((len(text), 3), dtype=bool)
+    is_payoff[1:, 2] = True
+    return replace(grid[:, [*seats, won]], text=np.array(text, dtype=object), is_payoff=is_payoff)
+
+
+def _seats(grid: Grid, headings: list[str], won: int) -> list[int] | None:
+    """The two columns that name winners. Failing those, the only two that have words and share some."""
+    if "loser" in headings:
+        seats = [won, headings.index("loser")]
+        return None if grid.is_payoff[1:, seats].any() else seats
+    header, body, others = grid.text[0], grid.text[1:], [c for c in range(len(headings)) if c != won]
+    names = {c: set(body[:, c]) - {""} for c in others}
+    worded = [c for c in others if not grid.is_payoff[1:, c].any()]
+    rivals = {c for a, b in combinations(worded, 2) if names[a] & names[b] for c in (a, b)}
+    winning = [c for c in others if header[c] and ((body[:, c] == body[:, won]) | (body[:, won] == header[c])).any()]
+    # Numbers may match by chance, so they are agents only if each winner is one of the two.
+    is_sure = (
+        set(winning) <= set(worded) or (body[:, winning] == body[:, [won]]).any(axis=1)[grid.is_payoff[1:, won]].all()
+    )
+    seats = winning if len(winning) == 2 and is_sure else sorted(rivals)
+    return sorted(seats, key=lambda c: bool(OPPONENT.search(headings[c]))) if len(seats) == 2 else None
