@@ -33,8 +33,10 @@ def read_table(source: PathLike | DataFrame, layout: str | None, one_population:
     sheet = _sheet(source, is_number, reading)
     if reading.said(FORMULAS):
         return _with_formulas(source, sheet, reading, None)
+    in_numbers = copy.deepcopy(reading)
+    grid = with_wins_in_numbers(Grid.of(sheet).trimmed(), in_numbers)
     try:
-        return _with_numbers(Grid.of(sheet).trimmed(), copy.deepcopy(reading))
+        return _with_numbers(grid, in_numbers)
     except LabelsOrFormulasError:
         raise
     except InputError as refusal:
@@ -66,7 +68,7 @@ def _laid_out(grid: Grid, reading: Reading) -> PayoffTable:
 
 
 def _with_numbers(grid: Grid, reading: Reading) -> Game:
-    table = _laid_out(with_wins_in_numbers(grid, reading), reading)
+    table = _laid_out(grid, reading)
     if all(number.denominator == 1 and number.numerator.bit_length() < 50 for number in table.payoffs.flat):
         whole = np.fromiter((number.numerator for number in table.payoffs.flat), np.int64)  # Far quicker from here on.
         table = replace(table, payoffs=whole.reshape(table.payoffs.shape))

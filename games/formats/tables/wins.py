@@ -39,7 +39,8 @@ def _from_winners(grid: Grid, headings: list[str], reading: Reading) -> Grid | N
     asked = {word for word in reading.words if "=" in word}
     if asked - {f"payoffs={header[won]}", choice := f"payoffs={grid.columns[won] + 1}"}:
         return None
-    if not (seats := _seats(grid, headings, won)):
+    is_an_action = header[won] in grid.text[1:, 0]
+    if is_an_action or not (seats := _seats(grid, headings, won)):
         return None
     others = [c for c in range(len(header)) if c not in (*seats, won)]
     scores = [str(grid.columns[c] + 1) for c in others if PAYOFF_WORD.search(headings[c]) and grid.is_payoff[1, c]]
