@@ -93,6 +93,12 @@ class Proof(Result):
     def claims(self) -> list[BaseClaim]:
         return [*(self.theorem.claims if self.theorem else ()), *([self.refutation.claim] if self.refutation else ())]
 
+    def _reaches_logit_at(self, step: Fraction | None) -> bool:
+        if not self.theorem or self.theorem.target != "logit" or self.target == "logit":
+            return False
+        proved = self.theorem.step
+        return step == proved or bool(step and proved and step < proved and self.theorem.claim.smaller)
+
     @property
     def headline(self) -> str:
         goal = _NAMES[self.target]
@@ -100,7 +106,8 @@ class Proof(Result):
             step = self.refutation.claim.step
             subject = f"At {'its default step of' if self.seeks_step else 'step'} {step_text(step)} it" if step else ""
             subject = "Its flow" if self.flow else subject if self.step_name else "It"
-            return f"{subject} fails to reach a {goal} in a {self.games}."
+            instead = ", but it is proved to reach a logit equilibrium" * self._reaches_logit_at(step)
+            return f"{subject} fails to reach a {goal} in a {self.games}{instead}."
         if self.theorem and self.holds:
             return self.theorem.statement
         cause = self.obstacle or "only another limit is proved"
@@ -110,12 +117,13 @@ class Proof(Result):
     def reason(self) -> str:
         sentences = [self.headline]
         if self.theorem and not self.holds:
-            sentences.append(f"It is proved instead that {self.theorem.claim.statement}.")
+            sentences.append(f"What is proved is that {self.theorem.claim.statement}.")
         elif self.refutation and self.seeks_step:
             sentences.append("No other step is proved.")
         if self.beyond and (step := self.beyond.claim.step):
             proved = f"The largest step proved is {step_text(self.largest_step)}, and the" if self.theorem else "The"
-            sentences.append(f"{proved} least step refuted is {step_text(step)}.")
+            which = " for that limit" * bool(self.theorem and self.theorem.target != self.target)
+            sentences.append(f"{proved} least step refuted{which} is {step_text(step)}.")
         return " ".join(sentences)
 
 

@@ -56,7 +56,7 @@ def significant(value: Fraction | float, digits: int = 4) -> str:
     ('200', '0.01235', '3e20')
     """
     text = f"{float(value):.{digits}g}"
-    return f"{float(value):.0f}" if "e+" in text and abs(value) < _LONGEST_WHOLE else text.replace("e+", "e")
+    return f"{float(value):.0f}" if "e+" in text and abs(float(value)) < _LONGEST_WHOLE else text.replace("e+", "e")
 
 
 def whole(value: int) -> str:
