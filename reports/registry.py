@@ -8,8 +8,6 @@ from typing import Any
 
 from nashcheck.core.numbers import extended_text
 from nashcheck.core.results import Displayable, Result
-from nashcheck.core.words import joined
-from nashcheck.games.base import Model
 from nashcheck.games.loading import GameLike, load
 from nashcheck.reports.anonymity import anonymous
 from nashcheck.reports.document import Document, Table
@@ -44,19 +42,13 @@ def _with_view(shown: Result | GameLike) -> tuple[Displayable, ModuleType]:
     return found, import_module(f"nashcheck.reports.views.{name}")
 
 
-def _estimate(found: Displayable) -> str:
-    """The sentence that opens every headline about a game whose payoffs are averages of samples."""
-    game = getattr(found, "game", found)
-    return game.estimate if isinstance(game, Model) else ""
-
-
 def document_of(result: Result | GameLike, *, with_paths: bool = False) -> Document:
     """Only the terminal shows the paths of this machine."""
     found, view = _with_view(result)
     document: Document = view.document(found)
-    if estimate := _estimate(found):
-        notes = [note for note in document.notes if note != estimate]
-        document = replace(document, summary=joined(" ", [estimate, document.summary]), notes=notes)
+    if found.estimate:
+        notes = [note for note in document.notes if note != found.estimate]
+        document = replace(document, summary=found.with_estimate(document.summary), notes=notes)
     source = getattr(getattr(found, "game", found), "source", None)
     return document if with_paths else anonymous(document, [source] if source else [])
 
@@ -102,7 +94,4 @@ def to_json(result: Result | GameLike) -> dict[str, Any]:
     data: dict[str, Any] = _spelt(view.json(found))
     if not isinstance(found, Result):
         return data
-    data |= {"holds": found.holds, "reason": str(found.reason)}
-    return data | (
-        {"reason": f"{estimate} {found.reason}", "estimated": True} if (estimate := _estimate(found)) else {}
-    )
+    return data | {"holds": found.holds, "reason": str(found.reason)} | ({"estimated": True} if found.estimate else {})

@@ -1,5 +1,7 @@
 """Any game as a PettingZoo environment. Needs the `pettingzoo` extra."""
 
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,7 +23,41 @@ class MaskedActions(Discrete):  # type: ignore[misc]
         return super().sample(self.available if unguided else mask, **weights)
 
 
-class GameEnv(ParallelEnv):  # type: ignore[misc]
+def observed(index: int, actions: int, width: int) -> dict[str, Any]:
+    return {"observation": np.int64(index), "action_mask": (np.arange(width) < actions).astype(np.int8)}
+
+
+class Agents:
+    """What both environments have: for each agent, up to its width of actions, and an observation as `observed`."""
+
+    render_mode = None
+
+    def __init__(self, widths: Sequence[int], observations: int) -> None:
+        self.possible_agents = [f"player_{k}" for k in range(len(widths))]
+        self.action_spaces = dict(zip(self.possible_agents, map(MaskedActions, widths), strict=True))
+        self.observation_spaces = {
+            agent: Dict(observation=Discrete(observations), action_mask=MultiBinary(width))
+            for agent, width in zip(self.possible_agents, widths, strict=True)
+        }
+        self._random = np.random.default_rng()
+
+    def observation_space(self, agent: str) -> Any:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Any:
+        return self.action_spaces[agent]
+
+    def _begin(self, seed: int | None) -> None:
+        self.agents = list(self.possible_agents)
+        if seed is not None:
+            self._random = np.random.default_rng(seed)
+
+    def _drawn(self, chances: Iterable[Fraction]) -> int:
+        floats = list(map(float, chances))
+        return int(self._random.choice(len(floats), p=floats))
+
+
+class GameEnv(Agents, ParallelEnv):  # type: ignore[misc]
     """Agents observe the state's index and a mask of their actions in it.
 
     An episode begins by the game's start distribution. It terminates in a terminal state, and is otherwise truncated
@@ -32,45 +68,24 @@ class GameEnv(ParallelEnv):  # type: ignore[misc]
     """
 
     metadata: ClassVar[dict[str, Any]] = {"name": "nashcheck_v0", "render_modes": []}
-    render_mode = None
 
     def __init__(self, game: GameLike, horizon: int) -> None:
         self.game, self.horizon = load_stochastic_game(game, "PettingZoo"), whole_number("horizon", horizon, 1, 10**15)
-        self.possible_agents = [f"player_{k}" for k in range(len(self.game.players))]
-        widths = np.max([state.shape for state in self.game.states], axis=0).tolist()
-        self.action_spaces = {
-            agent: MaskedActions(width) for agent, width in zip(self.possible_agents, widths, strict=True)
-        }
-        self.observation_spaces = {
-            agent: Dict(observation=Discrete(len(self.game.states)), action_mask=MultiBinary(int(space.n)))
-            for agent, space in self.action_spaces.items()
-        }
-        self._random = np.random.default_rng()
+        super().__init__(np.max([state.shape for state in self.game.states], axis=0).tolist(), len(self.game.states))
         self.reset()
-
-    def observation_space(self, agent: str) -> Any:
-        return self.observation_spaces[agent]
-
-    def action_space(self, agent: str) -> Any:
-        return self.action_spaces[agent]
 
     def _enter(self, state: int) -> dict[str, Any]:
         """Moves to the state, and returns what each agent observes there."""
-        self._state = state
-        for space, count in zip(self.action_spaces.values(), self.game.states[state].shape, strict=True):
-            space.available = (np.arange(space.n) < count).astype(np.int8)
-        return {
-            agent: {"observation": np.int64(state), "action_mask": np.array(space.available)}
-            for agent, space in self.action_spaces.items()
-        }
+        self._state, seen = state, {}
+        for (agent, space), count in zip(self.action_spaces.items(), self.game.states[state].shape, strict=True):
+            seen[agent] = observed(state, count, space.n)
+            space.available = seen[agent]["action_mask"].copy()
+        return seen
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
-        if seed is not None:
-            self._random = np.random.default_rng(seed)
-        self.agents, self._steps = list(self.possible_agents), 0
-        states, chances = zip(*self.game.start, strict=True)
-        first = self._random.choice(states, p=list(map(float, chances))) if len(states) > 1 else states[0]
-        return self._enter(int(first)), {agent: {} for agent in self.agents}
+        self._begin(seed)
+        self._steps, (states, chances) = 0, zip(*self.game.start, strict=True)
+        return self._enter(states[self._drawn(chances) if len(states) > 1 else 0]), {agent: {} for agent in self.agents}
 
     def _checked(self, actions: dict[str, int]) -> list[int]:
         """The action of each agent."""
@@ -91,7 +106,7 @@ class GameEnv(ParallelEnv):  # type: ignore[misc]
             return {}, {}, {}, {}, {}
         agents, state, played = self.possible_agents, self.game.states[self._state], self._checked(actions)
         outcomes = state.outcomes[int(np.ravel_multi_index(played, state.shape))]
-        outcome = outcomes[self._random.choice(len(outcomes), p=[float(o.probability) for o in outcomes])]
+        outcome = outcomes[self._drawn(each.probability for each in outcomes)]
         self._steps += 1
         terminated = outcome.next in self.game.terminals
         truncated = self._steps >= self.horizon and not terminated

@@ -4,11 +4,10 @@ from collections.abc import Hashable
 from typing import Any, ClassVar, cast
 
 import numpy as np
-from gymnasium.spaces import Dict, Discrete, MultiBinary
 from pettingzoo import AECEnv
 
 from nashcheck.core.errors import InputError
-from nashcheck.games.interop.parallel_env import MaskedActions
+from nashcheck.games.interop.parallel_env import Agents, observed
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import End, InformationSet, Lottery
 
@@ -29,42 +28,29 @@ class ObservedTree(TreeGame):
     def observation(self, player: int, index: int) -> dict[str, Any]:
         """At the information set with this index. One past the last stands for another's turn, or the end."""
         count = len(self.information_sets[index].actions) if index < len(self.information_sets) else 0
-        return {"observation": np.int64(index), "action_mask": (np.arange(self.widths[player]) < count).astype(np.int8)}
+        return observed(index, count, self.widths[player])
 
     def choices(self) -> dict[str, Hashable]:
         sets = ((index, each) for index, each in enumerate(self.information_sets) if len(each.actions) > 1)
         return {each.name: cast(Hashable, self.observation(each.player, index)) for index, each in sets}
 
 
-class TreeEnv(AECEnv):  # type: ignore[misc]
+class TreeEnv(Agents, AECEnv):  # type: ignore[misc]
     """An agent observes its information set's index in `tree.information_sets`, and a mask of its actions there.
 
     Out of turn, every observation is the same. Chance moves unseen, and payoffs come at the end.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"name": "nashcheck_tree_v0", "render_modes": [], "is_parallelizable": False}
-    render_mode = None
 
     def __init__(self, game: TreeGame) -> None:
         if not game.information_sets:
             raise InputError("nobody moves in this tree, so it makes no environment. Add a decision.")
         self.tree = tree = ObservedTree.of(game)
-        self.possible_agents = list(tree.players)
-        self.action_spaces = dict(zip(tree.players, map(MaskedActions, tree.widths), strict=True))
-        self.observation_spaces = {
-            agent: Dict(observation=Discrete(len(tree.information_sets) + 1), action_mask=MultiBinary(width))
-            for agent, width in zip(tree.players, tree.widths, strict=True)
-        }
+        super().__init__(tree.widths, len(tree.information_sets) + 1)
         self._indices = {each.name: index for index, each in enumerate(tree.information_sets)}
         self._children = {link: node for node, link in enumerate(zip(tree.parents, tree.moves, strict=True))}
-        self._random = np.random.default_rng()
         self.reset()
-
-    def observation_space(self, agent: str) -> Any:
-        return self.observation_spaces[agent]
-
-    def action_space(self, agent: str) -> Any:
-        return self.action_spaces[agent]
 
     def observe(self, agent: str) -> dict[str, Any]:
         node, player = self.tree.nodes[self._node], self.possible_agents.index(agent)
@@ -72,9 +58,8 @@ class TreeEnv(AECEnv):  # type: ignore[misc]
         return self.tree.observation(player, len(self._indices) if name is None else self._indices[name])
 
     def reset(self, seed: int | None = None, options: Any = None) -> None:
-        if seed is not None:
-            self._random = np.random.default_rng(seed)
-        self.agents = agents = list(self.possible_agents)
+        self._begin(seed)
+        agents = self.agents
         self.rewards, self._cumulative_rewards = dict.fromkeys(agents, 0.0), dict.fromkeys(agents, 0.0)
         self.terminations, self.truncations = dict.fromkeys(agents, False), dict.fromkeys(agents, False)
         self.infos: dict[str, dict[str, object]] = {agent: {} for agent in agents}
@@ -82,8 +67,7 @@ class TreeEnv(AECEnv):  # type: ignore[misc]
 
     def _enter(self, index: int) -> None:
         while isinstance(node := self.tree.nodes[index], Lottery):
-            move = self._random.choice(len(node.actions), p=list(map(float, node.probabilities)))
-            index = self._children[index, int(move)]
+            index = self._children[index, self._drawn(node.probabilities)]
         self._node, self.agent_selection = index, self.agents[0 if isinstance(node, End) else node.player]
         if isinstance(node, End):
             self.rewards = dict(zip(self.agents, map(float, node.payoffs), strict=True))

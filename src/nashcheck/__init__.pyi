@@ -60,9 +60,6 @@ from .verify.commands.exploitability import Exploitability as Exploitability
 from .verify.commands.exploitability import exploitability as exploitability
 from .verify.commands.listing import Catalogue as Catalogue
 from .verify.commands.listing import list as list
-from .verify.commands.populations import best_response as best_response
-from .verify.commands.populations import cross_play as cross_play
-from .verify.commands.populations import mix as mix
 from .verify.commands.properties.checks import LearnerCheckError as LearnerCheckError
 from .verify.commands.properties.checks import check_learner as check_learner
 from .verify.commands.properties.checks import parametrize_with_checks as parametrize_with_checks
@@ -109,6 +106,9 @@ from .verify.equilibria.matrix.correlated import CorrelatedEquilibrium as Correl
 from .verify.equilibria.matrix.correlated import correlated_equilibrium as correlated_equilibrium
 from .verify.equilibria.matrix.correlated import correlated_gaps as correlated_gaps
 from .verify.equilibria.mixtures.base import GapRange as GapRange
+from .verify.equilibria.mixtures.populations import best_response as best_response
+from .verify.equilibria.mixtures.populations import cross_play as cross_play
+from .verify.equilibria.mixtures.populations import mix as mix
 from .verify.equilibria.parametric.check import ParametricCheck as ParametricCheck
 from .verify.equilibria.solution import Solution as Solution
 from .verify.equilibria.stochastic.linear_programs import best_response_lp as best_response_lp

@@ -99,6 +99,7 @@ def through_gambit(game, folder):
 def test_every_headline_says_that_the_game_is_an_estimate(tmp_path, command):
     result = command(nc.load(written(tmp_path, LOG)), tmp_path)
     assert nc.to_json(result)["reason"].startswith("The game is an estimate, from 7 results")
+    assert result.reason.count("The game is an estimate") == 1
     assert "The game is an estimate" in nc.to_markdown(result).splitlines()[2]
 
 
@@ -140,3 +141,12 @@ def test_winners_may_stand_beside_losers(tmp_path):
 def test_a_doubtful_winner_is_refused(tmp_path, header, rows, cause):
     with pytest.raises(InputError, match=cause):
         nc.load(written(tmp_path, rows, header))
+
+
+@pytest.mark.slow
+def test_a_sweep_says_which_games_are_estimates(tmp_path):
+    (plan := tmp_path / "plan.toml").write_text(
+        'games = ["log.csv", "rps"]\nlearners = ["p-rl"]\nseeds = 1\nsteps = 200'
+    )
+    written(tmp_path, LOG)
+    assert nc.sweep(plan, workers=1).reason.startswith("The game is an estimate in the cells of log.csv, and")

@@ -84,8 +84,9 @@ class Verification(Result):
 
     @property
     def headline(self) -> str:
-        """The first sentence of `reason`."""
-        return self.reason.partition(". ")[0].removesuffix(".") + "."
+        """The first sentence of `reason`, after any `estimate`."""
+        start = self.reason.index(self.estimate) + len(self.estimate)
+        return self.reason[:start] + self.reason[start:].partition(". ")[0].removesuffix(".") + "."
 
     @property
     def trend(self) -> Direction:
@@ -173,7 +174,8 @@ def _cut_short(result: Verification, planned: int) -> Verification:
     """A run that failed stands, but those that passed do not speak for the rest."""
     verdict: Verdict = "inconclusive" if result.verdict in (*HOLDING, *IN_AVERAGE) else result.verdict
     start = f"Interrupted after {len(result.runs)} of {count(planned, 'run')}"
-    rest = result.reason if result.reason.startswith("NashConv") else result.reason[0].lower() + result.reason[1:]
+    reason = result.reason.removeprefix(result.estimate).lstrip()
+    rest = reason if reason.startswith("NashConv") else reason[0].lower() + reason[1:]
     return replace(result, verdict=verdict, reason=f"{start}: {rest}", interrupted=True)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -89,8 +89,9 @@ def load_profiles(game: AnyGame, source: object) -> list[AnyProfile]:
         raise InputError("the list of profiles is empty. Give at least one.")
     profiles = []
     for index, entry in enumerate(source):
+        given = game.uniform() if is_uniform(entry) and not game.layout.is_shared else entry
         with naming(f"profile {index}") if len(source) > 1 else nullcontext():
-            profiles.append(entry if _is_exact_profile(game, entry) else load_profile(game, entry))
+            profiles.append(given if _is_exact_profile(game, given) else load_profile(game, given))
     return profiles
 
 
@@ -102,10 +103,14 @@ def _is_exact_profile(game: AnyGame, source: object) -> bool:
     for row, size in zip(layout.strategies(source), layout.sizes, strict=True):
         if type(row) is not tuple or len(row) != size or set(map(type, row)) != {Fraction}:
             return False
-        played = list(filter(None, row))
-        if played != [1] and not (sum(played) == 1 and min(played) > 0):
+        if not _is_distribution(tuple(map(Fraction.as_integer_ratio, row))):
             return False
     return True
+
+
+@lru_cache(1024)
+def _is_distribution(ratios: tuple[tuple[int, int], ...]) -> bool:
+    return min(ratios)[0] >= 0 and sum(Fraction(*ratio) for ratio in ratios) == 1
 
 
 def _checkpoints(game: AnyGame, read: Callable[[AnyGame], PolicyTable], row_noun: str) -> Checkpoints:

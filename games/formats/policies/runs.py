@@ -17,8 +17,11 @@ from nashcheck.games.formats.policies.checkpoints import PolicyTable
 T = TypeVar("T")
 
 _RUN = "seed|run|trial|rep|replica|replicate|repeat|repetition|restart"
-_SETTING = "exp|experiment|sim|simulation|job|worker|alg|algo|algorithm|learner|method|variant|config|condition|group"
-_NAME_OF_RUN = re.compile(rf".*seed.*|({_RUN}|{_SETTING})s?[\W_]*(id|idx|index|no|nr|num|number|name|label)?\W*")
+_JOB = "exp|experiment|sim|simulation|job|worker"
+_SETTING = "alg|algo|algorithm|learner|method|variant|config|condition|group"
+_NAME_OF_SETTING = re.compile(rf"[# ]*({_SETTING})", re.IGNORECASE)
+_POOLED = "The runs differ in {}, so they are no repeats of one experiment. They are pooled: give each kind by itself."
+_NAME_OF_RUN = re.compile(rf".*seed.*|({_RUN}|{_JOB}|{_SETTING})s?[\W_]*(id|idx|index|no|nr|num|number|name|label)?\W*")
 _NUMBERED_RUN = re.compile(rf"(?<![a-z])(?:{_RUN})[\W_]*(\d+)", re.IGNORECASE)
 # What stands beside the policies, by its name: a text or a number for each row.
 Columns = Mapping[str, Any]
@@ -65,7 +68,14 @@ def by_run(table: PolicyTable, columns: Columns, *, has_steps: bool, breaks: Seq
             refuse_unnamed_runs(name, own)
     if len(rows) == 1:
         return table
-    return stacked(rows, lambda own: PolicyTable(given[own], None if times is None else times[own], table.notes))
+    runs = stacked(rows, lambda own: PolicyTable(given[own], None if times is None else times[own], table.notes))
+    return noting_settings(runs, columns)
+
+
+def noting_settings(table: PolicyTable, columns: Columns) -> PolicyTable:
+    """A median over the runs of several algorithms speaks of none of them."""
+    settings = (name for name in columns if _NAME_OF_SETTING.match(name) and rows_by_run({name: columns[name]}))
+    return table._replace(notes=(*table.notes, *(_POOLED.format(quoted(name)) for name in settings)))
 
 
 def stacked(sources: Mapping[str, T], read: Callable[[T], PolicyTable]) -> PolicyTable:

@@ -123,11 +123,14 @@ def test_a_mixture_pays_what_its_weights_do_in_cross_play(form):
 def test_a_stochastic_mixture_is_given_only_if_it_is_stationary():
     game, both = load("iterated-prisoners-dilemma"), [[[1, 0]] * 2, [[0, 1]] * 2]
     nice, nasty = ({state.name: rows for state in game.states} for rows in both)
+    coin = {state.name: [[HALF, HALF]] * 2 for state in game.states}
     with pytest.raises(InputError, match="depends on past play"):
-        mix(game, [nice, nasty], [HALF, HALF])
-    profiles, weights = [nice, nice | {"start": both[1]}, nasty], [Fraction(1, 3), Fraction(2, 3), 0]
+        mix(game, [nice, coin], [HALF, HALF])
+    profiles = [nice, nice | {"start": both[1]}, nasty]
     table = cross_play(game, profiles)
-    assert check_only(game, mix(game, profiles, weights)).payoffs == check_only(table, [weights] * 2).payoffs
+    # In the second, a player's own last move, which the state has, tells which policy was drawn.
+    for weights in ([Fraction(1, 3), Fraction(2, 3), 0], [Fraction(1, 3), 0, Fraction(2, 3)]):
+        assert check_only(game, mix(game, profiles, weights)).payoffs == check_only(table, [weights] * 2).payoffs
 
 
 @pytest.mark.parametrize(

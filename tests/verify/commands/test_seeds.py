@@ -128,3 +128,13 @@ def test_calvano_s_game_is_the_paper_s():
     grim = np.where(np.arange(225) == 15 * 12 + 12, 12, 1)
     result = exploitability(game, np.array([[grim] * 2, np.full((2, 225), 12)]), start=15 * 12 + 12, axis="seeds")
     assert [gap == 0 for gap in result.path_nash_conv] == [True, False]
+
+
+def test_runs_of_several_algorithms_are_said_to_be_pooled(tmp_path):
+    rows = [f"{name},{seed},0,1,0,0,1,0,0" for name in ("ppo", "dqn") for seed in (0, 1)]
+    header = "algorithm,seed,step," + ",".join(
+        f"{k}_{a}" for k in ("row", "column") for a in ("rock", "paper", "scissors")
+    )
+    for kept, is_pooled in ((rows, True), (rows[:2], False)):
+        (tmp_path / "log.csv").write_text("\n".join([header, *kept]))
+        assert ("differ in 'algorithm'" in str(exploitability("rps", tmp_path / "log.csv").notes)) == is_pooled

@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field
 
 from nashcheck.core.results import Result
 from nashcheck.core.words import count, tally
+from nashcheck.games.base import ESTIMATE
 from nashcheck.games.formats.json.text import Schema
 
 # Format 2 adds each cell's `sources`, and format 3 the index's `reused` and each run's `trend`.
@@ -55,6 +56,11 @@ class Sweep(Result):
     ) -> "Sweep":
         finished = [(labels, result) for labels, result in planned if result]
         return cls(title, folder, finished, [labels for labels, result in planned if not result], reused, tuple(notes))
+
+    @property
+    def estimate(self) -> str:
+        games = dict.fromkeys(labels["game"] for labels, result in self.cells if ESTIMATE in result.reason)
+        return f"{ESTIMATE} in the cells of {', '.join(games)}, and the true game may differ." * bool(games)
 
     @property
     def errors(self) -> int:

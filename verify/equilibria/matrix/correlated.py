@@ -8,7 +8,7 @@ from itertools import permutations
 import numpy as np
 
 from nashcheck.core.arrays import Exact, exact_array, frozen, to_integers
-from nashcheck.core.budget import Budget
+from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import distribution
 from nashcheck.core.results import Result
@@ -52,6 +52,7 @@ def correlated_gaps(
     coarse: bool = False,
     profiles: object = None,
     settings: Mapping[str, object] | None = None,
+    progress: Progress | None = None,
 ) -> tuple[Fraction, ...] | tuple[GapRange, ...]:
     """Each player's exact gain from deviating, when a device draws a cell and tells each player their part of it.
 
@@ -68,6 +69,8 @@ def correlated_gaps(
         Policies, as `mix` takes them. The device draws once, before play. Only the coarse gap is measured.
     settings
         Values for the game's parameters.
+    progress
+        In a stochastic game, is given a line of status about once a second.
 
     Returns
     -------
@@ -88,7 +91,7 @@ def correlated_gaps(
     if profiles is not None:
         if not coarse:
             raise InputError("of a draw among profiles, only the coarse gap is measured. Give coarse=True.")
-        population = population_of(loaded, profiles)
+        population = population_of(loaded, profiles, progress)
         return population.coarse_gaps(population.draw(joint))
     game = load_matrix_game(loaded, "without profiles=, correlated play")
     chances = distribution("joint", _by_cell(game, "joint", joint).ravel().tolist())

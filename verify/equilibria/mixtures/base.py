@@ -10,6 +10,7 @@ from typing import Generic, TypeAlias
 import numpy as np
 
 from nashcheck.core.arrays import exact_array, refuse_oversize
+from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import Extended, distribution
 from nashcheck.games.base import AnyGame
@@ -37,8 +38,8 @@ class GapRange:
 class PolicyPopulation(ABC, Generic[G]):
     """`members` has, for each profile, its strategy at each decision point."""
 
-    def __init__(self, game: G, profiles: Sequence[AnyProfile]) -> None:
-        self.game, self.players = game, len(game.players)
+    def __init__(self, game: G, profiles: Sequence[AnyProfile], budget: Budget) -> None:
+        self.game, self.players, self.budget = game, len(game.players), budget
         self.members = [list(map(tuple, game.layout.strategies(profile))) for profile in profiles]
 
     def fielded(self, lineup: Lineup) -> list[Strategy]:
@@ -98,8 +99,11 @@ class PolicyPopulation(ABC, Generic[G]):
             shares = shares or {i: weight for i, weight in enumerate(weights[point.player]) if weight}
             rows = [(i, share, self.members[i][at]) for i, share in shares.items()]
             plays = [{i: share * row[a] for i, share, row in rows if row[a]} for a in range(len(point.actions))]
-            total = sum(shares.values())
-            mixed.append(tuple(sum(own.values(), Fraction(0)) / total for own in plays))
+            if len(rows) == 1:
+                mixed.append(rows[0][2])
+            else:
+                total = sum(shares.values())
+                mixed.append(tuple(sum(own.values(), Fraction(0)) / total for own in plays))
             reaches += plays if is_reached else [{}] * len(plays)
         return mixed
 
@@ -117,7 +121,7 @@ def facing(draw: Draw, k: int) -> dict[Lineup, dict[int, Fraction]]:
     return found
 
 
-def population_of(game: AnyGame, profiles: object) -> PolicyPopulation[AnyGame]:
-    game = game.in_numbers()
-    population: PolicyPopulation[AnyGame] = part_of(game, "population")(game, load_profiles(game, profiles))
+def population_of(game: AnyGame, profiles: object, progress: Progress | None = None) -> PolicyPopulation[AnyGame]:
+    game, budget = game.in_numbers(), Budget(progress=progress)
+    population: PolicyPopulation[AnyGame] = part_of(game, "population")(game, load_profiles(game, profiles), budget)
     return population

@@ -5,6 +5,8 @@ from abc import abstractmethod
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
+from typing import ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -12,6 +14,7 @@ from flint import fmpq, fmpq_mat
 from nashcheck.core.arrays import Exact, Indices
 from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.game import TreeGame
+from nashcheck.games.trees.sequence_form import SequenceForm
 from nashcheck.verify.certificates.chain_values import fraction, rational
 from nashcheck.verify.certificates.equilibrium import standings_in
 from nashcheck.verify.equilibria.backend import G
@@ -104,8 +107,12 @@ class MatrixPopulation(PlanPopulation[Game]):
 
 
 class TreePopulation(PlanPopulation[TreeGame]):
+    # PSRO asks about one tree many times.
+    _known: ClassVar = WeakKeyDictionary[SequenceForm, tuple[Indices, Exact]]()
+
     @cached_property
     def _terms(self) -> tuple[Indices, Exact]:
-        ends = self.game.sequence_form.outcomes
-        amounts = np.array([list(map(rational, end.payoffs)) for end in ends], dtype=object)
-        return np.array([end.sequences for end in ends]), amounts
+        if (form := self.game.sequence_form) not in self._known:
+            amounts = np.array([list(map(rational, end.payoffs)) for end in form.outcomes], dtype=object)
+            self._known[form] = np.array([end.sequences for end in form.outcomes]), amounts
+        return self._known[form]

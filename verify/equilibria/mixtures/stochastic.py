@@ -1,15 +1,16 @@
 """Populations in a stochastic game, where a policy that is drawn once shows itself as play goes on."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import product
 from operator import getitem
 from typing import TypeAlias, cast
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
 from nashcheck.core.arrays import Exact
 from nashcheck.core.budget import Budget
@@ -17,13 +18,12 @@ from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.numbers import Extended
 from nashcheck.games.layout import Policy, Strategy
 from nashcheck.games.stochastic.game import StochasticGame
-from nashcheck.games.stochastic.reach import reachable
 from nashcheck.verify.certificates.chain_values import Number, chain_values, fraction, rational
 from nashcheck.verify.certificates.decision_process import (
     Move,
+    best_response,
     evaluate,
     moves_against,
-    optimise,
     own_chain,
     payoffs_of,
 )
@@ -54,7 +54,7 @@ class StochasticPopulation(PolicyPopulation[StochasticGame]):
         game, policy = self.game, self._policy(lineup)
         chains = [own_chain(game, policy, k, moves_against(game, policy, k)) for k in range(self.players)]
         chances, rewards = [move.chances for move in chains[0]], [[move.reward for move in own] for own in chains]
-        values = chain_values(chances, rewards, game.criterion, Budget())
+        values = chain_values(chances, rewards, game.criterion, self.budget)
         earned = [game.from_start(payoffs_of(own, game.criterion)) for own in values]
         if -math.inf in earned:
             raise InputError(
@@ -75,37 +75,53 @@ class StochasticPopulation(PolicyPopulation[StochasticGame]):
         return list(map(self._earned, self.lineups()))
 
     def mixture(self, weights: Sequence[Strategy]) -> list[Strategy]:
-        """If play passes at most once where a player's policies differ, it has told nothing of the draw by then."""
-        game = self.game
+        mixed = super().mixture(weights)
         for k, own in enumerate(weights):
-            drawn = [member[k :: self.players] for member, weight in zip(self.members, own, strict=True) if weight]
-            differing = {s for s, rows in enumerate(zip(*drawn, strict=True)) if len(set(rows)) > 1} - game.terminals
-            onward = partial(_successors, game, k, drawn)
-            for s in sorted(differing & reachable(set[int]().union(*map(onward, differing)), onward))[:1]:
-                raise InputError(
-                    f"{game.players[k]}'s policies differ in the state {quoted(game.states[s].name)}, which can come "
-                    "after a move that tells them apart. So the mixture depends on past play, and a stationary profile "
-                    "need not play as it does. Use cross_play for its payoffs, and correlated_gaps for its gaps."
-                )
-        return super().mixture(weights)
+            for s, strategy in self._stationary(k, own).items():
+                mixed[s * self.players + k] = strategy
+        return mixed
+
+    def _stationary(self, k: int, weights: Strategy) -> dict[int, Strategy]:
+        """What player k's mixture plays in each state that it can reach from the start, whatever the others do.
+
+        After a history, let w be the chance of each policy, given the player's own moves. The mixture is stationary
+        if and only if Σ w_i π_i(s) is the same for all histories that end in s. That is linear in w, and so is a move,
+        up to scale. So only those w need be followed that are outside the span of the earlier ones in their state.
+        """
+        game, found, spans = self.game, dict[int, Strategy](), defaultdict[int, list[list[fmpq]]](list)
+        drawn = [member[k :: self.players] for member, weight in zip(self.members, weights, strict=True) if weight]
+        pending = [({s for s, _ in game.start}, np.array([rational(weight) for weight in weights if weight]))]
+        for states, chances in pending:
+            for s in sorted(states - game.terminals):
+                if fmpq_mat([*spans[s], chances.tolist()]).rank() == len(spans[s]):
+                    continue
+                spans[s].append(chances.tolist())
+                plays = np.array([list(map(rational, policy[s])) for policy in drawn]).T * chances
+                if found.setdefault(s, strategy := tuple(map(fraction, plays.sum(axis=1)))) != strategy:
+                    raise InputError(
+                        f"what {game.players[k]}'s mixture does in the state {quoted(game.states[s].name)} depends on "
+                        "past play, so no stationary profile plays as it does. Use cross_play for its payoffs, and "
+                        "correlated_gaps for its gaps."
+                    )
+                onward = [set[int]() for _ in plays]
+                for cell, outcomes in zip(np.ndindex(game.states[s].shape), game.states[s].outcomes, strict=True):
+                    onward[cell[k]].update(to.next for to in outcomes)
+                pending += [(later, own / own.sum()) for later, own in zip(onward, plays, strict=True) if own.any()]
+        return found
 
     def coarse_gaps(self, draw: Draw) -> tuple[GapRange, ...]:
         self._afford((2 + _FALLBACKS) * len(draw))
+        self.budget.status = lambda: "the payoffs of the draw"
         obeying = sum(chance * np.array(self._earned(lineup)) for lineup, chance in draw.items())
-        gaps = []
+        gaps: list[GapRange] = []
+        self.budget.status = lambda: f"the deviations of player {len(gaps) + 1} of {self.players}"
         for k, payoff in enumerate(cast(Exact, obeying)):
             opponents = [
                 (self._policy(others), sum(own.values(), Fraction(0))) for others, own in facing(draw, k).items()
             ]
-            bounds = _Deviator(self._backend, k, sorted(opponents, key=lambda pair: -pair[1])).best()
+            bounds = _Deviator(self._backend, k, sorted(opponents, key=lambda pair: -pair[1]), self.budget).best()
             gaps.append(GapRange(*(max(best - payoff, Fraction(0)) for best in bounds)))
         return tuple(gaps)
-
-
-def _successors(game: StochasticGame, k: int, policies: Sequence[Sequence[Strategy]], s: int) -> set[int]:
-    """When player k follows any of these policies, and the others do anything."""
-    cells = zip(product(*map(range, game.states[s].shape)), game.states[s].outcomes, strict=True)
-    return {to.next for cell, row in cells if any(policy[s][cell[k]] for policy in policies) for to in row}
 
 
 def _bits(payoffs: Sequence[Extended]) -> int:
@@ -121,9 +137,12 @@ class _Deviator:
     stationary policy there earns at most as much. The two agree if all beliefs were followed, or have become sure.
     """
 
-    def __init__(self, backend: StochasticBackend, k: int, opponents: Sequence[tuple[Policy, Fraction]]) -> None:
+    def __init__(
+        self, backend: StochasticBackend, k: int, opponents: Sequence[tuple[Policy, Fraction]], budget: Budget
+    ) -> None:
+        self.budget = budget
         self.game, self.k, self.policies = backend.game, k, [policy for policy, _ in opponents]
-        self.responses = [backend.responses(policy, [k])[0] for policy in self.policies]
+        self.responses = [backend.responses(policy, [k], budget.part(math.inf))[0] for policy in self.policies]
         prior = tuple(rational(chance) for _, chance in opponents)
         self.beliefs: list[Belief] = [(s, prior) for s, _ in self.game.start]
         self._indices = {belief: index for index, belief in enumerate(self.beliefs)}
@@ -160,12 +179,15 @@ class _Deviator:
             ):
                 break
             if 1 not in chances and s not in game.terminals:
+                self.budget.tick()
                 moves[index] = self._moves(s, chances)
         chains = (
             [list(map(getitem, each.process, actions)) for each in self.responses]
             for actions in dict.fromkeys(tuple(each.actions) for each in self.responses[:_FALLBACKS])
         )
-        fallbacks = [[payoffs_of(evaluate(chain, criterion), criterion) for chain in own] for own in chains]
+        fallbacks = [
+            [payoffs_of(evaluate(chain, criterion, self.budget), criterion) for chain in own] for own in chains
+        ]
         low = self._solved(moves, lambda chances: [informed] if 1 in chances else fallbacks)
         return low, self._solved(moves, lambda _: [informed])
 
@@ -186,5 +208,6 @@ class _Deviator:
             amount, lasts = (worth, criterion.averages) if isinstance(worth, Fraction) else (Fraction(-1), True)
             process.append([Move(rational(amount), {index if lasts else end: fmpq(1)})])
         greedy = [max(enumerate(own), key=lambda pair: pair[1].reward)[0] for own in process]
-        values, _ = optimise([*process, [Move(fmpq(0), {end: fmpq(1)})]], criterion, [*greedy, 0])
+        process.append([Move(fmpq(0), {end: fmpq(1)})])
+        values = payoffs_of(best_response(process, criterion, [*greedy, 0], self.budget.part(math.inf))[0], criterion)
         return sum((p * value for (_, p), value in zip(self.game.start, values, strict=False)), Fraction(0))

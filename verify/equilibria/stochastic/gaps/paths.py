@@ -44,6 +44,8 @@ class PathsOfPlay:
     def __init__(self, arrays: StochasticArrays, policies: Floats, start: object, runs: Sequence[int]) -> None:
         self.arrays, self.policies, self.starts = arrays, policies, _start_states(arrays.game, start, runs)
         self._reached = lru_cache(1024)(self._search)
+        # By policy and state. `with_path` fills it in.
+        self.on_path = np.zeros((policies.shape[1], arrays.states), dtype=bool)
 
     def _search(self, support: bytes, start: int | None) -> Mask:
         arrays, first = self.arrays, np.zeros(self.arrays.states, dtype=bool)
@@ -54,16 +56,16 @@ class PathsOfPlay:
         backwards = arrays.next_states[played], arrays.outcome_states[played]
         return reaching(csr_array((np.ones(played.sum()), backwards), shape=(arrays.states,) * 2), first)
 
-    def on_path(self, columns: Sequence[int]) -> Mask:
-        """By policy and state."""
-        starts, supports = self.starts, self.policies[:, columns].T > 0
-        pairs = zip(columns, supports, strict=True)
-        return np.array([self._reached(own.tobytes(), starts[i] if starts else None) for i, own in pairs])
-
-    def with_path(self, gaps: Exact, columns: Sequence[int]) -> Exact:
+    def with_path(self, gaps: Exact, columns: range) -> Exact:
         """For these policies, from gaps as in `GapBounds`: the worst, from the start, on the path, and by state."""
         worst, start, by_state = gaps[0], gaps[1], gaps[2:]
-        if self.starts:
-            start = by_state[[self.starts[i] for i in columns], :, np.arange(len(columns))].T
-        path = np.where(self.on_path(columns).T[:, None], by_state, 0).max(axis=0)
+        part = slice(columns.start, columns.stop)
+        if starts := self.starts and self.starts[part]:
+            start = by_state[starts, :, np.arange(len(columns))].T
+        supports = np.ascontiguousarray(self.policies[:, part].T > 0)
+        # The checkpoints of a run mostly have the support of the one before, and so its path.
+        is_new = np.append(True, (supports[1:] != supports[:-1]).any(axis=1) | (np.diff(starts or [0, 0]) != 0))
+        found = [self._reached(supports[i].tobytes(), starts[i] if starts else None) for i in np.flatnonzero(is_new)]
+        self.on_path[part] = np.array(found)[is_new.cumsum() - 1]
+        path = np.where(self.on_path[part].T[:, None], by_state, 0).max(axis=0)
         return np.concatenate([[worst, start, path], by_state])

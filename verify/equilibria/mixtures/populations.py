@@ -80,8 +80,7 @@ def mix(
     Raises
     ------
     InputError
-        In a stochastic game, if play can pass twice through states where a player's policies differ. The mixture then
-        depends on past play.
+        In a stochastic game, if what the mixture does in some state depends on how play got there from the start.
 
     Examples
     --------
