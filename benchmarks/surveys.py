@@ -246,7 +246,8 @@ def anchor_in_leduc():
     for t, steps in (("1", 150_000), ("(1+k/3000)^40", 60_000), ("exp(600*(1-exp(-k/35000)))", 420_000)):
         step, alpha = ("0.1", "0.1") if t == "1" else (f"0.1*{t}", f"0.1/{t}")
         settings = {"values": "q", "temperature": t, "step": step, "alpha": alpha, "beta": 4}
-        yield nashcheck.verify("leduc-poker", "heavy-anchor", settings=settings, steps=steps, seeds=1).reason
+        (run,) = nashcheck.verify("leduc-poker", "heavy-anchor", settings=settings, steps=steps, seeds=1).runs
+        yield f"Q-values, temperature {t}, {steps:,} steps: peak {run.tail.bound:.2g}, end {run.nash_conv:.2g}"
 
 
 def ransomware():

@@ -21,10 +21,8 @@ OUTCOMES = ("nash", "average", "logit", "coarse", "correlated")
 Feedback: TypeAlias = Literal["expected", "bandit"]
 # What an action is worth in a tree. In other games the two are the same.
 ValueKind: TypeAlias = Literal["counterfactual", "q"]
-# The settings that every learner has.
-PROCEDURE = ("alternating", "averaging")
-# The weights of an average stay far inside the range of floats.
-_MOST_POWER = 10
+# The settings that every learner has, and the most that each can be. Weights stay far inside the range of floats.
+PROCEDURE = {"alternating": 1, "averaging": 10}
 
 
 @dataclass(frozen=True)
@@ -189,8 +187,8 @@ class Experiment(ABC):
         declared = {"alternating": self.learner.alternating, "averaging": self.learner.averaging}
         chosen = {name: self.options.settings[name] for name in self.options.settings.keys() - taken}
         given = {name: value for name in PROCEDURE if (value := chosen.get(name, declared[name])) is not None}
-        self.alternates = bool(whole_or_truth("alternating", given.get("alternating", 0), 1))
-        self.weight_power = whole_or_truth("averaging", given.get("averaging", 0), _MOST_POWER)
+        self.alternates = bool(procedure_setting("alternating", given.get("alternating", 0)))
+        self.weight_power = procedure_setting("averaging", given.get("averaging", 0))
         self.offers_average = "averaging" in given
         if self.alternates and self.restart is not None:
             raise InputError(
@@ -237,9 +235,9 @@ class Experiment(ABC):
         return None
 
 
-def whole_or_truth(name: str, value: object, most: int) -> int:
+def procedure_setting(name: str, value: object) -> int:
     """False and true, also as text, are 0 and 1."""
-    return whole_setting(name, {"false": 0, "true": 1}.get(str(value).lower(), value), most)
+    return whole_setting(name, {"false": 0, "true": 1}.get(str(value).lower(), value), PROCEDURE[name])
 
 
 @dataclass(frozen=True)

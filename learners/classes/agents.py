@@ -10,6 +10,7 @@ import traceback
 from abc import abstractmethod
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property, partial
@@ -28,7 +29,7 @@ from nashcheck.games.stochastic.arrays import StochasticArrays
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import End
-from nashcheck.learners.classes.reading import holds_single_precision
+from nashcheck.learners.classes.reading import holds_single_precision, names_used
 from nashcheck.learners.classes.seats import Lesson, Seat, profile_of
 from nashcheck.learners.classes.signatures import UPDATE_EXTRAS, Call, ProtocolError
 from nashcheck.learners.classes.team import SETTLED, Attempts, Outcome, Team
@@ -43,11 +44,12 @@ from nashcheck.learners.interface import (
     Stretch,
     WrittenRule,
     checkpoints,
+    procedure_setting,
 )
 from nashcheck.learners.rules.choices import draw_action, softmax
 from nashcheck.learners.rules.flow import Flow
 from nashcheck.learners.rules.recording import NeedsValueError
-from nashcheck.learners.rules.schedules import FormulaSchedule, is_scheduled
+from nashcheck.learners.rules.schedules import FormulaSchedule, NoScheduleError, is_scheduled
 from nashcheck.learners.simulation.episodes import AUTOMATIC, episodes_of, first_state, following_state, hardly_visited
 from nashcheck.learners.simulation.evaluator import Evaluator, Workspace, evaluator_of
 from nashcheck.learners.simulation.observations import StateModels, expected_payoffs
@@ -115,8 +117,10 @@ class AgentLearner(Learner):
             self.parameter_names += ("restart",)
         for name in (name for name in PROCEDURE if name not in self.arguments):
             self.parameter_names += (name,)
-            if isinstance(declared := getattr(agent, name, None), int | float | str | np.number):
-                setattr(self, name, declared)
+            if isinstance(declared := getattr(agent, name, None), int | float | str | np.generic):
+                # What is no such setting, but is used by the class, has a meaning of its own, as a rate of 0.1 has.
+                with suppress(*[InputError] * (name in names_used(agent))):
+                    setattr(self, name, procedure_setting(name, declared))
 
     def analysed_flow(self) -> Flow:
         return self._flow
@@ -151,6 +155,14 @@ def _typed(value: object) -> object:
     return {"true": True, "false": False}.get(value.lower(), value) if isinstance(value, str) else value
 
 
+def _formula(name: str, value: object, default: object) -> FormulaSchedule | None:
+    """A parameter that takes text is left to read it. So is one that may, if the text is no formula."""
+    if is_scheduled(value) and not isinstance(default, str):
+        with suppress(*[NoScheduleError] * (not isinstance(default, int | float))):
+            return FormulaSchedule(name, str(value))
+    return None
+
+
 def _own_generator(arguments: dict[str, object]) -> dict[str, object]:
     """For an object that is only looked at, and must not use up the draws of the run."""
     return {"rng": np.random.default_rng(0)} if "rng" in arguments else {}
@@ -168,11 +180,7 @@ class AgentExperiment(Experiment):
             raise InputError("nobody moves in this game, so there is no play to learn. Add a decision.")
         self.settings = {n: _typed(value) for n, value in options.settings.items() if n in learner.arguments}
         shown = {name: learner.arguments[name].default for name in learner.parameter_names if name in learner.arguments}
-        # A parameter that takes text is left to read it.
-        formulas = [
-            name for name, value in self.settings.items() if is_scheduled(value) and type(shown[name]) is not str
-        ]
-        self.scheduled = {name: FormulaSchedule(name, str(self.settings[name])) for name in formulas}
+        self.scheduled = {n: each for n, value in self.settings.items() if (each := _formula(n, value, shown[n]))}
         # The game as the class is given it: with one state, if it is a matrix game and the class takes states.
         self.model = load_stochastic_game(game) if learner.has_states and game.layout.is_shared else game
         discount = self.model.discount if isinstance(self.model, StochasticGame) else None
@@ -184,8 +192,8 @@ class AgentExperiment(Experiment):
         self.parameters |= self.read_procedure(learner.arguments)
         self.settings |= {name: each.first for name, each in self.scheduled.items()}
         self._scheduled_attributes: dict[str, FormulaSchedule] = {}
-        if formulas:
-            self.depart(f"its {formulas[0]} follows a formula in the number of the step")
+        if self.scheduled:
+            self.depart(f"its {next(iter(self.scheduled))} follows a formula in the number of the step")
         self.default_steps = (4000, 40_000) if self.feedback == "expected" else (40_000,)
         self.step, self._attempts = 0, Attempts(for_proofs=options.for_proofs)
         if NUMBER.fullmatch(text := self.parameters.get("temperature", "")) and exact(text) > 0:
@@ -206,8 +214,8 @@ class AgentExperiment(Experiment):
             self._scheduled_attributes = self._attributes_to_schedule(start, wanted)
         agent = self.learner.agent(start, **wanted)
         self.single_precision = holds_single_precision(agent)
-        forms = _FORMS[self.feedback, self.learner.has_states]
-        learn = Call(getattr(agent, _METHODS[self.feedback]), forms, _EXTRAS[self.feedback])
+        forms, in_tree = _FORMS[self.feedback, self.learner.has_states], isinstance(self.game, TreeGame)
+        learn = Call(getattr(agent, _METHODS[self.feedback]), forms, _EXTRAS[self.feedback], in_tree=in_tree)
         if not self.model.layout.is_shared and (lacking := sorted(learn.wants & _NOT_IN_TREES)):
             raise ProtocolError(f"a {self.game.form} has no {' or '.join(lacking)} to give {_METHODS[self.feedback]}")
         return agent, learn, _METHODS[self.feedback]
@@ -223,18 +231,16 @@ class AgentExperiment(Experiment):
         for name, formula in self.scheduled.items():
             nudged = formula.first * (1 - _NUDGE) or _NUDGE
             moved = {key: v for key, v in numbers({name: nudged}).items() if v != usual.get(key) and not math.isnan(v)}
-            if set(moved.values()) != {nudged}:
+            if set(moved.values()) != {nudged} or names_used(self.learner.agent, but="__init__").isdisjoint(moved):
                 raise ProtocolError(
                     f"for {name} to follow a schedule, __init__ must keep it as it is, as in self.{name} = {name}, and "
-                    "keep no other number that depends on it"
+                    "keep no other number that depends on it; and the other methods must read it from there"
                 )
             found |= dict.fromkeys(moved, formula)
         return found
 
     def team(self, seats: list[Seat], steps: int, calls: int, events: Callable[[], Iterator[Sequence[Lesson]]]) -> Team:
-        extras = seats[0].learn.wants.intersection(UPDATE_EXTRAS)
-        # Outside a tree, q_values can be just another name for the payoffs.
-        if extras and (extras != {"q_values"} or "payoffs" in seats[0].learn.wants or isinstance(self.game, TreeGame)):
+        if extras := seats[0].learn.wants.intersection(UPDATE_EXTRAS):
             self.depart(f"it takes {' and '.join(sorted(extras))}")
         return Team(self._attempts, seats, steps, calls, events, self._scheduled_attributes, self.alternates)
 

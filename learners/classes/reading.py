@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from numbers import Real
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -64,14 +64,23 @@ def _numbers_in(value: object, depth: int = _DEEPEST) -> Iterator[object]:
             yield from _numbers_in(member, depth - 1)
 
 
-@lru_cache(maxsize=16)
-def _tallies(agent: type) -> frozenset[str]:
-    """The attributes that a class's methods read only to assign them again, as in `self.steps += 1`."""
+def _code_of(agent: type) -> Iterator[CodeType]:
     members = (member for base in agent.__mro__ for member in vars(base).values())
     getters = (member.fget if isinstance(member, property) else member for member in members)
     methods = map(inspect.unwrap, filter(callable, getters))
+    return (code for each in methods if inspect.isfunction(each) for code in nested_code(each.__code__))
+
+
+def names_used(agent: type, *, but: str = "") -> set[str]:
+    """The attributes and globals that the methods of a class name, `but` for one method."""
+    return {name for code in _code_of(agent) if code.co_name != but for name in code.co_names}
+
+
+@lru_cache(maxsize=16)
+def _tallies(agent: type) -> frozenset[str]:
+    """The attributes that a class's methods read only to assign them again, as in `self.steps += 1`."""
     reads, writes = Counter[tuple[str, object]](), Counter[tuple[str, object]]()
-    for code in (code for each in methods if inspect.isfunction(each) for code in nested_code(each.__code__)):
+    for code in _code_of(agent):
         for step in dis.get_instructions(code):
             if step.opname in ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR") and step.positions:
                 (writes if step.opname == "STORE_ATTR" else reads)[step.argval, (code, step.positions.lineno)] += 1

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 # What `update` may name besides its form, in the order of a program's inputs.
 UPDATE_EXTRAS = ("opponents", "q_values", "reach", "own_reach", "step")
+# With any other default, a parameter by such a name is a number of the class's own, as a step size is.
+_NEUTRAL_DEFAULTS = {"step": (None, 0), "reach": (None, 0, 1), "own_reach": (None, 0, 1)}
 _PACKED = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
@@ -16,14 +18,16 @@ class Call:
     """A method, with the names of the arguments that it `wants`.
 
     It gets those of the `extras` that it names. Its other parameters are one of the `forms`: a selection from it by
-    name, or the whole of it in order under any names.
+    name, or the whole of it in order under any names. Unless it is `in_tree`, `q_values` is a name for the payoffs.
     """
 
-    def __init__(self, method: Callable[..., object], forms: Sequence[Sequence[str]], extras: Sequence[str]) -> None:
+    def __init__(
+        self, method: Callable[..., object], forms: Sequence[Sequence[str]], extras: Sequence[str], *,
+        in_tree: bool = False,
+    ) -> None:  # fmt: skip
         listed = list(inspect.signature(method).parameters.values())
         named = [each for each in listed if each.kind not in _PACKED]
-        # A step that defaults to anything but the first number is a step size.
-        extras = [name for name in extras if not any(name == each.name == "step" and _has_size(each) for each in named)]
+        extras = [name for name in extras if name not in map(_own_name, named)]
         others = [each for each in named if each.name not in extras]
         sources = {each.name: each.name for each in named if each.name in extras}
         takes_any = any(each.kind is each.VAR_POSITIONAL for each in listed)
@@ -38,6 +42,8 @@ class Call:
             raise ProtocolError(
                 f"{name} must take {usual}, and may also name {', '.join(extras[:-1])} and {extras[-1]}{hint}"
             )
+        if "q_values" in sources and not in_tree and "payoffs" not in (*matched[0].values(), *matched[1]):
+            sources["q_values"] = "payoffs"
         sources |= matched[0]
         self._method, self._positional = method, list[str]()
         for each in named:
@@ -54,8 +60,9 @@ class Call:
         (method or self._method)(*[given[source] for source in self._positional], **keywords)
 
 
-def _has_size(parameter: inspect.Parameter) -> bool:
-    return parameter.default not in (parameter.empty, None, 0)
+def _own_name(parameter: inspect.Parameter) -> str | None:
+    neutral = _NEUTRAL_DEFAULTS.get(parameter.name)
+    return parameter.name if neutral and parameter.default not in (parameter.empty, *neutral) else None
 
 
 def _matched(

@@ -1,4 +1,7 @@
-"""Step sizes, and other parameters that change with the number of the step: k from 0, or n from 1."""
+"""Step sizes, and other parameters that change with the number of the step: k from 0, or n from 1.
+
+A tabular learner counts visits with those. t is the step of the run, from 1, for every learner.
+"""
 
 import ast
 import math
@@ -18,7 +21,8 @@ _FORM = re.compile(
     rf"(?:\((?P<index>[kn])(?:\+(?P<offset>{_AMOUNT}))?\)|(?P<bare>[kn]))"
     rf"(?:\^(?:(?P<power>-?{_AMOUNT})|\((?P<bracketed>-?{_AMOUNT}(?:/[0-9]+)?)\)))?"
 )
-_COUNTER = re.compile(r"(?<![^\W\d])[kn](?!\w)", re.IGNORECASE)
+_COUNTERS = {"k": 0, "n": 1, "t": 1}
+_COUNTER = re.compile(r"(?<![^\W\d])[knt](?!\w)", re.IGNORECASE)
 _OPERATORS: dict[type, np.ufunc] = {
     ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.MatMult: np.multiply, ast.Div: np.divide,
     ast.Pow: np.power, ast.USub: np.negative, ast.UAdd: np.positive,
@@ -29,6 +33,10 @@ _FUNCTIONS: dict[str, np.ufunc] = {
 }  # fmt: skip
 # So many steps are added up one by one, and the rest as an integral.
 _SUMMED = 10_000
+
+
+class NoScheduleError(InputError):
+    """Text that is not written as a schedule is."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,7 @@ class Schedule:
 
 
 class FormulaSchedule:
-    """Any formula in k or n for the parameter `name`, in floats. No proof covers one.
+    """Any formula in k, n or t for the parameter `name`, in floats. No proof covers one.
 
     A value below `least` is refused, as is one that is not finite.
 
@@ -77,6 +85,7 @@ class FormulaSchedule:
             self.first = self.at(0)
         except (SyntaxError, RecursionError, MemoryError):
             raise _not_a_schedule(name, text) from None
+        self.counters = _COUNTERS.keys() & self._atoms
 
     def sizes(self, start: int, stop: int) -> Floats:
         values = self._values(steps := np.arange(start, stop, dtype=float))
@@ -107,8 +116,8 @@ class FormulaSchedule:
 
     def _value(self, node: ast.expr, k: Floats) -> Floats | float:
         match node:
-            case ast.Name(name) if (atom := self._atoms[int(name[1:])]) in ("k", "n") or NUMBER.fullmatch(atom):
-                return k if atom == "k" else k + 1 if atom == "n" else float(atom)
+            case ast.Name(name) if (atom := self._atoms[int(name[1:])]) in _COUNTERS or NUMBER.fullmatch(atom):
+                return k + _COUNTERS[atom] if atom in _COUNTERS else float(atom)
             case ast.UnaryOp(operator, operand):
                 function, parts = _OPERATORS.get(type(operator)), [operand]
             case ast.BinOp(left, operator, right):
@@ -142,9 +151,9 @@ def listed_values(text: str) -> list[str]:
     return [part.strip() for part in parts]
 
 
-def _not_a_schedule(place: str, value: str) -> InputError:
-    return InputError(
-        f"{place}: {quoted(value)} is not a schedule. Write 0.02, 1/(k+1) or exp(-4e-6*k), with numbers, k, n, "
+def _not_a_schedule(place: str, value: str) -> NoScheduleError:
+    return NoScheduleError(
+        f"{place}: {quoted(value)} is not a schedule. Write 0.02, 1/(k+1) or exp(-4e-6*k), with numbers, k, n, t, "
         f"+ - * / ^, {', '.join(_FUNCTIONS)}."
     )
 

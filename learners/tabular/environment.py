@@ -8,6 +8,8 @@ from nashcheck.learners.simulation.episodes import Episodes, following_state
 from nashcheck.learners.simulation.primitives import sample, span
 
 _following_state = inlined(following_state)
+# In place of a schedule's power, which is never negative: its values are listed by the count, or by the step.
+BY_COUNT, BY_STEP = -1, -2
 
 
 class Environment(NamedTuple):
@@ -52,8 +54,8 @@ def explore(world: Environment, state: int, players: int, weight: float, policy:
 
 
 @inlined
-def step_size(schedule: Floats, k: float) -> float:
-    """`schedule` holds a Schedule's scale, offset and power; and then, if it is longer, the value for each k."""
-    if len(schedule) > 3:
-        return float(schedule[3 + int(k)])
+def step_size(schedule: Floats, k: float, step: int) -> float:
+    """`schedule` holds a Schedule's scale, offset and power. A formula's values follow, and wrap around."""
+    if schedule[2] < 0:
+        return float(schedule[3 + (int(k) if schedule[2] == BY_COUNT else step % (len(schedule) - 3))])
     return float(schedule[0] * (k + schedule[1]) ** -schedule[2] if schedule[2] else schedule[0])

@@ -44,9 +44,9 @@ def rl_arne(
             visits[state] += 1
             tau = n - WARM_UP + 1.0
             value_step, rho_step, policy_step = 1.6 / visits[state], 1 / (1 + tau * math.log(tau)), 1 / tau
-        value_step = step_size(schedules[0], n) if schedules[0, 0] else value_step
-        rho_step = step_size(schedules[1], n) if schedules[1, 0] else rho_step
-        policy_step = step_size(schedules[2], n) if schedules[2, 0] else policy_step
+        value_step = step_size(schedules[0], n, n) if schedules[0, 0] else value_step
+        rho_step = step_size(schedules[1], n, n) if schedules[1, 0] else rho_step
+        policy_step = step_size(schedules[2], n, n) if schedules[2, 0] else policy_step
 
         total = 0.0
         for k in range(players):
@@ -56,7 +56,7 @@ def rl_arne(
             slot, reward, rho = played[k], world.rewards[outcome, k], values[k, 0]
             low, high = world.starts[state * players + k], world.starts[state * players + k + 1]
             if high - low > 1:
-                sign = math.tanh(-step_size(schedules[3], n) * gradient[slot])
+                sign = math.tanh(-step_size(schedules[3], n, n) * gradient[slot])
                 policy[slot] -= policy_step * math.sqrt(policy[slot]) * abs(errors[k]) * sign  # Line 12.
                 project(policy, low, high)
             gradient[slot] += value_step * ((errors[k] if own_td else total) - gradient[slot])  # Line 11.
@@ -81,16 +81,16 @@ def anchored_actor_critic(
     players = len(played)
     z, r, advantage, behaviour, plays = memory[0], memory[1], memory[2], memory[3], memory[4]
     noise = memory[5]
-    for i in range(len(draws)):
+    for i, step in enumerate(range(done, done + len(draws))):
         seen = visits[state]
         visits[state] += 1
-        explore(world, state, players, step_size(schedules[3], seen), policy, behaviour)
+        explore(world, state, players, step_size(schedules[3], seen, step), policy, behaviour)
         outcome = transition(world, state, behaviour, draws[i], played)[1]
-        value_step, h = step_size(schedules[0], seen), step_size(schedules[2], seen)
-        rho_step = step_size(schedules[1], done + i)
-        parameters: Any = _AnchorParameters(step_size(schedules[5], seen), step_size(schedules[6], seen))
+        value_step, h = step_size(schedules[0], seen, step), step_size(schedules[2], seen, step)
+        rho_step = step_size(schedules[1], step, step)
+        parameters: Any = _AnchorParameters(step_size(schedules[5], seen, step), step_size(schedules[6], seen, step))
         # A floor lets a neglected action come back in time, and it must sink for the gap to vanish.
-        lowest = -step_size(schedules[7], seen) - math.log1p(seen / 10_000) / 2
+        lowest = -step_size(schedules[7], seen, step) - math.log1p(seen / 10_000) / 2
         for k in range(players):
             error, slot = _td_error(world, values, k, state, outcome), played[k]
             values[k, 1 + state] += value_step * error
@@ -110,9 +110,9 @@ def anchored_actor_critic(
             for a in span(low, high):
                 z[a] = max(z[a] - top, lowest)
             softmax(z, 1.0, policy, low, high)
-            advantage[slot] += step_size(schedules[4], plays[slot]) * surprise
+            advantage[slot] += step_size(schedules[4], plays[slot], step) * surprise
             plays[slot] += 1
-        state = next_state(world, state, outcome, done + i, draws[i])
+        state = next_state(world, state, outcome, step, draws[i])
     return state
 
 
@@ -123,14 +123,14 @@ def independent_q(
 ) -> int:  # fmt: skip
     """Q-learning (Watkins, 1989) over own actions, greedily. `schedules` has rows for Q, ρ and exploration."""
     players = len(played)
-    for i in range(len(draws)):
-        explore(world, state, players, step_size(schedules[2], world.visits[state]), policy, behaviour)
+    for i, step in enumerate(range(done, done + len(draws))):
+        explore(world, state, players, step_size(schedules[2], world.visits[state], step), policy, behaviour)
         outcome = transition(world, state, behaviour, draws[i], played)[1]
-        rho_step = step_size(schedules[1], done + i)
+        rho_step = step_size(schedules[1], step, step)
         for k in range(players):
             slot, onward = played[k], world.gamma * values[k, 1 + world.next_states[outcome]]
             error = world.rewards[outcome, k] - values[k, 0] + onward - table[slot]
-            table[slot] += step_size(schedules[0], plays[slot]) * error
+            table[slot] += step_size(schedules[0], plays[slot], step) * error
             plays[slot] += 1
             values[k, 0] += rho_step * error
             low, high = world.starts[state * players + k], world.starts[state * players + k + 1]
@@ -139,7 +139,7 @@ def independent_q(
                 policy[a] = 0.0
                 best = a if table[a] > table[best] else best
             policy[best], values[k, 1 + state] = 1.0, table[best]
-        state = next_state(world, state, outcome, done + i, draws[i])
+        state = next_state(world, state, outcome, step, draws[i])
     return state
 
 
@@ -231,12 +231,12 @@ def joint_action_learner(
     A state is worth an equilibrium of its stage game, or else what each player can secure there. `table` has a row for
     each joint action. `schedules` has rows for it, for ρ and for exploration. What follows `minimax` is scratch space.
     """
-    for i in range(len(draws)):
+    for i, step in enumerate(range(done, done + len(draws))):
         low, middle, high = world.starts[2 * state], world.starts[2 * state + 1], world.starts[2 * state + 2]
         m, n = middle - low, high - middle
-        explore(world, state, 2, step_size(schedules[2], world.visits[state]), policy, behaviour)
+        explore(world, state, 2, step_size(schedules[2], world.visits[state], step), policy, behaviour)
         joint, outcome = transition(world, state, behaviour, draws[i], played)
-        rate, rho_step = step_size(schedules[0], plays[joint]), step_size(schedules[1], done + i)
+        rate, rho_step = step_size(schedules[0], plays[joint], step), step_size(schedules[1], step, step)
         plays[joint] += 1
         for k in range(2):
             onward = world.gamma * values[k, 1 + world.next_states[outcome]]
@@ -253,5 +253,5 @@ def joint_action_learner(
             solve_stage(stage, m, n, strategies, tables, labels)
             for k in range(2):
                 values[k, 1 + state] = _expected(stage, k, m, n, strategies)
-        state = next_state(world, state, outcome, done + i, draws[i])
+        state = next_state(world, state, outcome, step, draws[i])
     return state

@@ -35,8 +35,8 @@ Kernel: TypeAlias = tuple[Callable[..., int], tuple[object, ...]]
 _DRAWS = 2**14
 # The shortest also stands in where there is no discount. Past the longest, no run would see the step fall.
 _SHORTEST_HORIZON, _LONGEST_HORIZON = 10, 10**12
-# A formula is worked out beforehand for every count of visits, which for these takes some hundred megabytes.
-_MOST_TABULATED = 5_000_000
+# A formula's value is kept for every count of visits, which for these takes 200 megabytes.
+_MOST_TABULATED = 25_000_000
 _UNUSED = Schedule(Fraction(0))
 
 
@@ -69,6 +69,8 @@ class ModelFreeExperiment(Experiment):
 
     raw_rewards, rho_under_discount, restart = False, True, 0
     default_steps = (2_500_000,)
+    # Whether k and n count visits in its schedules, apart from that of ρ.
+    counts_visits = True
     # Those that the kernel takes, in its order.
     schedules: list[Schedule | FormulaSchedule]
 
@@ -113,6 +115,12 @@ class ModelFreeExperiment(Experiment):
         )
         self.spread = self.number("spread", most=MOST_SPREAD)
         self.configure()
+        self.scheduled = {each.name: each for each in self.schedules if isinstance(each, FormulaSchedule)}
+        for name, formula in self.scheduled.items():
+            if {"t"} < formula.counters:
+                raise InputError(f"{name}: {learner.name} counts steps by t, and visits by k or n. Use one of the two.")
+            if self.counts_visits and name != "rho_step" and "t" not in formula.counters:
+                self.notes += (f"In {name}, k and n count visits. For the step of the run, write t.",)
 
     def number(self, name: str, most: float = 1e100) -> float:
         value = exact_at(name, self.parameters[name])
@@ -142,13 +150,26 @@ class ModelFreeExperiment(Experiment):
         return found
 
     def _table(self, steps: int) -> Floats:
-        """A row for each of `schedules`, as `environment.step_size` reads it."""
-        rows = [(s.scale, s.offset, s.power) if isinstance(s, Schedule) else (1, 1, 0) for s in self.schedules]
-        if all(isinstance(each, Schedule) for each in self.schedules):
-            return np.array(rows, float)
-        if steps > _MOST_TABULATED:
-            raise InputError(f"{self.learner.name} follows a formula for up to {_MOST_TABULATED:,} steps. Take fewer.")
-        return np.hstack([np.array(rows, float), [each.sizes(0, steps + 1) for each in self.schedules]])
+        """A row for each of `schedules`, as `environment.step_size` reads it, with room for the formulas' values."""
+        from nashcheck.learners.tabular.environment import BY_COUNT, BY_STEP
+
+        rows = [
+            (s.scale, s.offset, s.power)
+            if isinstance(s, Schedule)
+            else (1, 1, BY_STEP if "t" in s.counters else BY_COUNT)
+            for s in self.schedules
+        ]
+        room = steps if any(power == BY_COUNT for *_, power in rows) else _DRAWS * bool(self.scheduled)
+        if room > _MOST_TABULATED:
+            raise InputError(f"a formula in k or n is followed for {_MOST_TABULATED:,} steps. Take fewer, or write t.")
+        table = np.zeros((len(rows), 3 + room))
+        table[:, :3] = rows
+        return table
+
+    def _tabulate(self, table: Floats, start: int, stop: int) -> None:
+        for row, each in zip(table[:, 3:], self.schedules, strict=True):
+            if isinstance(each, FormulaSchedule):
+                row[np.arange(start, stop) % len(row)] = each.sizes(start, stop)
 
     @abstractmethod
     def configure(self) -> None:
@@ -167,15 +188,13 @@ class ModelFreeExperiment(Experiment):
         logits = np.concatenate(self.options.start_logits(random, self.game.layout.sizes, self.spread))
         policy, values = arrays.softmax(logits), np.zeros((arrays.players, 1 + arrays.states))
         world = self.world._replace(visits=self.world.visits.copy())
-        (advance, own), state, done = (
-            self.begin(logits, policy, self._table(steps)),
-            first_state(world.episodes, random),
-            0,
-        )
+        advance, own = self.begin(logits, policy, table := self._table(steps))
+        state, done = first_state(world.episodes, random), 0
         seen: list[tuple[int, Floats, Floats]] = []
         for stop in checkpoints(steps).tolist():
             while done < stop:
                 draws = self.options.draws(random, min(_DRAWS, stop - done), arrays.players, 2)
+                self._tabulate(table, done, done + len(draws))
                 state, done = advance(world, done, state, draws, policy, values, *own), done + len(draws)
             if not (abs(values).max() < 1e150 and np.isfinite(policy).all()):
                 yield from _stretches(seen, {})
@@ -202,7 +221,7 @@ def _faint(logits: Floats) -> Floats:
 
 
 class RlArne(ModelFreeExperiment):
-    raw_rewards = True
+    raw_rewards, counts_visits = True, False
     own_td = False
 
     def configure(self) -> None:

@@ -57,6 +57,7 @@ def leaky(s, p):
         ("exp(-4e-6*k)", math.exp(-36e-6)),
         ("2n^-0.5", 2 / 10**0.5),
         ("max(1-k/5, 1/4)", 0.25),
+        ("1/t", 1 / 10),
         ("1/log(N+1)", 1 / math.log(11)),
     ],
 )
@@ -69,7 +70,7 @@ def test_a_formula_at_its_tenth_step(text, value):
     [
         ("k.real", "not a schedule"),
         ("__import__('os').k", "not a schedule"),
-        ("k*t", "not a schedule"),
+        ("k*j", "not a schedule"),
         ("exp(k, 2)", "not a schedule"),
         ("k//2", "not a schedule"),
         ("1/2k", "two ways"),
@@ -156,6 +157,56 @@ def test_a_schedule_that_a_class_would_not_follow_is_refused():
         simulate("rps", Derived, settings={"rate": "1/n"}, steps=3)
 
 
+def test_a_schedule_for_an_attribute_that_nothing_reads_is_refused():
+    class Delegating:
+        def __init__(self, start, pace=0.1):
+            self.pace, self.inner = pace, Leaky(start, pace)
+
+        def policy(self):
+            return self.inner.policy()
+
+        def update(self, payoffs):
+            self.inner.update(payoffs)
+
+    with pytest.raises(InputError, match="must read it from there"):
+        simulate("rps", Delegating, settings={"pace": "1/n"}, steps=3)
+
+
+def test_names_and_text_with_a_meaning_of_their_own_keep_it():
+    class Own(Leaky):
+        averaging, alternating = 0.25, "never"
+
+        def __init__(self, start, variant=None):
+            super().__init__(start)
+            assert variant == "top-k"
+
+        def update(self, payoffs, reach=0.5):
+            assert (reach, self.averaging, self.alternating) == (0.5, 0.25, "never")
+
+    experiment = find_learner(Own).prepare(GAME, Options({"variant": "top-k"}, for_proofs=False))
+    assert list(experiment.play(0, 3))
+    assert (experiment.alternates, experiment.offers_average, experiment.departure) == (False, False, "")
+
+
+def test_an_averaging_that_means_nothing_is_refused():
+    class Misspelt(Leaky):
+        averaging = "linear"
+
+    with pytest.raises(InputError, match="averaging"):
+        find_learner(Misspelt)
+
+
+@pytest.mark.slow
+def test_outside_a_tree_q_values_are_analysed_as_payoffs():
+    class Renamed(Leaky):
+        def update(self, q_values):
+            super().update(q_values)
+
+    ours, usual = (stability("matching-pennies", each, settings={"leak": 1}).points[0] for each in (Renamed, Leaky))
+    assert (ours.verdict, ours.condition) == (usual.verdict, usual.condition)
+    assert ours.verdict == "conditional"
+
+
 def test_those_who_share_a_path_through_states_cannot_take_turns():
     for learner in (Tabular, "minimax-q"):
         with pytest.raises(InputError, match="cannot take turns"):
@@ -172,7 +223,7 @@ class Fading(Leaky):
 
 
 class Reaching(Leaky):
-    def update(self, payoffs, reach=0.5):
+    def update(self, payoffs, reach=1.0):
         super().update(payoffs * reach)
 
 
@@ -254,3 +305,23 @@ def test_a_learner_that_samples_states_follows_formulas_and_weighs_its_average()
     assert not np.allclose(power.final, run(step="1/(k+2)", beta=1).final, rtol=0, atol=1e-6)
     weights = np.arange(1.0, 101) ** 3
     assert np.allclose(formula.average, [weights @ rows[:-1] / weights.sum() for rows in formula.policies])
+
+
+@pytest.mark.slow
+def test_a_tabular_learner_counts_steps_by_t_and_visits_by_n():
+    def run(game, **settings):
+        return simulate(game, "anchored-actor-critic", settings=settings, steps=40_000)
+
+    # With one state the two agree, also after the values of t have wrapped around.
+    by_step, by_visit = (run(GAME, exploration=f"exp(-4e-5*{counter})") for counter in "tn")
+    assert np.array_equal(by_step.final, by_visit.final)
+    assert (by_step.notes, "count visits" in by_visit.notes[0]) == ((), True)
+
+    # Some state has fewer visits than this, so only by steps does learning stop everywhere.
+    def moves_late(counter):
+        played = run("iterated-prisoners-dilemma", step=f"0.001*max(0, min(1, 20000-{counter}))")
+        return max(np.ptp(rows[played.steps > 20_010], axis=0).max() for rows in played.policies)
+
+    assert moves_late("t") == 0 < moves_late("n")
+    with pytest.raises(InputError, match="Use one of the two"):
+        run(GAME, step="1/(t+k)")

@@ -13,7 +13,7 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.forms import FORMS
 from nashcheck.games.parametric.family import GameFamily
 from nashcheck.games.parametric.game import ParametricGame
-from nashcheck.learners.interface import PROCEDURE, Learner, whole_or_truth
+from nashcheck.learners.interface import PROCEDURE, Learner, procedure_setting
 from nashcheck.learners.rules.schedules import schedule
 from nashcheck.verify.algebra.polynomials import generators
 from nashcheck.verify.commands.solving import solve_within
@@ -36,7 +36,7 @@ def analysed_step(learner: Learner, settings: Mapping[str, object], *, update: b
     """As `LocalSystem.step`: None unless it is asked for, set, or read by the rule. Refuses what it cannot cover."""
     unset = learner.analysed_flow().unset
     alternating = learner.alternating if "alternating" in unset else settings.get("alternating", learner.alternating)
-    if whole_or_truth("alternating", alternating or 0, 1):
+    if procedure_setting("alternating", alternating or 0):
         raise UndecidedError(
             f"the players of {learner.name} update in turn, and the analysis is of steps taken at once"
         )
