@@ -105,4 +105,4 @@ def test_a_learners_printing_does_not_spoil_the_json(tmp_path):
     result = command(
         "verify", "rps", "--learner", "loud.py:Optimist", "--seeds", 1, "--steps", 50, "--json", cwd=tmp_path
     )
-    assert (json.loads(result.stdout)["verdict"], "hello" in result.stderr) == ("inconclusive", True)
+    assert (json.loads(result.stdout)["verdict"], "hello" in result.stderr) == ("converges", True)

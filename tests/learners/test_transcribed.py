@@ -235,7 +235,8 @@ def test_the_compiled_run_is_the_run_of_the_class(game, learner, options, monkey
         calls.clear()
         runs.append((*played(game, learner, 600, **options), len(calls)))
     (experiment, compiled, few), (_, real, many) = runs
-    assert (experiment.transcribed, experiment.notes) == (True, ())
+    notes = ("Nothing is proved about these runs: it takes opponents.",) if learner is Fictitious else ()
+    assert (experiment.transcribed, experiment.notes) == (True, notes)
     assert many - few >= 550
     for part in ("steps", "policies"):
         ours, theirs = (np.hstack([getattr(each, part) for each in run]) for run in (compiled, real))
