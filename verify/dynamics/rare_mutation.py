@@ -133,8 +133,8 @@ def alpha_rank(tables: Sequence[Exact], population: int, intensity: fmpq | None,
 
     def loss(state: State, k: int, mutant: int) -> fmpq:
         if len(state) == 1:
-            return payoffs[0, *state, mutant] - payoffs[0, mutant, *state]
-        return payoffs[k, *state] - payoffs[k, *state[:k], mutant, *state[k + 1 :]]
+            return fmpq(payoffs[0, *state, mutant] - payoffs[0, mutant, *state])
+        return fmpq(payoffs[k, *state] - payoffs[k, *state[:k], mutant, *state[k + 1 :]])
 
     if (alpha := intensity) is None:
         rates = _rates(sizes, lambda *move: float(lost < 0) if (lost := loss(*move)) else 1 / population, float)

@@ -29,6 +29,7 @@ from nashcheck.games.formats.policies.objects import NameResolver
 from nashcheck.games.formats.policies.runs import (
     by_run,
     names_a_run,
+    noting_settings,
     numbered_runs,
     refuse_unnamed_runs,
     rows_by_run,
@@ -163,7 +164,7 @@ class _StepRows:
         columns = dict(zip(self.labels.values(), labels, strict=True))
         table = by_run(PolicyTable(given, times), columns, has_steps=self.has_steps, breaks=self.breaks)
         unread = [name for name in self.unread if not (table.runs and names_a_run(name))]
-        return table._replace(notes=(self.note + f" Not read: {', '.join(unread)}." * bool(unread),))
+        return table._replace(notes=(self.note + f" Not read: {', '.join(unread)}." * bool(unread), *table.notes))
 
 
 def _opening(game: AnyGame, path: PathLike) -> _StepRows | None:
@@ -310,7 +311,7 @@ def read_by_point(game: AnyGame, cells: PolicyCells, header: PointHeader) -> Pol
     labels = {name: [rows[r].get(c, "") for r in body] for c, name in others.items() if names_a_run(name)}
     read = partial(_run_by_point, game, cells, header, values, clock(others))
     if runs := rows_by_run(labels):
-        return stacked(runs, lambda own: read([body[i] for i in own]))
+        return noting_settings(stacked(runs, lambda own: read([body[i] for i in own])), labels)
     return read(body)
 
 
