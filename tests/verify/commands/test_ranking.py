@@ -167,6 +167,7 @@ def test_strong_selection_takes_a_chain_past_the_limit_in_balls():
     assert nc.rank(game).alpha_rank == pytest.approx([1 / 20] * 20)
 
 
+@pytest.mark.slow
 def test_a_range_of_scores_that_was_only_seen_is_called_so():
     rows = [(a, b, score) for a, b in product("ab", "xy") for score in (-2, 3)]
     log = pd.DataFrame(rows, columns=["agent", "task", "score"])
