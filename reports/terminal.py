@@ -1,6 +1,5 @@
 """A document in the terminal."""
 
-import os
 import re
 from typing import TextIO
 
@@ -11,6 +10,8 @@ from rich.text import Text
 
 from nashcheck.reports.document import Code, Document, Formula, Table
 
+# Not COLUMNS, which a parent process sets unasked once it has loaded readline.
+_PIPED_WIDTH = 120
 _COLOURS = {"good": "green", "bad": "red", "open": "yellow"}
 
 
@@ -31,8 +32,8 @@ def _show_table(block: Table, console: Console) -> None:
 
 def show(document: Document, file: TextIO | None = None) -> None:
     console = Console(file=file)
-    if not console.is_terminal and "COLUMNS" not in os.environ:
-        console.width = 120
+    if not console.is_terminal:
+        console.width = _PIPED_WIDTH
     console.print(plain(document.title, "bold"))
     finding = plain(document.finding, f"bold {_COLOURS[document.tone]}")
     console.print(Text.assemble(finding, ": ", plain(document.summary)), soft_wrap=True)

@@ -61,8 +61,8 @@ def _expected_rewards(outcomes: tuple[Outcome, ...]) -> tuple[Fraction, ...]:
 def unrounded(chance: object) -> object:
     """A float from -1 to 1, or its text, as the simple fraction that it rounds, if any. Anything else stays as it is.
 
-    >>> unrounded((1 - 1 / 3) / 2), unrounded("0.3333")
-    (Fraction(1, 3), '0.3333')
+    >>> unrounded((1 - 1 / 3) / 2), unrounded("0.33333")
+    (Fraction(1, 3), '0.33333')
     """
     if isinstance(chance, float | str):
         with suppress(ValueError, OverflowError):

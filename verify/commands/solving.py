@@ -106,6 +106,8 @@ def solve(
         raise InputError("--symmetric needs a matrix game. Leave it out.")
     if symmetric and not game.is_symmetric:
         raise InputError("the game is not symmetric. Build one with Game.symmetric, or leave out --symmetric.")
+    if pure and not symmetric and isinstance(game, SymmetricGame):
+        game = game.expanded()
     if game.is_one_population and not (symmetric or game.parameter_names):
         raise InputError("this game is given by counts, so only its symmetric equilibria are found. Add --symmetric.")
     if symmetric and one:

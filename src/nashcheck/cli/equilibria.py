@@ -126,7 +126,7 @@ def exploitability(
 
 
 def recheck(
-    certificate: Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="A file from `solve --certificate`.")],
+    certificate: Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="A file that --certificate wrote.")],
     json: Json = False,
     report: Report = None,
     export: Export = None,

@@ -141,7 +141,7 @@ def test_the_table_is_set_as_mathematics_and_fits_the_terminal(inspection, monke
     assert r"\frac{R_{1}}{F \theta}" in paper
     assert '<span class="fraction"><span>R₁</span><span>F·θ</span></span>' in page
     assert "<cheat>" not in page
-    monkeypatch.setenv("COLUMNS", "100")
+    monkeypatch.setattr("nashcheck.reports.terminal._PIPED_WIDTH", 100)
     show(document, screen)
     assert max(len(line) for line in screen.getvalue().splitlines() if line.startswith(("E", "─"))) <= 100
 

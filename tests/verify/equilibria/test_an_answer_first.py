@@ -65,8 +65,16 @@ def test_pure_says_when_there_is_none_and_refuses_what_it_cannot_do():
     assert (data["holds"], data["pure_complete"], "no pure equilibrium" in data["reason"]) == (False, True, True)
     with pytest.raises(InputError, match="Leave out --pure"):
         solve("rps", pure=True, one=True)
-    with pytest.raises(InputError, match="needs a matrix game"):
-        solve("grid", pure=True)
+    with pytest.raises(InputError, match="--pure tries up to"):
+        solve(nashcheck.load("rps", memory=2, discount="1/2"), pure=True)
+
+
+def test_pure_lists_the_asymmetric_equilibria_of_a_game_by_counts():
+    volunteers = nashcheck.SymmetricGame.from_function(
+        lambda own, others: 1 if own == "help" else 2 * (others["help"] > 0), ["help", "wait"], 3
+    )
+    helpers = sorted(tuple(own[0] for own in profile) for profile in solve(volunteers, pure=True).profiles)
+    assert helpers == [(0, 0, 1), (0, 1, 0), (1, 0, 0)]
 
 
 def test_a_stopped_search_has_every_pure_equilibrium(monkeypatch):
