@@ -1,9 +1,12 @@
-"""The exact value of a large zero-sum game, beside the linear program alone in floats."""
+"""Exact answers of large linear programs, beside HiGHS alone in floats."""
+
+from itertools import permutations
 
 import highspy
 import numpy as np
 from contenders import random_payoffs
 from harness import Measurement
+from scipy import optimize, sparse
 
 import nashcheck
 
@@ -29,3 +32,25 @@ def value_highs(result: Measurement, size: int) -> None:
         highs.addRows(size + 1, low, last, rows.size, starts, np.tile(columns, size + 1), rows.ravel())
         highs.run()
     result.answers.append(round(999 * highs.getObjectiveValue(), 4))
+
+
+def correlated(result: Measurement, size: int, games: int) -> None:
+    nashcheck.correlated_equilibrium("rps")
+    for seed in range(games):
+        game = nashcheck.Game(random_payoffs(seed, size, 999))
+        with result.timed():
+            found = nashcheck.correlated_equilibrium(game)
+        result.answers.append(round(float(sum(found.payoffs))))
+
+
+def correlated_highs(result: Measurement, size: int, games: int) -> None:
+    """The greatest sum of payoffs. Building the program is outside the timing."""
+    cells, (told, other) = np.arange(size**2).reshape(size, size), np.array(list(permutations(range(size), 2))).T
+    for seed in range(games):
+        first, second = random_payoffs(seed, size, 999) / 999
+        gains = np.vstack([first[other] - first[told], second.T[other] - second.T[told]])
+        starts = np.arange(len(gains) + 1) * size
+        rows = sparse.csr_array((gains.ravel(), np.vstack([cells[told], cells.T[told]]).ravel(), starts))
+        with result.timed():
+            found = optimize.linprog(-(first + second).ravel(), rows, np.zeros(len(gains)), np.ones((1, size**2)), [1])
+        result.answers.append(round(-999 * found.fun))

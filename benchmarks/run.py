@@ -25,6 +25,8 @@ COMPARISONS = {
     "degenerate-16x16": ((c.enumerate_in_process, 16, 2, 1), "lrsnash", (c.enumerate_lrsnash, 16, 2, 1), 1),
     "zero-sum-200": ((c.value, 200, 1), "lrs", (c.value_lrs, 200, 1), 100),
     "zero-sum-1000": ((large_games.value, 1000), "HiGHS", (large_games.value_highs, 1000), 0.2),
+    "correlated-30": ((large_games.correlated, 30, 22), "HiGHS", (large_games.correlated_highs, 30, 22), 0.1),
+    "correlated-50": ((large_games.correlated, 50, 10), "HiGHS", (large_games.correlated_highs, 50, 10), 0.1),
     "leduc-value": ((c.tree_value, "leduc_poker"), "OpenSpiel", (c.tree_value_openspiel, "leduc_poker"), 1 / 3),
     "one-200": ((c.one, 200, 15), "QuantEcon", (c.one_quantecon, 200, 15), 0.1),
     "discounted-50": ((c.discounted, 3), "sgamesolver", (c.discounted_sgamesolver, 3), 3),
