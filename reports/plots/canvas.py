@@ -57,7 +57,8 @@ _STYLE: dict[Any, Any] = {
 
 @contextmanager
 def _styled() -> Iterator[None]:
-    with _DRAWING, matplotlib.rc_context(_STYLE), ignoring_warnings(_MISSING_GLYPHS):
+    # `rc_context` saves and restores the filters of warnings too, so it goes inside the lock on those.
+    with _DRAWING, ignoring_warnings(_MISSING_GLYPHS), matplotlib.rc_context(_STYLE):
         yield
 
 
@@ -126,7 +127,7 @@ def to_file(canvas: Figure, ending: str, **options: Any) -> bytes:
 def typeset(latex: str, ending: str) -> bytes | None:
     """A formula as outlines, which need no font and no script. None if matplotlib's subset of LaTeX cannot set it."""
     try:
-        with _DRAWING:
+        with _DRAWING, ignoring_warnings(_MISSING_GLYPHS):
             canvas = Figure(figsize=(0.1, 0.1))
             canvas.text(0, 0, f"${latex}$", fontsize=12, math_fontfamily="cm")
             with matplotlib.rc_context(_STYLE | {"svg.fonttype": "path"}):
