@@ -43,6 +43,10 @@ COMPUTING = ("/verify/algebra/", "/verify/equilibria/", "/verify/certificates/",
 SHOWING = {"holds", "reason", "profiles", "nash_conv", "abscissa", "parameter_names", "free_symbols", "symbols_in"}
 SHOWING |= {"global_result", "extent", "verdict", "is_nash_from_start", "markov_perfect"}
 SHOWING |= {"start_nash_conv", "equilibrium_to_json", "place", "plain", "largest_step", "steps_per_digit", "kind"}
+SHOWING |= {"is_approximate", "is_in_formulas", "name", "ordered_terms", "target", "statement", "spelling", "starts"}
+SHOWING |= {"step", "rate", "covers_smaller_steps", "needs_interior", "one_population"}
+# `check` holds these. An equilibrium finds its own when they are first read, so that `solve` in a loop does not pay.
+SHOWING |= {"sequential", "beliefs", "perfect", "proper"}
 
 
 @pytest.mark.slow
@@ -53,7 +57,8 @@ def test_a_result_is_frozen_and_is_shown_without_computing(name):
     with pytest.raises(dataclasses.FrozenInstanceError):
         setattr(result, dataclasses.fields(result)[0].name, None)
     page = html.unescape(nc.to_html(result))
-    headline = result.headline if isinstance(result, nc.Verification) else ""  # It has a paragraph of its own.
+    # A headline has a paragraph of its own.
+    headline = result.headline if isinstance(result, nc.Verification | nc.Proof) else ""
     assert headline in page
     assert result.reason.removeprefix(headline).strip() in page
     assert set(named(document_of(result), Table)) - {"game"}

@@ -1,11 +1,13 @@
 """The result of `prove`."""
 
 import shlex
+from collections.abc import Iterator
+from fractions import Fraction
 
 from nashcheck.core.numbers import exact_text
 from nashcheck.games.formats.json.game import counterexample_name, game_to_json
 from nashcheck.games.formats.json.text import JsonObject
-from nashcheck.reports.document import Block, Code, Document, Formula, Section, tone
+from nashcheck.reports.document import Block, Code, Document, Formula, Section, Table, tone
 from nashcheck.reports.forms.form import form_view
 from nashcheck.reports.phrases import learner_arguments, reproduction, strategy
 from nashcheck.reports.views import game as game_view
@@ -15,6 +17,7 @@ from nashcheck.verify.dynamics.dissipation.theorem import ClassTheorem
 
 # A run shows a failure if the error grows over its steps by e to this power.
 _REPLAYED_STEPS, _PLAIN_GROWTH = 100_000, 10
+_LIMITS = {"nash": "a Nash equilibrium", "logit": "a logit equilibrium", "rest": "a point of rest"}
 _CAUSES = {
     "moving": "The rule cannot rest there",
     "conserved": "The flow conserves the divergence from it",
@@ -30,12 +33,26 @@ def document(result: Proof) -> Document:
         sections.append(Section("Its game file", [game_view.as_code(found.game)], in_terminal=False))
     if result.beyond:
         sections.append(Section("The least step refuted", _failure(result.beyond), in_terminal=False))
+    if findings := list(_findings(result)):
+        table = Table(["finding", "limit", "for"], findings, name="findings")
+        sections.insert(0, Section("Findings", [table], in_terminal=False))
     words = [*learner_arguments(result.learner, result.settings), "--games", result.games.spelling]
     words += ["--lipschitz", exact_text(result.games.lipschitz)] * (result.games.lipschitz != 1)
     words += ["--flow"] * result.flow + ["--target", result.target] * (result.target != "nash")
     heading = f"{result.learner} in {result.games.kind.replace('y-', 'y ')} games"
     sections.append(reproduction("prove", None, words))
     return Document(heading, result.verdict, tone(result.verdict), result.headline, sections, _notes(result))
+
+
+def _findings(result: Proof) -> Iterator[list[str]]:
+    def subject(step: Fraction | None, *, and_smaller: bool = False) -> str:
+        return f"{'every step up to' if and_smaller else 'the step'} {step_text(step)}" if step else "the flow"
+
+    if theorem := result.theorem:
+        limit = _LIMITS[theorem.target] + ", if one plays every action" * theorem.needs_interior
+        yield ["proved", limit, subject(theorem.step, and_smaller=theorem.covers_smaller_steps)]
+    for found in filter(None, [result.refutation, result.beyond]):
+        yield ["refuted", _LIMITS[found.claim.target], subject(found.claim.step)]
 
 
 def _notes(result: Proof) -> list[str]:
@@ -86,7 +103,7 @@ def _theorem(result: Proof, theorem: ClassTheorem) -> list[Block]:
 def _failure(found: Refutation) -> list[Block]:
     game, claim = found.game, found.claim
     players = "One population plays this game against itself" if found.one_population else "Two players play this game"
-    name = "Nash" if claim.target == "nash" else "logit"
+    name = "symmetric " * found.one_population + ("Nash" if claim.target == "nash" else "logit")
     point = strategy(game.actions[0], claim.equilibrium[0]) + " for each" * (not found.one_population)
     memory = " For the memory that the learner itself starts with, runs are the evidence." * ("memory" in claim.starts)
     subject = f"play at step {step_text(claim.step)}" if claim.step and claim.step != 1 else "play"
