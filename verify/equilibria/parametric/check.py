@@ -49,9 +49,9 @@ class Conditions(NamedTuple):
     def said_of(self, what: str) -> str:
         """A sentence on where the profile is `what`."""
         if self.extent == "always":
-            return f"It is {what} for all values of the parameters."
+            return f"It is {what} for all values of the parameters that the assumptions allow."
         if self.extent == "never":
-            return f"It is not {what} for any values of the parameters."
+            return f"It is not {what} for any values of the parameters that the assumptions allow."
         if self.extent == "conditional":
             doubt = " It was not settled whether that ever holds." * (not self.is_settled)
             return filled(f"It is {what} if and only if {{}}.{doubt}", _short(self.sufficient))
