@@ -14,10 +14,9 @@ Tone: TypeAlias = Literal["good", "bad", "open"]
 TableName: TypeAlias = Literal[
     "game", "equilibria", "borders", "continua", "product", "closest", "dominance", "gaps", "best_responses",
     "temptations", "profile", "nash_conv", "measures", "hardly_visited", "standings", "runs", "learners", "rest_points",
-    "eigenvalues", "formulas",
-    "bifurcations", "branches", "orbits", "exponents", "properties", "verdicts", "cells", "claims", "games",
-    "parameters", "trajectories", "table", "shares", "fixation", "ranking",
-    "families", "beliefs", "trembles", "medians", "state_gaps",
+    "eigenvalues", "formulas", "bifurcations", "branches", "orbits", "exponents", "properties", "verdicts", "cells",
+    "claims", "games", "parameters", "trajectories", "table", "shares", "fixation", "ranking", "families", "beliefs",
+    "trembles", "medians", "state_gaps", "findings",
 ]  # fmt: skip
 FigureName: TypeAlias = Literal[
     "nash_conv", "trajectories", "td_error", "payoffs", "state_graph", "tree", "regions", "region", "spectrum",
