@@ -34,6 +34,11 @@ def show(document: Document, file: TextIO | None = None) -> None:
     console = Console(file=file)
     if not console.is_terminal:
         console.width = _PIPED_WIDTH
+    with console:  # Nothing is written until all is laid out, which takes a while for a long table.
+        _show(document, console)
+
+
+def _show(document: Document, console: Console) -> None:
     console.print(plain(document.title, "bold"))
     finding = plain(document.finding, f"bold {_COLOURS[document.tone]}")
     console.print(Text.assemble(finding, ": ", plain(document.summary)), soft_wrap=True)

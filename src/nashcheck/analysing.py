@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Unpack
 
-from nashcheck.core.budget import Budget
+from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.destinations import check_destination, keeping
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike
@@ -32,6 +32,7 @@ def stability(
     time_limit: float | None = None,
     certificate: PathLike | None = None,
     force: bool = False,
+    progress: Progress | None = None,
     **changes: Unpack[Changes],
 ) -> Stability:
     """Proves for which parameters each rest point of a learner's flow is stable.
@@ -62,6 +63,8 @@ def stability(
         needs every parameter set. A note names what it leaves out; with no claim, it is not written.
     force
         Lets `certificate` replace a file that is not a certificate from nashcheck.
+    progress
+        Called now and then with a line that says what is being done.
     **changes
         `discount`, `horizon`, `memory`, `assume` and `layout`, as for `load`.
 
@@ -84,7 +87,14 @@ def stability(
         if certificate is not None:
             raise InputError("bifurcations have no certificate. Leave out --certificate or --vary.")
         return stability_over(
-            game, learner, vary, settings=settings, one_population=one_population, update=update, time_limit=time_limit
+            game,
+            learner,
+            vary,
+            settings=settings,
+            one_population=one_population,
+            update=update,
+            time_limit=time_limit,
+            progress=progress,
         )
     dynamic = find_learner(learner)
     played, settings = with_settings(game, settings, dynamic.parameter_names)
@@ -108,7 +118,7 @@ def stability(
         Prover(lambda result, _: [with_region(result)], "a region"),
         *global_provers(certifying=bool(certificate)),
     ]
-    result = prove_within(time_limit, blank, provers, shared=[played, dynamic.flow, blank.settings])
+    result = prove_within(time_limit, blank, provers, shared=[played, dynamic.flow, blank.settings], progress=progress)
     first = result.points[0]
     if first.verdict == "conditional" and result.region is None:
         result = replace(result, region=first.condition)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import sympy
 
 from nashcheck.core.arrays import is_list
-from nashcheck.core.budget import Budget
+from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.errors import InputError, UndecidedError, quoted, unknown
 from nashcheck.core.numbers import exact_at, nearest_float
 from nashcheck.core.words import count
@@ -62,6 +62,7 @@ def stability_over(
     one_population: bool,
     update: bool,
     time_limit: float | None,
+    progress: Progress | None = None,
 ) -> Stability:
     """As `stability`, with a `diagram` in place of `points`."""
     span, dynamic = parse_span(vary), find_learner(learner)
@@ -97,7 +98,9 @@ def stability_over(
         system = System(played, flow, [values] * len(labels)).with_step(step)
         return _branches(result if step is None else replace(result, subject="update"), system, parameter, budget)
 
-    return prove_within(time_limit, blank, [Prover(traced)], shared=[played, flow, own])
+    return prove_within(
+        time_limit, blank, [Prover(traced, doing="tracing the branches")], [played, flow, own], progress
+    )
 
 
 def _parameter(game: AnyGame, flow: Flow, span: Span, settings: Mapping[str, object]) -> sympy.Symbol:

@@ -59,7 +59,7 @@ def analysed_step(learner: Learner, settings: Mapping[str, object], *, update: b
 
 def flow_provers(learner: Learner, *, quick: bool = False) -> list[Prover]:
     """The game is solved first, unless the result brings its solution. `quick` is as for `RestPointAnalysis`."""
-    return [Prover(partial(_with_system, learner)), *RestPointAnalysis(quick=quick).provers]
+    return [Prover(partial(_with_system, learner), doing="solving the game"), *RestPointAnalysis(quick=quick).provers]
 
 
 def _with_system(learner: Learner, result: Stability, budget: Budget) -> Iterator[Stability]:

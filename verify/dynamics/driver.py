@@ -13,7 +13,7 @@ from typing import NamedTuple
 from numpy.linalg import LinAlgError
 
 from nashcheck.core import worker
-from nashcheck.core.budget import Budget, BudgetSpentError, TimeUpError
+from nashcheck.core.budget import Budget, BudgetSpentError, Progress, TimeUpError
 from nashcheck.core.errors import ContradictionError, UndecidedError
 from nashcheck.verify.certificates.claim import BaseClaim
 from nashcheck.verify.certificates.flows.lyapunov import LyapunovClaim
@@ -31,10 +31,12 @@ class Prover(NamedTuple):
     """Each prover builds on those before it, unless it looks for an `extra`, such as "basins".
 
     That has a budget of its own. It runs even if an earlier prover could not finish, and may itself find nothing.
+    `doing` is for the line of progress.
     """
 
     find: Callable[[Stability, Budget], Iterable[Stability]]
     extra: str = ""
+    doing: str = "analysing"
 
 
 def prove(
@@ -42,9 +44,10 @@ def prove(
 ) -> Stability:
     """`send` is given the result after each finding."""
     result, ledger, stopped = blank, _Ledger(blank), False
-    for find, extra in provers:
+    for find, extra, doing in provers:
         if (stopped and not extra) or budget.spent > budget.work_limit:
             continue
+        _announce(budget, f"seeking {extra}" if extra else doing)
         try:
             for finding in find(result, budget.beside(_EXTRA_BUDGET) if extra else budget):
                 send(result := ledger.checked(finding))
@@ -60,15 +63,25 @@ def prove(
     return result
 
 
+def _announce(budget: Budget, status: str) -> None:
+    budget.status = lambda: status
+    if budget.progress:
+        budget.progress(status)
+
+
 def prove_within(
-    time_limit: float | None, blank: Stability, provers: Sequence[Prover], shared: Sequence[object]
+    time_limit: float | None,
+    blank: Stability,
+    provers: Sequence[Prover],
+    shared: Sequence[object],
+    progress: Progress | None = None,
 ) -> Stability:
     """As `prove`, until the time limit or Ctrl-C. With no limit there is a budget. `shared` is as for `worker.run`."""
 
     def work(budget: Budget, send: Callable[[Stability], None]) -> None:
         prove(blank, provers, budget, send)
 
-    budget = Budget(time_limit, work_limit=ANALYSIS_BUDGET if time_limit is None else math.inf)
+    budget = Budget(time_limit, progress, work_limit=ANALYSIS_BUDGET if time_limit is None else math.inf)
     latest = deque([blank], maxlen=1)
     try:
         worker.run(work, latest.append, budget, shared=shared)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -62,7 +63,12 @@ class RestPointAnalysis:
 
     def __init__(self, *, quick: bool = False) -> None:
         self.quick = quick
-        self.provers = [Prover(find) for find in (self._equilibria, self._theorems, self._other_points, self._question)]
+        self.provers = [
+            Prover(self._equilibria, doing="analysing the equilibria"),
+            Prover(self._theorems, doing="applying the global results"),
+            Prover(self._other_points, doing="seeking other rest points"),
+            Prover(self._question, doing="asking whether all rest points are Nash"),
+        ]
         # The equilibria, those of them that are at rest, and what the equations for rest are those of.
         self.candidates: list[Candidate] = []
         self.resting: list[Candidate] = []
@@ -224,6 +230,7 @@ def _at_equilibria(
     order = list(enumerate(candidates))
     # With symbols in the payoffs, one mixed point may take all the work that is left.
     for index, candidate in sorted(order, key=lambda pair: pair[1].played) if system.payoff_symbols else order:
+        budget.status = partial("analysing equilibrium {} of {}".format, index + 1, len(candidates))
         own = budget.part(_COVERED_BUDGET) if candidate in covered else budget
         try:
             points[index] = with_nash(_at_equilibrium(system, candidate, own), candidate)

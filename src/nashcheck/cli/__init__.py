@@ -4,10 +4,12 @@ import gc
 import sys
 from collections.abc import Iterable
 from pkgutil import resolve_name
+from typing import Annotated
 
 import typer
 
 from nashcheck.cli.options import with_game_options
+from nashcheck.cli.status import status
 from nashcheck.cli.streams import patient_stderr, reserved_stdout
 from nashcheck.core.errors import ContradictionError, InputError
 from nashcheck.core.interrupts import interrupts
@@ -38,11 +40,17 @@ _COMMANDS = {
 }
 
 
+def _options(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    if version:
+        print("nashcheck", resolve_name("importlib.metadata:version")("nashcheck"))
+
+
 def application(names: Iterable[str] = _COMMANDS) -> typer.Typer:
     app = typer.Typer(
         help="Does this learner really reach a Nash equilibrium? "
         "Exit status: 0 done or holds, 1 does not hold or is undecided, 2 bad input.",
-        callback=lambda: None,  # Without one, a lone subcommand would become the command itself.
+        callback=_options,  # Without one, a lone subcommand would become the command itself.
+        invoke_without_command=True,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -56,12 +64,13 @@ def application(names: Iterable[str] = _COMMANDS) -> typer.Typer:
 def main() -> None:
     # Imports make many objects and no garbage, and the collector's passes over them take a tenth of a short command.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    with patient_stderr(), interrupts(sigterm=True):
+    with status.shown(), patient_stderr(), interrupts(sigterm=True):
         try:
             _run()
         except (KeyboardInterrupt, SystemExit) as ending:
             if isinstance(ending, SystemExit) and ending.code != _INTERRUPTED:
                 raise
+            status.end()
             print("Interrupted. The command did not finish.", file=sys.stderr)
             sys.exit(_INTERRUPTED)
 

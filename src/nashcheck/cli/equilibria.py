@@ -18,7 +18,8 @@ from nashcheck.cli.options import (
     TimeLimit,
     parse_settings,
 )
-from nashcheck.cli.output import Output, complain, progress_line
+from nashcheck.cli.output import Output, complain
+from nashcheck.cli.status import status
 from nashcheck.core.destinations import same_file
 from nashcheck.core.errors import InputError
 
@@ -56,22 +57,21 @@ def solve(
 ) -> None:
     """Compute the equilibria of a game. Ctrl-C returns those found so far."""
     with Output(json, report, force, [game.name], certificate, export=export) as output:
-        with progress_line() as progress:
-            loaded = game.load(one_population=symmetric, settings=parse_settings(settings))
-            solution = nashcheck.solve(
-                loaded,
-                symmetric=symmetric,
-                one=one,
-                pure=pure,
-                refine=cast("Refinement | None", refine),
-                epsilon=epsilon,
-                leader=leader,
-                starts=starts,
-                time_limit=time_limit,
-                certificate=certificate,
-                force=force,
-                progress=progress,
-            )
+        loaded = game.load(one_population=symmetric, settings=parse_settings(settings))
+        solution = nashcheck.solve(
+            loaded,
+            symmetric=symmetric,
+            one=one,
+            pure=pure,
+            refine=cast("Refinement | None", refine),
+            epsilon=epsilon,
+            leader=leader,
+            starts=starts,
+            time_limit=time_limit,
+            certificate=certificate,
+            force=force,
+            progress=status,
+        )
         output.finish(solution)
 
 
@@ -93,11 +93,10 @@ def check(
 ) -> None:
     """Say whether a profile is a Nash equilibrium, with each player's best deviation and its exact gain."""
     with Output(json, report, force, [game.name, profile], certificate, export=export) as output:
-        with progress_line() as progress:
-            loaded = game.load(settings=parse_settings(settings))
-            result = nashcheck.check(
-                loaded, profile, gap=cast("Gap", gap), certificate=certificate, force=force, progress=progress
-            )
+        loaded = game.load(settings=parse_settings(settings))
+        result = nashcheck.check(
+            loaded, profile, gap=cast("Gap", gap), certificate=certificate, force=force, progress=status
+        )
         output.finish(result)
 
 
@@ -118,10 +117,9 @@ def exploitability(
 ) -> None:
     """Give NashConv of a policy, checkpoints or seeds, from the worst state and the start, with a proved error."""
     with Output(json, report, force, [game.name, log], export=export) as output:
-        with progress_line() as progress:
-            loaded = game.load(settings=parse_settings(settings))
-            states = start[0] if start and len(start) == 1 else start or None
-            result = nashcheck.exploitability(loaded, log, start=states, axis=axis, progress=progress)  # type: ignore[arg-type]
+        loaded = game.load(settings=parse_settings(settings))
+        states = start[0] if start and len(start) == 1 else start or None
+        result = nashcheck.exploitability(loaded, log, start=states, axis=axis, progress=status)  # type: ignore[arg-type]
         output.finish(result)
 
 

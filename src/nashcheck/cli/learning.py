@@ -22,7 +22,8 @@ from nashcheck.cli.options import (
     Tolerance,
     parse_settings,
 )
-from nashcheck.cli.output import Output, complain, progress_line
+from nashcheck.cli.output import Output
+from nashcheck.cli.status import status
 from nashcheck.core.errors import InputError
 from nashcheck.core.results import Result
 
@@ -67,24 +68,19 @@ def verify(
     loaded = game.load(one_population=one_population)
     with Output(json, report, force, [game.name, trajectory, *(learner or ())], certificate, export=export) as output:
         try:
-            with progress_line() as progress:
-                if learner and len(learner) > 1 and trajectory is None:
-                    if certificate:
-                        raise InputError(
-                            "a certificate is written for one learner. Name one, or leave out --certificate."
-                        )
-                    result: Result = nashcheck.compare(loaded, learner, progress=progress, **given)
-                else:
-                    given |= {"trajectory": trajectory, "certificate": certificate, "force": force}
-                    result = found = nashcheck.verify(
-                        loaded, learner[0] if learner else None, progress=progress, **given
-                    )
-                    if certificate and not found.claims:
-                        complain(f"No limit was proved, so {certificate} was not written.")
+            if learner and len(learner) > 1 and trajectory is None:
+                if certificate:
+                    raise InputError("a certificate is written for one learner. Name one, or leave out --certificate.")
+                result: Result = nashcheck.compare(loaded, learner, progress=status, **given)
+            else:
+                given |= {"trajectory": trajectory, "certificate": certificate, "force": force}
+                result = found = nashcheck.verify(loaded, learner[0] if learner else None, progress=status, **given)
+                if certificate and not found.claims:
+                    output.notes.append(f"No limit was proved, so {certificate} was not written.")
         except Interruption as stop:
             result = stop.result
             if certificate:
-                complain(f"The runs were interrupted, so {certificate} was not written.")
+                output.notes.append(f"The runs were interrupted, so {certificate} was not written.")
         output.finish(result)
 
 
@@ -105,20 +101,20 @@ def stability(
     """Prove for which parameters each rest point is stable: under the ODE, or the discrete update."""
     with Output(json, report, force, [game.name, learner], certificate, export=export) as output:
         loaded = game.load(one_population=one_population)
-        with progress_line():
-            result = nashcheck.stability(
-                loaded,
-                learner,
-                settings=parse_settings(settings),
-                one_population=one_population,
-                time_limit=time_limit,
-                certificate=certificate,
-                force=force,
-                update=update,
-                vary=vary,
-            )
+        result = nashcheck.stability(
+            loaded,
+            learner,
+            settings=parse_settings(settings),
+            one_population=one_population,
+            time_limit=time_limit,
+            certificate=certificate,
+            force=force,
+            update=update,
+            vary=vary,
+            progress=status,
+        )
         if certificate and not result.claims:
-            complain(f"No result has a certificate, so {certificate} was not written.")
+            output.notes.append(f"No result has a certificate, so {certificate} was not written.")
         output.finish(result)
 
 
@@ -135,8 +131,7 @@ def tune(
     """Choose alpha and beta for the fastest convergence, prove them stable, and confirm it by simulation."""
     with Output(json, report, force, [game.name, learner], export=export) as output:
         loaded = game.load(one_population=one_population)
-        with progress_line() as progress:
-            result = nashcheck.tune(
-                loaded, learner, settings=parse_settings(settings), one_population=one_population, progress=progress
-            )
+        result = nashcheck.tune(
+            loaded, learner, settings=parse_settings(settings), one_population=one_population, progress=status
+        )
         output.finish(result)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import nashcheck
+from nashcheck.cli.status import status
 from nashcheck.core.errors import InputError, quoted
 
 if TYPE_CHECKING:
@@ -63,7 +64,8 @@ class GivenGame:
 
     def load(self, *, one_population: bool = False, settings: Mapping[str, object] | None = None) -> "AnyGame":
         options = {key: value for key, value in vars(self).items() if key != "name"}
-        return nashcheck.load(self.name, **options, one_population=one_population, settings=settings)
+        with status.during("loading the game"):
+            return nashcheck.load(self.name, **options, one_population=one_population, settings=settings)
 
 
 def with_game_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,12 +1,10 @@
-"""Results on standard output; progress and errors on standard error."""
+"""Results on standard output; notes and errors on standard error."""
 
 import os
 import sys
-import threading
-import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, redirect_stdout
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import NoReturn, Self
 
@@ -14,6 +12,7 @@ import typer
 from rich.console import Console
 
 import nashcheck
+from nashcheck.cli.status import status
 from nashcheck.core.destinations import NotSavedWarning, same_file
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike
@@ -27,46 +26,8 @@ from nashcheck.reports.writing import check_report_path
 
 
 def complain(message: str) -> None:
+    status.end()
     Console(stderr=True).print(plain(message), soft_wrap=True)
-
-
-class _ProgressLog:
-    """Progress for a file: the first line at once, and then the latest after pauses that double."""
-
-    def __init__(self) -> None:
-        self._due, self._pause = 0.0, 2.0
-        self._timer: threading.Timer | None = None
-
-    def offer(self, status: str) -> None:
-        self.close()
-        if (wait := self._due - time.monotonic()) > 0:
-            # It is kept until it is due, as the next may be hours away.
-            self._timer = threading.Timer(wait, self._write, [status])
-            self._timer.daemon = True
-            self._timer.start()
-        else:
-            self._write(status)
-
-    def _write(self, status: str) -> None:
-        self._due, self._pause = time.monotonic() + self._pause, 2 * self._pause
-        complain(status)
-
-    def close(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-
-
-@contextmanager
-def progress_line() -> Iterator[Callable[[str], None]]:
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        with closing(_ProgressLog()) as log:
-            yield log.offer
-        return
-    from rich.live import Live
-
-    with Live(console=console, transient=True, auto_refresh=False) as live:
-        yield lambda status: live.update(plain(status, "dim"), refresh=True)
 
 
 class Output:
@@ -87,6 +48,7 @@ class Output:
     ) -> None:
         self.as_json, self.report_path, self.export, self.force = as_json, report_path, export, force
         self.stream, self.problems, self.stack = sys.stdout, list[str](), ExitStack()
+        self.notes: list[str] = []  # For standard error, once the work is over.
         if report_path and certificate and same_file(report_path, certificate):
             raise InputError(f"{report_path}: the report would replace the certificate. Give each a name of its own.")
         sources = list(map(_file_in, filter(None, inputs)))
@@ -115,11 +77,12 @@ class Output:
     @contextmanager
     def saving(self, path: PathLike) -> Iterator[None]:
         try:
-            yield
+            with status.during(f"writing {path}"):
+                yield
         except InputError as error:
             self.problems.append(f"not saved: {error}")
         else:
-            complain(f"Wrote {path}")
+            self.notes.append(f"Wrote {path}")
 
     def finish(self, result: Result) -> NoReturn:
         # The work is over, so it takes a second interrupt to stop its saving.
@@ -132,11 +95,14 @@ class Output:
                 with self.saving(self.export):
                     nashcheck.export(result, self.export, force=self.force)
         finally:
+            status("writing the result")
             if self.as_json:
                 unfinished = {"holds": False, "interrupted": True} if interrupted else {}
                 print(dump_json(to_json(result) | unfinished), file=self.stream, flush=True)
             else:
                 show(document_of(result, with_paths=True), self.stream)
+            for note in self.notes:
+                complain(note)
         if interrupted:
             complain("Interrupted. The result has only what was finished by then.")
         for problem in self.problems:

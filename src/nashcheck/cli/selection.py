@@ -6,7 +6,8 @@ import typer
 
 import nashcheck
 from nashcheck.cli.options import Export, Force, GivenGame, Json, Report, Settings, parse_settings
-from nashcheck.cli.output import Output, progress_line
+from nashcheck.cli.output import Output
+from nashcheck.cli.status import status
 
 if TYPE_CHECKING:
     from nashcheck.verify.commands.selection.moran import Fitness
@@ -29,11 +30,10 @@ def moran(
 ) -> None:
     """Give fixation probabilities in a finite population, and each action's long-run share under rare mutation."""
     with Output(json, report, force, [game.name], export=export) as output:
-        with progress_line() as progress:
-            loaded = game.load(one_population=True, settings=parse_settings(settings))
-            result = nashcheck.moran(
-                loaded, population=population, intensity=intensity, fitness=cast("Fitness", fitness), progress=progress
-            )
+        loaded = game.load(one_population=True, settings=parse_settings(settings))
+        result = nashcheck.moran(
+            loaded, population=population, intensity=intensity, fitness=cast("Fitness", fitness), progress=status
+        )
         output.finish(result)
 
 
@@ -56,15 +56,14 @@ def rank(
 ) -> None:
     """Rank agents by the maximum-entropy equilibrium, by Nash averages and by alpha-rank."""
     with Output(json, report, force, [game.name], export=export) as output:
-        with progress_line() as progress:
-            loaded = game.load(settings=parse_settings(settings))
-            result = nashcheck.rank(
-                loaded,
-                seed=seed,
-                confidence=confidence,
-                score_range=score_range,
-                population=population,
-                intensity=intensity,
-                progress=progress,
-            )
+        loaded = game.load(settings=parse_settings(settings))
+        result = nashcheck.rank(
+            loaded,
+            seed=seed,
+            confidence=confidence,
+            score_range=score_range,
+            population=population,
+            intensity=intensity,
+            progress=status,
+        )
         output.finish(result)

@@ -16,7 +16,8 @@ from nashcheck.cli.options import (
     Report,
     parse_settings,
 )
-from nashcheck.cli.output import Output, progress_line
+from nashcheck.cli.output import Output
+from nashcheck.cli.status import status
 
 
 def simulate(
@@ -53,6 +54,5 @@ def simulate(
     given |= {"steps": steps, "points": points, "seed": seed, "feedback": feedback, "one_population": one_population}
     with Output(json, report, force, [game.name, learner, *(start or ())], export=export) as output:
         loaded = game.load(one_population=one_population)
-        with progress_line() as progress:
-            result = nashcheck.simulate(loaded, learner, progress=progress, **given)
+        result = nashcheck.simulate(loaded, learner, progress=status, **given)
         output.finish(result)

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout
 from typing import TextIO
 
+from nashcheck.cli.status import is_terminal, status
+from nashcheck.cli.ticker import ERASE
 from nashcheck.core.errors import InputError
 
 
@@ -43,13 +45,29 @@ class _PatientStream(io.TextIOWrapper):
             super().close()
 
 
+class _Answer(_PatientStream):
+    """The status ends where the answer begins."""
+
+    def write(self, text: str) -> int:
+        if text:
+            status.end()
+        return super().write(text)
+
+
+class _OverStatus(_PatientStream):
+    """On a terminal, what a user's code prints takes the place of the status, which comes back below it."""
+
+    def write(self, text: str) -> int:
+        return super().write(ERASE + text) - len(ERASE)
+
+
 @contextmanager
 def patient_stderr() -> Iterator[None]:
     """It is often in the same file as standard output. It stays open, since a user's logger may hold on to it."""
     if sys.__stderr__ is None or sys.stderr is not sys.__stderr__:
         yield
         return
-    with redirect_stderr(_PatientStream(sys.stderr)) as own:
+    with redirect_stderr((_OverStatus if is_terminal() else _PatientStream)(sys.stderr)) as own:
         try:
             yield
         finally:
@@ -65,7 +83,7 @@ def reserved_stdout() -> Iterator[None]:
     if sys.__stdout__ is None or sys.stdout is not sys.__stdout__ or sys.__stderr__ is None:
         yield
         return
-    own = _PatientStream(sys.stdout)
+    own = _Answer(sys.stdout)
     os.dup2(2, 1)
     try:
         with closing(own), redirect_stdout(own):

@@ -1,13 +1,9 @@
 """The commands that try learners on many games."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 import nashcheck
 from nashcheck.cli.options import (
@@ -22,7 +18,8 @@ from nashcheck.cli.options import (
     Tolerance,
     parse_settings,
 )
-from nashcheck.cli.output import Output, complain, progress_line
+from nashcheck.cli.output import Output
+from nashcheck.cli.status import status
 from nashcheck.core.destinations import check_folder, same_file
 from nashcheck.core.errors import InputError
 
@@ -47,16 +44,15 @@ def prove(
     from nashcheck.games.formats.json.game import counterexample_name
 
     with Output(json, report, force, [learner], certificate, export=export) as output:
-        with progress_line() as progress:
-            result = nashcheck.prove(
-                learner, games, flow=flow, lipschitz=lipschitz, settings=parse_settings(settings), target=target,
-                certificate=certificate, force=force, progress=progress,
-            )  # fmt: skip
+        result = nashcheck.prove(
+            learner, games, flow=flow, lipschitz=lipschitz, settings=parse_settings(settings), target=target,
+            certificate=certificate, force=force, progress=status,
+        )  # fmt: skip
         if game := result.counterexample:
             with output.saving(name := counterexample_name(game)):
                 nashcheck.save(game, name, force=force)
         if certificate and not result.claims:
-            complain(f"Nothing was proved or refuted, so {certificate} was not written.")
+            output.notes.append(f"Nothing was proved or refuted, so {certificate} was not written.")
         output.finish(result)
 
 
@@ -85,8 +81,7 @@ def falsify(
     options |= {"properties": properties} if properties else {}
     check_folder(Path.cwd())
     with Output(json, report, force, [learner], export=export) as output:
-        with progress_line() as progress:
-            result = nashcheck.falsify(learner, games, outcome=outcome, progress=progress, **options)
+        result = nashcheck.falsify(learner, games, outcome=outcome, progress=status, **options)
         for example in (found.counterexample for found in result.properties if found.counterexample):
             with output.saving(example.name):
                 nashcheck.save(example.game, example.name, force=force)
@@ -118,23 +113,14 @@ def sweep(
     usual = folder / REPORT
     with Output(json, report or (usual if folder.is_dir() else None), force, [plan], export=export) as output:
         output.report_path = report or usual
-        with _cell_counter() as progress:
-            result = nashcheck.sweep(
-                plan, out=out, workers=workers, scheduler=scheduler, reuse=reuse, force=force, progress=progress
-            )
+        result = nashcheck.sweep(
+            plan, out=out, workers=workers, scheduler=scheduler, reuse=reuse, force=force, progress=_show_cells
+        )
         output.finish(result)
 
 
-@contextmanager
-def _cell_counter() -> Iterator[Callable[[int, int], None]]:
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        with progress_line() as line:
-            yield lambda done, total: line(f"{done} of {total} cells")
-        return
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
-        task = bar.add_task("cells")
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+def _show_cells(done: int, total: int) -> None:
+    status(f"{done} of {total} cells")
 
 
 def audit(
@@ -148,6 +134,5 @@ def audit(
 ) -> None:
     """Test every claim of the heavy-anchor thesis and of the RL-ARNE paper."""
     with Output(json, report, force, [ransomware, *(paper or ())], export=export) as output:
-        with progress_line() as progress:
-            result = nashcheck.audit(paper or (), full=full, ransomware=ransomware, progress=progress)
+        result = nashcheck.audit(paper or (), full=full, ransomware=ransomware, progress=status)
         output.finish(result)

@@ -7,8 +7,24 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from nashcheck.core.process_state import compile_watchers
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Announcer(event.Listener):
+    def on_start(self, _: event.Event) -> None:
+        for watcher in compile_watchers:
+            watcher(1)
+
+    def on_end(self, _: event.Event) -> None:
+        for watcher in compile_watchers:
+            watcher(-1)
+
+
+event.register("numba:compile", _Announcer())
 
 
 @cache
