@@ -37,6 +37,7 @@ from nashcheck.games.stochastic.states import (
     terminal_state,
     unrounded,
 )
+from nashcheck.games.stochastic.table import FloatTable
 
 _TOTAL_NOTE = "Play can end, so the game is judged by total reward. For average rewards, give the discount as average."
 _LOOPS = "Free loops are taken for one player, or two who take turns and whose rewards sum to 0"
@@ -264,6 +265,11 @@ class StochasticGame(Model[Policy]):
     def own_notes(self) -> tuple[str, ...]:
         """Those that do not depend on the criterion."""
         return tuple(note for note in self.notes if note != _TOTAL_NOTE)
+
+    @cached_property
+    def table(self) -> FloatTable:
+        """The game as arrays of floats."""
+        return FloatTable.of(self.states)
 
     @cached_property
     def terminals(self) -> frozenset[int]:

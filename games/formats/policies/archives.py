@@ -8,8 +8,9 @@ import numpy as np
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.errors import InputError
-from nashcheck.core.files import PathLike, refuse_large_archive
+from nashcheck.core.files import PathLike
 from nashcheck.games.base import AnyGame
+from nashcheck.games.formats.npz.archive import read_policy_arrays
 from nashcheck.games.formats.policies import names
 from nashcheck.games.formats.policies.arrays import as_array, differ, fits, joined, order_of, read_axes
 from nashcheck.games.formats.policies.checkpoints import MisfitError, PolicyTable
@@ -17,7 +18,7 @@ from nashcheck.games.formats.policies.runs import by_run, names_a_run, numbered_
 
 
 def read_archive(game: AnyGame, path: PathLike, *, by_seed: bool) -> PolicyTable:
-    arrays = {name: array for name, array in _arrays(path).items() if array.ndim}
+    arrays = {name: as_array(array) for name, array in read_policy_arrays(path).items() if array.ndim}
     if runs := numbered_runs(game, arrays):
         parts = {run: {bare or "arr_0": arrays[name] for name, bare in own.items()} for run, own in runs.items()}
         return stacked(parts, partial(_one_table, game))
@@ -54,20 +55,6 @@ def _one_table(game: AnyGame, arrays: dict[str, Floats]) -> PolicyTable:
     beside = {name: array for name, array in arrays.items() if name not in tables}
     beside = {name: array for name, array in beside.items() if len(array) == len(table.given) or names_a_run(name)}
     return by_run(table._replace(times=times), beside, has_steps=times is not None)
-
-
-def _arrays(path: PathLike) -> dict[str, Floats]:
-    try:
-        refuse_large_archive(path)
-        with np.load(path, allow_pickle=False) as file:
-            arrays = dict(file)
-        if all(array.dtype.kind in "fiub" for array in arrays.values()):
-            return {name: as_array(array) for name, array in arrays.items()}
-    except (InputError, OSError):
-        raise
-    except Exception:  # Damage can show in the zip, in its compression or in an array's header, each with its own type.
-        pass
-    raise InputError("this is damaged, or is not an archive of numeric arrays. Save it with numpy.savez.")
 
 
 def _shared_out(game: AnyGame, arrays: dict[str, Floats]) -> PolicyTable:

@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 from nashcheck.core import limits
 from nashcheck.core.errors import InputError
@@ -29,9 +29,9 @@ def naming(path: PathLike) -> Iterator[None]:
         raise InputError(f"{path}: {error.strerror or error}. Check the path.") from None
 
 
-def refuse_large(size: int) -> None:
-    if size > limits.FILE_BYTES:
-        raise InputError(f"the file is past the limit of {limits.FILE_BYTES // 2**20} MiB. Use a smaller one.")
+def refuse_large(size: int, limit: int | None = None) -> None:
+    if size > (limit := limit or limits.FILE_BYTES):
+        raise InputError(f"the file is past the limit of {limit // 2**20:,} MiB. Use a smaller one.")
 
 
 def refuse_large_archive(path: PathLike) -> None:
@@ -58,12 +58,19 @@ def write_text(path: PathLike, text: str) -> None:
 
 
 def write_bytes(path: PathLike, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Replaces the file in one step, so that a failed write loses nothing."""
     target = Path(path).resolve()
     draft = target.with_name(f".nashcheck-{secrets.token_hex(4)}.tmp")
     with naming(path):
         try:
-            draft.write_bytes(content)
+            with open(draft, "wb") as file:
+                yield file
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)

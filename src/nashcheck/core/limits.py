@@ -1,6 +1,8 @@
 """Limits on input. Anything past one is refused before work is spent on it."""
 
 FILE_BYTES = 128 * 2**20
+# Of a game or a certificate in .npz, unpacked.
+ARCHIVE_BYTES = 2**31
 JSON_DEPTH = 32
 PLAYERS = 20
 PAYOFFS = 10_000_000
@@ -13,6 +15,8 @@ DIGITS = 1_000
 ANSWER_DIGITS = 200_000
 # With 3x3 actions and 3 successors, this many are solved within 2 GB, and the certificate stays within FILE_BYTES.
 STATES = 40_000
+# Of a stochastic game that is kept as arrays. Its rewards, over all players, count against the second as well.
+ARRAY_STATES, OUTCOMES = 2_000_000, 60_000_000
 # Of one log.
 RUNS = 10_000
 # Of a tree, its ends included.

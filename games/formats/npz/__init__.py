@@ -1,0 +1,1 @@
+"""NumPy archives, which hold what is too large for JSON."""
