@@ -22,6 +22,11 @@ from nashcheck.learners.interface import Experiment, Learner, Options
 from nashcheck.learners.rules.linear import SIZES, STEP, LinearRule, NotLinearError, linear_rule, read_programs
 from nashcheck.learners.rules.schedules import Schedule, schedule
 
+_NO_PROJECTION = (
+    "A class is read only as a softmax. If it projects on the simplex, write it as nashcheck.Dynamic(name, rule, "
+    'choice="projection")'
+)
+
 
 class LinearLearner(NamedTuple):
     """With these `settings`, runs follow the rule at these steps in every game.
@@ -55,7 +60,9 @@ def linear_run(experiment: Experiment) -> tuple[LinearRule, Schedule, Sequence[F
             raise NotLinearError("the constants that its __init__ sets may depend on the start, or on chance")
         if len(temperatures := set(written.temperatures) or {Fraction(1)}) > 1:
             raise NotLinearError("its players have unequal temperatures")
-        return read_programs(written.programs, written.choice, temperatures.pop()), written.schedule, ()
+        whole = isinstance(experiment, AgentExperiment) and written.schedule == Schedule(Fraction(1))
+        rule = read_programs(written.programs, written.choice, temperatures.pop(), are_whole_moves=whole)
+        return rule, written.schedule, ()
     cause = "".join(note.partition(": ")[2].removesuffix(".") for note in experiment.notes)
     raise NotLinearError(cause or "it is not read as a softmax of scores that it updates from its own payoffs")
 
@@ -108,10 +115,17 @@ def linear_learner(learner: Learner, settings: Mapping[str, object], scale: Frac
 def _of_class(learner: AgentLearner, settings: Mapping[str, object], scale: Fraction) -> LinearLearner:
     if given := [name for name in ("payoffs", "game", "player") if name in learner.arguments]:
         raise NotLinearError(
-            f"it is given the {given[0]}, so its update may differ from game to game. Try verify in one"
+            f"it is given the {given[0]}, so its update may differ from game to game. Make what it takes from there "
+            "a parameter, or try verify in one game"
         )
     # The payoffs differ too, which shows up a class that takes a constant from the first that it sees.
-    runs = [linear_run(learner.prepare(_probe(size, scale / size), Options(settings))) for size in SIZES]
+    probes = [learner.prepare(_probe(size, scale / size), Options(settings)) for size in SIZES]
+    try:
+        runs = list(map(linear_run, probes))
+    except NotLinearError as error:
+        if all(probe.written_rule() for probe in probes):
+            raise
+        raise NotLinearError(f"{error}. {_NO_PROJECTION}") from None
     (rule, steps), *others = {(replace(rule, sizes=SIZES), steps) for rule, steps, _ in runs}
     if others:
         raise NotLinearError("its rates change with the game, or with the number of actions")
@@ -127,7 +141,7 @@ def _with_step(learner: AgentLearner, settings: Mapping[str, object], name: str)
     given = {each: learner.arguments[each].default for each in flow.unset if each in learner.arguments} | dict(settings)
     values = {each: SYMBOLS.constant(value) for each, value in flow.values(given).items()} | {name: STEP}
     programs = [flow.whole_move(size, values, STEP) for size in SIZES]
-    moves = read_programs(programs, flow.choice, values.get("temperature", 1), [STEP])
+    moves = read_programs(programs, flow.choice, values.get("temperature", 1), [STEP], are_whole_moves=True)
     if name not in given or (name != "step" and any(moves.phases[0][0, :].subs(STEP, 0))):
         raise NotLinearError(f"{name} is not its step")
     phases = tuple((phase / STEP).applyfunc(sympy.cancel) for phase in moves.phases)

@@ -87,10 +87,14 @@ def linear_rule(flow: Flow, values: Mapping[str, Constant]) -> LinearRule:
 
 
 def read_programs(
-    programs: Sequence[Program], choice: Choice, temperature: Constant, symbols: Sequence[sympy.Symbol] = ()
-) -> LinearRule:
-    """The one rule that all of these are. Their inputs p0, p1, ... are the `symbols`. Raises NotLinearError."""
-    name = _choice_name(choice)
+    programs: Sequence[Program], choice: Choice, temperature: Constant, symbols: Sequence[sympy.Symbol] = (), *,
+    are_whole_moves: bool = False,
+) -> LinearRule:  # fmt: skip
+    """The one rule that all of these are. Their inputs p0, p1, ... are the `symbols`. Raises NotLinearError.
+
+    If their rates `are_whole_moves`, which no step scales, a policy that multiplies itself may be a softmax.
+    """
+    name = "softmax" if are_whole_moves and choice.intrinsic else _choice_name(choice)
     found = {_phases(program.essential, choice, symbols) for program in programs}
     if len(found) > 1:
         raise NotLinearError("its rates differ between players, or with the number of actions")
@@ -119,13 +123,24 @@ def _phases(program: Program, choice: Choice, symbols: Sequence[sympy.Symbol]) -
     if not program.reads <= set("zrxuphn"):
         raise NotLinearError("it learns from samples")
     z, *memories, x, u = (sympy.symbols(f"v:{count}", cls=sympy.Dummy) for _ in range(3 + size // count))
-    inputs = {"z": x if choice.projected else z, "r": sum(memories, ()), "x": x, "u": u, "p": symbols}
+    inputs = {"z": x if choice.direct else z, "r": sum(memories, ()), "x": x, "u": u, "p": symbols}
     for period in range(1, _MOST_PHASES + 1):
         rates = [program.rates(SYMBOLS, h=STEP, n=period * laps + phase, **inputs) for phase in range(period)]
+        if choice.intrinsic:
+            rates = [(_exponents(dz, x), dr) for dz, dr in rates]
         phases = tuple(_matrix([*dz, *(dr or [0] * size)], [z, *memories, x, u]) for dz, dr in rates)
         if not any(phase.has(laps) for phase in phases):
             return phases
     raise NotLinearError("its rates change with the number of the step")
+
+
+def _exponents(moves: Sequence[sympy.Expr], x: Sequence[sympy.Symbol]) -> list[sympy.Expr]:
+    """The e for which x + move = x exp(e) / Σ x exp(e). Then x is the softmax of scores that move by e."""
+    moved = [share + move for share, move in zip(x, moves, strict=True)]
+    if sympy.together(sympy.Add(*moved)) != 1:
+        raise NotLinearError("it holds its policy, and does not update it as x exp(...) over the sum of those")
+    growths = [sympy.factor_terms(new / old) for new, old in zip(moved, x, strict=True)]
+    return [sympy.expand_log(sympy.log(growth / growths[0]), force=True) for growth in growths]
 
 
 def _matrix(rates: Sequence[sympy.Expr], vectors: Sequence[Sequence[sympy.Symbol]]) -> sympy.ImmutableMatrix:

@@ -12,13 +12,14 @@ from flint import fmpz_poly
 import nashcheck as nc
 from nashcheck.core.budget import Budget
 from nashcheck.learners.catalogue import LEARNERS
+from nashcheck.learners.finding import find_learner
 from nashcheck.learners.linear_learners import linear_learner
 from nashcheck.learners.rules.linear import LinearRule
 from nashcheck.papers.heavy_anchor import slow_growth
 from nashcheck.verify.certificates.learning.no_convergence import _kinds
 from nashcheck.verify.dynamics.dissipation.game_class import GameClass
 from nashcheck.verify.dynamics.dissipation.refutation import refute
-from support import command
+from support import ROOT, command
 
 ONES = {"alpha": 1, "beta": 1}
 slow = pytest.mark.slow
@@ -60,6 +61,30 @@ class Optimist(Hedge):
     def update(self, payoffs):
         self.weights = self.weights * np.exp(self.eta * (self.weight * payoffs - self.last))
         self.last = payoffs
+
+
+class HeldPolicy:
+    def __init__(self, start, eta=0.25):
+        self.x, self.last, self.eta = np.array(start), 0 * start, eta
+
+    def policy(self):
+        return self.x
+
+    def update(self, payoffs):
+        weights = self.x * np.exp(self.eta * (2 * payoffs - self.last))
+        self.x, self.last = weights / weights.sum(), payoffs
+
+
+class Exploring(HeldPolicy):
+    def update(self, payoffs):
+        super().update(payoffs)
+        self.x = 0.875 * self.x + 0.125 / len(self.x)
+
+
+class Projecting(HeldPolicy):
+    def update(self, payoffs):
+        z = self.x + self.eta * payoffs
+        self.x = np.maximum(z - ((np.cumsum(np.sort(z)[::-1]) - 1) / np.arange(1, len(z) + 1)).max(), 0)
 
 
 class RashNearAVertex(Optimist):
@@ -274,6 +299,13 @@ def test_the_step_of_a_class_is_the_parameter_without_which_it_stands_still():
 
 
 @slow
+@pytest.mark.parametrize("learner", [HeldPolicy, f"{ROOT / 'examples' / 'my_learner.py'}:FixedStep"])
+def test_a_rule_is_the_same_however_its_class_is_written(learner):
+    found, expected = (linear_learner(find_learner(each), {}, F(1)).rule for each in (learner, Optimist))
+    assert found == expected
+
+
+@slow
 @pytest.mark.parametrize(("agent", "limit"), [(RashNearAVertex, None), (RashByChance, None), (ScaledOptimist, "nash")])
 def test_nothing_is_said_of_every_start_if_the_start_may_change_the_rule(agent, limit):
     assert nc.prove(agent, "zero-sum").verdict == "undecided"
@@ -302,6 +334,8 @@ def _anchor(s, p):
         ("optimistic-weights", {"step": "1/n"}, "schedule"),
         (nc.Dynamic("false", _anchor, covariant=True), {"beta": 1}, "declared covariant"),
         (ByRange, {}, "given the payoffs"),
+        pytest.param(Exploring, {}, "not linear", marks=slow),
+        pytest.param(Projecting, {}, 'choice="projection"', marks=slow),
         pytest.param(BySize, {}, "number of actions", marks=slow),
     ],
 )
