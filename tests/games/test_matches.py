@@ -150,3 +150,25 @@ def test_a_sweep_says_which_games_are_estimates(tmp_path):
     )
     written(tmp_path, LOG)
     assert nc.sweep(plan, workers=1).reason.startswith("The game is an estimate in the cells of log.csv, and")
+
+
+@pytest.mark.parametrize("heading", ["result", "Outcome"])
+@pytest.mark.parametrize("words", [("win", "draw", "loss"), ("W", "D", "L"), ("1-0", "1/2-1/2", "0-1")])
+def test_results_in_words_are_wins(tmp_path, heading, words):
+    rows = [(a, b, words[int(2 - 2 * share)]) for a, b, share in LOG]
+    assert nc.load(written(tmp_path, rows, f"white,black,{heading}")).payoffs[0].tolist() == RATES
+
+
+@pytest.mark.parametrize("blank", ["", "-", "NaN"])
+@pytest.mark.parametrize(("scale", "shift", "unit"), [(1, 0, ""), (100, 0, ""), (100, 0, "%"), (2, -1, "")])
+def test_an_empty_diagonal_is_a_draw(tmp_path, blank, scale, shift, unit):
+    table = np.array(RATES) * scale + shift
+    cells = np.where(np.eye(3), blank, [[f"{float(rate)}{unit}" for rate in row] for row in table])
+    game = nc.load(written(tmp_path, np.c_[list("abc"), cells], ",a,b,c"))
+    assert game.payoffs[0].tolist() == (RATES if unit else table.tolist())
+    assert any("diagonal is empty" in note for note in game.notes)
+
+
+def test_an_empty_diagonal_is_refused_where_a_draw_is_not_known(tmp_path):
+    with pytest.raises(InputError, match="do not add up"):
+        nc.load(written(tmp_path, [("a", "", 7), ("b", 2, "")], ",a,b"))

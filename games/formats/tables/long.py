@@ -96,6 +96,7 @@ def read_long(grid: Grid, reading: Reading) -> PayoffTable | None:
     if extras := [str(column) for column in columns if column not in keys + values]:
         reading.notes.append(f"Columns that were not used: {', '.join(extras)}.")
     is_named_win = WIN.search(values[0].words) or values[0].words == "winner"
+    is_named_win = is_named_win or values[0].number - 1 in reading.win_columns
     is_one_number = len(rows[0]) == 1 and not reading.parse_formula
     are_wins = bool(is_named_win) and is_one_number and all(0 <= share <= 1 for share in set(numbers.flat))
     joints = list(zip(*(key.cells for key in keys), strict=True))

@@ -35,7 +35,7 @@ class LabelsOrFormulasError(InputError):
 class Reading:
     """`words` are the user's, `implied` are a DataFrame's own, and `notes` collects what the output must say.
 
-    `parse_formula` is set if cells may be formulas.
+    `parse_formula` is set if cells may be formulas. `win_columns` are those that said in words who won.
     """
 
     words: list[str]
@@ -43,6 +43,7 @@ class Reading:
     implied: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
     parse_formula: Callable[[str], object] | None = None
+    win_columns: set[int] = field(default_factory=set)
 
     @classmethod
     def of(cls, layout: str | None, one_population: bool) -> "Reading":

@@ -36,6 +36,7 @@ _SUMMARY = re.compile(
 )
 # A mean is typed with few digits, so it may be off by this share of the spread of its line.
 _ROUNDED_MEAN = Fraction(1, 100)
+_NO_SELF_PLAY = ("", "-", "--", "–", "—", "na", "n/a", "nan")
 
 
 @dataclass(frozen=True)
@@ -189,7 +190,11 @@ def _from_body(body: Grid, actions: list[list[str]], reading: Reading, most: int
             payoffs = np.concatenate([read_payoffs(half, singles, 1) for half in halves])
             description = f"a matrix with a {('row', 'column')[axis]} for each action and player"
             return PayoffTable(payoffs, halves, actions, ["", ""], "", description)
-    payoffs = read_payoffs(body, reading, most)
+    is_round_robin = actions[0] == actions[1] and len(body.rows) > 1 and not reading.parse_formula
+    if is_round_robin and all(text.lower() in _NO_SELF_PLAY for text in body.text.diagonal()):
+        payoffs = _with_self_play(body, reading)
+    else:
+        payoffs = read_payoffs(body, reading, most)
     if most > 1 and not is_chart and not reading.said(CELLS) and _lists_joint_actions(body, actions, len(payoffs) > 1):
         question = "each row may be a joint action. If so, give each player's action a column of its own."
         raise reading.doubt(question, {"pairs" if len(payoffs) > 1 else "zero-sum": "if this is a matrix"})
@@ -205,6 +210,23 @@ def _from_body(body: Grid, actions: list[list[str]], reading: Reading, most: int
             names.pop()
     kinds = ("single expressions", "pairs of expressions") if reading.parse_formula else ("single numbers", "pairs")
     return PayoffTable(payoffs, [body], actions, ["", ""], "", f"a matrix of {kinds[len(payoffs) - 1]}")
+
+
+def _with_self_play(body: Grid, reading: Reading) -> Exact:
+    """Win rates or margins with an empty diagonal. Each pair shares one total, so a draw is half of it."""
+    text = body.text.copy()
+    np.fill_diagonal(text, text[0, 1])
+    payoffs = read_payoffs(replace(body, text=text), reading, 2)
+    sums = (payoffs[0] + payoffs[0].T)[np.triu_indices(len(text), 1)]
+    total = next((total for total in (0, 1, 100) if all(abs(sums - total) <= _ROUNDED_MEAN * total)), None)
+    if total is None or len(payoffs) > 1:
+        raise InputError(
+            f"the diagonal is empty, from {body.cell(0, 0)}, and the two results of each pair do not add up to 0, 1 or "
+            "100. Fill in what self-play pays, such as 0.5 for win rates."
+        )
+    np.fill_diagonal(payoffs[0], Fraction(total, 2))
+    reading.notes.append(f"The diagonal is empty, so self-play was taken for a draw, which pays {Fraction(total, 2)}.")
+    return payoffs
 
 
 def _lists_joint_actions(body: Grid, actions: list[list[str]], has_pairs: bool) -> bool:

@@ -16,6 +16,12 @@ _SHARES = {
     **dict.fromkeys(("false", "no", "loss", "lost"), "0"),
     **_DRAWS,
 }
+# Under the heading `result` or `outcome`. The last three are the notation of chess.
+_RESULTS = {
+    **dict.fromkeys(("win", "won", "w", "1-0"), "1"),
+    **dict.fromkeys(("loss", "lose", "lost", "l", "0-1"), "0"),
+    **dict.fromkeys((*_DRAWS, "d", "1/2-1/2", "½-½", "0.5-0.5"), "0.5"),
+}
 
 
 def with_wins_in_numbers(grid: Grid, reading: Reading) -> Grid:
@@ -30,6 +36,14 @@ def with_wins_in_numbers(grid: Grid, reading: Reading) -> Grid:
         for r in range(header + 1, len(text)):
             if share := _SHARES.get(text[r, c].lower()):
                 text[r, c], is_payoff[r, c] = share, True
+    # Beside columns of payoffs, a result in words only repeats them.
+    has_scores = any(PAYOFF_WORD.search(words_of(each)) for each in text[header, is_payoff[header + 1 :].any(axis=0)])
+    for c in (c for c, heading in enumerate(text[header]) if words_of(heading) in ("result", "outcome")):
+        shares = [_RESULTS.get(cell.lower()) for cell in text[header + 1 :, c]]
+        if all(shares) and not has_scores:
+            text[header + 1 :, c], is_payoff[header + 1 :, c] = shares, True
+            reading.win_columns.add(int(grid.columns[c]))
+            reading.notes.append(f"The column {text[header, c]} was read as the first agent's win, draw or loss.")
     return replace(grid, text=text, is_payoff=is_payoff)
 
 
