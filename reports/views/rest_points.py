@@ -16,6 +16,8 @@ from nashcheck.verify.equilibria.parametric.indifference import share
 _SIGNS = {1: "+", -1: "−", 0: "0", None: "?"}
 # In symbols and operations. A formula with more is shown by the point's probabilities or determinant, if it can be.
 _LONGEST = 28
+# A root cannot be broken across lines, so less of it fits a column.
+_LONGEST_ROOT = 18
 _DETERMINANT, _TRACE = sympy.symbols("det trace")
 
 
@@ -96,8 +98,8 @@ def _is_corner(point: RestPoint) -> bool:
     return set(sympy.flatten(point.profile or ())) <= {0, 1}
 
 
-def _is_long(formula: sympy.Basic) -> bool:
-    return any(index > _LONGEST for index, _ in enumerate(sympy.preorder_traversal(formula)))
+def _is_long(formula: sympy.Basic, most: int = _LONGEST) -> bool:
+    return any(index > most for index, _ in enumerate(sympy.preorder_traversal(formula)))
 
 
 def _short(formula: sympy.Basic, point: RestPoint) -> str:
@@ -125,7 +127,7 @@ def _pair(point: RestPoint, spectrum: Spectrum) -> str:
         root = plain(sympy.sqrt(_TRACE**2 / 4 - _DETERMINANT))
         return phrase(None, plain(_TRACE / 2), " ± ", root) if _is_long(first) else ""
     short = sympy.I * sympy.sqrt(_DETERMINANT) if first.has(sympy.I) else sympy.sqrt(-_DETERMINANT)
-    return phrase(None, "±", plain(short if _is_long(first) else first))
+    return phrase(None, "±", plain(short if _is_long(first, _LONGEST_ROOT) else first))
 
 
 def _dimension(point: RestPoint) -> int:

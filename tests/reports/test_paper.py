@@ -286,3 +286,11 @@ def test_reports_with_figures_formulas_and_long_tables_compile(tmp_path):
     for text in (compiled(path), text_of(tmp_path / "many.pdf")):
         assert text.count("rowcolumnpayoffskind") > 1
         assert text.count("exact") >= 100
+
+
+@pytest.mark.slow
+def test_a_root_that_would_overflow_its_column_is_given_by_the_determinant():
+    a, b, c, p, u = sympy.symbols("a b c p u", positive=True)
+    game = ParametricGame([[[a + p - c, a - c], [b, b]], [[u - p, 0], [-p, 0]]], dict.fromkeys("abcpu", "positive"))
+    table = fragment(named(document_of(nashcheck.stability(game, "replicator")), Table)["rest_points"])
+    assert re.search(r"\\sqrt\{- ?\S*det\}+\$", table), table
