@@ -5,6 +5,7 @@ import sys
 import pytest
 
 import nashcheck
+from nashcheck.cli.options import parse_settings
 from support import command
 
 
@@ -80,3 +81,8 @@ def test_a_closed_pipe_does_not_lose_the_report(tmp_path):
     with subprocess.Popen(line, stdout=subprocess.PIPE) as process:
         process.stdout.close()
     assert "3 equilibria" in (tmp_path / "r.md").read_text()
+
+
+def test_one_option_sets_several_parameters():
+    given = parse_settings(["F=1,3,8,game.beta=2, C_p=1/2", "step=max(0.01, 1/n),a=1"])
+    assert given == {"F": "1,3,8", "game.beta": "2", "C_p": "1/2", "step": "max(0.01, 1/n)", "a": "1"}

@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import wraps
@@ -24,7 +25,8 @@ Export = Annotated[
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that nashcheck did not write.")]
 Settings = Annotated[
-    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A parameter of the game, or of the learner.")
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Parameters of the game or the learner, as in a=1,b=2."),
 ]
 OneLearner = Annotated[str, typer.Option(metavar="NAME", help="A name from `nashcheck list`, or file.py:Name.")]
 Feedback = Annotated[str | None, typer.Option(metavar="expected|bandit", help="What a player sees of the payoffs.")]
@@ -87,7 +89,8 @@ def with_game_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def parse_settings(pairs: list[str] | None) -> dict[str, object]:
     settings: dict[str, object] = {}
-    for pair in pairs or []:
+    # A comma that no name follows belongs to the value, as in F=1,3,8 or max(0.01, 1/k).
+    for pair in (pair for given in pairs or [] for pair in re.split(r",(?=\s*[\w.]+\s*=)", given)):
         name, equals, value = (part.strip() for part in pair.partition("="))
         if not equals or name in settings:
             raise InputError(f"--set {quoted(pair)}: give each parameter once, as in --set alpha=0.5.")
