@@ -46,7 +46,8 @@ class GapBounds(NamedTuple):
 
 def typical_size(payoffs: Floats) -> float:
     """That of the smaller ones, so that penalties do not set it. It is 1 if all are 0."""
-    return float(np.quantile(abs(payoffs[payoffs != 0]), 0.1, method="lower")) if payoffs.any() else 1.0
+    sizes = abs(payoffs[payoffs != 0])
+    return float(np.partition(sizes, rank := (len(sizes) - 1) // 10)[rank]) if len(sizes) else 1.0
 
 
 class GapFunction(ABC):

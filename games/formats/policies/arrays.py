@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +11,8 @@ import numpy as np
 from nashcheck.core.arrays import Exact, Floats, Indices, is_list, untensored
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.games.base import AnyGame
-from nashcheck.games.formats.policies.checkpoints import MisfitError, PolicyTable, as_floats, choice_matters, point_name
+from nashcheck.games.formats.policies.checkpoints import MisfitError, PolicyTable, as_floats, point_name
+from nashcheck.games.formats.policies.slots import Slots, slots_of
 from nashcheck.games.layout import Layout
 
 # Arrays with a first axis of checkpoints and a last one of actions. Beside each, the decision points along its other
@@ -98,9 +99,10 @@ def read_axes(
 
 def _from_indices(game: AnyGame, array: Exact) -> Floats | None:
     """Pure policies from an action's index in each state, unless the rows could as well be probabilities."""
-    if len(game.layout.states) < 2 or len(game.layout.states) not in array.shape or array.ndim >= _MOST_AXES:
+    states, widest = slots_of(game).states, slots_of(game).widest
+    if states < 2 or states not in array.shape or array.ndim >= _MOST_AXES:
         return None
-    widest, numbers = max(game.layout.sizes), as_floats(array)
+    numbers = as_floats(array)
     is_distribution = array.shape[-1] <= widest and (numbers.sum(axis=-1) == 1).all()
     if is_distribution or not np.isin(numbers, np.arange(widest)).all():
         return None
@@ -108,13 +110,13 @@ def _from_indices(game: AnyGame, array: Exact) -> Floats | None:
 
 
 def _readings(game: AnyGame, array: Exact) -> Iterator[tuple[str, Parts]]:
-    layout, every = game.layout, np.arange(len(game.layout.points))
-    by_player = _grid(layout.points_by_player(len(game.players)))
+    slots = slots_of(game)
+    every, by_player = np.arange(slots.points), slots.by_player
     grids = {"players": every}
-    if not layout.is_shared:
+    if not game.layout.is_shared:
         grids = {"states": every, "players × states": by_player}
-    elif layout.states:
-        single_axis = "players" if len(layout.states) == 1 else "states" if len(by_player) == 1 else "decision points"
+    elif slots.states:
+        single_axis = "players" if slots.states == 1 else "states" if len(by_player) == 1 else "decision points"
         grids = {"states × players": by_player.T, "players × states": by_player, single_axis: every}
     for axes, grid in grids.items():
         for prefix, part in (("", array[None]), ("checkpoints × ", array)):
@@ -123,48 +125,60 @@ def _readings(game: AnyGame, array: Exact) -> Iterator[tuple[str, Parts]]:
             yield axes.replace("players", "players × checkpoints"), list(zip(array, grid, strict=True))
 
 
-def _grid(groups: list[Indices]) -> Indices:
-    grid = np.full((len(groups), max(map(len, groups))), -1)
-    for row, group in zip(grid, groups, strict=True):
-        row[: len(group)] = group
-    return grid
-
-
-def _is_flat(layout: Layout, array: Exact, points: Indices) -> bool:
-    return points.ndim < 2 and array.shape[1:] == (sum(layout.sizes[at] for at in points.flat if at >= 0),)
+def _is_flat(slots: Slots, array: Exact, points: Indices) -> bool:
+    return points.ndim < 2 and array.ndim == 2 and array.shape[1] == slots.sizes[points].sum()
 
 
 def fits(game: AnyGame, parts: Parts, *, is_log: bool) -> bool:
     """Each array is flat, or has a last axis of actions that is padded where there are fewer."""
-    needed = np.append(np.where(choice_matters(game), game.layout.sizes, 1), 1)
-    widest = math.inf if is_log else max(game.layout.sizes)
-    return len({array.shape[:1] for array, _ in parts}) == 1 and all(
-        _is_flat(game.layout, array, points)
-        or (array.ndim > 1 and array.shape[1:-1] == points.shape and needed[points].max() <= array.shape[-1] <= widest)
-        for array, points in parts
-    )
+    slots = slots_of(game)
+
+    def is_padded(array: Exact, points: Indices) -> bool:
+        if array.ndim < 2 or array.shape[1:-1] != points.shape or not (is_log or array.shape[-1] <= slots.widest):
+            return False
+        return bool(slots.sizes[points].max(initial=1, where=slots.matters[points]) <= array.shape[-1])
+
+    is_even = len({array.shape[:1] for array, _ in parts}) == 1
+    return is_even and all(_is_flat(slots, *part) or is_padded(*part) for part in parts)
 
 
 def joined(game: AnyGame, parts: Parts) -> Exact:
     """Checkpoints × slots, from parts that fit. A decision point without a part has NaN."""
-    layout, matters = game.layout, np.append(choice_matters(game), False)
-    sizes, starts = np.append(layout.sizes, 0), np.array(layout.starts)
-    dtype = np.result_type(*{array.dtype for array, _ in parts})
-    slots = np.full((len(parts[0][0]), starts[-1]), np.nan, dtype=dtype)
+    slots, dtype = slots_of(game), np.result_type(*{array.dtype for array, _ in parts})
+    table = np.full((len(parts[0][0]), slots.starts[-1]), np.nan, dtype=dtype)
     for array, points in parts:
-        at, is_flat = points.ravel(), _is_flat(layout, array, points)
-        columns = np.arange(sizes[at].max(initial=0) if is_flat else array.shape[-1])
-        used = columns < sizes[at, None]
-        rows = array if is_flat else array.reshape(len(array), *used.shape)
-        slots[:, (starts[at, None] + columns)[used]] = rows if is_flat else rows[:, used]
-        padding = ~used & matters[at, None]
-        for index, cell in () if is_flat else np.argwhere(as_floats(rows[:, padding]) > 0)[:1]:
-            point = layout.points[at[own := np.nonzero(padding)[0][cell]]]
-            raise InputError(
-                f"{point_name(game, point)}, over {len(point.actions)} actions: the probabilities sum to "
-                f"{as_floats(rows[index, own, used[own]]).sum():.9g}, and more follow. End a longer row in zeros."
-            )
-    return slots
+        at = points.ravel()
+        sizes, rows = slots.sizes[at], array.reshape(len(array), math.prod(array.shape[1:]))
+        if not _is_flat(slots, array, points):
+            width = array.shape[-1]
+            sizes = np.minimum(sizes, width)
+            if (sizes < width).any():
+                used = _ranges(np.arange(len(at)) * width, sizes)
+                _refuse_overflow(game, rows.reshape(len(rows), len(at), width), at, used)
+                rows = rows.take(used, axis=1)
+        is_in_order = rows.shape == table.shape and (at == np.arange(len(at))).all()
+        table[:, slice(None) if is_in_order else _ranges(slots.starts[at], sizes)] = rows
+    return table
+
+
+def _ranges(starts: Indices, sizes: Indices) -> Indices:
+    """So many numbers from each start, end to end."""
+    return np.asarray(np.arange(sizes.sum()) + (starts - sizes.cumsum() + sizes).repeat(sizes))
+
+
+def _refuse_overflow(game: AnyGame, rows: Exact, at: Indices, used: Indices) -> None:
+    """`rows` are by checkpoint, point and action, and only the `used` cells of a checkpoint may be above 0."""
+    is_padding = slots_of(game).matters[at].repeat(width := rows.shape[2])
+    is_padding[used] = False
+    cells = np.flatnonzero(is_padding)
+    if (is_over := as_floats(rows.reshape(len(rows), len(is_padding))[:, cells]) > 0).any():
+        index, cell = np.argwhere(is_over)[0]
+        point = game.layout.points[at[own := cells[cell] // width]]
+        total = as_floats(rows[index, own, : len(point.actions)]).sum()
+        raise InputError(
+            f"{point_name(game, point)}, over {len(point.actions)} actions: the probabilities sum to "
+            f"{total:.9g}, and more follow. End a longer row in zeros."
+        )
 
 
 def differ(one: Exact, other: Exact) -> bool:
@@ -176,7 +190,7 @@ def order_of(layout: Layout) -> str:
     """For a note on numbers that came without names. Other programs list a tree's information sets in other orders."""
     if layout.is_shared:
         return ""
-    first = ", ".join(map(quoted, list(layout.states)[:4])) + ", …" * (len(layout.states) > 4)
+    first = ", ".join(map(quoted, islice(layout.states, 4))) + ", …" * (len(layout.states) > 4)
     return f", with the {layout.noun}s in this game's order ({first})"
 
 

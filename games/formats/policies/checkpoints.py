@@ -4,17 +4,21 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from itertools import accumulate, pairwise, starmap
+from operator import truediv
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
 from nashcheck.core import limits
 from nashcheck.core.arrays import Exact, Floats, Indices
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.numbers import distribution, exact_at, nearest_float
 from nashcheck.games.base import AnyGame
+from nashcheck.games.formats.policies.slots import slots_of
 from nashcheck.games.layout import AnyProfile, DecisionPoint
 
 # A sum that is off by less is single precision's rounding. `distribution` rules on all others.
@@ -25,6 +29,8 @@ _MOST_PLACES, _DUST = 6, 1e-12
 _LEAST_SLACK, _MOST_SLACK = 1e-5, 0.02
 # A linear program or a projection in floats can leave a probability this far below 0.
 _BELOW_ZERO = 1e-9
+# From so many decimals on, a parser repays its start.
+_MANY, _NUMERALS = 10_000, b"0123456789.eE+-,"
 
 
 class MisfitError(InputError):
@@ -61,28 +67,30 @@ class PolicyTable(NamedTuple):
 class Checkpoints:
     """`policies` has a flat profile for each of `steps`, in a column. `given` has the same in a row, before rounding.
 
-    `resolution` is how far rounding in a log can move a strategy. `runs` has the checkpoints of each run, by its name.
-    Without `has_steps`, nothing but their order says that they follow each other in time.
+    `runs` has the checkpoints of each run, by its name. Without `has_steps`, nothing but their order says that they
+    follow each other in time.
     """
 
     game: AnyGame
     steps: Indices
     policies: Floats
     given: Exact
-    resolution: float
     notes: tuple[str, ...]
     runs: dict[str, range]
     has_steps: bool
+
+    @cached_property
+    def resolution(self) -> float:
+        """How far rounding in a log can move a strategy."""
+        return _resolution(as_floats(self.given), slots_of(self.game).widest)
 
     def only(self, run: str) -> "Checkpoints":
         """One run, with the rounding of its own numbers."""
         if len(self.runs) == 1:
             return self
         own = slice(self.runs[run].start, self.runs[run].stop)
-        with np.errstate(all="ignore"):
-            resolution = _resolution(as_floats(given := self.given[own]), max(self.game.layout.sizes))
-        parts = self.steps[own], self.policies[:, own], given
-        return Checkpoints(self.game, *parts, resolution, self.notes, {run: range(len(given))}, self.has_steps)
+        parts = self.steps[own], self.policies[:, own], self.given[own]
+        return Checkpoints(self.game, *parts, self.notes, {run: range(len(parts[0]))}, self.has_steps)
 
     def profile(self, index: int, *, as_doubles: bool = False) -> AnyProfile:
         """In exact numbers. A single-precision 0.1 means 1/10, unless it is taken as the double that `policies` has."""
@@ -96,9 +104,7 @@ class Checkpoints:
 
 
 def choice_matters(game: AnyGame) -> NDArray[np.bool_]:
-    """For each decision point. Elsewhere anything may be given, such as a network's output for a terminal state."""
-    choices = game.choices()
-    return np.array([len(own) > 1 and (place is None or place in choices) for _, own, place in game.layout.points])
+    return slots_of(game).matters[:-1]
 
 
 def point_name(game: AnyGame, point: DecisionPoint) -> str:
@@ -106,41 +112,44 @@ def point_name(game: AnyGame, point: DecisionPoint) -> str:
 
 
 def checked(game: AnyGame, table: PolicyTable, row_noun: str) -> Checkpoints:
-    given, (layout, notes) = table.given, (game.layout, list(table.notes))
+    given, slots, notes = table.given, slots_of(game), list(table.notes)
     if not len(given):
         raise InputError("the log has no steps. Give a profile for each.")
     if table.times is not None and (len(table.times) != len(given) or not np.isfinite(table.times).all()):
         raise InputError("the steps do not increase, or are not one for each row. Give each run in time order.")
     runs, has_steps = table.run_rows(), table.times is not None
     steps = _steps(table, notes)
-    if not layout.points:
-        return Checkpoints(game, steps, given.T, given, 0, (), runs, has_steps)
-    numbers, starts = as_floats(given), layout.starts[:-1]
+    if not slots.points:
+        return Checkpoints(game, steps, given.T, given, (), runs, has_steps)
+    numbers, starts, sizes, matters = as_floats(given), slots.starts[:-1], slots.sizes[:-1], slots.matters[:-1]
+    slack, policies = _ROUNDING, np.maximum(numbers, 0)
+    if len(given) > 1:
+        slack = min(max(_resolution(numbers, slots.widest) / 2, _LEAST_SLACK), _MOST_SLACK) + _DUST
     with np.errstate(all="ignore"):
-        resolution = _resolution(numbers, max(layout.sizes))
-        slack = min(max(resolution / 2, _LEAST_SLACK), _MOST_SLACK) + _DUST if len(given) > 1 else _ROUNDING
-        policies = np.maximum(numbers, 0)
-        negative = np.logical_or.reduceat(numbers < -_BELOW_ZERO, starts, axis=1)
-        doubtful = negative | ~(abs(np.add.reduceat(policies, starts, axis=1) - 1) <= slack)
-    matters = choice_matters(game)
+        sums = np.add.reduceat(policies, starts, axis=1)
+    if (abs(sums - 1) <= slack).all() and numbers.min() >= 0:
+        policies /= sums.repeat(sizes, axis=1)
+        return Checkpoints(game, steps, policies.T, given, tuple(notes), runs, has_steps)
+    negative = np.logical_or.reduceat(numbers < -_BELOW_ZERO, starts, axis=1)
+    doubtful = negative | ~(abs(sums - 1) <= slack)
     for index, at in zip(*np.nonzero(doubtful & matters), strict=True):
-        own = index, slice(*layout.starts[at : at + 2])
+        own = index, slice(*slots.starts[at : at + 2])
         run, rows = next((run, rows) for run, rows in runs.items() if int(index) in rows)
         place = f"run {run}, " * bool(run) + f"{row_noun} {index - rows.start}, " * (len(rows) > 1)
-        place += point_name(game, layout.points[at])
+        place += point_name(game, game.layout.points[at])
         if not np.isfinite(numbers[own]).all():
             problem = f"{place}: a number is missing, NaN or infinite, so this is not a list of probabilities."
-            raise InputError(" ".join([problem, f"Give one for each of {layout.sizes[at]} actions.", *notes]))
+            raise InputError(" ".join([problem, f"Give one for each of {sizes[at]} actions.", *notes]))
         try:
             row = np.where((numbers[own] < 0) & ~negative[index, at], 0, given[own])
             distribution(f"{place}, over {len(row)} actions", list(row))
         except InputError as error:
             raise InputError(" ".join([str(error), *notes])) from None
-    if (least := numbers.min(initial=0, where=matters.repeat(layout.sizes))) < 0:
+    if (least := numbers.min(initial=0, where=matters.repeat(sizes))) < 0:
         notes.append(f"Probabilities just below 0, down to {least:.2g}, were taken for rounding and read as 0.")
-    policies[(doubtful & ~matters).repeat(layout.sizes, axis=1)] = 1
-    policies /= np.add.reduceat(policies, starts, axis=1).repeat(layout.sizes, axis=1)
-    return Checkpoints(game, steps, policies.T, given, resolution, tuple(notes), runs, has_steps)
+    policies[(doubtful & ~matters).repeat(sizes, axis=1)] = 1
+    policies /= np.add.reduceat(policies, starts, axis=1).repeat(sizes, axis=1)
+    return Checkpoints(game, steps, policies.T, given, tuple(notes), runs, has_steps)
 
 
 def _steps(table: PolicyTable, notes: list[str]) -> Indices:
@@ -158,6 +167,7 @@ def _steps(table: PolicyTable, notes: list[str]) -> Indices:
     return table.counted_rows()
 
 
+@np.errstate(all="ignore")
 def _resolution(numbers: Floats, most_actions: int) -> float:
     for places in range(_MOST_PLACES + 1):
         # The last row mostly settles it.
@@ -171,13 +181,25 @@ def as_floats(given: Exact) -> Floats:
     if given.dtype != object:
         return given.astype(float, copy=False)
     try:
-        numbers = given.astype(float)
+        numbers = _converted(given).reshape(given.shape)
     except (TypeError, ValueError, OverflowError):
         numbers = np.fromiter(map(_float, given.flat), float).reshape(given.shape)
     zeros = given[numbers == 0]
-    if tiny := {p: math.ulp(0) * (1 if _exact(p) > 0 else -1) for p in set(zeros) if p != 0 and _exact(p)}:
+    if tiny := {p: math.ulp(0) * (1 if _exact(p) > 0 else -1) for p in set(filter(None, zeros)) if _exact(p)}:
         numbers[numbers == 0] = [tiny.get(p, 0) for p in zeros]
     return numbers
+
+
+def _converted(given: Exact) -> Floats:
+    """Fractions alone, or decimals alone, go several times as quickly as by `float`, and are rounded alike."""
+    kinds = set(map(type, cells := given.ravel().tolist()))
+    if kinds == {Fraction}:
+        return np.fromiter(starmap(truediv, map(Fraction.as_integer_ratio, cells)), float, len(cells))
+    if kinds == {str} and len(cells) >= _MANY and not (text := ",".join(cells).encode()).translate(None, _NUMERALS):
+        with suppress(ValueError):
+            if len(numbers := TypeAdapter(list[float]).validate_json(b"[%b]" % text)) == len(cells):
+                return np.fromiter(numbers, float, len(cells))
+    return given.astype(float)
 
 
 def _float(value: str | float) -> float:

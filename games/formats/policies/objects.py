@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from functools import cached_property
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -14,6 +15,7 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.openspiel.play import SpielGame, SpielState
 from nashcheck.games.formats.policies.arrays import as_array
 from nashcheck.games.formats.policies.checkpoints import MisfitError, as_floats, point_name
+from nashcheck.games.formats.policies.slots import slots_of
 from nashcheck.games.layout import DecisionPoint
 from nashcheck.games.trees.game import TreeGame
 
@@ -35,10 +37,14 @@ class NameResolver:
     """Names are matched exactly. In a run, the outermost list is always one of steps."""
 
     def __init__(self, game: AnyGame, *, is_run: bool = False) -> None:
-        self.game, self.layout, self.is_run, self.choices = game, game.layout, is_run, game.choices()
+        self.game, self.layout, self.is_run = game, game.layout, is_run
         # For a tree from OpenSpiel, one of its states in each information set.
         self.spiel_states: Mapping[str, SpielState] = (game.keys if isinstance(game, TreeGame) else None) or {}
-        self.widest = max(self.layout.sizes) if self.layout.is_shared or game.pads_actions else 0
+        self.widest = slots_of(game).widest if self.layout.is_shared or game.pads_actions else 0
+
+    @cached_property
+    def choices(self) -> dict[str, Hashable]:
+        return self.game.choices()
 
     def resolved(self, source: object, depth: int = 0) -> Resolved:
         source, states = self.game.uniform() if is_uniform(source) else source, self.layout.states
@@ -104,7 +110,7 @@ class NameResolver:
 
     def _by_state(self, policy: Any, player: int | None = None) -> Resolved:
         if _is_spiel_policy(policy):
-            policy = _table_or_function(policy, self.spiel_states)
+            policy = table_or_function(policy, self.spiel_states)
         states, noun = self.layout.states, self.layout.noun
         if not states:
             raise InputError("this game has no states to give a function. Give the probabilities themselves.")
@@ -129,7 +135,7 @@ class NameResolver:
             return table
         if self.spiel_states:
             # Where two players' information states read alike, the sets' names have the player's before them.
-            keys: Mapping[str, Hashable] = {name: _information_state(at) for name, at in self.spiel_states.items()}
+            keys: Mapping[str, Hashable] = {name: information_state(at) for name, at in self.spiel_states.items()}
         else:
             keys = {name: name if name in table else self.choices.get(name, name) for name in states}
         known = set(keys.values())
@@ -212,7 +218,7 @@ def _is_spiel_row(row: object) -> bool:
     return is_list(row) and len(row) > 0 and all(is_list(p) and len(p) == 2 and np.isscalar(p[0]) for p in row)
 
 
-def _table_or_function(policy: Any, states: Mapping[str, SpielState]) -> Any:
+def table_or_function(policy: Any, states: Mapping[str, SpielState]) -> Any:
     if not states:
         raise _foreign_policy(policy)
     ours, theirs = next(iter(states.values())).get_game(), getattr(policy, "game", None)
@@ -234,7 +240,7 @@ def _identity(game: SpielGame) -> tuple[str, str]:
     return game.get_type().short_name, repr(sorted(game.get_parameters().items()))
 
 
-def _information_state(state: SpielState) -> str:
+def information_state(state: SpielState) -> str:
     has_strings = state.get_game().get_type().provides_information_state_string
     return str(state.information_state_string() if has_strings else state.history_str())
 

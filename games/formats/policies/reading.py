@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
-from nashcheck.core.arrays import is_list, untensored
+from nashcheck.core.arrays import Floats, is_list, untensored
 from nashcheck.core.errors import InputError
 from nashcheck.core.files import PathLike, naming, read_text
 from nashcheck.core.numbers import exact_at, nearest_float
@@ -20,10 +21,13 @@ from nashcheck.games.formats.json.text import parse_json
 from nashcheck.games.formats.policies.archives import read_archive
 from nashcheck.games.formats.policies.arrays import as_array, read_axes
 from nashcheck.games.formats.policies.checkpoints import Checkpoints, MisfitError, PolicyTable, checked
+from nashcheck.games.formats.policies.lines import LikeLines, like_lines, records
 from nashcheck.games.formats.policies.names import clock
 from nashcheck.games.formats.policies.objects import NameResolver, is_uniform
-from nashcheck.games.formats.policies.runs import by_run, numbered_runs, rows_by_run, stacked
+from nashcheck.games.formats.policies.runs import by_run, names_a_run, numbered_runs, rows_by_run, stacked
+from nashcheck.games.formats.policies.slots import slots_of
 from nashcheck.games.formats.policies.spreadsheets import read_frame, read_spreadsheet
+from nashcheck.games.formats.policies.tidy import tidy_row
 from nashcheck.games.formats.tables.sheets import SHEET_SUFFIXES
 from nashcheck.games.layout import AnyProfile
 from nashcheck.games.normal.counts import SymmetricGame
@@ -51,8 +55,13 @@ def load_checkpoints(game: AnyGame, source: object, *, is_run: bool = False, by_
         if suffix in SHEET_SUFFIXES and not _is_json_text(source):
             read = partial(read_spreadsheet, path=source)
             return _checkpoints(game, lambda own: read(own).as_seeds() if by_seed else read(own), row_noun)
-        data = _json_lines(source) if suffix == ".jsonl" else _json_file(source)
-        return _checkpoints(game, _reader(game, data, is_run, by_seed), row_noun)
+        if suffix != ".jsonl":
+            return _checkpoints(game, _reader(game, _json_file(source), is_run, by_seed), row_noun)
+        text = read_text(source)
+        with suppress(InputError):  # Line by line, the fault is found again and named.
+            if not by_seed and (lines := like_lines(text)):
+                return _checkpoints(game, partial(_from_lines, lines), row_noun)
+        return _checkpoints(game, _reader(game, records(text), is_run, by_seed), row_noun)
 
 
 def load_trajectory(game: AnyGame, source: object) -> Checkpoints:
@@ -136,12 +145,19 @@ def _json_file(path: PathLike) -> object:
     return parse_json(text := read_text(path), bare_fractions="/" in text)
 
 
-def _json_lines(path: PathLike) -> Iterator[object]:
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        try:
-            yield from [parse_json(line)] if line.strip() else []
-        except InputError as error:
-            raise InputError(f"line {number}, {str(error).removeprefix('line 1, ')}") from None
+def _from_lines(lines: LikeLines, game: AnyGame) -> PolicyTable:
+    """A few copies of the marked record are read as any log is, which shows the column of each slot."""
+    slots = slots_of(game)
+    # An axis of one of these lengths could count something else than the lines.
+    lengths = {len(game.players), slots.states, slots.points, slots.by_player.shape[1]}
+    copies = min({2, 3, 4, 5, 6} - lengths)
+    policies, beside = _unwrapped(game, iter([lines.record] * copies))
+    marks = _from_python(game, policies, True)
+    labels = beside if clock(dict(enumerate(beside))) is None else filter(names_a_run, beside)
+    if lines.rows in lengths or len(marks.given) != copies or any(isinstance(beside[name][0], dict) for name in labels):
+        raise InputError("the columns do not tell the checkpoints and their runs.")
+    table = marks._replace(given=np.column_stack(list(map(lines.column, marks.given[0]))))
+    return _with_steps(table, {name: lines.column(own[0]).tolist() for name, own in beside.items()})
 
 
 def _unwrapped(game: AnyGame, data: object) -> tuple[object, dict[str, list[object]]]:
@@ -162,7 +178,7 @@ def _unwrapped(game: AnyGame, data: object) -> tuple[object, dict[str, list[obje
 
 def _reader(game: AnyGame, data: object, is_run: bool, by_seed: bool) -> Callable[[AnyGame], PolicyTable]:
     """A dict may have its runs in a list under `seeds`, or each under a name such as `seed0`."""
-    if isinstance(data, dict) and not data.keys() & {*_POLICY_KEYS, *game.players, *game.layout.states}:
+    if isinstance(data, dict) and data.keys().isdisjoint(chain(_POLICY_KEYS, game.players, game.layout.states)):
         if runs := numbered_runs(game, (name for name in data if isinstance(name, str))):
             parts = {run: {bare or "policy": data[name] for name, bare in own.items()} for run, own in runs.items()}
             readers = {run: _reader(game, part, is_run, False) for run, part in parts.items()}
@@ -194,22 +210,41 @@ def _from_runs(policies: Any, beside: dict[str, list[Any]], is_run: bool, by_see
 
 
 def _from_records(policies: object, beside: dict[str, list[object]], is_run: bool, game: AnyGame) -> PolicyTable:
+    has_steps = clock(dict(enumerate(beside))) is not None
+    return _with_steps(_from_python(game, policies, is_run or has_steps), beside)
+
+
+def _with_steps(table: PolicyTable, beside: dict[str, list[object]]) -> PolicyTable:
+    if not beside and len(table.given) == 1:
+        return table
     position = clock(dict(enumerate(beside)))
     step = None if position is None else list(beside)[position]
-    table = _from_python(game, policies, is_run or step is not None)
     if step is not None and not len(table.given) == 1 < len(beside[step]):
-        table = table._replace(times=np.array([nearest_float(exact_at(step, time)) for time in beside[step]]))
+        table = table._replace(times=_times(step, beside[step]))
+    # With steps, only a column that is named for it tells runs apart.
+    beside = {name: values for name, values in beside.items() if step is None or names_a_run(name)}
     # Lists, such as payoffs, label nothing.
     columns = {name: [str(value) for value in values if not is_list(value)] for name, values in beside.items()}
     return table if table.runs else by_run(table, columns, has_steps=step is not None)
 
 
+def _times(name: str, steps: list[Any]) -> Floats:
+    """Whole numbers, as most are, need no exact reading."""
+    kinds = set(map(type, steps))
+    with suppress(ValueError, OverflowError):
+        if kinds == {int} or (kinds == {str} and "".join(steps).isdecimal()):
+            return np.fromiter(map(int, steps), float)
+    return np.array([nearest_float(exact_at(name, time)) for time in steps])
+
+
 def _from_python(game: AnyGame, source: Any, is_run: bool) -> PolicyTable:
-    if not game.layout.points:  # Nobody moves, so each profile is empty.
+    if not slots_of(game).points:  # Nobody moves, so each profile is empty.
         profiles = source if is_list(source) and len(source) else [source]
         return PolicyTable(np.zeros((len([is_uniform(each) or game.profile(each) for each in profiles]), 0)))
     if hasattr(source, "columns") and any(isinstance(name, str) for name in (*source.columns, *source.index[:1])):
         return read_frame(game, source)
+    if (row := tidy_row(game, source)) is not None:
+        return PolicyTable(row[None])
     numbers, axes = NameResolver(game, is_run=is_run).resolved(source)
     if axes == {"states"} and game.layout.is_shared and len(game.players) > 1:
         raise InputError("this gives one player's row in a state. Give a row for each player, or a policy for each.")
