@@ -100,7 +100,7 @@ class Layout:
 
     def split(self, slots: Floats) -> list[Floats]:
         """The rows of each decision point, as views."""
-        return np.split(slots, self.starts[1:-1])
+        return [slots[low:high] for low, high in pairwise(self.starts)]
 
     @cached_property
     def slots_before(self) -> Indices:

@@ -71,6 +71,8 @@ def read_axes(
 ) -> PolicyTable:
     """By the axes that fit, among those `allowed` if any are named. Axes that begin as `unusual` ones do come last."""
     layout = game.layout
+    if array.shape == (slots_of(game).starts[-1],) and not allowed:  # Nothing else fits a flat profile.
+        return PolicyTable(array[None].copy(), notes=(_note("all decision points", layout),))
     readings = (each for each in _readings(game, array) if each[0] in allowed or not allowed)
     # Only a log's arrays may be padded beyond the most actions. Elsewhere that marks a policy of another game.
     found = {
@@ -92,9 +94,11 @@ def read_axes(
         )
     by_name = allowed and (layout.is_shared or "players" not in axes)
     is_plain = by_name or axes in ("players", "checkpoints × players")
-    return PolicyTable(
-        slots, notes=(f"The policies were read as {axes} × actions{order_of(layout)}.",) * (not is_plain)
-    )
+    return PolicyTable(slots, notes=() if is_plain else (_note(axes, layout),))
+
+
+def _note(axes: str, layout: Layout) -> str:
+    return f"The policies were read as {axes} × actions{order_of(layout)}."
 
 
 def _from_indices(game: AnyGame, array: Exact) -> Floats | None:

@@ -103,20 +103,16 @@ class MatrixBackend(Backend[Game]):
         return Check(game, exact, payoffs, gaps, start_gaps=gaps, deviations=deviations)
 
     def enclosures(self, policies: Floats) -> Iterator[GapBounds]:
-        """A gap is a sum of products, whose rounding is bounded as in `certificates.float_bound`."""
-        if not all(1e-200 < size < 1e200 for size in self.game.ranges):
-            yield from super().enclosures(policies)
-            return
-        gap_function, shape = self.gap_function, self.game.shape
-        scale, batch = sum(map(typical_size, gap_function.tables)), max(1, _BATCH_NUMBERS // math.prod(shape))
-        share = 2 * EPSILON * (math.prod(shape) + policy_roundings(shape, len(shape)) + 8)
-        for first in range(0, policies.shape[1], batch):
-            part = policies[:, first : first + batch]
-            gaps = gap_function.gaps(part)
-            errors = share * gap_function.sizes(part) + UNDERFLOW * np.array(
-                [[1 + abs(own).max()] for own in gap_function.tables]
-            )
-            yield GapBounds(np.array([gaps - errors] * 2), np.array([gaps + errors] * 2), scale)
+        if not self._is_modest:
+            return super().enclosures(policies)
+        batch = max(1, _BATCH_NUMBERS // math.prod(self.game.shape))
+        return (
+            self.gap_function.bounds(policies[:, first : first + batch]) for first in range(0, policies.shape[1], batch)
+        )
+
+    @cached_property
+    def _is_modest(self) -> bool:
+        return all(1e-200 < size < 1e200 for size in self.game.ranges)
 
     @cached_property
     def gap_function(self) -> "MatrixGaps":
@@ -190,10 +186,20 @@ class MatrixGaps(GapFunction):
     def _against(self, strategies: list[Floats], k: int) -> Floats:
         return joint_chances(strategies[:k] + strategies[k + 1 :] or [np.ones((1, strategies[k].shape[1]))])
 
-    def sizes(self, policies: Floats) -> Floats:
-        """For each player, the largest sum of the sizes of the terms in an action's value."""
-        strategies = self.layout.split(policies)
-        return np.array([(abs(own) @ self._against(strategies, k)).max(axis=0) for k, own in enumerate(self.rows)])
+    @cached_property
+    def _rounding(self) -> tuple[list[Floats], Floats, float]:
+        """For each player, the error in each term of a value, and that of underflow. Then the usual payoff."""
+        shape = self._game.shape
+        share = 2 * EPSILON * (math.prod(shape) + policy_roundings(shape, len(shape)) + 8)
+        least = UNDERFLOW * np.array([[1 + abs(own).max()] for own in self.rows])
+        return [share * abs(own) for own in self.rows], least, sum(map(typical_size, self.rows))
+
+    def bounds(self, policies: Floats) -> GapBounds:
+        """A gap is a sum of products, whose rounding is bounded as in `certificates.float_bound`."""
+        (terms, least, scale), strategies = self._rounding, self.layout.split(policies)
+        errors = least + [(own @ self._against(strategies, k)).max(axis=0) for k, own in enumerate(terms)]
+        gaps = self.gaps(policies)
+        return GapBounds(np.array([gaps - errors] * 2), np.array([gaps + errors] * 2), scale)
 
     def _values(self, strategies: list[Floats], k: int) -> Floats:
         joint = self._against(strategies, k)
