@@ -1,33 +1,62 @@
 """A tree's payoffs as sparse terms over sequences, for work in floats."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from nashcheck.core.arrays import Floats, Indices
+from nashcheck.core.arrays import Exact, Floats, Indices
 from nashcheck.core.errors import InputError
+from nashcheck.games.trees.amounts import Amounts, keys_of, lengths, nearest_to_zero, runs
 from nashcheck.games.trees.game import TreeGame
-from nashcheck.games.trees.nodes import End
-from nashcheck.games.trees.sequence_form import NO_MOVE, SequenceForm
+from nashcheck.games.trees.nodes import Codes
+from nashcheck.games.trees.sequence_form import NO_MOVE
 
-# One player's payoff, weighted by chance, for each tuple of everyone's sequences.
-Credits: TypeAlias = Mapping[tuple[int, ...], Fraction]
+
+class Credits(NamedTuple):
+    """One player's payoff, weighted by chance, for each column of everyone's `sequences`. No two of those are alike."""
+
+    sequences: Codes
+    amounts: Amounts
+
+    def listed(self) -> list[tuple[list[int], Fraction]]:
+        return list(zip(self.sequences.T.tolist(), self.amounts.exact(), strict=True))
 
 
 class Terms(NamedTuple):
     """Term t adds to the slot `own[t]` its amount, times the other players' plans at the sequences `others[t]`.
 
-    Sequences are slots, and one more index stands for no move yet.
+    Sequences are slots, and one more index stands for no move yet. The terms are in the order of `own`.
     """
 
-    own: Indices
-    others: Indices
+    own: Codes
+    others: Codes
     amounts: Floats
+
+
+class _Entries(NamedTuple):
+    """Of one player. A key's last digit is their own sequence, and the rest tells the others', as at its node."""
+
+    keys: Indices
+    nodes: Codes
+    multiples: Exact
+
+    def part(self, which: slice | Exact) -> "_Entries":
+        return _Entries(self.keys[which], self.nodes[which], self.multiples[which])
+
+    def merged(self) -> "_Entries":
+        """In the order of their keys, with one for each."""
+        order = self.keys.argsort(kind="stable")
+        firsts = runs(self.keys[order])
+        kept = order[firsts]
+        return _Entries(self.keys[kept], self.nodes[kept], np.add.reduceat(self.multiples[order], firsts))
+
+
+def _joined(parts: Iterable[_Entries]) -> _Entries:
+    return _Entries._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 class TreeArrays:
@@ -36,58 +65,80 @@ class TreeArrays:
     def __init__(self, game: TreeGame) -> None:
         if not game.information_sets:
             raise InputError("nobody moves in this tree, so there is no play to learn or measure. Add a decision.")
-        self._form, self._nodes, self._parents = game.sequence_form, game.nodes, game.parents
-        self.players, self.slots = len(game.players), game.layout.starts[-1]
-        self.starts: Indices = np.array(game.layout.starts)
-        self.before: Indices = np.array(self._form.before, dtype=np.int64) % (self.slots + 1)
-        self.owners: Indices = np.array([point.player for point in game.layout.points], dtype=np.int64)
+        self._form = form = game.sequence_form
+        self.players, self.slots = len(game.players), form.starts[-1]
+        self.starts: Indices = np.array(form.starts)
+        self.before: Indices = np.array(form.before, dtype=np.int64) % (self.slots + 1)
+        self.owners: Indices = np.array([each.player for each in game.information_sets], dtype=np.int64)
+        self._sizes = np.diff(self.starts)
 
     def terms(self, credits: Sequence[Credits], units: Sequence[Fraction] | None = None) -> Terms:
         """Each player's in multiples of their unit. Raises OverflowError beyond the range of floats."""
-        rows, amounts = [], []
-        for k, own in enumerate(credits):
-            for sequences, amount in own.items():
-                if amount and sequences[k] != NO_MOVE:
-                    rows.append((sequences[k], *sequences[:k], *sequences[k + 1 :]))
-                    amounts.append(float(amount / units[k] if units else amount))
-        table = np.array(rows, dtype=np.int64).reshape(-1, self.players) % (self.slots + 1)
-        return Terms(table[:, 0].copy(), table[:, 1:].copy(), np.array(amounts, dtype=float))
+        parts = []
+        for k, (sequences, (multiples, denominator)) in enumerate(credits):
+            (kept,) = ((multiples != 0) & (sequences[k] != NO_MOVE)).nonzero()
+            kept = kept[sequences[k, kept].argsort(kind="stable")]
+            others = np.delete(sequences, k, axis=0)[:, kept].T % (self.slots + 1)
+            amounts = Amounts(multiples[kept], denominator).floats(units[k] if units else Fraction(1))
+            parts.append((sequences[k, kept], others, amounts))
+        return Terms._make(np.ascontiguousarray(np.concatenate(each)) for each in zip(*parts, strict=True))
+
+    def _entries(self, k: int, multiples: Exact, which: slice | Exact = slice(None)) -> _Entries:
+        """From a number for each end."""
+        nodes, order = self._form.ends.nodes[which], [*range(k), *range(k + 1, self.players), k]
+        keys = keys_of((self._form.last_moves[j, nodes] % (self.slots + 1) for j in order), self.slots + 1)
+        return _Entries(keys, nodes, multiples[which]).merged()
+
+    def _credits(self, k: int, entries: _Entries, denominator: int) -> Credits:
+        sequences = self._form.last_moves[:, entries.nodes]
+        sequences[k] = (entries.keys + 1) % (self.slots + 1) - 1
+        return Credits(sequences, Amounts(entries.multiples, denominator))
 
     @property
     def payoffs(self) -> list[Credits]:
-        return [{each.sequences: each.payoffs[k] for each in self._form.outcomes} for k in range(self.players)]
+        weighted = enumerate(map(self._form.weighted, range(self.players)))
+        return [self._credits(k, self._entries(k, multiples), denominator) for k, (multiples, denominator) in weighted]
 
     @property
     def chances(self) -> list[Credits]:
         """As if every end paid 1: an action's value is then the chance that chance and the others lead to its set."""
-        return [{each.sequences: each.chance for each in self._form.outcomes}] * self.players
+        multiples, denominator = self._form.ends.chances
+        return [self._credits(0, self._entries(0, multiples), denominator)] * self.players
 
-    @cached_property
-    def _openings(self) -> list[dict[int, dict[int, Fraction]]]:
-        """For each player and each node of their first move, their payoff at each possible end below it."""
-        form, found = self._form, []
-        for k in range(self.players):
-            openings, below = list[int](), defaultdict[int, dict[int, Fraction]](dict)
-            for index, (node, parent) in enumerate(zip(self._nodes, self._parents, strict=True)):
-                openings.append(index if form.sequences[index][k] == NO_MOVE else openings[parent])
-                if isinstance(node, End) and openings[index] != index and form.chances[index]:
-                    below[openings[index]][index] = node.payoffs[k]
-            found.append(dict(below))
-        return found
+    def _openings(self, k: int) -> tuple[Exact, Exact, Indices, Codes]:
+        """Which ends follow a move of player k, and the payoff at each of those. They come in runs, one for each node
+        of the player's first move: where each run begins, and that node.
+        """
+        form, (nodes, _, paid) = self._form, self._form.ends
+        is_first = np.append((self.owners == k) & (self.before == self.slots), False)
+        openings, follows = is_first[form.points].nonzero()[0], form.last_moves[k, nodes] != NO_MOVE
+        below = nodes[follows]
+        firsts = below.searchsorted(openings)
+        has_ends = lengths(firsts, len(below)) > 0
+        return follows, paid[k].multiples[form.codes[below]], firsts[has_ends], openings[has_ends].astype(np.int32)
 
     @cached_property
     def ranges(self) -> list[Fraction]:
         """For each player, a bound on the difference of two counterfactual values at a set; 1 in place of 0."""
-        found = []
-        for openings in self._openings:
-            chance, spread = defaultdict[object, Fraction](Fraction), defaultdict[object, Fraction](Fraction)
-            for index, ends in openings.items():
-                at, payoffs = self._nodes[index], set(ends.values())
-                chance[at] += self._form.chances[index]
-                spread[at] = max(spread[at], max(payoffs) - min(payoffs))
-            bounds = [min(chance[at], Fraction(1)) * spread[at] for at in chance]
-            found.append(max(bounds) if any(bounds) else Fraction(1))
+        form, found = self._form, []
+        for k in range(self.players):
+            _, payoffs, firsts, openings = self._openings(k)
+            order, (chances, certainty) = form.points[openings].argsort(), form.chances_at(openings)
+            spreads = np.maximum.reduceat(payoffs, firsts) - np.minimum.reduceat(payoffs, firsts)
+            sets = runs(form.points[openings[order]])
+            reaches = np.minimum(np.add.reduceat(chances[order], sets), np.array(certainty, dtype=chances.dtype))
+            most = max((reaches * np.maximum.reduceat(spreads[order], sets)).tolist(), default=0)
+            found.append(Fraction(most, certainty * form.ends.paid[k].denominator) or Fraction(1))
         return found
+
+    @cached_property
+    def depths(self) -> Indices:
+        """For each slot, how many moves of its player come before it. The last entry, for no move yet, is -1."""
+        earlier = np.append(self.before.repeat(self._sizes), self.slots)
+        counts = (np.arange(self.slots + 1) < self.slots).astype(np.int64)
+        while (earlier < self.slots).any():
+            counts, earlier = counts + counts[earlier], earlier[earlier]
+        return counts - 1
 
     @cached_property
     def advantages(self) -> list[Credits]:
@@ -96,30 +147,46 @@ class TreeArrays:
         That keeps every gap, and the differences between the counterfactual values at each set. The amount taken off
         is always the one nearest to 0, so that a huge payoff stays where it is.
         """
-        form, found = self._form, list[Credits]()
-        for k, openings in enumerate(self._openings):
-            credits = defaultdict[tuple[int, ...], Fraction](Fraction)
-            for ends in openings.values():
-                offset = min(set(ends.values()), key=abs)
-                for index, payoff in ends.items():
-                    credits[form.sequences[index]] += form.chances[index] * (payoff - offset)
-            found.append(_lifted(credits, k, form))
+        found = []
+        for k in range(self.players):
+            follows, payoffs, firsts, _ = self._openings(k)
+            offsets = np.zeros(len(follows), dtype=payoffs.dtype)
+            offsets[follows] = nearest_to_zero(payoffs, firsts).repeat(lengths(firsts, len(payoffs)))
+            multiples, denominator = self._form.weighted(k, offsets)
+            found.append(self._credits(k, self._lifted(self._entries(k, multiples, follows)), denominator))
         return found
 
+    def _lifted(self, entries: _Entries) -> _Entries:
+        """What all actions of a set earn alike against the same sequences of the others goes to the move before it.
 
-def _lifted(credits: Credits, k: int, form: SequenceForm) -> Credits:
-    """What all actions of a set earn alike against the same sequences of the others goes to the move before the set."""
-    by_slot = defaultdict[int, dict[tuple[int, ...], Fraction]](dict)
-    for sequences, amount in credits.items():
-        by_slot[sequences[k]][sequences[:k] + sequences[k + 1 :]] = amount
-    for before, low, high in reversed(list(zip(form.before, form.starts, form.starts[1:], strict=False))):
-        rows = [by_slot[slot] for slot in range(low, high)]
-        for others in [others for others in rows[0] if all(row.get(others) for row in rows)]:
-            common = min((row[others] for row in rows), key=abs)
-            by_slot[before][others] = by_slot[before].get(others, 0) + common
-            for row in rows:
-                row[others] -= common
-    return {(*others[:k], slot, *others[k:]): amount for slot, row in by_slot.items() for others, amount in row.items()}
+        The deepest sets come first. A depth is passed over unless something can be lifted from it, or was to it.
+        """
+        base, sets = self.slots + 1, np.arange(len(self.before)).repeat(self._sizes)
+
+        def alike(level: _Entries) -> tuple[Indices, Indices, Exact]:
+            """For each set and sequences of the others: its first entry, the set, and whether every action earns."""
+            slots = level.keys % base
+            firsts = runs(level.keys - slots + sets[slots])
+            points = sets[slots[firsts]]
+            return firsts, points, np.add.reduceat(level.multiples != 0, firsts, dtype=np.int32) == self._sizes[points]
+
+        _, points, is_full = alike(entries)
+        if not (due := set(np.unique(self.depths[self.starts[points[is_full]]]).tolist())):
+            return entries
+        depths = self.depths[entries.keys % base]
+        entries, bounds = entries.part(depths.argsort(kind="stable")), [0, *np.bincount(depths).cumsum().tolist()]
+        done, lifted, last = [], entries.part(slice(0)), len(depths)
+        for depth in range(max(due), -1, -1):
+            if depth in due or len(lifted.keys):
+                done.append(entries.part(slice(bounds[depth + 1], last)))
+                level, last = _joined([entries.part(slice(*bounds[depth : depth + 2])), lifted]).merged(), bounds[depth]
+                firsts, points, is_full = alike(level)
+                common = nearest_to_zero(level.multiples, firsts) * is_full
+                level.multiples[:] -= common.repeat(lengths(firsts, len(level.keys)))
+                keys, nodes, _ = level.part(firsts[is_full])
+                lifted = _Entries(keys - keys % base + self.before[points[is_full]], nodes, common[is_full])
+                done.append(level)
+        return _joined([*done, entries.part(slice(last)), lifted.merged()])
 
 
 _KNOWN: WeakKeyDictionary[TreeGame, TreeArrays] = WeakKeyDictionary()

@@ -16,14 +16,15 @@ from nashcheck.games.entries import chance_entries, entry_array, entry_at, total
 from nashcheck.games.names import distinct, names, refuse_repeats
 from nashcheck.games.normal.functions import called, listed, returned
 from nashcheck.games.normal.game import Game
-from nashcheck.games.trees.nodes import End, InformationSet, Lottery, Node, too_many_nodes
+from nashcheck.games.trees.building import KnownNodes
+from nashcheck.games.trees.nodes import End, InformationSet, Lottery, Node, refuse_large, too_many_nodes
 
 # A type for each player.
 Types = tuple[object, ...]
 
 
 class Bayesian(NamedTuple):
-    nodes: list[Node]
+    nodes: Iterator[Node]
     players: tuple[str, ...]
     notes: list[str]
 
@@ -47,16 +48,20 @@ def bayesian(types: Any, prior: object, actions: object, payoff: object) -> Baye
     menus = [{kind: _menu(k, actions[k], kind) for kind in own} for k, own in enumerate(occurring)]
     if sum(math.prod(len(menus[k][kind]) for k, kind in enumerate(profile)) for profile in drawn) > limits.NODES:
         raise too_many_nodes()
-    nodes: list[Node] = [Lottery(distinct(", ".join(map(str, profile)) for profile in drawn), tuple(drawn.values()))]
-    for profile in drawn:
-        own_menus = [menus[k][kind] for k, kind in enumerate(profile)]
-        sets = [
-            InformationSet(k, f"{players[k]}: {kind}", tuple(map(str, own_menus[k]))) for k, kind in enumerate(profile)
-        ]
-        nodes += _simultaneous(sets, _ends(payoff, profile, own_menus))
+
+    def nodes() -> Iterator[Node]:
+        known = KnownNodes()
+        yield Lottery(distinct(", ".join(map(str, profile)) for profile in drawn), tuple(drawn.values()))
+        for profile in drawn:
+            own = [menus[k][kind] for k, kind in enumerate(profile)]
+            sets = [
+                InformationSet(k, f"{players[k]}: {kind}", tuple(map(str, own[k]))) for k, kind in enumerate(profile)
+            ]
+            yield from _simultaneous(sets, _ends(payoff, profile, own, known))
+
     absent = [f"{players[k]}: {kind}" for k, own in enumerate(lists) for kind in own if kind not in occurring[k]]
     notes = [f"Types with probability 0 are left out: {'; '.join(absent)}."] if absent else []
-    return Bayesian(nodes, players, notes)
+    return Bayesian(nodes(), players, notes)
 
 
 def _joint(prior: Any, types: Sequence[Sequence[object]]) -> dict[Types, Fraction]:
@@ -67,8 +72,7 @@ def _joint(prior: Any, types: Sequence[Sequence[object]]) -> dict[Types, Fractio
                 raise InputError(f"prior: {quoted(key)} is not a tuple with one of each player's types. Correct it.")
         return dict(zip(prior, chance_entries("prior", list(prior.values()), chances), strict=True))
     shape = tuple(map(len, types))
-    if math.prod(shape) > limits.NODES:
-        raise too_many_nodes()
+    refuse_large(math.prod(shape), "a prior that is not a dict", "Give only the types that can occur together.")
     if _is_marginals(prior, shape):
         marginals = [chance_entries(f"prior[{k}]", list(own), chances) for k, own in enumerate(prior)]
         joint = [math.prod(factors, start=Fraction(1)) for factors in product(*marginals)]
@@ -97,14 +101,18 @@ def _menu(player: int, actions: object, kind: object) -> list[object]:
     return listed(f"actions[{player}]", actions[kind] if isinstance(actions, Mapping) else actions)
 
 
-def _ends(payoff: object, types: Types, menus: Sequence[list[object]]) -> Iterator[End]:
+def _ends(payoff: object, types: Types, menus: Sequence[list[object]], known: KnownNodes) -> Iterator[Node]:
     """For each joint action, the last player's changing fastest."""
     shape = (len(menus), *map(len, menus))
+
+    def end(paid: Sequence[object]) -> End:
+        return End(tuple(returned(number, (types, play)) for number in paid))
+
     if callable(payoff):
         for play in product(*menus):
             if not is_list(paid := called(payoff, (types, play))) or len(paid) != len(menus):
                 raise InputError(f"payoff({types}, {play}) is {quoted(paid)}. Return a payoff for each player.")
-            yield End(tuple(returned(number, (types, play)) for number in paid))
+            yield known.read(end, paid)
         return
     if not isinstance(payoff, Mapping) or types not in payoff:
         raise InputError(f"payoff: give a function, or a dict with a table for each tuple of types, such as {types}.")
@@ -119,7 +127,7 @@ def _ends(payoff: object, types: Types, menus: Sequence[list[object]]) -> Iterat
     yield from (End(tuple(cell)) for cell in table.reshape(len(menus), -1).T)
 
 
-def _simultaneous(sets: Sequence[InformationSet], ends: Iterator[End]) -> Iterator[Node]:
+def _simultaneous(sets: Sequence[InformationSet], ends: Iterator[Node]) -> Iterator[Node]:
     """The players move in turn, and nobody sees a move."""
     waiting = [0]
     while waiting:

@@ -5,10 +5,13 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, Self
 
+import numpy as np
+
 from nashcheck.core import limits
-from nashcheck.core.arrays import is_list, refuse_oversize
+from nashcheck.core.arrays import frozen, is_list
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import distribution
 from nashcheck.games.base import Model
@@ -19,7 +22,7 @@ from nashcheck.games.names import names, refuse_repeats
 from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.bayesian import bayesian
 from nashcheck.games.trees.building import walk
-from nashcheck.games.trees.nodes import End, InformationSet, Lottery, Node, links, too_many_nodes
+from nashcheck.games.trees.nodes import Codes, End, InformationSet, Lottery, Node, interned, links, refuse_large
 from nashcheck.games.trees.reduced_form import ReducedForm
 from nashcheck.games.trees.sequence_form import SequenceForm
 
@@ -52,10 +55,9 @@ class TreeGame(Model[Behaviour]):
     """
 
     form = "tree"
-    nodes: tuple[Node, ...]
-    # For each node: its parent, and which of the parent's actions leads to it. The root has -1 and 0.
-    parents: tuple[int, ...]
-    moves: tuple[int, ...]
+    # Each node that differs from the others, in the order of `nodes`; and for each of `nodes`, its index there.
+    distinct_nodes: tuple[Node, ...]
+    codes: Codes
     # The names of the nodes that have one, by index. They play no part in comparing games.
     labels: Mapping[int, str]
     # Player by player, each in the order in which `nodes` first has them: so a set comes after those that lead to it.
@@ -146,9 +148,15 @@ class TreeGame(Model[Behaviour]):
         return or_family(cls.from_nodes(nodes, players=players, notes=[*labels.pop("notes", ()), *notes], **labels))
 
     @classmethod
-    def from_nodes(
+    def from_nodes(cls, nodes: Iterable[Node], **labels: Any) -> Self:
+        """From exact nodes in preorder. A name that the sets of two players share gets the player's put before it."""
+        return cls.from_codes(*interned(nodes), **labels)
+
+    @classmethod
+    def from_codes(
         cls,
-        nodes: Iterable[Node],
+        distinct: Sequence[Node],
+        codes: Codes,
         *,
         players: Iterable[object] | None = None,
         labels: Mapping[int, str] | None = None,
@@ -156,29 +164,43 @@ class TreeGame(Model[Behaviour]):
         comment: str = "",
         notes: Iterable[str] = (),
     ) -> Self:
-        """From exact nodes in preorder. A name that the sets of two players share gets the player's put before it."""
-        listed: list[Node] = []
-        for node in nodes:
-            listed.append(node)
-            if len(listed) > limits.NODES:
-                raise too_many_nodes()
-        parents, moves = links(listed)
-        everyone = _players(listed, players)
-        renamed = _named_apart(listed, everyone)
+        """The same, from what `interned` returns. `labels` has the names of nodes, by their indices."""
+        linked = links(distinct, codes)
+        everyone = _players(distinct, codes, players)
+        distinct = _named_apart(distinct, everyone)
+        sets = tuple(sorted((node for node in distinct if isinstance(node, InformationSet)), key=itemgetter(0)))
         game = cls.__new__(cls)
         vars(game).update(
-            nodes=tuple(renamed[node] if isinstance(node, InformationSet) else node for node in listed),
-            parents=parents,
-            moves=moves,
+            distinct_nodes=tuple(distinct),
+            codes=frozen(codes),
             labels=dict(labels or {}),
-            information_sets=tuple(sorted(renamed.values(), key=lambda each: each.player)),
+            information_sets=sets,
+            sequence_form=SequenceForm(distinct, codes, linked, sets, everyone),
             players=everyone,
             title=str(title),
             comment=str(comment),
             notes=tuple(notes),
         )
-        vars(game)["sequence_form"] = SequenceForm(game.nodes, parents, moves, game.information_sets, everyone)
         return game
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        return tuple(np.fromiter(self.distinct_nodes, object, len(self.distinct_nodes))[self.codes].tolist())
+
+    @cached_property
+    def parents(self) -> tuple[int, ...]:
+        """Each node's. The root has -1."""
+        return tuple(self.sequence_form.parents.tolist())
+
+    @cached_property
+    def moves(self) -> tuple[int, ...]:
+        """For each node, which of its parent's actions leads to it. The root has 0."""
+        return tuple(self.sequence_form.moves.tolist())
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it is worked on only in arrays, and never node by node."""
+        return len(self.codes) > limits.EXACT_NODES
 
     @cached_property
     def layout(self) -> TreeLayout:
@@ -187,7 +209,7 @@ class TreeGame(Model[Behaviour]):
 
     @cached_property
     def is_constant_sum(self) -> bool:
-        return len({sum(end.payoffs) for end in set(self.nodes) if isinstance(end, End)}) == 1
+        return len({sum(end.payoffs) for end in self.distinct_nodes if isinstance(end, End)}) == 1
 
     @property
     def reduced_form(self) -> ReducedForm:
@@ -225,8 +247,8 @@ class TreeGame(Model[Behaviour]):
 
     def entries(self) -> Entries:
         return Entries(
-            (payoff for node in self.nodes if isinstance(node, End) for payoff in node.payoffs),
-            (chance for node in self.nodes if isinstance(node, Lottery) for chance in node.probabilities),
+            (payoff for node in self.distinct_nodes if isinstance(node, End) for payoff in node.payoffs),
+            (chance for node in self.distinct_nodes if isinstance(node, Lottery) for chance in node.probabilities),
         )
 
     def with_entries(self, change: Substitution) -> Self:
@@ -236,10 +258,12 @@ class TreeGame(Model[Behaviour]):
             return End(tuple(map(change, node.payoffs))) if isinstance(node, End) else node
 
         kept = {name: getattr(self, name) for name in ("players", "labels", "title", "comment", "notes")}
-        return self.from_nodes(map(changed, self.nodes), **kept)
+        distinct, codes = interned(map(changed, self.distinct_nodes))
+        return self.from_codes(distinct, codes[self.codes], **kept)
 
     def mirrored(self) -> Self:
         """The sets keep their names, though `information_sets` lists them in another order."""
+        refuse_large(len(self.codes), "mirroring", "Use a smaller game.")
         children: list[list[int]] = [[] for _ in self.nodes]
         for index, parent in enumerate(self.parents[1:], 1):
             children[parent].append(index)
@@ -255,52 +279,62 @@ class TreeGame(Model[Behaviour]):
         return self.from_nodes(nodes, players=self.players)
 
     def __eq__(self, other: object) -> bool:
-        return (
+        return self is other or (
             isinstance(other, TreeGame)
-            and (self.title, self.players) == (other.title, other.players)
-            and self.nodes == other.nodes
+            and (self.title, self.players, self.distinct_nodes) == (other.title, other.players, other.distinct_nodes)
+            and np.array_equal(self.codes, other.codes)
         )
 
     def __hash__(self) -> int:
-        return hash((self.title, self.players, len(self.nodes)))
+        return hash((self.title, self.players, len(self.codes)))
 
     def __repr__(self) -> str:
-        return f"<TreeGame {self.title!r}, {len(self.nodes):,} nodes, {len(self.information_sets):,} information sets>"
+        return f"<TreeGame {self.title!r}, {len(self.codes):,} nodes, {len(self.information_sets):,} information sets>"
 
 
-def _players(nodes: Sequence[Node], given: Iterable[object] | None) -> tuple[str, ...]:
-    counts = {len(node.payoffs) for node in nodes if isinstance(node, End)}
+def _players(distinct: Sequence[Node], codes: Codes, given: Iterable[object] | None) -> tuple[str, ...]:
+    counts = {len(node.payoffs) for node in distinct if isinstance(node, End)}
     if len(counts) > 1:
         raise InputError(f"one end has {min(counts)} payoffs and another {max(counts)}. Give one for each player.")
     if not 1 <= (count := counts.pop()) <= limits.PLAYERS:
         raise InputError(f"the ends have {count} payoffs. Give one for each of 1 to {limits.PLAYERS} players.")
-    refuse_oversize(count * sum(isinstance(node, End) for node in nodes))
+    if count * len(codes) > limits.NODES_TIMES_PLAYERS:
+        most = limits.NODES_TIMES_PLAYERS // count
+        raise InputError(f"the tree is past the limit of {most:,} nodes for {count} players. Use a smaller game.")
     players = names("players", given, [f"player {k + 1}" for k in range(count)])
     refuse_repeats("players", players)
     return players
 
 
-def _named_apart(nodes: Sequence[Node], players: Sequence[str]) -> dict[InformationSet, InformationSet]:
-    """Each information set, in the order of its first node, and the same under a name that no other has."""
-    sets = dict.fromkeys(node for node in nodes if isinstance(node, InformationSet))
+def _named_apart(distinct: Sequence[Node], players: Sequence[str]) -> list[Node]:
+    """The same nodes, with each information set under a name that no other has."""
+    sets = [node for node in distinct if isinstance(node, InformationSet)]
+    for player, name, actions in sets:
+        if not 0 <= player < len(players):
+            raise InputError(f"{_place(name)}: there is no player {player}. Count the {len(players)} players from 0.")
+        if len(set(actions)) < len(actions):
+            refuse_repeats(f"the actions of {_place(name)}", actions)
+    if len(uses := Counter(each.name for each in sets)) == len(sets):
+        return list(distinct)
     first: dict[tuple[int, str], InformationSet] = {}
     for each in sets:
-        place = f"information set {quoted(each.name)}"
-        if not 0 <= each.player < len(players):
-            raise InputError(f"{place}: there is no player {each.player}. Count the {len(players)} players from 0.")
         if (other := first.setdefault(each[:2], each)) != each:
             raise InputError(
-                f"{place}: one node has the actions {quoted(other.actions)} and another {quoted(each.actions)}. "
-                "Give all its nodes the same actions, in the same order."
+                f"{_place(each.name)}: one node has the actions {quoted(other.actions)} and another "
+                f"{quoted(each.actions)}. Give all its nodes the same actions, in the same order."
             )
-        refuse_repeats(f"the actions of {place}", each.actions)
-    uses = Counter(each.name for each in sets)
-    renamed = {
-        each: each._replace(name=f"{players[each.player]}: {each.name}") if uses[each.name] > 1 else each
-        for each in sets
-    }
-    refuse_repeats("information sets", [each.name for each in renamed.values()])
+    renamed = [
+        node._replace(name=f"{players[node.player]}: {node.name}")
+        if isinstance(node, InformationSet) and uses[node.name] > 1
+        else node
+        for node in distinct
+    ]
+    refuse_repeats("information sets", [node.name for node in renamed if isinstance(node, InformationSet)])
     return renamed
+
+
+def _place(name: str) -> str:
+    return f"information set {quoted(name)}"
 
 
 def _strategy(at: InformationSet, given: object) -> tuple[Fraction, ...]:

@@ -14,6 +14,7 @@ from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.compiled import compiled
 from nashcheck.games.trees.arrays import arrays_of
 from nashcheck.games.trees.game import TreeGame
+from nashcheck.games.trees.nodes import Codes
 from nashcheck.learners.simulation.evaluator import Evaluator
 from nashcheck.learners.simulation.primitives import fill_plans, fills, span
 
@@ -22,7 +23,7 @@ class Sequences(NamedTuple):
     """`Terms` by slot, up to each slot's end, with a row for each opponent; `Layout.slots_before`; room for plans."""
 
     ends: Indices
-    others: Indices
+    others: Codes
     amounts: Floats
     before: Indices
     plans: Floats
@@ -60,8 +61,7 @@ class TreeEvaluator(Evaluator[TreeGame]):
         super().__init__(game, units, relative=relative)
         arrays = arrays_of(game)
         own, others, amounts = arrays.terms(arrays.advantages if relative else arrays.payoffs, self.units)
-        order = np.argsort(own, kind="stable")
-        self._terms = np.bincount(own, minlength=self.slots).cumsum(), others[order].T.copy(), amounts[order]
+        self._terms = np.bincount(own, minlength=self.slots).cumsum(), np.ascontiguousarray(others.T), amounts
         # With the step of a rule, which is no small part where there are about as many slots as terms.
         self.cost = 1 + len(own) * arrays.players + 15 * self.slots
 

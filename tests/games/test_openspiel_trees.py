@@ -82,7 +82,7 @@ def test_a_tree_goes_to_openspiel_and_back_and_to_another_process():
 
 @pytest.mark.parametrize("name", ["pig(winscore=4,diceoutcomes=3)", "nim", "cliff_walking"])
 def test_a_tree_whose_random_paths_are_short_is_still_seen_to_be_too_large(name):
-    assert has_too_many_histories(pyspiel.load_game(name))
+    assert has_too_many_histories(pyspiel.load_game(name), limits.NODES)
 
 
 @pytest.mark.parametrize("name", ["pig(winscore=2,diceoutcomes=2,horizon=7)", "nim(pile_sizes=1;2;4)", "kuhn_poker"])

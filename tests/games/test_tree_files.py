@@ -119,7 +119,7 @@ def test_deep_trees(name, depth, tmp_path, monkeypatch):
     game = TreeGame.explore(0, lambda at: Decision(at % 2, {"on": at + 1}) if at < depth else [1, 2])
     save(game, tmp_path / name)
     assert load(tmp_path / name) == game
-    monkeypatch.setattr(limits, "NODES", depth)
+    monkeypatch.setattr(limits, "EXACT_NODES", depth)
     with pytest.raises(InputError, match="past the limit"):
         load(tmp_path / name)
 

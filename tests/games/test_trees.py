@@ -128,7 +128,7 @@ def test_types_that_never_occur_are_left_out_and_actions_may_depend_on_types():
         ({"types": [["w", "w"], ["x", "y"]]}, "used twice"),
         ({"actions": [[0, 1]]}, "each of the 2 players"),
         ({"actions": [{"w": [0]}, [0]]}, "'s' is missing"),
-        ({"actions": [range(1000)] * 2}, "past the limit"),
+        ({"actions": [range(2000)] * 2}, "past the limit"),
         ({"payoff": lambda types, play: 1}, "a payoff for each player"),
         ({"payoff": {}}, r"such as \('w', 'x'\)"),
         ({"payoff": {("w", "x"): [[1, 2, 3], [4, 5, 6]]}}, "a table for each player"),

@@ -31,6 +31,7 @@ def plain_counts(game: SymmetricGame) -> Counts:
 
 
 def plain_tree(game: TreeGame) -> Tree:
+    game.sequence_form.refuse_large()
     return Tree(game.players, game.nodes)
 
 

@@ -6,12 +6,11 @@ from functools import cache
 from operator import add
 from typing import TypeVar
 
-from nashcheck.core import limits
 from nashcheck.core.numbers import chances, exact, exact_text
 from nashcheck.games.formats.gambit.text import LARGEST_WHOLE, Spelling, Tokens
 from nashcheck.games.names import distinct
 from nashcheck.games.trees.game import TreeGame
-from nashcheck.games.trees.nodes import End, InformationSet, Lottery, Node, too_many_nodes
+from nashcheck.games.trees.nodes import End, InformationSet, Lottery, Node, refuse_long_text
 
 T = TypeVar("T")
 _KINDS = ("c", "p", "t")
@@ -22,8 +21,7 @@ def parse_efg(text: str) -> TreeGame:
     tokens = Tokens(text)
     title, players = tokens.header("EFG", "2")
     comment = tokens.string("the comment") if tokens.at_string() else ""
-    if len(re.findall(r'\n[ \t]*+[cpt] "', text)) > limits.NODES:
-        raise too_many_nodes()
+    refuse_long_text(len(re.findall(r'\n[ \t]*+[cpt] "', text)))
     body = _Body(tokens, len(players))
     body.read()
     if tokens.next in _KINDS:
@@ -76,8 +74,7 @@ class _Body:
         while waiting:
             if tokens.next not in _KINDS:
                 raise tokens.unexpected("a further node, which begins with c, p or t")
-            if len(self.nodes) == limits.NODES:
-                raise too_many_nodes()
+            refuse_long_text(len(self.nodes) + 1)
             kind, (paid, forced) = tokens.take(), waiting.pop()
             label = tokens.string("the node's name")
             move = self._decision() if kind == "p" else self._lottery() if kind == "c" else None
@@ -151,6 +148,7 @@ class _Body:
 
 def efg_text(game: TreeGame) -> str:
     """The game as a Gambit file. A warning lists the names that had to change for Gambit."""
+    refuse_long_text(len(game.codes))
     spelling = Spelling()
     labels = cache(spelling.labels)
     lines = [f"EFG 2 R {spelling.text(game.title)} {{ {' '.join(labels(game.players))} }}"]

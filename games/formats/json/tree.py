@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from nashcheck.core import limits
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import chances
 from nashcheck.games.entries import chance_entries, entry_at
@@ -19,7 +18,7 @@ from nashcheck.games.formats.json.text import (
     validated,
 )
 from nashcheck.games.trees.game import TreeGame
-from nashcheck.games.trees.nodes import End, InformationSet, Lottery, Node, too_many_nodes
+from nashcheck.games.trees.nodes import End, InformationSet, Lottery, Node, refuse_long_text
 
 _FORMAT = 2
 
@@ -51,8 +50,7 @@ class _End(_Node):
 
 def refuse_many_nodes(text: str) -> None:
     """Counts the nodes in a file's text, since parsing that many would take far longer."""
-    if len(re.findall(r'"(?:payoffs|player|probabilities)"\s*:', text)) > limits.NODES:
-        raise too_many_nodes()
+    refuse_long_text(len(re.findall(r'"(?:payoffs|player|probabilities)"\s*:', text)))
 
 
 def tree_from_json(data: object, read: FormulaReader | None = None) -> TreeGame:
@@ -103,6 +101,7 @@ def _player(place: str, player: str, players: Sequence[str]) -> int:
 
 
 def tree_to_json(game: TreeGame) -> JsonObject:
+    refuse_long_text(len(game.codes))
     nodes = [_entry(node, game.players) for node in game.nodes]
     for index, label in game.labels.items():
         nodes[index]["name"] = label

@@ -7,7 +7,6 @@ from itertools import accumulate
 
 import numpy as np
 
-from nashcheck.core import limits
 from nashcheck.core.errors import InputError
 from nashcheck.games.formats.openspiel.play import SpielGame, SpielState, menu, played
 
@@ -18,15 +17,15 @@ _ROUNDS, _STATES_PER_LEVEL, _LEVELS = 40, 64, 1_000
 _KEPT_MOVES = 25_000_000
 
 
-def has_too_many_histories(game: SpielGame) -> bool:
-    """Whether samples show the tree to be past the limit of nodes.
+def has_too_many_histories(game: SpielGame, limit: int) -> bool:
+    """Whether samples show the tree to be past this limit of nodes.
 
     No estimate is too large on average. So within the limit, the product of estimate / limit over the rounds is a
     supermartingale, which by Ville's inequality ever reaches E with a chance of at most 1/E.
     """
     draws, evidence = random.Random(0), 1.0
     for _ in range(_ROUNDS):
-        evidence *= _estimated_size(game.new_initial_state(), draws, limits.NODES * _EVIDENCE / evidence) / limits.NODES
+        evidence *= _estimated_size(game.new_initial_state(), draws, limit * _EVIDENCE / evidence) / limit
         if not 1 < evidence < _EVIDENCE:
             break
     return evidence >= _EVIDENCE

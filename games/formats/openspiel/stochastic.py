@@ -89,10 +89,10 @@ class _History(NamedTuple):
 def _histories(game: SpielGame) -> dict[str, _History]:
     """All at which someone moves, each before those that follow it."""
     too_large = InputError(
-        f"this OpenSpiel game has over {limits.NODES:,} histories, too many to compare, and OpenSpiel cannot say "
+        f"this OpenSpiel game has over {limits.EXACT_NODES:,} histories, too many to compare, and OpenSpiel cannot say "
         "which states are equal. Shorten it by its parameters, or give from_openspiel a state_key."
     )
-    if has_too_many_histories(game):
+    if has_too_many_histories(game, limits.EXACT_NODES):
         raise too_large
     listed: dict[str, _History] = {}
     budget, count = HistoryBudget(), 0
@@ -106,7 +106,7 @@ def _histories(game: SpielGame) -> dict[str, _History]:
             for later in (to for _, to, _ in row if not to.is_terminal()):
                 budget.keep(later)
                 waiting.append((later, time + 1))
-            if (count := count + len(row)) > limits.NODES:
+            if (count := count + len(row)) > limits.EXACT_NODES:
                 raise too_large
         listed[state.history_str()] = _History(one_line(state), time, actions, rows)
     return listed

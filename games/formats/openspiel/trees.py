@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
+from nashcheck.core import limits
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.numbers import chances, exact_at
 from nashcheck.games.formats.openspiel.play import SpielGame, SpielState
@@ -10,6 +11,9 @@ from nashcheck.games.formats.openspiel.sizes import HistoryBudget, has_too_many_
 from nashcheck.games.names import distinct
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import End, InformationSet, Lottery, Node, too_many_nodes
+
+# The player whom OpenSpiel names at a move of chance.
+_CHANCE = -1
 
 
 class _Unportable(dict[str, SpielState]):
@@ -23,7 +27,7 @@ def tree_game(game: SpielGame) -> TreeGame:
     kind = game.get_type()
     if not kind.provides_information_state_string and kind.information.name != "PERFECT_INFORMATION":
         raise InputError("this OpenSpiel game hides its state, and has no information states to say what players know.")
-    if has_too_many_histories(game):
+    if has_too_many_histories(game, limits.NODES):
         raise too_many_nodes()
     states: dict[tuple[int, str], SpielState] = {}
     tree = TreeGame.from_nodes(_nodes(game, states), title=kind.long_name)
@@ -38,29 +42,34 @@ def _nodes(game: SpielGame, states: dict[tuple[int, str], SpielState]) -> Iterat
     has_names = game.get_type().provides_information_state_string
     end = cache(lambda returns: End(tuple(exact_at("OpenSpiel's returns", paid) for paid in returns)))
     lottery = cache(lambda names, odds: Lottery(distinct(names), chances("OpenSpiel's chances", odds)))
+    menu = cache(lambda names, legal: (distinct(names), list(legal)))
     sets: dict[tuple[int, str], tuple[InformationSet, list[int]]] = {}
-    waiting, budget = [(game.new_initial_state(), None)], HistoryBudget()
+    # For each node on the way to the next one: the states after its actions that are still to come.
+    waiting, budget = [iter([game.new_initial_state()])], HistoryBudget()
     while waiting:
-        state, action = waiting.pop()
-        state = state if action is None else state.child(action)
-        if state.is_terminal():
-            yield end(tuple(state.returns()))
-            continue
-        player = state.current_player()
-        if state.is_chance_node():
-            legal, odds = zip(*state.chance_outcomes(), strict=True)
-            yield lottery(tuple(state.action_to_string(player, a) for a in legal), odds)
+        for state in waiting[-1]:
+            if state.is_terminal():
+                yield end(tuple(state.returns()))
+                continue
+            if (player := state.current_player()) == _CHANCE:
+                legal, odds = zip(*state.chance_outcomes(), strict=True)
+                yield lottery(tuple(state.action_to_string(player, a) for a in legal), odds)
+            else:
+                legal = state.legal_actions()
+                key = (player, state.information_state_string(player) if has_names else state.history_str() or "start")
+                if (known := sets.get(key)) is None:
+                    budget.keep(state)
+                    names, numbers = menu(tuple(state.action_to_string(player, a) for a in legal), tuple(legal))
+                    known = sets[key] = InformationSet(*key, names), numbers
+                    states[key] = state
+                if known[1] != legal:
+                    raise InputError(
+                        f"the game lacks perfect recall, or hides which actions are legal: they differ within the "
+                        f"information set {quoted(key[1])}. Use a version of the game whose information states "
+                        "tell more."
+                    )
+                yield known[0]
+            waiting.append(map(state.child, legal))
+            break
         else:
-            legal = state.legal_actions()
-            key = (player, state.information_state_string(player) if has_names else state.history_str() or "start")
-            if key not in sets:
-                budget.keep(state)
-                names = distinct(state.action_to_string(player, a) for a in legal)
-                sets[key], states[key] = (InformationSet(*key, names), legal), state
-            if sets[key][1] != legal:
-                raise InputError(
-                    f"the game lacks perfect recall, or hides which actions are legal: they differ within the "
-                    f"information set {quoted(key[1])}. Use a version of the game whose information states tell more."
-                )
-            yield sets[key][0]
-        waiting += [(state, action) for action in reversed(legal)]
+            waiting.pop()

@@ -19,8 +19,12 @@ STATES = 40_000
 ARRAY_STATES, OUTCOMES = 2_000_000, 60_000_000
 # Of one log.
 RUNS = 10_000
-# Of a tree, its ends included.
-NODES = 1_000_000
+# Of a tree, its ends included; and of one that is worked on node by node: in fractions, as text, or by sampling plays.
+NODES, EXACT_NODES = 10_000_000, 1_000_000
+# Each node holds every player's last move.
+NODES_TIMES_PLAYERS = 40_000_000
+# Of a tree that grows from a user's rules, so that rules which never end are soon refused.
+PLAY_LENGTH = 1_000_000
 # Exploring calls a step function for each, and this many take about a minute.
 EXPLORED_JOINT_ACTIONS = 1_000_000
 # Of a repeated game, in steps. With two joint actions or more, a longer one is past the limit on states.

@@ -315,10 +315,11 @@ class TreeValues(_ChoiceValues):
     """
 
     def __init__(self, game: TreeGame, advantages: bool = False) -> None:
+        game.sequence_form.refuse_large()
         credits = arrays_of(game).advantages if advantages else arrays_of(game).payoffs
-        self._sequences = list(map(list, credits))
+        self._sequences = [own.sequences.T.tolist() for own in credits]
         self._before = np.repeat(game.sequence_form.before, game.layout.sizes).tolist()
-        super().__init__(game.layout, [np.array(list(own.values()), dtype=object) for own in credits])
+        super().__init__(game.layout, [np.array(own.amounts.exact(), dtype=object) for own in credits])
 
     def reached(self, played: Sequence[Sequence[int]]) -> list[bool]:
         taken, layout = {NO_MOVE}, self.layout

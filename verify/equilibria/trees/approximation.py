@@ -38,7 +38,7 @@ class TreeApproximator:
     def __init__(self, game: TreeGame, gaps: TreeGaps, epsilon: Fraction, findings: Findings, budget: Budget) -> None:
         self.game, self.gaps, self.epsilon, self.findings, self.budget = game, gaps, epsilon, findings, budget
         self._least, self._goal = math.inf, epsilon
-        self._step_cost = 1 + len(game.sequence_form.outcomes) * len(game.players) ** 2 // 300
+        self._step_cost = 1 + len(game.sequence_form.ends.nodes) * len(game.players) ** 2 // 300
 
     def run(self) -> None:
         with one_blas_thread, np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):

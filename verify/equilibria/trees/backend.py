@@ -14,7 +14,6 @@ from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.errors import InputError
 from nashcheck.core.words import count
 from nashcheck.games.layout import Behaviour
-from nashcheck.games.trees.arrays import arrays_of
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.verify.certificates.behaviour import certify_behaviour
 from nashcheck.verify.certificates.equilibrium import Equilibrium
@@ -60,12 +59,7 @@ class TreeBackend(Backend[TreeGame]):
         from nashcheck.verify.equilibria.trees.approximation import TreeApproximator
 
         findings.method = "CFR+"
-        arrays = arrays_of(self.game)
-        # Each takes seconds in a large tree, so progress is shown between them.
-        for prepare in (lambda: arrays.chances, lambda: arrays.ranges, lambda: arrays.advantages):
-            budget.tick(len(self.game.nodes))
-            prepare()
-        budget.tick()
+        budget.tick(len(self.game.codes))
         with suppress(InputError, OverflowError):  # The payoffs are beyond floats.
             TreeApproximator(self.game, self.gap_function, epsilon, findings, budget).run()
 
@@ -124,6 +118,7 @@ class TreeBackend(Backend[TreeGame]):
         return lambda solution, budget: complete_claim(self.game, len(solution.equilibria), budget)
 
     def check(self, profile: object, progress: Progress | None = None) -> Check:
+        self.game.sequence_form.refuse_large()
         game, exact = self.game, self.game.profile(profile)
         found, sets = responses(game.nodes, len(game.players), exact), game.information_sets
         deviations: list[dict[str, str]] = [{} for _ in game.players]

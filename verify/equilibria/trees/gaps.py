@@ -9,7 +9,6 @@ import numpy as np
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.compiled import compiled
-from nashcheck.core.numbers import whole_multiples
 from nashcheck.games.trees.arrays import Terms, arrays_of
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.verify.certificates.float_bound import EPSILON, UNDERFLOW
@@ -60,8 +59,8 @@ class TreeGaps(GapFunction):
 
     @cached_property
     def exact(self) -> GapFunction | None:
-        wholes = (whole_multiples([abs(term) for term in own.values() if term]) for own in self.arrays.advantages)
-        return _ExactGaps(self._game) if any(sum(own) > _MOST_UNITS * math.gcd(*own) for own in wholes) else None
+        is_fine = any(own.amounts.units_in_all > _MOST_UNITS for own in self.arrays.advantages)
+        return _ExactGaps(self._game) if is_fine else None
 
     @property
     def largest_payoffs(self) -> Floats:
@@ -186,7 +185,7 @@ class _ExactGaps(TreeGaps):
         for point, strategy in enumerate(self._strategies(policy)):
             plan[starts[point] : starts[point + 1]] = [plan[before[point]] * p for p in strategy]
         for k, credits in enumerate(self.arrays.advantages):
-            for sequences, amount in credits.items():
+            for sequences, amount in credits.listed():
                 if all(others := [plan[sequence] for j, sequence in enumerate(sequences) if j != k]):
                     values[sequences[k]] += math.prod(others, start=amount)
         strategies = None if followed is None else self._strategies(followed)
