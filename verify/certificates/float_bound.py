@@ -9,23 +9,35 @@ Let d(s) be its mean under the player's own policy, or its largest to bound a be
   has a negative average reward, so d ≥ 0 also shows that play ends. Where h is -inf, a search of the graph, which no
   rounding affects, has shown that it may not.
 
-d is a sum of products. If each term meets at most n roundings, those of the game's and the policy's numbers included,
-its error is at most n u / (1 - n u) of the sum of the terms' sizes, where u = 2^-53 (Higham, 2002, lemma 3.1).
-Every array has a column for each policy.
+d is a sum of products. If each term meets at most n roundings, those of the rewards and the policy included, its error
+is at most n u / (1 - n u) of the sum of the terms' sizes, where u = 2^-53 (Higham, 2002, lemma 3.1). The chances add
+their `chance_error` times the largest |h| that can follow. Every array has a column for each policy.
+
+Where play can loop at no cost, d is exactly 0 in a loop, which no such bound shows. But comparisons do: d ≤ 0 for an
+action that never pays more than 0 and never leads to a greater h, and likewise d ≥ 0. Call such an action *level*.
+The first T rewards are expected to sum to h(s) - h(state at T) plus the d on the way.
+
+- Above, each action must have d < 0, or be level in a state with h ≥ 0. If infinitely many of the first kind are
+  expected, the sum falls without bound. Otherwise the chance that h(state at T) < 0 tends to 0.
+- Below, each action in use must have d > 0 or be level, and from every state the policy must be able to reach one with
+  d > 0 or h ≤ 0. So in a recurrent class the sum grows without bound, or h is constant and at most 0.
 """
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nashcheck.core.arrays import Floats
-from nashcheck.games.stochastic.arrays import StochasticArrays
+from nashcheck.core.arrays import Floats, Indices
+from nashcheck.core.numbers import nearest_float
+from nashcheck.games.kept import once_per_game
+from nashcheck.games.stochastic.game import StochasticGame
+from nashcheck.games.stochastic.table import Mask
 
 # Twice the unit roundoff, which leaves room for 1 / (1 - n u) and for the rounding of the bounds themselves.
 EPSILON = math.ulp(1)
-# More than all that underflow can lose, as a share of the largest number. Rewards are at most 1 in size.
+# More than all that underflow can lose, as a share of the largest number, or of 1.
 UNDERFLOW = 1e-290
 
 
@@ -48,64 +60,161 @@ def policy_roundings(sizes: Iterable[int], players: int) -> int:
     return players * (int(max(sizes)) + 6)
 
 
+@once_per_game
+def rounding_share(game: StochasticGame) -> float:
+    """n u for d, with room to spare."""
+    table, widest = game.table, game.table.shapes.max()
+    terms = np.diff(table.outcome_starts).max() + np.diff(table.joint_starts).max() + widest
+    return float(EPSILON * (terms + policy_roundings([widest], len(game.players)) + 8))
+
+
+class Role:
+    """Player k's actions, numbered through all states. `shapes` has everyone's numbers of them, by state.
+
+    `starts` has the first of each state, `slots` the place of each in a flat policy, and `played` the one in each joint
+    action. `gather` is the sparse matrix that sums over the joint actions in which each is played.
+    """
+
+    def __init__(self, shapes: Indices, k: int) -> None:
+        from scipy.sparse import csc_array
+
+        self.sizes = sizes = shapes[:, k]
+        self.starts = sizes.cumsum() - sizes
+        self.slots = _ranges(shapes.cumsum()[k :: shapes.shape[1]] - sizes, sizes)
+        slower, faster = shapes[:, :k].prod(axis=1), shapes[:, k + 1 :].prod(axis=1)
+        self.played = _ranges(self.starts.repeat(slower), sizes.repeat(slower)).repeat(faster.repeat(slower * sizes))
+        columns = np.arange(len(self.played) + 1, dtype=np.int32)
+        self.gather = csc_array((np.ones(len(self.played)), self.played, columns))
+
+
+def _ranges(firsts: Indices, lengths: Indices) -> Any:
+    """So many numbers from each first one, end to end."""
+    offsets = (firsts + lengths - lengths.cumsum()).astype(np.int32).repeat(lengths)
+    return offsets + np.arange(len(offsets), dtype=np.int32)
+
+
+@once_per_game
+def roles_of(game: StochasticGame) -> list[Role]:
+    return [Role(game.table.shapes, k) for k in range(len(game.players))]
+
+
+def others_chances(roles: list[Role], policies: Any, k: int) -> Any:
+    """By joint action: the product of the entries of `policies` for the others' parts in it."""
+    parts = [policies[role.slots][role.played] for role in roles[:k] + roles[k + 1 :]]
+    if not parts:
+        return np.ones((len(roles[k].played), *policies.shape[1:]), dtype=policies.dtype)
+    for part in parts[1:]:
+        parts[0] *= part
+    return parts[0]
+
+
 class Residuals:
-    """d for player k. `rewards` are by joint action, and each was rounded once."""
+    """d for player k. `rewards` are by joint action. Each was rounded once, and with free loops has its exact sign."""
 
-    def __init__(self, arrays: StochasticArrays, rewards: Floats, policies: Floats, k: int) -> None:
-        from scipy.sparse import csr_array
+    def __init__(self, game: StochasticGame, rewards: Floats, policies: Floats, k: int) -> None:
+        self.game, self.criterion, self.rewards = game, game.criterion, rewards[:, None]
+        self.transitions, self.role = game.table.transitions, roles_of(game)[k]
+        self.own, self.weights = policies[self.role.slots], others_chances(roles_of(game), policies, k)
+        self.possible = others_chances(roles_of(game), policies > 0, k) if self.criterion.totals else None
+        self.share, sizes = rounding_share(game), abs(self.rewards)
+        self.reward_error = self.share * self._mean(sizes) + UNDERFLOW * (1 + sizes.max())
 
-        self.arrays, self.rewards, self.criterion = arrays, rewards[:, None], arrays.game.criterion
-        self.transitions, joints = arrays.transitions(), np.arange(len(rewards))
-        self.links = self.transitions.copy()
-        self.links.data[:] = 1
-        own, others = arrays.slot_player == k, policies[np.delete(arrays.joint_slots, k, axis=1)]
-        self.own, self.weights, self.possible = policies[own], others.prod(axis=1), (others > 0).all(axis=1)
-        self.gather = csr_array((np.ones(len(joints)), ((np.cumsum(own) - 1)[arrays.joint_slots[:, k]], joints)))
-        self.states = arrays.slot_state[own]
-        self.starts = np.flatnonzero(np.diff(self.states, prepend=-1))
-        terms = np.diff(arrays.outcome_starts).max() + np.diff(arrays.joint_starts).max() + arrays.sizes.max()
-        self.share = EPSILON * (terms + policy_roundings(arrays.sizes, arrays.players) + 8)
+    def _mean(self, by_joint: Floats) -> Floats:
+        return np.asarray(self.role.gather @ (self.weights * by_joint))
+
+    def _can(self, by_joint: Mask) -> Mask:
+        """By action: whether this holds for some joint action that the others make possible."""
+        return np.asarray(self.role.gather @ (self.possible & by_joint) > 0)
+
+    def _over_successors(self, extreme: np.ufunc, h: Floats) -> Floats:
+        return np.asarray(extreme.reduceat(h[self.transitions.indices], self.transitions.indptr[:-1]))
+
+    def by_action(self, potentials: Floats) -> Interval:
+        """d(s, a). Under total reward it is -inf where a state with that potential may follow."""
+        endless, sizes = potentials == -np.inf, self.role.sizes
+        h = np.where(endless, 0, potentials)
+        returns = self.transitions @ h
+        returns *= float(self.criterion.gamma)
+        returns += self.rewards
+        here, largest = h.repeat(sizes, axis=0), abs(h).max(axis=0)
+        d, share = self._mean(returns) - here, self.share + self.game.table.chance_error
+        if not self.criterion.totals:
+            error = self.reward_error + (share + self.share) * largest
+            return Interval(d - error, d + error)
+        # One state's total may dwarf the others'.
+        error = share * self._mean(self._over_successors(np.maximum, abs(h))) + self.share * abs(here)
+        error += self.reward_error + UNDERFLOW * largest
+        ends = Interval(d - error, d + error)
+        if endless.any():
+            risky = self._can(self._over_successors(np.minimum, potentials) == -np.inf)
+            return Interval(*(np.where(risky, -np.inf, end) for end in ends))
+        return ends
+
+    def _pooled(self, by_action: Floats, *, best: bool) -> Floats:
+        if best:
+            return np.maximum.reduceat(by_action, self.role.starts)
+        return np.add.reduceat(self.own * np.where(self.own > 0, by_action, 0), self.role.starts)
 
     def of(self, potentials: Floats, *, best: bool) -> Interval:
-        """d(s). It is -inf where a state with that potential may follow."""
-        endless = potentials == -np.inf
-        h, gamma = np.where(endless, 0, potentials), self.arrays.gamma
-        d = self.gather @ (self.weights * (self.rewards + gamma * (self.transitions @ h))) - h[self.states]
-        sizes = self.gather @ (self.weights * (abs(self.rewards) + self.transitions @ abs(h))) + abs(h[self.states])
-        error = self.share * sizes + UNDERFLOW * (1 + abs(h).max(axis=0))
-        risky = np.zeros(d.shape, dtype=bool)
-        if endless.any():
-            successors = self.links @ endless.astype(float)
-            risky = self.gather @ (self.possible * successors) > 0
-        if best:
-            ends = (np.where(risky, -np.inf, end) for end in (d - error, d + error))
-            return Interval(*(np.maximum.reduceat(end, self.starts) for end in ends))
-        ends = (np.where(risky & (self.own > 0), -np.inf, self.own * end) for end in (d - error, d + error))
-        return Interval(*(np.add.reduceat(end, self.starts) for end in ends))
+        """d(s)."""
+        return Interval(*(self._pooled(end, best=best) for end in self.by_action(potentials)))
 
-    def payoffs(self, potentials: Interval, *, best: bool) -> Interval:
-        """By state, from one vector for each end. Both ends are NaN for a policy of which nothing is proved."""
-        below = self.of(potentials.low, best=best)
-        above = below if potentials.high is potentials.low else self.of(potentials.high, best=best)
-        if self.criterion.totals:
-            ended = np.isin(np.arange(self.arrays.states), list(self.arrays.game.terminals))[:, None]
+    def payoffs(self, potentials: Interval, *, best: tuple[bool, bool]) -> Interval:
+        """By state, from one vector for each end. Both ends are NaN for a policy of which nothing is proved.
+
+        `best` says of each end whether it bounds a best response, or else the player's own policy.
+        """
+        first = self.by_action(potentials.low)
+        second = first if potentials.high is potentials.low else self.by_action(potentials.high)
+        below, above = self._pooled(first.low, best=best[0]), self._pooled(second.high, best=best[1])
+        finite = np.isfinite(potentials.low) & np.isfinite(potentials.high)
+        if self.criterion.free_loops:
+            proved = finite & self._earns(potentials.low, first.low) & self._caps(potentials.high, second.high)
+        elif self.criterion.totals:
+            ended = np.isin(np.arange(len(finite)), list(self.game.terminals))[:, None]
             endless = (potentials.low == -np.inf) & (potentials.high == -np.inf)
-            signs = (below.low >= 0) & (above.high <= 0) & np.isfinite(potentials).all(axis=0)
-            proved = np.where(ended, (potentials.low == 0) & (potentials.high == 0), endless | signs).all(axis=0)
-            return Interval(*(np.where(proved, end, np.nan) for end in potentials))
-        horizon = float(self.criterion.horizon)
-        rates = Interval(below.low.min(axis=0) * horizon, above.high.max(axis=0) * horizon).rounded_out(2)
-        ends = (rate + h * (not self.criterion.averages) for rate, h in zip(rates, potentials, strict=True))
-        proved = np.isfinite(potentials).all(axis=(0, 1))
-        return Interval(*(np.where(proved, end, np.nan) for end in ends)).rounded_out(2)
+            signs = (below >= 0) & (above <= 0) & finite
+            proved = np.where(ended, (potentials.low == 0) & (potentials.high == 0), endless | signs)
+        else:
+            horizon = nearest_float(self.criterion.horizon)
+            rates = Interval(below.min(axis=0) * horizon, above.max(axis=0) * horizon).rounded_out(2)
+            ends = (rate + h * (not self.criterion.averages) for rate, h in zip(rates, potentials, strict=True))
+            proved, potentials = finite & np.isfinite(rates).all(axis=0), Interval(*ends).rounded_out(2)
+        return Interval(*(np.where(proved.all(axis=0), end, np.nan) for end in potentials))
+
+    def _is_level(self, h: Floats, sign: int) -> Mask:
+        """By action: whether it never pays more than 0 and never leads to a greater h, or with -1 never less."""
+        rises = self._over_successors(np.maximum, sign * h) > sign * h[self.game.table.joint_state]
+        return ~self._can(rises | (sign * self.rewards > 0))
+
+    def _caps(self, h: Floats, d: Floats) -> Mask:
+        """By state: the condition above, for every policy."""
+        allowed = (d < 0) | (self._is_level(h, 1) & (h >= 0).repeat(self.role.sizes, axis=0))
+        return np.logical_and.reduceat(allowed, self.role.starts)
+
+    def _earns(self, h: Floats, d: Floats) -> Mask:
+        """By state: the condition below, for the own policy, and so for a best response too."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import dijkstra
+
+        used, starts, table = self.own > 0, self.role.starts, self.game.table
+        holds = np.logical_and.reduceat(~used | (d > 0) | self._is_level(h, -1), starts)
+        targets = (h <= 0) | np.logical_or.reduceat(used & (d > 0), starts)
+        for column, joints in enumerate((self.possible & used[self.role.played]).T):
+            moves = self.transitions[joints].tocoo()
+            backwards = csr_array(
+                (np.ones(moves.nnz), (moves.col, table.joint_state[joints][moves.row])), (len(h),) * 2
+            )
+            holds[:, column] &= dijkstra(backwards, indices=np.flatnonzero(targets[:, column]), min_only=True) < np.inf
+        return holds
 
     def gaps(self, own: Interval, best: Interval) -> Interval:
         """In rows: from the worst state, from the start, and from each state. The arguments are as for `payoffs`."""
-        own, best = self.payoffs(own, best=False), self.payoffs(best, best=True)
+        own, best = self.payoffs(own, best=(False, False)), self.payoffs(best, best=(True, True))
         # Where the others keep play from ending, the player loses nothing by any choice.
         ends = (np.where(best.high == -np.inf, 0, gap) for gap in (best.low - own.high, best.high - own.low))
         low, high = (np.maximum(end, 0) for end in Interval(*ends).rounded_out(2))
-        start = self.arrays.game.start
+        start = self.game.start
         states, chances = [s for s, _ in start], np.array([[float(chance)] for _, chance in start])
         means = Interval(
             (np.where(low[states] == np.inf, 1, chances) * low[states]).sum(axis=0),

@@ -63,7 +63,7 @@ class GapSearch:
             yield GapBounds(ends[0], ends[1], scale)
 
     def _gaps(self, policies: Floats, k: int) -> Interval:
-        residuals = Residuals(self.arrays, self.processes.rewards[:, k], policies, k)
+        residuals = Residuals(self.game, self.processes.rewards[:, k], policies, k)
         process = self.processes.facing(policies, k)
         own, (best, chosen) = process.own_values(), process.best()
         h, best_h = _columns(process, own.potentials), _columns(process, best.potentials)
