@@ -69,7 +69,7 @@ def strategy_names(source: object, players: Sequence[str]) -> list[str] | None:
     """One for each player, from one name, names with commas between them, a list, or a dict by player. Else None."""
     if isinstance(source, str) and not os.path.exists(source):
         source = [source] if _spelt(source) else re.split(r"(?i)(?<!stay)[,;]", source)
-    elif isinstance(source, Mapping) and set(source) == set(players):
+    elif isinstance(source, Mapping) and source.keys() == set(players):
         source = [source[player] for player in players]
     if not is_list(source) or len(source) == 0 or not isinstance(source[0], str) or not any(map(_spelt, source)):
         return None

@@ -55,17 +55,32 @@ def tidy_row(game: AnyGame, policy: object) -> Exact | None:
     if type(policy) is not dict or not policy or len(policy) != slots_of(game).states or game.players[0] in policy:
         return None
     spellings = [_own_keys(game), *([_spiel_keys(game)[0]] if is_from_spiel else [])]
+    if (rows := _rows(game, policy, spellings)) is None:
+        return None
+    if (lengths := _lengths(rows)) == spellings[0].sizes:
+        return _joined(rows, [own.actions for own in spellings])
+    return _without_illegal(game, rows) if is_from_spiel and lengths and len(set(lengths)) == 1 else None
+
+
+def _rows(game: AnyGame, policy: dict[Any, Any], spellings: list[_Keys]) -> list[Any] | None:
+    """One for each decision point."""
     for keys in spellings:
         with suppress(KeyError):
             rows = list(map(policy.__getitem__, keys.states))
-            if game.layout.is_shared:
-                if not set(map(type, rows)) <= {list, tuple, np.ndarray} or _lengths(rows) != [len(game.players)] * len(
-                    rows
-                ):
-                    return None
-                rows = list(chain.from_iterable(rows))
-            return _joined(rows, spellings) if _lengths(rows) == keys.sizes else None
+            if not game.layout.is_shared:
+                return rows
+            if set(map(type, rows)) <= {list, tuple, np.ndarray} and set(_lengths(rows) or ()) == {len(game.players)}:
+                return list(chain.from_iterable(rows))
     return None
+
+
+def _without_illegal(game: Any, rows: list[Any]) -> Exact | None:
+    """From rows that list all of OpenSpiel's actions, with 0 for those that are not legal."""
+    width = next(iter(game.keys.values())).num_distinct_actions()
+    if len(rows[0]) != width or (cells := _joined(rows, [list(range(width)) * len(rows)])) is None:
+        return None
+    legal = cells.reshape(-1, width)[np.arange(len(rows)).repeat(slots_of(game).sizes[:-1]), _spiel_keys(game)[1]]
+    return legal if np.count_nonzero(legal) == np.count_nonzero(cells) else None
 
 
 def _lengths(rows: Sequence[Any]) -> list[int] | None:
@@ -88,7 +103,7 @@ def _from_array(game: AnyGame, policy: Any) -> Exact | None:
     return None
 
 
-def _joined(rows: list[Any], spellings: list[_Keys]) -> Exact | None:
+def _joined(rows: list[Any], spellings: list[list[Any]]) -> Exact | None:
     """Rows of probabilities, or dicts by action, or OpenSpiel's pairs of an action and its probability."""
     kinds = set(map(type, rows))
     if kinds == {np.ndarray}:
@@ -104,9 +119,7 @@ def _joined(rows: list[Any], spellings: list[_Keys]) -> Exact | None:
     elif type(cells[0]) is tuple and set(map(type, cells)) == {tuple} and set(map(len, cells)) == {2}:
         pairs = list(chain.from_iterable(cells))
         actions, cells = pairs[::2], pairs[1::2]
-    if actions is not None and not (
-        type(actions[0]) in (str, int) and any(actions == own.actions for own in spellings)
-    ):
+    if actions is not None and not (type(actions[0]) in (str, int) and actions in spellings):
         return None
     kinds = set(map(type, cells))
     if kinds <= {float, np.float64}:

@@ -69,6 +69,7 @@ def test_every_spelling_of_a_policy_gives_the_same_slots():
     spellings = [
         table,
         python_policy_to_pyspiel_policy(table),
+        table.to_dict(),
         rows,
         {place: row.tolist() for place, row in reversed(rows.items())},
         by_action,
@@ -78,6 +79,9 @@ def test_every_spelling_of_a_policy_gives_the_same_slots():
     ]
     for policy in spellings:
         assert load_checkpoints(game, policy).policies[:, 0] == pytest.approx(np.concatenate(list(rows.values())))
+    illegal = {key: [(action, p or 0.5) for action, p in row] for key, row in table.to_dict().items()}
+    with pytest.raises(InputError, match="unknown action"):
+        load_checkpoints(game, illegal)
 
 
 def test_rows_of_the_wrong_lengths_are_refused_though_their_sum_fits():

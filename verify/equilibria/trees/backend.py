@@ -7,8 +7,6 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
-import numpy as np
-
 from nashcheck.core.arrays import Floats
 from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.errors import InputError
@@ -139,18 +137,9 @@ class TreeBackend(Backend[TreeGame]):
         try:
             gap_function = self.gap_function
         except (InputError, OverflowError):  # The payoffs are beyond floats.
-            yield from super().enclosures(policies)
-            return
+            return super().enclosures(policies)
         batch = max(1, _BATCH_NUMBERS // len(policies))
-        for first in range(0, policies.shape[1], batch):
-            with np.errstate(all="ignore"):
-                gaps, errors = (
-                    measure(policies[:, first : first + batch]) for measure in (gap_function.gaps, gap_function.errors)
-                )
-                found = GapBounds(
-                    np.array([gaps - errors] * 2), np.array([gaps + errors] * 2), gap_function.typical_term
-                )
-            yield found
+        return (gap_function.bounds(policies[:, first : first + batch]) for first in range(0, policies.shape[1], batch))
 
     @cached_property
     def gap_function(self) -> "TreeGaps":

@@ -13,7 +13,14 @@ from nashcheck.games.trees.arrays import Terms, arrays_of
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.verify.certificates.float_bound import EPSILON, UNDERFLOW
 from nashcheck.verify.equilibria.check import Temptation, temptations
-from nashcheck.verify.equilibria.gap_function import IN_USE, GapFunction, in_floats, payoff_scale, typical_size
+from nashcheck.verify.equilibria.gap_function import (
+    IN_USE,
+    GapBounds,
+    GapFunction,
+    in_floats,
+    payoff_scale,
+    typical_size,
+)
 
 # Payoff scales are measured against so many pure profiles, at so many of a player's sets: those that weigh most.
 _PURE_PROFILES, _MOST_SETS = 16, 200
@@ -42,6 +49,38 @@ def _back_up(
                 else:
                     worth += policies[row, slot] * values[row, slot]
             values[row, before[point]] += worth
+
+
+@compiled
+def _add_losses(
+    terms: Terms, starts: Indices, before: Indices, owners: Indices, policies: Floats, work: Floats, totals: Floats
+) -> None:
+    """Rows are profiles. `totals` gets each player's gap, and then the sizes that bound its rounding."""
+    plans, values, sizes = work[0], work[1], work[2]
+    for row in range(len(policies)):
+        plans[-1] = 1
+        for slot in range(len(plans)):
+            values[slot] = sizes[slot] = 0
+        for point in range(len(before)):
+            for slot in range(starts[point], starts[point + 1]):
+                plans[slot] = plans[before[point]] * policies[row, slot]
+        for term in range(len(terms.own)):
+            amount = terms.amounts[term]
+            for other in range(terms.others.shape[1]):
+                amount *= plans[terms.others[term, other]]
+            values[terms.own[term]] += amount
+            sizes[terms.own[term]] += abs(amount)
+        for point in range(len(before) - 1, -1, -1):
+            best, largest, loss, reach = -np.inf, 0.0, 0.0, 0.0
+            for slot in range(starts[point], starts[point + 1]):
+                best, largest = max(best, values[slot]), max(largest, sizes[slot])
+            for slot in range(starts[point], starts[point + 1]):
+                loss += plans[slot] * (best - values[slot])
+                reach += plans[slot]
+            values[before[point]] += best
+            sizes[before[point]] += largest
+            totals[0, owners[point], row] += loss
+            totals[1, owners[point], row] += reach * largest
 
 
 class TreeGaps(GapFunction):
@@ -101,22 +140,25 @@ class TreeGaps(GapFunction):
         values = self.action_values(policy[:, None])[:, 0] * self._own_reaches(policy).repeat(self.layout.sizes)
         return temptations(self.layout, *([row.tolist() for row in self.layout.split(x)] for x in (policy, values)))
 
-    def errors(self, policies: Floats) -> Floats:
-        """Proved bounds on the rounding in `gaps`, as in `certificates.float_bound`.
+    def bounds(self, policies: Floats) -> GapBounds:
+        """`gaps`, with proved bounds on their rounding, as in `certificates.float_bound`.
 
         A value is made of sums, products and maxima, so it is off by at most a share of the same value with every
         amount made positive. A shortfall is off by twice the largest of those at its set. A term meets each set at most
         once: there, a probability was read, divided by a sum and multiplied in, and a value was added.
         """
-        terms, slots = self._terms._replace(amounts=abs(self._terms.amounts)), len(policies)
-        sizes = self.layout.plans(policies) * self._largest(self._values(terms, policies, best=True))
-        share = 2 * EPSILON * (len(terms.own) + 2 * slots + 8 * len(self.layout.points) + self.players + 8)
-        totals = np.array([sizes[self._slot_owners == k].sum(axis=0) for k in range(self.players)])
-        return np.asarray(share * totals + UNDERFLOW * (1 + terms.amounts.sum()))
+        arrays, slots, (least, scale) = self.arrays, len(policies), self._term_sizes
+        totals, rows = np.zeros((2, self.players, policies.shape[1])), np.ascontiguousarray(policies.T)
+        _add_losses(self._terms, arrays.starts, arrays.before, arrays.owners, rows, np.empty((3, slots + 1)), totals)
+        share = 2 * EPSILON * (len(self._terms.own) + 2 * slots + 8 * len(arrays.before) + self.players + 8)
+        with np.errstate(all="ignore"):
+            gaps, errors = totals[0], share * totals[1] + least
+            return GapBounds(np.array([gaps - errors] * 2), np.array([gaps + errors] * 2), scale)
 
-    @property
-    def typical_term(self) -> float:
-        return typical_size(self._terms.amounts)
+    @cached_property
+    def _term_sizes(self) -> tuple[float, float]:
+        """What underflow can lose, and the usual term."""
+        return float((UNDERFLOW * abs(self._terms.amounts)).sum() + UNDERFLOW), typical_size(self._terms.amounts)
 
     def _pure_profiles(self, centre: Floats) -> Floats:
         """Of the actions in use. They are drawn, as there are too many to list, but are the same in every call."""
