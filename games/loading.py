@@ -17,6 +17,7 @@ from nashcheck.core.numbers import NUMBER, has_long_number
 from nashcheck.games.base import AnyGame, Model
 from nashcheck.games.catalogue import table as catalogue
 from nashcheck.games.formats.json.text import dump_json, parse_json
+from nashcheck.games.formats.npz.archive import archive_kind, read_archive, write_archive
 from nashcheck.games.formats.openspiel import reading as openspiel
 from nashcheck.games.formats.openspiel.known_rules import cut_off
 from nashcheck.games.formats.tables.sheets import SHEET_SUFFIXES, DataFrame
@@ -76,7 +77,7 @@ def load(
     Parameters
     ----------
     game
-        A .json, .nfg, .efg, .csv, .tsv, .txt, .xlsx or .mat file, a name from `list`, openspiel:NAME, a pandas
+        A .json, .npz, .nfg, .efg, .csv, .tsv, .txt, .xlsx or .mat file, a name from `list`, openspiel:NAME, a pandas
         DataFrame, a sympy matrix for a symmetric game or a pair of them, or a game, which is returned as it is.
     discount
         Replaces a stochastic game's own criterion: a factor, 1 for total reward, "average", or a name such as "delta",
@@ -230,6 +231,10 @@ def _read(game: PathLike, layout: str | None, one_population: bool) -> AnyGame:
     with naming(game):
         if suffix in (".json", ".nfg", ".efg"):
             return _parsed(read_text(path), suffix)
+        if suffix == ".npz":
+            from nashcheck.games.formats.npz.game import game_from_archive
+
+            return game_from_archive(*read_archive(path, "game"))
         if suffix == ".mat":
             from nashcheck.games.formats.json.flow_graph import read_mat
 
@@ -243,7 +248,9 @@ def _read(game: PathLike, layout: str | None, one_population: bool) -> AnyGame:
                 f"{suffix} files are read through Gambit: in Python, give "
                 f"nashcheck.from_gambit(pygambit.read_{suffix[1:]}(path)) as the game, or save that as .json."
             )
-        raise InputError("this kind of file is not read. Save the game as .json, .nfg, .efg, .csv, .tsv or .xlsx.")
+        raise InputError(
+            "this kind of file is not read. Save the game as .json, .npz, .nfg, .efg, .csv, .tsv or .xlsx."
+        )
 
 
 def _parsed(text: str, suffix: str) -> AnyGame:
@@ -274,7 +281,7 @@ def save(
     game
         A game, a file or a name from `list`.
     path
-        Its ending chooses the format: .json, or also .nfg for a matrix game and .efg for a tree.
+        Its ending chooses the format: .json, .npz for a large game, or also .nfg for a matrix game and .efg for a tree.
     nfg_body
         Which of Gambit's two bodies to write.
     force
@@ -289,10 +296,17 @@ def save(
     from nashcheck.games.formats.gambit.efg import efg_text
     from nashcheck.games.formats.gambit.nfg import nfg_text
     from nashcheck.games.formats.json.game import game_to_json
+    from nashcheck.games.formats.npz.game import game_to_archive
 
     game = load(game)
     suffix = Path(path).suffix.lower()
-    check_destination(path, _SAVED_GAME, force=force or same_file(game.source or "", path))
+    kind = archive_kind("game") if suffix == ".npz" else _SAVED_GAME
+    check_destination(path, kind, force=force or same_file(game.source or "", path))
+    if suffix == ".npz":
+        with naming(path):
+            header, arrays = game_to_archive(game)
+        write_archive(path, {"kind": "game", **header}, arrays)
+        return
     if suffix == ".json":
         text = dump_json(game_to_json(game)) + "\n"
     elif suffix == ".nfg" and isinstance(game, Game):
@@ -303,7 +317,8 @@ def save(
         raise InputError(f"{path}: a game with parameters is saved as .json. Change the ending, or give them values.")
     else:
         raise InputError(
-            f"{path}: games are saved as .json, matrix games also as .nfg, and trees also as .efg. Change the ending."
+            f"{path}: games are saved as .json or .npz, matrix games also as .nfg, and trees also as .efg. "
+            "Change the ending."
         )
     # sympy can say more than the format, and a number can be longer than a file's. Such a file would not open.
     if game.form in ("parametric", "family") or has_long_number(text):

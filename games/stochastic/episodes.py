@@ -1,131 +1,161 @@
-"""Whether play ends, and so whether the total reward is defined."""
+"""Whether play ends, and so whether the total reward is defined. Only the graph and the signs of rewards are read."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
 
-from nashcheck.core.errors import quoted
-from nashcheck.games.stochastic.reach import reachable
+from nashcheck.core import limits
+from nashcheck.core.arrays import Indices
+from nashcheck.core.errors import InputError, quoted
 from nashcheck.games.stochastic.states import State
+from nashcheck.games.stochastic.table import FloatTable, Mask, Positions
+
+# Fewer states than this are taken one by one, since a long corridor would pay for NumPy's calls at every step.
+_FEW = 12
 
 
-def terminal_states(states: Sequence[State]) -> frozenset[int]:
-    """Those that play never leaves, and in which nobody is paid."""
-    return frozenset(
-        s
-        for s, state in enumerate(states)
-        if all(outcome.next == s and not any(outcome.rewards) for row in state.outcomes for outcome in row)
-    )
+def _retreat(table: FloatTable, targets: Mask, moves: Mask, needed: Indices) -> tuple[Mask, Mask]:
+    """From the targets back, a move falls if it can lead to a fallen state, and a state with so many of its moves.
 
-
-def _sources(states: Sequence[State]) -> list[list[tuple[int, int]]]:
-    """For each state, the states and joint actions that can lead to it."""
-    sources: list[list[tuple[int, int]]] = [[] for _ in states]
-    for s, state in enumerate(states):
-        for joint, row in enumerate(state.outcomes):
-            for outcome in row:
-                sources[outcome.next].append((s, joint))
-    return sources
-
-
-def endless_moves(states: Sequence[State], terminals: frozenset[int]) -> dict[int, set[int]]:
-    """By state, the joint actions with which the players can surely go on for ever. Empty if play always ends."""
-    moves = {s: set(range(len(state.outcomes))) for s, state in enumerate(states) if s not in terminals}
-    sources, ending = _sources(states), list(terminals)
-    for gone in ending:
-        for s, joint in sources[gone]:
-            if s in moves:
-                moves[s].discard(joint)
-                if not moves[s]:
-                    del moves[s]
-                    ending.append(s)
-    return moves
-
-
-def total_reward_obstacle(states: Sequence[State], terminals: frozenset[int], players: Sequence[str]) -> str | None:
-    """None if play can end from every state, and every way of never ending costs each player without bound. Else why.
-
-    For one player, that is the stochastic shortest path problem of Bertsekas and Tsitsiklis (1991).
+    Returns the states and the moves that are left.
     """
-    if not terminals:
-        return "the game has no terminal state, one that play never leaves and that pays nothing"
-    if trapped := _never_reaching(states, terminals):
-        return f"play can never end from the state {quoted(states[min(trapped)].name)}"
-    endless = endless_moves(states, terminals)
-    for k, player in enumerate(players):
-        if not _always_costs(states, endless, k):
-            names = ", ".join(states[s].name for s in sorted(endless)[:6]) + ", ..." * (len(endless) > 6)
-            return f"play can go on for ever within {{{names}}} at no growing cost to {player}"
-    return None
+    needed = np.where(targets, 0, needed)
+    if not (needed > 0).any():
+        return needed > 0, np.zeros_like(moves)
+    (starts, sources), owners, moves = table.sources, table.joint_state, moves.copy()
+    fallen = np.flatnonzero(needed <= 0)
+    while len(fallen):
+        pending = fallen.tolist() if len(fallen) < _FEW else []
+        while 0 < len(pending) < _FEW:
+            to = pending.pop()
+            for joint in sources[starts[to] : starts[to + 1]].tolist():
+                if moves[joint]:
+                    moves[joint], s = False, owners[joint]
+                    needed[s] -= 1
+                    if not needed[s]:
+                        pending.append(s)
+        fallen = np.array(pending, dtype=int) if len(fallen) < _FEW else fallen
+        lengths = starts[fallen + 1] - starts[fallen]
+        hit = sources[(starts[fallen + 1] - np.cumsum(lengths)).repeat(lengths) + np.arange(lengths.sum())]
+        hit = _distinct(hit[moves[hit]])
+        moves[hit] = False
+        states = owners[hit]
+        states = states[needed[states] > 0]
+        np.subtract.at(needed, states, 1)
+        fallen = _distinct(states[needed[states] <= 0])
+    return needed > 0, moves & (needed > 0)[owners]
 
 
-def _never_reaching(states: Sequence[State], targets: Collection[int]) -> frozenset[int]:
-    if len(targets) == len(states):
-        return frozenset()
-    sources = _sources(states)
-    return frozenset(range(len(states))) - reachable(targets, lambda to: (s for s, _ in sources[to]))
+def _distinct(indices: Positions) -> Positions:
+    """As `np.unique`, which is several times slower."""
+    ordered = np.sort(indices)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
-def idle_states(states: Sequence[State]) -> frozenset[int]:
+def never_reaching(table: FloatTable, targets: Mask) -> Mask:
+    """The states from which no play leads to a target."""
+    if not targets.any() or (targets | table.is_terminal).all():
+        return ~targets
+    return _retreat(table, targets, np.ones_like(table.pays), np.ones(len(targets), dtype=int))[0]
+
+
+def endless_moves(table: FloatTable, ends: Mask, among: Mask | None = None) -> Mask:
+    """The joint actions with which the players can surely go on for ever, using only those `among` some."""
+    moves = ~ends[table.joint_state] if among is None else among & ~ends[table.joint_state]
+    return _retreat(table, ends, moves, np.add.reduceat(moves, table.joint_starts[:-1], dtype=int))[1]
+
+
+def idle_states(table: FloatTable) -> Mask:
     """Those after which nobody is ever paid. Play has as good as ended there, though it may move among them."""
-    paying = [s for s, state in enumerate(states) if any(any(o.rewards) for row in state.outcomes for o in row)]
-    return _never_reaching(states, paying)
+    return never_reaching(table, table.by_state(table.pays))
 
 
-def can_recur(states: Sequence[State], idle: frozenset[int], counts: Callable[[Fraction], bool]) -> bool:
-    """Whether some move with a reward that `counts` can be made again and again, for ever.
+def recurring_moves(table: FloatTable, ends: Mask, counted: Mask) -> Mask:
+    """The moves that can be made again and again, for ever; or none at all, if no `counted` one is among them.
 
     Those are the moves of the end components (de Alfaro, 1997): sets of states, with moves, that are strongly connected
     and never left.
     """
-    moves = [(s, j) for s, own in endless_moves(states, idle).items() for j in own]
-    counted = np.array([any(map(counts, states[s].expected_rewards[j])) for s, j in moves])
-    if not counted.any():
-        return False
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    firsts, lengths = table.outcome_starts[:-1], np.diff(table.outcome_starts)
+    moves = ~np.logical_or.reduceat(ends[table.next_states], firsts)
+    while (moves & counted).any() and ((moves := endless_moves(table, ends, moves)) & counted).any():
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import connected_components
 
-    edges = np.array([(i, s, outcome.next) for i, (s, j) in enumerate(moves) for outcome in states[s].outcomes[j]])
-    while counted[edges[:, 0]].any():
-        move, source, target = edges.T
-        graph = coo_array((np.ones(len(edges)), (source, target)), shape=(len(states),) * 2)
+        starts = np.r_[0, np.cumsum(lengths * moves)][table.joint_starts]
+        targets = table.next_states[moves.repeat(lengths)]
+        graph = csr_array((np.ones(len(targets)), targets, starts.astype(np.int32)), shape=(len(ends),) * 2)
+        graph.sum_duplicates()
         labels = connected_components(graph, connection="strong")[1]
-        if not len(leaving := move[labels[source] != labels[target]]):
-            return True
-        edges = edges[~np.isin(move, leaving)]
-    return False
+        leaving = np.logical_or.reduceat(labels[table.joint_state].repeat(lengths) != labels[table.next_states], firsts)
+        if not (moves & leaving).any():
+            return moves
+        moves &= ~leaving
+    return np.zeros_like(moves)
 
 
-def loops_gain_nothing(states: Sequence[State], idle: frozenset[int]) -> bool:
+def can_recur(table: FloatTable, idle: Mask, counted: Mask) -> bool:
+    """Whether a move can be made for ever in which some reward is `counted`."""
+    return bool(recurring_moves(table, idle, counted.any(axis=1)).any())
+
+
+def loops_gain_nothing(table: FloatTable, idle: Mask) -> bool:
     """Whether no move that can recur pays anyone, and none costs unless play can end from every state.
 
     Every policy then has a total reward, and the best is finite.
     """
-    return not can_recur(states, idle, bool if _never_reaching(states, idle) else lambda paid: paid > 0)
+    is_trapping = (table.rewards < 0).any() and never_reaching(table, idle).any()
+    return not can_recur(table, idle, table.rewards != 0 if is_trapping else table.rewards > 0)
 
 
-def _always_costs(states: Sequence[State], endless: dict[int, set[int]], k: int) -> bool:
-    """Whether some potential h makes reward + E[h(next)] - h(s) negative for every endless move.
+def total_reward_obstacle(
+    table: FloatTable, states: Sequence[State], names: Sequence[str], players: Sequence[str]
+) -> str | None:
+    """None if play can end from every state, and every way of never ending costs each player without bound. Else why.
+
+    For one player, that is the stochastic shortest path problem of Bertsekas and Tsitsiklis (1991).
+    """
+    ends = table.is_terminal
+    if not ends.any():
+        return "the game has no terminal state, one that play never leaves and that pays nothing"
+    if (trapped := never_reaching(table, ends)).any():
+        return f"play can never end from the state {quoted(names[int(trapped.argmax())])}"
+    for k, player in enumerate(players):
+        costs = table.rewards[:, k] < 0
+        endless = endless_moves(table, ends, ~costs)
+        if endless.any() or not _always_costs(table, states, k):
+            within = np.flatnonzero(table.by_state(endless_moves(table, ends) if costs.any() else endless))
+            listed = ", ".join(names[s] for s in within[:6]) + ", ..." * (len(within) > 6)
+            return f"play can go on for ever within {{{listed}}} at no growing cost to {player}"
+    return None
+
+
+def _always_costs(table: FloatTable, states: Sequence[State], k: int) -> bool:
+    """Given that all endless play meets costs: whether some h makes reward + E[h(next)] - h(s) negative in every loop.
 
     That holds exactly when every endless play has a negative average reward. A linear program proposes h.
     """
-    moves = [(s, states[s].expected_rewards[j][k], states[s].outcomes[j]) for s, own in endless.items() for j in own]
-    if all(reward < 0 for _, reward, _ in moves):
+    joints = np.flatnonzero(recurring_moves(table, table.is_terminal, table.rewards[:, k] > 0))
+    if not len(joints):
         return True
-    if all(reward >= 0 for _, reward, _ in moves):
-        return False
+    if np.count_nonzero(np.bincount(table.joint_state[joints])) > limits.STATES:
+        raise InputError(
+            f"play can loop through both gains and costs, and past {limits.STATES:,} states it is not decided whether "
+            "total reward is defined. Give a discount below 1, or average."
+        )
     from scipy.optimize import linprog
     from scipy.sparse import coo_array
 
-    unit, margin = max(abs(reward) for _, reward, _ in moves) or Fraction(1), len(states)
+    owners = table.joint_state[joints]
+    places = zip(owners.tolist(), (joints - table.joint_starts[owners]).tolist(), strict=True)
+    moves = [(s, states[s].expected_rewards[j][k], states[s].outcomes[j]) for s, j in places]
+    unit, margin = max(abs(reward) for _, reward, _ in moves), len(states)
     entries = [(i, o.next, float(o.probability)) for i, (_, _, row) in enumerate(moves) for o in row]
     entries += [entry for i, (s, _, _) in enumerate(moves) for entry in ((i, s, -1.0), (i, margin, 1.0))]
     rows, columns, values = zip(*entries, strict=True)
-    limits = [float(-reward / unit) for _, reward, _ in moves]
-    found = linprog(
-        -np.eye(1, margin + 1, margin)[0], coo_array((values, (rows, columns))), limits, bounds=(None, None)
-    )
+    costs = [float(-reward / unit) for _, reward, _ in moves]
+    found = linprog(-np.eye(1, margin + 1, margin)[0], coo_array((values, (rows, columns))), costs, bounds=(None, None))
     if found.x is None:
         return False
     h = [unit * Fraction(value) for value in found.x]

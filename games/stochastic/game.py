@@ -10,34 +10,31 @@ from typing import Any, Self
 
 import numpy as np
 
-from nashcheck.core.arrays import is_list
+from nashcheck.core import limits
+from nashcheck.core.arrays import Floats, frozen, is_list
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import Extended
 from nashcheck.games.base import Model
-from nashcheck.games.entries import Entries, Substitution, chance_entries, entry_array, is_formula
+from nashcheck.games.entries import Entries, Substitution, is_formula
 from nashcheck.games.forms import or_family
 from nashcheck.games.layout import DecisionPoint, Layout, Policy, Strategy
-from nashcheck.games.names import action_names, names, player_names, refuse_repeats
+from nashcheck.games.names import player_names
 from nashcheck.games.normal.game import Game, read_profile
+from nashcheck.games.stochastic.array_states import ArrayStates
 from nashcheck.games.stochastic.criterion import Criterion, read_discount
 from nashcheck.games.stochastic.episodes import (
     can_recur,
     endless_moves,
     idle_states,
     loops_gain_nothing,
-    terminal_states,
     total_reward_obstacle,
 )
 from nashcheck.games.stochastic.exploring import Menu, Step, explore
-from nashcheck.games.stochastic.states import (
-    Outcome,
-    State,
-    checked_outcomes,
-    refuse_many_states,
-    terminal_state,
-    unrounded,
-)
-from nashcheck.games.stochastic.table import FloatTable
+from nashcheck.games.stochastic.from_arrays import read_start, states_from_arrays
+from nashcheck.games.stochastic.lazy import ArrayStart, StateNames
+from nashcheck.games.stochastic.state_layout import lazy_layout, points_of
+from nashcheck.games.stochastic.states import Outcome, State, checked_outcomes, refuse_many_states
+from nashcheck.games.stochastic.table import FloatTable, Mask, nonzero_float
 
 _TOTAL_NOTE = "Play can end, so the game is judged by total reward. For average rewards, give the discount as average."
 _LOOPS = "Free loops are taken for one player, or two who take turns and whose rewards sum to 0"
@@ -56,7 +53,7 @@ class StochasticGame(Model[Policy]):
     """
 
     form = "stochastic"
-    states: tuple[State, ...]
+    states: Sequence[State]
     players: tuple[str, ...]
     discount: Fraction | None = None
     title: str = ""
@@ -65,7 +62,7 @@ class StochasticGame(Model[Policy]):
     source_options: tuple[str, ...] = field(default=(), compare=False)
     # Policies of the first player, a strategy for each state, that reports set beside an equilibrium.
     baselines: Mapping[str, Sequence[Strategy]] = field(default_factory=dict, compare=False)
-    start: tuple[tuple[int, Fraction], ...] = ((0, Fraction(1)),)
+    start: Sequence[tuple[int, Fraction]] = ((0, Fraction(1)),)
     averaged: bool = False
     # In an explored game: the user's own object for each state.
     keys: tuple[Hashable, ...] | None = field(default=None, compare=False)
@@ -73,7 +70,8 @@ class StochasticGame(Model[Policy]):
     timeless: "tuple[StochasticGame, tuple[int, ...]] | None" = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
-        refuse_many_states(len(self.states))
+        if not self.is_from_arrays:
+            refuse_many_states(len(self.states))
         if self.discount == 1 and self._obstacle not in (None, _OPEN) and not self._has_free_loops:
             raise InputError(self._no_total)
         if self.discount is not None or not self.can_end:
@@ -83,17 +81,10 @@ class StochasticGame(Model[Policy]):
 
     @classmethod
     def of(cls, states: Iterable[State], players: Iterable[str], discount: object, **more: Any) -> Self:
-        """From checked states, with the discount as a user gives it, and a `start` as a name or chances by name."""
-        listed, factor = tuple(states), read_discount(discount)
+        """From checked states, with the discount as a user gives it, and a `start` as `from_arrays` takes it."""
+        listed, factor = states if isinstance(states, ArrayStates) else tuple(states), read_discount(discount)
         if (start := more.pop("start", None)) is not None:
-            chances = start if isinstance(start, Mapping) else {start: 1}
-            index = {state.name: s for s, state in enumerate(listed)}
-            for name in (name for name in chances if str(name) not in index):
-                raise unknown("state in start", name, index)
-            pairs = zip(
-                (index[str(name)] for name in chances), chance_entries("start", list(chances.values())), strict=True
-            )
-            more["start"] = tuple(sorted((s, chance) for s, chance in pairs if chance))
+            more["start"] = read_start(start, _names(listed))
         return cls(
             listed, tuple(players), None if factor == "average" else factor, averaged=factor == "average", **more
         )
@@ -112,14 +103,15 @@ class StochasticGame(Model[Policy]):
         actions: Sequence[Sequence[Iterable[object]]] | None = None,
         title: str = "",
     ) -> "StochasticGame":
-        """Builds a game from dense arrays.
+        """Builds a game from arrays. Floats and integers are kept as arrays, so the game may be very large.
 
         Parameters
         ----------
         rewards
             `rewards[s][player, a1, ..., aK]`.
         transitions
-            `transitions[s][a1, ..., aK, next state]`.
+            `transitions[s][a1, ..., aK, next state]`, or one scipy sparse matrix with a row for each state and joint
+            action, in C order.
         discount
             From 0 to 1, where 1 means total reward, or "average". By default it is total reward if play can end.
         start
@@ -138,44 +130,8 @@ class StochasticGame(Model[Policy]):
         >>> StochasticGame.from_arrays([[[1, 0]], [[5]]], [[[1, 0], [0, 1]], [[1, 0]]])
         <StochasticGame '', 2 states>
         """
-        if not (is_list(rewards) and is_list(transitions) and len(rewards) == len(transitions) > 0):
-            raise InputError("rewards and transitions must each be a list with one array for each state.")
-        refuse_many_states(len(rewards))
-        labels = names("states", states, [f"s{s}" for s in range(len(rewards))])
-        refuse_repeats("states", labels)
-        if actions is not None and len(actions) != len(labels):
-            raise InputError(f"actions has {len(actions)} entries for {len(labels)} states. Give one for each state.")
-        built: list[State] = []
-        for s, label in enumerate(labels):
-            paid = entry_array(f"rewards[{s}]", rewards[s]).copy()
-            count = len(built[0].actions) if built else paid.ndim - 1
-            if count < 1 or (paid.ndim - 1, len(paid)) != (count, count):
-                raise InputError(f"rewards[{s}] has shape {paid.shape}. Give it the shape (players, a1, ..., aK).")
-            # An expected reward for reaching a goal is a chance, so it must be read as that chance is.
-            for at, given in np.ndenumerate(np.array(rewards[s], dtype=object).reshape(paid.shape)):
-                if isinstance(given, float) and isinstance(simple := unrounded(given), Fraction):
-                    paid[at] = simple
-            shape = paid.shape[1:]
-            moves = transitions[s] if isinstance(transitions[s], np.ndarray) else np.array(transitions[s], dtype=object)
-            if moves.shape != (expected := (*shape, len(labels))):
-                raise InputError(f"transitions[{s}] has shape {moves.shape}. Give it the shape {expected}.")
-            outcomes = []
-            for cell in np.ndindex(shape):
-                row, reward = moves[cell], tuple(paid[:, *cell])
-                listed = [(int(to), row[to], reward) for to in np.flatnonzero(row != 0)]
-                outcomes.append(checked_outcomes(f"transitions[{s}]{list(cell)} (state {label!r})", listed))
-            own = action_names(f"actions[{s}]", None if actions is None else actions[s], shape)
-            for row_names in own:
-                refuse_repeats(f"actions[{s}]", row_names)
-            built.append(State(label, own, tuple(outcomes)))
-        for name in map(str, terminal):
-            if name not in labels:
-                raise unknown("terminal state", name, labels)
-            built[labels.index(name)] = terminal_state(name, labels.index(name), count)
-        if is_list(start):
-            if len(start) != len(labels):
-                raise InputError(f"start has {len(start)} chances for {len(labels)} states. Give one for each state.")
-            start = dict(zip(labels, start, strict=True))
+        built = states_from_arrays(rewards, transitions, states, actions, terminal)
+        count = built.table.shapes.shape[1] if isinstance(built, ArrayStates) else len(built[0].actions)
         return or_family(cls.of(built, player_names(players, count), discount, start=start, title=str(title)))
 
     @classmethod
@@ -266,31 +222,61 @@ class StochasticGame(Model[Policy]):
         """Those that do not depend on the criterion."""
         return tuple(note for note in self.notes if note != _TOTAL_NOTE)
 
+    @property
+    def is_from_arrays(self) -> bool:
+        """Whether it keeps floats, and makes exact `states` only on demand."""
+        return isinstance(self.states, ArrayStates)
+
+    @property
+    def has_formulas(self) -> bool:
+        if not self.is_from_arrays:
+            return super().has_formulas
+        chances = () if isinstance(self.start, ArrayStart) else (chance for _, chance in self.start)
+        return any(map(is_formula, (self.discount, *chances)))
+
     @cached_property
     def table(self) -> FloatTable:
         """The game as arrays of floats."""
-        return FloatTable.of(self.states)
+        return self.states.table if isinstance(self.states, ArrayStates) else FloatTable.of(self.states)
+
+    @cached_property
+    def state_names(self) -> StateNames:
+        return _names(self.states)
+
+    @property
+    def start_chances(self) -> Floats:
+        """By state, as a row of the `table` with `len(start)` entries."""
+        if isinstance(self.start, ArrayStart):
+            return self.start.chances
+        chances = np.zeros(len(self.states))
+        chances[[s for s, _ in self.start]] = [nonzero_float(chance) for _, chance in self.start]
+        return chances
 
     @cached_property
     def terminals(self) -> frozenset[int]:
         """The states in which play has ended: it never leaves them, and nobody is paid."""
-        return terminal_states(self.states)
+        return frozenset(np.flatnonzero(self.table.is_terminal).tolist())
+
+    @cached_property
+    def is_idle(self) -> Mask:
+        """By state, whether nobody is ever paid after it, as in the terminal states."""
+        return frozen(idle_states(self.table))
 
     @cached_property
     def idle_states(self) -> frozenset[int]:
-        """Those after which nobody is ever paid, which the terminal states are among."""
-        return idle_states(self.states)
+        return frozenset(np.flatnonzero(self.is_idle).tolist())
 
     @property
     def can_end(self) -> bool:
         """Whether some states, but not all, are terminal or have nothing left to pay. Only then may totals be meant."""
-        return 0 < len(self.terminals) < len(self.states) or 0 < len(self.idle_states) < len(self.states)
+        count = len(self.states)
+        return count > 1 and bool(0 < self.table.is_terminal.sum() < count or 0 < self.is_idle.sum() < count)
 
     @cached_property
     def _obstacle(self) -> str | None:
-        if (self.terminals or self.idle_states) and self.has_formulas and endless_moves(self.states, self.terminals):
+        if self.has_formulas and self.is_idle.any() and endless_moves(self.table, self.table.is_terminal).any():
             return _OPEN
-        return total_reward_obstacle(self.states, self.terminals, self.players)
+        return total_reward_obstacle(self.table, self.states, self.state_names, self.players)
 
     @property
     def _no_total(self) -> str:
@@ -302,13 +288,15 @@ class StochasticGame(Model[Policy]):
         """Whether total reward is defined in spite of the obstacle. Concurrent games may lack an optimal policy."""
         if not (self._obstacle and self.can_end) or self.has_formulas:
             return False
-        return self.is_turn_based_zero_sum and loops_gain_nothing(self.states, self.idle_states)
+        return self.is_turn_based_zero_sum and loops_gain_nothing(self.table, self.is_idle)
 
     @cached_property
     def is_turn_based_zero_sum(self) -> bool:
         """One player alone counts too."""
         if len(self.players) != 2:
             return len(self.players) == 1
+        if isinstance(self.states, ArrayStates):
+            return self.states.is_turn_based_zero_sum()
         return all(state.mover is not None and not any(map(sum, state.expected_rewards)) for state in self.states)
 
     def from_start(self, by_state: Sequence[Extended]) -> Extended:
@@ -320,18 +308,22 @@ class StochasticGame(Model[Policy]):
         """Raises InputError if the user has to choose one."""
         if self.discount is not None:
             return Criterion(self.discount, averages=False, free_loops=self.discount == 1 and self._has_free_loops)
-        if not self.averaged and self.can_end and not can_recur(self.states, self.idle_states, bool):
+        if not self.averaged and self.can_end and not can_recur(self.table, self.is_idle, self.table.rewards != 0):
             raise InputError(f"every policy has average reward 0 in this game, and {self._no_total}")
         return Criterion(Fraction(1), averages=True)
 
     @cached_property
     def layout(self) -> Layout:
+        if isinstance(states := self.states, ArrayStates):
+            if len(states) > limits.STATES:
+                return lazy_layout(states)
+            return Layout(tuple(point for s in range(len(states)) for point in points_of(states, s)))
         points = (DecisionPoint(k, own, state.name) for state in self.states for k, own in enumerate(state.actions))
         return Layout(tuple(points))
 
     def choices(self) -> dict[str, Hashable]:
-        live = (s for s, state in enumerate(self.states) if len(state.outcomes) > 1 and s not in self.terminals)
-        return {self.states[s].name: self.keys[s] if self.keys else self.states[s].name for s in live}
+        live = np.flatnonzero((np.diff(self.table.joint_starts) > 1) & ~self.table.is_terminal).tolist()
+        return {self.state_names[s]: (self.keys or self.state_names)[s] for s in live}
 
     def without_horizon(self) -> "tuple[StochasticGame, list[int]] | None":
         if self.timeless is None:
@@ -372,6 +364,8 @@ class StochasticGame(Model[Policy]):
 
     @cached_property
     def is_constant_sum(self) -> bool:
+        if isinstance(self.states, ArrayStates):
+            return self.states.is_constant_sum()
         sums = (sum(rewards[1:], rewards[0]) for state in self.states for rewards in state.expected_rewards)
         first = next(sums)
         return all(total == first for total in sums)
@@ -379,6 +373,8 @@ class StochasticGame(Model[Policy]):
     @cached_property
     def reward_bounds(self) -> tuple[tuple[Fraction, Fraction], ...]:
         """The least and the greatest reward that each player can expect from one step."""
+        if isinstance(self.states, ArrayStates):
+            return self.states.reward_bounds()
         columns = zip(*(rewards for state in self.states for rewards in state.expected_rewards), strict=True)
         return tuple((min(column), max(column)) for column in columns)
 
@@ -414,3 +410,10 @@ class StochasticGame(Model[Policy]):
 
     def __repr__(self) -> str:
         return f"<StochasticGame {self.title!r}, {len(self.states)} states>"
+
+    def __hash__(self) -> int:
+        return hash((len(self.states), self.players, self.discount, self.title))
+
+
+def _names(states: Sequence[State]) -> StateNames:
+    return states.names if isinstance(states, ArrayStates) else StateNames(len(states), tuple(s.name for s in states))

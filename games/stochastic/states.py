@@ -1,20 +1,20 @@
 """The states of a stochastic game, with exact rewards and sparse transitions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, SupportsInt
 
 from nashcheck.core import limits
 from nashcheck.core.errors import InputError
-from nashcheck.games.entries import chance_entries
+from nashcheck.games.entries import Slot, chance_entries
 
 # A common multiple of the usual denominators. One float in ten million is within rounding of such a fraction by luck.
-_DENOMINATOR = 2**4 * 3**3 * 5**4 * 7 * 11 * 13
+SIMPLE_DENOMINATOR = 2**4 * 3**3 * 5**4 * 7 * 11 * 13
 
 
 class Outcome(NamedTuple):
@@ -67,16 +67,25 @@ def unrounded(chance: object) -> object:
     if isinstance(chance, float | str):
         with suppress(ValueError, OverflowError):
             number = float(chance)
-            top = round(number * _DENOMINATOR)
+            top = round(number * SIMPLE_DENOMINATOR)
             is_float = isinstance(chance, float) or chance == repr(number)
-            if is_float and 0 < abs(top) <= _DENOMINATOR and abs(top / _DENOMINATOR - number) <= math.ulp(1):
-                return Fraction(top, _DENOMINATOR)
+            if is_float and 0 < abs(simple := top / SIMPLE_DENOMINATOR) <= 1 and abs(simple - number) <= math.ulp(1):
+                return Fraction(top, SIMPLE_DENOMINATOR)
     return chance
+
+
+def checked_row(place: str, chances: Iterable[object]) -> tuple[Slot, ...]:
+    return chance_entries(place, list(map(unrounded, chances)))
+
+
+def row_place(s: int, cell: Iterable[SupportsInt], name: str) -> str:
+    """How an error names one joint action's chances in a user's arrays."""
+    return f"transitions[{s}]{list(map(int, cell))} (state {name!r})"
 
 
 def checked_outcomes(place: str, listed: Sequence[tuple[int, object, tuple[Fraction, ...]]]) -> tuple[Outcome, ...]:
     """The outcomes of one joint action from (next state, probability, rewards), without those that cannot happen."""
-    chances = chance_entries(place, [unrounded(chance) for _, chance, _ in listed])
+    chances = checked_row(place, (chance for _, chance, _ in listed))
     return tuple(Outcome(to, p, rewards) for (to, _, rewards), p in zip(listed, chances, strict=True) if p)
 
 
@@ -86,4 +95,7 @@ def terminal_state(name: str, index: int, players: int) -> State:
 
 def refuse_many_states(count: int) -> None:
     if count > limits.STATES:
-        raise InputError(f"the game is past the limit of {limits.STATES:,} states. Use a smaller game.")
+        raise InputError(
+            f"the game is past the limit of {limits.STATES:,} states. Use a smaller game, or build it from floats with "
+            "StochasticGame.from_arrays."
+        )

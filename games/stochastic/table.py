@@ -77,6 +77,26 @@ class FloatTable:
     def joint_state(self) -> Positions:
         return frozen(np.arange(len(self.shapes), dtype=np.int32).repeat(np.diff(self.joint_starts)))
 
+    def by_state(self, moves: Mask) -> Mask:
+        """Whether a state has any of these joint actions."""
+        return np.logical_or.reduceat(moves, self.joint_starts[:-1])
+
+    @cached_property
+    def is_terminal(self) -> Mask:
+        """The states that play never leaves, and in which nobody is paid."""
+        ends, firsts = ~self.by_state(self.pays), self.outcome_starts[self.joint_starts[:-1]]
+        for extreme in (np.minimum, np.maximum) if ends.any() else ():
+            ends &= extreme.reduceat(self.next_states, firsts) == np.arange(len(ends))
+        return frozen(ends)
+
+    @cached_property
+    def sources(self) -> tuple[Indices, Positions]:
+        """Where each state's part begins, and the joint actions that can lead to it."""
+        pairs = self.next_states.astype(np.int64) << 32
+        pairs |= np.arange(len(self.rewards), dtype=np.int32).repeat(np.diff(self.outcome_starts))
+        pairs.sort()
+        return frozen(np.searchsorted(pairs, np.arange(len(self.shapes) + 1) << 32)), frozen(pairs.astype(np.int32))
+
     @cached_property
     def transitions(self) -> Any:
         """A CSR array from joint actions to next states, sorted, and with no repeats and no zeros."""

@@ -19,6 +19,8 @@ FORMAT = 3
 # The name of the first entry, which holds the header's bytes.
 HEADER = "nashcheck"
 Arrays: TypeAlias = dict[str, NDArray[Any]]
+# A header, and the arrays.
+Contents: TypeAlias = tuple[dict[str, Any], Arrays]
 
 
 def archive_kind(kind: str) -> FileKind:
@@ -38,7 +40,7 @@ def write_archive(path: PathLike, header: Mapping[str, object], arrays: Mapping[
         np.savez(file, **entries)
 
 
-def read_archive(path: PathLike, kind: str | None = None) -> tuple[dict[str, Any], Arrays]:
+def read_archive(path: PathLike, kind: str | None = None) -> Contents:
     """The header and the arrays, which hold numbers. Their names, shapes and values are for the caller to check."""
     with _opened(path) as archive:
         if (header := _header(archive)) is None:
@@ -49,6 +51,25 @@ def read_archive(path: PathLike, kind: str | None = None) -> tuple[dict[str, Any
         if kind not in (None, header.get("kind")):
             raise InputError(f"this archive holds a {header.get('kind')}. Give one that holds a {kind}.")
         return header, _numbers(archive, limits.ARCHIVE_BYTES)
+
+
+def checked_array(arrays: Arrays, name: str, shape: tuple[int | None, ...], among: range | None = None) -> NDArray[Any]:
+    """One that is not empty: of 32-bit integers `among` some, or else of finite floats. None stands for any length."""
+    if (array := arrays.get(name)) is None:
+        raise InputError(f"the array {name} is missing. Save the file again.")
+    if not array.size or array.ndim != len(shape) or any(map(_differs, shape, array.shape)):
+        raise InputError(f"the array {name} has shape {array.shape}, which does not fit. Save the file again.")
+    if among is None:
+        if array.dtype.kind == "f" and array.itemsize <= 8 and np.isfinite(array).all():
+            return np.ascontiguousarray(array, dtype=array.dtype.type)
+    elif array.dtype.kind in "iu" and int(array.min()) in among and int(array.max()) in among:
+        return np.ascontiguousarray(array, dtype=np.int32)
+    wanted = "finite floats" if among is None else f"integers from {among.start} to {among.stop - 1:,}"
+    raise InputError(f"the array {name} must hold {wanted}. Save the file again.")
+
+
+def _differs(wanted: int | None, length: int) -> bool:
+    return wanted not in (None, length)
 
 
 def read_policy_arrays(path: PathLike) -> Arrays:

@@ -46,7 +46,7 @@ def well_conditioned(game):
         (strategies.zero_sum_stochastic_games(), lambda game: game.discount < 1 and game.is_constant_sum),
         (
             strategies.episodic_games(),
-            lambda game: game.criterion.totals and not endless_moves(game.states, game.terminals),
+            lambda game: game.criterion.totals and not endless_moves(game.table, game.table.is_terminal).any(),
         ),
     ],
 )

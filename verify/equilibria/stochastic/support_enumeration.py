@@ -55,8 +55,9 @@ def is_small(game: StochasticGame) -> bool:
     if not 0 < len(live) <= _MOST_STATES:
         return False
     # Play must surely come to each of these sets.
-    targets = [frozenset([s]) for s in range(len(game.states))] if game.criterion.averages else [game.terminals]
-    if game.criterion.gamma == 1 and any(endless_moves(game.states, target) for target in targets):
+    states = np.arange(len(game.states))
+    targets = (states == s for s in states) if game.criterion.averages else [game.table.is_terminal]
+    if game.criterion.gamma == 1 and any(endless_moves(game.table, target).any() for target in targets):
         return False
     return math.prod(2**size - 1 for state in live for size in state.shape) <= _MOST_SUPPORTS
 
