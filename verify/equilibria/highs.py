@@ -24,12 +24,17 @@ def solved(problem: "cvxpy.Problem", **options: object) -> bool:
     return bool(problem.status == "optimal")
 
 
-def _run(build: "Callable[[highspy.Highs], None]", options: dict[str, str | float]) -> "highspy.Highs | None":
+def configured(options: dict[str, str | float]) -> "highspy.Highs":
     import highspy
 
     highs = highspy.Highs()  # type: ignore[no-untyped-call]
     for name, value in {"output_flag": False, **TIGHT, **options}.items():
         highs.setOptionValue(name, value)
+    return highs
+
+
+def _run(build: "Callable[[highspy.Highs], None]", options: dict[str, str | float]) -> "highspy.Highs | None":
+    highs = configured(options)
     try:
         build(highs)
         highs.run()
@@ -63,10 +68,12 @@ def packing_basis(rows: Floats, seconds: float) -> tuple[Indices, Indices] | Non
 
 def basis_of(build: "Callable[[highspy.Highs], None]", **options: str | float) -> tuple[Indices, Indices] | None:
     """The basic columns and the tight rows at which HiGHS ends, on the program that `build` gives it."""
+    return None if (highs := _run(build, options)) is None else basis_in(highs)
+
+
+def basis_in(highs: "highspy.Highs") -> tuple[Indices, Indices] | None:
     import highspy
 
-    if (highs := _run(build, options)) is None:
-        return None
     basis, basic = highs.getBasis(), highspy.HighsBasisStatus.kBasic
     columns = np.flatnonzero([status == basic for status in basis.col_status])
     tight = np.flatnonzero([status != basic for status in basis.row_status])

@@ -11,7 +11,7 @@ from nashcheck.core.budget import Budget
 from nashcheck.games.trees.nodes import End
 from nashcheck.verify.certificates.behaviour import certify_behaviour
 from nashcheck.verify.equilibria.solution import Findings
-from nashcheck.verify.equilibria.trees import search, sequence_program
+from nashcheck.verify.equilibria.trees import descent, search, sequence_program
 from nashcheck.verify.equilibria.trees.elimination import fmpq, solve_sparse
 from support import PUBLIC, needs_public_data
 from trees import oracle_gaps, oracle_perfect, random_tree
@@ -53,6 +53,41 @@ def test_floats_then_exact_pivots(monkeypatch, opposed, payoffs):
         solution = solve(game, one=True)
         assert solution.value == exactly.value
         assert all(check(game, each.equilibria[0].profile).holds for each in (solution, exactly))
+
+
+@pytest.mark.parametrize("payoffs", [(0, 1, 2), range(100)])
+def test_linear_programs_in_turn(monkeypatch, payoffs):
+    monkeypatch.setattr(sequence_program, "_MOST_PIVOTED_SEQUENCES", 0)
+    methods = ""
+    for seed in range(6):
+        solution = solve(game := random_tree(seed, 2, 4, False, payoffs), one=True)
+        assert not any(oracle_gaps(game, solution.equilibria[0].profile))
+        methods += solution.method
+    assert "linear programs in turn" in methods
+    assert "Lemke" not in methods
+
+
+def test_a_descent_that_floats_mislead_gives_way_to_pivots(monkeypatch):
+    monkeypatch.setattr(sequence_program, "_MOST_PIVOTED_SEQUENCES", 0)
+    monkeypatch.setattr(descent, "_REGRET_STEPS", (16,))
+    draw, methods = random.Random(0), ""
+    for _ in range(5):
+        game = TreeGame.from_nodes(
+            End(tuple(p + F(draw.randint(-9, 9), 10**30) for p in node.payoffs)) if isinstance(node, End) else node
+            for node in load("kuhn-poker").nodes
+        )
+        search.find_one(game, findings := Findings(), Budget())
+        assert not any(oracle_gaps(game, findings.first.profile))
+        methods += findings.method
+    assert "Lemke" in methods
+
+
+@pytest.mark.slow
+def test_general_sum_battleship():
+    pytest.importorskip("pyspiel")
+    rules = "board_width=3,board_height=2,ship_sizes=[2],ship_values=[1],num_shots=2,allow_repeated_shots=False"
+    (found,) = solve(f"openspiel:battleship({rules},loss_multiplier=2.0)").equilibria
+    assert (found.kind, found.gap) == ("exact", 0)
 
 
 def test_exact_pivots_tell_apart_what_floats_cannot(monkeypatch):

@@ -7,7 +7,7 @@ random r, no two variables reach 0 together before t does, which is what the lex
 
 import random
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from flint import fmpq
@@ -16,7 +16,12 @@ from nashcheck.core.arrays import Floats
 from nashcheck.core.budget import Budget
 from nashcheck.verify.equilibria.trees.elimination import Sparse, solve_sparse
 
+if TYPE_CHECKING:
+    from scipy import sparse
+
 _ZERO, _ONE = fmpq(0), fmpq(1)
+# Payoffs are scaled to about 1. One far beyond that is cut, as only its sign is likely to matter.
+_LOWEST, _HIGHEST = fmpq(-(10**7)), fmpq(10**7)
 # In floats, a smaller entry may be a rounded 0.
 _NEGLIGIBLE = 1e-9
 # Paths are seldom longer than a few times the size, so one this long has been led in a circle by rounding.
@@ -67,6 +72,13 @@ class Problem(NamedTuple):
                 q[i] = q.get(i, _ZERO) - floor * entry
         return Problem(self.columns, {i: entry for i, entry in q.items() if entry})
 
+    def in_floats(self) -> "sparse.csc_array":
+        from scipy import sparse
+
+        starts, n = np.cumsum([0, *map(len, self.columns)]), len(self.columns)
+        numbers = [to_float(entry) for column in self.columns for entry in column.values()]
+        return sparse.csc_array((numbers, [i for column in self.columns for i in column], starts), (n, n))
+
     def q_in_floats(self) -> Floats:
         q = np.zeros(len(self.columns))
         q[list(self.q)] = list(map(to_float, self.q.values()))
@@ -108,11 +120,8 @@ def float_path(problem: Problem, cover: Floats, budget: Budget) -> set[int] | No
     from scipy import sparse
     from scipy.sparse.linalg import splu
 
-    n = len(problem.columns)
-    entries = [(i, j, to_float(entry)) for j, column in enumerate(problem.columns) for i, entry in column.items()]
-    rows, columns, numbers = zip(*entries, strict=True)
-    q = problem.q_in_floats()
-    blocks = [sparse.csc_array((numbers, (rows, columns)), (n, n)), sparse.identity(n), -cover[:, None]]
+    n, q = len(problem.columns), problem.q_in_floats()
+    blocks = [problem.in_floats(), sparse.identity(n), -cover[:, None]]
     whole = sparse.hstack([sparse.csc_array(block) for block in blocks], format="csc")
     basis, row_of_t = np.arange(n, 2 * n), int(np.argmin(q / cover))
     basis[row_of_t], entering = 2 * n, row_of_t
@@ -150,5 +159,4 @@ def _exchange(weights: Floats, row: int, rates: Floats) -> None:
 
 
 def to_float(number: fmpq) -> float:
-    """Payoffs are scaled to about 1. One far beyond that is cut, as only its sign is likely to matter."""
-    return float(max(min(number, fmpq(10**7)), fmpq(-(10**7))))
+    return float(max(min(number, _HIGHEST), _LOWEST))

@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 
 # Up to this many sequences, exact pivots finish before HiGHS or scipy has loaded.
 _MOST_EXACT_SEQUENCES = 40
+# Up to this many, Lemke's path in floats takes a fraction of a second.
+_MOST_PIVOTED_SEQUENCES = 400
 _FLOAT_ATTEMPTS = 3
 # Each mends the errors of one order of magnitude, and there is about one order for each move in a row.
 _MOST_MAGNIFICATIONS = 30
@@ -51,9 +53,10 @@ _SAMPLED = 1000
 def solve_pair(game: TreeGame, pair: Sequence[int], budget: Budget) -> tuple[Behaviour, str]:
     """The strategies of the only two players who move, at the sets that they play toward, and the method's name."""
     program = SequenceProgram(game, pair)
-    values = program.solution(budget)
+    values = program.by_descent(budget)
+    method = "linear programs in turn" if values else "linear programming" if program.opposed else "Lemke's algorithm"
+    values = values or program.solution(budget)
     plan = (fraction(values.get(slot, _ZERO)) for slot in range(game.layout.starts[-1]))
-    method = "linear programming" if program.opposed else "Lemke's algorithm"
     return behaviour_of(game, list(plan)), f"{method} on the sequence form"
 
 
@@ -89,7 +92,19 @@ class SequenceProgram:
             for index, (each, before) in enumerate(zip(sets, form.before, strict=True))
         ] + [{sequence: 1} for sequence in empty.values()]
         self.problem = Problem.constrained(columns, rows, {len(sets) + side: fmpq(1) for side in (0, 1)})
-        self._game = game
+        self._game, self._empty = game, empty
+
+    def by_descent(self, budget: Budget) -> Sparse | None:
+        """For a large game whose interests are not opposed. It may fail."""
+        if self.opposed or self.sequences <= _MOST_PIVOTED_SEQUENCES:
+            return None
+        from nashcheck.verify.equilibria.trees.descent import descend
+
+        form, unknowns = self._game.sequence_form, self._unknowns()
+        empty = [self._empty[each.player] for each in self._game.information_sets]
+        before = np.where(np.equal(form.before, NO_MOVE), empty, form.before)
+        sides = np.flatnonzero(unknowns), np.flatnonzero(~unknowns)
+        return descend(self.problem, np.array(form.starts), before, sides, budget)
 
     def solution(self, budget: Budget, known: set[int] | None = None) -> Sparse:
         """Exact pivots from a `known` basis, or one that floats found, which most often needs none, or from z = 0."""
