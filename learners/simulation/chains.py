@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nashcheck.core.arrays import Floats, Indices
-from nashcheck.core.compiled import compiled, inlined, nested
-from nashcheck.learners.simulation.primitives import span
+from nashcheck.core.compiled import inlined, nested
+from nashcheck.learners.simulation.primitives import set_all, span
 
 # States that hold play for longer than this many steps count as closed under average reward, and otherwise play ends
 # there after this long. Values stay finite that way, and differences of one reward still keep four digits.
@@ -48,7 +48,6 @@ class Chain(NamedTuple):
     values: Floats
     gains: Floats
     scratch: Floats
-    stalled: Indices  # One number: how many more chains to eliminate.
 
 
 class Factors(NamedTuple):
@@ -69,8 +68,8 @@ class Factors(NamedTuple):
 
 def new_chain(starts: Indices, columns: Indices, exits: Floats, players: int, *, averages: bool) -> Chain:
     rewards, values, gains = np.zeros((3, players, len(exits)))
-    scratch, stalled = np.zeros((7, len(exits))), np.zeros(1, dtype=np.int64)
-    return Chain(starts, columns, np.zeros(len(columns)), exits, averages, rewards, values, gains, scratch, stalled)
+    scratch = np.zeros((7, len(exits)))
+    return Chain(starts, columns, np.zeros(len(columns)), exits, averages, rewards, values, gains, scratch)
 
 
 def new_factors(states: int) -> Factors:
@@ -92,7 +91,7 @@ def _factor(chain: Chain, factors: Factors) -> int:
     """Returns the number of anchors, or -1 if there is no room."""
     bounds, columns, entries, pivots, exits, times = factors
     row, states, used, anchors = chain.scratch[0], len(pivots), 0, 0
-    row.fill(0.0)
+    set_all(row, 0.0)
     for s in range(states):
         if used + states > len(entries):
             return -1
@@ -146,19 +145,19 @@ def _average(chain: Chain, factors: Factors, anchors: int, k: int) -> None:
     """
     r, v, g = chain.rewards[k], chain.values[k], chain.gains[k]
     earned, time, gain, states = chain.scratch[0], chain.scratch[1], chain.scratch[2], len(r)
-    v.fill(0.0)
-    g.fill(0.0)
+    set_all(v, 0.0)
+    set_all(g, 0.0)
     for _ in range(2 if anchors == 1 else 3):
         for s in range(states):
             earned[s] = r[s] - g[s] + _onward(chain, s, v) - v[s] if factors.times[s] else 0.0
         _substitute(factors, earned)
-        gain.fill(0.0)
+        set_all(gain, 0.0)
         for s in range(states):
             if not factors.times[s]:
                 trip = r[s] - g[s] + _onward(chain, s, v) - v[s] + _onward(chain, s, earned)
                 gain[s] = trip / (1 + _onward(chain, s, time))
                 if anchors == 1:
-                    gain.fill(gain[s])
+                    set_all(gain, gain[s])
         if anchors > 1:
             _substitute(factors, gain)
         for s in range(states):
@@ -166,7 +165,7 @@ def _average(chain: Chain, factors: Factors, anchors: int, k: int) -> None:
             g[s] += gain[s]
 
 
-@nested
+@inlined
 def _sweep(chain: Chain, v: Floats) -> None:
     """Gauss and Seidel's, without rewards. Under average reward the last entry of v is taken for the gain too."""
     gain = v[len(v) - 1] * chain.averages
@@ -200,7 +199,7 @@ def _largest(v: Floats) -> float:
     return top
 
 
-@nested
+@inlined
 def _correction(chain: Chain, goal: float, rounds: int) -> int:
     """BiCGSTAB (van der Vorst, 1992): the d in `scratch[1]` whose `_change` is `scratch[0]`. Returns rounds left."""
     rest, d, shadow, p = chain.scratch[0], chain.scratch[1], chain.scratch[2], chain.scratch[3]
@@ -235,13 +234,13 @@ def _correction(chain: Chain, goal: float, rounds: int) -> int:
     return rounds
 
 
-@nested
+@inlined
 def _iterate(chain: Chain, k: int) -> bool:
     """Corrects the last values until their residual is rounding, and returns whether it got there."""
     r, v, residual, swept = chain.rewards[k], chain.values[k], chain.scratch[6], chain.scratch[0]
     rounds, size = _ROUNDS + len(r) // _STATES_PER_ROUND, _largest(r)
     if not size or not _largest(v) <= _LONGEST_ITERATED * size:
-        v.fill(0.0)
+        set_all(v, 0.0)
     while True:
         gain = v[len(v) - 1] * chain.averages
         for s in range(len(v)):
@@ -250,11 +249,11 @@ def _iterate(chain: Chain, k: int) -> bool:
         if not math.isfinite(_dot(residual, residual)):
             return False
         if _largest(residual) <= allowed:
-            chain.gains[k].fill(gain)
+            set_all(chain.gains[k], gain)
             return _largest(v) <= _LONGEST_ITERATED * size
         if not rounds:
             return False
-        swept.fill(0.0)
+        set_all(swept, 0.0)
         for s in range(len(v)):
             swept[s] = residual[s] + _onward(chain, s, swept)
         rounds = _correction(chain, allowed / 4, rounds)
@@ -262,19 +261,28 @@ def _iterate(chain: Chain, k: int) -> bool:
             v[s] += chain.scratch[1, s]
 
 
-@compiled
-def solve_chain(chain: Chain, factors: Factors) -> int:
+@nested
+def iterated(chain: Chain, stalled: Indices | None) -> bool:
+    """Whether iteration has filled in `values` and `gains`, which are then the same in all states.
+
+    `stalled` is one number: how many more chains to leave to elimination. If it is None, iteration is not compiled.
+    """
+    if stalled is None:
+        return False
+    if stalled[0]:
+        stalled[0] -= 1
+        return False
+    for k in range(len(chain.rewards)):
+        if not _iterate(chain, k):
+            stalled[0] = _PATIENCE
+            return False
+    return True
+
+
+@inlined
+def eliminated(chain: Chain, factors: Factors) -> int:
     """Fills in `values` and `gains`. Returns the number of gains that may differ, or 0 if the chain is too large."""
     players, states = chain.rewards.shape
-    if chain.stalled[0]:
-        chain.stalled[0] -= 1
-    elif states > MOST_ELIMINATED:
-        k = 0
-        while k < players and _iterate(chain, k):
-            k += 1
-        if k == players:
-            return 1
-        chain.stalled[0] = _PATIENCE
     anchors = _factor(chain, factors)
     if anchors < 0:
         return 0

@@ -73,7 +73,11 @@ def following_state(episodes: Episodes, state: int, reached: int, step: int, dra
     if episodes.restart and (step + 1) % episodes.restart == 0:
         return int(episodes.ongoing[int(draw * len(episodes.ongoing))])
     if episodes.ended[state if episodes.lingers else reached]:
-        return int(episodes.openings[np.searchsorted(episodes.cumulative, draw, side="right")])
+        low, high = 0, len(episodes.openings) - 1
+        while low < high:  # `np.searchsorted` would take half a second to compile.
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if episodes.cumulative[middle] <= draw else (low, middle)
+        return int(episodes.openings[low])
     return reached
 
 

@@ -5,36 +5,52 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
-from numba.extending import overload
+from numba import types
+from numba.extending import intrinsic
 
 from nashcheck.core.arrays import Floats, Indices
-from nashcheck.core.compiled import inlined
+from nashcheck.core.compiled import inlined, nested
 
 F = TypeVar("F", bound=Callable[..., bool])
+_FILLS: dict[type, Callable[..., bool]] = {}
 
 
-def fill_values(workspace: object, x: Floats, u: Floats) -> bool:
-    """`Evaluator.fill` for compiled code, which picks the form's own by the type of the workspace."""
-    raise TypeError("only compiled code can call fill_values")
+def fills(kind: type, *, inline: bool = True) -> Callable[[F], F]:
+    """Makes a compiled function the `fill_values` of the workspaces of that class.
 
-
-def fills(kind: type) -> Callable[[F], F]:
-    """Makes a compiled function the `fill_values` of the workspaces of that class."""
+    A call would take much of a cheap step's time. A dear function is not worth compiling again to be `inline`.
+    """
 
     def register(function: Any) -> Any:
-        @overload(fill_values, inline="always", strict=False)  # type: ignore[untyped-decorator]
-        def pick(workspace: object, x: object, u: object) -> object:
-            return function.py_func if getattr(workspace, "instance_class", None) is kind else None
-
+        _FILLS[kind] = nested(function.py_func, inline=True) if inline else function
         return function
 
     return register
 
 
+def _calling(function: object) -> Callable[..., object]:
+    """The code of an intrinsic that stands for this function. Unlike an overload, it is not compiled by itself too."""
+    return lambda context, builder, signature, given: context.get_function(function, signature)(builder, given)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def fill_values(context: Any, workspace: Any, x: object, u: object) -> tuple[object, Callable[..., object]]:
+    """`Evaluator.fill` for compiled code, which picks the form's own by the type of the workspace."""
+    fill = context.resolve_value_type(_FILLS[workspace.instance_class])
+    return context.resolve_function_type(fill, (workspace, x, u), {}), _calling(fill)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def span(_context: object, _low: object, _high: object) -> tuple[object, Callable[..., object]]:
+    """A range. Unsigned indices spare each access the test for a negative index, which dominates loops this short."""
+    return types.RangeType(types.uint64)(types.uint64, types.uint64), _calling(range)
+
+
 @inlined
-def span(low: int, high: int) -> range:
-    """Unsigned indices spare each access the test for a negative index, which dominates loops this short."""
-    return range(np.uint64(low), np.uint64(high))
+def set_all(v: Floats, value: float) -> None:
+    """It compiles sooner than `v.fill`."""
+    for i in span(0, len(v)):
+        v[i] = value
 
 
 @inlined

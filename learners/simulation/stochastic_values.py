@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csgraph, csr_array
 
 from nashcheck.core.arrays import Floats, Indices, to_floats
-from nashcheck.core.compiled import compiled
+from nashcheck.core.compiled import compiled, inlined
 from nashcheck.core.errors import InputError
 from nashcheck.games.stochastic.arrays import StochasticArrays
 from nashcheck.games.stochastic.game import StochasticGame
@@ -21,12 +21,13 @@ from nashcheck.learners.simulation.chains import (
     MOST_ELIMINATED,
     Chain,
     Factors,
+    eliminated,
+    iterated,
     new_chain,
     new_factors,
-    solve_chain,
 )
 from nashcheck.learners.simulation.evaluator import Evaluator
-from nashcheck.learners.simulation.primitives import fills, span
+from nashcheck.learners.simulation.primitives import fills, set_all, span
 
 # Gains that differ by less than this share of their size, and of the rewards', are equal but for rounding.
 _SAME_GAIN = 1e-13
@@ -63,14 +64,16 @@ class StochasticWorkspace(NamedTuple):
     moves: Moves
     chain: Chain
     factors: Factors
-    returns: Floats  # Room for a number for each joint action.
+    stalled: Indices | None  # For `iterated`, if the chain is large.
+    returns: Floats  # The value of each joint action, for each row of rewards.
 
 
-@compiled
+@inlined
 def _mix(moves: Moves, x: Floats, chain: Chain) -> None:
     """The chain that the profile x induces."""
-    chain.chances.fill(0.0)
-    chain.rewards.fill(0.0)
+    set_all(chain.chances, 0.0)
+    for row in span(0, len(chain.rewards)):
+        set_all(chain.rewards[row], 0.0)
     for joint in span(0, len(moves.joint_states)):
         weight = 1.0
         for k in span(0, len(moves.rows)):
@@ -81,7 +84,7 @@ def _mix(moves: Moves, x: Floats, chain: Chain) -> None:
             chain.chances[moves.cells[i]] += weight * moves.chances[i]
 
 
-@compiled
+@inlined
 def _returns(moves: Moves, chain: Chain, row: int, classes: int, returns: Floats) -> None:
     """The value of each joint action."""
     v, g, rewards = chain.values[row], chain.gains[row], moves.rewards[row]
@@ -97,14 +100,15 @@ def _returns(moves: Moves, chain: Chain, row: int, classes: int, returns: Floats
             returns[joint] += LONGEST * rise
 
 
-@fills(StochasticWorkspace)
+@fills(StochasticWorkspace, inline=False)
 @compiled
 def _fill(process: StochasticWorkspace, x: Floats, u: Floats) -> bool:
-    moves, returns = process.moves, process.returns
+    moves = process.moves
     _mix(moves, x, process.chain)
-    classes = solve_chain(process.chain, process.factors)
-    u.fill(0.0)
+    classes = 1 if iterated(process.chain, process.stalled) else eliminated(process.chain, process.factors)
+    set_all(u, 0.0)
     for k in range(len(moves.rows) if classes else 0):
+        returns = process.returns[moves.rows[k]]
         if not k or moves.rows[k] != moves.rows[k - 1]:
             _returns(moves, process.chain, moves.rows[k], classes, returns)
         for joint in span(0, len(returns)):
@@ -186,23 +190,21 @@ class StochasticEvaluator(Evaluator[StochasticGame]):
         """
         spans = [high - low or Fraction(1) for low, high in game.reward_bounds]
         evaluator, found = cls(game, spans, relative=True), []
-        moves, chain, factors, returns = evaluator.workspace()
-        _mix(moves, 1 / np.repeat(game.layout.sizes, game.layout.sizes), chain)
-        if not (classes := solve_chain(chain, factors)):
-            raise evaluator.failure()
+        evaluator(1 / np.repeat(game.layout.sizes, game.layout.sizes), uniform := evaluator.workspace())
         ends = np.cumsum([len(state.outcomes) for state in game.states])
         for k, whole in enumerate(spans):
-            _returns(moves, chain, moves.rows[k], classes, returns)
+            returns = uniform.returns[uniform.moves.rows[k]]
             tables = (table.reshape(s.shape) for s, table in zip(game.states, np.split(returns, ends), strict=False))
             shares = np.minimum([np.ptp(table, axis=k).max() for table in tables], _WIDEST)
-            shares = shares[shares > _SAME_GAIN * min(abs(chain.values).max(), _WIDEST)]
+            shares = shares[shares > _SAME_GAIN * min(abs(uniform.chain.values).max(), _WIDEST)]
             found.append(whole * Fraction(f"{shares.mean():.3g}") if len(shares) else whole)
         return found
 
     def workspace(self) -> StochasticWorkspace:
         moves, averages = self._moves, self.game.criterion.averages
         chain = new_chain(self._starts, self._columns, self._exits, len(moves.rewards), averages=averages)
-        return StochasticWorkspace(moves, chain, new_factors(len(self._exits)), np.empty(len(moves.joint_states)))
+        stalled = np.zeros(1, np.int64) if len(self._exits) > MOST_ELIMINATED else None
+        return StochasticWorkspace(moves, chain, new_factors(len(self._exits)), stalled, np.empty(moves.rewards.shape))
 
     def failure(self) -> InputError:
         return InputError(

@@ -13,12 +13,12 @@ from collections import defaultdict, namedtuple
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 import numba
 import numpy as np
 
-from nashcheck.core.compiled import inlined
+from nashcheck.core.compiled import callback, inlined
 from nashcheck.core.errors import InputError
 from nashcheck.games.layout import DecisionPoint
 from nashcheck.learners.rules.flow import Flow, PolicyRule, Values
@@ -50,7 +50,7 @@ def compiled_update(flow: Flow, points: Sequence[DecisionPoint], values: Sequenc
         call = f"dz0, dr0 = rule(Signal({signal}, n, s[{REACH}, i]), Parameters({', '.join(cells.values())}))"
         with suppress(ImpureError):
             # numba freezes the constants that a rule reads, so they are part of the cache's key.
-            constants = Sealed(flow.rule).constants if flow.is_users_code else ()
+            constants = Sealed(flow.rule).constants if flow.is_users_code else None
             update = _compiled(_loop("span(0, actions)", [call], 1), names, flow.rule, constants)
     elif flow.is_revision:
         parameters = ", ".join(cell.replace(" i]", " low]") for cell in cells.values())
@@ -96,15 +96,18 @@ def _compiled(
     loops: str,
     names: tuple[str, ...],
     rule: Callable[..., object] | None = None,
-    _key: object = None,
+    constants: object = None,
     firsts: Sequence[Sequence[int]] = (),
 ) -> Update | None:
-    """None if numba refuses it."""
-    scope: dict[str, object] = {"math": math, "carray": numba.carray, "span": span, "Signal": Signal}
+    """None if numba refuses it. A user's rule has `constants`; a built-in one is kept on disk."""
+    scope: dict[str, Any] = {"__name__": __name__, "math": math, "carray": numba.carray, "span": span, "Signal": Signal}
     scope |= {f"firsts{group}": np.array(columns) for group, columns in enumerate(firsts)}
     state = f"s, size = carray(pointer, ({TEMPERATURE + 2 + len(names)}, actions)), 0.0"
     with suppress(Exception):
         scope |= {"rule": rule and inlined(rule), "Parameters": namedtuple("Parameters", names, rename=True)}
-        exec(f"def update(pointer, actions, h, n):\n  {state}{loops}\n  return size", scope)  # noqa: S102
-        return cast(Update, numba.cfunc(UPDATE, error_model="numpy")(scope["update"]))
+        source = f"def update(pointer, actions, h, n):\n  {state}{loops}\n  return size"
+        exec(compile(source, __file__, "exec"), scope)  # noqa: S102
+        is_fixed = inspect.isfunction(rule) and constants is None and not rule.__closure__
+        key = f"{rule.__module__} {rule.__code__.co_firstlineno} {names} {source}" if rule and is_fixed else None
+        return cast(Update, callback(scope["update"], UPDATE, key))
     return None

@@ -111,7 +111,7 @@ def test_a_warm_start_and_an_offset_change_nothing():
     for seed in range(3):
         flat = game.layout.flat(random_profile(game, seed, 5))
         assert evaluator(flat, workspace) == pytest.approx(evaluator(flat), rel=1e-12)
-    assert not workspace.chain.stalled[0]
+    assert not workspace.stalled[0]
     small, shifted = (
         StochasticGame.from_arrays([[[c + 1, c]], [[c + 5]]], [[[1, 0], [0, 1]], [[1, 0]]], discount="1/2")
         for c in (0, 10**30)

@@ -56,14 +56,22 @@ def compiled(function: F, signature: Any = None) -> F:
     Reference counting is off, as it would take most of the time of a step: callers allocate every array.
     """
     function.__qualname__ += f"_{_fingerprint(_scope(function))}"
+    options = {"nogil": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(F, numba.njit(signature, cache=_can_cache(function), error_model="numpy", **options)(function))
+
+
+def callback(function: F, signature: Any, key: str | None) -> F:
+    """For compiled code to call by its address. It is cached under a `key` for all that its `_scope` leaves open."""
+    if key is not None:
+        function.__qualname__ += f"_{_fingerprint(_scope(function))}_{hashlib.sha256(key.encode()).hexdigest()[:12]}"
     return cast(
-        F, numba.njit(signature, cache=_can_cache(function), error_model="numpy", nogil=True, _nrt=False)(function)
+        F, numba.cfunc(signature, cache=key is not None and _can_cache(function), error_model="numpy")(function)
     )
 
 
-def nested(function: F) -> F:
+def nested(function: F, *, inline: bool = False) -> F:
     """For large helpers that only compiled code calls, and caches. Without entries for Python they compile sooner."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False, "forceinline": inline}
     return cast(F, numba.njit(error_model="numpy", **options)(function))
 
 
