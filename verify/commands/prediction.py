@@ -16,7 +16,6 @@ from nashcheck.verify.dynamics.driver import Prover, prove
 from nashcheck.verify.dynamics.flow_analysis import RestPointAnalysis, with_region
 from nashcheck.verify.dynamics.flows.discrete import Multipliers
 from nashcheck.verify.dynamics.flows.system import System, system_of
-from nashcheck.verify.dynamics.flows.trajectories import integrate
 from nashcheck.verify.dynamics.rest_points.local import RestPoint
 from nashcheck.verify.dynamics.result import Stability
 from nashcheck.verify.equilibria.solution import Solution
@@ -143,6 +142,8 @@ def _approaches(run: Run, point: RestPoint, layout: Layout) -> bool:
 
 def _flows_to(run: Run, points: Sequence[RestPoint], proved: Stability, layout: Layout) -> RestPoint | None:
     """The one of these stable points that the flow reaches from where the run started."""
+    from nashcheck.verify.dynamics.flows.trajectories import integrate  # It loads scipy's solvers.
+
     end = layout.flat(run.profile)
     if isinstance(system := proved.system, System):
         start = layout.split(run.curves.policies[:, 0])[: len(system.populations)]

@@ -211,19 +211,33 @@ class Bench:
         return EquilibriumSet(self.solution) if known else None
 
     def observe(self, plan: Plan, *, prove: bool = True) -> Verification:
-        """The runs and their verdict. The survey waits for the runs if it can, so a faulty learner fails at once."""
+        """The runs and their verdict. The survey waits for the runs if it can, so a faulty learner fails at once.
+
+        If the first run is proved to converge, and rests early, all are tried at a shorter length. That stands only if
+        each is then proved to converge too: rest alone would not show that a gap cannot come back.
+        """
         gap_function = self.backend.gap_function
         gauge, proofs = plan.gauge(gap_function), None
         by_length: dict[int, dict[int, Run]] = {}
+
+        def run(steps: int, seeds: list[int]) -> list[Run]:
+            nonlocal proofs
+            finished = by_length.setdefault(steps, {})
+            new = [seed for seed in seeds if seed not in finished]
+            replace(plan, seeds=seeds).runs(steps, gap_function, gauge, self.target, self.progress, finished)
+            proofs = proofs or (ProvedLimits(plan.experiment, self.solution, plan.criteria) if prove else None)
+            if proofs:
+                finished.update((seed, proofs.settle(finished[seed], steps)) for seed in new)
+            return [finished[seed] for seed in seeds]
+
         longer: int | None = plan.lengths[0]
         try:
+            cut = prove and plan.may_be_cut_short and plan.shorter_length(*run(plan.lengths[0], plan.seeds[:1]))
+            if cut and all(map(plan.has_arrived, run(cut, plan.seeds))):
+                return self._judged(plan, cut, by_length[cut], gauge, self.solution, proofs)
             while longer:
-                steps, finished = longer, by_length.setdefault(longer, {})
-                seen = plan.runs(steps, gap_function, gauge, self.target, self.progress, finished)
-                proofs = proofs or (ProvedLimits(plan.experiment, self.solution, plan.criteria) if prove else None)
-                if proofs:
-                    finished.update((run.seed, proofs.settle(run, steps)) for run in seen)
-                result = self._judged(plan, steps, finished, gauge, self.solution, proofs)
+                run(steps := longer, plan.seeds)
+                result = self._judged(plan, steps, by_length[steps], gauge, self.solution, proofs)
                 longer = plan.next_length(steps, result.verdict, result.runs)
         except KeyboardInterrupt:
             if not (steps := max((length for length, runs in by_length.items() if runs), default=0)):

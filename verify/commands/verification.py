@@ -57,7 +57,7 @@ def verify(
         The learner's parameters, in the game's own units, and the game's.
     steps
         The length of a run. Without it, runs are made longer, up to a limit, while the verdict is inconclusive or
-        the gap is falling fast.
+        the gap is falling fast; and shorter if each is by then at rest, and proved to converge.
     seeds
         How many runs, or the seeds themselves. The default is 20, and as few as 3 in a game with hundreds of states.
     feedback

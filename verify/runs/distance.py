@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import nnls
 
 from nashcheck.core.arrays import Floats
 from nashcheck.games.layout import Strategy
@@ -30,6 +29,8 @@ class EquilibriumSet:
 def _squared_distance(corners: Floats, point: Floats) -> float:
     offsets = (corners - point).T
     if len(corners) > 1:
+        from scipy.optimize import nnls  # It is slow to load.
+
         # Weights w >= 0 that minimise |offsets w|^2 + (sum w - 1)^2 point at the nearest point of the hull.
         weights = nnls(np.vstack([offsets, np.ones(len(corners))]), np.r_[np.zeros(len(point)), 1])[0]
         offsets = offsets @ (weights / weights.sum())

@@ -17,13 +17,18 @@ from nashcheck.verify.runs.record import Record
 from nashcheck.verify.runs.runs import Run, judged_run
 from nashcheck.verify.runs.seeds import run_seeds
 from nashcheck.verify.runs.summary import longer_run_helps
-from nashcheck.verify.runs.verdicts import Criteria, Verdict
+from nashcheck.verify.runs.verdicts import ROUNDING, Criteria, Verdict
 
 MOST_SEEDS = 10_000
 # A run's cost grows with the decision points. By default the runs cover about this many, within these numbers of runs.
 _POINTS_IN_ALL, _FEWEST_SEEDS, _USUAL_SEEDS = 5000, 3, 20
 # To reach rounding, a run may take this many times its longest default, but not past this many steps.
 _EXTENSION, _LONGEST_EXTENDED = 5, 200_000
+
+# Runs that are cut short go on for this multiple of the steps that the first took to come to rest, as starts differ.
+_MARGIN = 1.5
+# Their length is a multiple of the first number. In less than the second, a run takes less time than its judging.
+_ROUND_STEPS, _SHORTEST_CUT = 5000, 10_000
 
 
 def default_seeds(experiment: Experiment) -> int:
@@ -105,6 +110,25 @@ class Plan:
         if verdict in ("near", "inconclusive") and max(wanted, 2 * steps) <= most:
             return steps * max(2, math.ceil(1.2 * wanted / steps))  # With a margin, as the pace is an estimate.
         return None
+
+    @property
+    def may_be_cut_short(self) -> bool:
+        """Only runs without chance, of a length that nobody asked for."""
+        is_long = self.lengths[0] >= 2 * _SHORTEST_CUT and self.experiment.thread_safe
+        return is_long and len(self.seeds) > 2 and not (self.fixed or self.criteria.noisy)
+
+    def has_arrived(self, run: Run) -> bool:
+        """Whether more steps could change neither its verdict nor, but for rounding, where it ends."""
+        is_proved = run.basis == "proved" and run.verdict == "converges"
+        return is_proved and run.tail.has_vanished and run.tail.is_small(self.criteria)
+
+    def shorter_length(self, first: Run) -> int | None:
+        """In which all runs are likely to arrive, if the first did, and that saves half of the steps."""
+        if not self.has_arrived(first):
+            return None
+        moving = first.curves.steps[first.curves.of(self.criteria.gap) > ROUNDING * min(first.scales)]
+        steps = max(_SHORTEST_CUT, _ROUND_STEPS * math.ceil(_MARGIN * moving.max(initial=0) / _ROUND_STEPS))
+        return steps if 2 * steps * len(self.seeds) <= self.lengths[0] * (len(self.seeds) - 1) else None
 
     def runs(
         self,

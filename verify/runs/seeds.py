@@ -37,10 +37,10 @@ def run_seeds(
 ) -> list[Run]:
     """A judged run for each seed. They are the same wherever they were run.
 
-    Each is put in `runs` as it ends, where an interruption leaves it.
+    Each that `runs` lacks is put there as it ends, where an interruption leaves it.
     """
     budget, stopped = Budget(progress=progress), threading.Event()
-    reached = dict.fromkeys(seeds, 0)
+    reached = {seed: steps * (seed in runs) for seed in seeds}
 
     def status() -> str:
         share, done = sum(reached.values()) / len(seeds) / steps, len(runs)
@@ -71,7 +71,9 @@ def run_seeds(
 
     # The first run goes alone, as it may have to compile.
     pilot, others = _Pilot(steps), seeds[1:]
-    first = runs[seeds[0]] = judge(seeds[0], pilot.following(stretches(seeds[0])))
+    if seeds[0] not in runs:
+        runs[seeds[0]] = judge(seeds[0], pilot.following(stretches(seeds[0])))
+    first = runs[seeds[0]]
     if experiment.thread_safe:
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_AT_ONCE)) as pool:
             try:
