@@ -30,6 +30,12 @@ def random_tree(seed, players, depth=4, opposed=False, payoffs=(0, 1, 2), stop=0
     return TreeGame(grow(depth, [str(k) for k in range(players)]))
 
 
+def varied_tree(seed):
+    """Its payoffs fit in 64 bits, or have a short common denominator, or have none."""
+    kinds = [(-2, 0, 1, 2), (10**30, 10**30 + 1, F(-1, 3), 2**0.5), [F(7**k, 10**40 + k) for k in range(45, 50)]]
+    return random_tree(seed, 1 + seed % 4, 5, payoffs=kinds[seed % 3])
+
+
 def below(game, index):
     return [index, *(i for child, parent in enumerate(game.parents) if parent == index for i in below(game, child))]
 

@@ -12,10 +12,14 @@ from nashcheck.games.formats.json.game import game_from_json, game_to_json
 from nashcheck.games.formats.json.text import dump_json, parse_json
 from nashcheck.games.formats.npz.archive import Arrays, Contents
 from nashcheck.games.formats.npz.stochastic import stochastic_from_archive, stochastic_to_archive
+from nashcheck.games.formats.npz.tree import tree_from_archive, tree_to_archive
 
 # By form. A writer returns None for a game that its arrays cannot carry.
-_WRITERS: dict[str, Callable[[Any], Contents | None]] = {"stochastic": stochastic_to_archive}
-_READERS: dict[str, Callable[[dict[str, Any], Arrays], AnyGame]] = {"stochastic": stochastic_from_archive}
+_WRITERS: dict[str, Callable[[Any], Contents | None]] = {"stochastic": stochastic_to_archive, "tree": tree_to_archive}
+_READERS: dict[str, Callable[[dict[str, Any], Arrays], AnyGame]] = {
+    "stochastic": stochastic_from_archive,
+    "tree": tree_from_archive,
+}
 
 
 def game_to_archive(game: AnyGame) -> Contents:
