@@ -371,17 +371,20 @@ class DynamicExperiment(Experiment):
 
     def initial_state(self, random: np.random.Generator) -> Floats:
         """The rows z, r and x. At a random start, scores over the temperature are uniform within `spread` of 0."""
-        columns, sizes = [], [len(point.actions) for point in self.points]
-        sampler = self.sampler if self.learner.side_information else None
-        for point, logits in zip(
-            self.points, self.options.start_logits(random, sizes, float(self.spread)), strict=True
-        ):
-            x = softmax(logits)
-            z = logits * self.rule_parameters[point.player]["temperature"] if self.choice.tempered else x
-            z = 0 * z if self.learner.blank and not self.choice.direct else z
-            all_known = sampler is not None and sampler.knows_all(point.player)
-            columns.append(np.array([z, x if self.learner.anchored else z * all_known, x]))
-        return np.hstack(columns)
+        sizes, sampler = np.diff(self.starts), self.sampler if self.learner.side_information else None
+        logits = self.options.flat_logits(random, sizes.tolist(), float(self.spread))
+        x, owners = np.empty(len(logits)), np.repeat([point.player for point in self.points], sizes)
+        for size in np.unique(sizes).tolist():
+            slots = self.starts[:-1][sizes == size, None] + np.arange(size)
+            x[slots] = softmax(logits[slots].T).T
+        z = (
+            logits * np.array([own["temperature"] for own in self.rule_parameters])[owners]
+            if self.choice.tempered
+            else x
+        )
+        z = 0 * z if self.learner.blank and not self.choice.direct else z
+        all_known = np.array([sampler is not None and sampler.knows_all(k) for k in range(self.populations)])
+        return np.array([z, x if self.learner.anchored else z * all_known[owners], x])
 
     @cached_property
     def _fixed(self) -> list[dict[str, float]]:

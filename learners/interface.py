@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
@@ -79,10 +80,16 @@ class Options:
 
     def start_logits(self, random: np.random.Generator, sizes: Sequence[int], spread: float = 1) -> list[Floats]:
         """The logarithms of the first policy at each decision point, up to a constant. A given start may have -inf."""
-        if self.start is None:
-            return [spread * random.uniform(-1, 1, size)[:: -1 if self.mirrored else 1] for size in sizes]
-        with np.errstate(divide="ignore"):
-            return np.split(np.log(self.start), np.cumsum(sizes))[: len(sizes)]
+        flat, bounds = self.flat_logits(random, sizes, spread), pairwise(accumulate(sizes, initial=0))
+        return [flat[low:high] for low, high in bounds]
+
+    def flat_logits(self, random: np.random.Generator, sizes: Sequence[int], spread: float = 1) -> Floats:
+        """The same, in one array."""
+        if self.start is not None:
+            with np.errstate(divide="ignore"):
+                return np.log(self.start[: sum(sizes)])
+        drawn, ends = spread * random.uniform(-1, 1, sum(sizes)), np.cumsum(sizes)
+        return drawn[np.repeat(2 * ends - sizes - 1, sizes) - np.arange(len(drawn))] if self.mirrored else drawn
 
     def draws(self, random: np.random.Generator, steps: int, players: int, more: int = 0) -> Floats:
         """A row for each step: a uniform number for each player's action, and `more` for the environment."""

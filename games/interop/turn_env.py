@@ -49,6 +49,7 @@ class TreeEnv(Agents, AECEnv):  # type: ignore[misc]
         self.tree = tree = ObservedTree.of(game)
         super().__init__(tree.widths, len(tree.information_sets) + 1)
         self._indices = {each.name: index for index, each in enumerate(tree.information_sets)}
+        tree.sequence_form.refuse_large("sampled play")
         self._children = {link: node for node, link in enumerate(zip(tree.parents, tree.moves, strict=True))}
         self.reset()
 

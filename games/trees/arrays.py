@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from nashcheck.core.arrays import Exact, Floats, Indices
 from nashcheck.core.errors import InputError
+from nashcheck.games.kept import once_per_game
 from nashcheck.games.trees.amounts import Amounts, keys_of, lengths, nearest_to_zero, runs
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import Codes
@@ -156,6 +156,23 @@ class TreeArrays:
             found.append(self._credits(k, self._lifted(self._entries(k, multiples, follows)), denominator))
         return found
 
+    @cached_property
+    def gains(self) -> Terms:
+        """The terms of `advantages`, in the game's own units."""
+        return self.terms(self.advantages)
+
+    @cached_property
+    def roundings(self) -> int:
+        """The most that a term of `gains` meets in floats on its way to the root, in any order of the sums.
+
+        At each set on the way to its end, a probability was read, divided by a sum and multiplied in. At each of its
+        player's own moves, it was added to other terms and to the worth of other sets.
+        """
+        depth = int(self.depths.max()) + 1
+        in_a_plan = min(depth * (int(self._sizes.max()) + 4), self.slots + 4 * len(self.before))
+        terms, sets = (np.bincount(slots, minlength=self.slots + 1)[:-1] for slots in (self.gains.own, self.before))
+        return self.players * (in_a_plan + 1) + int(min(depth * (terms + sets).max(), (terms + sets).sum())) + 8
+
     def _lifted(self, entries: _Entries) -> _Entries:
         """What all actions of a set earn alike against the same sequences of the others goes to the move before it.
 
@@ -189,11 +206,7 @@ class TreeArrays:
         return _joined([*done, entries.part(slice(last)), lifted.merged()])
 
 
-_KNOWN: WeakKeyDictionary[TreeGame, TreeArrays] = WeakKeyDictionary()
-
-
+@once_per_game
 def arrays_of(game: TreeGame) -> TreeArrays:
-    """They take exact arithmetic at every end, so the learners and the gap function share them."""
-    if game not in _KNOWN:
-        _KNOWN[game] = TreeArrays(game)
-    return _KNOWN[game]
+    """They take exact arithmetic at every end, so the learners, the gap function and the checkers share them."""
+    return TreeArrays(game)

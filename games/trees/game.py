@@ -22,7 +22,7 @@ from nashcheck.games.names import names, refuse_repeats
 from nashcheck.games.normal.game import Game
 from nashcheck.games.trees.bayesian import bayesian
 from nashcheck.games.trees.building import walk
-from nashcheck.games.trees.nodes import Codes, End, InformationSet, Lottery, Node, interned, links, refuse_large
+from nashcheck.games.trees.nodes import Codes, End, InformationSet, Lottery, Node, interned, links
 from nashcheck.games.trees.reduced_form import ReducedForm
 from nashcheck.games.trees.sequence_form import SequenceForm
 
@@ -263,7 +263,7 @@ class TreeGame(Model[Behaviour]):
 
     def mirrored(self) -> Self:
         """The sets keep their names, though `information_sets` lists them in another order."""
-        refuse_large(len(self.codes), "mirroring", "Use a smaller game.")
+        self.sequence_form.refuse_large("mirroring")
         children: list[list[int]] = [[] for _ in self.nodes]
         for index, parent in enumerate(self.parents[1:], 1):
             children[parent].append(index)

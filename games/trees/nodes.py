@@ -43,14 +43,17 @@ class End(NamedTuple):
 Node: TypeAlias = InformationSet | Lottery | End
 
 
+class LargeTreeError(InputError):
+    """The work takes an object or a fraction for each node, and the tree has too many for that."""
+
+
 def too_many_nodes() -> InputError:
     return InputError(f"the tree is past the limit of {limits.NODES:,} nodes. Use a smaller game.")
 
 
 def refuse_large(nodes: int, work: str, advice: str) -> None:
-    """For work that takes an object or a fraction for each node."""
     if nodes > limits.EXACT_NODES:
-        raise InputError(f"the tree is past the limit of {limits.EXACT_NODES:,} nodes for {work}. {advice}")
+        raise LargeTreeError(f"the tree is past the limit of {limits.EXACT_NODES:,} nodes for {work}. {advice}")
 
 
 def refuse_long_text(nodes: int) -> None:

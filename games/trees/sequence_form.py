@@ -129,8 +129,9 @@ class SequenceForm:
         multiples = chances.multiples * (paid[k].multiples[self.codes[nodes]] - offsets)
         return Amounts(multiples, chances.denominator * paid[k].denominator)
 
-    def refuse_large(self) -> None:
-        refuse_large(len(self.codes), "work in fractions", "exploitability, solve and CFR take a larger one.")
+    def refuse_large(self, work: str = "work in fractions") -> None:
+        advice = "A larger one takes exploitability, solve within an epsilon, and rules on counterfactual values."
+        refuse_large(len(self.codes), work, advice)
 
     @cached_property
     def sequences(self) -> list[tuple[int, ...]]:

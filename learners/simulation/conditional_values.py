@@ -153,6 +153,7 @@ class ConditionalEvaluator(Evaluator[TreeGame]):
 
 def _payoffs(game: TreeGame) -> list[dict[int, Fraction]]:
     """Each player's, by the index of the end."""
+    game.sequence_form.refuse_large("Q-values and reaches")
     ends = {index: node.payoffs for index, node in enumerate(game.nodes) if isinstance(node, End)}
     return [{index: paid[k] for index, paid in ends.items()} for k in range(len(game.players))]
 

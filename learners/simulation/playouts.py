@@ -27,6 +27,7 @@ class SampledTree(NamedTuple):
 
     @classmethod
     def of(cls, game: TreeGame) -> "SampledTree":
+        game.sequence_form.refuse_large("sampled play")
         nodes, ranks = game.nodes, {point: i for i, point in enumerate(game.information_sets)}
         parents, depths = np.array(game.parents[1:]), [0]
         for parent in game.parents[1:]:

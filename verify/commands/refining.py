@@ -36,6 +36,8 @@ def refinable(game: AnyGame, refinement: str, *, symmetric: bool) -> Game | Tree
             f"in a tree, {refinement} may mean that each information set trembles, or each whole strategy, and the two "
             "differ. Use --refine sequential, or refine the reduced normal form: nashcheck.load(GAME).normal_form()."
         )
+    if isinstance(game, TreeGame):
+        game.sequence_form.refuse_large("--refine")
     return game
 
 

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping
+from contextvars import copy_context
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
@@ -13,6 +14,7 @@ import typer
 import nashcheck
 from nashcheck.cli.status import status
 from nashcheck.core.errors import InputError, quoted
+from nashcheck.core.process_state import loading_progress
 
 if TYPE_CHECKING:
     from nashcheck.games.base import AnyGame
@@ -66,8 +68,9 @@ class GivenGame:
 
     def load(self, *, one_population: bool = False, settings: Mapping[str, object] | None = None) -> "AnyGame":
         options = {key: value for key, value in vars(self).items() if key != "name"}
+        (context := copy_context()).run(loading_progress.set, status)
         with status.during("loading the game"):
-            return nashcheck.load(self.name, **options, one_population=one_population, settings=settings)
+            return context.run(nashcheck.load, self.name, **options, one_population=one_population, settings=settings)
 
 
 def with_game_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -28,6 +28,8 @@ _PURE_PROFILES, _MOST_SETS = 16, 200
 _TIE = 1e-13
 # Terms that add up to at most so many of their common unit leave floats ten digits for any difference of pure values.
 _MOST_UNITS = 10**6
+# A large tree has more terms than that, and its exact values take minutes. These leave seven digits.
+_MOST_UNITS_IF_LARGE = 10**9
 
 
 @compiled
@@ -94,11 +96,12 @@ class TreeGaps(GapFunction):
         self._game = game
         self.arrays = arrays = arrays_of(game)
         in_floats(arrays.ranges)
-        self._terms, self._slot_owners = arrays.terms(arrays.advantages), arrays.owners.repeat(np.diff(arrays.starts))
+        self._terms, self._slot_owners = arrays.gains, arrays.owners.repeat(np.diff(arrays.starts))
 
     @cached_property
     def exact(self) -> GapFunction | None:
-        is_fine = any(own.amounts.units_in_all > _MOST_UNITS for own in self.arrays.advantages)
+        most = _MOST_UNITS_IF_LARGE if self._game.is_large else _MOST_UNITS
+        is_fine = any(own.amounts.units_in_all > most for own in self.arrays.advantages)
         return _ExactGaps(self._game) if is_fine else None
 
     @property
@@ -144,15 +147,14 @@ class TreeGaps(GapFunction):
         """`gaps`, with proved bounds on their rounding, as in `certificates.float_bound`.
 
         A value is made of sums, products and maxima, so it is off by at most a share of the same value with every
-        amount made positive. A shortfall is off by twice the largest of those at its set. A term meets each set at most
-        once: there, a probability was read, divided by a sum and multiplied in, and a value was added.
+        amount made positive. A shortfall is off by twice the largest of those at its set. The losses are not negative,
+        so their sum is off by a share of itself.
         """
         arrays, slots, (least, scale) = self.arrays, len(policies), self._term_sizes
         totals, rows = np.zeros((2, self.players, policies.shape[1])), np.ascontiguousarray(policies.T)
         _add_losses(self._terms, arrays.starts, arrays.before, arrays.owners, rows, np.empty((3, slots + 1)), totals)
-        share = 2 * EPSILON * (len(self._terms.own) + 2 * slots + 8 * len(arrays.before) + self.players + 8)
         with np.errstate(all="ignore"):
-            gaps, errors = totals[0], share * totals[1] + least
+            gaps, errors = totals[0], 2 * EPSILON * (arrays.roundings * totals[1] + slots * totals[0]) + least
             return GapBounds(np.array([gaps - errors] * 2), np.array([gaps + errors] * 2), scale)
 
     @cached_property
