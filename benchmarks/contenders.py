@@ -209,12 +209,10 @@ def markov_command(result: Measurement, name: str) -> None:
     result.answers.append(round(float(Fraction(json.loads(text)["value"])), 4))
 
 
-def markov_value_iteration(result: Measurement, name: str) -> None:
-    """Shapley's iteration on ready arrays, compiled, with QuantEcon's simplex method, to 1e-10 of the rewards."""
+def stage_solver():
+    """The value of each state's matrix, compiled, by QuantEcon's simplex method."""
     import numba
     from quantecon.optimize import minmax
-
-    from nashcheck.games.stochastic.arrays import StochasticArrays
 
     @numba.njit
     def stage_values(returns, starts, rows):
@@ -223,6 +221,14 @@ def markov_value_iteration(result: Measurement, name: str) -> None:
             values[s] = minmax(returns[starts[s] : starts[s + 1]].reshape(rows[s], -1))[0]
         return values
 
+    return stage_values
+
+
+def markov_value_iteration(result: Measurement, name: str) -> None:
+    """Shapley's iteration on ready arrays, to 1e-10 of the rewards."""
+    from nashcheck.games.stochastic.arrays import StochasticArrays
+
+    stage_values = stage_solver()
     arrays = StochasticArrays(game := _zero_sum_markov(name))
     rewards, moves, rows = arrays.exact_rewards[:, 0].astype(float), arrays.transitions(), arrays.sizes[::2]
     values, change = stage_values(rewards, arrays.joint_starts, rows), np.inf

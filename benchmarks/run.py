@@ -10,6 +10,7 @@ sys.path.append(os.path.join(os.path.dirname(__file__), os.pardir, "tests"))
 
 import contenders as c
 import large_games
+import stochastic_arrays as arrays
 import surveys
 from harness import measure
 
@@ -39,6 +40,10 @@ COMPARISONS = {
         None,
     ),
     "zero-sum-10000": ((c.markov_command, "random"), "value iteration", (c.markov_value_iteration, "random"), None),
+    "dense-mdp-epsilon": ((arrays.dense,), "QuantEcon", (arrays.dense_quantecon,), 0.1),
+    "slippery-grid": ((arrays.lake_command, 10), "QuantEcon", (arrays.lake_quantecon, 10), 1),
+    "slippery-grid-160000": ((arrays.grid, 400), "Storm", (arrays.grid_storm, 400), 2),
+    "zero-sum-million": ((arrays.zero_sum, 10**6), "value iteration", (arrays.zero_sum_value_iteration, 10**6), 1),
     "fictitious-play": ((c.fictitious_play,), "QuantEcon", (c.fictitious_play_quantecon,), 100),
     "cfr-plus": ((c.cfr_plus,), "OpenSpiel", (c.cfr_plus_openspiel,), 100),
     "heavy-anchor": (

@@ -59,6 +59,12 @@ def data_of(result: Result | GameLike) -> dict[str, Table]:
     return {table.name: table for table in view.data(found)} if hasattr(view, "data") else {}
 
 
+def files_of(result: Result | GameLike) -> dict[str, bytes]:
+    """What is too long even for a table, by the name of its file."""
+    found, view = _with_view(result)
+    return view.files(found) if hasattr(view, "files") else {}
+
+
 def _spelt(data: object) -> Any:
     """JSON has no infinity, and its text is no `Cell`."""
     if isinstance(data, str):

@@ -4,14 +4,18 @@ from collections.abc import Mapping, Sequence
 from itertools import product, starmap
 from typing import TYPE_CHECKING, cast
 
+import numpy as np
+
+from nashcheck.core import limits
 from nashcheck.core.numbers import decimal_text
 from nashcheck.core.words import count, number, numbers
 from nashcheck.games.layout import Policy, Probabilities
+from nashcheck.games.stochastic.flat_policy import FlatPolicy
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.stochastic.repeated import play_names
 from nashcheck.reports.document import Block, Section, Table, TableName, plot
 from nashcheck.reports.forms.form import FormView
-from nashcheck.reports.phrases import guarantee, limited, strategies, strategy
+from nashcheck.reports.phrases import guarantee, limited, strategy
 from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.equilibria.check import Check, Temptation
 from nashcheck.verify.equilibria.solution import Solution
@@ -19,7 +23,7 @@ from nashcheck.verify.equilibria.solution import Solution
 if TYPE_CHECKING:
     from nashcheck.verify.runs.runs import Run
 
-_MOST_DRAWN_STATES, _MOST_COLUMNS = 60, 17
+_MOST_DRAWN_STATES, _MOST_COLUMNS, _MOST_OUTCOMES, _MOST_OF_MANY = 60, 17, 2000, 10
 _TD_ERROR = (
     "The learner's TD error beside the true gap. The TD error vanishes at any policy once its values are learned, so "
     "the verdict does not use it. Lines are the median run."
@@ -34,8 +38,11 @@ class StochasticView(FormView[StochasticGame]):
 
     def rules(self) -> Block:
         game = self.game
-        if sum(len(state.outcomes) for state in game.states) > 40:
-            actions = ([state.name, *map(", ".join, state.actions)] for state in game.states)
+        joints, entries = len(game.table.rewards), len(game.table.chances)
+        if len(game.states) > limits.STATES:
+            return f"It has {count(joints, 'joint action')}, with {count(entries, 'outcome')} in all."
+        if joints > 40 or entries > _MOST_OUTCOMES:
+            actions = ([name, *(", ".join(p.actions) for p in points)] for name, points in game.layout.states.items())
             return limited(["state", *game.players], actions, len(game.states), "game", "The actions in each state")
         outcomes = []
         for state in game.states:
@@ -45,10 +52,19 @@ class StochasticView(FormView[StochasticGame]):
         return Table(["state", "actions", "expected rewards", "next state"], outcomes, name="game")
 
     def _by_state(self, profile: Probabilities, name: TableName = "profile", caption: str = "The strategies") -> Table:
-        game, shown = self.game, iter(strategies(self.game, profile))
-        rows = [(state, [state.name, *(next(shown) for _ in game.players)]) for state in game.states]
-        chosen = [row for state, row in rows if max(state.shape) > 1]
-        return limited(["state", *game.players], chosen, len(chosen), name, caption, brief=True)
+        game, chosen = self.game, np.flatnonzero(np.diff(self.game.table.joint_starts) > 1)
+
+        def row(s: int) -> list[str]:
+            state = game.state_names[s]
+            own = profile.floats(s) if isinstance(profile, FlatPolicy) else cast(Policy, profile)[state]
+            return [state, *map(strategy, (point.actions for point in game.layout.states[state]), own)]
+
+        header = ["state", *game.players]
+        if len(game.states) <= limits.STATES:
+            return limited(header, map(row, chosen), len(chosen), name, caption, brief=True)
+        shown = list(map(row, chosen[:_MOST_OF_MANY]))
+        caption += f". The first {len(shown)} of {len(chosen):,}; --export gives them all, in policy.npz."
+        return Table(header, shown, caption, name=name)
 
     def _pure_plays(self, solution: Solution, choices: Sequence[int]) -> Table:
         """A row for each equilibrium, with the joint action in each of these states."""
@@ -65,13 +81,13 @@ class StochasticView(FormView[StochasticGame]):
 
     def equilibria(self, solution: Solution) -> list[Block]:
         game = self.game
-        choices = [s for s, state in enumerate(game.states) if len(state.outcomes) > 1 and s not in game.terminals]
+        choices = np.flatnonzero((np.diff(game.table.joint_starts) > 1) & ~game.table.is_terminal)
         if "--pure" in solution.arguments and len(solution.equilibria) > 1 and len(choices) <= _MOST_COLUMNS:
-            return [self._pure_plays(solution, choices)]
+            return [self._pure_plays(solution, choices.tolist())]
         blocks: list[Block] = []
         for index, found in enumerate(solution.equilibria[:10], start=1):
             payoffs = ", ".join(
-                f"{player} {decimal_text(p, 14) if found.gap else number(p)}"
+                f"{player} {decimal_text(p, 14 if found.nash_conv is None else 9) if found.gap else number(p)}"
                 for player, p in zip(self.game.players, found.payoffs, strict=True)
             )
             blocks += [

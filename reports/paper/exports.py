@@ -11,7 +11,7 @@ from nashcheck.reports.document import Document, Figure, Table
 from nashcheck.reports.paper.data import headings, named, to_csv, values
 from nashcheck.reports.paper.folder import FIGURE_FORMATS, check_exports, write_exports
 from nashcheck.reports.paper.latex import fragment
-from nashcheck.reports.registry import data_of, document_of
+from nashcheck.reports.registry import data_of, document_of, files_of
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -83,6 +83,8 @@ def figure_files(document: Document, formats: Sequence[str]) -> dict[str, bytes]
 def export(result: Result | GameLike, folder: PathLike, *, force: bool = False) -> None:
     """Writes each figure as PDF, SVG and PNG, and each table as CSV and as LaTeX for `\\input`.
 
+    An approximate equilibrium of a stochastic game also gives `policy.npz` and `values.npy`.
+
     Parameters
     ----------
     result
@@ -105,4 +107,4 @@ def export(result: Result | GameLike, folder: PathLike, *, force: bool = False) 
     texts = {f"{name}.tex": fragment(table) for name, table in shown.items()}
     texts |= {f"{name}.csv": to_csv(table) for name, table in (shown | data_of(result)).items()}
     files = {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
-    write_exports(folder, files | figure_files(document, FIGURE_FORMATS))
+    write_exports(folder, files | files_of(result) | figure_files(document, FIGURE_FORMATS))

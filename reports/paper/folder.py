@@ -24,7 +24,7 @@ _LIST_KIND = FileKind("list of files", r"([0-9a-f]{64}  \S+\n)*\Z")
 _UNLISTED = FileKind("figure or table", "(?!)")
 _NAME = re.compile(
     rf"({'|'.join(get_args(FigureName))})(_\d+)?\.({'|'.join(FIGURE_FORMATS)})"
-    rf"|({'|'.join(get_args(TableName))})(_\d+)?\.(csv|tex)",
+    rf"|({'|'.join(get_args(TableName))})(_\d+)?\.(csv|tex)|policy\.npz|values\.npy",
     re.IGNORECASE,
 )
 _tell = logging.getLogger(__name__).warning

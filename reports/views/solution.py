@@ -1,7 +1,11 @@
 """The result of `solve`."""
 
+import io
+import zipfile
 from fractions import Fraction
 from typing import TYPE_CHECKING, cast
+
+import numpy as np
 
 from nashcheck.core.numbers import exact_text
 from nashcheck.core.words import count, number
@@ -10,7 +14,7 @@ from nashcheck.reports.document import Block, Document, Section, Table
 from nashcheck.reports.forms.form import form_view
 from nashcheck.reports.phrases import jsonable, limited, reproduction, strategy, title
 from nashcheck.reports.views import game as game_view
-from nashcheck.verify.certificates.equilibrium import equilibrium_to_json
+from nashcheck.verify.certificates.equilibrium import equilibrium_to_json, listed_profile
 from nashcheck.verify.equilibria.solution import Solution
 
 if TYPE_CHECKING:
@@ -90,6 +94,20 @@ def json(solution: Solution) -> JsonObject:
     }
 
 
+def files(solution: Solution) -> dict[str, bytes]:
+    """A policy in floats, as `check` reads it, and its values by state and player."""
+    found = solution.equilibria[0] if solution.equilibria else None
+    if found is None or found.values is None:
+        return {}
+    policy, values = io.BytesIO(), io.BytesIO()
+    with zipfile.ZipFile(policy, "w") as archive:  # `savez` has keywords of its own, which a player may be named.
+        for player, array in zip(solution.game.players, found.policy or (), strict=True):
+            with archive.open(zipfile.ZipInfo(f"{player}.npy"), "w") as file:
+                np.save(file, array)
+    np.save(values, found.values)
+    return {"policy.npz": policy.getvalue(), "values.npy": values.getvalue()}
+
+
 def _additions(solution: Solution) -> JsonObject:
     """The keys that only some results have."""
     data: JsonObject = {}
@@ -108,7 +126,9 @@ def _additions(solution: Solution) -> JsonObject:
     if solution.refinement:
         data["refinement"] = solution.refinement
     if closest := solution.closest:
-        data["closest"] = jsonable({"profile": closest.profile, "gaps": closest.gaps, "gap": closest.gap})
+        data["closest"] = jsonable(
+            {"profile": listed_profile(closest.profile), "gaps": closest.gaps, "gap": closest.gap}
+        )
     if solution.completeness_certified is not None:
         data["completeness_certified"] = solution.completeness_certified
     if "--pure" in solution.arguments:

@@ -1,11 +1,13 @@
 """Certificate files, and the `recheck` command that validates them."""
 
+import json
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from nashcheck.core import limits
 from nashcheck.core.destinations import FileKind
 from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.files import PathLike, naming, read_text, write_text
@@ -15,7 +17,10 @@ from nashcheck.core.words import count
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.json.game import game_from_json, game_to_json
 from nashcheck.games.formats.json.text import dump_json, parse_json
+from nashcheck.games.formats.npz.archive import Arrays, Contents, archive_kind, read_archive, write_archive
+from nashcheck.games.formats.npz.game import game_from_archive, game_to_archive
 from nashcheck.games.normal.game import Game
+from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.verify.certificates.behaviour import (
     ApproximateClaim,
@@ -23,7 +28,7 @@ from nashcheck.verify.certificates.behaviour import (
     ReducedAlgebraicClaim,
     ReducedPotentialsClaim,
 )
-from nashcheck.verify.certificates.claim import BaseClaim
+from nashcheck.verify.certificates.claim import ArrayClaim, BaseClaim
 from nashcheck.verify.certificates.class_theorem import ClassClaim, MemberClaim
 from nashcheck.verify.certificates.completeness import CompleteClaim
 from nashcheck.verify.certificates.equilibrium import (
@@ -33,6 +38,7 @@ from nashcheck.verify.certificates.equilibrium import (
     PotentialsClaim,
     RationalClaim,
 )
+from nashcheck.verify.certificates.float_policy import FloatPolicyClaim
 from nashcheck.verify.certificates.flows.basin import BasinClaim
 from nashcheck.verify.certificates.flows.linearised import StableClaim, UnstableClaim
 from nashcheck.verify.certificates.flows.lyapunov import LyapunovClaim
@@ -45,7 +51,7 @@ from nashcheck.verify.certificates.learning.pure_limit import PureLimitClaim
 from nashcheck.verify.certificates.learning.sampled_limit import SampledLimitClaim
 from nashcheck.verify.certificates.learning.summable import SummableClaim
 from nashcheck.verify.certificates.plain.claims import check_claims, completeness_in_words
-from nashcheck.verify.certificates.plain.reading import PlainGame, UncheckedError, read_certificate, without_nulls
+from nashcheck.verify.certificates.plain.reading import PlainGame, UncheckedError, read, read_certificate, without_nulls
 from nashcheck.verify.certificates.plain_games import fast_inverse_norms
 from nashcheck.verify.certificates.refinement import SequentialClaim, TremblingClaim
 from nashcheck.verify.certificates.symmetric import SymmetricClaim
@@ -53,11 +59,14 @@ from nashcheck.verify.certificates.symmetric import SymmetricClaim
 CLAIMS: dict[str, type[BaseClaim]] = {kind.tag: kind for kind in (RationalClaim, AlgebraicClaim, PotentialsClaim)}
 CLAIMS |= {kind.tag: kind for kind in (SymmetricClaim, CompleteClaim, SequentialClaim, TremblingClaim)}
 CLAIMS |= {kind.tag: kind for kind in (BehaviourClaim, ReducedAlgebraicClaim, ReducedPotentialsClaim)}
-CLAIMS |= {kind.tag: kind for kind in (ApproximateClaim, CommitmentClaim, EndComponentsClaim)}
+CLAIMS |= {kind.tag: kind for kind in (ApproximateClaim, CommitmentClaim, EndComponentsClaim, FloatPolicyClaim)}
 CLAIMS |= {kind.tag: kind for kind in (ContractionClaim, ContinuumClaim, PureLimitClaim, SummableClaim, AverageClaim)}
 CLAIMS |= {kind.tag: kind for kind in (SampledLimitClaim, NoLimitClaim, NoConvergenceClaim)}
 CLAIMS |= {kind.tag: kind for kind in (StableClaim, UnstableClaim, BasinClaim, LyapunovClaim, ClassClaim, MemberClaim)}
-CERTIFICATE = FileKind("certificate", r'\{\s*"format": \d+,\s*("game": \{|"equilibria": \[\],\s*"claims": \[)')
+_AS_JSON = r'\{\s*"format": \d+,\s*("game": \{|"equilibria": \[\],\s*"claims": \[)'
+CERTIFICATE = FileKind("certificate", f"{_AS_JSON}|{archive_kind('certificate').pattern}")
+# About the most that JSON takes for an outcome whose chance and rewards are floats.
+_OUTCOME_BYTES = 200
 
 
 @dataclass(frozen=True)
@@ -119,7 +128,26 @@ class Recheck(Result):
         return " ".join(sentences)
 
 
+def _is_archive(path: PathLike) -> bool:
+    return Path(path).suffix.lower() == ".npz"
+
+
+def refuse_large_json(game: AnyGame, path: PathLike) -> None:
+    """Before the work: a certificate that `recheck` would not open."""
+    if _is_archive(path) or not (isinstance(game, StochasticGame) and game.is_from_arrays):
+        return
+    if len(game.states) > limits.STATES or len(game.table.chances) * _OUTCOME_BYTES > limits.FILE_BYTES:
+        raise InputError(f"{path}: this game is too large for a certificate in JSON. Give a name that ends in .npz.")
+
+
 def write_certificate(game: AnyGame | None, claims: Sequence[BaseClaim], path: PathLike) -> None:
+    if _is_archive(path):
+        write_archive(path, *_archived(game, claims, path))
+    else:
+        write_text(path, dump_json(_as_json(game, claims, path)) + "\n")
+
+
+def _as_json(game: AnyGame | None, claims: Sequence[BaseClaim], path: PathLike) -> dict[str, object]:
     equilibria = [claim.to_json() for claim in claims if claim.states_equilibrium]
     game = game.without_matches() if isinstance(game, Game) else game
     written = {} if game is None else game_to_json(game)
@@ -133,7 +161,22 @@ def write_certificate(game: AnyGame | None, claims: Sequence[BaseClaim], path: P
     data = {"format": version, **({"game": written} if written else {}), "equilibria": equilibria}
     if others := [claim.to_json() for claim in claims if not claim.states_equilibrium]:
         data["claims"] = others
-    write_text(path, dump_json(data) + "\n")
+    return data
+
+
+def _archived(game: AnyGame | None, claims: Sequence[BaseClaim], path: PathLike) -> Contents:
+    """The header has the certificate's JSON, less what is kept in arrays: any large form of game, and `ArrayClaim`s."""
+    header: dict[str, object] = {"kind": "certificate"}
+    arrays: Arrays = {}
+    if game is not None and (game.form == "stochastic" or any(isinstance(claim, ArrayClaim) for claim in claims)):
+        (header["game"], arrays), game = game_to_archive(game), None
+    others = [claim for claim in claims if not claim.states_equilibrium]
+    for index, claim in enumerate(others):
+        if isinstance(claim, ArrayClaim):
+            arrays |= {f"claims[{index}].{key}": array for key, array in claim.arrays.items()}
+            others[index] = replace(claim, **dict.fromkeys(claim.arrays))
+    equilibria = [claim for claim in claims if claim.states_equilibrium]
+    return header | {"certificate": _as_json(game, equilibria + others, path)}, arrays
 
 
 def recheck(certificate: PathLike) -> Recheck:
@@ -147,7 +190,7 @@ def recheck(certificate: PathLike) -> Recheck:
     Parameters
     ----------
     certificate : str or path
-        A file from the `certificate=` of `solve`, `verify` or `stability`. It holds the game too.
+        A file from the `certificate=` of `solve`, `verify` or `stability`, in JSON or as .npz. It holds the game too.
 
     Returns
     -------
@@ -172,7 +215,10 @@ def recheck(certificate: PathLike) -> Recheck:
         game, plain, entries = _read(certificate)
         claims = {place: _claim(place, entry) for place, entry in entries.items()}
         confirmed, problems = [], [] if entries else ["it lists no equilibrium"]
-        for place, found in check_claims(plain, entries, fast_inverse_norms):
+        outcomes: Iterable[tuple[str, object]] = check_claims(plain, entries, fast_inverse_norms)
+        if plain is None and game is not None:  # The plain checkers read no arrays, so each claim checks itself.
+            outcomes = ((place, UncheckedError()) for place in entries)
+        for place, found in outcomes:
             try:
                 if (claim := claims[place]) is None:
                     raise unknown("claim", entries[place].get("claim"), CLAIMS)
@@ -188,9 +234,14 @@ def recheck(certificate: PathLike) -> Recheck:
 
 def _read(certificate: PathLike) -> tuple[AnyGame | None, PlainGame | None, dict[str, dict[str, Any]]]:
     """The game as `load` reads it and as the plain checkers do, and each claim by its path in the file."""
-    data = parse_json(read_text(certificate))
+    header, arrays = read_archive(certificate, "certificate") if _is_archive(certificate) else ({}, {})
+    data = parse_json(json.dumps(header.get("certificate")) if header else read_text(certificate))
     try:
-        plain, entries = read_certificate(data)
+        plain, entries = (None, _entries(data, arrays)) if "game" in header else read_certificate(data)
+        if "game" in header:
+            return game_from_archive(read(header["game"], dict), arrays), None, entries
+    except InputError:
+        raise
     except ValueError as error:
         raise InputError(f"{error}. Write the certificate again with --certificate.") from None
     if plain is None:
@@ -198,6 +249,19 @@ def _read(certificate: PathLike) -> tuple[AnyGame | None, PlainGame | None, dict
     game = without_nulls(data["game"])
     # Without a discount a game in format 1 has average rewards, even if play ends.
     return game_from_json({"discount": "average"} | game if "states" in game else game), plain, entries
+
+
+def _entries(data: object, arrays: Arrays) -> dict[str, dict[str, Any]]:
+    """Those of an archive that keeps its game apart."""
+    file = read(data, {"format": int, "equilibria": [dict], "claims?": [dict]})
+    entries = {f"{key}[{i}]": own for key in ("equilibria", "claims") for i, own in enumerate(file.get(key, ()))}
+    if any(entry.get("claim") == CompleteClaim.tag for entry in entries.values()):
+        raise ValueError("a proof of completeness needs the game in the certificate's JSON")
+    for name, array in arrays.items():
+        place, _, key = name.partition(".")
+        if place in entries:
+            entries[place][key] = array
+    return entries
 
 
 def _claim(place: str, entry: dict[str, Any]) -> BaseClaim | None:

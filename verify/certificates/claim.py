@@ -7,9 +7,11 @@ from fractions import Fraction
 from functools import cache
 from typing import Annotated, Any, ClassVar, Self, TypeAlias, cast
 
+import numpy as np
 from pydantic import PlainValidator, create_model
 
 from nashcheck.core import limits
+from nashcheck.core.arrays import Floats
 from nashcheck.core.numbers import exact, exact_text
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.json.text import Schema, parse_json, validated
@@ -18,6 +20,19 @@ from nashcheck.games.formats.json.text import Schema, parse_json, validated
 Number: TypeAlias = Annotated[Fraction, PlainValidator(lambda text: exact(text, limits.ANSWER_DIGITS))]
 Numbers: TypeAlias = tuple[Number, ...]
 Rows: TypeAlias = tuple[Numbers, ...]
+
+
+def _floats(data: Any) -> Floats:
+    if isinstance(data, np.ndarray):
+        return data
+    try:
+        return np.array(data, dtype=float)
+    except (TypeError, ValueError):
+        raise ValueError("expected a rectangular array of numbers") from None
+
+
+# Its shape, type and values are for the claim's `check` to test.
+FloatArray: TypeAlias = Annotated[Floats, PlainValidator(_floats)]
 
 
 @dataclass(frozen=True)
@@ -63,6 +78,18 @@ class BaseClaim(ABC):
         return cls(**{key: value for key, value in validated(_schema(cls), data, place) if key != "claim"})
 
 
+@dataclass(frozen=True, eq=False)
+class ArrayClaim(BaseClaim):
+    """One with fields of the type `FloatArray`, which an archive holds as they are. Subclasses need `eq=False` too."""
+
+    @property
+    def arrays(self) -> dict[str, Floats]:
+        return {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and all(map(np.array_equal, vars(self).values(), vars(other).values()))
+
+
 @cache
 def _schema(kind: type[BaseClaim]) -> type[Schema]:
     keys: dict[str, Any] = {
@@ -73,6 +100,8 @@ def _schema(kind: type[BaseClaim]) -> type[Schema]:
 
 def as_text(value: object) -> object:
     """For JSON: the same nesting, with each exact number as a string, which no reader rounds. An index stays an int."""
+    if isinstance(value, np.ndarray):
+        return value.tolist()
     if isinstance(value, dict):
         return {key: as_text(member) for key, member in value.items()}
     if isinstance(value, tuple):

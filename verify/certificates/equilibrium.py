@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias, cast
 
 from pydantic import Discriminator, Tag
 
+from nashcheck.core import limits
+from nashcheck.core.arrays import Floats
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import AnyProfile, Nested, Policy, Profile
 from nashcheck.games.normal.game import Game, as_matrix_game
+from nashcheck.games.stochastic.flat_policy import FlatPolicy
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile, Element, algebraic_payoffs
 from nashcheck.verify.certificates.claim import BaseClaim, Number, Numbers, Rows, as_text
 from nashcheck.verify.certificates.plain.claims import (
@@ -56,6 +59,9 @@ class Equilibrium:
         In an `enclosed` one, the most that a probability differs from that of a true equilibrium.
     nash_conv : Fraction or None
         In an `approximate` one, a proved bound on the sum of the players' gains.
+    policy, values : arrays or None
+        In an `approximate` one of a stochastic game: an array by state and action for each player, and the payoffs by
+        state and player, within `gap`. The `profile` then makes a state's fractions when they are read.
     condition : sympy Boolean or None
         For which parameters of the game it is an extreme equilibrium. The profile and payoffs are then formulas.
     on_border : bool or None
@@ -88,6 +94,7 @@ class Equilibrium:
     gap: Fraction = Fraction(0)
     radius: Fraction | None = None
     nash_conv: Fraction | None = field(default=None, kw_only=True, repr=False)
+    values: Floats | None = field(default=None, kw_only=True, repr=False, compare=False)
     condition: "Basic | None" = field(default=None, kw_only=True, repr=False)
     on_border: bool | None = field(default=None, kw_only=True, repr=False)
     ess: "bool | Basic | None" = field(default=None, kw_only=True, repr=False)
@@ -96,6 +103,11 @@ class Equilibrium:
     beliefs: dict[str, tuple[Fraction, ...]] | None = field(default=None, kw_only=True, repr=False)
     sample: bool | None = field(default=None, kw_only=True, repr=False)
     claim: BaseClaim = field(kw_only=True, repr=False)
+
+    @property
+    def policy(self) -> tuple[Floats, ...] | None:
+        profile: object = self.profile
+        return profile.by_player() if isinstance(profile, FlatPolicy) else None
 
     @property
     def sequential(self) -> bool | None:
@@ -112,8 +124,18 @@ class Equilibrium:
 
 def equilibrium_to_json(equilibrium: Equilibrium) -> dict[str, object]:
     """As `solve --json` prints it."""
-    known = {**vars(equilibrium), **equilibrium.marks(), "marks": None, "claim": None}
+    known = {**vars(equilibrium), **equilibrium.marks(), "marks": None, "claim": None, "values": None}
+    known["profile"] = listed_profile(equilibrium.profile)
     return {key: as_text(value) for key, value in known.items() if value is not None}
+
+
+def listed_profile(profile: object) -> object:
+    """One that is kept in floats is spelt in those, and is None if it is too large to print."""
+    if not isinstance(profile, FlatPolicy):
+        return profile
+    if len(profile) > limits.STATES:
+        return None
+    return {name: tuple(tuple(map(repr, row)) for row in profile.floats(s)) for s, name in enumerate(profile)}
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,8 @@ def solve(
         players there is always one. `complete`, `families` and the certificate are then about these.
     epsilon
         Find one equilibrium whose NashConv is proved to be at most this, in the game's units. In a large tree it is
-        of the kind "approximate". An exact one meets any epsilon.
+        of the kind "approximate". So it is in a stochastic game, where it is found in floats and holds from every
+        state; past 40,000 states the default is about a millionth of the payoffs. An exact one meets any epsilon.
     leader
         A player's name, or number from 0, who commits to a mixed strategy before the other responds. The result is a
         `Commitment`: the strong Stackelberg equilibrium of a matrix game of two players, or of a Bayesian one in which
@@ -77,6 +78,7 @@ def solve(
     certificate
         A file to write, which `recheck` validates. For a matrix game or a small tree of two players it also proves
         that the list is complete, within a limit on work; `completeness_certified` says whether it does.
+        A name that ends in .npz gives an archive, which a very large game needs.
         If writing it fails after the work, the result is returned with a `NotSavedWarning`.
     force
         Lets `certificate` replace a file that is not a certificate from nashcheck.
@@ -128,10 +130,12 @@ def solve(
     backend = counts_backend(game) if by_counts else backend_of(game)
     backend = backend.pure() if pure else backend if symmetric else backend.condensed()
     if certificate is not None:
-        from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate  # It loads every checker.
+        # It loads every checker.
+        from nashcheck.verify.certificates.certificate import CERTIFICATE, refuse_large_json, write_certificate
         from nashcheck.verify.commands.completeness import certified_claims
 
         check_destination(certificate, CERTIFICATE, [game.source], force=force)
+        refuse_large_json(game, certificate)
     if leader is not None:
         return _committed(backend.game, leader, budget, certificate)
     # These options ask for a list, which is exact.

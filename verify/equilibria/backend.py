@@ -120,7 +120,8 @@ class Backend(ABC, Generic[G]):
         if epsilon is not None:
             search = partial(self.search_within, epsilon=epsilon)
         searched = self._searched if time_limit is None else self._searched_in_worker
-        solution = replace(searched(search, findings, budget), epsilon=epsilon)
+        solution = searched(search, findings, budget)
+        solution = replace(solution, epsilon=epsilon or solution.epsilon)
         if (solution.stopped or findings.closest) and not solution.equilibria:
             solution = self.with_closest(solution, findings.closest)
         solution = self.arranged(solution)
@@ -180,6 +181,7 @@ class Backend(ABC, Generic[G]):
             method=findings.method,
             notes=tuple(findings.notes),
             continua=tuple(findings.continua),
+            epsilon=findings.epsilon,
         )
 
 

@@ -1,6 +1,6 @@
 """What `solve` returns, and how a search builds it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -65,10 +65,14 @@ class EquilibriumFamily:
 
 @dataclass(frozen=True)
 class Approximation:
-    """A profile that is not an equilibrium, with exactly what each player gains by deviating from it."""
+    """A profile that is not an equilibrium, with exactly what each player gains by deviating from it.
 
-    profile: Profile | Behaviour
+    If it `is_bounded`, the `gaps` are only proved bounds above, so it may be an equilibrium after all.
+    """
+
+    profile: Profile | Behaviour | Mapping[str, Profile]
     gaps: tuple[Fraction, ...]
+    is_bounded: bool = False
 
     @property
     def gap(self) -> Fraction:
@@ -86,7 +90,7 @@ class Solution(Result):
 
     `products` gives each component of over 1,000 pairs that is a product of two sets of strategies. In a constant-sum
     game, `equilibria` then has each of those strategies, but not each pair. `closest` is the best profile seen by a
-    search of a matrix game or a tree that found no equilibrium. `pure_complete` says that the list is that of all pure
+    search that found no equilibrium, if it kept one. `pure_complete` says that the list is that of all pure
     equilibria, as `pure=True` asks. `completeness_certified` says whether the certificate, if one was asked for, proves
     that the list is complete.
 
@@ -95,6 +99,7 @@ class Solution(Result):
     `refinement_claims` has the proofs for those that are listed, and for those that were ruled out.
 
     With an `epsilon`, it holds only if NashConv is proved to be within that, and an equilibrium may be approximate.
+    For a stochastic game of over 40,000 states, `solve` picks one if none is given.
     """
 
     game: AnyGame
@@ -189,8 +194,12 @@ class Solution(Result):
             )
         else:
             text = "The list is complete."
+        if self.closest and self.closest.is_bounded:
+            bound = decimal_text(bound_above(sum(self.closest.gaps, Fraction(0))))
+            text += f" The best profile seen is proved only to have a NashConv of at most {bound}"
+            text += f", which is not within {decimal_text(self.epsilon)}." if self.epsilon else "."
         text = f"{text} {self.scope}".rstrip() + _STOPPED[self.stopped]
-        if self.closest:
+        if self.closest and not self.closest.is_bounded:
             text += f" The best profile seen is not an equilibrium: a player gains {number(self.closest.gap)}."
             text += f" Its NashConv is {number(sum(self.closest.gaps, Fraction(0)))}."
         if self.value is None:
@@ -214,7 +223,8 @@ class Findings:
     """The state of a search, which stays usable if the search is cut short.
 
     `listener` hears of each new find, and with None of each change of `closest`, the best profile seen in floats.
-    `pure_count` is the number of pure equilibria, once that is known, and `first` is the first find.
+    `pure_count` is the number of pure equilibria, once that is known, and `first` is the first find. `epsilon` is
+    set by a search that picks its own.
     """
 
     equilibria: dict[Any, Equilibrium] = field(default_factory=dict)
@@ -227,6 +237,7 @@ class Findings:
     closest: tuple[Floats, ...] = ()
     pure_count: int | None = None
     first: Equilibrium | None = None
+    epsilon: Fraction | None = None
 
     def come_closer(self, strategies: Sequence[Floats]) -> None:
         self.closest = tuple(strategies)

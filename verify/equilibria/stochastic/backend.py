@@ -1,16 +1,20 @@
 """The back end of stochastic games."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
+from nashcheck.core import limits
 from nashcheck.core.arrays import Floats
 from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.errors import InputError
 from nashcheck.games.layout import AnyProfile, Policy
 from nashcheck.games.loading import chain_structure
+from nashcheck.games.stochastic.flat_policy import FlatPolicy
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.stochastic.named_strategies import known_strategies
 from nashcheck.games.stochastic.unichain import ChainStructure
@@ -19,7 +23,7 @@ from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.equilibria.backend import Backend, FloatStanding
 from nashcheck.verify.equilibria.check import Check, Temptation, endless_first, ranked
 from nashcheck.verify.equilibria.gap_function import GapBounds
-from nashcheck.verify.equilibria.solution import Findings, Solution
+from nashcheck.verify.equilibria.solution import Approximation, Findings, Solution
 from nashcheck.verify.equilibria.stochastic.gaps.function import StochasticGaps
 from nashcheck.verify.equilibria.stochastic.gaps.responses import GapSearch
 
@@ -27,7 +31,13 @@ from nashcheck.verify.equilibria.stochastic.gaps.responses import GapSearch
 _ROUNDING = 1e-14
 # Up to this many states, exact policy iteration is quicker than setting up floats.
 _FEW_STATES = 20
+# A game in fractions with so few outcomes is first solved exactly, if that takes less than loading compiled code.
+_FEW_OUTCOMES, _EXACT_BUDGET = 200, 500_000
 _SCOPE = "It is of the stationary equilibria that hold from every state."
+_PICKED = "That epsilon was picked because the game has over {:,} states; --epsilon sets another."
+_FLOATS_ONLY = (
+    "Past {:,} states there is no exact search, and rounding limits what floats prove. Give a larger epsilon."
+)
 
 
 class StochasticBackend(Backend[StochasticGame]):
@@ -39,10 +49,45 @@ class StochasticBackend(Backend[StochasticGame]):
         """None under a criterion that does not need the unichain assumption."""
         return chain_structure(self.game) if self.game.criterion.averages else None
 
+    @property
+    def _is_large(self) -> bool:
+        return len(self.game.states) > limits.STATES
+
     def search(self, findings: Findings, budget: Budget, *, one: bool, starts: int) -> None:
+        if self._is_large:
+            return self.search_within(findings, budget, None)
         from nashcheck.verify.equilibria.stochastic.methods import find
 
         find(self.game, self.structure, findings, budget, starts=1 if one else starts)
+
+    def search_within(self, findings: Findings, budget: Budget, epsilon: Fraction | None) -> None:
+        if not self.game.is_from_arrays and len(self.game.table.chances) <= _FEW_OUTCOMES:
+            with suppress(InputError), budget.limited(_EXACT_BUDGET) as part:
+                self.search(findings, part, one=True, starts=1)
+            if findings.equilibria:
+                return
+            findings.notes.clear()
+        from nashcheck.verify.equilibria.stochastic.within.search import PolicyApproximator
+
+        PolicyApproximator(self.game, epsilon, findings, budget).run()
+        if findings.equilibria or self._is_large:
+            return
+        try:
+            self.search(findings, budget, one=True, starts=1)
+        except InputError as refusal:
+            if not findings.closest:
+                raise
+            findings.notes.append(f"The exact search gave up: {refusal}")
+
+    def with_closest(self, solution: Solution, closest: Sequence[Floats]) -> Solution:
+        if not closest:
+            return solution
+        policy, gaps = FlatPolicy(self.game, closest[0]), tuple(map(Fraction, closest[1].tolist()))
+        return replace(solution, closest=Approximation(policy, gaps, is_bounded=True))
+
+    def _solution(self, findings: Findings, equilibria: Collection[Equilibrium]) -> Solution:
+        scope = _PICKED * bool(findings.epsilon and (equilibria or findings.closest))
+        return replace(super()._solution(findings, equilibria), scope=scope.format(limits.STATES))
 
     def condensed(self) -> "StochasticBackend":
         return _ListingBackend(self.game)
@@ -51,10 +96,15 @@ class StochasticBackend(Backend[StochasticGame]):
         return _PureStationaryBackend(self.game)
 
     def arranged(self, solution: Solution) -> Solution:
+        game, found = self.game, solution.equilibria
+        if not found and self._is_large and not solution.stopped:
+            return replace(solution, scope=f"{solution.scope} {_FLOATS_ONLY.format(limits.STATES)}".lstrip())
+        if not found or len(game.players) != 2:
+            return solution
         from nashcheck.verify.equilibria.stochastic.methods import has_value
 
-        found = solution.equilibria
-        return replace(solution, value=found[0].payoffs[0]) if found and has_value(self.game) else solution
+        is_valued = game.is_constant_sum if solution.is_approximate else has_value(game)
+        return replace(solution, value=found[0].payoffs[0]) if is_valued else solution
 
     def survey(self, progress: Progress | None) -> Solution:
         try:
@@ -139,11 +189,11 @@ class _ListingBackend(StochasticBackend):
         from nashcheck.verify.equilibria.stochastic.support_enumeration import find_all, is_small
 
         super().search(findings, budget, one=one, starts=starts)
-        if not one and is_small(self.game):
+        if not (one or self._is_large) and is_small(self.game):
             find_all(self.game, findings, budget)
 
     def arranged(self, solution: Solution) -> Solution:
-        return super().arranged(replace(solution, scope=_SCOPE * solution.complete))
+        return super().arranged(replace(solution, scope=_SCOPE) if solution.complete else solution)
 
 
 class _PureStationaryBackend(StochasticBackend):

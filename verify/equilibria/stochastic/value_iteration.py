@@ -14,6 +14,7 @@ regrets are what the checker's excesses consist of, so ties, which make the equa
 harm here.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
 from operator import mul
@@ -24,6 +25,8 @@ from scipy.sparse import csr_array, diags_array
 
 from nashcheck.core.arrays import Exact, Floats
 from nashcheck.core.budget import Budget
+from nashcheck.core.numbers import nearest_float
+from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.equilibria.stochastic.candidates import MOST_EXACT_STATES, FixedPoint, decimals, exactly, offered
 from nashcheck.verify.equilibria.stochastic.chains import solution
@@ -39,6 +42,8 @@ _FIRST_TRY, _CALM, _LONGEST_WAIT = 20, 8, 300
 _NEWTON_STEPS = 12
 # As a share of the values' size, a residual this small is left to the refinement in integers.
 _SETTLED = 1e-9
+# Newton's method in floats cannot be relied on to get below this share.
+_FINEST = 1e-14
 # A state's *unrest* counts its changes of equilibrium, each of which fades by _MEMORY in a sweep. It scatters the
 # state's choice by _JITTER for each, and above _RESTLESS the state is taken to be caught in a cycle.
 _MEMORY, _JITTER, _RESTLESS = 0.98, 0.02, 3
@@ -85,7 +90,7 @@ class ValueIteration:
         )
         self._unrest, self._moved = np.ones(count), np.zeros(count)
 
-    def settle(self) -> bool:
+    def settle(self, settled: float = _SETTLED) -> bool:
         """Whether the values reach a solution. Newton's method is tried after ever longer runs of sweeps."""
         # Shorter steps let periodic chains settle, and damp the swings between equilibria.
         step = 1 if self.opposed and not self.equations.arrays.game.criterion.averages else 0.7
@@ -94,7 +99,7 @@ class ValueIteration:
             self.values += step * self.equations.from_levels(self._residual())
             calm = 0 if self._moved.any() else calm + 1
             if sweep >= next_try + (0 if self.opposed or calm >= _CALM else _LONGEST_WAIT):
-                if self._newton():
+                if self._newton(settled):
                     return True
                 next_try = 3 * sweep // 2
             elif sweep < _FIRST_TRY:
@@ -144,7 +149,7 @@ class ValueIteration:
         self._unrest = _MEMORY * self._unrest + self._moved
         return self.stages.worth[:, :tracked] - equations.levels(self.values)
 
-    def _newton(self) -> bool:
+    def _newton(self, settled: float) -> bool:
         """If it fails, the sweeps go on from the best point that it saw."""
         least, best = np.inf, [part.copy() for part in (self.values, *self.stages)]
         with suppress(np.linalg.LinAlgError):
@@ -154,7 +159,7 @@ class ValueIteration:
                 if error < least:
                     least, best = error, [part.copy() for part in (self.values, *self.stages)]
                     size = 1 + abs(best[0]).max()
-                    if error < _SETTLED * size:
+                    if error < settled * size:
                         return True
                 if not error < 100 * least:
                     break
@@ -162,6 +167,17 @@ class ValueIteration:
         for part, saved in zip((self.values, *self.stages), best, strict=True):
             part[:] = saved
         return False
+
+
+def settled_policies(game: StochasticGame, width: float, starts: int, budget: Budget) -> Iterator[Floats]:
+    """Of two players: the flat policy at which each start ends. If it settles, values are off by about `width`."""
+    equations = SlackEquations(game)
+    share = width / nearest_float(max(equations.arrays.units) * game.criterion.horizon)
+    for seed in range(starts):
+        iteration = ValueIteration(equations, np.random.default_rng(seed), budget)
+        iteration.settle(min(max(share, _FINEST), _SETTLED))
+        stages = iteration.stages
+        yield stages.policy[np.arange(stages.policy.shape[2]) < stages.shapes[..., None]]
 
 
 class _Play(NamedTuple):

@@ -1,0 +1,1 @@
+"""A profile of a stochastic game whose NashConv is within an epsilon, found in floats throughout."""

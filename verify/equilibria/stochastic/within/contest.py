@@ -1,0 +1,111 @@
+"""Games with one stream of rewards, as arrays of floats."""
+
+import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csc_array, csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from nashcheck.core.arrays import Floats, Indices, frozen
+from nashcheck.verify.certificates.float_bound import Role
+from nashcheck.verify.equilibria.stochastic.chains import Mask, Sparse
+from nashcheck.verify.equilibria.stochastic.within.sweeps import Places, SparseMoves
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The first player seeks the `rewards`, and a second, if `shapes` has a column for one, seeks to deny them.
+
+    `rewards` and `transitions` have a row for each joint action. `ended` is None unless the rewards are totalled.
+    A policy is flat: each player's probabilities in turn, state by state.
+    """
+
+    shapes: Indices
+    rewards: Floats
+    transitions: Sparse
+    gamma: float
+    ended: Mask | None
+
+    @property
+    def players(self) -> int:
+        return int(self.shapes.shape[1])
+
+    @cached_property
+    def places(self) -> Places:
+        joints, slots = (np.append(0, each.cumsum()) for each in (self.shapes.prod(axis=1), self.shapes.sum(axis=1)))
+        return Places(np.array(self.shapes, dtype=np.int64, order="C"), joints, slots)
+
+    @cached_property
+    def depths(self) -> Floats:
+        """The fewest moves to an end, or if the rewards are not totalled, to the last state."""
+        targets = np.array([len(self.shapes) - 1]) if self.ended is None else np.flatnonzero(self.ended)
+        return distances(self.transitions, self.places.joints, targets)
+
+    @cached_property
+    def depth(self) -> int:
+        return int(self.depths.max(where=np.isfinite(self.depths), initial=1))
+
+    @cached_property
+    def order(self) -> Indices:
+        """The states that have values to find. Totals are swept from the end backwards, the way that values spread."""
+        if self.ended is None:
+            return np.arange(len(self.shapes))
+        live = np.flatnonzero(~self.ended & np.isfinite(self.depths))
+        return np.asarray(live[self.depths[live].argsort(kind="stable")])
+
+    @cached_property
+    def positions(self) -> Indices:
+        """Of each state in `order`. All others share the position after the last, whose value is 0."""
+        positions = np.full(len(self.shapes), len(self.order))
+        positions[self.order] = np.arange(len(self.order))
+        return positions
+
+    @cached_property
+    def _successors(self) -> Indices:
+        indices = self.transitions.indices
+        return indices if self.ended is None else self.positions.astype(np.int32)[indices]
+
+    @property
+    def moves(self) -> SparseMoves:
+        """Always of the same types, as each other one would be compiled anew."""
+        indices = (self.transitions.indptr, self._successors)
+        unsigned = (each.astype(np.int32, copy=False).view(np.uint32) for each in indices)
+        parts = (self.rewards, *unsigned, self.transitions.data)
+        return SparseMoves(*(frozen(np.ascontiguousarray(each).view()) for each in parts))
+
+    def first_actions(self) -> Floats:
+        ends = np.cumsum(self.shapes)
+        policy = np.zeros(ends[-1])
+        policy[ends - self.shapes.ravel()] = 1
+        return policy
+
+    def paying(self, rewards: Floats) -> Self:
+        """With other rewards. What is known of the moves is kept."""
+        other = copy.copy(self)
+        vars(other).update(rewards=rewards)
+        return other
+
+    def mixed(self, role: Role, weights: Floats) -> "Contest":
+        """What the player in this role faces, if the others give each joint action this weight."""
+        gather = csc_array((weights, role.played, role.gather.indptr), shape=role.gather.shape).tocsr()
+        return self._gathered(gather, role.sizes)
+
+    def following(self, policy: Floats) -> "Contest":
+        """Of one player: with the policy's mixture as the only action."""
+        rows = (policy.copy(), np.arange(len(policy), dtype=np.int32), self.places.joints.astype(np.int32))
+        return self._gathered(csr_array(rows), np.ones(len(self.shapes), dtype=np.int64))
+
+    def _gathered(self, gather: Sparse, sizes: Indices) -> "Contest":
+        gather.eliminate_zeros()
+        return Contest(sizes[:, None], gather @ self.rewards, gather @ self.transitions, self.gamma, self.ended)
+
+
+def distances(transitions: Sparse, joint_starts: Indices, targets: Indices) -> Floats:
+    """The fewest moves from each state to one of the targets."""
+    links = (np.ones(transitions.nnz, dtype=bool), transitions.indices, transitions.indptr[joint_starts])
+    backwards = csr_array(links, shape=(transitions.shape[1],) * 2).T.tocsr()
+    backwards.sum_duplicates()
+    return np.asarray(dijkstra(backwards, indices=targets, min_only=True))

@@ -1,0 +1,146 @@
+"""Optimal policies of a `Contest`, to a tolerance, by modified policy iteration (Puterman and Shin, 1978).
+
+A round solves every stage game once, and then evaluates that policy for a while, which costs far less. The *error* is
+the span of T(v) - v, where T is Shapley's operator. A span ignores what all values still lack in common, so it falls as
+fast as the chain mixes, whatever the discount. Totals have no such freedom, and their error is the largest change.
+
+With two players a round is a step of Newton's method (Pollatschek and Avi-Itzhak, 1969), which can cycle. If it stalls,
+the second player's best response takes the place of the evaluation (Hoffman and Karp, 1966), which cannot.
+"""
+
+import math
+from contextlib import suppress
+
+import numpy as np
+from scipy.sparse import csr_array, eye_array
+
+from nashcheck.core.arrays import Floats
+from nashcheck.core.budget import Budget
+from nashcheck.verify.certificates.float_bound import Role, others_chances
+from nashcheck.verify.equilibria.stochastic.chains import solution
+from nashcheck.verify.equilibria.stochastic.within.contest import Contest
+from nashcheck.verify.equilibria.stochastic.within.sweeps import (
+    SparseMoves,
+    StageTableau,
+    evaluate,
+    follow_policy,
+    improve,
+)
+
+# An evaluation ends at this share of its round's error, or after this many sweeps.
+_FORCING, _SWEEPS = 0.02, 50
+# Values cross the graph in some sweeps for each move of its depth. If they only diffuse, a linear solve is quicker.
+_FREE_SWEEPS, _SWEEPS_PER_MOVE = 300, 8
+# A linear solve discounts at least this much, so that a policy which never ends, or has several classes, has values.
+_LEAST_DISCOUNT = 1e-12
+# Rounds that do not halve the least error so far: before best responses are used, and before the iteration gives up.
+_CYCLING, _PATIENCE = 8, 60
+# An error of this share of the largest number is rounding.
+_ROUNDING = 8 * math.ulp(1)
+# Under average reward, shorter steps let periodic chains settle.
+_DAMPED = 0.75
+
+
+class PolicyIteration:
+    """After `run`, `policy` is optimal in the stage games of the `values`, to within `error`."""
+
+    def __init__(self, contest: Contest, budget: Budget, values: Floats | None = None) -> None:
+        self.contest, self.budget, self.error = contest, budget, math.inf
+        self.policy, self._moves = contest.first_actions(), contest.moves
+        self._totals, self._sweeps, self._cycles = contest.ended is not None, 0, False
+        rows, entries = len(contest.order), contest.transitions.nnz
+        self._now = np.zeros(rows + self._totals)
+        self._later = self._now if self._totals else np.zeros(rows)
+        if values is not None:
+            self.values = values
+        elif self._totals:  # Lower the further from an end, so that the first policy heads for one.
+            self.values = 4 * min(contest.rewards.mean(), 0) * np.minimum(contest.depths, contest.depth)
+        self._step = _DAMPED if contest.gamma == 1 and not self._totals else 1.0
+        m, n = contest.shapes.max(axis=0) if contest.players == 2 else (0, 0)
+        self._tableau = StageTableau(np.empty((m + 1, n + 1)), np.empty(m + n, dtype=np.int64), np.empty(n + 1))
+        starts, successors = np.zeros(rows + 1, dtype=np.uint32), np.empty(entries, dtype=np.uint32)
+        self._chain = SparseMoves(np.empty(rows), starts, successors, np.empty(entries))
+
+    @property
+    def values(self) -> Floats:
+        """A copy, by state. Unless they are totals, they are known only up to a constant."""
+        return self._now[self.contest.positions]
+
+    @values.setter
+    def values(self, by_state: Floats) -> None:
+        self._now[: len(self.contest.order)] = by_state[self.contest.order]
+
+    def run(self, tolerance: float, bonus: float = 0.0) -> bool:
+        """Whether the error came within the tolerance. Each step is paid the `bonus` too."""
+        contest, least, stalled = self.contest, math.inf, 0
+        while True:
+            self.budget.tick(contest.transitions.nnz // 200)
+            self.budget.work += 1
+            game = (contest.places, self._moves, contest.order, contest.gamma, bonus)
+            self.error = self._size(*improve(*game, self._now, self._later, self.policy, self._tableau))
+            if self.error <= tolerance:
+                return True
+            least, stalled = (self.error, 0) if self.error < least / 2 else (least, stalled + 1)
+            if not self.error > self._floor(self._later) or (stalled > _PATIENCE and self._is_slow()):
+                return False
+            self._cycles |= contest.players == 2 and stalled > _CYCLING
+            goal = max(_FORCING * self.error, tolerance / 2)
+            if self._cycles:
+                self._respond(goal, bonus)
+                continue
+            if self._step == 1:
+                self._now, self._later = self._later, self._now
+            self.evaluate(goal, bonus, _SWEEPS)
+
+    def evaluate(self, tolerance: float, bonus: float = 0.0, sweeps: float = math.inf) -> None:
+        """Brings the values towards those of the policy."""
+        contest, done, tolerance = self.contest, 0, max(tolerance, self._floor(self._now) / 2)
+        follow_policy(contest.places, self._moves, contest.order, bonus, self.policy, self._chain)
+        while done < sweeps:
+            self.budget.tick(int(self._chain.starts[-1]) // 500)
+            changes = evaluate(self._chain, contest.gamma, self._step, self._now, self._later)
+            self._now, self._later = self._later, self._now
+            done, self._sweeps = done + 1, self._sweeps + 1
+            if not self._size(*changes) > tolerance:
+                break
+            if done >= _SWEEPS and self._is_slow():
+                with suppress(np.linalg.LinAlgError):
+                    self._solve()
+                break
+        if not self._totals:  # Smaller numbers round less.
+            self._now -= self._now.mean()
+
+    def _size(self, least: float, greatest: float) -> float:
+        return max(greatest, -least, 0) if self._totals else greatest - least
+
+    def _floor(self, values: Floats) -> float:
+        return float(_ROUNDING * abs(values).max())
+
+    def _is_slow(self) -> bool:
+        return self._sweeps > _FREE_SWEEPS and self._sweeps > _FREE_SWEEPS + _SWEEPS_PER_MOVE * self.contest.depth
+
+    def _solve(self) -> None:
+        """Adds the x with (I - γP) x = residual. Except in totals, x[0] stands for what all have in common."""
+        (rewards, starts, successors, chances), gamma = self._chain, self.contest.gamma
+        filled, count = int(starts[-1]), len(rewards)
+        self.budget.tick(10 * filled)
+        entries = (chances[:filled], successors[:filled].view(np.int32), starts.view(np.int32))
+        chain = csr_array(entries, shape=(count, len(self._now)))
+        residual = rewards + gamma * (chain @ self._now) - self._now[:count]
+        system = eye_array(count, format="csr") - min(gamma, 1 - _LEAST_DISCOUNT) * chain[:, :count]
+        if not self._totals:
+            system += csr_array((np.ones(count), np.zeros(count, dtype=int), np.arange(count + 1)), system.shape)
+        self._now[:count] += solution(system, residual)
+
+    def _respond(self, tolerance: float, bonus: float) -> None:
+        contest, roles = self.contest, [Role(self.contest.shapes, k) for k in range(2)]
+        process = contest.paying(-contest.rewards).mixed(roles[1], others_chances(roles, self.policy, 1))
+        response = self.beside(process, -self.values)
+        response.run(tolerance, -bonus)
+        self.values, self._sweeps = -response.values, response._sweeps + _SWEEPS
+
+    def beside(self, contest: Contest, values: Floats) -> "PolicyIteration":
+        """For a contest with much the same moves, where sweeps will be as slow as they have been here."""
+        other = PolicyIteration(contest, self.budget, values)
+        other._sweeps = self._sweeps
+        return other
