@@ -33,7 +33,8 @@ from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.numbers import nearest_float
 from nashcheck.games.kept import once_per_game
 from nashcheck.games.stochastic.game import StochasticGame
-from nashcheck.games.stochastic.table import Mask
+from nashcheck.games.stochastic.lazy import ArrayStart
+from nashcheck.games.stochastic.table import Mask, row_error
 
 # Twice the unit roundoff, which leaves room for 1 / (1 - n u) and for the rounding of the bounds themselves.
 EPSILON = math.ulp(1)
@@ -68,6 +69,12 @@ def rounding_share(game: StochasticGame) -> float:
     return float(EPSILON * (terms + policy_roundings([widest], len(game.players)) + 8))
 
 
+@once_per_game
+def _start(game: StochasticGame) -> tuple[Indices, Floats]:
+    states = np.flatnonzero(chances := game.start_chances)
+    return states, chances[states, None]
+
+
 class Role:
     """Player k's actions, numbered through all states. `shapes` has everyone's numbers of them, by state.
 
@@ -100,7 +107,7 @@ def roles_of(game: StochasticGame) -> list[Role]:
 
 def others_chances(roles: list[Role], policies: Any, k: int) -> Any:
     """By joint action: the product of the entries of `policies` for the others' parts in it."""
-    parts = [policies[role.slots][role.played] for role in roles[:k] + roles[k + 1 :]]
+    parts = [policies[role.slots].take(role.played, axis=0) for role in roles[:k] + roles[k + 1 :]]
     if not parts:
         return np.ones((len(roles[k].played), *policies.shape[1:]), dtype=policies.dtype)
     for part in parts[1:]:
@@ -129,15 +136,20 @@ class Residuals:
     def _over_successors(self, extreme: np.ufunc, h: Floats) -> Floats:
         return np.asarray(extreme.reduceat(h[self.transitions.indices], self.transitions.indptr[:-1]))
 
+    def _returns(self, h: Floats) -> tuple[Floats, float]:
+        """By action, its reward and the discounted h that follows. Then the share of the latter that rounding costs."""
+        returns = self.transitions @ h
+        returns *= float(self.criterion.gamma)
+        returns += self.rewards
+        return self._mean(returns), self.share
+
     def by_action(self, potentials: Floats) -> Interval:
         """d(s, a). Under total reward it is -inf where a state with that potential may follow."""
         endless, sizes = potentials == -np.inf, self.role.sizes
         h = np.where(endless, 0, potentials)
-        returns = self.transitions @ h
-        returns *= float(self.criterion.gamma)
-        returns += self.rewards
+        returns, share = self._returns(h)
         here, largest = h.repeat(sizes, axis=0), abs(h).max(axis=0)
-        d, share = self._mean(returns) - here, self.share + self.game.table.chance_error
+        d, share = returns - here, share + self.game.table.chance_error
         if not self.criterion.totals:
             error = self.reward_error + (share + self.share) * largest
             return Interval(d - error, d + error)
@@ -171,7 +183,7 @@ class Residuals:
         if self.criterion.free_loops:
             proved = finite & self._earns(potentials.low, first.low) & self._caps(potentials.high, second.high)
         elif self.criterion.totals:
-            ended = np.isin(np.arange(len(finite)), list(self.game.terminals))[:, None]
+            ended = self.game.table.is_terminal[:, None]
             endless = (potentials.low == -np.inf) & (potentials.high == -np.inf)
             signs = (below >= 0) & (above <= 0) & finite
             proved = np.where(ended, (potentials.low == 0) & (potentials.high == 0), endless | signs)
@@ -214,10 +226,12 @@ class Residuals:
         # Where the others keep play from ending, the player loses nothing by any choice.
         ends = (np.where(best.high == -np.inf, 0, gap) for gap in (best.low - own.high, best.high - own.low))
         low, high = (np.maximum(end, 0) for end in Interval(*ends).rounded_out(2))
-        start = self.game.start
-        states, chances = [s for s, _ in start], np.array([[float(chance)] for _, chance in start])
+        states, chances = _start(self.game)
+        # The start's chances are off as a row of the table is.
+        slack = row_error(len(states)) * np.where(np.isfinite(high[states]), high[states], 0).max(axis=0)
         means = Interval(
             (np.where(low[states] == np.inf, 1, chances) * low[states]).sum(axis=0),
             (np.maximum(chances, UNDERFLOW) * high[states]).sum(axis=0),
-        ).rounded_out(len(start) + 3)
+        ).rounded_out(len(states) + 3)
+        means = means.widened(slack) if isinstance(self.game.start, ArrayStart) else means
         return Interval(np.vstack([low.max(axis=0), means.low, low]), np.vstack([high.max(axis=0), means.high, high]))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from nashcheck.core.arrays import Indices
 from nashcheck.games.base import AnyGame
 from nashcheck.games.kept import once_per_game
+from nashcheck.games.stochastic.game import StochasticGame
 
 
 class Slots(NamedTuple):
@@ -31,11 +32,17 @@ class Slots(NamedTuple):
 
 @once_per_game
 def slots_of(game: AnyGame) -> Slots:
-    layout, choices = game.layout, game.choices()
-    matters = [len(own) > 1 and (place is None or place in choices) for _, own, place in layout.points]
-    groups = layout.points_by_player(len(game.players))
-    by_player = np.full((len(groups), max(map(len, groups))), -1)
-    for row, group in zip(by_player, groups, strict=True):
-        row[: len(group)] = group
-    sizes, starts = np.array([*layout.sizes, 0]), np.array(layout.starts)
-    return Slots(sizes, starts, np.array([*matters, False]), by_player, len(layout.states), int(sizes.max()))
+    if isinstance(game, StochasticGame):  # It may be too large to list its points.
+        shapes = game.table.shapes
+        sizes, matters = shapes.ravel(), ((shapes > 1) & ~game.table.is_terminal[:, None]).ravel()
+        by_player, states = np.arange(shapes.size).reshape(shapes.shape).T, len(shapes)
+    else:
+        layout, choices = game.layout, game.choices()
+        matters = np.array([len(own) > 1 and (at is None or at in choices) for _, own, at in layout.points], dtype=bool)
+        sizes, states = np.array(layout.sizes, dtype=np.int64), len(layout.states)
+        groups = layout.points_by_player(len(game.players))
+        by_player = np.full((len(groups), max(map(len, groups))), -1)
+        for row, group in zip(by_player, groups, strict=True):
+            row[: len(group)] = group
+    starts, widest = np.append(0, sizes.cumsum()), int(sizes.max(initial=0))
+    return Slots(np.append(sizes, 0), starts, np.append(matters, False), by_player, states, widest)

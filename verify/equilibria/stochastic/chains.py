@@ -64,13 +64,19 @@ def solution(system: Sparse, known: Floats) -> Floats:
     return np.asarray(found)
 
 
-def potentials(chain: Sparse, rewards: Floats, size: int, gamma: float) -> tuple[Floats, Floats]:
+def is_dense(chain: Sparse | Floats, size: int) -> bool:
+    """Whether `potentials` solves densely. LAPACK stays ahead of an iteration for longer than `_eliminated` does."""
+    return size <= 2 * DENSE_STATES or isinstance(chain, np.ndarray)
+
+
+def potentials(chain: Sparse | Floats, rewards: Floats, size: int, gamma: float) -> tuple[Floats, Floats]:
     """The ρ and h, by state, with ρ + h = rewards + γ P h and h = 0 in each chain's first state.
 
     The solution x of (I - γP) x + γ x₀ = rewards is ρ + h. That matrix stays regular as γ reaches 1, if P is unichain.
     """
-    if size <= DENSE_STATES:
-        system = np.eye(size) - gamma * _blocks(chain, size)
+    if is_dense(chain, size):
+        system = -gamma * (chain[None] if isinstance(chain, np.ndarray) else _blocks(chain, size))
+        system.reshape(-1, size**2)[:, :: size + 1] += 1
         system[:, :, 0] += gamma
         found = np.linalg.solve(system, rewards.reshape(-1, size, 1)).ravel()
     else:
@@ -100,8 +106,9 @@ def totals(chain: Sparse, rewards: Floats, size: int, ended: Mask) -> tuple[Floa
 
 
 def _blocks(chain: Sparse, size: int) -> Floats:
-    stacked = csr_array((chain.data, chain.indices % size, chain.indptr), shape=(chain.shape[0], size))
-    return np.asarray(stacked.toarray().reshape(-1, size, size))
+    if chain.shape[1] > size:
+        chain = csr_array((chain.data, chain.indices % size, chain.indptr), shape=(chain.shape[0], size))
+    return np.asarray(chain.toarray().reshape(-1, size, size))
 
 
 def _iterated(system: Sparse, known: Floats) -> Floats | None:

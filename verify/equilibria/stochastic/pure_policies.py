@@ -18,6 +18,7 @@ from nashcheck.core.arrays import Exact, Indices
 from nashcheck.core.budget import Budget, BudgetSpentError
 from nashcheck.core.errors import InputError
 from nashcheck.core.words import count
+from nashcheck.games.stochastic.arrays import StochasticArrays
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.verify.certificates.decision_process import evaluate, moves_against, optimise, own_chain, payoffs_of
 from nashcheck.verify.equilibria.dominance import best_response_cells
@@ -114,7 +115,7 @@ def _in_floats(game: StochasticGame, budget: Budget) -> Iterator[Plan]:
     """Every equilibrium of a discounted game, and any plan that rounding cannot tell from one."""
     responder, plans, total = _policies_to_try(game, limits.PURE_POLICIES)
     search = GapSearch(game)
-    arrays, horizon = search.arrays, float(game.criterion.horizon)
+    arrays, horizon = StochasticArrays(game), float(game.criterion.horizon)
     firsts, cost = arrays.starts[:-1].reshape(arrays.states, -1).T, 10 + len(arrays.chances) // 5
 
     def near_best(batch: Indices, k: int) -> Mask:

@@ -74,7 +74,7 @@ class StochasticGaps(GapFunction):
         centres = (0,) * arrays.players if game.criterion.totals else centres
         self._rewards = to_floats(arrays.exact_rewards - np.array(centres, dtype=object))
         self._centres, self._grains = np.array(centres, dtype=float), np.array(grains, dtype=float)
-        self._processes = Processes(arrays, self._rewards, arrays.gamma)
+        self._processes = Processes(game, self._rewards, arrays.gamma)
         self._in_floats = structure.holds if structure else self._horizon < LONGEST_HORIZON
         self._in_floats &= bool((self._ranges < _WIDEST_REWARDS * self._grains).all())
         self._start = [s for s, _ in game.start]

@@ -13,7 +13,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from nashcheck.core.arrays import Floats, Indices
-from nashcheck.games.stochastic.arrays import StochasticArrays
+from nashcheck.games.stochastic.game import StochasticGame
+from nashcheck.verify.certificates.folded import FoldedResiduals
 from nashcheck.verify.equilibria.stochastic import chains
 from nashcheck.verify.equilibria.stochastic.chains import Mask, Sparse
 
@@ -22,8 +23,11 @@ _BATCH_NUMBERS = 2**20
 _TIE = 1e-14
 # In a large process a sweep of value iteration costs little beside a solve, and carries news one state further.
 _SWEEPS = 20
+# Half of a dense solve in n states costs as much as a sweep over n³ / 20 chances, and to start a sweep as 20,000.
+_SOLVE_RATE, _SWEEP_START = 20, 20_000
 # Only rounding makes policy iteration take more steps than this, beyond one for each state.
 _SPARE_STEPS = 100
+_TINY = float(np.finfo(float).tiny)
 
 
 class Values(NamedTuple):
@@ -34,17 +38,18 @@ class Values(NamedTuple):
     durations: Floats
 
 
-def _product(first: Floats, second: Floats) -> Floats:
-    """Of chances. It never underflows to 0, as that would change which states can be reached."""
-    return np.maximum(first * second, np.finfo(float).tiny * ((first > 0) & (second > 0)))
+def _may_underflow(weights: Floats, chances: Sparse) -> bool:
+    """A product that becomes 0 would change which states can be reached."""
+    return bool(weights.min() * chances.data.min() < _TINY)
 
 
 @dataclass(frozen=True, eq=False)
 class FloatProcess:
     """`own` (the player's policy), `rewards` and the rows of `moves` are by action. Those of s begin at `starts[s]`.
 
-    Each process has `size` states. Under total reward `ended` marks the terminal states, and else it is None.
-    With `free_loops`, play also counts as ended in a closed class that costs nothing.
+    `moves` may be a dense array if there is one process, unless rewards are totalled. Each process has `size` states.
+    Under total reward `ended` marks the terminal states, and else it is None. With `free_loops`, play also counts as
+    ended in a closed class that costs nothing.
     """
 
     own: Floats
@@ -68,10 +73,14 @@ class FloatProcess:
         return Values(np.zeros(len(rewards)), *chains.totals(chain, rewards, self.size, ended))
 
     def own_values(self) -> Values:
-        entries = self.moves.tocoo()
-        chances = _product(self.own[entries.row], entries.data)
-        chain = csr_array((chances, (self.states[entries.row], entries.col)), shape=(len(self.starts),) * 2)
-        chain.eliminate_zeros()
+        used = np.flatnonzero(self.own)
+        ends = np.append(used.searchsorted(self.starts), len(used))
+        mixing = csr_array(
+            (self.own[used], used.astype(np.int32), ends.astype(np.int32)), (len(self.starts), len(self.own))
+        )
+        chain = mixing @ self.moves
+        if self.ended is not None and _may_underflow(mixing.data, self.moves):
+            chain = chain.maximum(_TINY * ((mixing > 0) @ (self.moves > 0)))
         return self.values(chain, np.add.reduceat(self.own * self.rewards, self.starts))
 
     def action_values(self, potentials: Floats) -> Floats:
@@ -101,6 +110,20 @@ class FloatProcess:
                 break
             chosen, values = better, found
         return values, chosen
+
+    def best_from(self, potentials: Floats) -> tuple[Values, Indices]:
+        """`best`, in fewer solves, from potentials that are near its own. Rewards are not totalled."""
+        return self.best(self._greedy(self._swept(self.action_values(potentials))))
+
+    def _swept(self, scores: Floats) -> Floats:
+        """After as many sweeps of value iteration as cost about half of a solve."""
+        sweeps = _SWEEPS
+        if chains.is_dense(self.moves, self.size):
+            cost = _SWEEP_START + self.moves.size // (3 if isinstance(self.moves, np.ndarray) else 1)
+            sweeps = min(sweeps, len(self.starts) * self.size**2 // (_SOLVE_RATE * cost))
+        for _ in range(sweeps):
+            scores = self.action_values(np.maximum.reduceat(scores, self.starts))
+        return scores
 
     def best_after(self, earlier: tuple[Values, Indices] | None) -> tuple[Values, Indices]:
         """`best`, in fewer solves if the process is large and `earlier` is the answer in one that is much like it."""
@@ -133,9 +156,7 @@ class FloatProcess:
             return better
         if self.free_loops:  # Beside values that the policy has yet to earn, a loop ties with a way out.
             return better
-        for _ in range(_SWEEPS):
-            scores = self.action_values(np.maximum.reduceat(scores, self.starts))
-        farsighted = switched(scores)
+        farsighted = switched(self._swept(scores))
         return better if (farsighted == chosen).all() else farsighted
 
     def _resting(self) -> Indices:
@@ -166,36 +187,31 @@ class FloatProcess:
 class Processes:
     """Makes them from policies. `rewards` has a row for each joint action and a column for each player."""
 
-    def __init__(self, arrays: StochasticArrays, rewards: Floats, gamma: float) -> None:
-        self.arrays, self.rewards, self.gamma = arrays, rewards, gamma
-        self._joints = np.arange(len(rewards)).repeat(np.diff(arrays.outcome_starts))
-        self._ended = arrays.is_terminal if arrays.game.criterion.totals else None
+    def __init__(self, game: StochasticGame, rewards: Floats, gamma: float) -> None:
+        self.game, self.rewards, self.gamma = game, np.asfortranarray(rewards), gamma
+        self._ended = None
+        if game.criterion.totals:  # Where loops are free, play also ends in any state after which nobody is paid.
+            self._ended = game.is_idle if game.criterion.free_loops else game.table.is_terminal
 
     def batches(self, policies: Floats) -> Iterator[slice]:
-        states = self.arrays.states
-        size = max(1, _BATCH_NUMBERS // (states**2 + len(self._joints))) if states <= chains.DENSE_STATES else 1
+        states, outcomes = len(self.game.states), len(self.game.table.chances)
+        size = max(1, _BATCH_NUMBERS // (states**2 + outcomes)) if states <= chains.DENSE_STATES else 1
         return (slice(start, start + size) for start in range(0, policies.shape[1], size))
 
     def facing(self, policies: Floats, k: int) -> FloatProcess:
-        arrays, batch = self.arrays, np.arange(policies.shape[1])[:, None]
-        weights = np.ones((len(batch), len(self.rewards)))
-        for slots in np.delete(arrays.joint_slots, k, axis=1).T:
-            weights = _product(weights, policies.T[:, slots])
-        own = arrays.slot_player == k
-        count = int(own.sum())
-        rows = batch * count + (np.cumsum(own) - 1)[arrays.joint_slots[:, k]]
-        chances = _product(weights[:, self._joints], np.maximum(arrays.chances, np.finfo(float).tiny))
-        ends = rows[:, self._joints].ravel(), (batch * arrays.states + arrays.next_states).ravel()
-        moves = csr_array((chances.ravel(), ends), shape=(len(batch) * count, len(batch) * arrays.states))
-        moves.eliminate_zeros()
-        sizes = np.tile(arrays.sizes[k :: arrays.players], len(batch))
+        return self.of(FoldedResiduals(self.game, self.rewards[:, k], policies, k))
+
+    def of(self, folded: FoldedResiduals) -> FloatProcess:
+        (actions, batch), moves = folded.own.shape, folded.moves
+        if folded.possible is not None and _may_underflow(folded.weights[folded.possible], folded.transitions):
+            moves = moves.maximum(_TINY * (folded.folded(folded.mixing(1.0 * folded.possible), folded.transitions) > 0))
         return FloatProcess(
-            own=policies.T[:, own].ravel(),
-            rewards=np.bincount(rows.ravel(), (weights * self.rewards[:, k]).ravel()).astype(float),
+            own=folded.own.T.ravel(),
+            rewards=folded.mean_rewards,
             moves=moves,
-            starts=np.cumsum(sizes) - sizes,
-            size=arrays.states,
+            starts=(folded.role.starts + actions * np.arange(batch)[:, None]).ravel(),
+            size=len(self.game.states),
             gamma=self.gamma,
-            ended=None if self._ended is None else np.tile(self._ended, len(batch)),
-            free_loops=arrays.game.criterion.free_loops,
+            ended=None if self._ended is None else np.tile(self._ended, batch),
+            free_loops=self.game.criterion.free_loops,
         )

@@ -1,17 +1,20 @@
 """Best responses in floats, as candidates for the checkers: for proved bounds on gaps, and to start the exact check."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
-from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
+from nashcheck.core import limits
 from nashcheck.core.arrays import Floats, to_floats
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import nearest_float
 from nashcheck.games.stochastic.arrays import StochasticArrays
 from nashcheck.games.stochastic.game import StochasticGame
-from nashcheck.verify.certificates.float_bound import Interval, Residuals
+from nashcheck.verify.certificates.float_bound import Interval
+from nashcheck.verify.certificates.folded import FoldedResiduals
 from nashcheck.verify.equilibria.gap_function import GapBounds, typical_size
 from nashcheck.verify.equilibria.stochastic.gaps.processes import FloatProcess, Processes
 
@@ -19,39 +22,59 @@ from nashcheck.verify.equilibria.stochastic.gaps.processes import FloatProcess, 
 _LEAST_DISCOUNT = 1e-10
 # Under total reward, each step is paid or charged this many times the residual, so that d keeps its sign.
 _MARGIN = 8
+# A median that is at most this many usual differences from 0 costs less by its rounding than the sums do by theirs.
+_MOST_OFFSET = 100
 # What floats may run into. It only leaves a candidate unfound.
 _FAILURES = (np.linalg.LinAlgError, InputError)
 
 
+class _Rewards(NamedTuple):
+    """By joint action, in a `unit` near their range. They were rounded before `offset` units were taken off."""
+
+    values: Floats
+    unit: float
+    offset: float
+
+
+def _centred(game: StochasticGame, k: int) -> _Rewards:
+    """Player k's, measured from their median unless they are totalled. That is done exactly if floats blur them."""
+    given, totals = game.table.rewards[:, k], game.criterion.totals
+    middle = int(np.argpartition(given, len(given) // 2)[len(given) // 2])
+    with np.errstate(all="ignore"):
+        centre = 0.0 if totals else float(given[middle])
+        values = given - centre
+    largest = float(abs(values).max())
+    is_sharp = 1e-200 < largest < 1e200 and abs(centre) <= _MOST_OFFSET * typical_size(values)
+    if is_sharp or len(game.states) > limits.STATES:
+        unit = 2.0 ** (math.frexp(largest)[1] - 1)
+        return _Rewards(values / unit, unit, centre / unit)
+    arrays = StochasticArrays(game)
+    exact = arrays.exact_rewards[:, k]
+    exact = exact if totals else exact - exact[arrays.rewards[:, k].argsort()[len(exact) // 2]]
+    return _Rewards(to_floats(exact, arrays.units[k]), nearest_float(arrays.units[k]), 0)
+
+
 class GapSearch:
-    """Rewards are in `units` of each player's range, and are measured from their median unless they are totalled."""
+    """Its `processes` have `_centred` rewards."""
 
     def __init__(self, game: StochasticGame) -> None:
-        self.game, self.arrays = game, StochasticArrays(game)
-        self.units = np.array(list(map(nearest_float, self.arrays.units)))
-        columns = []
-        for k, (exact, unit) in enumerate(zip(self.arrays.exact_rewards.T, self.arrays.units, strict=True)):
-            centre = (
-                Fraction(0) if game.criterion.totals else exact[self.arrays.rewards[:, k].argsort()[len(exact) // 2]]
-            )
-            columns.append(to_floats(exact - centre if centre else exact, unit))
-        gamma = 1 if game.criterion.totals else min(self.arrays.gamma, 1 - _LEAST_DISCOUNT)
-        self.processes = Processes(self.arrays, np.column_stack(columns), gamma)
+        self.game, self.players = game, range(len(game.players))
+        columns, self.units, self._offsets = zip(*(_centred(game, k) for k in self.players), strict=True)
+        gamma = 1 if game.criterion.totals else min(float(game.criterion.gamma), 1 - _LEAST_DISCOUNT)
+        self.processes = Processes(game, np.array(columns).T, gamma)
+        sizes = (typical_size(own) * unit for own, unit in zip(columns, self.units, strict=True))
+        self._scale = nearest_float(game.criterion.horizon) * sum(sizes)
 
     def responses(self, policy: Floats) -> list[list[int]] | None:
         """For each player, an action for each state that is best or very nearly so."""
         with suppress(*_FAILURES), np.errstate(all="ignore"):
-            processes = [self.processes.facing(policy[:, None], k) for k in range(self.arrays.players)]
+            processes = [self.processes.facing(policy[:, None], k) for k in self.players]
             return [(each.best()[1] - each.starts).tolist() for each in processes]
         return None
 
     def enclosures(self, policies: Floats) -> Iterator[GapBounds]:
-        horizon, rewards = nearest_float(self.game.criterion.horizon), self.processes.rewards
-        scale = horizon * sum(
-            typical_size(own) * unit for own, unit in zip(rewards.T, self.units.tolist(), strict=True)
-        )
         for part in self.processes.batches(policies):
-            ends = np.full((2, 2 + self.arrays.states, self.arrays.players, policies[:, part].shape[1]), np.nan)
+            ends = np.full((2, 2 + len(self.game.states), len(self.players), policies[:, part].shape[1]), np.nan)
             # A free loop has a residual of exactly 0, which floats cannot show. The exact check fills in.
             for k, unit in () if self.game.criterion.free_loops else enumerate(self.units):
                 with suppress(*_FAILURES, OverflowError), np.errstate(all="ignore"):
@@ -60,12 +83,13 @@ class GapSearch:
                     ends[:, :, k] = np.where(
                         (np.isinf(found.high) == np.isinf(gaps.low)) & (unit > 1e-200), found, np.nan
                     )
-            yield GapBounds(ends[0], ends[1], scale)
+            yield GapBounds(ends[0], ends[1], self._scale)
 
     def _gaps(self, policies: Floats, k: int) -> Interval:
-        residuals = Residuals(self.game, self.processes.rewards[:, k], policies, k)
-        process = self.processes.facing(policies, k)
-        own, (best, chosen) = process.own_values(), process.best()
+        residuals = FoldedResiduals(self.game, self.processes.rewards[:, k], policies, k, self._offsets[k])
+        process = self.processes.of(residuals)
+        own = process.own_values()
+        best, chosen = process.best() if self.game.criterion.totals else process.best_from(own.potentials)
         h, best_h = _columns(process, own.potentials), _columns(process, best.potentials)
         if not self.game.criterion.totals:
             return residuals.gaps(Interval(h, h), Interval(best_h, best_h))
