@@ -10,6 +10,7 @@ sys.path.append(os.path.join(os.path.dirname(__file__), os.pardir, "tests"))
 
 import contenders as c
 import large_games
+import largest_tree
 import stochastic_arrays as arrays
 import surveys
 from harness import measure
@@ -45,6 +46,18 @@ COMPARISONS = {
     "slippery-grid-160000": ((arrays.grid, 400), "Storm", (arrays.grid_storm, 400), 2),
     "zero-sum-million": ((arrays.zero_sum, 10**6), "value iteration", (arrays.zero_sum_value_iteration, 10**6), 1),
     "fictitious-play": ((c.fictitious_play,), "QuantEcon", (c.fictitious_play_quantecon,), 100),
+    "largest-tree": (
+        (largest_tree.exploitability, largest_tree.GAME),
+        "OpenSpiel",
+        (largest_tree.exploitability_openspiel, largest_tree.GAME),
+        None,
+    ),
+    "largest-tree-cfr": (
+        (largest_tree.cfr, largest_tree.GAME, 30),
+        "OpenSpiel",
+        (largest_tree.cfr_openspiel, largest_tree.GAME, 30),
+        None,
+    ),
     "cfr-plus": ((c.cfr_plus,), "OpenSpiel", (c.cfr_plus_openspiel,), 100),
     "heavy-anchor": (
         (c.learner, "modified-rps", "heavy-anchor"),
