@@ -1,6 +1,7 @@
 """Games in extensive form."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any, cast
 
 from nashcheck.core.numbers import Extended
@@ -12,6 +13,7 @@ from nashcheck.games.trees.nodes import End, InformationSet, Lottery
 from nashcheck.reports.document import Block, Code, Section, Table, plot
 from nashcheck.reports.forms.form import FormView
 from nashcheck.reports.phrases import jsonable, kind_of, least_precise, limited, marks, strategy
+from nashcheck.verify.certificates.equilibrium import listed_profile
 from nashcheck.verify.equilibria.check import Check, Temptation
 from nashcheck.verify.equilibria.solution import Solution
 from nashcheck.verify.equilibria.trees.plans import plan_of
@@ -33,12 +35,14 @@ _DEVIATIONS = "Where one deviation pays most: the rise in the player's expected 
 class TreeView(FormView[TreeGame]):
     def description(self) -> str:
         game = self.game
-        sizes = {"player": game.players, "node": game.nodes, "information set": game.information_sets}
+        sizes = {"player": game.players, "node": game.codes, "information set": game.information_sets}
         words = [count(len(things), noun) for noun, things in sizes.items()]
         return ", ".join(words + ["constant-sum"] * (game.is_constant_sum and len(game.players) > 1))
 
     def rules(self) -> Block:
         game = self.game
+        if game.is_large:
+            return "It is too large to list. `save` writes it as .npz."
         if not self._is_small():
             rows = ([name, game.players[k], ", ".join(actions)] for k, name, actions in game.information_sets)
             return limited(["information set", "player", "actions"], rows, len(game.information_sets), "game")
@@ -83,7 +87,8 @@ class TreeView(FormView[TreeGame]):
         blocks: list[Block] = [limited(["#", *headings, *columns], rows, len(found), "equilibria")]
         blocks += least_precise(found)
         if len(sets) > _MOST_PRINTED_SETS:
-            blocks.append(f"--json gives the strategies at all {len(self.game.information_sets):,} information sets.")
+            total, where = len(self.game.information_sets), "--json" if listed_profile(found[0].profile) else "--export"
+            blocks.append(f"{where} gives the strategies at all {total:,} information sets.")
         elif not fits:
             for index, each in enumerate(found[:_MOST_SPELT_OUT], start=1):
                 blocks.append(self._by_set(each.profile, f"Equilibrium {index}"))
@@ -190,7 +195,11 @@ class TreeView(FormView[TreeGame]):
     def _by_set(self, profile: Any, caption: str = "") -> Table:
         sets = self._choices()
         rows = ([each.name, self.game.players[each.player], _played(each, profile)] for each in sets)
-        return limited(["information set", "player", "strategy"], rows, len(sets), "profile", caption)
+        header = ["information set", "player", "strategy"]
+        if listed_profile(profile) is None:
+            caption = f"The first {_MOST_PRINTED_SETS} of {len(sets):,}; --export gives them all, in policy.npz."
+            return Table(header, list(islice(rows, _MOST_PRINTED_SETS)), caption, name="profile")
+        return limited(header, rows, len(sets), "profile", caption)
 
     def _best_deviations(self, deviations: Sequence[Temptation]) -> list[Block]:
         more = f" ({_MOST_DEVIATIONS} of {len(deviations):,})" * (len(deviations) > _MOST_DEVIATIONS)
@@ -203,7 +212,7 @@ class TreeView(FormView[TreeGame]):
         return depths
 
     def _is_small(self) -> bool:
-        return len(self.game.nodes) <= _MOST_DRAWN_NODES and max(self._depths()) <= _MOST_DRAWN_MOVES
+        return len(self.game.codes) <= _MOST_DRAWN_NODES and max(self._depths()) <= _MOST_DRAWN_MOVES
 
     def _profile_drawn(self, profile: Probabilities, whose: str, deviations: Sequence[Temptation]) -> list[Block]:
         caption = f"The tree under {whose}. {_KEY} Thicker branches are likelier, and faint ones are never taken."

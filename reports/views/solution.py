@@ -10,6 +10,7 @@ import numpy as np
 from nashcheck.core.numbers import exact_text
 from nashcheck.core.words import count, number
 from nashcheck.games.formats.json.text import Json, JsonObject
+from nashcheck.games.trees.floats import FloatBehaviour
 from nashcheck.reports.document import Block, Document, Section, Table
 from nashcheck.reports.forms.form import form_view
 from nashcheck.reports.phrases import jsonable, limited, reproduction, strategy, title
@@ -97,9 +98,12 @@ def json(solution: Solution) -> JsonObject:
 def files(solution: Solution) -> dict[str, bytes]:
     """A policy in floats, as `check` reads it, and its values by state and player."""
     found = solution.equilibria[0] if solution.equilibria else None
+    policy, values = io.BytesIO(), io.BytesIO()
+    if isinstance(best := getattr(found or solution.closest, "profile", None), FloatBehaviour):
+        np.savez(policy, policy=best.slots[None])
+        return {"policy.npz": policy.getvalue()}
     if found is None or found.values is None:
         return {}
-    policy, values = io.BytesIO(), io.BytesIO()
     with zipfile.ZipFile(policy, "w") as archive:  # `savez` has keywords of its own, which a player may be named.
         for player, array in zip(solution.game.players, found.policy or (), strict=True):
             with archive.open(zipfile.ZipInfo(f"{player}.npy"), "w") as file:

@@ -55,11 +55,13 @@ from nashcheck.verify.certificates.plain.reading import PlainGame, UncheckedErro
 from nashcheck.verify.certificates.plain_games import fast_inverse_norms
 from nashcheck.verify.certificates.refinement import SequentialClaim, TremblingClaim
 from nashcheck.verify.certificates.symmetric import SymmetricClaim
+from nashcheck.verify.certificates.tree_bound import FloatBehaviourClaim
 
 CLAIMS: dict[str, type[BaseClaim]] = {kind.tag: kind for kind in (RationalClaim, AlgebraicClaim, PotentialsClaim)}
 CLAIMS |= {kind.tag: kind for kind in (SymmetricClaim, CompleteClaim, SequentialClaim, TremblingClaim)}
 CLAIMS |= {kind.tag: kind for kind in (BehaviourClaim, ReducedAlgebraicClaim, ReducedPotentialsClaim)}
-CLAIMS |= {kind.tag: kind for kind in (ApproximateClaim, CommitmentClaim, EndComponentsClaim, FloatPolicyClaim)}
+CLAIMS |= {kind.tag: kind for kind in (ApproximateClaim, CommitmentClaim, EndComponentsClaim)}
+CLAIMS |= {kind.tag: kind for kind in (FloatPolicyClaim, FloatBehaviourClaim)}
 CLAIMS |= {kind.tag: kind for kind in (ContractionClaim, ContinuumClaim, PureLimitClaim, SummableClaim, AverageClaim)}
 CLAIMS |= {kind.tag: kind for kind in (SampledLimitClaim, NoLimitClaim, NoConvergenceClaim)}
 CLAIMS |= {kind.tag: kind for kind in (StableClaim, UnstableClaim, BasinClaim, LyapunovClaim, ClassClaim, MemberClaim)}
@@ -134,9 +136,10 @@ def _is_archive(path: PathLike) -> bool:
 
 def refuse_large_json(game: AnyGame, path: PathLike) -> None:
     """Before the work: a certificate that `recheck` would not open."""
-    if _is_archive(path) or not (isinstance(game, StochasticGame) and game.is_from_arrays):
-        return
-    if len(game.states) > limits.STATES or len(game.table.chances) * _OUTCOME_BYTES > limits.FILE_BYTES:
+    is_large = isinstance(game, TreeGame) and game.is_large
+    if isinstance(game, StochasticGame) and game.is_from_arrays:
+        is_large = len(game.states) > limits.STATES or len(game.table.chances) * _OUTCOME_BYTES > limits.FILE_BYTES
+    if is_large and not _is_archive(path):
         raise InputError(f"{path}: this game is too large for a certificate in JSON. Give a name that ends in .npz.")
 
 

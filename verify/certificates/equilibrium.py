@@ -14,6 +14,7 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import AnyProfile, Nested, Policy, Profile
 from nashcheck.games.normal.game import Game, as_matrix_game
 from nashcheck.games.stochastic.flat_policy import FlatPolicy
+from nashcheck.games.trees.floats import FloatBehaviour
 from nashcheck.verify.certificates.algebraic import AlgebraicProfile, Element, algebraic_payoffs
 from nashcheck.verify.certificates.claim import BaseClaim, Number, Numbers, Rows, as_text
 from nashcheck.verify.certificates.plain.claims import (
@@ -131,10 +132,12 @@ def equilibrium_to_json(equilibrium: Equilibrium) -> dict[str, object]:
 
 def listed_profile(profile: object) -> object:
     """One that is kept in floats is spelt in those, and is None if it is too large to print."""
-    if not isinstance(profile, FlatPolicy):
+    if not isinstance(profile, FlatPolicy | FloatBehaviour):
         return profile
     if len(profile) > limits.STATES:
         return None
+    if isinstance(profile, FloatBehaviour):
+        return profile
     return {name: tuple(tuple(map(repr, row)) for row in profile.floats(s)) for s, name in enumerate(profile)}
 
 

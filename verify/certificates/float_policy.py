@@ -62,7 +62,7 @@ def prove_bounds(
     for vectors in (potentials, potentials if upper is None else upper):
         if vectors.dtype != np.float64 or vectors.shape != table.shapes.T.shape or not np.isfinite(vectors).all():
             raise ValueError("the potentials need a finite float64 for each player and state")
-    policies, ends = _normalised(policy, table.shapes.ravel())[:, None], np.empty((2, *potentials.shape))
+    policies, ends = normalised(policy, table.shapes.ravel())[:, None], np.empty((2, *potentials.shape))
     with np.errstate(all="ignore"):
         for k, rewards in enumerate(table.rewards.T):
             budget.tick(len(table.chances) // 20)
@@ -76,9 +76,9 @@ def prove_bounds(
     return PolicyBounds(Interval(*ends), tuple(map(Fraction, gaps.tolist())))
 
 
-def _normalised(policy: Floats, sizes: np.ndarray) -> Floats:
+def normalised(policy: Floats, sizes: np.ndarray) -> Floats:
     if policy.dtype != np.float64 or policy.shape != (sizes.sum(),):
-        raise ValueError("the policy needs a float64 for each action of each player in each state")
+        raise ValueError("the policy needs a float64 for each action at each decision point")
     if not ((policy >= 0) & (policy <= 1 + _LARGEST_EXCESS)).all():
         raise ValueError("a probability is not a number from 0 to 1")
     sums = np.add.reduceat(policy, sizes.cumsum() - sizes)

@@ -64,7 +64,8 @@ def solve(
     epsilon
         Find one equilibrium whose NashConv is proved to be at most this, in the game's units. In a large tree it is
         of the kind "approximate". So it is in a stochastic game, where it is found in floats and holds from every
-        state; past 40,000 states the default is about a millionth of the payoffs. An exact one meets any epsilon.
+        state; past 40,000 states the default is about a millionth of the payoffs. Past 1,000,000 nodes of a
+        tree it is about a thousandth. An exact one meets any epsilon.
     leader
         A player's name, or number from 0, who commits to a mixed strategy before the other responds. The result is a
         `Commitment`: the strong Stackelberg equilibrium of a matrix game of two players, or of a Bayesian one in which

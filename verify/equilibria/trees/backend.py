@@ -1,17 +1,20 @@
 """The back end of games in extensive form."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
+from nashcheck.core import limits
 from nashcheck.core.arrays import Floats
 from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.errors import InputError
+from nashcheck.core.numbers import bound_above
 from nashcheck.core.words import count
 from nashcheck.games.layout import Behaviour
+from nashcheck.games.trees.floats import FloatBehaviour, nine_decimals
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.verify.certificates.behaviour import certify_behaviour
 from nashcheck.verify.certificates.equilibrium import Equilibrium
@@ -32,10 +35,13 @@ _BATCH_NUMBERS = 2**18
 # The work on an exact equilibrium where an approximate one will do, and on coming close where no exact one was found.
 _EXACT_BUDGET, _SHORT_BUDGET = 2_000_000, 15_000_000
 _EPSILON_HINT = "Add --epsilon E to accept an approximate equilibrium, with a proved NashConv of at most E."
+_PICKED = "That epsilon was picked because the tree has over {:,} nodes; --epsilon sets another."
 
 
 class TreeBackend(Backend[TreeGame]):
     def search(self, findings: Findings, budget: Budget, *, one: bool, starts: int) -> None:
+        if self.game.is_large:
+            return self._search_in_floats(findings, budget, None)
         from nashcheck.verify.equilibria.trees import search
 
         (search.find_one if one else search.find_all)(self.game, findings, budget)
@@ -44,6 +50,8 @@ class TreeBackend(Backend[TreeGame]):
                 self._approach(Fraction(0), findings, part)
 
     def search_within(self, findings: Findings, budget: Budget, epsilon: Fraction) -> None:
+        if self.game.is_large:
+            return self._search_in_floats(findings, budget, epsilon)
         from nashcheck.verify.equilibria.trees.search import find_one
 
         with budget.limited(_EXACT_BUDGET) as part:
@@ -52,6 +60,27 @@ class TreeBackend(Backend[TreeGame]):
             self._approach(epsilon, findings, budget)
         if not findings.equilibria:
             find_one(self.game, findings, budget)
+
+    def _search_in_floats(self, findings: Findings, budget: Budget, epsilon: Fraction | None) -> None:
+        from nashcheck.verify.equilibria.trees.approximation import TreeApproximator, usual_epsilon
+
+        findings.method = "CFR+"
+        budget.tick(len(self.game.codes))
+        try:
+            if epsilon is None:
+                findings.epsilon = epsilon = usual_epsilon(self.game)
+            TreeApproximator(self.game, self.gap_function, epsilon, findings, budget).run()
+        except OverflowError:
+            raise InputError("a payoff is beyond the range of floats, which a large tree needs. Rescale it.") from None
+
+    def survey(self, progress: Progress | None) -> Solution:
+        if self.game.is_large:
+            return Solution(self.game, method="no search", scope="None was sought, as the tree is large.")
+        return super().survey(progress)
+
+    def _solution(self, findings: Findings, equilibria: Collection[Equilibrium]) -> Solution:
+        scope = _PICKED.format(limits.EXACT_NODES) * bool(findings.epsilon)
+        return replace(super()._solution(findings, equilibria), scope=scope)
 
     def _approach(self, epsilon: Fraction, findings: Findings, budget: Budget) -> None:
         from nashcheck.verify.equilibria.trees.approximation import TreeApproximator
@@ -68,9 +97,14 @@ class TreeBackend(Backend[TreeGame]):
         hinted = replace(solution, notes=solution.notes + (_EPSILON_HINT,) * (solution.epsilon is None))
         if not closest:
             return hinted
-        from nashcheck.verify.equilibria.trees.approximation import rounded_behaviour
+        policy = nine_decimals(self.game.layout, closest[0])
+        if self.game.is_large:
+            from nashcheck.verify.certificates.tree_bound import prove_gaps
 
-        profile = rounded_behaviour(self.game, closest[0])
+            bounds = tuple(map(bound_above, prove_gaps(self.game, policy)))
+            best = Approximation(FloatBehaviour.of(self.game.layout, policy), bounds, is_bounded=True)
+            return replace(solution, closest=best)
+        profile = dict(FloatBehaviour.of(self.game.layout, policy))
         gaps = tuple(each.gap for each in responses(self.game.nodes, len(self.game.players), profile))
         if not any(gaps) and (found := certify_behaviour(self.game, profile)):
             return replace(solution, equilibria=(found,), components=((0,),))
@@ -104,6 +138,7 @@ class TreeBackend(Backend[TreeGame]):
         return replace(solution, equilibria=found, components=components, value=value, scope=" ".join(scope))
 
     def pure(self) -> "TreeBackend":
+        self.game.sequence_form.refuse_large("--pure")
         if not self.game.reduced_form.fits(_MOST_PURE_CELLS):
             raise InputError(
                 f"--pure needs a tree whose reduced normal form has at most {_MOST_PURE_CELLS:,} cells. Leave it out."
