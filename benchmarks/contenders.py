@@ -226,10 +226,10 @@ def stage_solver():
 
 def markov_value_iteration(result: Measurement, name: str) -> None:
     """Shapley's iteration on ready arrays, to 1e-10 of the rewards."""
-    from nashcheck.games.stochastic.arrays import StochasticArrays
+    from nashcheck.games.stochastic.arrays import arrays_of
 
     stage_values = stage_solver()
-    arrays = StochasticArrays(game := _zero_sum_markov(name))
+    arrays = arrays_of(game := _zero_sum_markov(name))
     rewards, moves, rows = arrays.exact_rewards[:, 0].astype(float), arrays.transitions(), arrays.sizes[::2]
     values, change = stage_values(rewards, arrays.joint_starts, rows), np.inf
     with result.timed():

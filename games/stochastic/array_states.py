@@ -1,20 +1,27 @@
 """The states of a game that keeps the arrays it was given."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
+from itertools import repeat
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nashcheck.core import limits
-from nashcheck.core.arrays import Indices, frozen
+from nashcheck.core.arrays import Exact, Indices, frozen
 from nashcheck.core.errors import InputError
 from nashcheck.games.names import action_names
 from nashcheck.games.stochastic.lazy import LazyTuple, StateNames, are_identical
-from nashcheck.games.stochastic.meanings import are_decimals, checked_chances, exact_reward, nearest_rewards
+from nashcheck.games.stochastic.meanings import (
+    are_decimals,
+    chance_weights,
+    checked_chances,
+    exact_reward,
+    nearest_rewards,
+)
 from nashcheck.games.stochastic.states import Outcome, State, checked_row, row_place
 from nashcheck.games.stochastic.table import FloatTable, Mask, Positions
 
@@ -65,7 +72,7 @@ class ArrayStates(LazyTuple[State]):
         self._rewards: dict[float, Fraction] = {}
         for array in vars(given).values():
             frozen(array)
-        chances = checked_chances(given.chances, given.outcome_starts, self.exact_chances)
+        chances = checked_chances(given.chances, given.outcome_starts, self._check_row)
         rewards = nearest_rewards(given.rewards)
         if are_identical(rewards, given.rewards):
             rewards = given.rewards
@@ -76,13 +83,16 @@ class ArrayStates(LazyTuple[State]):
         return len(self.names)
 
     def __iter__(self) -> Iterator[State]:
+        self.refuse_large()
+        return iter(self._all)
+
+    def refuse_large(self) -> None:
         if len(self) > limits.STATES:
             raise InputError(
                 f"this needs every state in exact fractions, and the game is past the limit of {limits.STATES:,} "
                 "states for that. Use `solve`, which proves a bound from the arrays; save the game as .npz; or use a "
                 "smaller one."
             )
-        return iter(self._all)
 
     @cached_property
     def _all(self) -> tuple[State, ...]:
@@ -92,7 +102,7 @@ class ArrayStates(LazyTuple[State]):
         if state := self._made.get(s):
             return state
         joints = range(*self._joint_starts[s : s + 2])
-        state = State(self.names[s], self.actions(s), tuple(map(self.exact_outcomes, joints)))
+        state = State(self.names[s], self.actions(s), tuple(map(self._outcomes, joints, self.exact_chances(joints))))
         if len(self._made) < limits.STATES:
             self._made[s] = state
         return state
@@ -101,23 +111,41 @@ class ArrayStates(LazyTuple[State]):
         menu = self.given.menus[s]
         return self.menus[menu] if menu >= 0 else _numbered(tuple(self.given.shapes[s].tolist()))
 
+    @cached_property
+    def exact_reward_table(self) -> Exact:
+        """By joint action and player."""
+        self.refuse_large()
+        distinct, positions = np.unique(self.given.rewards.ravel(), return_inverse=True)
+        numbers = np.fromiter(map(exact_reward, distinct), dtype=object, count=len(distinct))
+        return frozen(numbers[positions].reshape(self.given.rewards.shape))
+
     def exact_rewards(self, joint: int) -> tuple[Fraction, ...]:
         known, row = self._rewards, self.given.rewards[joint]
         return tuple(known[r] if r in known else known.setdefault(r, exact_reward(r)) for r in row)
 
-    def exact_chances(self, joint: int) -> tuple[Fraction, ...]:
-        given = self.given
-        row = given.chances[given.outcome_starts[joint] : given.outcome_starts[joint + 1]]
-        if (key := row.tobytes()) not in self._rows:
-            s = int(np.searchsorted(self._joint_starts, joint, side="right")) - 1
-            cell = np.unravel_index(joint - self._joint_starts[s], given.shapes[s])
-            self._rows[key] = checked_row(row_place(s, cell, self.names[s]), list(row))
-        return self._rows[key]
+    def _row(self, joint: int) -> NDArray[Any]:
+        return self.given.chances[self.given.outcome_starts[joint] : self.given.outcome_starts[joint + 1]]
 
-    def exact_outcomes(self, joint: int) -> tuple[Outcome, ...]:
-        starts, paid = self.given.outcome_starts, self.exact_rewards(joint)
-        targets = self.given.next_states[starts[joint] : starts[joint + 1]].tolist()
-        return tuple(Outcome(to, p, paid) for to, p in zip(targets, self.exact_chances(joint), strict=True))
+    def _check_row(self, joint: int) -> None:
+        s = int(np.searchsorted(self._joint_starts, joint, side="right")) - 1
+        cell = np.unravel_index(joint - self._joint_starts[s], self.given.shapes[s])
+        checked_row(row_place(s, cell, self.names[s]), self._row(joint))
+
+    def weights(self, joints: Iterable[int]) -> list[list[int]]:
+        """For each joint action, integers in proportion to the exact chances of its outcomes."""
+        return chance_weights(list(map(self._row, joints)))
+
+    def exact_chances(self, joints: Iterable[int]) -> list[tuple[Fraction, ...]]:
+        """Equal rows, which are common, share their fractions."""
+        keys = {joint: self._row(joint).tobytes() for joint in joints}
+        fresh = {key: joint for joint, key in keys.items() if key not in self._rows}
+        for key, weights in zip(fresh, self.weights(fresh.values()), strict=True):
+            self._rows[key] = tuple(map(Fraction, weights, repeat(sum(weights))))
+        return [self._rows[key] for key in keys.values()]
+
+    def _outcomes(self, joint: int, chances: tuple[Fraction, ...]) -> tuple[Outcome, ...]:
+        targets = self.given.next_states[self.given.outcome_starts[joint] : self.given.outcome_starts[joint + 1]]
+        return tuple(map(Outcome, targets.tolist(), chances, repeat(self.exact_rewards(joint))))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, ArrayStates):

@@ -1,8 +1,9 @@
 """A stochastic game as flat arrays of floats, for simulation and for numerical search."""
 
+import copy
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import cache
+from functools import cached_property
 from itertools import chain
 from operator import truediv
 from typing import Any
@@ -11,7 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashcheck.core.arrays import Exact, Floats, Indices, to_floats
+from nashcheck.games.kept import once_per_game
+from nashcheck.games.stochastic.array_states import ArrayStates
 from nashcheck.games.stochastic.game import StochasticGame
+from nashcheck.games.stochastic.states import Outcome
 
 
 class StochasticArrays:
@@ -19,36 +23,55 @@ class StochasticArrays:
 
     Block `s * players + k` of it runs from `starts[block]` to `starts[block + 1]`. Joint actions are numbered through
     all states, and so are their outcomes. `rewards` are expected ones, as (reward - `lows`) / `units`, within [0, 1].
-    With `keep_zero` the lows are 0, as total reward needs: there a shift would change the game.
+    Get them by `arrays_of`, and change none.
     """
 
-    def __init__(self, game: StochasticGame, *, common_unit: bool = False, keep_zero: bool = False) -> None:
-        self.game = game
-        self.states, self.players = len(game.states), len(game.players)
+    def __init__(self, game: StochasticGame) -> None:
+        self.game, table = game, game.table
+        self.states, self.players = table.shapes.shape
         self.gamma = float(game.criterion.gamma)
-        self.sizes = np.array(game.layout.sizes)
+        self.sizes = table.shapes.flatten()
         self.starts = np.r_[0, np.cumsum(self.sizes)]
         self.slot_block = np.arange(len(self.sizes)).repeat(self.sizes)
         self.slot_state, self.slot_player = np.divmod(self.slot_block, self.players)
 
-        self.joint_starts = np.r_[0, np.cumsum([len(state.outcomes) for state in game.states])]
-        indices = cache(lambda shape: np.indices(shape).reshape(self.players, -1))
-        cells = np.hstack([indices(state.shape) for state in game.states]).T
-        self.joint_state = np.arange(self.states).repeat(np.diff(self.joint_starts))
-        self.joint_slots = cells + self.starts[:-1].reshape(self.states, self.players)[self.joint_state]
+        # Compiled code takes 64-bit indices, and arrays that can be written.
+        self.joint_starts, self.joint_state = table.joint_starts.copy(), table.joint_state.astype(np.int64)
+        self.outcome_starts = table.outcome_starts.astype(np.int64)
+        self.next_states, self.chances = table.next_states.astype(np.int64), table.chances.copy()
 
-        lists = [outcomes for state in game.states for outcomes in state.outcomes]
-        self.outcomes = [outcome for outcomes in lists for outcome in outcomes]
-        self.outcome_starts = np.r_[0, np.cumsum(list(map(len, lists)))]
-        self.next_states = np.array([outcome.next for outcome in self.outcomes])
-        self.chances = np.array([truediv(*outcome.probability.as_integer_ratio()) for outcome in self.outcomes])
+        self.joint_slots = self.starts[:-1].reshape(self.states, self.players)[self.joint_state]
+        cells = np.arange(len(self.joint_state)) - self.joint_starts[self.joint_state]
+        for k in reversed(range(self.players)):
+            cells, actions = np.divmod(cells, table.shapes[self.joint_state, k])
+            self.joint_slots[:, k] += actions
 
-        self.lows = [Fraction(0) if keep_zero else low for low, _ in game.reward_bounds]
+        self.lows = [low for low, _ in game.reward_bounds]
         self.units = [high - low or Fraction(1) for low, high in game.reward_bounds]
-        if common_unit:
-            self.units = [max(self.units)] * self.players
-        self.exact_rewards = _table([r for state in game.states for r in state.expected_rewards])
-        self.rewards = self.rescaled(self.exact_rewards, truediv, float)
+
+    def scaled(self, *, common_unit: bool = False, keep_zero: bool = False) -> "StochasticArrays":
+        """With `keep_zero` the lows are 0, as total reward needs: there a shift would change the game."""
+        if not (common_unit or keep_zero):
+            return self
+        arrays = copy.copy(self)
+        vars(arrays).pop("rewards", None)
+        arrays.lows = [Fraction(0)] * self.players if keep_zero else self.lows
+        arrays.units = [max(self.units)] * self.players if common_unit else self.units
+        return arrays
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        return [outcome for state in self.game.states for row in state.outcomes for outcome in row]
+
+    @cached_property
+    def exact_rewards(self) -> Exact:
+        if isinstance(states := self.game.states, ArrayStates):
+            return states.exact_reward_table
+        return _table([rewards for state in states for rewards in state.expected_rewards])
+
+    @cached_property
+    def rewards(self) -> Floats:
+        return self.rescaled(self.exact_rewards, truediv, float)
 
     @property
     def outcome_states(self) -> Indices:
@@ -58,8 +81,7 @@ class StochasticArrays:
     @property
     def is_terminal(self) -> NDArray[np.bool_]:
         """Where loops are free, play also ends in any state after which nobody is paid."""
-        ends = self.game.idle_states if self.game.criterion.free_loops else self.game.terminals
-        return np.isin(np.arange(self.states), list(ends))
+        return np.array(self.game.is_idle if self.game.criterion.free_loops else self.game.table.is_terminal)
 
     def rescaled(self, rewards: Exact, divide: Callable[[int, int], object], dtype: type) -> Exact:
         """(reward - low) / unit, as `divide` makes it of a numerator and a denominator."""
@@ -73,11 +95,16 @@ class StochasticArrays:
         return csr_array((self.chances, self.next_states, self.outcome_starts), shape=shape, copy=True)
 
     def outcome_rewards(self, lows: Sequence[Fraction], units: Sequence[Fraction]) -> Floats:
-        return _rescaled(_table([outcome.rewards for outcome in self.outcomes]), lows, units, truediv, float)
+        return self._by_outcome(lambda rewards: _rescaled(rewards, lows, units, truediv, float))
 
     def raw_outcome_rewards(self) -> Floats:
         """In the game's own units."""
-        return to_floats(_table([outcome.rewards for outcome in self.outcomes]))
+        return self._by_outcome(to_floats)
+
+    def _by_outcome(self, convert: Callable[[Exact], Floats]) -> Floats:
+        if self.game.is_from_arrays:
+            return convert(self.exact_rewards).repeat(np.diff(self.outcome_starts), axis=0)
+        return convert(_table([outcome.rewards for outcome in self.outcomes]))
 
     def block_sums(self, slots: Floats) -> Floats:
         return np.add.reduceat(slots, self.starts[:-1])
@@ -88,6 +115,11 @@ class StochasticArrays:
     def log_softmax(self, logits: Floats) -> Floats:
         shifted = logits - np.maximum.reduceat(logits, self.starts[:-1])[self.slot_block]
         return np.asarray(shifted - np.log(self.block_sums(np.exp(shifted)))[self.slot_block])
+
+
+@once_per_game
+def arrays_of(game: StochasticGame) -> StochasticArrays:
+    return StochasticArrays(game)
 
 
 def _table(rows: Sequence[Sequence[Fraction]]) -> Exact:

@@ -1,8 +1,10 @@
 """The exact numbers that arrays of floats stand for, studied without making fractions."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from itertools import islice
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,14 @@ from numpy.typing import NDArray
 from nashcheck.core.arrays import Floats
 from nashcheck.core.numbers import LARGEST_GUESSED_DENOMINATOR, exact
 from nashcheck.games.stochastic.states import SIMPLE_DENOMINATOR, unrounded
+from nashcheck.games.stochastic.table import Mask
 
 # So many numbers are worked on at once, which keeps the temporary arrays in the processor's cache.
 _CHUNK = 2**16
+# Fewer chances than this are read more quickly one by one.
+_FEW = 60
+# `repr` writes a float with an exponent before it needs more places than these.
+_POWERS_OF_TEN = [10**places for places in range(22)]
 # Every denominator of a decimal, up to the largest that is guessed, divides one of these.
 _DECIMAL_DENOMINATORS = (2**13, 2**10 * 5, 2**8 * 5**2, 2**6 * 5**3, 2**4 * 5**4, 2 * 5**5)
 
@@ -27,13 +34,42 @@ def nearest_rewards(given: NDArray[Any]) -> Floats:
     """The float nearest to each `exact_reward`. Read again, it gives the same one, if `given` has double precision."""
 
     def nearest(part: NDArray[Any]) -> Floats:
-        wide = part.astype(float)
-        tops = np.rint(wide.clip(-2, 2) * SIMPLE_DENOMINATOR)
-        simple = tops / SIMPLE_DENOMINATOR
-        is_simple = (tops != 0) & (abs(simple) <= 1) & (abs(simple - wide) <= math.ulp(1))
+        simple, is_simple = _unrounded(part.astype(float))
         return np.where(is_simple, simple, _widened(part))
 
     return _by_chunks(nearest, given)
+
+
+def _unrounded(numbers: Floats) -> tuple[Floats, Mask]:
+    """The float nearest to what `unrounded` makes of each, and where that is a fraction."""
+    simple = np.rint(numbers.clip(-2, 2) * SIMPLE_DENOMINATOR) / SIMPLE_DENOMINATOR
+    return simple, (simple != 0) & (abs(simple) <= 1) & (abs(simple - numbers) <= math.ulp(1))
+
+
+def chance_weights(rows: Sequence[NDArray[Any]]) -> list[list[int]]:
+    """For each row of chances, integers in proportion to their meanings. Most doubles just mean their decimals."""
+    ratios: Iterator[tuple[int, int]]
+    if sum(map(len, rows)) < _FEW or rows[0].dtype != float:
+        ratios = (exact(unrounded(chance)).as_integer_ratio() for row in rows for chance in row)
+    else:
+        ratios = _ratios(np.concatenate(rows))
+    weights = []
+    for row in rows:
+        tops, bottoms = zip(*islice(ratios, len(row)), strict=True)
+        common = math.lcm(*set(bottoms))
+        factors = {bottom: common // bottom for bottom in set(bottoms)}
+        weights.append(list(map(mul, tops, map(factors.__getitem__, bottoms))))
+    return weights
+
+
+def _ratios(chances: Floats) -> Iterator[tuple[int, int]]:
+    """Of positive doubles, not always in lowest terms."""
+    is_simple = _unrounded(chances)[1] | ~np.isnan(_convergents(chances))
+    for chance, simple in zip(chances.tolist(), is_simple.tolist(), strict=True):
+        if simple or not (text := repr(chance)).startswith("0."):
+            yield exact(unrounded(chance)).as_integer_ratio()
+        else:
+            yield int(text[2:]), _POWERS_OF_TEN[len(text) - 2]
 
 
 def checked_chances(given: NDArray[Any], starts: NDArray[Any], read: Callable[[int], object]) -> Floats:
@@ -61,7 +97,7 @@ def checked_chances(given: NDArray[Any], starts: NDArray[Any], read: Callable[[i
     return np.divide(chances, divisors, out=divisors)
 
 
-def are_decimals(numbers: Floats, places: int) -> NDArray[np.bool_]:
+def are_decimals(numbers: Floats, places: int) -> Mask:
     """True only for floats that mean a decimal with at most so many places, up to 8.
 
     With 11 digits or fewer, no other fraction that a float may mean lies within its rounding.
@@ -83,17 +119,24 @@ def _widened(given: NDArray[Any]) -> Floats:
     sizes, positions = np.unique(abs(given), return_inverse=True)
     with np.printoptions(legacy=False):
         meant = np.array(list(map(float, sizes.astype("S16").tolist())))
-    live = np.flatnonzero(~np.any([np.rint(meant * q) / q == meant for q in _DECIMAL_DENOMINATORS], axis=0))
-    # Euclid's algorithm is exact here: while q is small, every remainder is a short multiple of the float's last place.
+    is_final = np.any([np.rint(meant * q) / q == meant for q in _DECIMAL_DENOMINATORS], axis=0)
+    simple = _convergents(sizes)
+    return np.copysign(np.where(is_final | np.isnan(simple), meant, simple)[positions], given)
+
+
+def _convergents(sizes: NDArray[Any]) -> Floats:
+    """As in `exact`: the first convergent p / q of each, with q small, that rounds to it. NaN if there is none."""
+    found, live = np.full(len(sizes), np.nan), np.arange(len(sizes))
     ones, zeros = np.ones(len(live)), np.zeros(len(live))
-    top, bottom, p, q, p_before, q_before = sizes[live].astype(float), ones, ones, zeros, zeros, ones
-    while len(live):
-        whole = np.floor(top / bottom)
-        top, bottom = bottom, top - whole * bottom
-        p, q, p_before, q_before = whole * p + p_before, whole * q + q_before, p, q
-        is_small = q <= LARGEST_GUESSED_DENOMINATOR
-        fits = is_small & ((p / q).astype(given.dtype) == sizes[live])
-        meant[live[fits]] = p[fits] / q[fits]
-        going = np.flatnonzero(is_small & ~fits)
-        live, top, bottom, p, q, p_before, q_before = (x[going] for x in (live, top, bottom, p, q, p_before, q_before))
-    return np.copysign(meant[positions], given)
+    top, bottom, p, q, p_before, q_before = sizes.astype(float), ones, ones, zeros, zeros, ones
+    with np.errstate(all="ignore"):
+        while len(live):
+            # The remainder of two floats is exact, and so is the quotient wherever q stays small.
+            top, (whole, bottom) = bottom, np.divmod(top, bottom)
+            p, q, p_before, q_before = whole * p + p_before, whole * q + q_before, p, q
+            is_small = q <= LARGEST_GUESSED_DENOMINATOR
+            fits = is_small & ((p / q).astype(sizes.dtype) == sizes[live])
+            found[live[fits]] = p[fits] / q[fits]
+            going, parts = np.flatnonzero(is_small & ~fits), (live, top, bottom, p, q, p_before, q_before)
+            live, top, bottom, p, q, p_before, q_before = (part[going] for part in parts)
+    return found

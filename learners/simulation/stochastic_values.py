@@ -14,7 +14,7 @@ from scipy.sparse import csgraph, csr_array
 from nashcheck.core.arrays import Floats, Indices, to_floats
 from nashcheck.core.compiled import compiled, inlined
 from nashcheck.core.errors import InputError
-from nashcheck.games.stochastic.arrays import StochasticArrays
+from nashcheck.games.stochastic.arrays import arrays_of
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.learners.simulation.chains import (
     LONGEST,
@@ -146,7 +146,7 @@ class StochasticEvaluator(Evaluator[StochasticGame]):
         self, game: StochasticGame, units: Sequence[Fraction] | None = None, *, relative: bool = False
     ) -> None:
         super().__init__(game, units, relative=relative)
-        arrays, criterion, states = StochasticArrays(game), game.criterion, len(game.states)
+        arrays, criterion, states = arrays_of(game), game.criterion, len(game.states)
         origins = arrays.outcome_states
         ranks = _ranks(csr_array((np.ones(len(origins)), (origins, arrays.next_states)), shape=(states, states)))
         pairs, cells = np.unique(ranks[origins] * states + ranks[arrays.next_states], return_inverse=True)

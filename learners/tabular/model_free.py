@@ -15,7 +15,7 @@ from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.numbers import exact_at
 from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import load_stochastic_game
-from nashcheck.games.stochastic.arrays import StochasticArrays
+from nashcheck.games.stochastic.arrays import arrays_of
 from nashcheck.learners.interface import (
     PROCEDURE,
     Claim,
@@ -85,7 +85,7 @@ class ModelFreeExperiment(Experiment):
                 f"{learner.name} samples moves from state to state, and a {game.form} has no states. Use a rule, such "
                 "as cfr-plus."
             )
-        self.arrays = arrays = StochasticArrays(load_stochastic_game(game))
+        self.arrays = arrays = arrays_of(load_stochastic_game(game))
         raw = [Fraction(0)] * arrays.players, [Fraction(1)] * arrays.players
         lows, units = raw if self.raw_rewards else (arrays.lows, arrays.units)
         criterion = arrays.game.criterion

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import shortest_path
 
 from nashcheck.core.arrays import Floats
 from nashcheck.games.layout import Policy
-from nashcheck.games.stochastic.arrays import StochasticArrays
+from nashcheck.games.stochastic.arrays import arrays_of
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.reports.plots.canvas import BLUE, GREY, INK, figure, label
 
@@ -21,7 +21,7 @@ _SHADES = LinearSegmentedColormap.from_list("gain", ["#ffffff", "#fdae6b", "#f16
 
 
 def state_graph(game: StochasticGame, policy: Policy, gains: Mapping[str, float]) -> Figure:
-    arrays = StochasticArrays(game)
+    arrays = arrays_of(game)
     moves, chances = arrays.transitions().toarray(), game.layout.flat(policy)[arrays.joint_slots].prod(axis=1)
     possible, flow = (np.add.reduceat(m, arrays.joint_starts[:-1]) for m in (moves, chances[:, None] * moves))
     positions, hub = _layout(possible > 0)

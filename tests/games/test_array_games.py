@@ -12,7 +12,8 @@ from nashcheck import InputError, StochasticGame
 from nashcheck.core import limits
 from nashcheck.core.numbers import exact
 from nashcheck.games.formats.npz.archive import read_archive, write_archive
-from nashcheck.games.stochastic.meanings import exact_reward, nearest_rewards
+from nashcheck.games.stochastic.meanings import chance_weights, exact_reward, nearest_rewards
+from nashcheck.games.stochastic.states import unrounded
 from nashcheck.games.stochastic.table import row_error
 from support import ROOT
 
@@ -95,7 +96,7 @@ def test_the_table_of_fractions_keeps_signs_and_possibilities():
 
 
 @pytest.mark.parametrize("kind", [np.float64, np.float32, np.float16])
-def test_rewards_are_the_floats_nearest_to_their_meanings(kind):
+def test_whole_arrays_are_read_as_single_floats_are(kind):
     rng = np.random.default_rng(0)
     sizes = rng.normal(size=1500) * 10.0 ** rng.integers(-9, 5, 1500)
     given = np.r_[
@@ -103,6 +104,9 @@ def test_rewards_are_the_floats_nearest_to_their_meanings(kind):
     ]
     given = given.astype(kind)
     assert nearest_rewards(given).tolist() == [float(exact_reward(reward)) for reward in given]
+    chances = given[(given > 0) & (given < 2)]
+    (weights,), meant = chance_weights([chances]), [exact(unrounded(chance)) for chance in chances]
+    assert [F(weight, weights[0]) for weight in weights] == [chance / meant[0] for chance in meant]
 
 
 @pytest.mark.parametrize("fault", [np.nan, np.inf, -0.25, 0, 3, 0.500002])

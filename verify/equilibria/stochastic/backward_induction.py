@@ -30,8 +30,11 @@ Stage: TypeAlias = list[list[Fraction]]
 
 def backward_order(game: StochasticGame) -> list[int] | None:
     """The states that are not terminal, each after all that it can lead to. None if play can return to one."""
-    live = ((s, state) for s, state in enumerate(game.states) if s not in game.terminals)
-    graph = {s: {o.next for row in state.outcomes for o in row} - game.terminals for s, state in live}
+    table = game.table
+    successors = np.split(table.next_states, table.outcome_starts[table.joint_starts[1:-1]])
+    if any(s in own for s, own in enumerate(successors) if s not in game.terminals):
+        return None
+    graph = {s: set(own.tolist()) - game.terminals for s, own in enumerate(successors) if s not in game.terminals}
     try:
         return list(TopologicalSorter(graph).static_order())
     except CycleError:

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from nashcheck.core.arrays import Exact, Floats
 from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import load_stochastic_game
-from nashcheck.games.stochastic.arrays import StochasticArrays
+from nashcheck.games.stochastic.arrays import arrays_of
 
 V = TypeVar("V", Floats, Exact)
 
@@ -47,7 +47,7 @@ class SlackEquations:
     def __init__(self, game: AnyGame, *, common_unit: bool = False) -> None:
         self.game, played = game, load_stochastic_game(game, "a logit equilibrium")
         self.has_gain = not played.criterion.totals
-        self.arrays = arrays = StochasticArrays(played, common_unit=common_unit, keep_zero=not self.has_gain)
+        self.arrays = arrays = arrays_of(played).scaled(common_unit=common_unit, keep_zero=not self.has_gain)
         self.slots, self.blocks = len(arrays.slot_block), len(arrays.sizes)
         self.pinned = np.arange(arrays.states) == 0 if self.has_gain else arrays.is_terminal
         self.onward = arrays.transitions()

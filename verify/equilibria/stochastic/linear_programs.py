@@ -12,7 +12,7 @@ from nashcheck.core.numbers import Extended, decimal_text, whole_number
 from nashcheck.games.formats.policies.reading import load_profile
 from nashcheck.games.layout import Strategy
 from nashcheck.games.loading import GameLike, load, load_stochastic_game
-from nashcheck.games.stochastic.arrays import StochasticArrays
+from nashcheck.games.stochastic.arrays import StochasticArrays, arrays_of
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.stochastic.states import State
 from nashcheck.verify.certificates.decision_process import moves_against, optimise
@@ -117,7 +117,7 @@ def single_controller_lp(game: GameLike) -> float:
 
 def _arrays(game: GameLike) -> StochasticArrays:
     played = load_stochastic_game(game, "the linear program")
-    return StochasticArrays(played, keep_zero=played.criterion.totals)
+    return arrays_of(played).scaled(keep_zero=played.criterion.totals)
 
 
 def _best_payoff(game: StochasticGame, strategies: list[Strategy], player: int) -> Extended:

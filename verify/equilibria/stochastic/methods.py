@@ -8,7 +8,7 @@ from nashcheck.verify.equilibria.solution import Findings
 from nashcheck.verify.equilibria.stochastic import search
 from nashcheck.verify.equilibria.stochastic.backward_induction import backward_order, by_induction, has_constant_total
 from nashcheck.verify.equilibria.stochastic.candidates import MOST_EXACT_STATES, exactly
-from nashcheck.verify.equilibria.stochastic.strategy_iteration import optimal_policy
+from nashcheck.verify.equilibria.stochastic.strategy_iteration import dense_optimum, is_dense_process, optimal_policy
 from nashcheck.verify.equilibria.stochastic.vanishing_discount import limit_equilibrium, with_gains
 
 # A game that is not unichain may have no equilibrium, so the search gives up soon.
@@ -28,6 +28,10 @@ def find(
                 findings.keep(found, seed)
         if findings.equilibria:
             return
+    if starts == 1 and is_dense_process(game) and (found := dense_optimum(game, budget)):
+        findings.method = "policy iteration, finished exactly"
+        findings.keep(found, 0)
+        return
     multichain = structure is not None and structure.verdict == "multichain"
     is_quick = starts == 1 and len(game.states) < search.LARGE and (structure is None or len(game.players) == 1)
     if game.criterion.free_loops or (is_quick and game.is_turn_based_zero_sum):

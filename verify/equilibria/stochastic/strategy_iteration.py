@@ -12,11 +12,30 @@ is optimal only by doing so.
 from nashcheck.core.budget import Budget
 from nashcheck.games.layout import Policy
 from nashcheck.games.stochastic.game import StochasticGame
+from nashcheck.verify.certificates.arrays.optimal_policy import certify_optimal
 from nashcheck.verify.certificates.chain_values import Vector, rational
 from nashcheck.verify.certificates.decision_process import Move, best_response, moves_against
+from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.certificates.plain.stochastic_bound import Options, keep_lasting
-from nashcheck.verify.equilibria.stochastic.candidates import pure_policy
+from nashcheck.verify.equilibria.stochastic.candidates import MOST_EXACT_STATES, pure_policy
 from nashcheck.verify.equilibria.stochastic.gaps.responses import GapSearch
+
+# With fewer outcomes than this for each action, sparse methods are as quick.
+_DENSE = 10
+
+
+def is_dense_process(game: StochasticGame) -> bool:
+    """Whether it is a discounted decision process from arrays, with too many chances to make them all exact."""
+    if not (game.is_from_arrays and len(game.players) == 1 and game.criterion.gamma < 1):
+        return False
+    return len(game.states) <= MOST_EXACT_STATES and len(game.table.chances) >= _DENSE * len(game.table.rewards)
+
+
+def dense_optimum(game: StochasticGame, budget: Budget) -> Equilibrium | None:
+    """Policy iteration in floats, and one exact solve. None if floats were misled by a near tie."""
+    budget.tick(len(game.states) ** 3 // 30)
+    found = GapSearch(game).responses(game.layout.flat(game.uniform()))
+    return certify_optimal(game, found[0]) if found else None
 
 
 def optimal_policy(game: StochasticGame, budget: Budget) -> Policy:

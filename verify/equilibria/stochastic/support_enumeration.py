@@ -51,7 +51,7 @@ _SAME = 1e-9
 
 
 def is_small(game: StochasticGame) -> bool:
-    live = [state for s, state in enumerate(game.states) if s not in game.terminals]
+    live = game.table.shapes[~game.table.is_terminal]
     if not 0 < len(live) <= _MOST_STATES:
         return False
     # Play must surely come to each of these sets.
@@ -59,7 +59,7 @@ def is_small(game: StochasticGame) -> bool:
     targets = (states == s for s in states) if game.criterion.averages else [game.table.is_terminal]
     if game.criterion.gamma == 1 and any(endless_moves(game.table, target).any() for target in targets):
         return False
-    return math.prod(2**size - 1 for state in live for size in state.shape) <= _MOST_SUPPORTS
+    return math.prod(2**size - 1 for size in live.ravel().tolist()) <= _MOST_SUPPORTS
 
 
 def find_all(game: StochasticGame, findings: Findings, budget: Budget) -> None:

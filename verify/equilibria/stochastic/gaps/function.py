@@ -9,7 +9,7 @@ import numpy as np
 
 from nashcheck.core.arrays import Exact, Floats, Indices, to_floats
 from nashcheck.core.numbers import nearest_float
-from nashcheck.games.stochastic.arrays import StochasticArrays
+from nashcheck.games.stochastic.arrays import arrays_of
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.stochastic.unichain import ChainStructure
 from nashcheck.verify.certificates.chain_values import fraction, rational
@@ -67,7 +67,7 @@ class StochasticGaps(GapFunction):
 
     def __init__(self, game: StochasticGame, structure: ChainStructure | None) -> None:
         super().__init__(game.layout)
-        self.arrays = arrays = StochasticArrays(game)
+        self.arrays = arrays = arrays_of(game)
         self._criterion, self._horizon = game.criterion, float(game.criterion.horizon)
         self._ranges = in_floats([unit * game.criterion.horizon for unit in arrays.units]) / self._horizon
         centres, grains = zip(*map(_densest, arrays.exact_rewards.T), strict=True)

@@ -1,0 +1,1 @@
+"""Checkers for games that keep their arrays."""
