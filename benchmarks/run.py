@@ -13,6 +13,7 @@ import large_games
 import largest_tree
 import stochastic_arrays as arrays
 import surveys
+import training_loops as loops
 from harness import measure
 
 # Name: nashcheck's contender, the peer's name and contender, and how many times as fast nashcheck should be, if set.
@@ -34,6 +35,13 @@ COMPARISONS = {
     "discounted-50": ((c.discounted, 3), "sgamesolver", (c.discounted_sgamesolver, 3), 3),
     "exploitability-1": ((c.checkpoints, 1), "NumPy", (c.checkpoints_numpy, 1), 0.2),
     "exploitability-20": ((c.checkpoints, 20), "NumPy", (c.checkpoints_numpy, 20), 0.2),
+    "exploitability-leduc": ((loops.leduc,), "LiteEFG", (loops.leduc_liteefg,), 1),
+    "exploitability-pricing": ((loops.pricing, "none", "mixed"), "NumPy", (loops.pricing_numpy, "none", "mixed"), 0.5),
+    **{
+        f"exploitability-pricing-{'-'.join(case)}": ((loops.pricing, *case), "NumPy", (loops.pricing_numpy, *case), 0.5)
+        for case in (("none", "pure"), ("near", "mixed"), ("dense", "mixed"), ("dense", "pure"))
+    },
+    "jsonl-log": ((loops.log_jsonl, 100_000), "as CSV", (loops.log_csv, 100_000), 0.9),
     "markov-soccer": (
         (c.markov_command, "markov_soccer"),
         "value iteration",

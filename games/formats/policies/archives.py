@@ -1,7 +1,7 @@
 """Policies in NumPy's files, whose arrays are shared out by their names or their order."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -15,6 +15,7 @@ from nashcheck.games.formats.policies import names
 from nashcheck.games.formats.policies.arrays import as_array, differ, fits, joined, order_of, read_axes
 from nashcheck.games.formats.policies.checkpoints import MisfitError, PolicyTable
 from nashcheck.games.formats.policies.runs import by_run, names_a_run, numbered_runs, stacked
+from nashcheck.games.formats.policies.slots import slots_of
 
 
 def read_archive(game: AnyGame, path: PathLike, *, by_seed: bool) -> PolicyTable:
@@ -78,14 +79,12 @@ def _shared_out(game: AnyGame, arrays: dict[str, Floats]) -> PolicyTable:
     )
 
 
-def _groups(game: AnyGame) -> dict[str, list[Indices]]:
-    """The decision points of each array, for each thing that an array may stand for."""
-    layout = game.layout
-    return {
-        "player": layout.points_by_player(len(game.players)),
-        "state and player": list(np.arange(len(layout.points))[:, None]),
-        layout.noun: layout.points_by_state(),
-    }
+def _groups(game: AnyGame, kind: str) -> Sequence[Indices]:
+    """The decision points of each array, if it stands for a thing of this kind."""
+    slots = slots_of(game)
+    if kind == "player":
+        return [points[points >= 0] for points in slots.by_player]
+    return list(np.arange(slots.points)[:, None]) if kind == "state and player" else game.layout.points_by_state()
 
 
 def _own_names(arrays: list[str]) -> list[str]:
@@ -102,19 +101,20 @@ def _by_name(game: AnyGame, arrays: list[str]) -> Iterator[tuple[str, dict[str, 
     ):
         # Otherwise a name such as 0 stands for a state, and not for a player.
         matchers["player"] = names.match_players
-    for kind, matcher in matchers.items():
+    for kind, matcher in matchers.items() if given else ():
         if (match := matcher(game, given)) and set(match) != {None}:
-            owners = {given[i]: points for i, points in zip(match, _groups(game)[kind], strict=True) if i is not None}
+            owners = {given[i]: points for i, points in zip(match, _groups(game, kind), strict=True) if i is not None}
             order = order_of(layout) * (kind == "player")
             yield f"one array for each {kind}, by name ({', '.join(list(owners)[:8])}){order}", owners
             return
 
 
 def _in_order(game: AnyGame, arrays: list[str]) -> Iterator[tuple[str, dict[str, Indices]]]:
-    layout, given, groups = game.layout, _own_names(arrays), _groups(game)
+    layout, given, slots = game.layout, _own_names(arrays), slots_of(game)
+    counts = {"player": len(game.players), "state and player": slots.points, layout.noun: max(slots.states, 1)}
     if not any(names.mentions(name, (*game.players, *layout.states)) for name in given):
         # Names that are not the game's own may be another program's, for the same states in another order.
         unnamed = ["state and player"] if layout.is_shared else [layout.noun] * (not given)
-        for kind in (kind for kind in ("player", *unnamed) if len(groups[kind]) == len(arrays)):
+        for kind in (kind for kind in ("player", *unnamed) if counts[kind] == len(arrays)):
             how = f"one array for each {kind}, in order ({', '.join(arrays[:8])}){order_of(layout)}"
-            yield how, dict(zip(arrays, groups[kind], strict=True))
+            yield how, dict(zip(arrays, _groups(game, kind), strict=True))

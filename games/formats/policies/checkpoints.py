@@ -67,14 +67,15 @@ class PolicyTable(NamedTuple):
 class Checkpoints:
     """`policies` has a flat profile for each of `steps`, in a column. `given` has the same in a row, before rounding.
 
-    `runs` has the checkpoints of each run, by its name. Without `has_steps`, nothing but their order says that they
-    follow each other in time.
+    `numbers` are the floats nearest to those. `runs` has the checkpoints of each run, by its name. Without `has_steps`,
+    nothing but their order says that they follow each other in time.
     """
 
     game: AnyGame
     steps: Indices
     policies: Floats
     given: Exact
+    numbers: Floats
     notes: tuple[str, ...]
     runs: dict[str, range]
     has_steps: bool
@@ -82,14 +83,14 @@ class Checkpoints:
     @cached_property
     def resolution(self) -> float:
         """How far rounding in a log can move a strategy."""
-        return _resolution(as_floats(self.given), slots_of(self.game).widest)
+        return _resolution(self.numbers, slots_of(self.game).widest)
 
     def only(self, run: str) -> "Checkpoints":
         """One run, with the rounding of its own numbers."""
         if len(self.runs) == 1:
             return self
         own = slice(self.runs[run].start, self.runs[run].stop)
-        parts = self.steps[own], self.policies[:, own], self.given[own]
+        parts = self.steps[own], self.policies[:, own], self.given[own], self.numbers[own]
         return Checkpoints(self.game, *parts, self.notes, {run: range(len(parts[0]))}, self.has_steps)
 
     def profile(self, index: int, *, as_doubles: bool = False) -> AnyProfile:
@@ -120,7 +121,7 @@ def checked(game: AnyGame, table: PolicyTable, row_noun: str) -> Checkpoints:
     runs, has_steps = table.run_rows(), table.times is not None
     steps = _steps(table, notes)
     if not slots.points:
-        return Checkpoints(game, steps, given.T, given, (), runs, has_steps)
+        return Checkpoints(game, steps, given.T, given, given, (), runs, has_steps)
     numbers, starts, sizes, matters = as_floats(given), slots.starts[:-1], slots.sizes[:-1], slots.matters[:-1]
     slack, policies = _ROUNDING, np.maximum(numbers, 0)
     if len(given) > 1:
@@ -129,7 +130,7 @@ def checked(game: AnyGame, table: PolicyTable, row_noun: str) -> Checkpoints:
         sums = np.add.reduceat(policies, starts, axis=1)
     if (abs(sums - 1) <= slack).all() and numbers.min() >= 0:
         policies /= sums.repeat(sizes, axis=1)
-        return Checkpoints(game, steps, policies.T, given, tuple(notes), runs, has_steps)
+        return Checkpoints(game, steps, policies.T, given, numbers, tuple(notes), runs, has_steps)
     negative = np.logical_or.reduceat(numbers < -_BELOW_ZERO, starts, axis=1)
     doubtful = negative | ~(abs(sums - 1) <= slack)
     for index, at in zip(*np.nonzero(doubtful & matters), strict=True):
@@ -149,7 +150,7 @@ def checked(game: AnyGame, table: PolicyTable, row_noun: str) -> Checkpoints:
         notes.append(f"Probabilities just below 0, down to {least:.2g}, were taken for rounding and read as 0.")
     policies[(doubtful & ~matters).repeat(sizes, axis=1)] = 1
     policies /= np.add.reduceat(policies, starts, axis=1).repeat(sizes, axis=1)
-    return Checkpoints(game, steps, policies.T, given, tuple(notes), runs, has_steps)
+    return Checkpoints(game, steps, policies.T, given, numbers, tuple(notes), runs, has_steps)
 
 
 def _steps(table: PolicyTable, notes: list[str]) -> Indices:

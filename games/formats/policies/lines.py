@@ -13,7 +13,8 @@ from nashcheck.games.formats.json.text import parse_json
 
 # A shorter log is soon read line by line.
 _LONG = 100
-_NUMBER = r"(-?+(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?+(?:[eE][-+]?+[0-9]++)?+|NaN|-?Infinity)"
+# As in JSON, with the commonest kind first.
+_NUMBER = r"(0\.[0-9]++(?![eE])|-?+(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?+(?:[eE][-+]?+[0-9]++)?+|NaN|-?Infinity)"
 _TEXT = r'"([^"\\\x00-\x1f]*+)"'
 # In a line of valid JSON: a key, which stays as it is, or else a value that may change from line to line.
 _TOKEN = re.compile(rf'"(?:[^"\\]|\\.)*+"\s*:|{_TEXT}|"(?:[^"\\]|\\.)*+"|{_NUMBER}')

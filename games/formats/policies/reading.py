@@ -130,8 +130,9 @@ def _checkpoints(game: AnyGame, read: Callable[[AnyGame], PolicyTable], row_noun
         if (simpler := game.without_horizon()) is None:
             raise InputError(str(misfit)) from None
         found, slots = _checkpoints(simpler[0], read, row_noun), simpler[1]
-        policies, given = (np.insert(each, each.shape[1], 1, 1)[:, slots] for each in (found.policies.T, found.given))
-        return replace(found, game=game, policies=policies.T, given=given)
+        tables = (found.policies.T, found.given, found.numbers)
+        policies, given, numbers = (np.insert(each, each.shape[1], 1, 1)[:, slots] for each in tables)
+        return replace(found, game=game, policies=policies.T, given=given, numbers=numbers)
     return checked(game, table, row_noun)
 
 

@@ -17,6 +17,8 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.policies.objects import information_state, is_uniform, table_or_function
 from nashcheck.games.formats.policies.slots import slots_of
 from nashcheck.games.kept import once_per_game
+from nashcheck.games.stochastic.flat_policy import FlatPolicy
+from nashcheck.games.stochastic.game import StochasticGame
 
 
 class _Keys(NamedTuple):
@@ -46,6 +48,8 @@ def tidy_row(game: AnyGame, policy: object) -> Exact | None:
     if is_uniform(policy):  # Equal floats are equal fractions once they are divided by their sum.
         sizes = slots_of(game).sizes[:-1]
         return np.asarray(1 / sizes).repeat(sizes)
+    if isinstance(policy, FlatPolicy) and _is_alike(policy.game, game):
+        return policy.slots
     is_from_spiel = not game.layout.is_shared and bool(getattr(game, "keys", None))
     if is_from_spiel and hasattr(policy, "action_probabilities"):
         table = table_or_function(policy, vars(game)["keys"])
@@ -60,6 +64,13 @@ def tidy_row(game: AnyGame, policy: object) -> Exact | None:
     if (lengths := _lengths(rows)) == spellings[0].sizes:
         return _joined(rows, [own.actions for own in spellings])
     return _without_illegal(game, rows) if is_from_spiel and lengths and len(set(lengths)) == 1 else None
+
+
+def _is_alike(one: StochasticGame, other: AnyGame) -> bool:
+    """Whether the states have the same names and numbers of actions, as under another discount."""
+    if not isinstance(other, StochasticGame) or one.state_names.given != other.state_names.given:
+        return False
+    return np.array_equal(one.table.shapes, other.table.shapes)
 
 
 def _rows(game: AnyGame, policy: dict[Any, Any], spellings: list[_Keys]) -> list[Any] | None:

@@ -8,9 +8,11 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 import nashcheck
 from nashcheck import Game, InputError, check, exploitability, random_unichain
+from nashcheck.core import limits
 from nashcheck.games.formats.policies.checkpoints import as_floats
 from nashcheck.games.formats.policies.reading import load_checkpoints
 
@@ -90,6 +92,30 @@ def test_rows_of_the_wrong_lengths_are_refused_though_their_sum_fits():
     first, second, *_ = policy
     with pytest.raises(InputError, match="has 2 actions"):
         exploitability(game, policy | {first: [0.5, 0.5, 0.5], second: [0.5]})
+
+
+def _ring(states):
+    """Two players, with discount 1/2. Every state is alike, and leads to the next or stays."""
+    rewards = np.broadcast_to([[[3.0, 0], [5, 1]], [[3, 5], [0, 1]]], (states, 2, 2, 2))
+    targets = (np.arange(4 * states) // 4 + np.tile([1, 1, 1, 0], states)) % states
+    moves = csr_array((np.ones(4 * states), targets, np.arange(4 * states + 1)))
+    return nashcheck.StochasticGame.from_arrays(rewards, moves, discount="1/2")
+
+
+def test_a_game_too_large_to_list_is_measured_from_arrays(tmp_path):
+    game = _ring(states := limits.STATES + 1)
+    policy = [np.tile([0.0, 1], (states, 1)) for _ in range(2)]
+    policy[0][7] = [1, 0]
+    np.savez(tmp_path / "policy.npz", *policy)
+    for given in (policy, tmp_path / "policy.npz"):
+        result = exploitability(game, given, start="s7")
+        # In s7 the first player gets 0 and not 1. From s6 the second could get 0 + 5/2 + 1/2, and not 2.
+        assert result.gaps[0] == pytest.approx([1, 1], abs=result.error)
+        assert result.error < 1e-8
+    (run,) = nashcheck.to_json(result)["runs"]
+    assert (run["states"], run["path_states"], run["path"]) == (states, 2, ["s7", "s8"])
+    assert run["state_gaps"]["s7"] == pytest.approx([1, 0])
+    assert len(run["state_gaps"]) <= 200
 
 
 def _lines(path, records):

@@ -3,15 +3,17 @@
 As in `chains`, the states of all processes in a batch are numbered end to end, and so are their actions.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
+from nashcheck.core import limits
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.verify.certificates.folded import FoldedResiduals
@@ -25,8 +27,13 @@ _TIE = 1e-14
 _SWEEPS = 20
 # Half of a dense solve in n states costs as much as a sweep over n³ / 20 chances, and to start a sweep as 20,000.
 _SOLVE_RATE, _SWEEP_START = 20, 20_000
+# Value iteration goes on while it gains a digit in so many sweeps, until its changes are this share of the values.
+_TRIAL, _ROUNDING = 8, 16 * math.ulp(1)
+# The last digits take a third of the sweeps, which in the largest games is seconds. The proved error tells the cost.
+_ENOUGH = 1e-10
 # Only rounding makes policy iteration take more steps than this, beyond one for each state.
 _SPARE_STEPS = 100
+_NARROW = 6
 _TINY = float(np.finfo(float).tiny)
 
 
@@ -66,6 +73,25 @@ class FloatProcess:
         """The state of each action."""
         return np.arange(len(self.starts)).repeat(np.diff(self.starts, append=len(self.own)))
 
+    @cached_property
+    def _mixing(self) -> Sparse:
+        """The own policy, as the matrix that takes the mean over each state's actions."""
+        used = np.flatnonzero(self.own).astype(np.int32)
+        ends = np.append(used.searchsorted(self.starts), len(used)).astype(np.int32)
+        return csr_array((self.own[used], used, ends), shape=(len(self.starts), len(self.own)))
+
+    @cached_property
+    def _width(self) -> int:
+        """The number of actions, if it is the same in all states, and else 0."""
+        width = len(self.own) // len(self.starts)
+        return width * np.array_equal(self.starts, np.arange(0, len(self.own), width))
+
+    def _maxima(self, scores: Floats) -> Floats:
+        """By state. `reduceat` is slow on many short rows."""
+        if 0 < self._width <= _NARROW:
+            return np.asarray(reduce(np.maximum, scores.reshape(-1, self._width).T))
+        return np.maximum.reduceat(scores, self.starts)
+
     def values(self, chain: Sparse, rewards: Floats) -> Values:
         if self.ended is None:
             return Values(*chains.potentials(chain, rewards, self.size, self.gamma), np.zeros(len(rewards)))
@@ -73,11 +99,7 @@ class FloatProcess:
         return Values(np.zeros(len(rewards)), *chains.totals(chain, rewards, self.size, ended))
 
     def own_values(self) -> Values:
-        used = np.flatnonzero(self.own)
-        ends = np.append(used.searchsorted(self.starts), len(used))
-        mixing = csr_array(
-            (self.own[used], used.astype(np.int32), ends.astype(np.int32)), (len(self.starts), len(self.own))
-        )
+        mixing = self._mixing
         chain = mixing @ self.moves
         if self.ended is not None and _may_underflow(mixing.data, self.moves):
             chain = chain.maximum(_TINY * ((mixing > 0) @ (self.moves > 0)))
@@ -111,9 +133,26 @@ class FloatProcess:
             chosen, values = better, found
         return values, chosen
 
-    def best_from(self, potentials: Floats) -> tuple[Values, Indices]:
-        """`best`, in fewer solves, from potentials that are near its own. Rewards are not totalled."""
-        return self.best(self._greedy(self._swept(self.action_values(potentials))))
+    def both_potentials(self) -> tuple[Floats, Floats]:
+        """Those of the own policy and of a best response, each from the start that saves most. There are no totals."""
+        h, is_settled = self._settled(self._mixing.__matmul__, self.rewards)
+        own = h if is_settled else self.own_values().potentials
+        h, is_settled = self._settled(self._maxima, self.action_values(own))
+        if not is_settled:
+            h = self.best(self._greedy(self._swept(self.action_values(h))))[0].potentials
+        return own, h
+
+    def _settled(self, pooled: Callable[[Floats], Floats], scores: Floats) -> tuple[Floats, bool]:
+        """Relative value iteration, for as long as it is quicker than a solve; and whether it has settled."""
+        h, spans = pooled(scores), [np.inf] * _TRIAL
+        while not chains.is_dense(self.moves, self.size):
+            earlier, h = h, pooled(self.action_values(h))
+            rounding = (_ROUNDING if self.size <= limits.STATES else _ENOUGH) * abs(h).max()
+            h -= h[0]
+            spans.append(np.ptp(h - earlier))
+            if not rounding < spans[-1] < spans[-1 - _TRIAL] / 10:
+                return h, bool(spans[-1] <= rounding)
+        return h, False
 
     def _swept(self, scores: Floats) -> Floats:
         """After as many sweeps of value iteration as cost about half of a solve."""
@@ -122,7 +161,7 @@ class FloatProcess:
             cost = _SWEEP_START + self.moves.size // (3 if isinstance(self.moves, np.ndarray) else 1)
             sweeps = min(sweeps, len(self.starts) * self.size**2 // (_SOLVE_RATE * cost))
         for _ in range(sweeps):
-            scores = self.action_values(np.maximum.reduceat(scores, self.starts))
+            scores = self.action_values(self._maxima(scores))
         return scores
 
     def best_after(self, earlier: tuple[Values, Indices] | None) -> tuple[Values, Indices]:
@@ -133,7 +172,7 @@ class FloatProcess:
         return self.best(self._improved(chosen, values))
 
     def _greedy(self, scores: Floats) -> Indices:
-        top = scores == np.maximum.reduceat(scores, self.starts)[self.states]
+        top = scores == self._maxima(scores)[self.states]
         return np.minimum.reduceat(np.where(top, np.arange(len(scores)), len(scores)), self.starts)
 
     def _improved(self, chosen: Indices, values: Values) -> Indices:

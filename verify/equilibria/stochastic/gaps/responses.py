@@ -88,11 +88,11 @@ class GapSearch:
     def _gaps(self, policies: Floats, k: int) -> Interval:
         residuals = FoldedResiduals(self.game, self.processes.rewards[:, k], policies, k, self._offsets[k])
         process = self.processes.of(residuals)
-        own = process.own_values()
-        best, chosen = process.best() if self.game.criterion.totals else process.best_from(own.potentials)
-        h, best_h = _columns(process, own.potentials), _columns(process, best.potentials)
         if not self.game.criterion.totals:
+            h, best_h = (_columns(process, each) for each in process.both_potentials())
             return residuals.gaps(Interval(h, h), Interval(best_h, best_h))
+        own, (best, chosen) = process.own_values(), process.best()
+        h, best_h = _columns(process, own.potentials), _columns(process, best.potentials)
 
         def margin(potentials: Floats, *, best: bool) -> Floats:
             sizes = abs(np.array(residuals.of(potentials, best=best)))
