@@ -96,9 +96,8 @@ def _storm(result: Measurement, rewards, transitions, formula: str) -> float:
     paid = {"": models.SparseRewardModel(optional_state_action_reward_vector=abs(rewards).ravel().tolist())}
     model = models.SparseMdp(models.SparseModelComponents(builder.build(), labels, paid))
     with result.timed():
-        return stormpy.model_checking(model, stormpy.parse_properties(formula)[0], environment=environments.sound()).at(
-            0
-        )
+        found = stormpy.model_checking(model, stormpy.parse_properties(formula)[0], environment=environments.sound())
+    return found.get_value(0)
 
 
 def grid_storm(result: Measurement, side: int) -> None:

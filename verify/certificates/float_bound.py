@@ -87,14 +87,14 @@ class Role:
 
         self.sizes = sizes = shapes[:, k]
         self.starts = sizes.cumsum() - sizes
-        self.slots = _ranges(shapes.cumsum()[k :: shapes.shape[1]] - sizes, sizes)
+        self.slots = ranges(shapes.cumsum()[k :: shapes.shape[1]] - sizes, sizes)
         slower, faster = shapes[:, :k].prod(axis=1), shapes[:, k + 1 :].prod(axis=1)
-        self.played = _ranges(self.starts.repeat(slower), sizes.repeat(slower)).repeat(faster.repeat(slower * sizes))
+        self.played = ranges(self.starts.repeat(slower), sizes.repeat(slower)).repeat(faster.repeat(slower * sizes))
         columns = np.arange(len(self.played) + 1, dtype=np.int32)
         self.gather = csc_array((np.ones(len(self.played)), self.played, columns))
 
 
-def _ranges(firsts: Indices, lengths: Indices) -> Any:
+def ranges(firsts: Indices, lengths: Indices) -> Any:
     """So many numbers from each first one, end to end."""
     offsets = (firsts + lengths - lengths.cumsum()).astype(np.int32).repeat(lengths)
     return offsets + np.arange(len(offsets), dtype=np.int32)

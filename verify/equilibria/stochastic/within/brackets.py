@@ -44,7 +44,7 @@ def bracket(process: Contest, aim: Aim, budget: Budget, guess: Floats | None = N
     steps = _durations(iteration)
     margin = max(aim.width / (2 * max(steps.max(), 1)), 2 * aim.rounding * abs(iteration.values).max())
     iteration.run(margin / 4)
-    values, policy = iteration.values, iteration.policy.copy()
+    values, policy = iteration.values, iteration.policy
     iteration.values = values - margin * steps
     iteration.evaluate(margin / 3, -margin)
     lower, iteration.values = iteration.values, values + margin * steps

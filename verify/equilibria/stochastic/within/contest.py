@@ -3,16 +3,28 @@
 import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from nashcheck.core.arrays import Floats, Indices, frozen
-from nashcheck.verify.certificates.float_bound import Role
+from nashcheck.verify.certificates.float_bound import Role, ranges
 from nashcheck.verify.equilibria.stochastic.chains import Mask, Sparse
 from nashcheck.verify.equilibria.stochastic.within.sweeps import Places, SparseMoves
+
+
+class Tour(NamedTuple):
+    """The states that have values to find, with their joint actions and slots, in the order of a sweep.
+
+    The `transitions` go by that order, so that memory is read in turn. All other states are one more, whose value is 0.
+    """
+
+    states: Indices | slice
+    joints: Indices | slice
+    slots: Indices | slice
+    transitions: Sparse
 
 
 @dataclass(frozen=True)
@@ -34,47 +46,43 @@ class Contest:
         return int(self.shapes.shape[1])
 
     @cached_property
-    def places(self) -> Places:
-        joints, slots = (np.append(0, each.cumsum()) for each in (self.shapes.prod(axis=1), self.shapes.sum(axis=1)))
-        return Places(np.array(self.shapes, dtype=np.int64, order="C"), joints, slots)
+    def joint_starts(self) -> Indices:
+        return np.append(0, self.shapes.prod(axis=1).cumsum())
 
     @cached_property
     def depths(self) -> Floats:
         """The fewest moves to an end, or if the rewards are not totalled, to the last state."""
         targets = np.array([len(self.shapes) - 1]) if self.ended is None else np.flatnonzero(self.ended)
-        return distances(self.transitions, self.places.joints, targets)
+        return distances(self.transitions, self.joint_starts, targets)
 
     @cached_property
     def depth(self) -> int:
         return int(self.depths.max(where=np.isfinite(self.depths), initial=1))
 
     @cached_property
-    def order(self) -> Indices:
-        """The states that have values to find. Totals are swept from the end backwards, the way that values spread."""
+    def tour(self) -> Tour:
+        """Totals are swept from the end backwards, the way that values spread."""
         if self.ended is None:
-            return np.arange(len(self.shapes))
+            return Tour(slice(None), slice(None), slice(None), self.transitions)
         live = np.flatnonzero(~self.ended & np.isfinite(self.depths))
-        return np.asarray(live[self.depths[live].argsort(kind="stable")])
+        order = live[self.depths[live].argsort(kind="stable")]
+        positions = np.full(len(self.shapes), len(order), dtype=np.int32)
+        positions[order] = np.arange(len(order))
+        joints, slots = (
+            ranges((sizes.cumsum() - sizes)[order], sizes[order])
+            for sizes in (self.shapes.prod(axis=1), self.shapes.sum(axis=1))
+        )
+        rows = self.transitions[joints]
+        moves = csr_array((rows.data, positions[rows.indices], rows.indptr), shape=(len(joints), len(order) + 1))
+        return Tour(order, joints, slots, moves)
 
-    @cached_property
-    def positions(self) -> Indices:
-        """Of each state in `order`. All others share the position after the last, whose value is 0."""
-        positions = np.full(len(self.shapes), len(self.order))
-        positions[self.order] = np.arange(len(self.order))
-        return positions
-
-    @cached_property
-    def _successors(self) -> Indices:
-        indices = self.transitions.indices
-        return indices if self.ended is None else self.positions.astype(np.int32)[indices]
-
-    @property
-    def moves(self) -> SparseMoves:
-        """Always of the same types, as each other one would be compiled anew."""
-        indices = (self.transitions.indptr, self._successors)
-        unsigned = (each.astype(np.int32, copy=False).view(np.uint32) for each in indices)
-        parts = (self.rewards, *unsigned, self.transitions.data)
-        return SparseMoves(*(frozen(np.ascontiguousarray(each).view()) for each in parts))
+    def swept(self) -> tuple[Places, SparseMoves]:
+        """The `tour`, always in the same types, as each other one would be compiled anew."""
+        shapes, moves = np.array(self.shapes[self.tour.states], dtype=np.int64, order="C"), self.tour.transitions
+        firsts = (np.append(0, sizes.cumsum()) for sizes in (shapes.prod(axis=1), shapes.sum(axis=1)))
+        unsigned = (each.astype(np.int32, copy=False).view(np.uint32) for each in (moves.indptr, moves.indices))
+        parts = (self.rewards[self.tour.joints], *unsigned, moves.data)
+        return Places(shapes, *firsts), SparseMoves(*(frozen(np.ascontiguousarray(each).view()) for each in parts))
 
     def first_actions(self) -> Floats:
         ends = np.cumsum(self.shapes)
@@ -95,7 +103,7 @@ class Contest:
 
     def following(self, policy: Floats) -> "Contest":
         """Of one player: with the policy's mixture as the only action."""
-        rows = (policy.copy(), np.arange(len(policy), dtype=np.int32), self.places.joints.astype(np.int32))
+        rows = (policy.copy(), np.arange(len(policy), dtype=np.int32), self.joint_starts.astype(np.int32))
         return self._gathered(csr_array(rows), np.ones(len(self.shapes), dtype=np.int64))
 
     def _gathered(self, gather: Sparse, sizes: Indices) -> "Contest":

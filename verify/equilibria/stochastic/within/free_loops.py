@@ -62,5 +62,5 @@ class Quotient:
         costs = np.where(self._inner, moves @ steps + 2 * len(starts) * ~can_approach, np.inf)
         costs[exits] = -1
         policy = np.zeros(len(owners))
-        policy[np.lexsort((costs, owners))[process.places.joints[:-1]]] = 1
+        policy[np.lexsort((costs, owners))[process.joint_starts[:-1]]] = 1
         return policy

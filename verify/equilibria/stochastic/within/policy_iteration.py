@@ -28,7 +28,7 @@ from nashcheck.verify.equilibria.stochastic.within.sweeps import (
 )
 
 # An evaluation ends at this share of its round's error, or after this many sweeps.
-_FORCING, _SWEEPS = 0.02, 50
+_FORCING, _SWEEPS = 0.02, 20
 # Values cross the graph in some sweeps for each move of its depth. If they only diffuse, a linear solve is quicker.
 _FREE_SWEEPS, _SWEEPS_PER_MOVE = 300, 8
 # A linear solve discounts at least this much, so that a policy which never ends, or has several classes, has values.
@@ -46,9 +46,9 @@ class PolicyIteration:
 
     def __init__(self, contest: Contest, budget: Budget, values: Floats | None = None) -> None:
         self.contest, self.budget, self.error = contest, budget, math.inf
-        self.policy, self._moves = contest.first_actions(), contest.moves
+        (self._places, self._moves), self._policy = contest.swept(), contest.first_actions()[contest.tour.slots]
         self._totals, self._sweeps, self._cycles = contest.ended is not None, 0, False
-        rows, entries = len(contest.order), contest.transitions.nnz
+        rows, entries = len(self._places.shapes), contest.transitions.nnz
         self._now = np.zeros(rows + self._totals)
         self._later = self._now if self._totals else np.zeros(rows)
         if values is not None:
@@ -64,11 +64,24 @@ class PolicyIteration:
     @property
     def values(self) -> Floats:
         """A copy, by state. Unless they are totals, they are known only up to a constant."""
-        return self._now[self.contest.positions]
+        values = np.zeros(len(self.contest.shapes))
+        values[self.contest.tour.states] = self._now[: len(self._places.shapes)]
+        return values
 
     @values.setter
     def values(self, by_state: Floats) -> None:
-        self._now[: len(self.contest.order)] = by_state[self.contest.order]
+        self._now[: len(self._places.shapes)] = by_state[self.contest.tour.states]
+
+    @property
+    def policy(self) -> Floats:
+        """A copy."""
+        policy = self.contest.first_actions()
+        policy[self.contest.tour.slots] = self._policy
+        return policy
+
+    @policy.setter
+    def policy(self, flat: Floats) -> None:
+        self._policy[:] = flat[self.contest.tour.slots]
 
     def run(self, tolerance: float, bonus: float = 0.0) -> bool:
         """Whether the error came within the tolerance. Each step is paid the `bonus` too."""
@@ -76,8 +89,8 @@ class PolicyIteration:
         while True:
             self.budget.tick(contest.transitions.nnz // 200)
             self.budget.work += 1
-            game = (contest.places, self._moves, contest.order, contest.gamma, bonus)
-            self.error = self._size(*improve(*game, self._now, self._later, self.policy, self._tableau))
+            game = (self._places, self._moves, contest.gamma, bonus)
+            self.error = self._size(*improve(*game, self._now, self._later, self._policy, self._tableau))
             if self.error <= tolerance:
                 return True
             least, stalled = (self.error, 0) if self.error < least / 2 else (least, stalled + 1)
@@ -95,7 +108,7 @@ class PolicyIteration:
     def evaluate(self, tolerance: float, bonus: float = 0.0, sweeps: float = math.inf) -> None:
         """Brings the values towards those of the policy."""
         contest, done, tolerance = self.contest, 0, max(tolerance, self._floor(self._now) / 2)
-        follow_policy(contest.places, self._moves, contest.order, bonus, self.policy, self._chain)
+        follow_policy(self._places, self._moves, bonus, self._policy, self._chain)
         while done < sweeps:
             self.budget.tick(int(self._chain.starts[-1]) // 500)
             changes = evaluate(self._chain, contest.gamma, self._step, self._now, self._later)

@@ -1,6 +1,5 @@
 """Passes over the states of a `Contest`, compiled.
 
-They visit the states in `order`. Values and successors go by a state's position there, so that memory is read in turn.
 New values go to `later`, and if that is `values` itself, a state sees the new ones of those before it (Gauss-Seidel).
 A sweep returns the least and the greatest change that is due.
 """
@@ -8,6 +7,7 @@ A sweep returns the least and the greatest change that is due.
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from nashcheck.core.arrays import Floats, Indices
@@ -45,9 +45,19 @@ class StageTableau(NamedTuple):
 
 @inlined
 def _onward(moves: SparseMoves, row: int, values: Floats) -> float:
-    total = 0.0
-    for entry in range(moves.starts[row], moves.starts[row + 1]):
-        total += moves.chances[entry] * values[moves.successors[entry]]
+    """Three terms at a time, so that each addition need not wait for the one before."""
+    one, two, chances, successors = np.uint64(1), np.uint64(2), moves.chances, moves.successors
+    total, entry, end = 0.0, np.uint64(moves.starts[row]), np.uint64(moves.starts[row + 1])
+    while entry + two < end:
+        total += (
+            chances[entry] * values[successors[entry]]
+            + chances[entry + one] * values[successors[entry + one]]
+            + chances[entry + two] * values[successors[entry + two]]
+        )
+        entry += one + two
+    while entry < end:
+        total += chances[entry] * values[successors[entry]]
+        entry += one
     return total
 
 
@@ -92,7 +102,6 @@ def _minimax(table: Floats, names: Indices, row: Floats, policy: Floats) -> floa
 def improve(
     places: Places,
     moves: SparseMoves,
-    order: Indices,
     gamma: float,
     bonus: float,
     values: Floats,
@@ -102,7 +111,7 @@ def improve(
 ) -> tuple[float, float]:
     """Shapley's operator, with a `bonus` for each step. `policy` gets optimal strategies of each stage game."""
     least, greatest, players = math.inf, -math.inf, places.shapes.shape[1]
-    for position, s in enumerate(order):
+    for s in range(len(places.shapes)):
         m, n = places.shapes[s, 0], places.shapes[s, 1] if players == 2 else 1
         joint, slot = places.joints[s], places.slots[s]
         if m > 1 and n > 1:
@@ -119,19 +128,17 @@ def improve(
                 best, chosen = (score, a) if score > best else (best, chosen)
                 policy[first + a] = 0.0
             value, policy[first + chosen] = sign * best, 1.0
-        change = value + bonus - values[position]
-        least, greatest, later[position] = min(least, change), max(greatest, change), value + bonus
+        change = value + bonus - values[s]
+        least, greatest, later[s] = min(least, change), max(greatest, change), value + bonus
     return least, greatest
 
 
 @compiled
-def follow_policy(
-    places: Places, moves: SparseMoves, order: Indices, bonus: float, policy: Floats, chain: SparseMoves
-) -> None:
-    """Fills `chain` with the policy's move in each state of `order`."""
+def follow_policy(places: Places, moves: SparseMoves, bonus: float, policy: Floats, chain: SparseMoves) -> None:
+    """Fills `chain` with the policy's move in each state."""
     filled, players = 0, places.shapes.shape[1]
-    for row in range(len(order)):
-        s, reward = order[row], bonus
+    for s in range(len(places.shapes)):
+        reward = bonus
         m, n = places.shapes[s, 0], places.shapes[s, 1] if players == 2 else 1
         slot = places.slots[s]
         for i in range(m):
@@ -144,7 +151,7 @@ def follow_policy(
                         chain.successors[filled] = moves.successors[entry]
                         chain.chances[filled] = weight * moves.chances[entry]
                         filled += 1
-        chain.rewards[row], chain.starts[row + 1] = reward, filled
+        chain.rewards[s], chain.starts[s + 1] = reward, filled
 
 
 @compiled
