@@ -13,7 +13,7 @@ from typing import Any, Protocol, TypeAlias
 from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.files import naming
 from nashcheck.learners.catalogue import LEARNERS
-from nashcheck.learners.classes.agents import AgentLearner
+from nashcheck.learners.classes.learner import ClassLearner
 from nashcheck.learners.dynamic import Dynamic
 from nashcheck.learners.functions import policy_dynamic
 from nashcheck.learners.interface import Learner
@@ -95,7 +95,7 @@ def find_learner(learner: LearnerLike) -> Learner:
     found = named_object(learner) if isinstance(learner, str) else learner
     name = learner if isinstance(learner, str) else None
     if not isinstance(found, Learner):
-        found = AgentLearner(found, name) if isinstance(found, type) else policy_dynamic(found, name)
+        found = ClassLearner(found, name) if isinstance(found, type) else policy_dynamic(found, name)
     if isinstance(found, Dynamic) and name and (path := learner_file(name)):
         found = copy.copy(found)
         vars(found).update(reloaded=partial(_reloaded, path.resolve(), _module_name(path), name))

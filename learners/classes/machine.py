@@ -1,6 +1,6 @@
 """Runs the programs of a class. This interpreter is compiled once and cached, so a new class costs no compilation.
 
-Each loop does what its namesake in `agents` does, with the same draws. It returns False, or -1, as soon as
+Each loop does what an experiment's `by_class` does, with the same draws. It returns False, or -1, as soon as
 a policy is not valid or a number is not finite, and leaves it to the real class to show what happens then.
 """
 

@@ -3,7 +3,7 @@
 import dis
 import inspect
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from numbers import Real
 from types import CodeType, ModuleType
@@ -23,34 +23,24 @@ OFF_ONE, BELOW_ZERO = 1e-5, 1e-9
 _DEEPEST = 5
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """NumPy cannot read a tensor that requires a gradient or is on another device, nor a list of them."""
     if isinstance(value, np.ndarray):
         return value
-    if isinstance(value, list | tuple):
-        return [each if isinstance(each, float) else _plain(each) for each in value]
+    if isinstance(value, (list, tuple)):
+        return [each if isinstance(each, float) else plain(each) for each in value]
+    if hasattr(value, "tolist"):
+        return value.tolist()
     for method in ("detach", "cpu"):
         value = getattr(value, method)() if hasattr(value, method) else value
-    return value.tolist() if hasattr(value, "tolist") else np.asarray(value)
+    return np.asarray(value)
 
 
 def probabilities(given: object, count: int, what: str) -> Floats:
-    x = np.asarray(_plain(given), dtype=float)
+    x = np.asarray(plain(given), dtype=float)
     if x.shape != (count,) or not (abs((total := x.sum()) - 1) < OFF_ONE and x.min() > -BELOW_ZERO):
         raise ProtocolError(f"{what} {quoted(given)} is not {count} probabilities that sum to 1")
     return np.asarray(np.maximum(x, 0) / total)
-
-
-def all_probabilities(answers: Iterable[object], counts: Sequence[int], what: Callable[[int], str]) -> Floats:
-    """`probabilities` of many answers, end to end. Checking them together takes a fraction of the time."""
-    # Each is copied as it comes, since an object may hand out one buffer again and again.
-    rows = [np.array(_plain(given), dtype=float) for given in answers]
-    if [row.shape for row in rows] == [(count,) for count in counts]:
-        flat = np.concatenate(rows)
-        totals = np.add.reduceat(flat, np.cumsum(counts) - counts)
-        if abs(totals - 1).max() < OFF_ONE and flat.min() > -BELOW_ZERO:
-            return np.asarray(np.maximum(flat, 0) / totals.repeat(counts))
-    return np.concatenate([probabilities(row.tolist(), counts[i], what(i)) for i, row in enumerate(rows)])
 
 
 def _numbers_in(value: object, depth: int = _DEEPEST) -> Iterator[object]:
@@ -96,7 +86,7 @@ def _attributes(agent: object) -> list[object]:
 
 def held(agents: Sequence[object]) -> Floats:
     """The numbers and arrays that the agents hold, end to end."""
-    arrays = (np.asarray(_plain(each)) for agent in agents for each in _numbers_in(_attributes(agent)))
+    arrays = (np.asarray(plain(each)) for agent in agents for each in _numbers_in(_attributes(agent)))
     return np.concatenate(
         [np.zeros(0), *(array.astype(float).ravel() for array in arrays if array.dtype.kind in "iuf")]
     )

@@ -2,7 +2,11 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TypeAlias
 
+# Gives an argument afresh at each call, so that nothing which the class does to it has any effect.
+Getter: TypeAlias = Callable[[], object]
 # What `update` may name besides its form, in the order of a program's inputs.
 UPDATE_EXTRAS = ("opponents", "q_values", "reach", "own_reach", "step")
 # With any other default, a parameter by such a name is a number of the class's own, as a step size is.
@@ -58,6 +62,22 @@ class Call:
         """`method` is that of another object of the class."""
         keywords = {name: given[source] for name, source in self._keywords.items()}
         (method or self._method)(*[given[source] for source in self._positional], **keywords)
+
+    def with_values(self, given: Mapping[str, object]) -> Callable[[], object]:
+        """A call that can be made again and again, with arguments that cannot be changed."""
+        keywords = {name: given[source] for name, source in self._keywords.items()}
+        return partial(self._method, *[given[source] for source in self._positional], **keywords)
+
+    def with_getters(self, getters: Mapping[str, Getter]) -> Callable[[], object]:
+        """Likewise, with arguments that are worked out each time. The usual signatures are spared any packing."""
+        method, keywords = self._method, {name: getters[source] for name, source in self._keywords.items()}
+        positional = [getters[source] for source in self._positional]
+        match positional, len(keywords):
+            case [only], 0:
+                return lambda: method(only())
+            case [first, second], 0:
+                return lambda: method(first(), second())
+        return lambda: method(*[get() for get in positional], **{name: get() for name, get in keywords.items()})
 
 
 def _own_name(parameter: inspect.Parameter) -> str | None:

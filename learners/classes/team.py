@@ -74,6 +74,10 @@ class Team:
     def reach(self) -> int:
         return max(1, _COMPILED_CALLS // self._calls) if self._leads else _STEPS_BY_CLASS
 
+    def by_turn(self, calls: Sequence[Callable[[], object]]) -> list[list[Callable[[], object]]]:
+        """Groups a call for each seat."""
+        return [[call for call, own in zip(calls, self.turn_of, strict=True) if own == t] for t in range(self.turns)]
+
     def follow_schedules(self, step: int) -> None:
         for name, formula in self._scheduled.items():
             value = formula.at(step)

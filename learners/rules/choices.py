@@ -1,7 +1,9 @@
 """Choice maps: how a rule's scores z become a policy x. `kernel` holds their compiled twins, by `code`."""
 
+from bisect import bisect
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 import numpy as np
 
@@ -10,6 +12,8 @@ from nashcheck.core.programs.program import ChoiceName
 
 # The exponential of anything larger is near the end of the range of floats.
 MOST_SPREAD = 700
+# Up to so many numbers are added sooner in a list than in an array.
+SHORT = 64
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,9 @@ def project(z: Floats, _temperature: float = 1) -> Floats:
 
 def draw_action(x: Floats, draw: float) -> int:
     """The action that a uniform `draw` picks. Rounding never picks one of probability 0."""
-    return min(int(x.cumsum().searchsorted(draw, side="right")), int(x.nonzero()[0][-1]))
+    count = len(x)
+    action = bisect([*accumulate(x.tolist())], draw) if count <= SHORT else int(x.cumsum().searchsorted(draw, "right"))
+    return action if action < count else int(x.nonzero()[0][-1])
 
 
 def _first_best(z: Floats, _temperature: float) -> Floats:

@@ -1,6 +1,6 @@
 """What a learner's class is shown of a game, in NumPy: what each action earns and leads to against the others."""
 
-from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,12 +11,12 @@ from nashcheck.games.stochastic.arrays import StochasticArrays
 def expected_payoffs(table: Floats, opponents: list[Floats]) -> Floats:
     """`table` is a player's payoffs with the own action on the first axis."""
     for x in reversed(opponents):
-        table = table.reshape(-1, len(x)) @ x
+        table = table.reshape(-1, len(x)).dot(x)
     return table
 
 
 class StateModels:
-    """One step of a stochastic game."""
+    """One step of a stochastic game, at each decision point, against the policy that it was last made to `face`."""
 
     def __init__(self, arrays: StochasticArrays) -> None:
         self._arrays = arrays
@@ -25,16 +25,21 @@ class StateModels:
         self._rewards = arrays.raw_outcome_rewards()
         actions = self._slots - arrays.starts[arrays.slot_block[self._slots]]
         self._cells = actions * arrays.states + arrays.next_states[:, None]
-        self._first_outcomes = arrays.outcome_starts[arrays.joint_starts].tolist()
+        firsts, self._starts = arrays.outcome_starts[arrays.joint_starts].tolist(), arrays.starts.tolist()
+        self._outcomes = [(slice(*bounds), k) for bounds in pairwise(firsts) for k in range(arrays.players)]
 
-    def against(self, policy: Floats) -> Iterator[tuple[Floats, Floats]]:
-        """For each decision point in turn: each action's expected reward, and its chances of the next states."""
+    def face(self, policy: Floats) -> None:
         arrays, played = self._arrays, policy[self._slots]
         others = [np.delete(played, k, axis=1).prod(axis=1) for k in range(arrays.players)]
-        weights = arrays.chances[:, None] * np.column_stack(others)
-        rewards = np.bincount(self._slots.ravel(), (weights * self._rewards).ravel())
-        for point, (low, size) in enumerate(zip(arrays.starts.tolist(), arrays.sizes.tolist(), strict=False)):
-            state, k = divmod(point, arrays.players)
-            outcomes = slice(*self._first_outcomes[state : state + 2])
-            chances = np.bincount(self._cells[outcomes, k], weights[outcomes, k], minlength=size * arrays.states)
-            yield rewards[low : low + size].astype(float), chances.reshape(size, -1).astype(float, copy=False)
+        self._weights = arrays.chances[:, None] * np.column_stack(others)
+        self._expected = np.bincount(self._slots.ravel(), (self._weights * self._rewards).ravel())
+
+    def rewards(self, point: int) -> Floats:
+        """Each action's expected reward."""
+        return self._expected[self._starts[point] : self._starts[point + 1]].astype(float)
+
+    def moves(self, point: int) -> Floats:
+        """Each action's chances of the next states."""
+        outcomes, size = self._outcomes[point], self._starts[point + 1] - self._starts[point]
+        chances = np.bincount(self._cells[outcomes], self._weights[outcomes], minlength=size * self._arrays.states)
+        return chances.reshape(size, -1).astype(float, copy=False)

@@ -2,6 +2,7 @@
 
 import time
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
@@ -227,8 +228,13 @@ def played(game, learner, steps, **options):
     ],
 )
 def test_the_compiled_run_is_the_run_of_the_class(game, learner, options, monkeypatch):
-    calls, call = [], Call.__call__
-    monkeypatch.setattr(Call, "__call__", lambda *given: calls.append(call(*given)))
+    calls = []
+
+    def counted(bind):
+        return lambda *given: partial(lambda call: calls.append(call()), bind(*given))
+
+    for name in ("with_values", "with_getters"):
+        monkeypatch.setattr(Call, name, counted(getattr(Call, name)))
     runs = []
     for least in (0, np.inf):
         monkeypatch.setattr(team, "_WORTH_COMPILING", least)
@@ -365,7 +371,8 @@ def test_a_program_that_differs_on_the_opening_is_withdrawn(monkeypatch):
     assert (experiment.transcribed, experiment.written_rule()) == (False, None)
     assert "differs from it by step" in experiment.notes[0]
     monkeypatch.undo()
-    np.testing.assert_allclose(stretches[-1].policies, played(UNEVEN, Hedge, 4000)[1][-1].policies, atol=1e-9)
+    runs = stretches, played(UNEVEN, Hedge, 4000)[1]
+    np.testing.assert_allclose(*(np.hstack([each.policies for each in run]) for run in runs), atol=1e-9)
 
 
 @pytest.mark.slow
