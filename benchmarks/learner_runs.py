@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 from bisect import bisect
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, product
 
 import numpy as np
 from contenders import Exp3, Hedge
@@ -167,37 +167,54 @@ def _episodes(game, agent, starts, random, steps):
     return [each.policy(state) for state in range(arrays.states) for each in (row, column)]
 
 
-def _process(result: Measurement, arguments: list[str], **environment: str) -> str:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run([sys.executable, *arguments], env=os.environ | environment, capture_output=True, text=True)
+def _command(result: Measurement, words: tuple[str, ...], folder: str, **environment: str) -> None:
+    """The answer is the verdict."""
+    line, before = [sys.executable, "-m", "nashcheck", "verify", *words], resource.getrusage(resource.RUSAGE_CHILDREN)
+    done = subprocess.run(line, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     result.seconds.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-    result.megabytes = after.ru_maxrss / 1024
-    return done.stdout
+    result.megabytes, result.answers = after.ru_maxrss / 1024, [done.stdout.splitlines()[1].partition(":")[0]]
 
 
-def command(result: Measurement, game: str, learner: str, state: str) -> None:
-    """The `state` is `warm`, warm with a `report`, or `first`, with nothing compiled. The answer is the verdict."""
+def first(result: Measurement, *words: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        words = ["-m", "nashcheck", "verify", game, "--learner", learner]
-        words += ["--report", f"{folder}/report.html", "--force"] * (state == "report")
-        if state != "first":
-            _process(Measurement(), words)
-        cache = {"NUMBA_CACHE_DIR": folder} if state == "first" else {}
-        for _ in range(1 if cache else 3):
-            text = _process(result, words, **cache)
-    result.answers.append(text.splitlines()[1].startswith("converges"))
+        _command(result, words, folder, NUMBA_CACHE_DIR=folder)
 
 
-def command_numpy(result: Measurement, game: str, learner: str, _state: str) -> None:
-    """A plain loop, for the same runs. It is timed for a hundredth of the first."""
-    from oracles import plain_rl_arne, plain_run
+def warm(result: Measurement, *words: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for measurement in (Measurement(), result, result, result):
+            _command(measurement, words, folder)
+
+
+def warm_numpy(result: Measurement, game: str, _option: str, learner: str, *_more: str) -> None:
+    """A plain loop for as many runs, each as long. Only the first is timed."""
+    from oracles import plain_run
 
     done = nashcheck.verify(game, learner)
     with result.timed():
-        if learner == "rl-arne":
-            plain_rl_arne(done.game, 0, done.steps // 100)
-        else:
-            plain_run(done.experiment, 0, done.steps // 100)
-    result.seconds[-1] *= 100 * len(done.runs)
-    result.answers.append(done.verdict == "converges")
+        final = plain_run(done.experiment, 0, done.steps)
+    result.seconds[-1] *= len(done.runs)
+    result.answers.append("converges" if np.allclose(final, done.runs[0].profile, 0, 1e-9) else "ends elsewhere")
+
+
+_README = ("rps", "--learner", "heavy-anchor")
+_GAMES = {"": "rps", "-tree": "kuhn-poker", "-states": "random-unichain"}
+_CLASSES = {
+    f"untranscribed-class{form}{sampled}{judged}": (game, feedback, command)
+    for (form, game), (sampled, feedback), (judged, command) in product(
+        _GAMES.items(), (("", "expected"), ("-bandit", "bandit")), (("", "simulate"), ("-verify", "verify"))
+    )
+}
+_FIRST = {
+    "": ("dift-synthetic", "--learner", "heavy-anchor"),
+    "-sampled": ("dift-synthetic", "--learner", "rl-arne"),
+    "-matrix": _README,
+    "-tree": ("kuhn-poker", "--learner", "cfr-plus"),
+}
+_WARM = {"": _README, "-report": (*_README, "--report", "report.html", "--force")}
+COMPARISONS = {
+    **{name: ((untranscribed, *a), "a bare loop", (untranscribed_bare, *a), 1 / 1.3) for name, a in _CLASSES.items()},
+    **{f"readme-verify{name}": ((warm, *a), "NumPy", (warm_numpy, *a), None) for name, a in _WARM.items()},
+    **{f"first-verify{name}": ((first, *a), "warm", (warm, *a), None) for name, a in _FIRST.items()},
+}

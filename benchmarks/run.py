@@ -11,6 +11,7 @@ sys.path.append(os.path.join(os.path.dirname(__file__), os.pardir, "tests"))
 import contenders as c
 import large_games
 import largest_tree
+import learner_runs
 import stochastic_arrays as arrays
 import surveys
 import training_loops as loops
@@ -76,6 +77,7 @@ COMPARISONS = {
     "class": ((c.own_class, c.Hedge, "expected"), "a bare loop", (c.own_class_bare, c.Hedge, "expected"), 20),
     "sampled-class": ((c.own_class, c.Exp3, "bandit"), "a bare loop", (c.own_class_bare, c.Exp3, "bandit"), 20),
     "rl-arne": ((c.learner, "dift-synthetic", "rl-arne"), "NumPy", (c.learner_numpy, "dift-synthetic", "rl-arne"), 100),
+    **learner_runs.COMPARISONS,
 }
 _SURVEYS = (
     surveys.cross_check,
