@@ -64,6 +64,11 @@ class Model(Displayable, ABC, Generic[P_co]):
         return False
 
     @property
+    def is_large(self) -> bool:
+        """Whether it is worked on only in floats, and a step of a learner is dear."""
+        return False
+
+    @property
     def has_many_starts(self) -> bool:
         """Whether play could begin elsewhere, so that gaps from the start and from the worst state are told apart."""
         return False

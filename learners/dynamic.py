@@ -256,7 +256,8 @@ class DynamicExperiment(Experiment):
             self.temperatures = tuple(temperatures[k % self.populations] for k in range(len(game.players)))
         most = int(_RUN_NANOSECONDS / (_STEP_NANOSECONDS + self.evaluator.cost))
         lengths = (10**6, 10**7) if sampled else (10**5, 10**6, 10**7)
-        least = 1000 if self.evaluator.gaps_are_cheap else 10_000  # Dear gaps take longer than that many steps.
+        # Dear gaps take longer than 10,000 steps, unless those are dear too.
+        least = 1000 if self.evaluator.gaps_are_cheap or game.is_large else 10_000
         self.default_steps = tuple(n for n in lengths if n <= most) or (max(least, most // 1000 * 1000),)
         if self._is_interpreted:
             self.default_steps, self.thread_safe = _INTERPRETED_STEPS[bool(sampled) :], False

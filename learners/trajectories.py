@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from nashcheck.core.arrays import Floats, Indices
+from nashcheck.core.budget import Budget
 from nashcheck.learners.interface import DivergenceError, Experiment
 
 MOST_STEPS = 10**12
@@ -62,7 +63,7 @@ class SimulatedRun:
         return [policy[-1] for policy in self.policies]
 
 
-def run_update(experiment: Experiment, seed: int, steps: int) -> SimulatedRun:
+def run_update(experiment: Experiment, seed: int, steps: int, budget: Budget | None = None) -> SimulatedRun:
     """Keeps the policies after about one step in the options' `stride`, and the last."""
     layout, stride, latest = experiment.game.layout, experiment.options.stride or steps, -1
     kept: dict[int, Floats] = {}
@@ -76,10 +77,13 @@ def run_update(experiment: Experiment, seed: int, steps: int) -> SimulatedRun:
                 plans, every = layout.plans(stretch.policies), stretch.steps[-1] - latest == len(stretch.steps)
                 total += plans.sum(axis=1) if every else plans @ np.diff(stretch.steps, prepend=latest)
             latest = int(stretch.steps[-1])
+            if budget:
+                budget.work = latest
+                budget.tick()
     except DivergenceError as error:
         diverged_at = error.step
     kept[latest] = stretch.policies[:, -1]
-    policies = np.split(np.array(list(kept.values())), layout.starts[1:-1], axis=1)
+    policies = [own.T for own in layout.split(np.array(list(kept.values())).T)]
     average = layout.behaviour(total) if stretch.averages is None else stretch.averages[:, -1]
     failure = None if diverged_at is None else "the learner overflowed"
     times = np.array(list(kept))

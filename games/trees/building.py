@@ -14,7 +14,7 @@ from nashcheck.core.arrays import is_list
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import chances
 from nashcheck.games.entries import chance_entries, entry_at
-from nashcheck.games.trees.nodes import End, InformationSet, Lottery, Node
+from nashcheck.games.trees.nodes import MOST_REMEMBERED, End, InformationSet, Lottery, Node
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,6 @@ class Chance:
 _MOVES = (Decision, Chance)
 # Within each of these types, equal numbers are read alike.
 _PLAIN_NUMBERS = frozenset([int, float, str, Fraction, np.int32, np.int64, np.float32, np.float64])
-_MOST_REMEMBERED = 100_000
 
 
 class KnownNodes(dict[tuple[object, ...], Node]):
@@ -75,7 +74,7 @@ class KnownNodes(dict[tuple[object, ...], Node]):
         key = (names, kinds, *numbers) if _PLAIN_NUMBERS.issuperset(kinds) else ()
         if (found := self.get(key)) is None:
             found = reader(numbers)
-            if key and len(self) < _MOST_REMEMBERED:
+            if key and len(self) < MOST_REMEMBERED:
                 self[key] = found
         return found
 

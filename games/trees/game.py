@@ -199,7 +199,6 @@ class TreeGame(Model[Behaviour]):
 
     @property
     def is_large(self) -> bool:
-        """Whether it is worked on only in arrays, and never node by node."""
         return len(self.codes) > limits.EXACT_NODES
 
     @cached_property

@@ -19,6 +19,8 @@ from nashcheck.core.process_state import loading_progress
 
 Codes: TypeAlias = NDArray[np.int32]
 _NODES_BETWEEN_REPORTS = 20_000
+# A tree with more distinct lists of numbers than this seldom repeats one.
+MOST_REMEMBERED = 100_000
 
 
 class InformationSet(NamedTuple):
@@ -71,7 +73,8 @@ def interned(nodes: Iterable[Node]) -> tuple[list[Node], Codes]:
         for node in batch:
             if (code := by_identity.get(id(node))) is None:
                 known = len(by_value)
-                if (code := by_value.setdefault(node, known)) == known:
+                code = by_value.setdefault(node, known)
+                if code == known and not isinstance(node, InformationSet) and len(by_identity) < MOST_REMEMBERED:
                     by_identity[id(node)] = code
             codes.append(code)
         budget.tick()

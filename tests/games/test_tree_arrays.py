@@ -8,7 +8,7 @@ from fractions import Fraction as F
 import numpy as np
 import pytest
 
-from nashcheck import Chance, Decision, InputError, TreeGame, check, exploitability, load, save, simulate, solve
+from nashcheck import Chance, Decision, InputError, TreeGame, check, exploitability, load, save, simulate, solve, verify
 from nashcheck.core import limits
 from nashcheck.games.formats.npz.archive import read_archive, write_archive
 from nashcheck.games.trees.amounts import keys_of
@@ -171,3 +171,16 @@ def test_an_archive_may_list_its_ends_in_any_order_and_twice(tmp_path):
     game = load(rewritten(tmp_path, {"nodes": [0, 6, 1, 5, 2, 4, 3], "payoffs": [[0], [1], [0], [3]]}))
     assert [node.payoffs[0] for node in game.nodes if isinstance(node, End)] == [3, 5, 1, 5]
     assert game == TreeGame.from_nodes(game.nodes)
+
+
+@pytest.mark.slow
+def test_cfr_runs_and_is_judged_in_a_large_tree(monkeypatch):
+    game, options = load("kuhn-poker"), {"steps": 300, "seeds": 1}
+    small = verify(game, "cfr-plus", **options)
+    monkeypatch.setattr(limits, "EXACT_NODES", 20)
+    large = verify(game, "cfr-plus", **options)
+    assert (large.runs[0].profile, large.solution.equilibria) == (small.runs[0].profile, ())
+    assert simulate(game, "cfr-plus").steps[-1] == 1000
+    monkeypatch.setattr("nashcheck.verify.runs.plan._MOST_SLOTS", 20)
+    with pytest.raises(InputError, match="24 probabilities"):
+        verify(game, "cfr-plus")

@@ -26,7 +26,9 @@ from nashcheck.learners.trajectories import MOST_STEPS, SimulatedRun, run_update
 MOST_RUNS = 200
 # Of all the probabilities that are kept, which is 2 GB.
 MOST_NUMBERS = 250_000_000
-_STEPS, _TIME = 100_000, 100
+_STEPS, _TIME, _POINTS = 100_000, 100, 1000
+# By default, a run of a large game takes about a minute, and its JSON some tens of megabytes.
+_STEPS_IF_LARGE, _NUMBERS_IF_LARGE = 1000, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ def simulate(
     seed: int = 0,
     feedback: Feedback | None = None,
     one_population: bool = False,
-    points: int = 1000,
+    points: int | None = None,
     progress: Progress | None = None,
     **changes: Unpack[Changes],
 ) -> Trajectory:
@@ -135,7 +137,7 @@ def simulate(
     starts : list, optional
         Several of those. `start` takes a list too, if each of them is a whole profile.
     steps : int, optional
-        The length of a run of the update, by default 100,000.
+        The length of a run of the update, by default 100,000; or in a tree of over 1,000,000 nodes, 1,000.
     flow : bool
         Integrate the differential equation, to an error of about 1e-13 in each step.
     time : number, optional
@@ -146,8 +148,8 @@ def simulate(
         `expected` or `bandit`. The default is the learner's own.
     one_population : bool
         Everyone shares one policy, in a symmetric game.
-    points : int
-        About how many evenly spaced policies to keep of each run.
+    points : int, optional
+        About how many evenly spaced policies to keep of each run: by default 1,000, and fewer in so large a tree.
     progress : function, optional
         Is given a line of status about once a second.
     **changes
@@ -167,6 +169,8 @@ def simulate(
     """
     found, loaded = find_learner(learner), load(game, one_population=one_population, **changes)
     one_population = one_population or loaded.is_one_population
+    if points is None:
+        points = min(_POINTS, -(-_NUMBERS_IF_LARGE // loaded.layout.starts[-1])) if loaded.is_large else _POINTS
     seed, points = whole_number("seed", seed, 0, 2**53), whole_number("points", points, 1, MOST_STEPS)
     if start is not None and starts is not None:
         raise InputError("give start or starts, not both.")
@@ -177,7 +181,9 @@ def simulate(
     if (total := len(given) * math.prod(map(len, values.values()))) > MOST_RUNS:
         raise InputError(f"these starts and values make {total:,} runs, and the limit is {MOST_RUNS}. Give fewer.")
     budget, runs, notes = Budget(progress=progress), list[SimulatedRun](), list[str]()
-    budget.status = lambda: f"run {len(runs) + 1} of {total}"
+    budget.status = lambda: (
+        f"run {len(runs) + 1} of {total}" + (f": {budget.work:,} of {steps:,} steps" if steps else "")
+    )
     if flow:
         if steps is not None or feedback not in (None, "expected"):
             raise InputError("a flow takes no steps and no samples. Give --time, and leave out --steps and --feedback.")
@@ -191,8 +197,9 @@ def simulate(
     else:
         if time is not None:
             raise InputError("--time is the length of a flow. Add --flow, or give --steps.")
-        steps = whole_number("steps", _STEPS if steps is None else steps, 1, MOST_STEPS)
-        prepare, run = found.prepare, partial(run_update, seed=seed, steps=steps)
+        usual = _STEPS_IF_LARGE if loaded.is_large else _STEPS
+        steps = whole_number("steps", usual if steps is None else steps, 1, MOST_STEPS)
+        prepare, run = found.prepare, partial(run_update, seed=seed, steps=steps, budget=budget)
 
     # Every value and start is checked before the first run.
     pending, remarks = [], []

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from nashcheck.core.budget import Progress
+from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import whole_number
 from nashcheck.learners.interface import Experiment, Stretch
 from nashcheck.learners.replay import Replay
@@ -21,6 +22,8 @@ from nashcheck.verify.runs.verdicts import ROUNDING, Criteria, Verdict
 
 MOST_SEEDS = 10_000
 # A run's cost grows with the decision points. By default the runs cover about this many, within these numbers of runs.
+# Of a large game. The record of a run takes about 14 kB for each.
+_MOST_SLOTS = 150_000
 _POINTS_IN_ALL, _FEWEST_SEEDS, _USUAL_SEEDS = 5000, 3, 20
 # To reach rounding, a run may take this many times its longest default, but not past this many steps.
 _EXTENSION, _LONGEST_EXTENDED = 5, 200_000
@@ -34,6 +37,8 @@ _ROUND_STEPS, _SHORTEST_CUT = 5000, 10_000
 def default_seeds(experiment: Experiment) -> int:
     """Fewer where a run is dear: each checkpoint takes a decision process, or each point a call to a class."""
     game = experiment.game
+    if game.is_large:
+        return _FEWEST_SEEDS
     if experiment.thread_safe and not game.has_many_starts:
         return _USUAL_SEEDS
     return max(_FEWEST_SEEDS, min(_POINTS_IN_ALL // len(game.layout.points), _USUAL_SEEDS))
@@ -67,6 +72,11 @@ class Plan:
         gap: Gap = "worst",
         epsilon: float | None = None,
     ) -> "Plan":
+        if experiment.game.is_large and (slots := experiment.game.layout.starts[-1]) > _MOST_SLOTS:
+            raise InputError(
+                f"a profile of this game has {slots:,} probabilities, past the limit of {_MOST_SLOTS:,} for judging a "
+                "run. Use simulate, and give its policies to exploitability."
+            )
         if isinstance(experiment, Replay):
             steps, seeds = None, list(experiment.names)
         lengths = experiment.default_steps if steps is None else (whole_number("steps", steps, 1, MOST_STEPS),)

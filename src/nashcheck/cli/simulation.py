@@ -40,7 +40,7 @@ def simulate(
     ] = False,
     time: Annotated[str | None, typer.Option(metavar="T", help="How long the flow runs. Default: 100.")] = None,
     steps: Annotated[float | None, typer.Option(metavar="N", help="Steps of the update. Default: 100,000.")] = None,
-    points: Annotated[int, typer.Option(metavar="N", help="Keep about this many points of each run.")] = 1000,
+    points: Annotated[int | None, typer.Option(metavar="N", help="Points to keep of each run. Default: 1,000.")] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Decides a random start, and every sample.")] = 0,
     feedback: Feedback = None,
     one_population: OnePopulation = False,

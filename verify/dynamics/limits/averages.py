@@ -26,7 +26,12 @@ def limit_in_average(experiment: Experiment, target: str) -> Limit | None:
         return None
     turns, power = experiment.alternates, experiment.weight_power
     claim = AverageClaim(**rule_fields(written), target=target, alternating=turns or None, weight_power=power or None)  # type: ignore[arg-type]
-    if target == "nash" and claim.choice == "positive part" and _tallies_from_blank_scores(experiment):
+    if (
+        target == "nash"
+        and claim.choice == "positive part"
+        and _tallies_from_blank_scores(experiment)
+        and not game.is_large
+    ):
         by_root, by_time = map(bound_above, regret_bound(game, power, alternating=turns))
         claim = replace(claim, bound=(by_root, by_time))
     if not claim.passes(game):
