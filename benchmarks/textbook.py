@@ -1,5 +1,7 @@
 """Textbook models as payoff arrays. Their ties defeat a walk over vertices."""
 
+from itertools import product
+
 import numpy as np
 
 
@@ -27,3 +29,12 @@ def first_price(value=20):
 
 def all_pay(value=20):
     return _symmetric(lambda a, b: value * _share(a, b) - 2 * a, range(value + 1))
+
+
+def blotto(troops: int, others: int, fields: int = 3) -> np.ndarray:
+    """What the first colonel wins: 1 for taking more of the fields than the second, and -1 for fewer."""
+    own, other = (
+        np.array([split for split in product(range(total + 1), repeat=fields) if sum(split) == total])
+        for total in (troops, others)
+    )
+    return np.sign(np.sign(own[:, None] - other).sum(axis=2))

@@ -144,6 +144,8 @@ def _under(game: AnyGame, discount: object, horizon: object) -> StochasticGame:
 
 
 def _as_given(game: GameLike, layout: str | None, one_population: bool) -> AnyGame:
+    if isinstance(game, Model) and layout is None:
+        return game
     if isinstance(game, DataFrame):
         from nashcheck.games.formats.tables.game import read_table
 
@@ -151,8 +153,6 @@ def _as_given(game: GameLike, layout: str | None, one_population: bool) -> AnyGa
     is_table = isinstance(game, str | os.PathLike) and Path(game).suffix.lower() in SHEET_SUFFIXES
     if layout is not None and not is_table:
         raise InputError(f"a layout applies to tables: {', '.join(SHEET_SUFFIXES)} or a DataFrame. Leave it out.")
-    if isinstance(game, Model):
-        return game
     if isinstance(tree := getattr(getattr(game, "unwrapped", None), "tree", None), TreeGame):  # From `to_pettingzoo`.
         return tree
     if _has_sympy_matrix(game):

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from nashcheck.core.arrays import Exact, Indices, frozen, is_list, machine_integers, to_integers
+from nashcheck.core.arrays import Exact, frozen, is_list
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import distribution
 from nashcheck.games.base import AnyGame, Model
@@ -19,6 +19,7 @@ from nashcheck.games.layout import DecisionPoint, Layout, Profile
 from nashcheck.games.names import action_names, player_names
 from nashcheck.games.normal.functions import Payoff, tabulated
 from nashcheck.games.normal.matches import Matches
+from nashcheck.games.normal.whole import WholeTable, machine_numbers, whole_tables
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -44,16 +45,16 @@ class Game(Model[Profile]):
     """
 
     form = "matrix"
-    payoffs: Exact
     players: tuple[str, ...]
     actions: tuple[tuple[str, ...], ...]
     title: str
     comment: str
     notes: tuple[str, ...]
+    # The payoffs as Fractions, or as the `machine_numbers` that were given.
+    _numbers: Exact
     source: str | None = None
     # If the payoffs are averages of single results, those, with each cell's `counts` and `spreads`.
     matches: Matches | None = None
-    _machine_integers: Indices | None = None
 
     def __init__(
         self,
@@ -65,32 +66,30 @@ class Game(Model[Profile]):
         comment: str = "",
         notes: Iterable[str] = (),
     ) -> None:
-        array = entry_array("payoffs", payoffs)
+        array = _numbers_of("payoffs", payoffs)
         if array.ndim < 2 or array.ndim != len(array) + 1:
             raise InputError(
                 f"payoffs has shape {array.shape}, but N players need N arrays with N axes each. Give one array for "
                 "each player, such as [A, B]; for the single matrix of a zero-sum game, give [A, -A]."
             )
         vars(self).update(
-            payoffs=array,
+            _numbers=array,
             players=player_names(players, len(array)),
             actions=action_names("actions", actions, array.shape[1:]),
             title=str(title),
             comment=str(comment),
             notes=tuple(notes),
-            _machine_integers=machine_integers(payoffs),
         )
-        if self._machine_integers is None and self.has_formulas:
+        if array.dtype == object and self.has_formulas:
             self._become(or_family(copy.copy(self)))
 
     @classmethod
     def zero_sum(cls, matrix: object, **labels: Any) -> "Game":
         """The two-player game in which the column player pays `matrix` to the row player."""
-        array = entry_array("matrix", matrix)
+        array = _numbers_of("matrix", matrix)
         if array.ndim != 2:
             raise InputError(f"matrix has shape {array.shape}. Give a table with rows and columns.")
-        whole = machine_integers(matrix)
-        return cls([array, -array] if whole is None else [whole, -whole], **labels)
+        return cls([array, -array], **labels)
 
     @classmethod
     def symmetric(cls, matrix: object, *, actions: Iterable[object] | None = None, **labels: Any) -> "Game":
@@ -138,15 +137,29 @@ class Game(Model[Profile]):
         table = tabulated(payoff, actions, players)
         return cls(table.payoffs, players=table.players, actions=table.actions, **labels)
 
+    @cached_property
+    def payoffs(self) -> Exact:
+        """A read-only array of Fractions."""
+        return self._numbers if self._numbers.dtype == object else entry_array("payoffs", self._numbers)
+
+    @cached_property
+    def whole_payoffs(self) -> list[WholeTable]:
+        return whole_tables(self._numbers)
+
     @property
     def shape(self) -> tuple[int, ...]:
         """How many actions each player has."""
-        return tuple(self.payoffs.shape[1:])
+        return tuple(self._numbers.shape[1:])
 
     @cached_property
     def is_constant_sum(self) -> bool:
-        if self._machine_integers is not None:
-            return not np.ptp(self._machine_integers.sum(axis=0))
+        if self._numbers.dtype == np.int64:
+            return len(set(self._numbers.sum(axis=0).ravel().tolist())) == 1
+        if self._numbers.dtype == float:
+            # Each float is within one rounding of its number, so most games are told by their first and last cells.
+            first, last = self._numbers.reshape(len(self.players), -1)[:, [0, -1]].T.tolist()
+            if abs(sum(first) - sum(last)) > 1e-12 * sum(map(abs, first + last)) + 1e-300:
+                return False
         totals = (sum(cell) for cell in zip(*(table.flat for table in self.payoffs), strict=True))
         first = next(totals)
         return all(total == first for total in totals)
@@ -169,7 +182,9 @@ class Game(Model[Profile]):
 
         They are int64 where that is safe for sums and differences; products need `tolist` or `astype(object)`.
         """
-        tables = map(to_integers, self.payoffs) if self._machine_integers is None else self._machine_integers
+        tables = self._numbers
+        if tables.dtype != np.int64:
+            tables = np.array([own.numerators for own in self.whole_payoffs], dtype=object).reshape(tables.shape)
         return tuple(frozen(table - table.min(axis=k, keepdims=True) + 1) for k, table in enumerate(tables))
 
     @cached_property
@@ -202,7 +217,7 @@ class Game(Model[Profile]):
     def with_entries(self, change: Substitution) -> Self:
         game, payoffs = object.__new__(type(self)), frozen(np.frompyfunc(change, 1, 1)(self.payoffs))
         vars(game).update({field.name: getattr(self, field.name) for field in fields(self)})
-        vars(game).update(payoffs=payoffs, _machine_integers=None)
+        vars(game).update(_numbers=payoffs)
         return game
 
     def mirrored(self) -> Self:
@@ -221,6 +236,10 @@ class Game(Model[Profile]):
 
     def __repr__(self) -> str:
         return f"<Game {self.title!r}, {'x'.join(map(str, self.shape))}>"
+
+
+def _numbers_of(place: str, nested: object) -> Exact:
+    return entry_array(place, nested) if (array := machine_numbers(nested)) is None else array
 
 
 def equal_under_symmetry(payoffs: Exact) -> Iterator[tuple[Exact, Exact]]:

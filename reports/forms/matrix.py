@@ -1,6 +1,6 @@
 """Games in normal form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -13,7 +13,7 @@ from nashcheck.reports.forms.counts import symmetric_equilibria
 from nashcheck.reports.forms.form import FormView
 from nashcheck.reports.phrases import kind_of, least_precise, limited, marks, strategies, strategy
 from nashcheck.verify.equilibria.check import Check
-from nashcheck.verify.equilibria.solution import Product, Solution
+from nashcheck.verify.equilibria.solution import OptimalSet, Product, Solution
 
 if TYPE_CHECKING:
     from nashcheck.games.parametric.game import ParametricGame
@@ -59,6 +59,8 @@ class MatrixView(FormView[Game]):
             blocks.append("Each is perfect and proper.")
         for product in solution.products:
             blocks += self._product(product)
+        if solution.optimal_sets:
+            blocks += self._optimal_sets(solution.optimal_sets)
         if closest := solution.closest:
             gains = list(zip(game.players, strategies(game, closest.profile), map(number, closest.gaps), strict=True))
             blocks.append(
@@ -85,6 +87,21 @@ class MatrixView(FormView[Game]):
             "equilibrium.",
             Table(["player", "strategy"], rows, caption, name="product", rest=rest),
         ]
+
+    def _optimal_sets(self, sets: Sequence[OptimalSet]) -> list[Block]:
+        players, actions = self.game.players, self.game.actions
+        rows = [
+            [who, f"{x} ≥ 0, Σ{x} = 1, {product} ≥ {number(each.guarantee)}"]
+            for who, each, x, product in zip(players, sets, "xy", ("xA", "By"), strict=True)
+        ]
+        caption = f"A and B are the payoffs of {players[0]} and {players[1]}; --json gives each inequality."
+        sentences = [
+            f"The set of {who} has dimension {each.dimension}. Its strategies play {len(each.playable):,} of the "
+            f"{count(len(names), 'action')}: {', '.join(names[a] for a in each.playable)}."
+            for who, names, each in zip(players, actions, sets, strict=True)
+            if each.playable
+        ]
+        return [Table(["player", "optimal strategies"], rows, caption, name="optimal_sets"), *sentences]
 
     def gaps(self, check: Check) -> list[Section]:
         shown = strategies(self.game, check.profile)

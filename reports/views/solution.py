@@ -40,7 +40,9 @@ def document(solution: Solution) -> Document:
     kind = f"{solution.refinement} " if solution.refinement else "approximate " * solution.is_approximate
     return Document(
         title(game),
-        count(listed, f"{kind}equilibrium", f"{kind}equilibria"),
+        "all equilibria, by inequalities"
+        if solution.optimal_sets
+        else count(listed, f"{kind}equilibrium", f"{kind}equilibria"),
         "good" if solution.holds else "open",
         solution.reason,
         [
@@ -119,6 +121,12 @@ def _additions(solution: Solution) -> JsonObject:
         data["products"] = [
             {"component": each.component, "pairs": each.pairs, "strategies": jsonable(each.strategies)}
             for each in solution.products
+        ]
+    if solution.optimal_sets:
+        shown = ("player", "guarantee", "playable", "dimension")
+        data["optimal_sets"] = [
+            jsonable({key: getattr(each, key) for key in shown} | {"inequalities": each.inequalities.tolist()})
+            for each in solution.optimal_sets
         ]
     if solution.families:
         data["families"] = [jsonable(vars(family)) for family in solution.families]

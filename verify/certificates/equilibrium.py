@@ -25,7 +25,7 @@ from nashcheck.verify.certificates.plain.claims import (
     prove_totals,
 )
 from nashcheck.verify.certificates.plain.rational import Standing, standings
-from nashcheck.verify.certificates.plain.reading import Table, Vector
+from nashcheck.verify.certificates.plain.reading import Matrix, Table, Vector
 from nashcheck.verify.certificates.plain_games import fast_inverse_norms, plain_game
 
 if TYPE_CHECKING:
@@ -241,10 +241,13 @@ def standings_in(game: Game, profile: Profile) -> list[Standing]:
 
 def certify_rational(game: Game, profile: Profile) -> Equilibrium | None:
     """The profile as an exact equilibrium, or None if it is not one."""
+    # A player's unit changes no best response, and the checker is quicker in whole numbers.
+    tables, units = zip(*game.whole_payoffs, strict=True)
     try:
-        payoffs = prove_rational(plain_game(game), profile).payoffs
+        proved = prove_rational(Matrix(game.players, game.shape, tables), profile)
     except ValueError:
         return None
+    payoffs = tuple(payoff if unit == 1 else payoff / unit for payoff, unit in zip(proved.payoffs, units, strict=True))
     return Equilibrium(profile, payoffs, claim=RationalClaim(profile, payoffs))
 
 

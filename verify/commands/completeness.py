@@ -40,6 +40,8 @@ def certified_claims(solution: Solution, budget: Budget) -> tuple[Solution, list
         {"--epsilon", "--one", "--pure", "--refine", "--symmetric"}.intersection(solution.arguments)
     ):
         why = f"{options[0]} does not seek all equilibria"
+    elif solution.optimal_sets:
+        why = "the list is not complete. Its equilibrium proves the value, from which the inequalities follow"
     elif not solution.complete:
         why = "the list is not known to be complete"
     else:

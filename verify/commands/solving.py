@@ -1,7 +1,8 @@
 """The `solve` command."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 from nashcheck.core.budget import Budget, Progress
@@ -13,9 +14,10 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import Changes, GameLike, load
 from nashcheck.games.normal.counts import SymmetricGame
 from nashcheck.games.normal.game import Game
+from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.equilibria.backend import stop_of
 from nashcheck.verify.equilibria.backends import backend_of, counts_backend
-from nashcheck.verify.equilibria.dominance import BUDGET, iterated_dominance
+from nashcheck.verify.equilibria.dominance import BUDGET, Dominance, iterated_dominance
 from nashcheck.verify.equilibria.refinements.annotations import annotated
 from nashcheck.verify.equilibria.ruling import Refinement
 from nashcheck.verify.equilibria.solution import Solution
@@ -91,7 +93,8 @@ def solve(
     Returns
     -------
     Solution
-        It holds if an equilibrium was found and the search was not cut short.
+        It holds if an equilibrium was found and the search was not cut short. A constant-sum matrix game with too many
+        extreme equilibria to list gets one equilibrium, and `optimal_sets`: all of them, by their inequalities.
 
     Examples
     --------
@@ -147,7 +150,8 @@ def solve(
         solution = backend.solve(
             one=one, starts=starts, epsilon=within if is_single else None, time_limit=time_limit, progress=progress
         )
-    solution = replace(solution, arguments=solution.arguments + ("--pure",) * pure)
+    if pure:
+        solution = replace(solution, arguments=(*solution.arguments, "--pure"))
     if within is not None:
         solution = replace(solution, epsilon=within, arguments=(*solution.arguments, "--epsilon", exact_text(within)))
     if symmetric:
@@ -156,7 +160,7 @@ def solve(
     if refine is None and not solution.stopped:
         solution = annotated(solution)
     if isinstance(game, Game) and not (one or pure or refine or is_single) and solution.stopped != "interrupt":
-        solution = _with_dominance(solution, game)
+        solution = solution.having(find_dominance=partial(_dominance, game, solution.equilibria))
     if certificate is not None and solution.equilibria:
         solution, claims = certified_claims(solution, budget)
         with keeping(solution):
@@ -190,12 +194,9 @@ def _in_formulas(game: Any, budget: Budget, *, symmetric: bool = False, pure: bo
     return solve_in_formulas(game, budget, symmetric=symmetric, pure=pure)
 
 
-def _with_dominance(solution: Solution, game: Game) -> Solution:
-    exact = (game.layout.strategies(found.profile) for found in solution.equilibria[:_SAMPLED] if not found.gap)
-    try:
-        return replace(solution, dominance=iterated_dominance(game, exact, Budget(work_limit=BUDGET)))
-    except KeyboardInterrupt:
-        return replace(solution, notes=(*solution.notes, "The search for dominated actions was interrupted."))
+def _dominance(game: Game, equilibria: Sequence[Equilibrium]) -> Dominance:
+    exact = (game.layout.strategies(found.profile) for found in equilibria[:_SAMPLED] if not found.gap)
+    return iterated_dominance(game, exact, Budget(work_limit=BUDGET))
 
 
 def _with_stability(solution: Solution, budget: Budget) -> Solution:

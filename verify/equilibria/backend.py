@@ -121,11 +121,12 @@ class Backend(ABC, Generic[G]):
             search = partial(self.search_within, epsilon=epsilon)
         searched = self._searched if time_limit is None else self._searched_in_worker
         solution = searched(search, findings, budget)
-        solution = replace(solution, epsilon=epsilon or solution.epsilon)
+        if epsilon is not None:
+            solution = replace(solution, epsilon=epsilon)
         if (solution.stopped or findings.closest) and not solution.equilibria:
             solution = self.with_closest(solution, findings.closest)
         solution = self.arranged(solution)
-        return replace(solution, arguments=("--one",) * one + ("--starts", str(starts)) * (starts > 1))
+        return solution.having(arguments=("--one",) * one + ("--starts", str(starts)) * (starts > 1))
 
     def _searched(self, search: _Search, findings: Findings, budget: Budget) -> Solution:
         def status() -> str:
@@ -135,7 +136,7 @@ class Backend(ABC, Generic[G]):
 
         budget.status = status
         stopped = stop_of(lambda: search(findings, budget))
-        return replace(self._solution(findings, findings.equilibria.values()), stopped=stopped)
+        return self._solution(findings, findings.equilibria.values()).having(stopped=stopped)
 
     def _searched_in_worker(self, search: _Search, findings: Findings, budget: Budget) -> Solution:
         from nashcheck.core import worker
@@ -182,6 +183,7 @@ class Backend(ABC, Generic[G]):
             notes=tuple(findings.notes),
             continua=tuple(findings.continua),
             epsilon=findings.epsilon,
+            optimal_sets=findings.optimal_sets,
         )
 
 

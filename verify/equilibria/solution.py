@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Literal, cast
+from typing import Any, Literal, Self, cast
 
-from nashcheck.core.arrays import Floats
+from nashcheck.core.arrays import Exact, Floats
 from nashcheck.core.numbers import bound_above, decimal_text
 from nashcheck.core.results import Result
 from nashcheck.core.words import count, number
@@ -22,7 +22,7 @@ Stop = Literal["time limit", "work limit", "interrupt"]
 _STOPPED = {
     None: "",
     "time limit": " The search stopped at the time limit.",
-    "work limit": " The search stopped at its limit on work; solve has none.",
+    "work limit": " The search stopped at its limit on work; solve goes further.",
     "interrupt": " The search was interrupted.",
 }
 
@@ -53,6 +53,25 @@ class Product:
     @property
     def pairs(self) -> int:
         return len(self.strategies[0]) * len(self.strategies[1])
+
+
+@dataclass(frozen=True)
+class OptimalSet:
+    """A player's optimal strategies in a constant-sum game: x ≥ 0 with Σx = 1 and `inequalities @ x >= guarantee`.
+
+    `playable` has the actions that some of them play. It and the `dimension` are None if they took too much work.
+    """
+
+    game: Game = field(repr=False)
+    player: int
+    guarantee: Fraction
+    playable: tuple[int, ...] | None
+    dimension: int | None
+
+    @property
+    def inequalities(self) -> Exact:
+        """The player's payoffs, with a row for each of the opponent's actions."""
+        return cast(Exact, self.game.payoffs[self.player].swapaxes(self.player, 1))
 
 
 @dataclass(frozen=True)
@@ -94,6 +113,9 @@ class Solution(Result):
     equilibria, as `pure=True` asks. `completeness_certified` says whether the certificate, if one was asked for, proves
     that the list is complete.
 
+    Where a constant-sum matrix game has too many extreme equilibria to list, `optimal_sets` has each player's optimal
+    strategies, whose pairs are all the equilibria. The solution then holds, though its list is not `complete`.
+
     `families` describes connected sets of equilibria in words. With three or more players, `spanning` says that they
     and the list have every equilibrium. With a `refinement`, all of this is about the equilibria that have it, and
     `refinement_claims` has the proofs for those that are listed, and for those that were ruled out.
@@ -113,8 +135,7 @@ class Solution(Result):
     # The options that were given, as the command spells them.
     arguments: tuple[str, ...] = field(default=(), repr=False)
     continua: tuple[Continuum, ...] = ()
-    # What iterated strict dominance removes, from `solve` on a matrix game.
-    dominance: Dominance | None = field(default=None, repr=False)
+    find_dominance: Callable[[], Dominance] | None = field(default=None, repr=False, compare=False)
     products: tuple[Product, ...] = ()
     closest: Approximation | None = None
     pure_complete: bool = False
@@ -128,6 +149,20 @@ class Solution(Result):
     epsilon: Fraction | None = field(default=None, repr=False)
     # Who commits first, in a `Commitment`.
     leader: int | None = field(default=None, repr=False)
+    optimal_sets: tuple[OptimalSet, ...] = field(default=(), repr=False)
+
+    def having(self, **changes: Any) -> Self:
+        """As `dataclasses.replace`, which takes longer than a step of solving a small game."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), **changes)
+        for found_when_read in ("dominance", "families"):
+            vars(other).pop(found_when_read, None)
+        return other
+
+    @cached_property
+    def dominance(self) -> Dominance | None:
+        """What iterated strict dominance removes, from `solve` on a matrix game. It is found when first read."""
+        return self.find_dominance() if self.find_dominance else None
 
     @cached_property
     def families(self) -> tuple[EquilibriumFamily, ...]:
@@ -174,6 +209,11 @@ class Solution(Result):
             text = (
                 f"There is a continuum, so no list is complete: on {count(len(self.continua), 'support')} the "
                 "equations have infinitely many solutions, of which the list has samples."
+            )
+        elif self.optimal_sets:
+            text = (
+                "The equilibria are exactly the pairs of optimal strategies, which are given by their inequalities. "
+                "Listing their extreme points is past the limit on work, so the list is not complete."
             )
         elif not self.complete:
             text = "The list is not known to be complete."
@@ -238,6 +278,7 @@ class Findings:
     pure_count: int | None = None
     first: Equilibrium | None = None
     epsilon: Fraction | None = None
+    optimal_sets: tuple[OptimalSet, ...] = ()
 
     def come_closer(self, strategies: Sequence[Floats]) -> None:
         self.closest = tuple(strategies)

@@ -83,14 +83,6 @@ def exact_array(place: str, nested: Any, read: Callable[[object], Fraction] = ex
     return frozen(np.fromiter(numbers, dtype=object, count=len(numbers)).reshape(shape))
 
 
-def machine_integers(nested: Any) -> Indices | None:
-    """A copy, if the numbers came in NumPy arrays of modest integers, which spares solvers a pass over Fractions."""
-    if not all(isinstance(part, np.ndarray) and part.dtype.kind in "iu" for part in nested):
-        return None
-    array = np.array(nested)
-    return frozen(array.astype(np.int64)) if -(2**50) < array.min() <= array.max() < 2**50 else None
-
-
 def _plain(item: Any) -> Any:
     if not isinstance(item, np.ndarray):
         return item

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from itertools import accumulate, combinations_with_replacement, repeat
+from operator import mul
 from typing import Any, NamedTuple
 
 from nashcheck.verify.certificates.plain.reading import Counts, Table, Vector, require
@@ -33,15 +34,17 @@ def action_totals(
     table: Vector, shape: Sequence[int], k: int, weights: Sequence[Mapping[int, int]]
 ) -> tuple[list[int], int]:
     """What each action of player k earns against the others' whole `weights`, as integers over one denominator."""
-    strides, others = [math.prod(shape[j + 1 :]) for j in range(len(shape))], [(0, 1)]
-    for j in range(len(shape)):
+    others, stride = {0: 1}, math.prod(shape[k + 1 :])
+    for j, own in enumerate(weights):
         if j != k:
-            others = [(at + a * strides[j], w * v) for at, w in others for a, v in weights[j].items()]
-    starts = range(0, shape[k] * strides[k], strides[k])
-    terms = [(w, *table[start + at].as_integer_ratio()) for start in starts for at, w in others]
-    common = math.lcm(*{bottom for _, _, bottom in terms})
-    products = [w * (top * (common // bottom)) for w, top, bottom in terms]
-    return [sum(products[first : first + len(others)]) for first in range(0, len(products), len(others))], common
+            step = math.prod(shape[j + 1 :])
+            others = {at + a * step: w * v for at, w in others.items() for a, v in own.items()}
+    columns: list[Any] = [table[at : at + shape[k] * stride : stride] for at in others]
+    common = 1
+    if type(table[0]) is not int:
+        common = math.lcm(*{entry.denominator for column in columns for entry in column})
+        columns = [[entry.numerator * (common // entry.denominator) for entry in column] for column in columns]
+    return [sum(map(mul, others.values(), row)) for row in zip(*columns)], common
 
 
 def standings(tables: Table, shape: Sequence[int], profile: Table) -> list[Standing]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -32,12 +32,16 @@ _MOST_SURVEYED_ACTIONS = 16
 _MOST_SURVEYED_UNKNOWNS = 6
 _BATCH_NUMBERS = 2**20
 _MOST_NAMED_ACTIONS = 4
+_FEW_EQUILIBRIA = 20
 
 
 class MatrixBackend(Backend[Game]):
+    is_condensed = False
+
     def search(self, findings: Findings, budget: Budget, *, one: bool, starts: int) -> None:
         if len(self.game.players) == 2:
-            (two_players.find_one if one else two_players.find_all)(self.game, findings, budget)
+            find_all = partial(two_players.find_all, condensed=self.is_condensed, or_sets=True)
+            (two_players.find_one if one else find_all)(self.game, findings, budget)
         else:
             from nashcheck.verify.equilibria.many_players import search
 
@@ -45,7 +49,10 @@ class MatrixBackend(Backend[Game]):
 
     def arranged(self, solution: Solution) -> Solution:
         game, found = self.game, solution.equilibria
-        if len(found) > 1:
+        # Each player's first actions lead. Many comparisons, or irrational ones, are quicker in floats.
+        if len(game.players) == 2 and len(found) <= _FEW_EQUILIBRIA:
+            found = tuple(sorted(found, key=lambda each: cast(Profile, each.profile), reverse=True))
+        elif len(found) > 1:
             found = tuple(sorted(found, key=lambda each: (-game.layout.flat(each.profile)).tolist()))
         components, value = solution.components, None
         if len(game.players) == 2:
@@ -53,7 +60,7 @@ class MatrixBackend(Backend[Game]):
             value = found[0].payoffs[0] if found and game.is_constant_sum else None
         elif len(game.players) == 1:
             components = (tuple(range(len(found))),)
-        return replace(solution, equilibria=found, components=components, value=value)
+        return solution.having(equilibria=found, components=components, value=value)
 
     def condensed(self) -> "MatrixBackend":
         return _CondensedBackend(self.game) if len(self.game.players) == 2 else self
@@ -122,11 +129,7 @@ class MatrixBackend(Backend[Game]):
 class _CondensedBackend(MatrixBackend):
     """For two players. It gives large components as products."""
 
-    def search(self, findings: Findings, budget: Budget, *, one: bool, starts: int) -> None:
-        if one:
-            two_players.find_one(self.game, findings, budget)
-        else:
-            two_players.find_all(self.game, findings, budget, condensed=True)
+    is_condensed = True
 
     def arranged(self, solution: Solution) -> Solution:
         solution, interchangeable = super().arranged(solution), self.game.is_constant_sum
@@ -134,7 +137,7 @@ class _CondensedBackend(MatrixBackend):
             # The set is convex, even where a stopped search has not found the links.
             solution = replace(solution, components=(tuple(range(len(solution.equilibria))),))
         products = large_products(solution.profiles, solution.components, interchangeable=interchangeable)
-        return replace(solution, products=products)
+        return solution.having(products=products)
 
 
 class _PureBackend(MatrixBackend):

@@ -1,6 +1,6 @@
 """What plain `solve` says beside its list: marks of refinements, and families in words. They are found when read."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -19,12 +19,12 @@ def annotated(solution: Solution) -> Solution:
     if not refinements_of(solution.game):
         return solution
     annotations = _Annotations(solution)
+    families: Callable[[], tuple[EquilibriumFamily, ...]] = annotations.families
     if len(solution.game.players) > 2:  # There the families change the list, so they cannot wait.
         annotations.solution = solution = annotations.with_families()
-    else:
-        solution = replace(solution, find_families=annotations.families)
+        families = solution.find_families
     marked = (replace(found, marks=partial(annotations.marks, i)) for i, found in enumerate(solution.equilibria))
-    return replace(solution, equilibria=tuple(marked))
+    return solution.having(equilibria=tuple(marked), find_families=families)
 
 
 def has_one_equilibrium(solution: Solution) -> bool:

@@ -1,9 +1,10 @@
 """A two-player game as positive integer matrices, and the strategies that complete one strategy to an equilibrium."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from operator import mul
 from typing import TypeAlias
 
@@ -21,6 +22,7 @@ Matrix: TypeAlias = list[list[int]]
 # A mixed strategy up to a positive factor.
 Weights: TypeAlias = list[int]
 Pair: TypeAlias = tuple[Weights, Weights]
+_ZERO = Fraction(0)
 
 
 @dataclass(frozen=True)
@@ -101,12 +103,10 @@ def spread(weights: Sequence[int], positions: Sequence[int], length: int) -> Wei
 class _HashedStrategy(tuple[Fraction, ...]):
     """Remembers its hash. A strategy is a key many times over, and hashing its fractions costs more than finding it."""
 
-    @cached_property
-    def _hash(self) -> int:
-        return tuple.__hash__(self)
+    known_hash: int
 
     def __hash__(self) -> int:
-        return self._hash
+        return self.known_hash
 
 
 def strategy(weights: Weights) -> Strategy:
@@ -116,5 +116,9 @@ def strategy(weights: Weights) -> Strategy:
 # In a game with ties, one strategy is in many equilibria.
 @lru_cache(maxsize=128)
 def _strategy(weights: tuple[int, ...]) -> Strategy:
-    total, zero = sum(weights), Fraction(0)
-    return _HashedStrategy([Fraction(weight, total) if weight else zero for weight in weights])
+    total, prime = sum(weights), sys.hash_info.modulus
+    found = _HashedStrategy([Fraction(weight, total) if weight else _ZERO for weight in weights])
+    # Python defines the hash of p/q as that of the integer p q⁻¹ modulo its prime, so one inverse serves them all.
+    inverse = pow(total, -1, prime) if total % prime else 0
+    found.known_hash = hash(tuple([weight * inverse % prime for weight in weights] if inverse else found))
+    return found

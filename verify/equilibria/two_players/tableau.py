@@ -1,9 +1,10 @@
 """Exact pivoting on the polytope {x >= 0 : Mx <= 1}, for a matrix M of positive integers."""
 
+import math
 from collections.abc import Iterator, Sequence
 from copy import copy
 
-from nashcheck.core.budget import Budget
+from nashcheck.core.budget import Budget, BudgetSpentError
 
 
 class Tableau:
@@ -93,36 +94,37 @@ class Tableau:
 
     def vertices(self, columns: Sequence[int]) -> Iterator[list[int]]:
         """The `point` of each vertex that pivots in `columns` reach, once each."""
-        return filter(None, self.bases(columns))
+        return filter(None, self.bases(columns, all_or_none=True))
 
-    def bases(self, columns: Sequence[int]) -> Iterator[list[int] | None]:
-        """For each basis that pivots in `columns` reach, its `point`, or None if that has come before."""
+    def bases(self, columns: Sequence[int], *, all_or_none: bool = False) -> Iterator[list[int] | None]:
+        """For each basis that pivots in `columns` reach, its `point`, or None if that has come before.
+
+        With `all_or_none`, the budget is spent as soon as it cannot cover a pivot to and from each basis in sight.
+        """
         basis = sum(1 << variable for variable in self.basic)
-        bases, supports = {basis}, set()
-        path: list[tuple[int, int, int]] = []
-        position = 0
+        visited, in_sight, supports = {basis}, {basis}, set()
+        # For each basis on the path: its pivots that are not yet tried, and the pivot that leads back from it.
+        path: list[tuple[Iterator[tuple[int, int, int]], tuple[int, int] | None]] = []
+        back, budget = None, self._budget
         while True:
-            if position == 0:
-                support = sum(1 << v for v, row in zip(self.basic, self.rows, strict=True) if row[-1])
-                if support == basis or support not in supports:
-                    if support != basis:
-                        supports.add(support)
-                    yield self.point()
-                else:
-                    yield None
-            for index in range(position, len(columns)):
-                c = columns[index]
-                r = self.leaving(c)
-                neighbour = basis ^ (1 << self.basic[r]) ^ (1 << self.nonbasic[c])
-                if neighbour not in bases:
-                    bases.add(neighbour)
-                    path.append((r, index, basis))
-                    self.pivot(r, c)
-                    basis, position = neighbour, 0
-                    break
+            support = sum(1 << v for v, row in zip(self.basic, self.rows, strict=True) if row[-1])
+            if support == basis or support not in supports:
+                if support != basis:
+                    supports.add(support)
+                yield self.point()
             else:
-                if not path:
+                yield None
+            pivots = zip(map(self.leaving, columns), columns, strict=True)
+            moves = [(r, c, basis ^ (1 << self.basic[r]) ^ (1 << self.nonbasic[c])) for r, c in pivots]
+            path.append((iter(moves), back))
+            if all_or_none and budget.work_limit < math.inf:
+                in_sight.update(move[2] for move in moves)
+                if budget.spent + 2 * (len(in_sight) - len(visited)) * (self._entries // 5) > budget.work_limit:
+                    raise BudgetSpentError
+            while not (move := next((move for move in path[-1][0] if move[2] not in visited), None)):
+                if not (back := path.pop()[1]):
                     return
-                r, index, basis = path.pop()
-                self.pivot(r, columns[index])
-                position = index + 1
+                self.pivot(*back)
+            back, basis = move[:2], move[2]
+            visited.add(basis)
+            self.pivot(*back)

@@ -3,10 +3,14 @@
 from collections.abc import Iterator
 from itertools import tee, zip_longest
 
-from nashcheck.core.arrays import to_integers
+import numpy as np
+from flint import fmpz_mat
+
+from nashcheck.core.arrays import Exact
 from nashcheck.core.budget import Budget
 from nashcheck.games.normal.game import Game
 from nashcheck.verify.equilibria.highs import packing_basis
+from nashcheck.verify.equilibria.linear_program import SparseMatrix, optima
 from nashcheck.verify.equilibria.two_players.bimatrix import Bimatrix, Matrix, Pair, float_matrix
 from nashcheck.verify.equilibria.two_players.tableau import Tableau
 
@@ -16,7 +20,7 @@ _MOST_EXACT_CELLS = 150
 
 def zero_sum_candidates(game: Game, budget: Budget) -> Iterator[Pair]:
     """First from floats, which rounding can mislead, and last from the exact simplex method."""
-    integers = to_integers(game.payoffs[0])
+    integers = whole_table(game)
     matrix: Matrix = (integers - integers.min() + 1).tolist()
     if integers.size > _MOST_EXACT_CELLS:
         budget.tick()
@@ -27,6 +31,11 @@ def zero_sum_candidates(game: Game, budget: Budget) -> Iterator[Pair]:
             if pair := Bimatrix(matrix, transposed).equalised(rows, columns):
                 yield pair
     yield _exact_simplex(matrix, budget)
+
+
+def whole_table(game: Game) -> Exact:
+    """A positive multiple of the first player's payoffs, in Python's integers."""
+    return np.array(game.whole_payoffs[0].numerators, object).reshape(game.shape)
 
 
 def _exact_simplex(matrix: Matrix, budget: Budget) -> Pair:
@@ -53,3 +62,42 @@ def spanning_pairs(game: Bimatrix, known: Pair, budget: Budget) -> Iterator[Pair
             yield x, first_y
         if y:
             yield first_x, y
+
+
+def strictly_complementary(table: Exact, known: Pair, budget: Budget) -> Pair:
+    """Optimal strategies that play every best response to each other (Goldman and Tucker, 1956), from a `known` pair.
+
+    So they play every action that any optimal strategy does. With S the whole `table` less its value, they have
+    xS ≥ 0 and Sy ≤ 0, and they maximise the least, over all actions, of the weight plus the regret.
+    """
+    (m, n), (x, y) = table.shape, (np.array(own, object) for own in known)
+    surplus = table * (x.sum() * y.sum()) - x @ table @ y
+    surplus //= np.gcd.reduce(surplus.ravel()) or 1
+    weights, regrets = np.concatenate([x, y]), np.concatenate([-surplus @ y, x @ surplus])
+    if (weights + regrets).all():
+        return known
+    # An action with a regret is never played, and one that is played never has a regret.
+    playable, size = np.flatnonzero(regrets == 0), abs(surplus).max() or 1
+    slopes = np.block([[np.zeros((m, m), object), -surplus], [surplus.T, np.zeros((n, n), object)]])[:, playable]
+    sums = slopes[playable] + size * np.eye(len(playable), dtype=object)
+    rows = np.block([[slopes, np.zeros((m + n, 1), object)], [sums, np.full((len(playable), 1), -size, object)]])
+    i, j = rows.nonzero()
+    conditions, found = SparseMatrix(len(rows), i, j, rows[i, j]), np.zeros(m + n, object)
+    found[playable] = next(optima(np.array([1] * len(playable) + [2], object), conditions, budget)).weights[:-1]
+    # The known pair keeps the regrets that the program did not ask for.
+    x, y = (own * other.sum() + other * own.sum() for own, other in ((found[:m], x), (found[m:], y)))
+    return x.tolist(), y.tolist()
+
+
+def dimensions(table: Exact, pair: Pair, budget: Budget) -> list[int]:
+    """Of the two optimal sets, from a `strictly_complementary` equilibrium.
+
+    Near it, a set is just the strategies on its support that make the opponent's support tie.
+    """
+    x, y = (np.array(own, object) for own in pair)
+    rows, columns = table @ y, x @ table
+    if ((rows == rows.max()) != (x > 0)).any() or ((columns == columns.min()) != (y > 0)).any():
+        raise RuntimeError("an exact method left out a best response; please report this game")
+    core = table[np.ix_(x > 0, y > 0)]
+    budget.tick(core.size * min(core.shape) // 100)
+    return [len(own) - fmpz_mat([*(own - own[:, :1]).T.tolist(), [1] * len(own)]).rank() for own in (core, core.T)]
