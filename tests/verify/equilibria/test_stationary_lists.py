@@ -126,6 +126,14 @@ def test_pure_equilibria_are_those_of_brute_force(changes):
         assert_lists_the_pure_ones(nc.load(nc.StochasticGame.from_arrays(*arrays(seed, states, players, 2)), **changes))
 
 
+@pytest.mark.slow
+def test_under_average_reward_only_recurrent_states_need_the_best_reward():
+    for seed in range(3):
+        draw = np.random.default_rng(seed)
+        rewards, moves = draw.integers(3, size=(3, 2, 2, 2)), np.eye(3)[draw.integers(3, size=(3, 2, 2))]
+        assert_lists_the_pure_ones(nc.load(nc.StochasticGame.from_arrays(rewards, moves), discount="average"))
+
+
 def test_grim_trigger_is_found_and_named():
     game = nc.load("prisoners-dilemma", memory=1, discount="9/10")
     solution = nc.solve(game, pure=True)

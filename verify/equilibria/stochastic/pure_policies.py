@@ -7,9 +7,8 @@ policies of all players but one are tried, each with just the actions that may b
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import cache
 from itertools import islice, product
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,14 +16,17 @@ from nashcheck.core import limits
 from nashcheck.core.arrays import Exact, Indices
 from nashcheck.core.budget import Budget, BudgetSpentError
 from nashcheck.core.errors import InputError
+from nashcheck.core.numbers import Extended
 from nashcheck.core.words import count
 from nashcheck.games.stochastic.arrays import StochasticArrays
 from nashcheck.games.stochastic.game import StochasticGame
-from nashcheck.verify.certificates.decision_process import evaluate, moves_against, optimise, own_chain, payoffs_of
+from nashcheck.verify.certificates.chain_values import Number, Vector, chain_values, fraction, rational
+from nashcheck.verify.certificates.decision_process import best_response, moves_against, payoffs_of
+from nashcheck.verify.certificates.equilibrium import Equilibrium, certify_policy
 from nashcheck.verify.equilibria.dominance import best_response_cells
 from nashcheck.verify.equilibria.solution import Findings
 from nashcheck.verify.equilibria.stochastic.backward_induction import backward_order, stage_payoffs
-from nashcheck.verify.equilibria.stochastic.candidates import exactly, pure_policy
+from nashcheck.verify.equilibria.stochastic.candidates import offered, pure_policy
 from nashcheck.verify.equilibria.stochastic.chains import LONGEST_HORIZON, Mask
 from nashcheck.verify.equilibria.stochastic.gaps.responses import GapSearch
 from nashcheck.verify.equilibria.stochastic.vanishing_discount import with_gains
@@ -40,16 +42,58 @@ _BATCH = 4096
 _ADVICE = "Leave out --pure, or use a smaller game."
 
 
+class _Optimum(NamedTuple):
+    """A player's best against the others' pure policies: its `gains` and `potentials`, and its `payoffs` by state.
+
+    By state, only the actions that it `keeps` can attain those. Under average reward they keep the gain, and a policy
+    of them is best just if its recurrent states have `tight` ones, with r + Ph = g + h (Puterman, 1994, 9.1).
+    """
+
+    gains: list[Fraction]
+    potentials: list[Fraction]
+    payoffs: list[Extended]
+    keeps: list[list[int]]
+    tight: list[list[int]]
+
+
+class _Optima:
+    """Many plans share the others' policies, so each exact best response is found once."""
+
+    def __init__(self, game: StochasticGame) -> None:
+        self._game, self._found = game, dict[tuple[int, Plan], _Optimum]()
+
+    def against(self, plan: Plan, k: int, budget: Budget, cost: int = 0) -> _Optimum:
+        if (key := (k, plan[:k] + plan[k + 1 :])) not in self._found:
+            budget.tick(cost)
+            self._found[key] = self._optimum(plan, k, budget)
+        return self._found[key]
+
+    def _optimum(self, plan: Plan, k: int, budget: Budget) -> _Optimum:
+        criterion, process = self._game.criterion, moves_against(self._game, pure_policy(self._game, plan), k)
+        (gains, potentials), _ = best_response(process, criterion, plan[k], budget)
+        payoffs, gamma = payoffs_of((gains, potentials), criterion), rational(criterion.gamma)
+        keeps, tight = [], []
+        for s, moves in enumerate(process):
+            level = potentials[s] + gains[s] * int(criterion.averages)
+            tight.append([a for a, move in enumerate(moves) if move.reward + move.onward(potentials) * gamma == level])
+            if criterion.averages:
+                keeps.append([a for a, move in enumerate(moves) if move.onward(gains) == gains[s]])
+            else:  # Where even the best never ends, every action is as good.
+                keeps.append(list(range(len(moves))) if payoffs[s] == -math.inf else tight[-1])
+        return _Optimum(list(map(fraction, gains)), list(map(fraction, potentials)), payoffs, keeps, tight)
+
+
 def find_pure(game: StochasticGame, findings: Findings, budget: Budget) -> None:
     """Sets `pure_count` once the list is known to be whole. In a terminal state everyone takes the first action."""
     part, order = budget.part(_BUDGET), None if game.criterion.averages else backward_order(game)
+    optima = _Optima(game)
     findings.method = "best responses" if order is None else "backward induction"
     if order is not None:
         candidates = _by_induction(game, order, part)
     elif game.criterion.gamma < 1 and game.criterion.horizon < LONGEST_HORIZON:
         candidates = _in_floats(game, part)
     else:
-        candidates = _in_fractions(game, part)
+        candidates = _in_fractions(game, optima, part)
     try:
         plans = list(islice(candidates, limits.PURE_EQUILIBRIA + 1))
     except BudgetSpentError:
@@ -59,8 +103,7 @@ def find_pure(game: StochasticGame, findings: Findings, budget: Budget) -> None:
     unproved = 0
     for plan in plans:
         budget.tick(1000 * len(game.states))
-        policy = pure_policy(game, plan)
-        if found := with_gains(game, policy, budget) if game.criterion.averages else exactly(game, policy):
+        if found := _certified(game, plan, optima, budget):
             findings.keep(found, plan)
         else:  # Under a discount, the checker's refusal is a proof that it is no equilibrium.
             unproved += game.criterion.gamma == 1
@@ -71,6 +114,28 @@ def find_pure(game: StochasticGame, findings: Findings, budget: Budget) -> None:
         )
     else:
         findings.pure_count = len(findings.equilibria)
+
+
+def _certified(game: StochasticGame, plan: Plan, optima: _Optima, budget: Budget) -> Equilibrium | None:
+    """By its own values, or under average reward by those of the best responses."""
+    policy = pure_policy(game, plan)
+    if game.criterion.averages:
+        gains, biases, *_ = zip(*(optima.against(plan, k, budget) for k in range(len(plan))), strict=True)
+        return certify_policy(game, policy, biases, gains=gains) or with_gains(game, policy, budget)
+    found = offered(game, policy, [list(map(fraction, own)) for _, own in _values(game, plan, budget)])
+    return found if found and found.kind == "exact" else None
+
+
+def _values(game: StochasticGame, plan: Plan, budget: Budget) -> list[tuple[Vector, Vector]]:
+    """Each player's, as from `chain_values`."""
+    chain, rewards = [], []
+    for state, *play in zip(game.states, *plan, strict=True):
+        cell = np.ravel_multi_index(play, state.shape)
+        chain.append(chances := dict[int, Number]())
+        for to, chance, _ in state.outcomes[cell]:
+            chances[to] = chances.get(to, 0) + rational(chance)
+        rewards.append(map(rational, state.expected_rewards[cell]))
+    return chain_values(chain, list(map(list, zip(*rewards, strict=True))), game.criterion, budget)
 
 
 def _by_induction(game: StochasticGame, order: list[int], budget: Budget) -> Iterator[Plan]:
@@ -147,7 +212,11 @@ def _in_floats(game: StochasticGame, budget: Budget) -> Iterator[Plan]:
     while batch := list(islice(candidates, _BATCH)):
         kept = np.array(batch)
         for k in (k for k in range(arrays.players) if k != responder and len(kept)):
-            kept = kept[np.take_along_axis(near_best(kept, k), kept[:, k] + firsts[k], axis=1).all(axis=1)]
+            # Many of them have the same policies for the others.
+            others = [each.tobytes() for each in np.delete(kept, k, axis=1)]
+            _, once, places = np.unique(others, return_index=True, return_inverse=True)
+            allowed = near_best(kept[once], k)[places]
+            kept = kept[np.take_along_axis(allowed, kept[:, k] + firsts[k], axis=1).all(axis=1)]
         yield from (tuple(map(tuple, plan)) for plan in kept.tolist())
 
 
@@ -161,37 +230,37 @@ def _completed(
     return ((*plan[:k], own, *plan[k + 1 :]) for own in product(*options))
 
 
-def _in_fractions(game: StochasticGame, budget: Budget) -> Iterator[Plan]:
+def _in_fractions(game: StochasticGame, optima: _Optima, budget: Budget) -> Iterator[Plan]:
     """The plans from which nobody gains, under any criterion."""
     responder, plans, total = _policies_to_try(game, limits.PURE_EXACT_POLICIES)
     criterion, cost = game.criterion, 300 + 20 * sum(len(state.outcomes) for state in game.states)
-
-    @cache
-    def best(others: Plan, k: int) -> list[Fraction | float]:
-        budget.tick(3 * cost)
-        start = (0,) * len(game.states)
-        process = moves_against(game, pure_policy(game, (*others[:k], start, *others[k:])), k)
-        return optimise(process, criterion, start)[0]
+    successors = [
+        {play: {each.next for each in outcomes} for play, outcomes in zip(np.ndindex(s.shape), s.outcomes, strict=True)}
+        for s in game.states
+    ]
 
     def is_best(plan: Plan, k: int) -> bool:
-        policy = pure_policy(game, plan)
-        own = evaluate(own_chain(game, policy, k, moves_against(game, policy, k)), criterion)
-        return payoffs_of(own, criterion) == best(plan[:k] + plan[k + 1 :], k)
-
-    def may_keep(values: list[Fraction | float], s: int, plan: Plan, a: int) -> bool:
-        """Whether the action attains the best payoff. Under average reward, that asks only that the gain be kept."""
-        play = [a if k == responder else own[s] for k, own in enumerate(plan)]
-        outcomes = game.states[s].outcomes[np.ravel_multi_index(play, game.states[s].shape)]
-        if values[s] == -math.inf or any(values[to] == -math.inf for to, _, _ in outcomes):
-            return values[s] == -math.inf
-        paid = sum(o.probability * o.rewards[responder] for o in outcomes) * (not criterion.averages)
-        return paid + criterion.gamma * sum(o.probability * values[o.next] for o in outcomes) == values[s]
+        best = optima.against(plan, k, budget, 3 * cost)
+        if not all(a in own for a, own in zip(plan[k], best.keeps, strict=True)):
+            return False
+        if criterion.averages:
+            graph = [own[play] for own, play in zip(successors, zip(*plan, strict=True), strict=True)]
+            return not any(a not in best.tight[s] and _recurs(graph, s) for s, a in enumerate(plan[k]))
+        return payoffs_of(_values(game, plan, budget)[k], criterion) == best.payoffs
 
     budget.tick(total * cost)
     for plan in plans:
-        values = best(plan[:responder] + plan[responder + 1 :], responder)
-        actions = (range(state.shape[responder]) for state in game.states)
-        options = [[a for a in own if may_keep(values, s, plan, a)] for s, own in enumerate(actions)]
+        options = optima.against(plan, responder, budget, 3 * cost).keeps
         for whole in _completed(game, plan, responder, options, budget, cost):
-            if all(is_best(whole, k) for k in range(len(plan))):
+            if is_best(whole, responder) and all(is_best(whole, k) for k in range(len(plan)) if k != responder):
                 yield whole
+
+
+def _recurs(graph: list[set[int]], s: int) -> bool:
+    """Whether every state that s leads to leads back to it."""
+    ahead, behind = {s}, {s}
+    while more := set[int]().union(*(graph[each] for each in ahead)) - ahead:
+        ahead |= more
+    while more := {each for each in ahead - behind if graph[each] & behind}:
+        behind |= more
+    return ahead == behind
