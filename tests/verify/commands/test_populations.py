@@ -268,3 +268,12 @@ def test_the_joint_play_of_cfr_has_every_step():
     """With two players and zero sum, the regrets add up to the NashConv of the average."""
     run = nashcheck.verify(KUHN, "cfr", target="coarse", seeds=1, steps=20_000).worst
     assert (run.verdict, run.joint_gap) == ("near", pytest.approx(run.average_nash_conv, rel=0.05))
+
+
+@pytest.mark.slow
+def test_cross_play_of_policies_in_floats_rounds_what_is_too_long_for_a_game():
+    game, draws = load("leduc-poker"), np.random.default_rng(0)
+    profile = game.layout.nest([draws.dirichlet([1] * size).tolist() for size in game.layout.sizes])
+    meta = cross_play(game, [profile, "uniform"])
+    assert abs(meta.payoffs[0, 0, 0] - check(game, profile).payoffs[0]) <= Fraction(1, 10**40)
+    assert (not meta.payoffs.sum(axis=0).any(), "rounded to 40 places" in meta.notes[0]) == (True, True)

@@ -9,6 +9,7 @@ from typing import Generic, TypeAlias
 
 import numpy as np
 
+from nashcheck.core import limits
 from nashcheck.core.arrays import exact_array, refuse_oversize
 from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.errors import InputError
@@ -25,6 +26,8 @@ from nashcheck.verify.equilibria.backend import G
 Lineup: TypeAlias = tuple[int, ...]
 # The lineups that may be drawn, with their chances.
 Draw: TypeAlias = Mapping[Lineup, Fraction]
+# Of payoffs that are too long for a game: far more than the floats of a policy tell apart.
+_PLACES = 40
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,12 @@ class PolicyPopulation(ABC, Generic[G]):
     def cross_play(self) -> Game | SymmetricGame:
         size, title = len(self.members), f"Cross-play in {self.game.title or 'a game'}"
         refuse_oversize(self.players * size**self.players)
-        table = np.array(self.payoff_rows(), dtype=object).T.reshape(-1, *[size] * self.players)
-        notes = filter(None, [self.game.estimate])
+        table, notes = np.array(self.payoff_rows(), dtype=object).T, list(filter(None, [self.game.estimate]))
+        # Policies in floats give such numbers, even in a small game.
+        if max(max(abs(each.numerator), each.denominator) for each in table.flat) >= 10**limits.DIGITS:
+            table = np.frompyfunc(round, 2, 1)(table, _PLACES)
+            notes.append(f"Its payoffs are rounded to {_PLACES} places, as some have over {limits.DIGITS:,} digits.")
+        table = table.reshape(-1, *[size] * self.players)
         return Game(table, players=self.game.players, actions=[self.names] * self.players, title=title, notes=notes)
 
     @abstractmethod
