@@ -12,7 +12,6 @@ from nashcheck.games.loading import Changes, GameLike, load, with_settings
 from nashcheck.games.parametric.family import GameFamily
 from nashcheck.learners.finding import LearnerLike, find_learner, learner_file
 from nashcheck.papers.rl_arne_ode import is_rl_arne, policy_ode_stages
-from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate
 from nashcheck.verify.commands.bifurcations import Vary, stability_over
 from nashcheck.verify.commands.stability import flow_provers
 from nashcheck.verify.dynamics.driver import Prover, prove_within
@@ -103,6 +102,8 @@ def stability(
     name = learner if isinstance(learner, str) else dynamic.name
     blank = Stability(played, name, settings, one_population, subject="update" if update else "flow")
     if certificate is not None:
+        from nashcheck.verify.certificates.certificate import CERTIFICATE, write_certificate  # It loads every checker.
+
         if played.parameter_names:
             raise InputError("a certificate of stability needs a game whose payoffs are all numbers.")
         code = learner_file(learner) if isinstance(learner, str) else None

@@ -1,7 +1,7 @@
 """Polynomials in some symbols, and the sets of values that their signs describe."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, reduce
 from itertools import compress
 from typing import TypeAlias
@@ -70,6 +70,7 @@ class Ring:
         self.variables: list[frozenset[int]] = []
         self._numbers: dict[str, int] = {}
         self._factors: dict[str, dict[int, int]] = {}
+        self._expressions: dict[str, sympy.Expr] = {}
         self._fractions = {
             symbol: (gen, self.one) for symbol, gen in zip(self.symbols, self.context.gens(), strict=True)
         }
@@ -114,13 +115,20 @@ class Ring:
             used = (x ** int(k) if k > 1 else x for x, k in compress(zip(self.symbols, powers, strict=True), powers))
             return sympy.Mul(sympy.Rational(int(c.p), int(c.q)), *used)
 
-        return sympy.Add(*(term(powers, c) for powers, c in polynomial.terms()))
+        if (key := str(polynomial)) not in self._expressions:
+            self._expressions[key] = sympy.Add(*(term(powers, c) for powers, c in polynomial.terms()))
+        return self._expressions[key]
 
     def factors(self, polynomial: fmpq_mpoly) -> dict[int, int]:
         """The power of each irreducible in it. What is left is a constant with the sign of its leading coefficient."""
         if (key := str(polynomial)) not in self._factors:
-            found = [] if polynomial.is_constant() else polynomial.factor()[1]
-            self._factors[key] = {self._number(factor): int(power) for factor, power in found}
+            if 1 in (degrees := polynomial.degrees()):
+                # a·x + b is irreducible once gcd(a, b) is taken out, which in many variables is far quicker to find.
+                common = polynomial.gcd(polynomial.derivative(degrees.index(1)))
+                self._factors[key] = self.factors(common) | {self._number(polynomial / common): 1}
+            else:
+                found = [] if polynomial.is_constant() else polynomial.factor()[1]
+                self._factors[key] = {self._number(factor): int(power) for factor, power in found}
         return self._factors[key]
 
     def _number(self, factor: fmpq_mpoly) -> int:
@@ -132,12 +140,13 @@ class Ring:
             self.variables.append(frozenset(v for v, degree in enumerate(factor.degrees()) if degree > 0))
         return self._numbers[key]
 
-    def determinant(self, matrix: Matrix) -> fmpq_mpoly:
-        """By Bareiss's elimination (1968), in which every division is exact."""
+    def determinant(self, matrix: Matrix, before_pivot: Callable[[Matrix], None] = lambda _: None) -> fmpq_mpoly:
+        """By Bareiss's elimination (1968), in which every division is exact. `before_pivot` sees what is left."""
         rows, previous, flips = list(map(list, matrix)), self.one, 0
         while rows:
             if (found := next((i for i, row in enumerate(rows) if not row[0].is_zero()), None)) is None:
                 return self.zero
+            before_pivot(rows)
             pivot, *top = rows.pop(found)
             rows = [[(pivot * a - row[0] * b) / previous for a, b in zip(row[1:], top, strict=True)] for row in rows]
             previous, flips = pivot, flips + found

@@ -49,6 +49,8 @@ _ONE_POINT = ("converges to logit", "converges to rest")
 _MOST_REGION_DIMENSIONS = 4
 _REGION_BUDGET = _THEOREM_BUDGET = 5_000_000
 _COVERED_BUDGET = 1_000_000
+# Of the work, for one point's condition on the learner's parameters. One that needs more would fill a hundred pages.
+_POINT_SHARE = 1 / 5
 _MAYBE_MORE = "The game may have more equilibria than those analysed here."
 # A 5x5 game has 961 faces, and a 3x3 game 49.
 _MOST_FACES, _MOST_FACES_IF_QUICK = 1024, 49
@@ -228,10 +230,11 @@ def _at_equilibria(
     points = [with_nash(RestPoint(profile=system.profile(c.strategies), exists=c.exists), c) for c in candidates]
     yield replace(result, points=tuple(points))
     order = list(enumerate(candidates))
-    # With symbols in the payoffs, one mixed point may take all the work that is left.
-    for index, candidate in sorted(order, key=lambda pair: pair[1].played) if system.payoff_symbols else order:
+    most = budget.work_limit * (_POINT_SHARE if system.free_symbols and not system.payoff_symbols else 1)
+    # With symbols, one mixed point may take all the work that is left.
+    for index, candidate in sorted(order, key=lambda pair: pair[1].played) if system.free_symbols else order:
         budget.status = partial("analysing equilibrium {} of {}".format, index + 1, len(candidates))
-        own = budget.part(_COVERED_BUDGET) if candidate in covered else budget
+        own = budget.part(_COVERED_BUDGET if candidate in covered else min(most, budget.work_limit - budget.spent))
         try:
             points[index] = with_nash(_at_equilibrium(system, candidate, own), candidate)
         except UndecidedError as error:

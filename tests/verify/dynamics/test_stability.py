@@ -19,7 +19,10 @@ from nashcheck.verify.algebra.assumptions import Assumptions
 from nashcheck.verify.algebra.hurwitz import S, stability_conditions
 from nashcheck.verify.algebra.polynomials import Ring
 from nashcheck.verify.algebra.roots import count_roots
+from nashcheck.verify.dynamics.flows.populations import find_flow
+from nashcheck.verify.dynamics.flows.system import System, sympy_tables
 from nashcheck.verify.dynamics.flows.trajectories import integrate
+from nashcheck.verify.dynamics.rest_points.exact import exact_point
 from nashcheck.verify.dynamics.theorems.quadratic import proves_stability
 from support import CASES, THESIS, command
 
@@ -430,3 +433,24 @@ def test_a_slip_in_a_transient_state_is_no_counterexample():
 def test_a_memory_of_payoffs_may_be_negative():
     game = Game(np.full((2, 2, 2), -1))
     assert nashcheck.check_lyapunov(game, "optimistic-weights", lambda x, r: r[0][0] ** 4).verdict == "undecided"
+
+
+@pytest.mark.slow
+def test_a_point_too_large_for_a_condition_is_unstable_by_its_determinant_or_undecided():
+    noise, flow = np.random.default_rng(0).integers(0, 50, (2, 6, 6)), find_flow(LEARNERS["heavy-anchor"])
+    agreeing, opposed = (Game(noise + 900 * np.multiply.outer([1, side], np.eye(6, dtype=int))) for side in (1, -1))
+    assert "limit on work" in first(opposed, "heavy-anchor").reason
+    (inside,) = (each.profile for each in nashcheck.solve(agreeing).equilibria if all(each.profile[0]))
+    system = System(agreeing, flow, [flow.values({}, ())] * 2)
+    point = exact_point(system, list(map(sympy_tables, inside)), Budget(work_limit=10**7))
+    values = {alpha: R(1, 3), beta: 2, epsilon: 7}
+    jacobian, polynomial = point.jacobian.xreplace(values), sympy.Poly(point.polynomial.xreplace(values), S)
+    assert polynomial.monic().all_coeffs() == jacobian.charpoly().all_coeffs()
+    assert (point.verdict, np.linalg.eigvals(np.array(jacobian, float)).real.max() > 0) == ("unstable", True)
+
+
+@pytest.mark.parametrize("text", ["6*(a*b + c)*(b - c)**2*c", "(a + b)*(a - c)*(b + 2)", "-a/2", "(a*a + 1)*(b*b - 1)"])
+def test_factors_are_sympys(text):
+    ring, expression = Ring(sympy.symbols("a b c")), sympy.parse_expr(text)
+    found = {ring.expression(ring.irreducibles[k]): n for k, n in ring.factors(ring.polynomial(expression)).items()}
+    assert found == dict(sympy.factor_list(expression)[1])

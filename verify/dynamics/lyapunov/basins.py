@@ -5,6 +5,7 @@ They are made from the field alone, so they owe nothing to the analysis that fou
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
@@ -33,13 +34,21 @@ _LOG_SIZES, _LOG_RESOLUTION = (-36.0, 1.0), 0.1
 _MOST_FOR_SQUARES, _MOST_DEGREE, _GAIN_OF_SQUARES = 2, 6, 3.2
 # Past this ratio of its squared axes, an ellipsoid is lost in rounding.
 _MOST_CONDITION = 1e14
+# With so few coordinates, Lyapunov's equation is solved as a plain linear system, which spares loading scipy.
+_MOST_WRITTEN_OUT = 8
 
 
 def growing_form(jacobian: Floats, shift: float) -> Floats:
     """P with P (J - σ) + (J - σ)ᵀP = I."""
     identity = np.eye(len(jacobian))
-    with ignoring_warnings():  # An inaccurate solution is still only a candidate.
-        form = scipy.linalg.solve_continuous_lyapunov((jacobian - shift * identity).T, identity)
+    shifted, form = (jacobian - shift * identity).T, None
+    if len(jacobian) <= _MOST_WRITTEN_OUT:
+        with suppress(np.linalg.LinAlgError):
+            equations = np.kron(shifted, identity) + np.kron(identity, shifted)
+            form = np.linalg.solve(equations, identity.ravel()).reshape(identity.shape)
+    if form is None:
+        with ignoring_warnings():  # An inaccurate solution is still only a candidate.
+            form = scipy.linalg.solve_continuous_lyapunov(shifted, identity)
     return np.asarray((form + form.T) / 2)
 
 

@@ -201,13 +201,15 @@ def _numeric(system: LocalSystem, point: RestPoint, linear: Linearisation, given
     )
 
 
-def _multiplier_factors(system: LocalSystem, linear: Linearisation, ring: Ring) -> tuple[list[fmpq_mpoly], bool]:
+def _multiplier_factors(
+    system: LocalSystem, linear: Linearisation, ring: Ring, budget: Budget
+) -> tuple[list[fmpq_mpoly], bool]:
     """The factors after the Cayley transform, and whether a multiplier is always -1, which none of them shows."""
-    stepped = characteristic_factors(linear.matrix, [*memory_rates(linear), *overflowing(system)], ring)
+    stepped = characteristic_factors(linear.matrix, [*memory_rates(linear), *overflowing(system)], ring, budget)
     top, bottom = ring.fraction(sympy.Add(system.step))
     mapped = [cayley(coefficients(factor, 0)[::-1], ring.context.gen(0), top, bottom) for factor, _ in stepped]
     factors = [factor for factor in mapped if factor.degrees()[0]]
-    invasions = characteristic_factors(np.empty((0, 0), object), linear.invasion_rates, ring)
+    invasions = characteristic_factors(np.empty((0, 0), object), linear.invasion_rates, ring, budget)
     return factors + [factor for factor, _ in invasions], len(factors) < len(mapped)
 
 
@@ -215,14 +217,13 @@ def _symbolic(
     system: LocalSystem, point: RestPoint, linear: Linearisation, ring: Ring, given: Assumptions
 ) -> RestPoint:
     budget, s, why = given.budget, ring.symbols[0], reasons_for(system)
-    within = characteristic_factors(linear.matrix, [], ring)
-    factors = within + characteristic_factors(np.empty((0, 0), object), linear.other_rates, ring)
+    within = characteristic_factors(linear.matrix, [], ring, budget)
+    factors = within + characteristic_factors(np.empty((0, 0), object), linear.other_rates, ring, budget)
     zeros = sum(power for factor, power in factors if factor == ring.context.gen(0))
-    judged, flips = _multiplier_factors(system, linear, ring) if system.step else ([f for f, _ in factors], False)
-    conditions = [
-        c for factor in judged if not coefficients(factor, 0)[0].is_zero() for c in stability_conditions(factor, budget)
-    ]
-    region = _positivity(conditions, ring, given)
+    judged, flips = (
+        _multiplier_factors(system, linear, ring, budget) if system.step else ([f for f, _ in factors], False)
+    )
+    region = _stable_region([factor for factor in judged if not coefficients(factor, 0)[0].is_zero()], ring, given)
     condition = sympy.false if zeros or flips else region.condition
     verdict: Verdict = "unstable" if region.always_broken else _BY_CONDITION.get(condition, "conditional")
     backward, step_bound = "", None
@@ -254,6 +255,17 @@ def _symbolic(
     )
 
 
+def _stable_region(factors: Sequence[fmpq_mpoly], ring: Ring, given: Assumptions) -> Positivity:
+    """If Routh's table is too much work, a factor may still change sign from 0 to ∞, and so have a positive root."""
+    try:
+        return _positivity([c for factor in factors for c in stability_conditions(factor, given.budget)], ring, given)
+    except BudgetSpentError:
+        rows = (coefficients(factor, 0) for factor in factors)
+        if (region := _positivity([[row[0], row[-1]] for row in rows], ring, given)).always_broken:
+            return region
+        raise
+
+
 def _positivity(conditions: Sequence[Product], ring: Ring, given: Assumptions) -> Positivity:
     """Its work goes into rewriting each term in sympy, and into factoring, which is quadratic past a million bits."""
     factors = [factor for condition in conditions for factor in condition]
@@ -265,8 +277,8 @@ def _positivity(conditions: Sequence[Product], ring: Ring, given: Assumptions) -
 def _reversed_verdict(factors: Sequence[fmpq_mpoly], ring: Ring, given: Assumptions) -> Verdict:
     """For all parameters, with s turned into -s."""
     s, *parameters = ring.context.gens()
-    mirrored = (factor.compose(-s, *parameters) for factor in factors)
-    region = _positivity([c for factor in mirrored for c in stability_conditions(factor, given.budget)], ring, given)
+    mirrored = [factor.compose(-s, *parameters) for factor in factors]
+    region = _stable_region(mirrored, ring, given)
     if region.always_broken:
         return "unstable"
     return "stable" if region.condition is sympy.true else "undecided"

@@ -10,7 +10,7 @@ from nashcheck.core.arrays import Floats
 from nashcheck.core.budget import Budget
 from nashcheck.core.process_state import precision
 from nashcheck.core.programs.arithmetic import Arithmetic, Vector
-from nashcheck.core.programs.floats import FLOATS
+from nashcheck.core.programs.floats import FLOATS, linearised
 from nashcheck.learners.rules.choices import softmax
 from nashcheck.verify.algebra.evaluation import BITS, has_balls, in_balls
 from nashcheck.verify.certificates.dynamics.field import CoordinateChart, Play
@@ -60,9 +60,10 @@ def enclosed_points(
     scale, ends = float(abs(system.tables).max()) or 1, np.cumsum(np.subtract(counts, 1)).tolist()
 
     def strategies(logits: Floats) -> list[Floats]:
-        xs = [np.zeros(own.count) for own in system.populations]
+        """For one point, or for a column of each."""
+        xs = [np.zeros((own.count, *logits.shape[1:]), logits.dtype) for own in system.populations]
         for x, support, low, high in zip(xs, face, [0, *ends], ends, strict=False):
-            x[support] = softmax(np.append(logits[low:high], 0))
+            x[support] = softmax(np.insert(logits[low:high], high - low, 0, axis=0))
         return xs
 
     def imbalance(logits: Floats) -> Floats:
@@ -77,7 +78,9 @@ def enclosed_points(
         budget.tick(4000 + 1000 * size)
         start = random.normal(size=size) * (attempt % 6)
         with np.errstate(all="ignore"):
-            found = scipy.optimize.root(imbalance, start, tol=1e-12)
+            found = scipy.optimize.root(
+                imbalance, start, jac=lambda logits: linearised(imbalance, logits)[1], tol=1e-12
+            )
             flat = np.concatenate([x[support] for x, support in zip(strategies(found.x), face, strict=True)])
         if abs(found.fun).max() < 1e-9 and flat.min() > 1e-60 and all(abs(found.x - old).max() > 1e-5 for old in seen):
             seen.append(found.x)
