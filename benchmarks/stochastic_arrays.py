@@ -40,6 +40,14 @@ def dense(result: Measurement) -> None:
     _timed_but_first(result, solve)
 
 
+def dense_exactly(result: Measurement) -> None:
+    def solve(rewards, chances):
+        game = StochasticGame.from_arrays(rewards[:, None], chances, discount=0.95)
+        return nashcheck.solve(game).equilibria[0].payoffs[0]
+
+    _timed_but_first(result, solve)
+
+
 def dense_quantecon(result: Measurement) -> None:
     """Modified policy iteration, which is its quickest method here."""
     from quantecon.markov import DiscreteDP

@@ -117,6 +117,10 @@ class Model(Displayable, ABC, Generic[P_co]):
         """The game itself, or an InputError that says why it has no tables of numbers, as when parameters are free."""
         return self
 
+    def refuse_large(self) -> None:
+        """Raises InputError if the game is too large for work on all its numbers in fractions."""
+        return
+
     def choices(self) -> dict[str, Hashable]:
         """The states or information sets where a choice matters, each with what a user's policy is given for it."""
         states = self.layout.states.items()

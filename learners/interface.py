@@ -166,6 +166,7 @@ class Experiment(ABC):
 
     def __init__(self, learner: "Learner", game: AnyGame, options: Options) -> None:
         """Refuses options that do not fit this learner or this game."""
+        game.refuse_large()
         options = replace(options, one_population=options.one_population or game.is_one_population)
         for name in options.settings:
             if name not in learner.parameter_names:

@@ -90,8 +90,8 @@ class ArrayStates(LazyTuple[State]):
         if len(self) > limits.STATES:
             raise InputError(
                 f"this needs every state in exact fractions, and the game is past the limit of {limits.STATES:,} "
-                "states for that. Use `solve`, which proves a bound from the arrays; save the game as .npz; or use a "
-                "smaller one."
+                "states for that. `solve` and `exploitability` prove bounds from its arrays, and `save` writes it as "
+                ".npz. For anything else, use a smaller game."
             )
 
     @cached_property
@@ -200,7 +200,7 @@ class ArrayStates(LazyTuple[State]):
                 others = [own.take(beside, mode="clip") != own for own in (given.next_states, given.chances)]
                 differs = np.logical_or.reduceat(others[0] | others[1], starts) | (lengths[twin] != lengths)
                 doubtful &= table.by_state(differs | (table.rewards[twin, 0] != table.rewards[:, 0]))
-        return all(self[s].mover is not None for s in np.flatnonzero(doubtful))
+        return all(self[s].mover is not None for s in np.flatnonzero(doubtful).tolist())
 
 
 @lru_cache

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nashcheck.core import limits
 from nashcheck.core.arrays import Indices
@@ -24,7 +25,7 @@ def _retreat(table: FloatTable, targets: Mask, moves: Mask, needed: Indices) -> 
     if not (needed > 0).any():
         return needed > 0, np.zeros_like(moves)
     (starts, sources), owners, moves = table.sources, table.joint_state, moves.copy()
-    fallen = np.flatnonzero(needed <= 0)
+    fallen: NDArray[np.signedinteger] = np.flatnonzero(needed <= 0)
     while len(fallen):
         pending = fallen.tolist() if len(fallen) < _FEW else []
         while 0 < len(pending) < _FEW:
@@ -97,7 +98,7 @@ def recurring_moves(table: FloatTable, ends: Mask, counted: Mask) -> Mask:
 
 def can_recur(table: FloatTable, idle: Mask, counted: Mask) -> bool:
     """Whether a move can be made for ever in which some reward is `counted`."""
-    return bool(recurring_moves(table, idle, counted.any(axis=1)).any())
+    return bool(recurring_moves(table, idle, np.logical_or.reduce(counted, axis=1)).any())
 
 
 def loops_gain_nothing(table: FloatTable, idle: Mask) -> bool:

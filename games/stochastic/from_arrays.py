@@ -94,7 +94,7 @@ def checked_actions(s: int, given: Sequence[Iterable[object]] | None, shape: Seq
 def as_floats(nested: object) -> NDArray[Any] | None:
     """An array of floats that mean just what the given numbers do, if there is one. It may be the user's own."""
     if not isinstance(nested, np.ndarray):
-        leaves = [nested]
+        leaves: list[Any] = [nested]
         for _ in range(limits.PLAYERS + 1):
             if leaves and all(isinstance(leaf, list | tuple) for leaf in leaves):
                 leaves = list(chain.from_iterable(leaves))
@@ -202,11 +202,12 @@ def named_actions(actions: Actions, shapes: Indices) -> tuple[Positions, list[Ac
     """For each state an index into the distinct lists of names, or -1."""
     menus = np.full(len(shapes), -1, dtype=np.int32)
     distinct: dict[ActionNames, int] = {}
-    changes = np.r_[True, (shapes[1:] != shapes[:-1]).any(axis=1)]
-    for s, given in enumerate(() if actions is None else actions):
-        if changes[s] or (actions is not None and given is not actions[s - 1]):
-            index = distinct.setdefault(checked_actions(s, given, shapes[s].tolist()), len(distinct))
-        menus[s] = index
+    if actions is not None:
+        changes = np.r_[True, (shapes[1:] != shapes[:-1]).any(axis=1)]
+        for s, has_new_shape in enumerate(changes.tolist()):
+            if has_new_shape or actions[s] is not actions[s - 1]:
+                index = distinct.setdefault(checked_actions(s, actions[s], shapes[s].tolist()), len(distinct))
+            menus[s] = index
     return menus, list(distinct)
 
 
@@ -245,7 +246,7 @@ def _exact_states(
                 span = slice(*next(spans))
                 targets, chances = sparse[1][span], sparse[2][span]
             else:
-                targets = np.flatnonzero(moves[cell] != 0)
+                targets = np.flatnonzero(moves[cell] != 0).astype(np.int32)
                 chances = moves[cell][targets]
             listed = [(int(to), p, tuple(paid[:, *cell])) for to, p in zip(targets, chances, strict=True)]
             outcomes.append(() if ends[s] else checked_outcomes(row_place(s, cell, label), listed))

@@ -321,6 +321,10 @@ class StochasticGame(Model[Policy]):
         points = (DecisionPoint(k, own, state.name) for state in self.states for k, own in enumerate(state.actions))
         return Layout(tuple(points))
 
+    def refuse_large(self) -> None:
+        if isinstance(self.states, ArrayStates):
+            self.states.refuse_large()
+
     def choices(self) -> dict[str, Hashable]:
         live = np.flatnonzero((np.diff(self.table.joint_starts) > 1) & ~self.table.is_terminal).tolist()
         return {self.state_names[s]: (self.keys or self.state_names)[s] for s in live}

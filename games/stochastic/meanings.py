@@ -121,7 +121,7 @@ def _widened(given: NDArray[Any]) -> Floats:
         meant = np.array(list(map(float, sizes.astype("S16").tolist())))
     is_final = np.any([np.rint(meant * q) / q == meant for q in _DECIMAL_DENOMINATORS], axis=0)
     simple = _convergents(sizes)
-    return np.copysign(np.where(is_final | np.isnan(simple), meant, simple)[positions], given)
+    return np.asarray(np.copysign(np.where(is_final | np.isnan(simple), meant, simple)[positions], given))
 
 
 def _convergents(sizes: NDArray[Any]) -> Floats:
@@ -137,6 +137,7 @@ def _convergents(sizes: NDArray[Any]) -> Floats:
             is_small = q <= LARGEST_GUESSED_DENOMINATOR
             fits = is_small & ((p / q).astype(sizes.dtype) == sizes[live])
             found[live[fits]] = p[fits] / q[fits]
-            going, parts = np.flatnonzero(is_small & ~fits), (live, top, bottom, p, q, p_before, q_before)
+            going = np.flatnonzero(is_small & ~fits)
+            parts: tuple[Any, ...] = (live, top, bottom, p, q, p_before, q_before)
             live, top, bottom, p, q, p_before, q_before = (part[going] for part in parts)
     return found

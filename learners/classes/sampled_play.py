@@ -13,7 +13,7 @@ import numpy as np
 from nashcheck.core.arrays import Floats
 from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import load_stochastic_game
-from nashcheck.games.stochastic.arrays import StochasticArrays
+from nashcheck.games.stochastic.arrays import arrays_of
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.games.trees.nodes import End
 from nashcheck.learners.classes.agents import AgentExperiment, AgentLearner
@@ -46,7 +46,7 @@ class EpisodeExperiment(AgentExperiment):
 
     def __init__(self, learner: AgentLearner, game: AnyGame, options: Options) -> None:
         super().__init__(learner, game, options)
-        self._arrays = arrays = StochasticArrays(load_stochastic_game(self.model))
+        self._arrays = arrays = arrays_of(load_stochastic_game(self.model))
         self._rewards = arrays.raw_outcome_rewards()
         # A class may have a parameter of its own by this name.
         restart = AUTOMATIC if "restart" in learner.arguments else options.settings.get("restart", AUTOMATIC)

@@ -12,7 +12,7 @@ import numpy as np
 from nashcheck.core.arrays import Floats
 from nashcheck.games.base import AnyGame
 from nashcheck.games.loading import load_stochastic_game
-from nashcheck.games.stochastic.arrays import StochasticArrays
+from nashcheck.games.stochastic.arrays import arrays_of
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.learners.classes.agents import AgentExperiment, AgentLearner
 from nashcheck.learners.classes.lessons import BY_NODE, expected_lessons, getters, slots_of, sources_of, world_of
@@ -59,7 +59,7 @@ class SweepExperiment(AgentExperiment):
 
     @cached_property
     def _models(self) -> StateModels:
-        return StateModels(StochasticArrays(load_stochastic_game(self.model)))
+        return StateModels(arrays_of(load_stochastic_game(self.model)))
 
     def run(self, random: np.random.Generator, generators: list[np.random.Generator], steps: int) -> Iterator[Stretch]:
         seats, layout = self.seat(random, generators), self.model.layout

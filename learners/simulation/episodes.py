@@ -86,4 +86,4 @@ def hardly_visited(arrays: StochasticArrays, episodes: Episodes, visits: Indices
     actions = arrays.sizes.reshape(arrays.states, -1).max(axis=1)
     enough = np.maximum(_VISITS_PER_ACTION * actions, _PART_OF_EVEN_SHARE * visits.mean())
     rare = np.flatnonzero((visits < enough) & (actions > 1) & ~episodes.ended)
-    return {arrays.game.states[s].name: int(visits[s]) for s in rare}
+    return {arrays.game.state_names[s]: int(visits[s]) for s in rare.tolist()}

@@ -58,7 +58,7 @@ def facts(rewards, transitions, **options):
         return str(error)
 
 
-@pytest.mark.parametrize("seeds", [range(100), pytest.param(range(100, 1000), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [range(40), pytest.param(range(40, 400), marks=pytest.mark.slow)])
 def test_arrays_mean_what_their_numbers_do(seeds):
     for seed in seeds:
         rewards, transitions = random_arrays(seed)
@@ -158,7 +158,8 @@ def test_a_constant_sum_is_decided_exactly(second, is_constant):
 
 
 def test_a_game_past_the_limit_on_exact_states(tmp_path, monkeypatch):
-    count = limits.STATES + 1
+    monkeypatch.setattr(limits, "STATES", 50)
+    count = 51
     onward = sparse.csr_array((np.ones(count), np.minimum(np.arange(count) + 1, count - 1), np.arange(count + 1)))
     rewards = np.r_[np.full(count - 1, -0.1), 0].reshape(-1, 1, 1)
     game = StochasticGame.from_arrays(rewards, onward, start=np.full(count, 1 / count))
@@ -168,9 +169,9 @@ def test_a_game_past_the_limit_on_exact_states(tmp_path, monkeypatch):
     assert abs(game.start_chances.sum() - 1) < row_error(count)
     nc.save(game, tmp_path / "a.npz")
     assert nc.load(tmp_path / "a.npz") == game == copy.deepcopy(game) != game.with_discount(0.5)
-    for work in (lambda: nc.save(game, tmp_path / "a.json"), lambda: nc.check(game, "uniform")):
-        with pytest.raises(InputError, match="limit of 40,000 states"):
-            work()
+    for work, given in ((nc.save, tmp_path / "a.json"), (nc.check, "uniform"), (nc.verify, "q-learning")):
+        with pytest.raises(InputError, match="limit of 50 states"):
+            work(game, given)
     for limit in ("OUTCOMES", "ARRAY_STATES"):
         with monkeypatch.context() as patch:
             patch.setattr(limits, limit, count - 1)

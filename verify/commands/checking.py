@@ -104,6 +104,7 @@ def _certified(result: Check, path: PathLike, *, force: bool) -> Check:
 
 def _read(game: AnyGame, form: AnyGame, source: object) -> tuple[AnyProfile, tuple[str, ...]]:
     """A profile, and notes on how it was read. If the game has parameters, set or free, it may hold formulas."""
+    form.refuse_large()
     try:
         found = load_policy(form, source)
     except InputError:

@@ -95,6 +95,7 @@ class Checkpoints:
 
     def profile(self, index: int, *, as_doubles: bool = False) -> AnyProfile:
         """In exact numbers. A single-precision 0.1 means 1/10, unless it is taken as the double that `policies` has."""
+        self.game.refuse_large()
         strategies = []
         for matters, (low, high) in zip(choice_matters(self.game), pairwise(self.game.layout.starts), strict=True):
             given = self.given[index, low:high] if matters else self.policies[low:high, index]

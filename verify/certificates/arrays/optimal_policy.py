@@ -13,7 +13,7 @@ from typing import cast
 import numpy as np
 from flint import fmpq, fmpz_mat
 
-from nashcheck.games.layout import pure
+from nashcheck.games.layout import Policy, pure
 from nashcheck.games.stochastic.array_states import ArrayStates
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.stochastic.table import nonzero_float
@@ -59,7 +59,7 @@ def certify_optimal(game: StochasticGame, actions: Sequence[int]) -> Equilibrium
         pairs = zip(known, (matrix * tops).entries(), strict=True)
         if any(reward.numerator * bottom > reward.denominator * rest for reward, rest in pairs):
             return None
-    policy = {name: (pure(a, size),) for name, a, size in zip(game.state_names, actions, sizes, strict=True)}
+    policy: Policy = {name: (pure(a, size),) for name, a, size in zip(game.state_names, actions, sizes, strict=True)}
     payoffs = (fraction(expected({s: rational(chance) for s, chance in game.start}, values)),)
     claim = PotentialsClaim(policy, payoffs, "exact", Fraction(0), potentials=(potentials,))
     return Equilibrium(policy, payoffs, claim=claim)
