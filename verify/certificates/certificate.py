@@ -151,6 +151,8 @@ def write_certificate(game: AnyGame | None, claims: Sequence[BaseClaim], path: P
 
 
 def _as_json(game: AnyGame | None, claims: Sequence[BaseClaim], path: PathLike) -> dict[str, object]:
+    if isinstance(game, TreeGame):  # So that the referee's file can check it.
+        claims = [claim.in_fractions(game) if isinstance(claim, FloatBehaviourClaim) else claim for claim in claims]
     equilibria = [claim.to_json() for claim in claims if claim.states_equilibrium]
     game = game.without_matches() if isinstance(game, Game) else game
     written = {} if game is None else game_to_json(game)

@@ -20,10 +20,12 @@ from nashcheck.games.base import AnyGame
 from nashcheck.games.trees.arrays import TreeArrays, arrays_of
 from nashcheck.games.trees.floats import FloatBehaviour
 from nashcheck.games.trees.game import TreeGame
+from nashcheck.verify.certificates.behaviour import ApproximateClaim
 from nashcheck.verify.certificates.claim import ArrayClaim, FloatArray, Number
 from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.certificates.float_bound import EPSILON, UNDERFLOW
 from nashcheck.verify.certificates.float_policy import normalised
+from nashcheck.verify.certificates.plain.tree import each_response
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,12 @@ class FloatBehaviourClaim(ArrayClaim):
         if (proved := sum(prove_gaps(game, self.policy), Fraction(0))) > self.nash_conv:
             raise ValueError(f"it is proved only that NashConv is at most {decimal_text(bound_above(proved))}")
 
+    def in_fractions(self, game: TreeGame) -> ApproximateClaim:
+        """The same, as the rational checkers read it. The policy is from `nine_decimals`."""
+        profile = dict(FloatBehaviour.of(game.layout, self.policy))
+        payoffs = tuple(each.payoff for each in each_response(game.nodes, len(game.players), profile))
+        return ApproximateClaim(profile, payoffs, self.nash_conv)
+
     @property
     def statement(self) -> str:
         return f"NashConv is at most {decimal_text(bound_above(self.nash_conv))}"
@@ -61,7 +69,9 @@ def certify_in_floats(game: TreeGame, policy: Floats, epsilon: Fraction) -> Equi
     gap, nash_conv = (min(bound_above(each), epsilon) for each in (max(gaps), sum(gaps, Fraction(0))))
     profile, claim = FloatBehaviour.of(game.layout, policy), FloatBehaviourClaim(nash_conv, policy)
     gap = max(gap, bound_above(max(errors)))
-    return Equilibrium(profile, payoffs, "approximate", gap, nash_conv=nash_conv, claim=claim)
+    return Equilibrium(
+        profile if game.is_large else dict(profile), payoffs, "approximate", gap, nash_conv=nash_conv, claim=claim
+    )
 
 
 def prove_gaps(game: TreeGame, policy: Floats) -> tuple[Fraction, ...]:
@@ -74,7 +84,7 @@ def prove_gaps(game: TreeGame, policy: Floats) -> tuple[Fraction, ...]:
             for sequences in others.T:
                 terms *= plans[sequences]
             high, low = (np.bincount(own, terms + sign * share * abs(terms), arrays.slots + 1) for sign in (1, -1))
-            best, earned = _best_at_roots(arrays, high, share), (plans * (low - share * abs(low)))[:-1]
+            best, earned = _best_at_roots(arrays, high.astype(float), share), (plans * (low - share * abs(low)))[:-1]
             lost = Fraction(UNDERFLOW) * (1 + Fraction(abs(amounts).sum()))
         owners = arrays.owners.repeat(np.diff(arrays.starts))
         sums = ([*best[arrays.owners == k].tolist(), *(-earned[owners == k]).tolist()] for k in range(arrays.players))

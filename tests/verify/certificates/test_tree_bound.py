@@ -103,3 +103,12 @@ def test_an_epsilon_that_floats_cannot_prove_gives_the_best_profile_seen(large, 
     assert (solution.holds, solution.equilibria, solution.closest.is_bounded) == (False, (), True)
     monkeypatch.undo()
     assert check(large, solution.closest.profile).nash_conv <= sum(solution.closest.gaps) < 0.01
+
+
+def test_a_certificate_in_json_restates_a_proof_in_floats_for_the_rational_checkers(tmp_path, monkeypatch):
+    monkeypatch.setattr("nashcheck.verify.equilibria.trees.approximation._QUICK_IN_FRACTIONS", 20)
+    monkeypatch.setattr("nashcheck.verify.equilibria.trees.backend._EXACT_BUDGET", 1)
+    (found,) = solve("kuhn-poker", epsilon=0.01, certificate=tmp_path / "proof.json").equilibria
+    (claim,) = recheck(tmp_path / "proof.json").confirmed
+    assert (found.claim.tag, claim.tag) == ("float-behaviour", "approximate")
+    assert (claim.profile, claim.nash_conv) == (found.profile, found.nash_conv)

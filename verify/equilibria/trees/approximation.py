@@ -24,6 +24,8 @@ from nashcheck.verify.equilibria.trees.logit_path import MOST_STEPS, AgentPath
 from nashcheck.verify.equilibria.trees.plans import pass_cost
 
 _MOST_ITERATIONS = 10**7
+# Past so many nodes, a proof in fractions takes over a second, so one in floats is tried first.
+_QUICK_IN_FRACTIONS = 100_000
 # Of the usual payoffs. CFR+ takes some hundreds of iterations to get there in poker and Liar's Dice.
 _USUAL_SHARE = Fraction(1, 1000)
 # CFR+ has stalled once it has run this many times as long as it took to last halve its NashConv, and this long.
@@ -66,8 +68,10 @@ class TreeApproximator:
         return nash_conv
 
     def _certified(self, policy: Floats) -> Equilibrium | None:
-        if self.game.is_large:
-            return certify_in_floats(self.game, policy, self.epsilon)
+        is_dear = self.game.is_large or len(self.game.codes) > _QUICK_IN_FRACTIONS
+        found = certify_in_floats(self.game, policy, self.epsilon) if is_dear else None
+        if found or self.game.is_large:
+            return found
         profile = dict(FloatBehaviour.of(self.game.layout, policy))
         return certify_approximately(self.game, profile, self.epsilon, self.budget)
 
