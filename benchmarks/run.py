@@ -51,6 +51,7 @@ COMPARISONS = {
         None,
     ),
     "zero-sum-10000": ((c.markov_command, "random"), "value iteration", (c.markov_value_iteration, "random"), None),
+    "dense-mdp": ((arrays.dense_exactly,), "QuantEcon", (arrays.dense_quantecon,), None),
     "dense-mdp-epsilon": ((arrays.dense,), "QuantEcon", (arrays.dense_quantecon,), 0.1),
     "slippery-grid": ((arrays.lake_command, 10), "QuantEcon", (arrays.lake_quantecon, 10), 1),
     "slippery-grid-160000": ((arrays.grid, 400), "Storm", (arrays.grid_storm, 400), 2),

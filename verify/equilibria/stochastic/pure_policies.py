@@ -18,7 +18,7 @@ from nashcheck.core.budget import Budget, BudgetSpentError
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import Extended
 from nashcheck.core.words import count
-from nashcheck.games.stochastic.arrays import StochasticArrays
+from nashcheck.games.stochastic.arrays import arrays_of
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.verify.certificates.chain_values import Number, Vector, chain_values, fraction, rational
 from nashcheck.verify.certificates.decision_process import best_response, moves_against, payoffs_of
@@ -180,7 +180,7 @@ def _in_floats(game: StochasticGame, budget: Budget) -> Iterator[Plan]:
     """Every equilibrium of a discounted game, and any plan that rounding cannot tell from one."""
     responder, plans, total = _policies_to_try(game, limits.PURE_POLICIES)
     search = GapSearch(game)
-    arrays, horizon = StochasticArrays(game), float(game.criterion.horizon)
+    arrays, horizon = arrays_of(game), float(game.criterion.horizon)
     firsts, cost = arrays.starts[:-1].reshape(arrays.states, -1).T, 10 + len(arrays.chances) // 5
 
     def near_best(batch: Indices, k: int) -> Mask:
