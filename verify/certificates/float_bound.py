@@ -19,8 +19,10 @@ The first T rewards are expected to sum to h(s) - h(state at T) plus the d on th
 
 - Above, each action must have d < 0, or be level in a state with h ≥ 0. If infinitely many of the first kind are
   expected, the sum falls without bound. Otherwise the chance that h(state at T) < 0 tends to 0.
-- Below, each action in use must have d > 0 or be level, and from every state the policy must be able to reach one with
+- Below, the own action must have d > 0 or be level, and from every state the policy must be able to reach one with
   d > 0 or h ≤ 0. So in a recurrent class the sum grows without bound, or h is constant and at most 0.
+
+The player's own mixture in a state counts as one action, which is level if all those in use are.
 """
 
 import math
@@ -181,7 +183,8 @@ class Residuals:
         below, above = self._pooled(first.low, best=best[0]), self._pooled(second.high, best=best[1])
         finite = np.isfinite(potentials.low) & np.isfinite(potentials.high)
         if self.criterion.free_loops:
-            proved = finite & self._earns(potentials.low, first.low) & self._caps(potentials.high, second.high)
+            proved = finite & self._earns(potentials.low, below)
+            proved &= self._caps(potentials.high, second.high) if best[1] else self._caps_own(potentials.high, above)
         elif self.criterion.totals:
             ended = self.game.table.is_terminal[:, None]
             endless = (potentials.low == -np.inf) & (potentials.high == -np.inf)
@@ -204,14 +207,19 @@ class Residuals:
         allowed = (d < 0) | (self._is_level(h, 1) & (h >= 0).repeat(self.role.sizes, axis=0))
         return np.logical_and.reduceat(allowed, self.role.starts)
 
+    def _is_own_level(self, h: Floats, sign: int) -> Mask:
+        return np.logical_and.reduceat(self._is_level(h, sign) | (self.own == 0), self.role.starts)
+
+    def _caps_own(self, h: Floats, d: Floats) -> Mask:
+        return (d < 0) | (self._is_own_level(h, 1) & (h >= 0))
+
     def _earns(self, h: Floats, d: Floats) -> Mask:
         """By state: the condition below, for the own policy, and so for a best response too."""
         from scipy.sparse import csr_array
         from scipy.sparse.csgraph import dijkstra
 
-        used, starts, table = self.own > 0, self.role.starts, self.game.table
-        holds = np.logical_and.reduceat(~used | (d > 0) | self._is_level(h, -1), starts)
-        targets = (h <= 0) | np.logical_or.reduceat(used & (d > 0), starts)
+        used, table = self.own > 0, self.game.table
+        holds, targets = (d > 0) | self._is_own_level(h, -1), (h <= 0) | (d > 0)
         for column, joints in enumerate((self.possible & used[self.role.played]).T):
             moves = self.transitions[joints].tocoo()
             backwards = csr_array(
@@ -221,8 +229,11 @@ class Residuals:
         return holds
 
     def gaps(self, own: Interval, best: Interval) -> Interval:
-        """In rows: from the worst state, from the start, and from each state. The arguments are as for `payoffs`."""
-        own, best = self.payoffs(own, best=(False, False)), self.payoffs(best, best=(True, True))
+        """The `differences`, from potentials as `payoffs` takes them."""
+        return self.differences(self.payoffs(own, best=(False, False)), self.payoffs(best, best=(True, True)))
+
+    def differences(self, own: Interval, best: Interval) -> Interval:
+        """The gaps between these payoffs, in rows: from the worst state, from the start, and from each state."""
         # Where the others keep play from ending, the player loses nothing by any choice.
         ends = (np.where(best.high == -np.inf, 0, gap) for gap in (best.low - own.high, best.high - own.low))
         low, high = (np.maximum(end, 0) for end in Interval(*ends).rounded_out(2))

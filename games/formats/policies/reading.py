@@ -57,7 +57,8 @@ def load_checkpoints(game: AnyGame, source: object, *, is_run: bool = False, by_
             return _checkpoints(game, lambda own: read(own).as_seeds() if by_seed else read(own), row_noun)
         if suffix != ".jsonl":
             return _checkpoints(game, _reader(game, _json_file(source), is_run, by_seed), row_noun)
-        text = read_text(source)
+        if not (text := read_text(source)) or text.isspace():
+            raise InputError("the log is empty. Give a policy on each line.")
         with suppress(InputError):  # Line by line, the fault is found again and named.
             if not by_seed and (lines := like_lines(text)):
                 return _checkpoints(game, partial(_from_lines, lines), row_noun)

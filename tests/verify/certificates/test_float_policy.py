@@ -9,7 +9,9 @@ import pytest
 from nashcheck import InputError, StochasticGame, check, load, recheck, solve
 from nashcheck.games.formats.npz.archive import read_archive, write_archive
 from nashcheck.games.stochastic.flat_policy import FlatPolicy
+from nashcheck.verify.certificates.float_bound import Interval, Residuals
 from nashcheck.verify.certificates.float_policy import prove_bounds
+from nashcheck.verify.equilibria.stochastic.gaps.large_totals import swept_gaps
 from support import ROOT, random_episodes, rough_policy
 
 STORED = ROOT / "tests" / "stored" / "format-3"
@@ -78,6 +80,32 @@ def test_wrong_potentials_and_policies_prove_nothing_false_among_free_loops():
                 outcomes.append(is_sound(game, policy, *(shifts + np.stack([claim.potentials, claim.upper]))))
     assert False not in outcomes
     assert min(outcomes.count(True), outcomes.count(None)) > 30
+
+
+@pytest.mark.slow
+def test_a_mixture_is_bounded_on_both_sides_among_free_loops():
+    proved, swept = [], []
+    for seed in range(30):
+        with suppress(InputError):
+            game, random = loops(seed), np.random.default_rng(seed)
+            policy = game.layout.flat(rough_policy(game, seed))
+            starts = (game.amended(start=((s, Fraction(1)),)) for s in range(4))
+            checks = [check(each, dict(FlatPolicy(game, policy))) for each in starts]
+            low, high = swept_gaps(game, policy[:, None], 0)
+            swept.append(np.isfinite(high).all())
+            assert not any(
+                low[2 + s, 0] > own.start_gaps[0] or high[2 + s, 0] < own.start_gaps[0] for s, own in enumerate(checks)
+            )
+            values = np.array([[float(own.payoffs[0])] for own in checks])
+            residuals = Residuals(game, game.table.rewards[:, 0], policy[:, None], 0)
+            for shift in random.choice([0, 0, 1, 2, 3, -1], (100, 2, 4, 1)) * np.array([[[-0.5]], [[0.5]]]):
+                shift[:, 3] = 0
+                with np.errstate(invalid="ignore"):
+                    low, high = residuals.payoffs(Interval(*(values + shift)), best=(False, False))
+                proved.append(np.isfinite(low).all())
+                assert not ((low > values + 1e-9) | (high < values - 1e-9)).any()
+    assert sum(swept) > 15
+    assert 15 < sum(proved) < len(proved)
 
 
 @pytest.mark.parametrize(("paid", "policy", "low", "high"), [(1, [1, 0], 0.5, 2), (-1, [0, 1], -2, -0.5)])

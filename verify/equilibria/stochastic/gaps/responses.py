@@ -9,6 +9,7 @@ import numpy as np
 
 from nashcheck.core import limits
 from nashcheck.core.arrays import Floats, to_floats
+from nashcheck.core.budget import BudgetSpentError
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import nearest_float
 from nashcheck.games.stochastic.arrays import StochasticArrays
@@ -16,6 +17,7 @@ from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.verify.certificates.float_bound import Interval
 from nashcheck.verify.certificates.folded import FoldedResiduals
 from nashcheck.verify.equilibria.gap_function import GapBounds, typical_size
+from nashcheck.verify.equilibria.stochastic import chains
 from nashcheck.verify.equilibria.stochastic.gaps.processes import FloatProcess, Processes
 
 # The search discounts at least this much, so that a chain with several classes has values too. The checkers do not.
@@ -75,15 +77,25 @@ class GapSearch:
     def enclosures(self, policies: Floats) -> Iterator[GapBounds]:
         for part in self.processes.batches(policies):
             ends = np.full((2, 2 + len(self.game.states), len(self.players), policies[:, part].shape[1]), np.nan)
-            # A free loop has a residual of exactly 0, which floats cannot show. The exact check fills in.
-            for k, unit in () if self.game.criterion.free_loops else enumerate(self.units):
+            for k in self.players:
                 with suppress(*_FAILURES, OverflowError), np.errstate(all="ignore"):
-                    gaps = self._gaps(policies[:, part], k)
-                    found = Interval(gaps.low * unit, gaps.high * unit).rounded_out(3)
-                    ends[:, :, k] = np.where(
-                        (np.isinf(found.high) == np.isinf(gaps.low)) & (unit > 1e-200), found, np.nan
-                    )
+                    ends[:, :, k] = self._in_own_units(policies[:, part], k)
             yield GapBounds(ends[0], ends[1], self._scale)
+
+    def _in_own_units(self, policies: Floats, k: int) -> Floats:
+        criterion, unit = self.game.criterion, self.units[k]
+        most = chains.DENSE_STATES if criterion.free_loops else limits.STATES
+        if criterion.totals and len(self.game.states) > most and np.isfinite(self.game.table.rewards).all():
+            from nashcheck.verify.equilibria.stochastic.gaps.large_totals import swept_gaps  # It loads numba.
+
+            with suppress(BudgetSpentError, ValueError, *_FAILURES):
+                if np.isfinite(swept := np.array(swept_gaps(self.game, policies, k))).all():
+                    return swept
+        if criterion.free_loops:  # The exact check fills in.
+            return np.array(np.nan)
+        gaps = self._gaps(policies, k)
+        found = Interval(gaps.low * unit, gaps.high * unit).rounded_out(3)
+        return np.where((np.isinf(found.high) == np.isinf(gaps.low)) & (unit > 1e-200), found, np.nan)
 
     def _gaps(self, policies: Floats, k: int) -> Interval:
         residuals = FoldedResiduals(self.game, self.processes.rewards[:, k], policies, k, self._offsets[k])
