@@ -40,9 +40,9 @@ def _part(text: str) -> str:
 
 
 def _svg(figure: Figure) -> str:
-    from nashcheck.reports.plots.canvas import drawn, to_file
+    from nashcheck.reports.plots.canvas import drawn_as_svg
 
-    return _element(to_file(drawn(figure.draw), "svg"))
+    return _element(drawn_as_svg(figure.draw))
 
 
 def _typeset(formula: Formula) -> str | None:

@@ -38,7 +38,7 @@ _METADATA = {
     "pdf": ("CreationDate", "Creator", "Producer"),
     "png": ("Software",),
 }
-DPI = 300
+DPI, _POINTS_PER_INCH = 300, 72
 FONTS = Path(matplotlib.get_data_path(), "fonts", "ttf")
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -122,6 +122,18 @@ def to_file(canvas: Figure, ending: str, **options: Any) -> bytes:
     with _DRAWING, ignoring_warnings(_MISSING_GLYPHS):
         canvas.savefig(file, format=ending, dpi=dpi, metadata=dict.fromkeys(_METADATA[ending]), **options)
     return file.getvalue()
+
+
+def drawn_as_svg(draw: Callable[[], Figure]) -> bytes:
+    """It is laid out here, in SVG's fonts and points, since `savefig` would draw it all once just for that."""
+    with _styled(), matplotlib.rc_context({"savefig.format": "svg"}):
+        canvas = draw()
+        canvas.set_dpi(_POINTS_PER_INCH)
+        if engine := canvas.get_layout_engine():
+            engine.execute(canvas)
+        with matplotlib.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+            canvas.set_layout_engine(None)
+        return to_file(canvas, "svg")
 
 
 def typeset(latex: str, ending: str) -> bytes | None:

@@ -58,7 +58,8 @@ def simplex_axes(
         axes = canvas.add_subplot(*position, xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), xlabel=across, ylabel=up, aspect=1)
     else:
         axes = ternary = cast(TernaryAxes, canvas.add_subplot(*position, projection="ternary"))
-        axes.set_title(label(names[rows[0]][0]) * labelled, loc="left", fontweight="bold")
+        # Without a height, the title is placed anew at each pass, which takes half of the time of drawing.
+        axes.set_title(label(names[rows[0]][0]) * labelled, loc="left", y=1, pad=24 * labelled, fontweight="bold")
         for axis, row in zip((ternary.taxis, ternary.laxis, ternary.raxis), rows, strict=True):
             axis.set_label_text(label(names[row][1]) * labelled)
             axis.labelpad = 10
