@@ -1,6 +1,6 @@
 """A summary of every step of a run, in memory that does not grow with its length."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -14,6 +14,8 @@ _PATH_POINTS = 1500
 _PATH_SPACING = 0.015
 _PATH_ACTIONS = 12
 _PARTS = 8
+# The gaps of fewer probabilities take hardly less time to measure.
+_BATCH_NUMBERS = 2**14
 # Exact scales below this share of those in floats were rounded away. Breaking ties another way moves them far less.
 _ROUNDED_AWAY = 1e-3
 
@@ -65,11 +67,11 @@ class Record:
         self.diverged_at: int | None = None
         self._path: list[Floats] = []
         self._path_room = _PATH_POINTS if self.slots <= _PATH_ACTIONS else 0
-        try:
-            for stretch in stretches:
-                self._add(stretch)
-        except DivergenceError as error:
-            self.diverged_at = error.step
+        for batch in filter(None, self._batches(stretches)):
+            policies = batch[0].policies if len(batch) == 1 else np.hstack([each.policies for each in batch])
+            both, bounds = gap_function.both_gaps(policies), np.cumsum([0, *(len(each.steps) for each in batch)])
+            for stretch, (low, high) in zip(batch, pairwise(bounds), strict=True):
+                self._add(stretch, [gaps[:, low:high] for gaps in both])
         used = self.counts > 0
         self.joint = None if self.joint is None else self.joint[:, used]
         self.last_sums = self.last_sums[:, used]
@@ -78,8 +80,20 @@ class Record:
         tail = self.within(1 / 2)
         self.scales = gap_function.scales(self._mean(tail)[: self.slots], self.policies[:, tail])
 
-    def _add(self, stretch: Stretch) -> None:
-        both = self.gap_function.both_gaps(stretch.policies)
+    def _batches(self, stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:
+        """Those up to any overflow, a few at a time."""
+        batch, size = list[Stretch](), 0
+        try:
+            for stretch in stretches:
+                batch.append(stretch)
+                if (size := size + stretch.policies.size) > _BATCH_NUMBERS:
+                    yield batch
+                    batch, size = [], 0
+        except DivergenceError as error:
+            self.diverged_at = error.step
+        yield batch
+
+    def _add(self, stretch: Stretch, both: list[Floats]) -> None:
         gaps = both[GAPS.index(self.gap_function.gap)]
         values = np.vstack([stretch.policies, gaps, gaps.sum(axis=0)])
         # A policy stands for all the steps since the one that was seen before it.
