@@ -147,9 +147,10 @@ def _average(chain: Chain, factors: Factors, anchors: int, k: int) -> None:
     earned, time, gain, states = chain.scratch[0], chain.scratch[1], chain.scratch[2], len(r)
     set_all(v, 0.0)
     set_all(g, 0.0)
-    for _ in range(2 if anchors == 1 else 3):
+    for again in range(2 if anchors == 1 else 3):
         for s in range(states):
-            earned[s] = r[s] - g[s] + _onward(chain, s, v) - v[s] if factors.times[s] else 0.0
+            residual = r[s] - g[s] + _onward(chain, s, v) - v[s] if again else r[s]
+            earned[s] = residual if factors.times[s] else 0.0
         _substitute(factors, earned)
         set_all(gain, 0.0)
         for s in range(states):

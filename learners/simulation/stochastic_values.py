@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csgraph, csr_array
 
 from nashcheck.core.arrays import Floats, Indices, to_floats
-from nashcheck.core.compiled import compiled, inlined
+from nashcheck.core.compiled import compiled, nested
 from nashcheck.core.errors import InputError
 from nashcheck.games.stochastic.arrays import arrays_of
 from nashcheck.games.stochastic.game import StochasticGame
@@ -68,7 +68,7 @@ class StochasticWorkspace(NamedTuple):
     returns: Floats  # The value of each joint action, for each row of rewards.
 
 
-@inlined
+@nested
 def _mix(moves: Moves, x: Floats, chain: Chain) -> None:
     """The chain that the profile x induces."""
     set_all(chain.chances, 0.0)
@@ -84,7 +84,7 @@ def _mix(moves: Moves, x: Floats, chain: Chain) -> None:
             chain.chances[moves.cells[i]] += weight * moves.chances[i]
 
 
-@inlined
+@nested
 def _returns(moves: Moves, chain: Chain, row: int, classes: int, returns: Floats) -> None:
     """The value of each joint action."""
     v, g, rewards = chain.values[row], chain.gains[row], moves.rewards[row]
