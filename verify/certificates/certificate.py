@@ -22,6 +22,7 @@ from nashcheck.games.formats.npz.game import game_from_archive, game_to_archive
 from nashcheck.games.normal.game import Game
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.trees.game import TreeGame
+from nashcheck.verify.certificates.arrays.tree_bound import FloatBehaviourClaim
 from nashcheck.verify.certificates.behaviour import (
     ApproximateClaim,
     BehaviourClaim,
@@ -55,7 +56,6 @@ from nashcheck.verify.certificates.plain.reading import PlainGame, UncheckedErro
 from nashcheck.verify.certificates.plain_games import fast_inverse_norms
 from nashcheck.verify.certificates.refinement import SequentialClaim, TremblingClaim
 from nashcheck.verify.certificates.symmetric import SymmetricClaim
-from nashcheck.verify.certificates.tree_bound import FloatBehaviourClaim
 
 CLAIMS: dict[str, type[BaseClaim]] = {kind.tag: kind for kind in (RationalClaim, AlgebraicClaim, PotentialsClaim)}
 CLAIMS |= {kind.tag: kind for kind in (SymmetricClaim, CompleteClaim, SequentialClaim, TremblingClaim)}

@@ -10,7 +10,7 @@ import pytest
 from nashcheck import Decision, InputError, TreeGame, check, exploitability, export, load, recheck, solve, to_json
 from nashcheck.core import limits
 from nashcheck.games.trees.floats import FloatBehaviour, nine_decimals
-from nashcheck.verify.certificates.tree_bound import FloatBehaviourClaim, estimate_payoffs, prove_gaps
+from nashcheck.verify.certificates.arrays.tree_bound import FloatBehaviourClaim, estimate_payoffs, prove_gaps
 from support import ROOT
 from trees import varied_tree
 
@@ -69,6 +69,8 @@ def test_solve_picks_an_epsilon_past_the_limit(large, monkeypatch):
     assert (solution.holds, solution.epsilon, found.claim.tag) == (True, F(1, 1000), "float-behaviour")
     assert "within 0.001" in solution.reason
     assert "was picked" in solution.reason
+    with pytest.raises(InputError, match="--starts needs a stochastic game"):
+        solve(large, starts=2, epsilon=0.1)
     monkeypatch.undo()
     exact = check(large, found.profile)
     assert exact.nash_conv <= found.nash_conv <= solution.epsilon

@@ -15,9 +15,9 @@ from nashcheck.games.trees.floats import FloatBehaviour, nine_decimals
 from nashcheck.games.trees.game import TreeGame
 from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.interface import Options
+from nashcheck.verify.certificates.arrays.tree_bound import certify_in_floats
 from nashcheck.verify.certificates.behaviour import certify_approximately
 from nashcheck.verify.certificates.equilibrium import Equilibrium
-from nashcheck.verify.certificates.tree_bound import certify_in_floats
 from nashcheck.verify.equilibria.solution import Findings
 from nashcheck.verify.equilibria.trees.gaps import TreeGaps
 from nashcheck.verify.equilibria.trees.logit_path import MOST_STEPS, AgentPath

@@ -40,6 +40,8 @@ _PICKED = "That epsilon was picked because the tree has over {:,} nodes; --epsil
 
 class TreeBackend(Backend[TreeGame]):
     def search(self, findings: Findings, budget: Budget, *, one: bool, starts: int) -> None:
+        if self.game.is_large and starts > 1:
+            raise self.game.refusal("--starts", "a stochastic game")
         if self.game.is_large:
             return self._search_in_floats(findings, budget, None)
         from nashcheck.verify.equilibria.trees import search
@@ -99,7 +101,7 @@ class TreeBackend(Backend[TreeGame]):
             return hinted
         policy = nine_decimals(self.game.layout, closest[0])
         if self.game.is_large:
-            from nashcheck.verify.certificates.tree_bound import prove_gaps
+            from nashcheck.verify.certificates.arrays.tree_bound import prove_gaps
 
             bounds = tuple(map(bound_above, prove_gaps(self.game, policy)))
             best = Approximation(FloatBehaviour.of(self.game.layout, policy), bounds, is_bounded=True)
