@@ -86,3 +86,4 @@ def test_a_closed_pipe_does_not_lose_the_report(tmp_path):
 def test_one_option_sets_several_parameters():
     given = parse_settings(["F=1,3,8,game.beta=2, C_p=1/2", "step=max(0.01, 1/n),a=1"])
     assert given == {"F": "1,3,8", "game.beta": "2", "C_p": "1/2", "step": "max(0.01, 1/n)", "a": "1"}
+    assert parse_settings(["net=mlp(depth=2,width=8),a=(1)"]) == {"net": "mlp(depth=2,width=8)", "a": "(1)"}

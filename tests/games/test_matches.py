@@ -172,3 +172,14 @@ def test_an_empty_diagonal_is_a_draw(tmp_path, blank, scale, shift, unit):
 def test_an_empty_diagonal_is_refused_where_a_draw_is_not_known(tmp_path):
     with pytest.raises(InputError, match="do not add up"):
         nc.load(written(tmp_path, [("a", "", 7), ("b", 2, "")], ",a,b"))
+
+
+def test_chess_notation_is_refused_where_black_stands_first(tmp_path):
+    with pytest.raises(InputError, match="win for either"):
+        nc.load(written(tmp_path, [("a", "b", "1-0"), ("b", "a", "0-1")], "black,white,result"))
+
+
+def test_an_outcome_may_be_a_move_of_nature(tmp_path):
+    rows = [("bet", "win", 3), ("bet", "lose", -2), ("pass", "win", 0), ("pass", "lose", 1)]
+    game = nc.load(written(tmp_path, rows, "act,outcome,money"), layout="long")
+    assert (game.actions[1], game.payoffs[0].tolist()) == (("win", "lose"), [[3, -2], [0, 1]])

@@ -38,13 +38,28 @@ def with_wins_in_numbers(grid: Grid, reading: Reading) -> Grid:
                 text[r, c], is_payoff[r, c] = share, True
     # Beside columns of payoffs, a result in words only repeats them.
     has_scores = any(PAYOFF_WORD.search(words_of(each)) for each in text[header, is_payoff[header + 1 :].any(axis=0)])
-    for c in (c for c, heading in enumerate(text[header]) if words_of(heading) in ("result", "outcome")):
+    # Beside just one other column of words, it holds the second player's actions, as in a bet against nature.
+    is_second_player = np.count_nonzero((~is_payoff & (text != ""))[header + 1 :].any(axis=0)) == 2
+    headings = list(map(words_of, text[header]))
+    for c in (c for c, heading in enumerate(headings) if heading in ("result", "outcome")):
         shares = [_RESULTS.get(cell.lower()) for cell in text[header + 1 :, c]]
-        if all(shares) and not has_scores:
+        if all(shares) and not has_scores and not is_second_player:
+            _refuse_turned_seats(headings, set(text[header + 1 :, c]))
             text[header + 1 :, c], is_payoff[header + 1 :, c] = shares, True
             reading.win_columns.add(int(grid.columns[c]))
             reading.notes.append(f"The column {text[header, c]} was read as the first agent's win, draw or loss.")
     return replace(grid, text=text, is_payoff=is_payoff)
+
+
+def _refuse_turned_seats(headings: list[str], results: set[str]) -> None:
+    """By custom, 1-0 is a win for white or for the home side, wherever its column stands."""
+    for first, second in (("white", "black"), ("home", "away")):
+        seats = [word for heading in headings for word in heading.split() if word in (first, second)]
+        if seats[:1] == [second] and first in seats and results & {"1-0", "0-1"}:
+            raise InputError(
+                f"{second} stands before {first}, so 1-0 may be a win for either. Put the column of the side that it "
+                "counts first before the other, or give a column named winner."
+            )
 
 
 def _from_winners(grid: Grid, headings: list[str], reading: Reading) -> Grid | None:

@@ -92,8 +92,8 @@ def with_game_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def parse_settings(pairs: list[str] | None) -> dict[str, object]:
     settings: dict[str, object] = {}
-    # A comma that no name follows belongs to the value, as in F=1,3,8 or max(0.01, 1/k).
-    for pair in (pair for given in pairs or [] for pair in re.split(r",(?=\s*[\w.]+\s*=)", given)):
+    # A comma in brackets, or one that no name follows, belongs to the value, as in max(0.01, 1/k) or F=1,3,8.
+    for pair in (pair for given in pairs or [] for pair in re.split(r",(?=\s*[\w.]+\s*=)(?![^(]*\))", given)):
         name, equals, value = (part.strip() for part in pair.partition("="))
         if not equals or name in settings:
             raise InputError(f"--set {quoted(pair)}: give each parameter once, as in --set alpha=0.5.")
