@@ -1,6 +1,6 @@
 """A learner, with its settings, as the `LinearRule` that its runs follow. Each function raises NotLinearError."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -16,16 +16,14 @@ from nashcheck.core.programs.symbols import SYMBOLS
 from nashcheck.games.normal.game import Game
 from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.classes.agents import AgentExperiment, AgentLearner
-from nashcheck.learners.classes.class_flow import ClassFlow, takes_constants_from_start
+from nashcheck.learners.classes.class_flow import ClassFlow, opens_inside, takes_constants_from_start
+from nashcheck.learners.classes.team import SETTLED
 from nashcheck.learners.dynamic import DynamicExperiment
 from nashcheck.learners.interface import Experiment, Learner, Options
 from nashcheck.learners.rules.linear import SIZES, STEP, LinearRule, NotLinearError, linear_rule, read_programs
 from nashcheck.learners.rules.schedules import Schedule, schedule
 
-_NO_PROJECTION = (
-    "A class is read only as a softmax. If it projects on the simplex, write it as nashcheck.Dynamic(name, rule, "
-    'choice="projection")'
-)
+_NO_PROJECTION = "If it projects, let it hold its policy and take one step as x = nashcheck.project_on_simplex(x + ...)"
 
 
 class LinearLearner(NamedTuple):
@@ -62,21 +60,33 @@ def linear_run(experiment: Experiment) -> tuple[LinearRule, Schedule, Sequence[F
             raise NotLinearError("its players have unequal temperatures")
         whole = isinstance(experiment, AgentExperiment) and written.schedule == Schedule(Fraction(1))
         rule = read_programs(written.programs, written.choice, temperatures.pop(), are_whole_moves=whole)
+        if isinstance(experiment, AgentExperiment) and rule.choice == "softmax":
+            _require_open_start(experiment, SETTLED * written.choice.intrinsic)
         return rule, written.schedule, ()
     cause = "".join(note.partition(": ")[2].removesuffix(".") for note in experiment.notes)
-    raise NotLinearError(cause or "it is not read as a softmax of scores that it updates from its own payoffs")
+    raise NotLinearError(cause or "it is not read as a softmax or a projection that learns from its own payoffs")
 
 
 def _varies_with_start(experiment: AgentExperiment) -> bool:
+    agent, has_states = experiment.learner.agent, experiment.learner.has_states
+    return any(takes_constants_from_start(agent, *own, has_states=has_states) for own in _arguments(experiment))
+
+
+def _require_open_start(experiment: AgentExperiment, steps: int) -> None:
+    agent, has_states = experiment.learner.agent, experiment.learner.has_states
+    if not all(opens_inside(agent, *own, steps, has_states=has_states) for own in _arguments(experiment)):
+        raise NotLinearError("it may begin with a probability of 0, which would stay 0")
+
+
+def _arguments(experiment: AgentExperiment) -> Iterator[tuple[int, dict[str, object]]]:
+    """Each player's number of actions, and what its __init__ is given besides the start."""
     learner, game = experiment.learner, experiment.game
     for k, count in enumerate(game.layout.sizes):
         supplied = {"game": experiment.model, "player": k, "rng": None}
         if "payoffs" in learner.arguments and isinstance(game, Game):
             supplied["payoffs"] = np.moveaxis(to_floats(game.payoffs[k]), k, 0)
         given = {name: value for name, value in supplied.items() if name in learner.arguments} | experiment.settings
-        if takes_constants_from_start(learner.agent, count, given, has_states=learner.has_states):
-            return True
-    return False
+        yield count, given
 
 
 def _from_its_start(rule: LinearRule, experiment: DynamicExperiment) -> LinearRule:
@@ -123,7 +133,8 @@ def _of_class(learner: AgentLearner, settings: Mapping[str, object], scale: Frac
     try:
         runs = list(map(linear_run, probes))
     except NotLinearError as error:
-        if all(probe.written_rule() for probe in probes):
+        rules = [probe.written_rule() for probe in probes]
+        if all(rule and not (rule.choice.intrinsic and "max" in str(rule.programs[0].text)) for rule in rules):
             raise
         raise NotLinearError(f"{error}. {_NO_PROJECTION}") from None
     (rule, steps), *others = {(replace(rule, sizes=SIZES), steps) for rule, steps, _ in runs}

@@ -166,6 +166,38 @@ def takes_constants_from_start(agent: type, count: int, arguments: Mapping[str, 
     return recorder.has_branched or any(isinstance(value, Traced | Truth) for value in constants)
 
 
+def opens_inside(agent: type, count: int, arguments: Mapping[str, object], steps: int, *, has_states: bool) -> bool:
+    """Whether every action is proved to be played after so many steps, from any start that plays them all.
+
+    A class that multiplies its policy or its weights never revives a 0, which a softmax cannot have.
+    """
+    recorder, state = BranchingRecorder(), [0] * has_states
+
+    def policy() -> list[object]:
+        x = recorder.row("x", count)
+        made = sealed.copy([x] if has_states else x, **arguments)
+        for row in recorder.row("u", count * steps).reshape(steps, count):
+            made.policy(*state)
+            made.update(*state, row)
+        return list(made.policy(*state))
+
+    try:
+        sealed = SealedClass(agent, ["__init__", "policy", "update"], adapted)
+        with guarded():
+            program = recorder.program(recorder.on_all_paths(policy, {}), [])
+    except Exception:
+        return False
+    positive = {f"x{i}" for i in range(count)}
+    for name, (operation, words) in program.lines.items():
+        signs = [word > 0 if isinstance(word, Fraction) else word in positive for word in words]
+        if operation == "log" and not signs[0]:
+            return False
+        by_operation = {"exp": True, "^": signs[0], "max": any(signs), "if": all(signs[1:])}
+        if by_operation.get(operation, operation in ("", "+", "*", "/", "min") and all(signs)):
+            positive.add(name)
+    return positive.issuperset(program.dz)
+
+
 def _stored(agent: type, count: int, values: Mapping[str, sympy.Expr]) -> dict[str, list[sympy.Expr | None]]:
     """The numbers in each attribute that `__init__` computes, or None for one that depends on the start."""
     sealed, recorder = SealedClass(agent, ["__init__"], adapted), BranchingRecorder()

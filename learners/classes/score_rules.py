@@ -21,7 +21,8 @@ from nashcheck.core.programs.symbols import SYMBOLS, evaluate
 from nashcheck.learners.classes.team import Transcription
 from nashcheck.learners.classes.transcript import Case, SeatCall
 from nashcheck.learners.interface import WrittenRule
-from nashcheck.learners.rules.choices import POSITIVE_PART, PROPORTIONAL, SOFTMAX, Choice
+from nashcheck.learners.rules.choices import POSITIVE_PART, PROJECTION, PROPORTIONAL, SOFTMAX, Choice
+from nashcheck.learners.rules.projection import unprojected
 from nashcheck.learners.rules.recording import Recorder
 from nashcheck.learners.rules.schedules import Schedule
 
@@ -54,7 +55,7 @@ class ScoreRule:
     ) -> None:  # fmt: skip
         count, self._size, fixed = policy.answers, sum(policy.sizes), fixed or {}
         self._cells = [fixed.get(i, cell) for i, cell in enumerate(_row("c", self._size))]
-        asked, steps = self._composed(policy, lessons)
+        asked, steps, projects = self._composed(policy, lessons)
         self.live = [i for i in self._needed(asked, steps) if i not in fixed]
         if not self.live or sum(line.operation == "if" for line in asked.lines.values()) > count:
             raise UndecidedError(_NO_CHOICE)
@@ -65,6 +66,7 @@ class ScoreRule:
         after = {i: _of_played_action(row) if sampled else row[0] for i, row in changes.items()}
         moved = {self._cells[i]: self._cells[i] + change for i, change in after.items()}
         self._choose(_values(asked, range(count), r=self._cells), moved, temperature)
+        self.choice: Choice = PROJECTION if projects else self.choice
 
         self.memory = [i for i in self.live if self._cells[i] not in self._pivots]
         r = _row("r", len(self.memory))
@@ -84,23 +86,31 @@ class ScoreRule:
             if all(_values(step, [i], r=self._cells, x=x, u=u) == [self._cells[i] + 1] for step in steps):
                 self._take_schedule(self.memory.index(i), clocks[i])
 
-    def _composed(self, policy: Case, lessons: Sequence[Case]) -> tuple[Program, list[Program]]:
-        """The policy; and for each lesson, every cell after a call of both, with x for the policy that was given."""
+    def _composed(self, policy: Case, lessons: Sequence[Case]) -> tuple[Program, list[Program], bool]:
+        """The policy; for each lesson, every cell after a call of both, with x for the policy that was given; and
+        whether each lesson projects a policy that the class holds. Its cells are then taken before the projection.
+        """
         if any(_reads(policy, i) for i in policy.written):
             raise UndecidedError("asking for its policy changes its state")
-        if any(case.may_fail for case in (policy, *lessons)):
-            raise UndecidedError("it may raise an exception")
         recorder = Recorder()
         cells = list(recorder.row("r", self._size))
         (*answers, _), written = policy.program.rates(recorder, r=cells)
         cells = _replaced(cells, policy.written, written)
         played = {each.operand: Line("", (f"x{i}",)) for i, each in enumerate(answers)}
-        steps = []
+        held = [int(name[1:]) for name in played if str(name)[0] == "r"]
+        steps, afters, points = [], [], []
         for case in lessons:
-            _, written = case.program.rates(recorder, r=cells, u=recorder.row("u", case.inputs))
-            lines = recorder.program(_replaced(cells, case.written, written) or [0], []).lines
+            (guard,), written = case.program.rates(recorder, r=cells, u=recorder.row("u", case.inputs))
+            afters.append(after := _replaced(cells, case.written, written))
+            if len(held) == len(answers) and (point := unprojected(recorder, [after[i] for i in held], guard)):
+                points.append(_replaced(after, held, point))
+        projects = len(points) == len(lessons)
+        if policy.may_fail or (not projects and any(case.may_fail for case in lessons)):
+            raise UndecidedError("it may raise an exception")
+        for after in points if projects else afters:
+            lines = recorder.program(after or [0], []).lines
             steps.append(Program({name: played.get(name, line) for name, line in lines.items()}))
-        return without_shifts(recorder.program(answers, [])), steps
+        return without_shifts(recorder.program(answers, [])), steps, projects
 
     def _needed(self, asked: Program, steps: Sequence[Program]) -> list[int]:
         def cells_of(program: Program, outputs: Sequence[str]) -> set[int]:

@@ -23,7 +23,7 @@ Operand: TypeAlias = str | Fraction
 # Enough for a mask over 7 actions, or to sort 5.
 MOST_PATHS = 128
 # What code raises at values that it cannot take. A path that does so may well be one that no values lead to.
-FAILURES = (ArithmeticError, AssertionError, IndexError, ValueError)
+FAILURES = (ArithmeticError, AssertionError, IndexError, UnboundLocalError, ValueError)
 
 
 class TraceLimitError(NeedsValueError):
@@ -109,6 +109,8 @@ def adapted(value: Any) -> Any:
     library, name = str(getattr(value, "__module__", "")).partition(".")[0], getattr(value, "__name__", "")
     if value is float:
         return _Float
+    if value is sorted:
+        return _sorted
     if value is max or value is min:
         return partial(_extreme, value)
     if library == "math" and name != "remainder" and (ufunc := getattr(np, name, None)):
@@ -377,7 +379,38 @@ def _softmax(scores: Vector) -> Any:
     return weights / weights.sum()
 
 
+def ascending(row: Sequence[Any], recorder: Recorder) -> list[Any]:
+    """A bubble sort by minima and maxima, which needs no path for each order."""
+    row = list(row)
+    for end in reversed(range(len(row))):
+        for i in range(end):
+            row[i : i + 2] = [recorder.apply(extreme, *row[i : i + 2]) for extreme in ("min", "max")]
+    return row
+
+
+def _sort(given: Any, *more: Any, **named: Any) -> Any:
+    if np.ndim(given) == 1 and not (more or named) and (recorder := _recorder_of([_objects(given)])):
+        return recorder.vector(ascending(given, recorder))
+    return np.sort(given, *more, **named)
+
+
+def _sorted(given: Any, *, key: Any = None, reverse: bool = False) -> list[Any]:
+    given = list(given)
+    if key or not (given and all(type(each) is Traced for each in given)):
+        return sorted(given, key=key, reverse=reverse)
+    return ascending(given, given[0].recorder)[:: -1 if reverse else 1]
+
+
+class _Range(np.ndarray[Any, Any]):
+    """Plain numbers, from which a mask of truths can pick."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return np.asarray(self)[_decided(index)]
+
+
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "sort": _sort,
+    "arange": lambda *given, **named: np.arange(*given, **named).view(_Range),
     "where": _where,
     "isclose": lambda a, b, rtol=1e-5, atol=1e-8: abs(a - b) <= atol + rtol * abs(b),
     "softmax": _softmax,

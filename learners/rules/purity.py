@@ -154,7 +154,7 @@ class Sealed:
         if kind.__module__.startswith("numba.") and hasattr(value, "py_func"):
             return part(value.py_func)
         classes = (value if isinstance(value, type) else kind).__mro__
-        if kind is ModuleType or all(each in _RECORDS or not _in_library(each.__module__) for each in classes):
+        if isinstance(value, ModuleType) or all(c in _RECORDS or not _in_library(c.__module__) for c in classes):
             return _Namespace(lambda attribute: self._attribute(value, attribute, f"{name}.{attribute}"))
         raise ImpureError(f"uses {name}, which is not known to be a constant or a pure function")
 

@@ -35,6 +35,7 @@ from .learners.costs import Cost as Cost
 from .learners.costs import cost as cost
 from .learners.dynamic import Dynamic as Dynamic
 from .learners.interface import Claim as Claim
+from .learners.rules.projection import project_on_simplex as project_on_simplex
 from .learners.trajectories import SimulatedRun as SimulatedRun
 from .papers.policy_table import policy_table as policy_table
 from .reports.paper.exports import export as export

@@ -83,8 +83,36 @@ class Exploring(HeldPolicy):
 
 class Projecting(HeldPolicy):
     def update(self, payoffs):
-        z = self.x + self.eta * payoffs
-        self.x = np.maximum(z - ((np.cumsum(np.sort(z)[::-1]) - 1) / np.arange(1, len(z) + 1)).max(), 0)
+        self.x, self.last = self.onto(self.x + self.eta * (2 * payoffs - self.last)), payoffs
+
+    def onto(self, z):
+        return nc.project_on_simplex(z)
+
+
+class Clipping(Projecting):
+    def onto(self, z):
+        return np.maximum(z, 0.01) / np.maximum(z, 0.01).sum()
+
+
+class FromAVertex(HeldPolicy):
+    def __init__(self, start):
+        super().__init__(np.eye(len(start))[0])
+
+
+class Rounding(HeldPolicy):
+    def __init__(self, start):
+        kept = np.maximum(start - 0.001, 0)
+        super().__init__(kept / kept.sum())
+
+
+class GreedyAtFirst(HeldPolicy):
+    def __init__(self, start):
+        self.x, self.last, self.eta = start, None, 0.25
+
+    def update(self, payoffs):
+        if self.last is None:
+            self.x, self.last = np.eye(len(payoffs))[payoffs.argmax()], payoffs
+        super().update(payoffs)
 
 
 class RashNearAVertex(Optimist):
@@ -306,6 +334,21 @@ def test_a_rule_is_the_same_however_its_class_is_written(learner):
 
 
 @slow
+def test_a_class_that_projects_is_the_rule_that_projects():
+    rule = nc.Dynamic("ogda", lambda s, p: (2 * s.u - s.r, (s.u - s.r) / p.step), choice="projection")
+    proof = nc.prove(Projecting, "monotone", settings={"eta": 0.5})
+    assert (proof.verdict, proof.theorem.needs_interior) == ("proved", False)
+    assert replace(proof.rule, sizes=()) == linear_learner(rule, {}, F(1)).rule
+
+
+@slow
+@pytest.mark.parametrize("agent", [FromAVertex, Rounding, GreedyAtFirst])
+def test_a_policy_that_may_reach_0_at_its_start_is_no_softmax(agent):
+    assert "would stay 0" in nc.prove(agent, "zero-sum").reason
+    assert nc.to_json(nc.verify("matching-pennies", agent, steps=200, seeds=1))["from_every_start"] is None
+
+
+@slow
 @pytest.mark.parametrize(("agent", "limit"), [(RashNearAVertex, None), (RashByChance, None), (ScaledOptimist, "nash")])
 def test_nothing_is_said_of_every_start_if_the_start_may_change_the_rule(agent, limit):
     assert nc.prove(agent, "zero-sum").verdict == "undecided"
@@ -335,7 +378,7 @@ def _anchor(s, p):
         (nc.Dynamic("false", _anchor, covariant=True), {"beta": 1}, "declared covariant"),
         (ByRange, {}, "given the payoffs"),
         pytest.param(Exploring, {}, "not linear", marks=slow),
-        pytest.param(Projecting, {}, 'choice="projection"', marks=slow),
+        pytest.param(Clipping, {}, "nashcheck.project_on_simplex", marks=slow),
         pytest.param(BySize, {}, "number of actions", marks=slow),
     ],
 )
