@@ -2,8 +2,9 @@
 
 That point is x = max(w - t, 0), for the one level t at which it sums to 1. With its entries in descending order, every
 w is t + Σ a_j v_j - Σ b_j e_j. Here v_j is uniform on the first j actions, e_j is 1 on all but those, the a_j > 0 sum
-to 1, each b_j > 0, and no v has a later j than an e. Each choice of such terms is a face, on which x = Σ a_j v_j. The lines are
-followed on each face as linear functions of t, a and b, and any test whose outcome the face does not fix ends the proof.
+to 1, each b_j > 0, and no v has a later j than an e. Each choice of such terms is a face, on which x = Σ a_j v_j. The
+lines are followed on each face as linear functions of t, a and b, and any test whose outcome the face does not fix ends
+the proof.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
