@@ -11,6 +11,7 @@ import pytest
 import nashcheck
 from nashcheck import InputError, NotSavedWarning
 from nashcheck.cli import main
+from nashcheck.core import files
 from support import ROOT, command
 
 README = "# My games\n\n**Note.** A year of work.\n\n## The game\n\nChicken.\n"
@@ -134,13 +135,13 @@ def test_a_pipe_is_not_replaced_by_a_file(run):
 )
 def test_the_result_is_shown_when_writing_fails(run, monkeypatch, line):
     Path("own.py").write_text(LEARNER.replace("return self.x", "return 2 * self.x"))
-    monkeypatch.setattr(Path, "write_bytes", fail)
+    monkeypatch.setattr(files, "open", fail, raising=False)
     status, out, err = run(f"{line} --json")
     assert (status, "not saved" in err, "reason" in json.loads(out)) == (2, True, True)
 
 
 def test_python_gets_the_result_when_writing_fails(monkeypatch, tmp_path):
-    monkeypatch.setattr(Path, "write_bytes", fail)
+    monkeypatch.setattr(files, "open", fail, raising=False)
     with pytest.warns(NotSavedWarning, match="No space"):
         assert len(nashcheck.solve("chicken", certificate=tmp_path / "c.json").equilibria) == 3
 
