@@ -253,3 +253,9 @@ def test_a_rounded_symmetric_payoff_keeps_its_digits_at_any_scale():
         return next(found.payoffs[0] for found in solution.equilibria if found.kind == "enclosed") / factor
 
     assert abs(payoff(TINY**2) - payoff(F(1))) < 1e-35
+
+
+def test_an_archive_is_left_to_recheck(tmp_path, capsys):
+    nc.solve("rps", certificate=tmp_path / "proof.npz")
+    assert plain_command.main([str(tmp_path / "proof.npz")]) == 1
+    assert capsys.readouterr().out.startswith("UNDECIDED")

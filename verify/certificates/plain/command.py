@@ -110,6 +110,9 @@ def main(arguments: list[str]) -> int:
     try:
         usage = "give one certificate, as in: python -I -S check.py proof.json"
         require(len(arguments) == 1 and arguments[0] not in ("-h", "--help"), usage)
+        if arguments[0].lower().endswith(".npz"):
+            _say("UNDECIDED: this program does not read archives. Run `nashcheck recheck` on the file.")
+            return 1
         with open(arguments[0], encoding="utf-8-sig") as file:
             text = file.read()
         data = json.loads(text, parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_without_repeats)
