@@ -276,4 +276,20 @@ def test_cross_play_of_policies_in_floats_rounds_what_is_too_long_for_a_game():
     profile = game.layout.nest([draws.dirichlet([1] * size).tolist() for size in game.layout.sizes])
     meta = cross_play(game, [profile, "uniform"])
     assert abs(meta.payoffs[0, 0, 0] - check(game, profile).payoffs[0]) <= Fraction(1, 10**40)
-    assert (not meta.payoffs.sum(axis=0).any(), "rounded to 40 places" in meta.notes[0]) == (True, True)
+    assert (not meta.payoffs.sum(axis=0).any(), "are rounded" in meta.estimate) == (True, True)
+
+
+def test_rounded_cross_play_keeps_small_payoffs_and_says_so_in_headlines_and_files(tmp_path):
+    unit, rare = Fraction(1, 10**60), Fraction(1, 3**1100)
+    game = nashcheck.Game(np.array([[[3, 0], [5, 1]], [[3, 5], [0, 1]]]) * unit)
+    meta = cross_play(game, [[[1 - rare, rare]] * 2, [[0, 1]] * 2])
+    assert (meta.payoffs == game.payoffs).all()
+    nashcheck.save(meta, tmp_path / "meta.json")
+    assert "are rounded" in nashcheck.solve(tmp_path / "meta.json").reason
+
+
+def test_cross_play_by_counts_is_rounded_too():
+    game, chance = nashcheck.SymmetricGame([[0] * 79 + [1], [0] * 80], players=80), Fraction(1, 3**30)
+    meta = cross_play(game, [[[1 - chance, chance]] * 80, [[0, 1]] * 80])
+    assert abs(meta.payoffs[0, -1] - (1 - chance) ** 80) <= Fraction(1, 10**40)
+    assert "are rounded" in meta.estimate

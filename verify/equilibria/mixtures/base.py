@@ -1,5 +1,6 @@
 """What is asked of a list of profiles, and the mixture of their plans."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,11 +11,11 @@ from typing import Generic, TypeAlias
 import numpy as np
 
 from nashcheck.core import limits
-from nashcheck.core.arrays import exact_array, refuse_oversize
+from nashcheck.core.arrays import Exact, exact_array, refuse_oversize
 from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import Extended, distribution
-from nashcheck.games.base import AnyGame
+from nashcheck.games.base import ESTIMATE, AnyGame
 from nashcheck.games.formats.policies.reading import load_profiles
 from nashcheck.games.forms import part_of
 from nashcheck.games.layout import AnyProfile, Strategy
@@ -26,8 +27,9 @@ from nashcheck.verify.equilibria.backend import G
 Lineup: TypeAlias = tuple[int, ...]
 # The lineups that may be drawn, with their chances.
 Draw: TypeAlias = Mapping[Lineup, Fraction]
-# Of payoffs that are too long for a game: far more than the floats of a policy tell apart.
-_PLACES = 40
+_TOO_LONG = 10**limits.DIGITS
+# Past the largest payoff's first digit, if payoffs are too long for a game: far more than a policy's floats tell apart.
+_KEPT_DIGITS = 40
 
 
 @dataclass(frozen=True)
@@ -66,13 +68,24 @@ class PolicyPopulation(ABC, Generic[G]):
     def cross_play(self) -> Game | SymmetricGame:
         size, title = len(self.members), f"Cross-play in {self.game.title or 'a game'}"
         refuse_oversize(self.players * size**self.players)
-        table, notes = np.array(self.payoff_rows(), dtype=object).T, list(filter(None, [self.game.estimate]))
-        # Policies in floats give such numbers, even in a small game.
-        if max(max(abs(each.numerator), each.denominator) for each in table.flat) >= 10**limits.DIGITS:
-            table = np.frompyfunc(round, 2, 1)(table, _PLACES)
-            notes.append(f"Its payoffs are rounded to {_PLACES} places, as some have over {limits.DIGITS:,} digits.")
+        table, comment = self._within_digits(np.array(self.payoff_rows(), dtype=object).T)
         table = table.reshape(-1, *[size] * self.players)
-        return Game(table, players=self.game.players, actions=[self.names] * self.players, title=title, notes=notes)
+        return Game(table, players=self.game.players, actions=[self.names] * self.players, title=title, comment=comment)
+
+    def _within_digits(self, table: Exact) -> tuple[Exact, str]:
+        """Payoffs that a game can hold, and a comment if they are an estimate, which headlines and files then repeat.
+
+        Policies in floats give payoffs that are too long, even in a small game.
+        """
+        if all(max(abs(each.numerator), each.denominator) < _TOO_LONG for each in table.flat):
+            return table, self.game.estimate
+        largest = abs(table).max()
+        places = _KEPT_DIGITS - math.floor(math.log10(largest.numerator) - math.log10(largest.denominator))
+        rounding = (
+            f"Its payoffs are rounded to {places} places, as some have over {limits.DIGITS:,} digits, so an exact "
+            "answer for it may be only near in the true game."
+        )
+        return np.frompyfunc(round, 2, 1)(table, places), f"{self.game.estimate or ESTIMATE + '.'} {rounding}"
 
     @abstractmethod
     def coarse_gaps(self, draw: Draw) -> tuple[Fraction, ...] | tuple[GapRange, ...]:

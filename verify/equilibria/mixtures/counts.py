@@ -47,7 +47,8 @@ class CountsPopulation(PolicyPopulation[SymmetricGame]):
         opponents = (np.arange(size).repeat(counts) for counts in splits(self.players - 1, size))
         backend = CountsBackend(self.game)
         values = [backend.values_against(Counter(shared[i] for i in each)) for each in opponents]
-        return SymmetricGame(np.array(shared) @ np.array(values).T, players=self.game.players, actions=self.names)
+        table, comment = self._within_digits(np.array(shared) @ np.array(values).T)
+        return SymmetricGame(table, players=self.game.players, actions=self.names, comment=comment)
 
     def coarse_gaps(self, draw: Draw) -> tuple[Fraction, ...]:
         self._afford(len(draw) * min(self.players, len({own for member in self.members for own in member})))
