@@ -146,7 +146,7 @@ class Game(Model[Profile]):
     def whole_payoffs(self) -> list[WholeTable]:
         return whole_tables(self._numbers)
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         """How many actions each player has."""
         return tuple(self._numbers.shape[1:])

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,9 +58,16 @@ def whole_tables(array: NDArray[Any]) -> list[WholeTable]:
     if array.dtype != float:
         return [WholeTable(row, 1) for row in rows.tolist()]
     return [
-        WholeTable.over((exact(x) if may else Decimal(repr(x))).as_integer_ratio() for x, may in zip(*own, strict=True))
+        WholeTable.over(map(_ratio, *own))
         for own in zip(rows.tolist(), _may_be_simple(rows).tolist(), strict=True)
     ]
+
+
+def _ratio(number: float, may_be_simple: bool) -> tuple[int, int]:
+    whole, _, decimals = repr(number).partition(".")
+    if may_be_simple or not decimals.isdigit():
+        return exact(number).as_integer_ratio()
+    return int(whole + decimals), 10 ** len(decimals)
 
 
 def _may_be_simple(numbers: Floats) -> NDArray[np.bool_]:

@@ -86,6 +86,8 @@ def submatrix(matrix: Matrix, rows: Sequence[int], columns: Sequence[int]) -> Ma
 
 def equalising(matrix: Matrix, rows: Sequence[int], columns: Sequence[int]) -> Weights | None:
     """The weights on `columns` that pay the same on as many `rows`, or None if that system is singular."""
+    if len(rows) == 1:
+        return [1]
     try:
         tops, _ = whole_solution(fmpz_mat(submatrix(matrix, rows, columns)), fmpz_mat(len(rows), 1, [1] * len(rows)))
     except ZeroDivisionError:

@@ -91,13 +91,12 @@ def by_minors(game: Bimatrix, budget: Budget) -> list[Pair] | None:
     (bases,) = one_sign(values.min(axis=0) >= -error, values.max(axis=0) <= error).nonzero()
     values = abs(values.take(bases, axis=1))
     # The actions whose weight or regret is surely positive. They tell the vertices apart, unless a sign is in doubt.
-    masks, half = (plan.bits @ (values > error)).tolist(), bases.searchsorted(plan.values.shape[1] // 2)
-    ys, xs = (
-        dict(zip(masks[low:high], range(low, high), strict=True)) for low, high in ((0, half), (half, len(masks)))
-    )
-    matched = [(x, y) for x in xs for y in ys if not x & y]
+    masks, half = plan.bits @ (values > error), int(bases.searchsorted(plan.values.shape[1] // 2))
+    xs, ys = (masks[half:, None] & masks[:half] == 0).nonzero()
+    listed = masks.tolist()
+    matched = {(listed[half + x], listed[y]): (half + x, y) for x, y in zip(xs.tolist(), ys.tolist(), strict=True)}
     if not error:
-        return [(values[:m, xs[x]].tolist(), values[m:, ys[y]].tolist()) for x, y in matched]
+        return [(values[:m, x].tolist(), values[m:, y].tolist()) for x, y in matched.values()]
     if any((x.bit_count(), y.bit_count()) != (n, m) for x, y in matched):
         return None
     supports = (([i for i in range(m) if x >> i & 1], [j for j in range(n) if y >> m + j & 1]) for x, y in matched)

@@ -48,23 +48,28 @@ class Tableau:
 
     def leaving(self, c: int) -> int:
         """The row whose variable reaches zero first as `nonbasic[c]` grows."""
-        rows, best = self.rows, -1
+        rows, best, slacks = self.rows, -1, None
         for i, row in enumerate(rows):
             if row[c] > 0:
                 order = -1 if best < 0 else row[-1] * rows[best][c] - rows[best][-1] * row[c]
-                if order < 0 or (order == 0 and self._wins_tie(i, best, c)):
+                if order == 0:
+                    slacks = slacks or sorted((v, j) for j, v in enumerate(self.nonbasic) if v >= self.dimension)
+                    order = self._tie_order(i, best, c, slacks)
+                if order < 0:
                     best = i
         return best
 
-    def _wins_tie(self, i: int, other: int, c: int) -> bool:
+    def _tie_order(self, i: int, other: int, c: int, slacks: list[tuple[int, int]]) -> int:
+        """By the first slack in whose coefficients the rows differ. `slacks` has the nonbasic ones, with columns."""
         first, second = self.rows[i], self.rows[other]
-        orders = [
-            (variable, first[j] * second[c] - second[j] * first[c])
-            for j, variable in enumerate(self.nonbasic)
-            if variable >= self.dimension
-        ]
-        orders += [(self.basic[r], sign) for r, sign in ((i, 1), (other, -1)) if self.basic[r] >= self.dimension]
-        return min(entry for entry in orders if entry[1])[1] < 0
+        mine = self.basic[i] if self.basic[i] >= self.dimension else math.inf
+        theirs = self.basic[other] if self.basic[other] >= self.dimension else math.inf
+        for variable, j in slacks:
+            if variable > mine or variable > theirs:
+                break
+            if order := first[j] * second[c] - second[j] * first[c]:
+                return order
+        return 1 if mine < theirs else -1
 
     def point(self) -> list[int]:
         """The coordinates and then the slacks, times `det`."""
