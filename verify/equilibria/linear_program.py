@@ -16,7 +16,7 @@ from nashcheck.core.arrays import Exact, Floats, Indices
 from nashcheck.core.budget import Budget
 from nashcheck.verify.certificates.chain_values import whole_solution
 from nashcheck.verify.equilibria.highs import TIGHT, basis_of, solution_of
-from nashcheck.verify.equilibria.two_players.tableau import Tableau
+from nashcheck.verify.equilibria.tableau import Tableau
 
 if TYPE_CHECKING:
     import highspy

@@ -7,8 +7,8 @@ import textbook
 
 from nashcheck import Game, check, recheck, solve, to_html, to_json
 from nashcheck.core.budget import Budget, BudgetSpentError
+from nashcheck.verify.equilibria.tableau import Tableau
 from nashcheck.verify.equilibria.two_players import search
-from nashcheck.verify.equilibria.two_players.tableau import Tableau
 
 
 @pytest.mark.parametrize("seed", range(12))

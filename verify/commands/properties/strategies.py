@@ -15,8 +15,8 @@ from nashcheck.core.budget import Budget
 from nashcheck.games.base import AnyGame
 from nashcheck.games.normal.game import Game
 from nashcheck.games.stochastic.game import StochasticGame
+from nashcheck.verify.equilibria.tableau import Tableau
 from nashcheck.verify.equilibria.two_players.bimatrix import Bimatrix
-from nashcheck.verify.equilibria.two_players.tableau import Tableau
 
 Sizes = st.SearchStrategy[int]
 SMALL: Sizes = st.integers(2, 4)

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from nashcheck.core.budget import Budget
 from nashcheck.games.layout import Strategy, pure
-from nashcheck.verify.equilibria.two_players.tableau import Tableau
+from nashcheck.verify.equilibria.tableau import Tableau
 
 Polytope: TypeAlias = tuple[Strategy, ...]
 # A product of polytopes: one for each decision point, or for each player.

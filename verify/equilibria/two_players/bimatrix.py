@@ -16,7 +16,7 @@ from nashcheck.core.budget import Budget
 from nashcheck.games.layout import Strategy
 from nashcheck.games.normal.game import Game
 from nashcheck.verify.certificates.chain_values import whole_solution
-from nashcheck.verify.equilibria.two_players.tableau import Tableau
+from nashcheck.verify.equilibria.tableau import Tableau
 
 Matrix: TypeAlias = list[list[int]]
 # A mixed strategy up to a positive factor.

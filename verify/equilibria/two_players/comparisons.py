@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 
 from nashcheck.core.budget import Budget
+from nashcheck.verify.equilibria.tableau import Tableau
 from nashcheck.verify.equilibria.two_players.bimatrix import Bimatrix, Matrix, Weights, spread, submatrix
-from nashcheck.verify.equilibria.two_players.tableau import Tableau
 
 # Entry [i][k] has the columns in which action k pays less than action i, and those in which it pays more.
 Comparisons: TypeAlias = list[list[tuple[int, int]]]

@@ -19,10 +19,10 @@ from nashcheck.core.budget import Budget
 from nashcheck.core.numbers import exact_text, whole_multiples
 from nashcheck.games.layout import Profile
 from nashcheck.games.normal.game import Game
+from nashcheck.verify.equilibria.tableau import Tableau
 from nashcheck.verify.equilibria.two_players.bimatrix import Bimatrix, Matrix, Weights
 from nashcheck.verify.equilibria.two_players.comparisons import comparisons, mask_of, members
 from nashcheck.verify.equilibria.two_players.components import sides_of
-from nashcheck.verify.equilibria.two_players.tableau import Tableau
 
 # A game has structure if dominance removes this share of its actions.
 _STRUCTURED = 1 / 4

@@ -21,10 +21,10 @@ import numpy as np
 
 from nashcheck.core.budget import Budget
 from nashcheck.core.process_state import single_task
+from nashcheck.verify.equilibria.tableau import Tableau
 from nashcheck.verify.equilibria.two_players.bimatrix import Bimatrix, Pair, float_matrix
 from nashcheck.verify.equilibria.two_players.comparisons import Comparisons, comparisons, face_steps, mask_of
 from nashcheck.verify.equilibria.two_players.support_search import SupportSearch
-from nashcheck.verify.equilibria.two_players.tableau import Tableau
 
 # With fewer possible bases than this, exact pivots finish before compiled code has loaded.
 _WORTH_COMPILING = 4_000_000

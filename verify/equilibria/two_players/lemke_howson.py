@@ -7,8 +7,8 @@ import numpy as np
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.budget import Budget, BudgetSpentError
+from nashcheck.verify.equilibria.tableau import Tableau
 from nashcheck.verify.equilibria.two_players.bimatrix import Bimatrix, Pair, float_matrix
-from nashcheck.verify.equilibria.two_players.tableau import Tableau
 
 _ATTEMPTS = 130
 _FAILURES = 30

@@ -19,9 +19,9 @@ from dataclasses import dataclass
 from operator import mul
 
 from nashcheck.core.budget import Budget
+from nashcheck.verify.equilibria.tableau import Tableau
 from nashcheck.verify.equilibria.two_players.bimatrix import Bimatrix, Pair, Weights
 from nashcheck.verify.equilibria.two_players.comparisons import comparisons, face_steps, mask_of, members, narrowed
-from nashcheck.verify.equilibria.two_players.tableau import Tableau
 
 
 @dataclass

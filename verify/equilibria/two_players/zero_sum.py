@@ -11,8 +11,8 @@ from nashcheck.core.budget import Budget
 from nashcheck.games.normal.game import Game
 from nashcheck.verify.equilibria.highs import packing_basis
 from nashcheck.verify.equilibria.linear_program import SparseMatrix, optima
+from nashcheck.verify.equilibria.tableau import Tableau
 from nashcheck.verify.equilibria.two_players.bimatrix import Bimatrix, Matrix, Pair, float_matrix
-from nashcheck.verify.equilibria.two_players.tableau import Tableau
 
 # Up to this many cells, exact pivots finish before HiGHS has loaded.
 _MOST_EXACT_CELLS = 150
