@@ -16,7 +16,7 @@ TableName: TypeAlias = Literal[
     "temptations", "profile", "nash_conv", "measures", "hardly_visited", "standings", "runs", "learners", "rest_points",
     "eigenvalues", "formulas", "bifurcations", "branches", "orbits", "exponents", "properties", "verdicts", "cells",
     "claims", "games", "parameters", "trajectories", "table", "shares", "fixation", "ranking", "families", "beliefs",
-    "trembles", "medians", "state_gaps", "findings",
+    "trembles", "medians", "state_gaps", "findings", "optimal_sets",
 ]  # fmt: skip
 FigureName: TypeAlias = Literal[
     "nash_conv", "trajectories", "td_error", "payoffs", "state_graph", "tree", "regions", "region", "spectrum",

@@ -58,8 +58,7 @@ def whole_tables(array: NDArray[Any]) -> list[WholeTable]:
     if array.dtype != float:
         return [WholeTable(row, 1) for row in rows.tolist()]
     return [
-        WholeTable.over(map(_ratio, *own))
-        for own in zip(rows.tolist(), _may_be_simple(rows).tolist(), strict=True)
+        WholeTable.over(map(_ratio, *own)) for own in zip(rows.tolist(), _may_be_simple(rows).tolist(), strict=True)
     ]
 
 

@@ -101,7 +101,8 @@ class MatrixView(FormView[Game]):
             for who, names, each in zip(players, actions, sets, strict=True)
             if each.playable
         ]
-        return [Table(["player", "optimal strategies"], rows, caption, name="optimal_sets"), *sentences]
+        advice = "--exhaustive lists the extreme points, however long that takes."
+        return [Table(["player", "optimal strategies"], rows, caption, name="optimal_sets"), *sentences, advice]
 
     def gaps(self, check: Check) -> list[Section]:
         shown = strategies(self.game, check.profile)

@@ -34,6 +34,7 @@ def solve(
     symmetric: bool = False,
     one: bool = False,
     pure: bool = False,
+    exhaustive: bool = False,
     refine: Refinement | None = None,
     epsilon: object = None,
     leader: int | str | None = None,
@@ -60,6 +61,8 @@ def solve(
     pure
         List all pure equilibria, and no others; in a stochastic game, the stationary ones. If there is none, the
         result does not hold.
+    exhaustive
+        List the extreme equilibria of a constant-sum matrix game however long that takes, and give no `optimal_sets`.
     refine
         List only the "sequential" equilibria of a tree, or the "perfect" or "proper" ones of a matrix game. With two
         players there is always one. `complete`, `families` and the certificate are then about these.
@@ -120,6 +123,10 @@ def solve(
         raise InputError("the equilibrium that --one finds need not be symmetric. Leave out --one or --symmetric.")
     if pure and (one or symmetric):
         raise InputError("--pure lists all pure equilibria. Leave out --pure, or --one and --symmetric.")
+    if exhaustive and (one or pure or refine or within or leader is not None):
+        raise InputError(
+            "--exhaustive lists all equilibria. Leave out --one, --pure, --refine, --epsilon and --leader."
+        )
     if refine is not None:
         from nashcheck.verify.commands.refining import refinable, refined
 
@@ -133,6 +140,8 @@ def solve(
     by_counts = symmetric and len(game.players) > 2
     backend = counts_backend(game) if by_counts else backend_of(game)
     backend = backend.pure() if pure else backend if symmetric else backend.condensed()
+    if exhaustive and not by_counts:
+        backend = backend.exhaustive()
     if certificate is not None:
         # It loads every checker.
         from nashcheck.verify.certificates.certificate import CERTIFICATE, refuse_large_json, write_certificate
@@ -150,8 +159,8 @@ def solve(
         solution = backend.solve(
             one=one, starts=starts, epsilon=within if is_single else None, time_limit=time_limit, progress=progress
         )
-    if pure:
-        solution = replace(solution, arguments=(*solution.arguments, "--pure"))
+    if pure or exhaustive:
+        solution = replace(solution, arguments=(*solution.arguments, "--pure" if pure else "--exhaustive"))
     if within is not None:
         solution = replace(solution, epsilon=within, arguments=(*solution.arguments, "--epsilon", exact_text(within)))
     if symmetric:

@@ -78,6 +78,10 @@ class Backend(ABC, Generic[G]):
         """For a reader, who needs no list of all pairs where a product of sets says the same. Studies need the list."""
         return self
 
+    def exhaustive(self) -> "Backend[G]":
+        """One whose list has no limit on work."""
+        raise self.game.refusal("--exhaustive", "a matrix game")
+
     def pure(self) -> "Backend[G]":
         """One whose search lists the pure equilibria."""
         raise InputError("--pure needs a matrix game or a small tree. Leave it out.")

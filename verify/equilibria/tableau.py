@@ -97,9 +97,9 @@ class Tableau:
         point = self.point()
         return None if any(point[v] for v in zero) else [j for j, cost in enumerate(costs) if cost == 0]
 
-    def vertices(self, columns: Sequence[int]) -> Iterator[list[int]]:
+    def vertices(self, columns: Sequence[int], *, all_or_none: bool = False) -> Iterator[list[int]]:
         """The `point` of each vertex that pivots in `columns` reach, once each."""
-        return filter(None, self.bases(columns, all_or_none=True))
+        return filter(None, self.bases(columns, all_or_none=all_or_none))
 
     def bases(self, columns: Sequence[int], *, all_or_none: bool = False) -> Iterator[list[int] | None]:
         """For each basis that pivots in `columns` reach, its `point`, or None if that has come before.

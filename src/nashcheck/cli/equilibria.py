@@ -36,6 +36,9 @@ def solve(
     ] = False,
     one: Annotated[bool, typer.Option("--one", help="Find one equilibrium, in a game of any size.")] = False,
     pure: Annotated[bool, typer.Option("--pure", help="List all pure equilibria, and no others.")] = False,
+    exhaustive: Annotated[
+        bool, typer.Option("--exhaustive", help="List a constant-sum game's equilibria, however long it takes.")
+    ] = False,
     refine: Annotated[
         str | None, typer.Option(metavar="sequential|perfect|proper", help="List only such equilibria.")
     ] = None,
@@ -63,6 +66,7 @@ def solve(
             symmetric=symmetric,
             one=one,
             pure=pure,
+            exhaustive=exhaustive,
             refine=cast("Refinement | None", refine),
             epsilon=epsilon,
             leader=leader,

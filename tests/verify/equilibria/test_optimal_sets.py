@@ -1,14 +1,17 @@
 import json
 from fractions import Fraction as F
+from itertools import islice
 
 import numpy as np
 import pytest
 import textbook
 
-from nashcheck import Game, check, recheck, solve, to_html, to_json
+from nashcheck import Game, InputError, check, recheck, solve, to_html, to_json
 from nashcheck.core.budget import Budget, BudgetSpentError
 from nashcheck.verify.equilibria.tableau import Tableau
 from nashcheck.verify.equilibria.two_players import search
+
+CUBE = (np.eye(8, dtype=int) * 20 + 1).tolist()
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -54,7 +57,7 @@ def test_a_walk_is_given_up_early_only_if_its_budget_cannot_cover_it():
     def walked(limit):
         budget = Budget(work_limit=limit)
         try:
-            return len(list(Tableau((np.eye(8, dtype=int) * 20 + 1).tolist(), budget).vertices(range(8)))), budget.spent
+            return len(list(Tableau(CUBE, budget).vertices(range(8), all_or_none=True))), budget.spent
         except BudgetSpentError:
             return None, budget.spent
 
@@ -62,3 +65,26 @@ def test_a_walk_is_given_up_early_only_if_its_budget_cannot_cover_it():
     assert walked(work) == (corners, work)
     assert corners == 2**8
     assert walked(work // 4)[1] < work // 8
+
+
+def test_a_walk_that_needs_only_some_vertices_is_not_given_up():
+    def first_few(budget):
+        return list(islice(Tableau(CUBE, budget).vertices(range(8)), 10))
+
+    assert first_few(free := Budget()) == first_few(Budget(work_limit=free.spent))
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_an_exhaustive_search_has_no_limit_on_work(monkeypatch, symmetric):
+    game = Game.zero_sum(textbook.blotto(5, 5))
+    listed = solve(game, symmetric=symmetric)
+    monkeypatch.setattr(search, "LISTING_BUDGET", -(10**6))
+    solution = solve(game, symmetric=symmetric, exhaustive=True)
+    assert (solution.complete, solution.optimal_sets, solution.profiles) == (True, (), listed.profiles)
+    assert "--exhaustive" in solution.arguments
+
+
+@pytest.mark.parametrize(("game", "options"), [("rps", {"one": True}), ("rps", {"leader": 0}), ("kuhn-poker", {})])
+def test_exhaustive_is_refused_where_it_would_change_nothing(game, options):
+    with pytest.raises(InputError, match="--exhaustive"):
+        solve(game, exhaustive=True, **options)

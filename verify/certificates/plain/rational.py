@@ -31,7 +31,7 @@ def whole_weights(strategy: Vector, actions: int) -> tuple[dict[int, int], int]:
 
 
 def action_totals(
-    table: Vector, shape: Sequence[int], k: int, weights: Sequence[Mapping[int, int]]
+    table: Sequence[Fraction | int], shape: Sequence[int], k: int, weights: Sequence[Mapping[int, int]]
 ) -> tuple[list[int], int]:
     """What each action of player k earns against the others' whole `weights`, as integers over one denominator."""
     others, stride = {0: 1}, math.prod(shape[k + 1 :])

@@ -36,11 +36,11 @@ _FEW_EQUILIBRIA = 20
 
 
 class MatrixBackend(Backend[Game]):
-    is_condensed = False
+    is_condensed = is_exhaustive = False
 
     def search(self, findings: Findings, budget: Budget, *, one: bool, starts: int) -> None:
         if len(self.game.players) == 2:
-            find_all = partial(two_players.find_all, condensed=self.is_condensed, or_sets=True)
+            find_all = partial(two_players.find_all, condensed=self.is_condensed, or_sets=not self.is_exhaustive)
             (two_players.find_one if one else find_all)(self.game, findings, budget)
         else:
             from nashcheck.verify.equilibria.many_players import search
@@ -64,6 +64,11 @@ class MatrixBackend(Backend[Game]):
 
     def condensed(self) -> "MatrixBackend":
         return _CondensedBackend(self.game) if len(self.game.players) == 2 else self
+
+    def exhaustive(self) -> "MatrixBackend":
+        other = type(self)(self.game)
+        other.is_exhaustive = True
+        return other
 
     def pure(self) -> "MatrixBackend":
         return _PureBackend(self.game)

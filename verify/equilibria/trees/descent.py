@@ -55,7 +55,7 @@ def descend(
                 if found := _exactly(problem, programs, n, budget):
                     return found
                 break
-            if (total := weights @ (z * w)) > _STALLED * last:
+            if (total := float(weights @ (z * w))) > _STALLED * last:
                 weights[left] *= _HEAVIER
                 total = np.inf
                 for side in programs:

@@ -82,7 +82,9 @@ def find_all(game: TreeGame, findings: Findings, budget: Budget) -> None:
             "solutions, of which the list has samples."
         )
     if not all(finished):
-        findings.notes.append("The enumeration ended at its limit on work. Solving game.normal_form() has none.")
+        findings.notes.append(
+            "The enumeration ended at its limit on work. solve(game.normal_form(), exhaustive=True) has none."
+        )
 
 
 def find_pure(game: TreeGame, findings: Findings, budget: Budget) -> None:

@@ -50,14 +50,17 @@ class Bimatrix:
             return None
         return spread(x, rows, len(self.mine)), spread(y, columns, len(self.theirs))
 
-    def partners(self, x: Weights, budget: Budget) -> Iterator[Weights]:
+    def partners(self, x: Weights, budget: Budget, *, all_or_none: bool = False) -> Iterator[Weights]:
         """The vertices of the set of all y for which (x, y) is an equilibrium."""
         payoffs = [sum(map(mul, row, x)) for row in self.theirs]
         best = max(payoffs)
-        return self.face([i for i, w in enumerate(x) if w], [j for j, u in enumerate(payoffs) if u == best], budget)
+        rows, columns = [i for i, w in enumerate(x) if w], [j for j, u in enumerate(payoffs) if u == best]
+        return self.face(rows, columns, budget, all_or_none=all_or_none)
 
-    def face(self, rows: list[int], columns: list[int], budget: Budget) -> Iterator[Weights]:
-        """The extreme strategies on `columns` to which all of `rows` are best responses."""
+    def face(
+        self, rows: list[int], columns: list[int], budget: Budget, *, all_or_none: bool = False
+    ) -> Iterator[Weights]:
+        """The extreme strategies on `columns` to which all of `rows` are best responses. See `Tableau.bases`."""
         length = len(self.theirs)
         budget.tick(20 + len(self.mine) * len(columns))
         if len(rows) == len(columns) and (solution := equalising(self.mine, rows, columns)) is not None:
@@ -70,7 +73,7 @@ class Bimatrix:
         tableau = Tableau([[row[j] for j in columns] for row in self.mine], budget)
         free = tableau.enter_face([len(columns) + i for i in rows])
         if free is not None:
-            for point in tableau.vertices(free):
+            for point in tableau.vertices(free, all_or_none=all_or_none):
                 yield spread(point[: len(columns)], columns, length)
 
 

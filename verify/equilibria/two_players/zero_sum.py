@@ -52,9 +52,9 @@ def spanning_pairs(game: Bimatrix, known: Pair, budget: Budget) -> Iterator[Pair
 
     The players alternate, so a search that is cut short has some of each.
     """
-    ys = game.partners(known[0], budget)
+    ys = game.partners(known[0], budget, all_or_none=True)
     # In a symmetric game both have the same optimal strategies.
-    xs, ys = tee(ys) if game.mine == game.theirs else (game.swapped().partners(known[1], budget), ys)
+    xs, ys = tee(ys) if game.mine == game.theirs else (game.swapped().partners(known[1], budget, all_or_none=True), ys)
     first_x, first_y = next(xs), next(ys)
     yield first_x, first_y
     for x, y in zip_longest(xs, ys):
