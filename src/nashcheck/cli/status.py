@@ -1,8 +1,10 @@
 """What the command is doing. The `ticker` shows it on standard error, from the command's start until its answer."""
 
+import math
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -12,9 +14,11 @@ from nashcheck.cli import ticker
 from nashcheck.core.process_state import compile_watchers
 
 _BY_DEFAULT = "working"
+# The ticker is quiet for a second or more after other output, so it need not be told of every line.
+_SECONDS_BETWEEN_NOTICES = 0.25
 
 
-def is_terminal() -> bool:
+def _is_terminal() -> bool:
     """Whether standard error can write over a line."""
     console = Console(stderr=True)
     return console.file.isatty() and not (console.is_dumb_terminal or console.legacy_windows)
@@ -26,11 +30,22 @@ class _Status:
     def __init__(self) -> None:
         self._ticker: subprocess.Popen[bytes] | None = None
         self._text, self._compiling = _BY_DEFAULT, 0
+        self._notice, self._notice_time = ticker.WHOLE_LINES, -math.inf
 
     def __call__(self, text: str) -> None:
         self._text = text
         # A game's labels must not drive the terminal.
         self._send(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).strip() or _BY_DEFAULT, self._compiling > 0)
+
+    def make_way(self, *, ends_line: bool) -> None:
+        """Before other output. The ticker leaves a line alone until it has ended, as it may be a prompt or a bar."""
+        notice, now = ticker.WHOLE_LINES if ends_line else ticker.OPEN_LINE, time.monotonic()
+        is_news = notice != self._notice or now - self._notice_time > _SECONDS_BETWEEN_NOTICES
+        if is_news and self._ticker and (answers := self._ticker.stderr):
+            self._notice, self._notice_time = notice, now
+            self._send(notice)
+            with suppress(OSError, ValueError):
+                answers.read(1)
 
     def _send(self, line: str, compiling: bool = False) -> None:
         if self._ticker and self._ticker.stdin:
@@ -61,10 +76,10 @@ class _Status:
                 "-X",
                 "utf8",
                 ticker.__file__,
-                "terminal" if is_terminal() else "file",
+                "terminal" if _is_terminal() else "file",
             ]
             with suppress(OSError):
-                self._ticker = subprocess.Popen(program, 0, stdin=subprocess.PIPE, stdout=2, stderr=subprocess.DEVNULL)
+                self._ticker = subprocess.Popen(program, 0, stdin=subprocess.PIPE, stdout=2, stderr=subprocess.PIPE)
         compile_watchers.append(self._count_compilations)
         try:
             yield

@@ -5,11 +5,13 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
-from nashcheck.cli.status import is_terminal, status
-from nashcheck.cli.ticker import ERASE
+from nashcheck.cli.status import status
 from nashcheck.core.errors import InputError
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 
 class _PatientStream(io.TextIOWrapper):
@@ -17,9 +19,9 @@ class _PatientStream(io.TextIOWrapper):
 
     failure: OSError | None = None
 
-    def __init__(self, original: TextIO) -> None:
+    def __init__(self, original: TextIO, file: type[io.FileIO] = io.FileIO) -> None:
         original.flush()
-        copy = os.fdopen(os.dup(original.fileno()), "wb")
+        copy = io.BufferedWriter(file(os.dup(original.fileno()), "wb"))
         super().__init__(copy, original.encoding, "backslashreplace", line_buffering=True)
 
     @contextmanager
@@ -54,11 +56,12 @@ class _Answer(_PatientStream):
         return super().write(text)
 
 
-class _OverStatus(_PatientStream):
-    """On a terminal, what a user's code prints takes the place of the status, which comes back below it."""
+class _BesideStatus(io.FileIO):
+    """What a user's code prints is never mixed with the status."""
 
-    def write(self, text: str) -> int:
-        return super().write(ERASE + text) - len(ERASE)
+    def write(self, data: "ReadableBuffer", /) -> int:
+        status.make_way(ends_line=bytes(data).endswith((b"\n", b"\r")))
+        return super().write(data)
 
 
 @contextmanager
@@ -67,7 +70,7 @@ def patient_stderr() -> Iterator[None]:
     if sys.__stderr__ is None or sys.stderr is not sys.__stderr__:
         yield
         return
-    with redirect_stderr((_OverStatus if is_terminal() else _PatientStream)(sys.stderr)) as own:
+    with redirect_stderr(_PatientStream(sys.stderr, _BesideStatus)) as own:
         try:
             yield
         finally:

@@ -8,9 +8,12 @@ import os
 import signal
 import sys
 import threading
+import time
 from itertools import count
 
 ERASE = "\x1b[K"
+# Lines of input that announce the command's own output. A byte on standard error answers each, once the way is clear.
+WHOLE_LINES, OPEN_LINE = "\x01", "\x02"
 # Seconds. Nothing is shown before the first of them, so a quick command shows nothing.
 _TERMINAL_BEAT, _FILE_BEAT = 1, 3
 
@@ -21,34 +24,54 @@ def for_terminal(beat: int, status: str, columns: int) -> str:
     return f"\r{ERASE}\x1b[2m{line}\x1b[0m\r"
 
 
-def for_file(beat: int, status: str) -> str:
+def for_file(beat: int, status: str, after_dots: bool) -> str:
     """A line whenever the time has doubled, and a dot at every other beat."""
-    return "." if beat.bit_count() > 1 else f"{' ' * (beat > 2)}{beat * _FILE_BEAT} s: {status}\n"
+    return "." if beat.bit_count() > 1 else f"{' ' * after_dots}{beat * _FILE_BEAT} s: {status}\n"
+
+
+class _Display:
+    def __init__(self, is_terminal: bool) -> None:
+        self.status, self._is_terminal = "working", is_terminal
+        self._beat_seconds = _TERMINAL_BEAT if is_terminal else _FILE_BEAT
+        self._lock, self._has_open_line, self._quiet_until = threading.Lock(), False, 0.0
+
+    def tick_for_ever(self) -> None:
+        for beat in count(1):
+            time.sleep(self._beat_seconds)
+            with self._lock:
+                if time.monotonic() < self._quiet_until:
+                    continue
+                if self._is_terminal:
+                    self._write(for_terminal(beat, self.status, os.get_terminal_size().columns or 80))
+                else:
+                    self._write(for_file(beat, self.status, self._has_open_line))
+
+    def make_way(self, *, until_told: bool) -> None:
+        """Clears or ends its line, and is then quiet for a beat at least."""
+        with self._lock:
+            self._quiet_until = float("inf") if until_told else time.monotonic() + self._beat_seconds
+            if self._has_open_line:
+                self._write(ERASE if self._is_terminal else "\n")
+            self._has_open_line = False
+
+    def _write(self, text: str) -> None:
+        self._has_open_line = not text.endswith("\n")
+        print(text, end="", flush=True)
 
 
 def main(is_terminal: bool) -> None:
     # The command still has its files to save after these, and says itself when it has ended.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    status, written, ended = "working", "", threading.Event()
-
-    def listen() -> None:
-        nonlocal status
-        while line := sys.stdin.readline().strip():
-            status = line
-        ended.set()
-
-    threading.Thread(target=listen, daemon=True).start()
-    for beat in count(1):
-        if ended.wait(_TERMINAL_BEAT if is_terminal else _FILE_BEAT):
-            break
-        if is_terminal:
-            written = for_terminal(beat, status, os.get_terminal_size().columns or 80)
+    display = _Display(is_terminal)
+    threading.Thread(target=display.tick_for_ever, daemon=True).start()
+    while line := sys.stdin.readline().strip():
+        if line in (WHOLE_LINES, OPEN_LINE):
+            display.make_way(until_told=line == OPEN_LINE)
+            os.write(2, b".")
         else:
-            written = for_file(beat, status)
-        print(written, end="", flush=True)
-    if written and not written.endswith("\n"):
-        print(ERASE if is_terminal else "\n", end="", flush=True)
+            display.status = line
+    display.make_way(until_told=True)
 
 
 if __name__ == "__main__":
