@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from itertools import chain, pairwise
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,12 +93,12 @@ def checked_actions(s: int, given: Sequence[Iterable[object]] | None, shape: Seq
 
 def as_floats(nested: object) -> NDArray[Any] | None:
     """An array of floats that mean just what the given numbers do, if there is one. It may be the user's own."""
-    if not isinstance(nested, np.ndarray):
+    if not _is_bare_array(nested):
         leaves: list[Any] = [nested]
         for _ in range(limits.PLAYERS + 1):
             if leaves and all(isinstance(leaf, list | tuple) for leaf in leaves):
                 leaves = list(chain.from_iterable(leaves))
-        kinds = {leaf.dtype.type if isinstance(leaf, np.ndarray) else type(leaf) for leaf in leaves}
+        kinds = {leaf.dtype.type if _is_bare_array(leaf) else type(leaf) for leaf in leaves}
         if not all(kind in (float, int, np.float64) or issubclass(kind, np.integer) for kind in kinds):
             return None
         try:
@@ -109,6 +109,11 @@ def as_floats(nested: object) -> NDArray[Any] | None:
     if nested.dtype.kind in "iu":
         return _if_whole_numbers_fit(np.asarray(nested, dtype=float))
     return np.asarray(nested, dtype=nested.dtype.type) if nested.dtype.type in _FLOATS else None
+
+
+def _is_bare_array(given: object) -> TypeGuard[NDArray[Any]]:
+    """What lies under a mask is not meant, and a conversion would drop the mask."""
+    return isinstance(given, np.ndarray) and not np.any(getattr(given, "mask", False))
 
 
 def _if_whole_numbers_fit(array: NDArray[Any]) -> NDArray[Any] | None:
@@ -212,6 +217,8 @@ def named_actions(actions: Actions, shapes: Indices) -> tuple[Positions, list[Ac
 
 
 def _exact_rewards(s: int, given: Any, players: int | None) -> Exact:
+    if isinstance(given, np.ndarray) and not _is_bare_array(given):
+        raise InputError(f"rewards[{s}] has masked entries. Fill them, or give each state an array of its own shape.")
     paid = entry_array(f"rewards[{s}]", given).copy()
     count = players or paid.ndim - 1
     if count < 1 or (paid.ndim - 1, len(paid)) != (count, count):

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashcheck.core.arrays import Floats
+from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import LARGEST_GUESSED_DENOMINATOR, exact
 from nashcheck.games.stochastic.states import SIMPLE_DENOMINATOR, unrounded
 from nashcheck.games.stochastic.table import Mask
@@ -79,6 +80,8 @@ def checked_chances(given: NDArray[Any], starts: NDArray[Any], read: Callable[[i
         read(int(lengths.argmin()))
     if not (given.min() > 0 and given.max() <= 2):
         read(int(np.searchsorted(starts, ((given > 0) & (given <= 2)).argmin(), side="right")) - 1)
+        # A listed 0 would count as a way to that state, in every search of the graph.
+        raise InputError("a chance of 0 is listed among the outcomes. Leave it out.")
     chances = given if given.dtype == float else _by_chunks(_widened, given)
     sums = np.add.reduceat(chances, starts[:-1])
     excess = abs(sums - 1)

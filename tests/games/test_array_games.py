@@ -2,6 +2,7 @@
 
 import copy
 from fractions import Fraction as F
+from functools import partial
 
 import numpy as np
 import pytest
@@ -53,7 +54,7 @@ def facts(rewards, transitions, **options):
     try:
         game = StochasticGame.from_arrays(rewards, transitions, **options)
         sums = game.is_constant_sum, game.is_turn_based_zero_sum, game.reward_bounds
-        return game, hash(game), game.layout, game.terminals, game.idle_states, game.notes, sums, game.criterion
+        return game, hash(game), game.layout, game.terminals, list(game.is_idle), game.notes, sums, game.criterion
     except InputError as error:
         return str(error)
 
@@ -124,6 +125,16 @@ def test_rewards_that_are_no_table_of_numbers_are_refused(rewards):
     assert facts(rewards, np.ones((1, 2, 1))).startswith("rewards[0]")
 
 
+@pytest.mark.parametrize("part", ["rewards", "transitions", "start"])
+@pytest.mark.parametrize("kind", [lambda array: array, list])
+def test_what_lies_under_a_mask_is_not_read(part, kind):
+    given = {"rewards": np.ones((2, 1, 2)), "transitions": np.full((2, 2, 2), 0.5), "start": np.full(2, 0.5)}
+    given[part] = np.ma.array(given[part], mask=False)
+    assert StochasticGame.from_arrays(**given).is_from_arrays
+    given[part].mask.flat[-1] = True
+    assert facts(**given | {part: kind(given[part])}).startswith(part)
+
+
 def test_long_integers_stay_exact():
     game = StochasticGame.from_arrays(np.array([[[2**53 + 1]]]), np.ones((1, 1, 1)))
     assert game.reward_bounds == ((2**53 + 1, 2**53 + 1),)
@@ -169,13 +180,23 @@ def test_a_game_past_the_limit_on_exact_states(tmp_path, monkeypatch):
     assert abs(game.start_chances.sum() - 1) < row_error(count)
     nc.save(game, tmp_path / "a.npz")
     assert nc.load(tmp_path / "a.npz") == game == copy.deepcopy(game) != game.with_discount(0.5)
-    for work, given in ((nc.save, tmp_path / "a.json"), (nc.check, "uniform"), (nc.verify, "q-learning")):
+    works = {nc.save: tmp_path / "a.json", nc.check: "uniform", nc.verify: "q-learning", nc.cross_play: [[{}]]}
+    for work, given in (*works.items(), (partial(nc.simulate, steps=10**7, points=10**7), "replicator")):
         with pytest.raises(InputError, match="limit of 50 states"):
             work(game, given)
     for limit in ("OUTCOMES", "ARRAY_STATES"):
         with monkeypatch.context() as patch:
             patch.setattr(limits, limit, count - 1)
             assert "past the limit" in facts(rewards, onward)
+
+
+def test_a_general_sum_game_past_the_limit_on_exact_states_is_solved(monkeypatch):
+    rng = np.random.default_rng(0)
+    game = StochasticGame.from_arrays(rng.random((4, 2, 2, 2)), rng.dirichlet([1] * 4, (4, 2, 2)), discount=0.5)
+    with monkeypatch.context() as patch:
+        patch.setattr(limits, "STATES", 3)
+        (found,) = nc.solve(game).equilibria
+    assert sum(nc.check(game, dict(found.profile)).gaps) <= found.nash_conv <= F(1, 10**6)
 
 
 def machine(kind=float):
@@ -205,6 +226,21 @@ def test_an_archive_holds_the_whole_game_exactly(tmp_path, build, form):
     assert (loaded, loaded.notes, read_archive(path)[0]["form"]) == (game, game.notes, form)
 
 
+def test_an_archive_that_would_not_open_is_not_written(tmp_path):
+    with pytest.raises(InputError, match="discount: a number is past the limit"):
+        nc.save(machine().with_discount(F(1, 7**2000)), tmp_path / "game.npz")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("rows", [[0, 1, 0.5, 0.5], [0, 1, 1.5, -0.5], [0.5, 0.5, 1.5, -0.5]])
+def test_an_archive_lists_only_positive_chances(rows, tmp_path):
+    nc.save(machine(), path := tmp_path / "game.npz")
+    header, arrays = read_archive(path)
+    write_archive(path, header, arrays | {"chances": np.r_[rows, arrays["chances"][4:]]})
+    with pytest.raises(InputError, match=r"chance of 0 is listed|is negative"):
+        nc.load(path)
+
+
 def test_the_stored_archive_opens():
     game = nc.load(ROOT / "tests" / "stored" / "format-3" / "stochastic-game.npz")
     assert game == machine()
@@ -215,6 +251,9 @@ def test_an_archive_whose_arrays_do_not_fit_is_refused(tmp_path):
     nc.save(machine(), path := tmp_path / "game.npz")
     header, arrays = read_archive(path)
     for name, array in arrays.items():
+        write_archive(path, header, {key: arrays[key] for key in arrays.keys() - {name}})
+        with pytest.raises(InputError, match=f"the array {name} is missing"):
+            nc.load(path)
         for changed in (
             array[:-1],
             array + 2 if name != "rewards" else array * np.inf,

@@ -52,7 +52,14 @@ from nashcheck.verify.certificates.learning.pure_limit import PureLimitClaim
 from nashcheck.verify.certificates.learning.sampled_limit import SampledLimitClaim
 from nashcheck.verify.certificates.learning.summable import SummableClaim
 from nashcheck.verify.certificates.plain.claims import check_claims, completeness_in_words
-from nashcheck.verify.certificates.plain.reading import PlainGame, UncheckedError, read, read_certificate, without_nulls
+from nashcheck.verify.certificates.plain.reading import (
+    PlainGame,
+    UncheckedError,
+    claims_by_place,
+    read,
+    read_certificate,
+    without_nulls,
+)
 from nashcheck.verify.certificates.plain_games import fast_inverse_norms
 from nashcheck.verify.certificates.refinement import SequentialClaim, TremblingClaim
 from nashcheck.verify.certificates.symmetric import SymmetricClaim
@@ -136,10 +143,8 @@ def _is_archive(path: PathLike) -> bool:
 
 def refuse_large_json(game: AnyGame, path: PathLike) -> None:
     """Before the work: a certificate that `recheck` would not open."""
-    is_large = isinstance(game, TreeGame) and game.is_large
-    if isinstance(game, StochasticGame) and game.is_from_arrays:
-        is_large = len(game.states) > limits.STATES or len(game.table.chances) * _OUTCOME_BYTES > limits.FILE_BYTES
-    if is_large and not _is_archive(path):
+    outcomes = len(game.table.chances) if isinstance(game, StochasticGame) and game.is_from_arrays else 0
+    if (game.is_large or outcomes * _OUTCOME_BYTES > limits.FILE_BYTES) and not _is_archive(path):
         raise InputError(f"{path}: this game is too large for a certificate in JSON. Give a name that ends in .npz.")
 
 
@@ -259,7 +264,7 @@ def _read(certificate: PathLike) -> tuple[AnyGame | None, PlainGame | None, dict
 def _entries(data: object, arrays: Arrays) -> dict[str, dict[str, Any]]:
     """Those of an archive that keeps its game apart."""
     file = read(data, {"format": int, "equilibria": [dict], "claims?": [dict]})
-    entries = {f"{key}[{i}]": own for key in ("equilibria", "claims") for i, own in enumerate(file.get(key, ()))}
+    entries = claims_by_place(file)
     if any(entry.get("claim") == CompleteClaim.tag for entry in entries.values()):
         raise ValueError("a proof of completeness needs the game in the certificate's JSON")
     for name, array in arrays.items():

@@ -67,8 +67,8 @@ def prove_bounds(
         for k, rewards in enumerate(table.rewards.T):
             budget.tick(len(table.chances) // 20)
             low = potentials[k, :, None]
-            vectors = Interval(low, low if upper is None else upper[k, :, None])
-            ends[:, k, :, None] = Residuals(game, rewards, policies, k).payoffs(vectors, best=(False, True))
+            both = Interval(low, low if upper is None else upper[k, :, None])
+            ends[:, k, :, None] = Residuals(game, rewards, policies, k).payoffs(both, best=(False, True))
         widths = (ends[1] - ends[0]).max(axis=1)
         gaps = Interval(widths, widths).rounded_out(2).high
     if not np.isfinite(gaps).all():

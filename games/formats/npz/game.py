@@ -7,6 +7,7 @@ import numpy as np
 
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.files import refuse_large
+from nashcheck.core.numbers import has_long_number
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.json.game import game_from_json, game_to_json
 from nashcheck.games.formats.json.text import dump_json, parse_json
@@ -25,10 +26,13 @@ _READERS: dict[str, Callable[[dict[str, Any], Arrays], AnyGame]] = {
 def game_to_archive(game: AnyGame) -> Contents:
     """The header has neither `format` nor `kind`, so that it can also be one key of another."""
     if contents := game.form in _WRITERS and _WRITERS[game.form](game):
-        return {"form": game.form, "notes": list(game.notes), **contents[0]}, contents[1]
-    text = dump_json(game_to_json(game)).encode(errors="backslashreplace")
-    header, arrays = {"form": "json", "notes": list(game.notes)}, {"json": np.frombuffer(text, dtype=np.uint8)}
-    game_from_archive(header, arrays)  # sympy can say more than JSON, and a number can be longer than a file's.
+        header, arrays = {"form": game.form, "notes": list(game.notes), **contents[0]}, contents[1]
+    else:
+        text = dump_json(game_to_json(game)).encode(errors="backslashreplace")
+        header, arrays = {"form": "json", "notes": list(game.notes)}, {"json": np.frombuffer(text, dtype=np.uint8)}
+    # sympy can say more than JSON, and a number can be longer than a file's. Such a file would not open.
+    if "json" in arrays or has_long_number(str(header)):
+        game_from_archive(header, arrays)
     return header, arrays
 
 

@@ -59,6 +59,7 @@ def stochastic_from_archive(header: dict[str, Any], arrays: Arrays) -> Stochasti
     file = validated(_StochasticHeader, header)
     if not 1 <= (players := len(file.players)) <= limits.PLAYERS:
         raise InputError(f"the game has {players} players. Give from 1 to {limits.PLAYERS}.")
+    refuse_large_arrays(np.size(arrays.get("shapes", ())) // players, 0)
     shapes = checked_array(arrays, "shapes", (None, players), range(1, limits.OUTCOMES)).astype(np.int64)
     count, joints = len(shapes), int(shapes.prod(axis=1, dtype=float).sum())
     refuse_large_arrays(count, joints * players)
@@ -83,6 +84,6 @@ def stochastic_from_archive(header: dict[str, Any], arrays: Arrays) -> Stochasti
         ArrayStates(given, state_names(count, file.states), menus),
         player_names(file.players, players),
         file.discount,
-        start=checked_array(arrays, "start", (count,)) if "start" in arrays else file.start,
+        start=file.start or checked_array(arrays, "start", (count,)),
         title=file.title,
     )

@@ -181,6 +181,9 @@ def test_a_changed_game_or_bound_is_rejected(tmp_path):
     write_archive(path, header, {name: array for name, array in arrays.items() if "policy" not in name})
     with pytest.raises(InputError, match="policy: this key is missing"):
         recheck(path)
+    write_archive(path, header | {"certificate": header["certificate"] | {"format": 4}}, arrays)
+    with pytest.raises(InputError, match="format is not known"):
+        recheck(path)
     write_archive(path, header | {"certificate": [1]}, arrays)
     with pytest.raises(InputError, match="Write the certificate again"):
         recheck(path)

@@ -121,9 +121,7 @@ def without_nulls(data: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in data.items() if value is not None}
 
 
-def read_certificate(data: Any) -> tuple[PlainGame | None, dict[str, dict[str, Any]]]:
-    """The game, and each claim by its place. Theorems about a class of games need no game."""
-    file = read(data, {"format": int, "game?": dict, "equilibria": [dict], "claims?": [dict]})
+def claims_by_place(file: dict[str, Any]) -> dict[str, dict[str, Any]]:
     require(file["format"] in (1, 2, 3), "the format is not known; this release reads format 1, 2 or 3")
     entries = {}
     for index, entry in enumerate(map(without_nulls, file["equilibria"])):
@@ -132,6 +130,13 @@ def read_certificate(data: Any) -> tuple[PlainGame | None, dict[str, dict[str, A
             entry = {"claim": "algebraic" if "polynomial" in entry else "potentials" if policy else "rational", **entry}
         entries[f"equilibria[{index}]"] = entry
     entries.update({f"claims[{index}]": without_nulls(entry) for index, entry in enumerate(file.get("claims", ()))})
+    return entries
+
+
+def read_certificate(data: Any) -> tuple[PlainGame | None, dict[str, dict[str, Any]]]:
+    """The game, and each claim by its place. Theorems about a class of games need no game."""
+    file = read(data, {"format": int, "game?": dict, "equilibria": [dict], "claims?": [dict]})
+    entries = claims_by_place(file)
     if "game" not in file:
         are_theorems = entries and all(entry.get("claim") == "class" for entry in entries.values())
         require(are_theorems and file["format"] == 3, "the key 'game' is missing")
