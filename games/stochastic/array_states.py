@@ -86,8 +86,12 @@ class ArrayStates(LazyTuple[State]):
         self.refuse_large()
         return iter(self._all)
 
+    @property
+    def is_large(self) -> bool:
+        return len(self) > limits.STATES
+
     def refuse_large(self) -> None:
-        if len(self) > limits.STATES:
+        if self.is_large:
             raise InputError(
                 f"this needs every state in exact fractions, and the game is past the limit of {limits.STATES:,} "
                 "states for that. `solve` and `exploitability` prove bounds from its arrays, and `save` writes it as "

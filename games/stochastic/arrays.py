@@ -1,6 +1,7 @@
 """A stochastic game as flat arrays of floats, for simulation and for numerical search."""
 
 import copy
+import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import cached_property
@@ -71,6 +72,9 @@ class StochasticArrays:
 
     @cached_property
     def rewards(self) -> Floats:
+        if self.game.is_large:  # Halves, so that no difference overflows.
+            lows, units = (np.array([float(number / 2) for number in each]) for each in (self.lows, self.units))
+            return (self.game.table.rewards / 2 - lows) / np.maximum(units, math.ulp(0))
         return self.rescaled(self.exact_rewards, truediv, float)
 
     @property
@@ -80,8 +84,7 @@ class StochasticArrays:
 
     @property
     def is_terminal(self) -> NDArray[np.bool_]:
-        """Where loops are free, play also ends in any state after which nobody is paid."""
-        return np.array(self.game.is_idle if self.game.criterion.free_loops else self.game.table.is_terminal)
+        return self.game.has_ended.copy()
 
     def rescaled(self, rewards: Exact, divide: Callable[[int, int], object], dtype: type) -> Exact:
         """(reward - low) / unit, as `divide` makes it of a numerator and a denominator."""

@@ -10,7 +10,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from nashcheck.core import limits
 from nashcheck.core.arrays import Floats, frozen, is_list
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import Extended
@@ -262,9 +261,10 @@ class StochasticGame(Model[Policy]):
         """By state, whether nobody is ever paid after it, as in the terminal states."""
         return frozen(idle_states(self.table))
 
-    @cached_property
-    def idle_states(self) -> frozenset[int]:
-        return frozenset(np.flatnonzero(self.is_idle).tolist())
+    @property
+    def has_ended(self) -> Mask:
+        """By state: the terminal ones, or where loops are free, all the idle ones."""
+        return self.is_idle if self.criterion.free_loops else self.table.is_terminal
 
     @property
     def can_end(self) -> bool:
@@ -315,11 +315,15 @@ class StochasticGame(Model[Policy]):
     @cached_property
     def layout(self) -> Layout:
         if isinstance(states := self.states, ArrayStates):
-            if len(states) > limits.STATES:
+            if states.is_large:
                 return lazy_layout(states)
             return Layout(tuple(point for s in range(len(states)) for point in points_of(states, s)))
         points = (DecisionPoint(k, own, state.name) for state in self.states for k, own in enumerate(state.actions))
         return Layout(tuple(points))
+
+    @property
+    def is_large(self) -> bool:
+        return isinstance(self.states, ArrayStates) and self.states.is_large
 
     def refuse_large(self) -> None:
         if isinstance(self.states, ArrayStates):

@@ -40,6 +40,9 @@ class _PointsByState(Mapping[str, tuple[DecisionPoint, ...]]):
     def __iter__(self) -> Iterator[str]:
         return iter(self._states.names)
 
+    def __contains__(self, name: object) -> bool:
+        return self._states.names.find(name) is not None
+
     def __getitem__(self, name: str) -> tuple[DecisionPoint, ...]:
         if (s := self._states.names.find(name)) is None:
             raise KeyError(name)

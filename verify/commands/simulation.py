@@ -205,6 +205,7 @@ def simulate(
     pending, remarks = [], []
     for chosen in (dict(zip(values, each, strict=True)) for each in product(*values.values())):
         numeric, own = load_for_learner(loaded, chosen, found.parameter_names)
+        numeric.refuse_large()
         if total * (min(points, steps or points) + 1) * numeric.layout.starts[-1] > MOST_NUMBERS:
             raise InputError(f"the runs would keep over {MOST_NUMBERS:,} probabilities. Give fewer --points.")
         remarks.append(numeric.notes)

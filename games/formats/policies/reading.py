@@ -87,11 +87,13 @@ def written_policies(game: AnyGame, data: object) -> PolicyTable:
 
 
 def load_profile(game: Model[P_co], source: object) -> P_co:
+    game.refuse_large()
     return cast(P_co, load_policy(game, source).profile(0))
 
 
 def load_profiles(game: AnyGame, source: object) -> list[AnyProfile]:
     """From a list, each of whose entries is one policy, or from anything else that holds one or more."""
+    game.refuse_large()
     if not isinstance(source, list | tuple):
         found = load_checkpoints(game, source)
         return list(map(found.profile, range(len(found.steps))))

@@ -2,6 +2,8 @@
 
 import copy
 
+import numpy as np
+
 from nashcheck.core.arrays import Floats
 from nashcheck.core.budget import Budget
 from nashcheck.games.stochastic.game import StochasticGame
@@ -20,7 +22,7 @@ _WORK, _LEAST_WORK = 60, 3_000_000
 def swept_gaps(game: StochasticGame, policy: Floats, k: int) -> Interval:
     """As `Residuals.gaps`, for one column and in the game's own units. Nothing is proved if a total is infinite.
 
-    Raises BudgetSpentError if the sweeps do not settle.
+    Raises BudgetSpentError if the sweeps do not settle, and ValueError if they overflow.
     """
     table, rewards, budget = (
         game.table,
@@ -33,6 +35,8 @@ def swept_gaps(game: StochasticGame, policy: Floats, k: int) -> Interval:
     rounding = 2 * rounding_share(game) + table.chance_error
     aim = Aim(_WIDTH * typical_size(rewards), 1, rounding, game.criterion.free_loops)
     best, own = bracket(process, aim, budget), bracket(process.following(residuals.own[:, 0]), aim, budget)
+    if not np.isfinite([own.lower, own.upper, best.lower, best.upper]).all():
+        raise ValueError("a total overflows, and the checker would take -inf for play that never ends")
     responding = copy.copy(residuals)
     responding.own = normalised(best.policy, residuals.role.sizes)[:, None]
     return residuals.differences(

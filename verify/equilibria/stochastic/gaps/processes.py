@@ -228,9 +228,7 @@ class Processes:
 
     def __init__(self, game: StochasticGame, rewards: Floats, gamma: float) -> None:
         self.game, self.rewards, self.gamma = game, np.asfortranarray(rewards), gamma
-        self._ended = None
-        if game.criterion.totals:  # Where loops are free, play also ends in any state after which nobody is paid.
-            self._ended = game.is_idle if game.criterion.free_loops else game.table.is_terminal
+        self._ended = game.has_ended if game.criterion.totals else None
 
     def batches(self, policies: Floats) -> Iterator[slice]:
         states, outcomes = len(self.game.states), len(self.game.table.chances)

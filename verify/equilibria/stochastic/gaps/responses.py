@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nashcheck.core import limits
 from nashcheck.core.arrays import Floats, to_floats
 from nashcheck.core.budget import BudgetSpentError
 from nashcheck.core.errors import InputError
@@ -26,6 +25,8 @@ _LEAST_DISCOUNT = 1e-10
 _MARGIN = 8
 # A median that is at most this many usual differences from 0 costs less by its rounding than the sums do by theirs.
 _MOST_OFFSET = 100
+# A reward's float may be off by 2^-1074. In a unit no smaller than this, the checker's `UNDERFLOW` covers that.
+_LEAST_UNIT = 2.0**-100
 # What floats may run into. It only leaves a candidate unfound.
 _FAILURES = (np.linalg.LinAlgError, InputError)
 
@@ -46,9 +47,9 @@ def _centred(game: StochasticGame, k: int) -> _Rewards:
         centre = 0.0 if totals else float(given[middle])
         values = given - centre
     largest = float(abs(values).max())
-    is_sharp = 1e-200 < largest < 1e200 and abs(centre) <= _MOST_OFFSET * typical_size(values)
-    if is_sharp or len(game.states) > limits.STATES:
-        unit = 2.0 ** (math.frexp(largest)[1] - 1)
+    is_sharp = _LEAST_UNIT < largest < 1e200 and abs(centre) <= _MOST_OFFSET * typical_size(values)
+    if is_sharp or game.is_large:
+        unit = max(2.0 ** (math.frexp(largest)[1] - 1), _LEAST_UNIT)
         return _Rewards(values / unit, unit, centre / unit)
     arrays = StochasticArrays(game)
     exact = arrays.exact_rewards[:, k]
@@ -84,8 +85,8 @@ class GapSearch:
 
     def _in_own_units(self, policies: Floats, k: int) -> Floats:
         criterion, unit = self.game.criterion, self.units[k]
-        most = chains.DENSE_STATES if criterion.free_loops else limits.STATES
-        if criterion.totals and len(self.game.states) > most and np.isfinite(self.game.table.rewards).all():
+        is_swept = self.game.is_large or (criterion.free_loops and len(self.game.states) > chains.DENSE_STATES)
+        if criterion.totals and is_swept and np.isfinite(self.game.table.rewards).all():
             from nashcheck.verify.equilibria.stochastic.gaps.large_totals import swept_gaps  # It loads numba.
 
             with suppress(BudgetSpentError, ValueError, *_FAILURES):
