@@ -14,7 +14,7 @@ from nashcheck.cli import ticker
 from nashcheck.core.process_state import compile_watchers
 
 _BY_DEFAULT = "working"
-# The ticker is quiet for a second or more after other output, so it need not be told of every line.
+# The ticker opens no line for a second or more after other output, so it need not be told of every line.
 _SECONDS_BETWEEN_NOTICES = 0.25
 
 

@@ -33,23 +33,25 @@ class _Display:
     def __init__(self, is_terminal: bool) -> None:
         self.status, self._is_terminal = "working", is_terminal
         self._beat_seconds = _TERMINAL_BEAT if is_terminal else _FILE_BEAT
-        self._lock, self._has_open_line, self._quiet_until = threading.Lock(), False, 0.0
+        self._lock, self._has_open_line = threading.Lock(), False
+        self._is_held, self._quiet_until = False, 0.0
 
     def tick_for_ever(self) -> None:
         for beat in count(1):
             time.sleep(self._beat_seconds)
             with self._lock:
-                if time.monotonic() < self._quiet_until:
-                    continue
                 if self._is_terminal:
-                    self._write(for_terminal(beat, self.status, os.get_terminal_size().columns or 80))
+                    text = for_terminal(beat, self.status, os.get_terminal_size().columns or 80)
                 else:
-                    self._write(for_file(beat, self.status, self._has_open_line))
+                    text = for_file(beat, self.status, self._has_open_line)
+                # A whole line fits between the command's own, however fast they come.
+                if not self._is_held and (text.endswith("\n") or time.monotonic() > self._quiet_until):
+                    self._write(text)
 
     def make_way(self, *, until_told: bool) -> None:
-        """Clears or ends its line, and is then quiet for a beat at least."""
+        """Clears or ends its line, and opens no other for a beat. `until_told`, it writes nothing at all."""
         with self._lock:
-            self._quiet_until = float("inf") if until_told else time.monotonic() + self._beat_seconds
+            self._is_held, self._quiet_until = until_told, time.monotonic() + self._beat_seconds
             if self._has_open_line:
                 self._write(ERASE if self._is_terminal else "\n")
             self._has_open_line = False
