@@ -80,7 +80,12 @@ def recurring_moves(table: FloatTable, ends: Mask, counted: Mask) -> Mask:
     """
     firsts, lengths = table.outcome_starts[:-1], np.diff(table.outcome_starts)
     moves = ~np.logical_or.reduceat(ends[table.next_states], firsts)
-    while (moves & counted).any() and ((moves := endless_moves(table, ends, moves)) & counted).any():
+    if not (moves & counted).any():
+        return np.zeros_like(moves)
+    # A move that only waits recurs by itself, and helps no other to. Left in, it costs a round for each state.
+    waits = moves & np.logical_and.reduceat(table.joint_state.repeat(lengths) == table.next_states, firsts)
+    is_found, moves = bool((waits & counted).any()), moves & ~waits
+    while ((moves := endless_moves(table, ends, moves)) & (counted | is_found)).any():
         from scipy.sparse import csr_array
         from scipy.sparse.csgraph import connected_components
 
@@ -91,9 +96,9 @@ def recurring_moves(table: FloatTable, ends: Mask, counted: Mask) -> Mask:
         labels = connected_components(graph, connection="strong")[1]
         leaving = np.logical_or.reduceat(labels[table.joint_state].repeat(lengths) != labels[table.next_states], firsts)
         if not (moves & leaving).any():
-            return moves
+            return moves | waits
         moves &= ~leaving
-    return np.zeros_like(moves)
+    return waits & is_found
 
 
 def can_recur(table: FloatTable, idle: Mask, counted: Mask) -> bool:

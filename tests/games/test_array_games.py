@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.sparse import csgraph
 
 import nashcheck as nc
 from nashcheck import InputError, StochasticGame
@@ -197,6 +198,17 @@ def test_a_general_sum_game_past_the_limit_on_exact_states_is_solved(monkeypatch
         patch.setattr(limits, "STATES", 3)
         (found,) = nc.solve(game).equilibria
     assert sum(nc.check(game, dict(found.profile)).gaps) <= found.nash_conv <= F(1, 10**6)
+
+
+def test_waiting_along_a_line_takes_no_round_for_each_state(monkeypatch):
+    """A walk pays until it falls off the end, which it surely does, unless the player waits for ever at no cost."""
+    count, rounds, components = 50, [], csgraph.connected_components
+    monkeypatch.setattr(csgraph, "connected_components", lambda *a, **k: rounds.append(1) or components(*a, **k))
+    walk = (np.eye(count, k=1) + np.eye(count)[np.maximum(np.arange(count) - 1, 0)]) / 2
+    moves, ending = np.stack([walk, np.eye(count)], axis=1), {"terminal": [f"s{count - 1}"], "discount": 1}
+    assert StochasticGame.from_arrays(np.tile([1, 0], (count, 1, 1)), moves, **ending).criterion.free_loops
+    assert not rounds
+    assert "no growing cost" in facts(np.tile([0, 1], (count, 1, 1)), moves, **ending)
 
 
 def machine(kind=float):
