@@ -22,7 +22,8 @@ The first T rewards are expected to sum to h(s) - h(state at T) plus the d on th
 - Below, the own action must have d > 0 or be level, and from every state the policy must be able to reach one with
   d > 0 or h ≤ 0. So in a recurrent class the sum grows without bound, or h is constant and at most 0.
 
-The player's own mixture in a state counts as one action, which is level if all those in use are.
+The player's own mixture in a state counts as one action, which is level if all those in use are. Without free loops,
+a level action is only a second way to show that d ≤ 0.
 """
 
 import math
@@ -120,6 +121,8 @@ def others_chances(roles: list[Role], policies: Any, k: int) -> Any:
 class Residuals:
     """d for player k. `rewards` are by joint action. Each was rounded once, and with free loops has its exact sign."""
 
+    has_exact_signs = True
+
     def __init__(self, game: StochasticGame, rewards: Floats, policies: Floats, k: int) -> None:
         self.game, self.criterion, self.rewards = game, game.criterion, rewards[:, None]
         self.transitions, self.role = game.table.transitions, roles_of(game)[k]
@@ -188,6 +191,8 @@ class Residuals:
         elif self.criterion.totals:
             ended = self.game.table.is_terminal[:, None]
             endless = (potentials.low == -np.inf) & (potentials.high == -np.inf)
+            if best[1] and self.has_exact_signs and ((above > 0) & ~ended).any():
+                above = self._pooled(np.where(self._is_level(potentials.high, 1), 0, second.high), best=True)
             signs = (below >= 0) & (above <= 0) & finite
             proved = np.where(ended, (potentials.low == 0) & (potentials.high == 0), endless | signs)
         else:

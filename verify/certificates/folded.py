@@ -40,6 +40,8 @@ class FoldedResiduals(Residuals):
     `rewards` may have been rounded before `offset` was taken off them.
     """
 
+    has_exact_signs = False
+
     def __init__(self, game: StochasticGame, rewards: Floats, policies: Floats, k: int, offset: float = 0) -> None:
         self._rows = _joints_by_action(game)[k]
         super().__init__(game, rewards, policies, k)
