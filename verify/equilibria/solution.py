@@ -264,7 +264,7 @@ class Findings:
 
     `listener` hears of each new find, and with None of each change of `closest`, the best profile seen in floats.
     `pure_count` is the number of pure equilibria, once that is known, and `first` is the first find. `epsilon` is
-    set by a search that picks its own.
+    set by a search that picks its own, and `shortfall` says why one in floats did not reach it.
     """
 
     equilibria: dict[Any, Equilibrium] = field(default_factory=dict)
@@ -278,6 +278,7 @@ class Findings:
     pure_count: int | None = None
     first: Equilibrium | None = None
     epsilon: Fraction | None = None
+    shortfall: str = ""
     optimal_sets: tuple[OptimalSet, ...] = ()
 
     def come_closer(self, strategies: Sequence[Floats]) -> None:

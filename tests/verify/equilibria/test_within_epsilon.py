@@ -10,6 +10,7 @@ from scipy import sparse
 import nashcheck
 from nashcheck import InputError, StochasticGame, check, exploitability, recheck, solve
 from nashcheck.core import limits
+from nashcheck.verify.certificates.float_policy import prove_bounds
 from support import command, random_episodes
 
 EPSILON = Fraction(1, 10**6)
@@ -90,6 +91,37 @@ def test_two_take_turns_among_free_loops(seed):
     assert_confirmed(game)
 
 
+def lingering(count):
+    """Either action leads to the goal in the end, but the second takes some 3^count steps."""
+    steps = np.clip(np.arange(count)[:, None] + [-1, 1], 0, count - 1)
+    moves = np.array([[0.25, 0.75], [0.75, 0.25]]) @ np.eye(count)[steps]
+    return StochasticGame.from_arrays(moves[:, None, :, -1], moves, discount=1, terminal=[f"s{count - 1}"])
+
+
+def test_play_may_linger_for_longer_than_floats_can_count():
+    game = lingering(60)
+    assert not game.criterion.free_loops
+    claim = assert_confirmed(game).claim
+    with pytest.raises(ValueError, match="do not bound"):
+        prove_bounds(game, claim.policy, claim.potentials, np.minimum(claim.upper, 0.999))
+
+
+def test_lingering_play_is_solved_exactly_too():
+    (found,) = solve(lingering(60), one=True).equilibria
+    assert (found.kind, found.payoffs) == ("exact", (1,))
+
+
+def test_a_change_of_policy_spreads_round_a_long_ring():
+    """Only the first state pays more for staying, and each other one sees that only once its neighbour has."""
+    count = 400
+    rewards = np.tile([1.0, 0.99], (count, 1, 1))
+    rewards[0, 0, 0] = 1.01
+    moves = np.eye(count)[(np.arange(count)[:, None] + [0, -1]) % count]
+    (found,) = solve(StochasticGame.from_arrays(rewards, moves, discount="0.9999"), epsilon="1e-4").equilibria
+    assert found.kind == "approximate"
+    assert found.policy[0].argmax(axis=1).tolist() == [0] + [1] * (count - 1)
+
+
 def test_values_that_only_diffuse_are_found_by_a_linear_solve():
     count = 300
     moves = sparse.diags_array([[0.5] * (count - 1)] * 2, offsets=[-1, 1]).tolil()
@@ -162,6 +194,26 @@ def test_past_the_limit_gains_that_differ_by_state_are_undecided(few_states):
     game = StochasticGame.from_arrays(np.arange(1, 31).reshape(30, 1, 1), sparse.eye_array(30), discount="average")
     solution = solve(game, epsilon=EPSILON)
     assert (solution.holds, solution.equilibria) == (False, ())
+    assert "the same from every state" in solution.reason
+    assert "Rounding" not in solution.reason
+
+
+def test_past_the_limit_a_search_that_cycles_says_so(few_states):
+    """Jordan's three players, each of whom would match the next, but for the last."""
+    a, b, c = np.indices((2, 2, 2))
+    rewards = np.broadcast_to(1.0 * np.array([a == b, b == c, c != a]), (30, 3, 2, 2, 2))
+    solution = solve(StochasticGame.from_arrays(rewards, np.full((30, 2, 2, 2, 30), 1 / 30), discount="1/2"))
+    assert (solution.holds, solution.equilibria) == (False, ())
+    assert "need not converge" in solution.reason
+
+
+def test_a_picked_epsilon_is_one_that_rounding_allows(few_states, monkeypatch):
+    game = random_game(1, "alone", "9/10", states=30, shift=1e10)
+    solution = solve(game)
+    assert solution.holds
+    assert Fraction(1, 1000) <= solution.epsilon < 10 * solution.nash_conv
+    monkeypatch.undo()
+    assert check(game, solution.equilibria[0].profile).nash_conv <= solution.nash_conv
 
 
 def test_a_large_game_is_refused_json_before_the_work(few_states, tmp_path):

@@ -34,10 +34,11 @@ _FEW_STATES = 20
 # A game in fractions with so few outcomes is first solved exactly, if that takes less than loading compiled code.
 _FEW_OUTCOMES, _EXACT_BUDGET = 200, 500_000
 _SCOPE = "It is of the stationary equilibria that hold from every state."
-_PICKED = "That epsilon was picked because the game has over {:,} states; --epsilon sets another."
-_FLOATS_ONLY = (
-    "Past {:,} states there is no exact search, and rounding limits what floats prove. Give a larger epsilon."
-)
+_PICKED = "That epsilon was picked because the game has over {0:,} states; --epsilon sets another."
+_FLOATS_ONLY = "Past {0:,} states there is no exact search."
+# Where floats fall short, the exact search may too. It gets about half a minute, and more for each outcome.
+_FALLBACK_BUDGET, _FALLBACK_EACH = 30_000_000, 100
+_CUT_SHORT = "The exact search reached its limit on work; without --epsilon it has none."
 
 
 class StochasticBackend(Backend[StochasticGame]):
@@ -73,7 +74,10 @@ class StochasticBackend(Backend[StochasticGame]):
         if findings.equilibria or self._is_large:
             return
         try:
-            self.search(findings, budget, one=True, starts=1)
+            with budget.limited(_FALLBACK_BUDGET + _FALLBACK_EACH * len(self.game.table.chances)) as part:
+                self.search(findings, part, one=True, starts=1)
+                return
+            findings.notes.append(_CUT_SHORT)
         except InputError as refusal:
             if not findings.closest:
                 raise
@@ -86,8 +90,10 @@ class StochasticBackend(Backend[StochasticGame]):
         return replace(solution, closest=Approximation(policy, gaps, is_bounded=True))
 
     def _solution(self, findings: Findings, equilibria: Collection[Equilibrium]) -> Solution:
-        scope = _PICKED * bool(findings.epsilon and (equilibria or findings.closest))
-        return replace(super()._solution(findings, equilibria), scope=scope.format(limits.STATES))
+        scope = [_PICKED] * bool(findings.epsilon and (equilibria or findings.closest))
+        if findings.shortfall and not equilibria:
+            scope += [_FLOATS_ONLY] * self._is_large + [findings.shortfall]
+        return replace(super()._solution(findings, equilibria), scope=" ".join(scope).format(limits.STATES))
 
     def condensed(self) -> "StochasticBackend":
         return _ListingBackend(self.game)
@@ -97,8 +103,6 @@ class StochasticBackend(Backend[StochasticGame]):
 
     def arranged(self, solution: Solution) -> Solution:
         game, found = self.game, solution.equilibria
-        if not found and self._is_large and not solution.stopped:
-            return replace(solution, scope=f"{solution.scope} {_FLOATS_ONLY.format(limits.STATES)}".lstrip())
         if not found or len(game.players) != 2:
             return solution
         from nashcheck.verify.equilibria.stochastic.methods import has_value

@@ -60,8 +60,10 @@ def offered(game: AnyGame, profile: AnyProfile, potentials: Sequence[Vector]) ->
     try:
         durations = [_durations(InducedProcess(plain_states(played), policy, k), h) for k, h in enumerate(potentials)]
     except np.linalg.LinAlgError:
-        return None
-    return certify_policy(game, profile, potentials, durations=durations)
+        durations = []
+    found = certify_policy(game, profile, potentials, durations=durations) if durations else None
+    # Tied actions may make play last longer than floats can count. Exact values need no durations.
+    return found or certify_totals(game, played.profile(profile), potentials)
 
 
 def exactly(game: AnyGame, profile: AnyProfile) -> Equilibrium | None:

@@ -54,9 +54,23 @@ def resting(chain: Sparse, rewards: Floats) -> Mask:
 
 def solution(system: Sparse, known: Floats) -> Floats:
     """Of one sparse system over the states, to rounding. Raises LinAlgError if it is singular."""
-    iterated = _iterated(system, known[:, None]) if len(known) > DENSE_STATES else None
+    found = _iterated(system, known[:, None]) if len(known) > DENSE_STATES else None
+    return factorised(system, known) if found is None else found[:, 0]
+
+
+def iterated(system: Sparse, known: Floats) -> Floats:
+    """As `solution`, but it also raises LinAlgError rather than risk large factors that fill in."""
+    if len(known) <= _MOST_DENSE_STATES:
+        return solution(system, known)
+    if (found := _iterated(system, known[:, None])) is None:
+        raise np.linalg.LinAlgError
+    return found[:, 0]
+
+
+def factorised(system: Sparse, known: Floats) -> Floats:
+    """As `solution`, where the factors are known to be sparse."""
     try:
-        found = splu(system.tocsc()).solve(known) if iterated is None else iterated[:, 0]
+        found = splu(system.tocsc()).solve(known)
     except RuntimeError:
         raise np.linalg.LinAlgError from None
     if not np.isfinite(found).all():
@@ -98,9 +112,9 @@ def totals(chain: Sparse, rewards: Floats, size: int, ended: Mask) -> tuple[Floa
         if size <= DENSE_STATES:
             found = _eliminated(_blocks(moves, size), exits.reshape(-1, size, 1), known.reshape(-1, size, 2))
         else:
-            iterated = _iterated(csr_array(diags_array(exits + moves.sum(axis=1)) - moves), known)
-            sound = iterated is not None and abs(iterated[:, 1]).max() < LONGEST_HORIZON
-            found = iterated if iterated is not None and sound else _sparsely_eliminated(moves, exits, known)
+            quick = _iterated(csr_array(diags_array(exits + moves.sum(axis=1)) - moves), known)
+            sound = quick is not None and abs(quick[:, 1]).max() < LONGEST_HORIZON
+            found = quick if quick is not None and sound else _sparsely_eliminated(moves, exits, known)
     earned, durations = found.reshape(-1, 2).T * live
     return np.where(endless, -np.inf, earned), np.where(endless, np.inf, durations)
 

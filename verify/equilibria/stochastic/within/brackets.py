@@ -1,18 +1,22 @@
 """Potentials on both sides of one player's best values, as `float_bound` takes them.
 
-Totals need the residual d to keep its sign. So the lower ones are the policy's values when each step is charged a small
-*margin*, and the upper ones are the best values when each step is paid it.
+Totals need the residual d to keep its sign. So the lower ones are the best values when each step is charged a small
+*margin*, and the upper ones when each is paid it.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from nashcheck.core.arrays import Floats
+from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.budget import Budget
 from nashcheck.verify.equilibria.stochastic.within.contest import Contest
-from nashcheck.verify.equilibria.stochastic.within.free_loops import Quotient
+from nashcheck.verify.equilibria.stochastic.within.free_loops import Quotient, end_components, plateaus
 from nashcheck.verify.equilibria.stochastic.within.policy_iteration import PolicyIteration
+
+# The width is this many times a plateau's steps in value, and those are at least this many times the margin. So merging
+# a plateau adds little to the values, and lingering at its edge loses more than the margin pays.
+_PLATEAU_STEPS, _EDGE = 500, 300
 
 
 class Bracket(NamedTuple):
@@ -33,23 +37,46 @@ class Aim(NamedTuple):
 def bracket(process: Contest, aim: Aim, budget: Budget, guess: Floats | None = None) -> Bracket:
     """Of a contest with one player. If the aim is out of reach, it is as near as the iteration came."""
     if aim.free_loops:
-        quotient = Quotient(process, budget)
-        merged = bracket(quotient.merged, aim._replace(free_loops=False), budget)
-        return Bracket(quotient.lifted(merged.policy), merged.lower[quotient.labels], merged.upper[quotient.labels])
+        quotient = Quotient(process, end_components(process, budget))
+        policy, lower, upper = _totals(PolicyIteration(quotient.merged, budget), aim)
+        return Bracket(quotient.lifted(policy), lower[quotient.labels], upper[quotient.labels])
     iteration = PolicyIteration(process, budget, guess)
-    if process.ended is None:
-        iteration.run(aim.width / aim.horizon)
-        return Bracket(iteration.policy, iteration.values, iteration.values)
+    if process.ended is not None:
+        return _totals(iteration, aim)
+    iteration.run(aim.width / aim.horizon)
+    return Bracket(iteration.policy, iteration.values, iteration.values)
+
+
+def _totals(iteration: PolicyIteration, aim: Aim) -> Bracket:
+    process = iteration.contest
     iteration.run(aim.width / (16 * process.depth))
-    steps = _durations(iteration)
-    margin = max(aim.width / (2 * max(steps.max(), 1)), 2 * aim.rounding * abs(iteration.values).max())
+    steps, size = _durations(iteration), abs(iteration.values).max()
+    least = 2 * aim.rounding * size
+    can_linger = (process.rewards[process.tour.joints] == 0).any() and iteration.values.max() > 0
+    if can_linger and 0 < _EDGE * least < aim.width / _PLATEAU_STEPS:
+        iteration.values = iteration.values - least * steps
+        iteration.run(least / 3, -least)
+        labels = plateaus(process, iteration.values, aim.width / _PLATEAU_STEPS / size)
+        return Bracket(iteration.policy, iteration.values, _over_plateaus(iteration, labels, least))
+    margin = max(aim.width / (2 * max(steps.max(), 1)), least)
     iteration.run(margin / 4)
-    values, policy = iteration.values, iteration.policy
+    values = iteration.values
     iteration.values = values - margin * steps
-    iteration.evaluate(margin / 3, -margin)
-    lower, iteration.values = iteration.values, values + margin * steps
+    iteration.run(margin / 3, -margin)
+    policy, lower = iteration.policy, iteration.values
+    iteration.values = values + margin * steps
     iteration.run(margin / 3, margin)
     return Bracket(policy, lower, iteration.values)
+
+
+def _over_plateaus(solved: PolicyIteration, labels: Indices, margin: float) -> Floats:
+    level = Quotient(solved.contest, labels)
+    quotient = Quotient(level.merged, end_components(level.merged, solved.budget))
+    labels, guess = quotient.labels[level.labels], np.zeros(len(quotient.merged.shapes))
+    guess[labels] = solved.values
+    iteration = solved.beside(quotient.merged, guess)
+    iteration.run(margin / 3, margin)
+    return np.where(solved.contest.ended, 0, iteration.values[labels])
 
 
 def _durations(solved: PolicyIteration) -> Floats:

@@ -1,18 +1,22 @@
 """Games with one stream of rewards, as arrays of floats."""
 
 import copy
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.csgraph import dijkstra, reverse_cuthill_mckee
 
 from nashcheck.core.arrays import Floats, Indices, frozen
 from nashcheck.verify.certificates.float_bound import Role, ranges
 from nashcheck.verify.equilibria.stochastic.chains import Mask, Sparse
 from nashcheck.verify.equilibria.stochastic.within.sweeps import Places, SparseMoves
+
+# In a square grid, a move spans about the root of the number of states. This many times that is still narrow.
+_NARROW = 4
 
 
 class Tour(NamedTuple):
@@ -50,6 +54,11 @@ class Contest:
         return np.append(0, self.shapes.prod(axis=1).cumsum())
 
     @cached_property
+    def owners(self) -> Indices:
+        """The state of each joint action."""
+        return np.arange(len(self.shapes)).repeat(np.diff(self.joint_starts))
+
+    @cached_property
     def depths(self) -> Floats:
         """The fewest moves to an end, or if the rewards are not totalled, to the last state."""
         targets = np.array([len(self.shapes) - 1]) if self.ended is None else np.flatnonzero(self.ended)
@@ -75,6 +84,16 @@ class Contest:
         rows = self.transitions[joints]
         moves = csr_array((rows.data, positions[rows.indices], rows.indptr), shape=(len(joints), len(order) + 1))
         return Tour(order, joints, slots, moves)
+
+    @cached_property
+    def is_narrow(self) -> bool:
+        """Whether the states can be lined up so that moves are as short as in a grid. Then LU factors are sparse."""
+        sizes, moves = self.shapes[self.tour.states].prod(axis=1), self.tour.transitions
+        count, starts = len(sizes), moves.indptr[np.append(0, sizes.cumsum())]
+        links = csr_array((np.ones(moves.nnz, dtype=bool), moves.indices, starts), shape=(count, moves.shape[1]))
+        links = links[:, :count].tocoo().tocsr()
+        places, (sources, targets) = reverse_cuthill_mckee(links).argsort(), links.nonzero()
+        return bool(abs(places[sources] - places[targets]).sum() <= _NARROW * math.sqrt(count) * len(sources))
 
     def swept(self) -> tuple[Places, SparseMoves]:
         """The `tour`, always in the same types, as each other one would be compiled anew."""

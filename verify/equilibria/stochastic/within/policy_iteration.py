@@ -17,7 +17,7 @@ from scipy.sparse import csr_array, eye_array
 from nashcheck.core.arrays import Floats
 from nashcheck.core.budget import Budget
 from nashcheck.verify.certificates.float_bound import Role, others_chances
-from nashcheck.verify.equilibria.stochastic.chains import solution
+from nashcheck.verify.equilibria.stochastic.chains import factorised, iterated
 from nashcheck.verify.equilibria.stochastic.within.contest import Contest
 from nashcheck.verify.equilibria.stochastic.within.sweeps import (
     SparseMoves,
@@ -33,12 +33,19 @@ _FORCING, _SWEEPS = 0.02, 20
 _FREE_SWEEPS, _SWEEPS_PER_MOVE = 300, 8
 # A linear solve discounts at least this much, so that a policy which never ends, or has several classes, has values.
 _LEAST_DISCOUNT = 1e-12
-# Rounds that do not halve the least error so far: before best responses are used, and before the iteration gives up.
-_CYCLING, _PATIENCE = 8, 60
-# An error of this share of the largest number is rounding.
-_ROUNDING = 8 * math.ulp(1)
+# Rounds without progress on the least error so far: before best responses are used, and before nothing is expected.
+_CYCLING, _HOPELESS = 8, 3
+# The work without progress before the iteration gives up, and more for each outcome. A change of policy may have to
+# spread a few states at a time, and the error falls only when it has arrived everywhere.
+_PATIENCE, _PATIENCE_EACH = 10_000_000, 10
+# An error of this share of the largest number is rounding, and one of so many times that may be.
+_ROUNDING, _NEAR = 8 * math.ulp(1), 16
 # Under average reward, shorter steps let periodic chains settle.
 _DAMPED = 0.75
+
+
+class UnsettledError(ValueError):
+    """The iteration has made no progress for a long time."""
 
 
 class PolicyIteration:
@@ -47,7 +54,7 @@ class PolicyIteration:
     def __init__(self, contest: Contest, budget: Budget, values: Floats | None = None) -> None:
         self.contest, self.budget, self.error = contest, budget, math.inf
         (self._places, self._moves), self._policy = contest.swept(), contest.first_actions()[contest.tour.slots]
-        self._totals, self._sweeps, self._cycles = contest.ended is not None, 0, False
+        self._totals, self._sweeps = contest.ended is not None, 0
         rows, entries = len(self._places.shapes), contest.transitions.nnz
         self._now = np.zeros(rows + self._totals)
         self._later = self._now if self._totals else np.zeros(rows)
@@ -83,34 +90,53 @@ class PolicyIteration:
     def policy(self, flat: Floats) -> None:
         self._policy[:] = flat[self.contest.tour.slots]
 
-    def run(self, tolerance: float, bonus: float = 0.0) -> bool:
-        """Whether the error came within the tolerance. Each step is paid the `bonus` too."""
-        contest, least, stalled = self.contest, math.inf, 0
+    def run(self, tolerance: float, bonus: float = 0.0) -> None:
+        """Brings the error within the tolerance, or as near as floats allow. Each step is paid the `bonus` too."""
+        contest, least, stalled, best = self.contest, math.inf, 0, self._now
+        progress = 0.5 if contest.gamma == 1 else (1 + contest.gamma) / 2
+        patience, since = _PATIENCE + _PATIENCE_EACH * contest.transitions.nnz, self.budget.spent
         while True:
-            self.budget.tick(contest.transitions.nnz // 200)
-            self.budget.work += 1
-            game = (self._places, self._moves, contest.gamma, bonus)
-            self.error = self._size(*improve(*game, self._now, self._later, self._policy, self._tableau))
-            if self.error <= tolerance:
-                return True
-            least, stalled = (self.error, 0) if self.error < least / 2 else (least, stalled + 1)
-            if not self.error > self._floor(self._later) or (stalled > _PATIENCE and self._is_slow()):
-                return False
-            self._cycles |= contest.players == 2 and stalled > _CYCLING
+            before = self._policy.copy() if stalled >= _HOPELESS else None
+            self.error, stalled = self._improve(bonus), stalled + 1
+            if self.error < least * progress:
+                least, stalled, best, since = self.error, 0, self._now.copy(), self.budget.spent
+            floor = self._floor(self._later) * (_NEAR if stalled >= _HOPELESS else 1)
+            if not self.error > max(tolerance, floor):
+                return
+            if stalled and before is not None and self._is_slow() and np.array_equal(before, self._policy):
+                return
+            if self.budget.spent > since + patience:
+                raise UnsettledError
             goal = max(_FORCING * self.error, tolerance / 2)
-            if self._cycles:
+            if contest.players == 1 or stalled < _CYCLING:
+                self._advance(goal, bonus)
+            elif stalled == _CYCLING:
+                self._now[:] = best
+            else:
                 self._respond(goal, bonus)
-                continue
-            if self._step == 1:
-                self._now, self._later = self._later, self._now
-            self.evaluate(goal, bonus, _SWEEPS)
+
+    def _improve(self, bonus: float) -> float:
+        self.budget.tick(20 + self.contest.players**2 * self.contest.transitions.nnz // 200)
+        self.budget.work += 1
+        game = (self._places, self._moves, self.contest.gamma, bonus)
+        return self._size(*improve(*game, self._now, self._later, self._policy, self._tableau))
+
+    def _advance(self, goal: float, bonus: float) -> None:
+        """A linear solve is dear, so the policy first gets some sweeps to spread its changes."""
+        is_slow = self._is_slow()
+        for _ in range(_SWEEPS * is_slow):
+            self._now += self._step * (self._later - self._now)
+            self._improve(bonus)
+        if self._step == 1:
+            self._now, self._later = self._later, self._now
+        self.evaluate(goal, bonus, _SWEEPS)
 
     def evaluate(self, tolerance: float, bonus: float = 0.0, sweeps: float = math.inf) -> None:
         """Brings the values towards those of the policy."""
         contest, done, tolerance = self.contest, 0, max(tolerance, self._floor(self._now) / 2)
         follow_policy(self._places, self._moves, bonus, self._policy, self._chain)
         while done < sweeps:
-            self.budget.tick(int(self._chain.starts[-1]) // 500)
+            self.budget.tick(5 + int(self._chain.starts[-1]) // 500)
             changes = evaluate(self._chain, contest.gamma, self._step, self._now, self._later)
             self._now, self._later = self._later, self._now
             done, self._sweeps = done + 1, self._sweeps + 1
@@ -121,7 +147,7 @@ class PolicyIteration:
                     self._solve()
                 break
         if not self._totals:  # Smaller numbers round less.
-            self._now -= self._now.mean()
+            self._now -= self._now.min() / 2 + self._now.max() / 2
 
     def _size(self, least: float, greatest: float) -> float:
         return max(greatest, -least, 0) if self._totals else greatest - least
@@ -130,20 +156,22 @@ class PolicyIteration:
         return float(_ROUNDING * abs(values).max())
 
     def _is_slow(self) -> bool:
-        return self._sweeps > _FREE_SWEEPS and self._sweeps > _FREE_SWEEPS + _SWEEPS_PER_MOVE * self.contest.depth
+        if (more := self._sweeps - _FREE_SWEEPS) < 0:
+            return False
+        return more > _SWEEPS_PER_MOVE * min(self.contest.depth, math.sqrt(len(self._now)))
 
     def _solve(self) -> None:
         """Adds the x with (I - γP) x = residual. Except in totals, x[0] stands for what all have in common."""
         (rewards, starts, successors, chances), gamma = self._chain, self.contest.gamma
         filled, count = int(starts[-1]), len(rewards)
-        self.budget.tick(10 * filled)
+        self.budget.tick(1000 + filled)
         entries = (chances[:filled], successors[:filled].view(np.int32), starts.view(np.int32))
         chain = csr_array(entries, shape=(count, len(self._now)))
         residual = rewards + gamma * (chain @ self._now) - self._now[:count]
         system = eye_array(count, format="csr") - min(gamma, 1 - _LEAST_DISCOUNT) * chain[:, :count]
         if not self._totals:
             system += csr_array((np.ones(count), np.zeros(count, dtype=int), np.arange(count + 1)), system.shape)
-        self._now[:count] += solution(system, residual)
+        self._now[:count] += (factorised if self.contest.is_narrow else iterated)(system, residual)
 
     def _respond(self, tolerance: float, bonus: float) -> None:
         contest, roles = self.contest, [Role(self.contest.shapes, k) for k in range(2)]

@@ -19,10 +19,11 @@ from nashcheck.verify.certificates.float_policy import FloatPolicyClaim, PolicyB
 from nashcheck.verify.equilibria.solution import Findings
 from nashcheck.verify.equilibria.stochastic.within.brackets import Aim, Bracket, bracket
 from nashcheck.verify.equilibria.stochastic.within.contest import Contest
-from nashcheck.verify.equilibria.stochastic.within.policy_iteration import PolicyIteration
+from nashcheck.verify.equilibria.stochastic.within.policy_iteration import PolicyIteration, UnsettledError
 
-# Where no epsilon is given, it is the power of ten below this share of the payoffs' scale.
-_DEFAULT_SHARE = 1e-6
+# Where no epsilon is given, it is the power of ten below this share of the payoffs' scale. If rounding bars that, it
+# is the one above what is proved, up to the second share of the payoffs themselves.
+_DEFAULT_SHARE, _LOOSEST_SHARE = 1e-6, 1e-3
 # Each attempt aims this much closer than the one before.
 _ATTEMPTS, _CLOSER = 4, 20
 # Where interests are not opposed: starts of value iteration, and then turns of best responses for each player.
@@ -33,6 +34,15 @@ _MOST_PADDED = 20_000_000
 _MOST_ROUNDS = 200
 # Rewards count as opposed if their sum varies by less than this share of them. The checker does not rely on it.
 _OPPOSED = 4 * EPSILON
+
+_ROUNDED = "Rounding limits what floats prove in this game. Give a larger epsilon."
+_OUT_OF_RANGE = "Its rewards, or its horizon, are past the range of floats."
+_UNSETTLED = "The search in floats stopped improving, as it can where play mixes very slowly. Give a smaller discount."
+_GAINS_DIFFER = (
+    "Under average reward, floats prove a bound only if play mixes, so that payoffs are the same from every state. "
+    "Give a discount."
+)
+_CYCLED = "Where interests are not opposed, the search in floats need not converge, and it did not."
 
 # A policy with its lower potentials, and upper ones if those differ.
 _Candidate = tuple[Floats, Floats, Floats | None]
@@ -49,18 +59,38 @@ class PolicyApproximator:
         self._contest = Contest(table.shapes, self._rewards[0], table.transitions, float(criterion.gamma), ended)
         self._horizon, self._least = nearest_float(criterion.horizon), math.inf
         self._is_free, self.epsilon = epsilon is None, epsilon or Fraction(0)
+        self._record: tuple[_Candidate, PolicyBounds] | None = None
+        self._has_cycled = False
 
     def run(self) -> None:
         if not (np.isfinite(self._rewards).all() and self._horizon < 1 / EPSILON):
+            self.findings.shortfall = _OUT_OF_RANGE
             return
         with np.errstate(all="ignore"):
+            self._spread = max(map(np.ptp, self._rewards)) * self._horizon
             if self._is_free:
-                self._pick(max(map(np.ptp, self._rewards)) * self._horizon)
-            for candidate in self._candidates():
-                with suppress(ValueError):
-                    self._consider(candidate, prove_bounds(self.game, *candidate, self.budget))
-                if self.findings.equilibria:
-                    return
+                self._pick(self._spread)
+            try:
+                self._search()
+            except UnsettledError:
+                self.findings.shortfall = _UNSETTLED
+
+    def _search(self) -> None:
+        for candidate in self._candidates():
+            with suppress(ValueError):
+                self._consider(candidate, prove_bounds(self.game, *candidate, self.budget))
+            if self.findings.equilibria:
+                return
+        is_close = self._least <= _DEFAULT_SHARE * self._spread
+        if self._has_cycled and not is_close:
+            self.findings.shortfall = _CYCLED
+        elif self.game.criterion.averages and not is_close:
+            self.findings.shortfall = _GAINS_DIFFER
+        elif self._is_free and self._record and self._least <= _LOOSEST_SHARE * _size(self._record[1]):
+            self._pick(10 * self._least / _DEFAULT_SHARE)
+            self._consider(*self._record)
+        else:
+            self.findings.shortfall = _ROUNDED
 
     def _pick(self, scale: float) -> None:
         exponent = math.floor(math.log10(_DEFAULT_SHARE * scale) + 1e-9) if 1e-200 < scale < math.inf else -6
@@ -68,11 +98,11 @@ class PolicyApproximator:
 
     def _consider(self, candidate: _Candidate, bounds: PolicyBounds) -> None:
         if self._is_free and self.game.criterion.totals:  # Only now is the size of the totals known.
-            self._pick(abs(np.clip(0, *bounds.payoffs)).max())
+            self._pick(_size(bounds))
         if bounds.nash_conv <= self.epsilon:
             self.findings.keep(self._equilibrium(candidate, bounds), 0)
         elif bounds.nash_conv < self._least:
-            self._least = nearest_float(bounds.nash_conv)
+            self._least, self._record = nearest_float(bounds.nash_conv), (candidate, bounds)
             self.findings.come_closer([candidate[0].copy(), np.array(bounds.gaps, dtype=float)])
 
     def _equilibrium(self, candidate: _Candidate, bounds: PolicyBounds) -> Equilibrium:
@@ -102,8 +132,8 @@ class PolicyApproximator:
         if len(self._players) == 1:
             guess = None
             for aim in self._aims():
-                policy, lower, guess = bracket(self._contest, aim, self.budget, guess)
-                yield policy, lower[None], guess[None] if self.game.criterion.totals else None
+                policy, guess, upper = bracket(self._contest, aim, self.budget, guess)
+                yield policy, guess[None], upper[None] if self.game.criterion.totals else None
         elif self.game.criterion.free_loops:
             yield from (self._bracketed(self._strategy_iteration(aim), aim) for aim in self._aims())
         elif self._are_opposed():
@@ -170,6 +200,7 @@ class PolicyApproximator:
     def _general_sum(self, aim: Aim) -> Iterator[_Candidate]:
         """Neither method need converge."""
         policy, shapes = self._uniform(), self._contest.shapes
+        self._has_cycled = True
         if len(self._players) == 2 and shapes.size * shapes.max() <= _MOST_PADDED:
             from nashcheck.verify.equilibria.stochastic.value_iteration import settled_policies
 
@@ -183,4 +214,10 @@ class PolicyApproximator:
                 self._response(policy, k, aim)
             yield self._bracketed(policy, aim)
             if np.array_equal(policy, before):
+                self._has_cycled = False
                 return
+
+
+def _size(bounds: PolicyBounds) -> float:
+    """Some payoff is proved to be this far from 0."""
+    return float(abs(np.clip(0, *bounds.payoffs)).max())

@@ -156,7 +156,7 @@ def follow_policy(places: Places, moves: SparseMoves, bonus: float, policy: Floa
 
 @compiled
 def evaluate(chain: SparseMoves, gamma: float, step: float, values: Floats, later: Floats) -> tuple[float, float]:
-    """SparseMoves each value this `step` of the way to what the chain pays for one move, and `values` after it."""
+    """Moves each value this `step` of the way to what the chain pays for one move, and `values` after it."""
     least, greatest = math.inf, -math.inf
     for s in range(len(chain.rewards)):
         change = chain.rewards[s] + gamma * _onward(chain, s, values) - values[s]
