@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections import deque
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import lru_cache
@@ -15,8 +16,9 @@ from nashcheck.games.formats.openspiel.reading import PREFIX
 from nashcheck.games.kept import once_per_game
 from nashcheck.games.loading import GameLike, load
 
-# So many named games are kept, and none from a larger file, as nothing tells when the user has done with them.
+# So many named games are kept, none large or from a larger file, as nothing tells when the user has done with them.
 _GAMES, _FILE_BYTES = 4, 2**24
+_recent: deque[tuple[str, bytes, AnyGame]] = deque(maxlen=_GAMES)
 # Values that cannot change, and whose `repr` says all.
 _PLAIN = {str, int, float, Fraction}
 # Parameters that name a file or another game could mean something else in the next call.
@@ -26,8 +28,8 @@ _SELF_CONTAINED = re.compile(r"(?!.*(?:file|root|path))\w+(?:\([\w=,. -]*\))?")
 def load_again(game: GameLike, settings: Mapping[str, object] | None, changes: Mapping[str, Any]) -> AnyGame:
     """As `load`, but with the object of an earlier call wherever that is sure to be the same game."""
     changes = {name: value for name, value in changes.items() if value is not None}
-    if isinstance(game, str | os.PathLike) and "layout" not in changes and (content := _content(game)) is not None:
-        game = _named(os.fspath(game), content)
+    if isinstance(game, str | os.PathLike) and "layout" not in changes:
+        game = _named(os.fspath(game))
     if isinstance(game, Model) and not changes and not settings:
         return game
     if (
@@ -42,9 +44,20 @@ def load_again(game: GameLike, settings: Mapping[str, object] | None, changes: M
     return changed
 
 
-def _content(source: str | os.PathLike[str]) -> bytes | None:
+def _named(name: str) -> AnyGame:
+    content = _content(name)
+    for known_name, known_content, game in _recent.copy():  # Another thread may add one.
+        if (known_name, known_content) == (name, content):
+            return game
+    game = load(name)
+    # The file may have changed while it was loaded.
+    if content is not None and not game.is_large and _content(name) == content:
+        _recent.append((name, content, game))
+    return game
+
+
+def _content(name: str) -> bytes | None:
     """What the game depends on beside its name, or None if that is not known. A file's time of change is too coarse."""
-    name = str(source)
     if name.lower() in GAMES:
         return b""
     if name.lower().startswith(PREFIX):
@@ -69,11 +82,6 @@ def _is_built_in(text: str) -> bool:
 @lru_cache(1)
 def _spiel_names() -> frozenset[str]:
     return frozenset(sys.modules["pyspiel"].registered_names())
-
-
-@lru_cache(_GAMES)
-def _named(name: str, content: bytes) -> AnyGame:
-    return load(name)
 
 
 @once_per_game

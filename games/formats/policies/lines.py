@@ -11,10 +11,10 @@ from nashcheck.core.arrays import Exact
 from nashcheck.core.errors import InputError
 from nashcheck.games.formats.json.text import parse_json
 
-# A shorter log is soon read line by line.
-_LONG = 100
-# As in JSON, with the commonest kind first.
-_NUMBER = r"(0\.[0-9]++(?![eE])|-?+(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?+(?:[eE][-+]?+[0-9]++)?+|NaN|-?Infinity)"
+# A shorter log is soon read line by line, and so is a wider one: each group of a pattern slows the later ones.
+_LONG, _MOST_COLUMNS = 100, 4_000
+# As in JSON, with the commonest kind first. It is atomic, or a line that differs after n numbers would take 2^n tries.
+_NUMBER = r"((?>0\.[0-9]++(?![eE])|-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]++)?+|NaN|-?Infinity))"
 _TEXT = r'"([^"\\\x00-\x1f]*+)"'
 # In a line of valid JSON: a key, which stays as it is, or else a value that may change from line to line.
 _TOKEN = re.compile(rf'"(?:[^"\\]|\\.)*+"\s*:|{_TEXT}|"(?:[^"\\]|\\.)*+"|{_NUMBER}')
@@ -55,8 +55,10 @@ def like_lines(text: str) -> LikeLines | None:
             pattern += [re.escape(first[end : token.start()]), _TEXT if token.lastindex == 1 else _NUMBER]
             marked += [first[end : token.start()], next(marks)]
             end = token.end()
+    if not 2 <= len(pattern) // 2 <= _MOST_COLUMNS:
+        return None
     line = re.compile(f"^{''.join(pattern)}{re.escape(first[end:])}$", re.MULTILINE)
-    if line.groups < 2 or len(found := line.findall(text)) != len(lines):
+    if len(found := line.findall(text)) != len(lines):
         return None
     cells = np.fromiter(chain.from_iterable(found), object, len(found) * line.groups).reshape(len(found), -1)
     return LikeLines(

@@ -61,7 +61,7 @@ def load_checkpoints(game: AnyGame, source: object, *, is_run: bool = False, by_
             raise InputError("the log is empty. Give a policy on each line.")
         with suppress(InputError):  # Line by line, the fault is found again and named.
             if not by_seed and (lines := like_lines(text)):
-                return _checkpoints(game, partial(_from_lines, lines), row_noun)
+                return _checkpoints(game, partial(_from_lines, lines, is_run), row_noun)
         return _checkpoints(game, _reader(game, records(text), is_run, by_seed), row_noun)
 
 
@@ -149,15 +149,16 @@ def _json_file(path: PathLike) -> object:
     return parse_json(text := read_text(path), bare_fractions="/" in text)
 
 
-def _from_lines(lines: LikeLines, game: AnyGame) -> PolicyTable:
+def _from_lines(lines: LikeLines, is_run: bool, game: AnyGame) -> PolicyTable:
     """A few copies of the marked record are read as any log is, which shows the column of each slot."""
     slots = slots_of(game)
     # An axis of one of these lengths could count something else than the lines.
     lengths = {len(game.players), slots.states, slots.points, slots.by_player.shape[1]}
     copies = min({2, 3, 4, 5, 6} - lengths)
     policies, beside = _unwrapped(game, iter([lines.record] * copies))
-    marks = _from_python(game, policies, True)
-    labels = beside if clock(dict(enumerate(beside))) is None else filter(names_a_run, beside)
+    has_steps = clock(dict(enumerate(beside))) is not None
+    marks = _from_python(game, policies, is_run or has_steps)
+    labels = filter(names_a_run, beside) if has_steps else beside
     if lines.rows in lengths or len(marks.given) != copies or any(isinstance(beside[name][0], dict) for name in labels):
         raise InputError("the columns do not tell the checkpoints and their runs.")
     table = marks._replace(given=np.column_stack(list(map(lines.column, marks.given[0]))))

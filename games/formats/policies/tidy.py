@@ -130,7 +130,7 @@ def _joined(rows: list[Any], spellings: list[list[Any]]) -> Exact | None:
     elif type(cells[0]) is tuple and set(map(type, cells)) == {tuple} and set(map(len, cells)) == {2}:
         pairs = list(chain.from_iterable(cells))
         actions, cells = pairs[::2], pairs[1::2]
-    if actions is not None and not (type(actions[0]) in (str, int) and actions in spellings):
+    if actions is not None and not (set(map(type, actions)) <= {str, int} and actions in spellings):
         return None
     kinds = set(map(type, cells))
     if kinds <= {float, np.float64}:

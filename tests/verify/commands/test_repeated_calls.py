@@ -41,6 +41,27 @@ def test_a_name_is_loaded_once_and_a_changed_file_again(tmp_path):
         assert exploitability(path, ROCK).nash_conv == pytest.approx([2 * size])
 
 
+def test_a_file_that_changes_while_it_is_loaded_is_not_kept(tmp_path, monkeypatch):
+    def load_after_a_change(name):
+        path.write_text("0,-2,2\n2,0,-2\n-2,2,0\n")
+        return nashcheck.load(name)
+
+    (path := tmp_path / "game.csv").write_text(first := "0,-1,1\n1,0,-1\n-1,1,0\n")
+    monkeypatch.setattr("nashcheck.games.recent.load", load_after_a_change)
+    assert exploitability(path, ROCK).nash_conv == pytest.approx([4])
+    monkeypatch.undo()
+    path.write_text(first)
+    assert exploitability(path, ROCK).nash_conv == pytest.approx([2])
+
+
+def test_a_large_game_is_not_kept_by_its_name(tmp_path, monkeypatch):
+    nashcheck.save("kuhn-poker", path := tmp_path / "game.npz")
+    monkeypatch.setattr(limits, "EXACT_NODES", 20)
+    reference = weakref.ref(exploitability(path, "uniform").game)
+    gc.collect()
+    assert reference() is None
+
+
 def test_changes_to_a_game_are_told_apart():
     for discount in ("1/2", "1/2", 0.9, "1/2"):
         result = exploitability("prisoners-dilemma", "uniform", memory=1, discount=discount)
@@ -84,6 +105,13 @@ def test_every_spelling_of_a_policy_gives_the_same_slots():
     illegal = {key: [(action, p or 0.5) for action, p in row] for key, row in table.to_dict().items()}
     with pytest.raises(InputError, match="unknown action"):
         load_checkpoints(game, illegal)
+
+
+def test_true_is_not_the_number_of_an_action():
+    pytest.importorskip("pyspiel")
+    game = nashcheck.load("openspiel:kuhn_poker")
+    with pytest.raises(InputError, match="unknown action"):
+        exploitability(game, {name: {0: 0.5, True: 0.5} for name in game.layout.states})
 
 
 def test_rows_of_the_wrong_lengths_are_refused_though_their_sum_fits():
@@ -162,6 +190,22 @@ def test_a_fault_in_a_long_log_of_lines_is_placed(tmp_path, fault, message):
     (path := tmp_path / "log.jsonl").write_text("\n".join([*lines[:110], fault, *lines[111:]]))
     with pytest.raises(InputError, match=message):
         exploitability(Game([np.eye(3)] * 2, players=["row", "column"]), path)
+
+
+@pytest.mark.parametrize("actions", [80, 4_001])
+def test_a_wide_log_may_have_a_line_that_ends_otherwise(tmp_path, actions):
+    records = [{"step": i, "policy": [[1 / 2, 1 / 2, *[0.0] * (actions - 2)]]} for i in range(100)]
+    records[-1]["loss"] = 1
+    found = load_checkpoints(Game([np.ones(actions)]), _lines(tmp_path / "log.jsonl", records))
+    assert (found.steps.tolist(), found.policies[:2].min()) == (list(range(100)), 1 / 2)
+
+
+@pytest.mark.parametrize("rows", [5, 120])
+def test_only_a_run_may_be_padded_beyond_the_actions_however_long_it_is(tmp_path, rows):
+    game, path = nashcheck.load("rps"), _lines(tmp_path / "log.jsonl", [[[1, 0, 0, None]] * 2] * rows)
+    assert len(load_checkpoints(game, path, is_run=True).steps) == rows
+    with pytest.raises(InputError, match="not fit the game"):
+        load_checkpoints(game, path)
 
 
 def test_many_decimals_are_rounded_as_each_alone():
