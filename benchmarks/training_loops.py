@@ -83,28 +83,40 @@ def pricing(result: Measurement, noise: str, kind: str) -> None:
 
 
 def pricing_numpy(result: Measurement, noise: str, kind: str) -> None:
-    """Policy iteration with no bound on its error. It looks up a pure opponent's moves, and scatters certain ones."""
-    (rewards, moves), states = _pricing_arrays(noise), np.arange(_PRICES**2)
+    """Policy iteration with no bound on its error. It looks up a pure opponent's moves, and certain successors."""
+    (rewards, moves), size = _pricing_arrays(noise), _PRICES**2
     seats = [
         (rewards[:, 0], moves),
         (np.ascontiguousarray(rewards[:, 1].swapaxes(1, 2)), np.ascontiguousarray(moves.swapaxes(1, 2))),
     ]
-    successors = [own.argmax(axis=-1) for _, own in seats]
+    states, successors = np.arange(size), [own.argmax(axis=-1) for _, own in seats]
 
-    def gap(k: int, own, other) -> float:
-        r = np.einsum("sab,sb->sa", seats[k][0], other)
+    def scattered(targets, chances):
+        """The chain whose rows have these chances at these targets."""
+        cells = targets.reshape(size, -1) + size * states[:, None]
+        return np.bincount(cells.ravel(), chances.ravel(), size**2).reshape(size, size)
+
+    def process(k: int, own, other):
+        """The chain under `own`, the chain under chosen actions, and the expected next value of each action."""
+        if noise == "none":
+            targets = successors[k]
+            return (
+                scattered(targets, own[:, :, None] * other[:, None]),
+                lambda chosen: scattered(targets[states, chosen], other),
+                lambda values: (values[targets] @ other[:, :, None])[..., 0],
+            )
         if kind == "pure":
             p = seats[k][1][states, :, other.argmax(axis=1)]
-        elif noise == "none":
-            p = np.zeros((*own.shape, len(states)))
-            np.put_along_axis(p, successors[k], other[:, None], axis=2)
         else:
             p = (other[:, None, None] @ seats[k][1])[:, :, 0]
-        chain = (own[:, None] @ p)[:, 0]
-        values = best = np.linalg.solve(np.eye(len(states)) - _DISCOUNT * chain, (own * r).sum(axis=1))
-        while ((q := r + _DISCOUNT * (p @ best)).max(axis=1) > best + 1e-12).any():
+        return (own[:, None] @ p)[:, 0], lambda chosen: p[states, chosen], lambda values: p @ values
+
+    def gap(k: int, own, other) -> float:
+        r, (chain, chain_of, expected) = np.einsum("sab,sb->sa", seats[k][0], other), process(k, own, other)
+        values = best = np.linalg.solve(np.eye(size) - _DISCOUNT * chain, (own * r).sum(axis=1))
+        while ((q := r + _DISCOUNT * expected(best)).max(axis=1) > best + 1e-12).any():
             chosen = q.argmax(axis=1)
-            best = np.linalg.solve(np.eye(len(states)) - _DISCOUNT * p[states, chosen], r[states, chosen])
+            best = np.linalg.solve(np.eye(size) - _DISCOUNT * chain_of(chosen), r[states, chosen])
         return (best - values).max()
 
     for first, second in _pricing_policies(kind):
