@@ -92,7 +92,7 @@ def runs(keys: Exact) -> Indices:
 
 def lengths(firsts: Indices, size: int) -> Indices:
     """Of the runs that begin there."""
-    return np.concatenate([firsts, [size]])[1:] - firsts
+    return np.diff(firsts, append=size)
 
 
 def nearest_to_zero(multiples: Exact, firsts: Indices) -> Exact:

@@ -7,12 +7,25 @@ from fractions import Fraction as F
 import numpy as np
 import pytest
 
-from nashcheck import Decision, InputError, TreeGame, check, exploitability, export, load, recheck, solve, to_json
+from nashcheck import (
+    Chance,
+    Decision,
+    InputError,
+    TreeGame,
+    check,
+    exploitability,
+    export,
+    load,
+    recheck,
+    solve,
+    to_json,
+)
 from nashcheck.core import limits
+from nashcheck.games.formats.npz.archive import read_archive, write_archive
 from nashcheck.games.trees.floats import FloatBehaviour, nine_decimals
 from nashcheck.verify.certificates.arrays.tree_bound import FloatBehaviourClaim, estimate_payoffs, prove_gaps
 from support import ROOT
-from trees import varied_tree
+from trees import random_tree, varied_tree
 
 
 @pytest.fixture
@@ -33,6 +46,51 @@ def test_the_bounds_hold_and_are_tight(seed):
         assert gap <= bound <= gap + size / 10**12
     for payoff, (estimate, error) in zip(exact.payoffs, estimate_payoffs(game, policy), strict=True):
         assert abs(payoff - estimate) <= error <= size / 10**12
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    "payoffs",
+    [
+        *((2**bits - 1, 2**bits - 2, 1 - 2**bits, 3 - 2**bits) for bits in (52, 55, 58, 62)),
+        (10**290, -(10**290), F(1, 10**290), 1),
+        (0, F(1, 10**322), F(-7, 10**325)),
+    ],
+)
+def test_the_bounds_hold_at_the_edges_of_integers_and_floats(seed, payoffs):
+    game, random = random_tree(seed, 1 + seed % 4, 5, payoffs=payoffs), np.random.default_rng(seed)
+    policy = game.layout.behaviour(random.random(game.layout.starts[-1]) ** (400 * (seed % 2) + 1))
+    policy *= 1 + random.uniform(-9e-10, 9e-10, len(policy))
+    rows = {name: list(map(F, row)) for name, row in game.layout.listed(policy).items()}
+    exact = check(game, {name: [p / sum(row) for p in row] for name, row in rows.items()})
+    for gap, bound in zip(exact.gaps, prove_gaps(game, policy), strict=True):
+        assert gap <= bound
+    for payoff, (estimate, error) in zip(exact.payoffs, estimate_payoffs(game, policy), strict=True):
+        assert abs(payoff - estimate) <= error
+
+
+def test_a_gap_is_bounded_where_the_reach_underflows():
+    node = Decision(0, {"less": [0, 0], "more": [10**299, 0]})
+    for _ in range(3):
+        node = Decision(1, {"on": node, "off": [0, 0]})
+    game = TreeGame(Chance({"deal": (1, node)}))
+    assert prove_gaps(game, np.array([1, 0, *[1e-110, 1] * 3]))[0] >= F(1, 10**31)
+
+
+@pytest.mark.parametrize("size", [3, 7, 60_000])
+def test_rounding_moves_no_probability_of_a_wide_set_by_a_whole_decimal(size):
+    layout = TreeGame(Decision(0, {action: [0] for action in range(size + 1)})).layout
+    weights = np.rint(nine_decimals(layout, np.append(1e-30, np.ones(size))) * 10**9)
+    assert (weights[0], weights.sum()) == (0, 10**9)
+    assert set(weights[1:]) == {10**9 // size, 10**9 // size + 1}
+
+
+@pytest.mark.parametrize("size", [17 * 10**307, 10**400], ids=["range", "payoff"])
+@pytest.mark.parametrize("work", [solve, lambda game: exploitability(game, "uniform")])
+def test_a_large_tree_with_payoffs_beyond_floats_is_refused_for_that(size, work, monkeypatch):
+    monkeypatch.setattr(limits, "EXACT_NODES", 2)
+    with pytest.raises(InputError, match="Rescale"):
+        work(TreeGame(Decision(0, {"lose": [-size], "win": [size]})))
 
 
 def test_a_gap_that_floats_lose_is_not_proved_away():
@@ -83,6 +141,17 @@ def test_the_certificate_of_a_large_tree_is_an_archive(large, tmp_path):
     solution = solve(large, epsilon=0.01, certificate=tmp_path / "proof.npz")
     again = recheck(tmp_path / "proof.npz")
     assert (again.valid, again.game, again.confirmed) == (True, large, (solution.equilibria[0].claim,))
+
+
+@pytest.mark.parametrize(
+    ("name", "edit"), [("claims[0].policy", lambda old: np.full_like(old, 0.5)), ("payoffs", np.fliplr)]
+)
+def test_an_edited_archive_is_rejected(name, edit, large, tmp_path):
+    solve(large, epsilon=0.01, certificate=(path := tmp_path / "proof.npz"))
+    header, arrays = read_archive(path)
+    write_archive(path, header, arrays | {name: edit(arrays[name])})
+    (problem,) = recheck(path).problems
+    assert "proved only that NashConv is at most" in problem
 
 
 def test_the_stored_certificate_opens():

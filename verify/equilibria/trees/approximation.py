@@ -32,6 +32,7 @@ _USUAL_SHARE = Fraction(1, 1000)
 _PATIENCE, _LEAST_ITERATIONS = 16, 1000
 
 
+@np.errstate(over="ignore")
 def usual_epsilon(game: TreeGame) -> Fraction:
     """A power of ten, from how far a payoff usually is from its player's median. Ruinous ones have no say in that."""
     form, spreads = game.sequence_form, []

@@ -35,6 +35,7 @@ _BATCH_NUMBERS = 2**18
 # The work on an exact equilibrium where an approximate one will do, and on coming close where no exact one was found.
 _EXACT_BUDGET, _SHORT_BUDGET = 2_000_000, 15_000_000
 _EPSILON_HINT = "Add --epsilon E to accept an approximate equilibrium, with a proved NashConv of at most E."
+_BEYOND_FLOATS = "the payoffs are beyond the range of floats, which a large tree needs. Rescale them."
 _PICKED = "That epsilon was picked because the tree has over {:,} nodes; --epsilon sets another."
 
 
@@ -73,7 +74,7 @@ class TreeBackend(Backend[TreeGame]):
                 findings.epsilon = epsilon = usual_epsilon(self.game)
             TreeApproximator(self.game, self.gap_function, epsilon, findings, budget).run()
         except OverflowError:
-            raise InputError("a payoff is beyond the range of floats, which a large tree needs. Rescale it.") from None
+            raise InputError(_BEYOND_FLOATS) from None
 
     def survey(self, progress: Progress | None) -> Solution:
         if self.game.is_large:
@@ -173,7 +174,9 @@ class TreeBackend(Backend[TreeGame]):
     def enclosures(self, policies: Floats) -> Iterator[GapBounds]:
         try:
             gap_function = self.gap_function
-        except (InputError, OverflowError):  # The payoffs are beyond floats.
+        except (InputError, OverflowError):  # The payoffs are beyond floats, or nobody moves.
+            if self.game.is_large and self.game.information_sets:
+                raise InputError(_BEYOND_FLOATS) from None
             return super().enclosures(policies)
         batch = max(1, _BATCH_NUMBERS // len(policies))
         return (gap_function.bounds(policies[:, first : first + batch]) for first in range(0, policies.shape[1], batch))

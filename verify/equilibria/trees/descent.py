@@ -41,7 +41,8 @@ def descend(
     """An exact solution, if one is found. `sides` has the variables of each; their rows are the other's variables."""
     matrix, q, n = problem.in_floats().tocsr(), problem.q_in_floats(), int(starts[-1]) + 2
     for plans in _regret_matching(matrix[:n, :n], starts, before, budget):
-        z, w, weights, last = np.zeros(len(q)), np.zeros(len(q)), np.zeros(len(q)), np.inf
+        z, w, weights = np.zeros((3, len(q)))
+        last = np.inf
         z[:n], w[:n], played = plans
         weights[:n] = 1
         programs = [_Side(matrix, q, own, other, n) for own, other in (sides, sides[::-1])]
