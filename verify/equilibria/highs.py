@@ -1,11 +1,14 @@
 """HiGHS, whose answers are only ever candidates. Where it fails there is no candidate, whatever the cause."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from threading import Event
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nashcheck.core.arrays import Floats, Indices
+from nashcheck.core.budget import Budget
 
 if TYPE_CHECKING:
     import cvxpy
@@ -13,6 +16,7 @@ if TYPE_CHECKING:
 
 # The tightest that HiGHS takes. With its default of 1e-7, it stops at more bases that the exact checks reject.
 TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+_SECONDS_BETWEEN_TICKS = 0.1
 
 
 def solved(problem: "cvxpy.Problem", **options: object) -> bool:
@@ -31,6 +35,22 @@ def configured(options: dict[str, str | float]) -> "highspy.Highs":
     for name, value in {"output_flag": False, **TIGHT, **options}.items():
         highs.setOptionValue(name, value)
     return highs
+
+
+def run_watched(highs: "highspy.Highs", budget: Budget) -> bool:
+    """Whether a simplex method ends at an optimum. It runs in a thread, so progress, limits and Ctrl-C go on."""
+    abandoned = Event()
+    highs.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(abandoned.is_set()))
+    highs.setOptionValue("threads", 1)  # HiGHS would start others for each thread that calls it.
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            running = pool.submit(highs.run)
+            while not wait([running], _SECONDS_BETWEEN_TICKS).done:
+                budget.tick()
+        finally:
+            abandoned.set()
+    highs.cbSimplexInterrupt.clear()
+    return running.exception() is None and highs.getModelStatus().name == "kOptimal"
 
 
 def _run(build: "Callable[[highspy.Highs], None]", options: dict[str, str | float]) -> "highspy.Highs | None":

@@ -4,12 +4,14 @@ import random
 from dataclasses import replace
 from fractions import Fraction as F
 
+import numpy as np
 import pytest
 
 from nashcheck import Chance, Decision, Game, InputError, TreeGame, check, load, recheck, solve, to_json
 from nashcheck.core.budget import Budget
 from nashcheck.games.trees.nodes import End
 from nashcheck.verify.certificates.behaviour import certify_behaviour
+from nashcheck.verify.equilibria import highs
 from nashcheck.verify.equilibria.solution import Findings
 from nashcheck.verify.equilibria.trees import descent, search, sequence_program
 from nashcheck.verify.equilibria.trees.elimination import fmpq, solve_sparse
@@ -80,6 +82,22 @@ def test_a_descent_that_floats_mislead_gives_way_to_pivots(monkeypatch):
         assert not any(oracle_gaps(game, findings.first.profile))
         methods += findings.method
     assert "Lemke" in methods
+
+
+def test_a_long_linear_program_can_be_interrupted(monkeypatch):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    size, program = 1000, highs.configured({"presolve": "off"})
+    rows, columns = np.random.default_rng(0).random((size, size)), np.arange(size, dtype=np.int32)
+    program.addVars(size, np.zeros(size), np.full(size, np.inf))
+    program.changeColsCost(size, columns, -np.ones(size))
+    program.addRows(size, np.zeros(size), np.ones(size), size**2, columns * size, np.tile(columns, size), rows.ravel())
+    monkeypatch.setattr(highs, "_SECONDS_BETWEEN_TICKS", 0)
+    monkeypatch.setattr(budget := Budget(), "tick", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        highs.run_watched(program, budget)
+    assert program.getModelStatus().name == "kInterrupt"
 
 
 @pytest.mark.slow

@@ -19,7 +19,7 @@ from scipy import sparse
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.budget import Budget
-from nashcheck.verify.equilibria.highs import basis_in, configured
+from nashcheck.verify.equilibria.highs import basis_in, configured, run_watched
 from nashcheck.verify.equilibria.trees.elimination import Sparse, solve_sparse
 from nashcheck.verify.equilibria.trees.lemke import Problem
 
@@ -86,16 +86,11 @@ class _Side:
         budget.work += 1
         costs = (weights * w)[self.own] - (weights * z)[self.rows] @ self._block
         highs.changeColsCost(size, np.arange(size, dtype=np.int32), costs)
-        # The time limit of HiGHS is on all its runs together.
-        highs.setOptionValue("time_limit", highs.getRunTime() + max(budget.remaining, 0.01))
         affordable = (budget.work_limit - budget.spent) / pivot_cost
         highs.setOptionValue("simplex_iteration_limit", 1 + int(min(affordable, self._block.nnz)))
-        try:
-            highs.run()
-        except Exception:  # As in `highs`, a failure of any kind only means that there is no candidate.
-            return False
+        is_optimal = run_watched(highs, budget)
         budget.tick(pivot_cost * max(highs.getInfo().simplex_iteration_count, 0))
-        if highs.getModelStatus().name != "kOptimal":
+        if not is_optimal:
             return False
         highs.setOptionValue("simplex_strategy", _PRIMAL_SIMPLEX)  # Under a new cost, the basis stays feasible.
         found = highs.getSolution()
