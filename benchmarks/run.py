@@ -13,6 +13,7 @@ import contenders as c
 import large_games
 import largest_tree
 import learner_runs
+import plain_solve
 import stochastic_arrays as arrays
 import surveys
 import training_loops as loops
@@ -80,6 +81,7 @@ COMPARISONS = {
     "sampled-class": ((c.own_class, c.Exp3, "bandit"), "a bare loop", (c.own_class_bare, c.Exp3, "bandit"), 20),
     "rl-arne": ((c.learner, "dift-synthetic", "rl-arne"), "NumPy", (c.learner_numpy, "dift-synthetic", "rl-arne"), 100),
     **learner_runs.COMPARISONS,
+    **plain_solve.COMPARISONS,
 }
 _SURVEYS = (
     surveys.cross_check,
