@@ -87,15 +87,18 @@ class ArrayStates(LazyTuple[State]):
         return iter(self._all)
 
     @property
-    def is_large(self) -> bool:
-        return len(self) > limits.STATES
+    def passed_limit(self) -> str | None:
+        """The limit on exact work that the game is past, in words."""
+        if len(self) > limits.STATES:
+            return f"{limits.STATES:,} states"
+        return f"{limits.EXACT_OUTCOMES:,} outcomes" if len(self.given.chances) > limits.EXACT_OUTCOMES else None
 
     def refuse_large(self) -> None:
-        if self.is_large:
+        if self.passed_limit:
             raise InputError(
-                f"this needs every state in exact fractions, and the game is past the limit of {limits.STATES:,} "
-                "states for that. `solve` and `exploitability` prove bounds from its arrays, and `save` writes it as "
-                ".npz. For anything else, use a smaller game."
+                f"this needs every state in exact fractions, and the game is past the limit of {self.passed_limit} "
+                "for that. `solve` and `exploitability` prove bounds from its arrays, and `save` writes it as .npz. "
+                "For anything else, use a smaller game."
             )
 
     @cached_property

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from nashcheck.core.arrays import Exact, Floats, Indices, to_floats
 from nashcheck.games.kept import once_per_game
 from nashcheck.games.stochastic.array_states import ArrayStates
+from nashcheck.games.stochastic.flat_policy import roles_of
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.stochastic.states import Outcome
 
@@ -40,12 +41,7 @@ class StochasticArrays:
         self.joint_starts, self.joint_state = table.joint_starts.copy(), table.joint_state.astype(np.int64)
         self.outcome_starts = table.outcome_starts.astype(np.int64)
         self.next_states, self.chances = table.next_states.astype(np.int64), table.chances.copy()
-
-        self.joint_slots = self.starts[:-1].reshape(self.states, self.players)[self.joint_state]
-        cells = np.arange(len(self.joint_state)) - self.joint_starts[self.joint_state]
-        for k in reversed(range(self.players)):
-            cells, actions = np.divmod(cells, table.shapes[self.joint_state, k])
-            self.joint_slots[:, k] += actions
+        self.joint_slots = np.stack([role.slots[role.played] for role in roles_of(game)], axis=1, dtype=np.int64)
 
         self.lows = [low for low, _ in game.reward_bounds]
         self.units = [high - low or Fraction(1) for low, high in game.reward_bounds]
@@ -74,7 +70,7 @@ class StochasticArrays:
     def rewards(self) -> Floats:
         if self.game.is_large:  # Halves, so that no difference overflows.
             lows, units = (np.array([float(number / 2) for number in each]) for each in (self.lows, self.units))
-            return (self.game.table.rewards / 2 - lows) / np.maximum(units, math.ulp(0))
+            return np.asarray((self.game.table.rewards / 2 - lows) / np.maximum(units, math.ulp(0)))
         return self.rescaled(self.exact_rewards, truediv, float)
 
     @property

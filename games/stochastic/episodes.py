@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashcheck.core import limits
-from nashcheck.core.arrays import Indices
+from nashcheck.core.arrays import Indices, ranges
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.games.stochastic.states import State
 from nashcheck.games.stochastic.table import FloatTable, Mask, Positions
@@ -37,8 +37,7 @@ def _retreat(table: FloatTable, targets: Mask, moves: Mask, needed: Indices) -> 
                     if not needed[s]:
                         pending.append(s)
         fallen = np.array(pending, dtype=int) if len(fallen) < _FEW else fallen
-        lengths = starts[fallen + 1] - starts[fallen]
-        hit = sources[(starts[fallen + 1] - np.cumsum(lengths)).repeat(lengths) + np.arange(lengths.sum())]
+        hit = sources[ranges(starts[fallen], starts[fallen + 1] - starts[fallen])]
         hit = _distinct(hit[moves[hit]])
         moves[hit] = False
         states = owners[hit]

@@ -1,15 +1,55 @@
-"""A policy that is kept as one array of floats."""
+"""A policy that is kept as one array of floats, and where each player's actions lie in it."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from nashcheck.core.arrays import Floats, Indices, frozen
+from nashcheck.core.arrays import Floats, Indices, frozen, ranges
 from nashcheck.core.numbers import distribution
+from nashcheck.games.kept import once_per_game
 from nashcheck.games.layout import Profile
 from nashcheck.games.stochastic.game import StochasticGame
+
+
+class Role:
+    """Player k's actions, numbered through all states. `shapes` has everyone's numbers of them, by state.
+
+    `starts` has the first of each state, `slots` the place of each in a flat policy, and `played` the one in each joint
+    action.
+    """
+
+    def __init__(self, shapes: Indices, k: int) -> None:
+        self.sizes = sizes = shapes[:, k]
+        self.starts = sizes.cumsum() - sizes
+        self.slots = ranges(shapes.cumsum()[k :: shapes.shape[1]] - sizes, sizes)
+        slower, faster = shapes[:, :k].prod(axis=1), shapes[:, k + 1 :].prod(axis=1)
+        self.played = ranges(self.starts.repeat(slower), sizes.repeat(slower)).repeat(faster.repeat(slower * sizes))
+
+    @cached_property
+    def gather(self) -> Any:
+        """The sparse matrix that sums over the joint actions in which each action is played."""
+        from scipy.sparse import csc_array
+
+        columns = np.arange(len(self.played) + 1, dtype=np.int32)
+        return csc_array((np.ones(len(self.played)), self.played, columns))
+
+
+@once_per_game
+def roles_of(game: StochasticGame) -> list[Role]:
+    return [Role(game.table.shapes, k) for k in range(len(game.players))]
+
+
+def others_chances(roles: list[Role], policies: Any, k: int) -> Any:
+    """By joint action: the product of the entries of `policies` for the others' parts in it."""
+    parts = [policies[role.slots].take(role.played, axis=0) for role in roles[:k] + roles[k + 1 :]]
+    if not parts:
+        return np.ones((len(roles[k].played), *policies.shape[1:]), dtype=policies.dtype)
+    for part in parts[1:]:
+        parts[0] *= part
+    return parts[0]
 
 
 class FlatPolicy(Mapping[str, Profile]):
@@ -29,11 +69,10 @@ class FlatPolicy(Mapping[str, Profile]):
 
     def by_player(self) -> tuple[Floats, ...]:
         """For each, an array by state and action. It has zeros where a state has fewer actions than the most."""
-        shapes, arrays = self.game.table.shapes, []
-        owners = np.tile(np.arange(shapes.shape[1]), len(shapes)).repeat(shapes.ravel())
-        for k, sizes in enumerate(shapes.T):
-            arrays.append(np.zeros((len(sizes), sizes.max())))
-            arrays[k][np.arange(sizes.max()) < sizes[:, None]] = self.slots[owners == k]
+        arrays = []
+        for role in roles_of(self.game):
+            arrays.append(np.zeros((len(role.sizes), widest := role.sizes.max())))
+            arrays[-1][np.arange(widest) < role.sizes[:, None]] = self.slots[role.slots]
         return tuple(arrays)
 
     def __getitem__(self, name: str) -> Profile:

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from nashcheck.core import limits
 from nashcheck.core.arrays import Floats, frozen, is_list
 from nashcheck.core.errors import InputError, quoted, unknown
 from nashcheck.core.numbers import Extended
@@ -315,15 +316,20 @@ class StochasticGame(Model[Policy]):
     @cached_property
     def layout(self) -> Layout:
         if isinstance(states := self.states, ArrayStates):
-            if states.is_large:
+            if len(states) > limits.STATES:
                 return lazy_layout(states)
             return Layout(tuple(point for s in range(len(states)) for point in points_of(states, s)))
         points = (DecisionPoint(k, own, state.name) for state in self.states for k, own in enumerate(state.actions))
         return Layout(tuple(points))
 
     @property
+    def passed_limit(self) -> str | None:
+        """The limit on exact work that it is past, in words."""
+        return self.states.passed_limit if isinstance(self.states, ArrayStates) else None
+
+    @property
     def is_large(self) -> bool:
-        return isinstance(self.states, ArrayStates) and self.states.is_large
+        return self.passed_limit is not None
 
     def refuse_large(self) -> None:
         if isinstance(self.states, ArrayStates):

@@ -39,7 +39,7 @@ class StochasticView(FormView[StochasticGame]):
     def rules(self) -> Block:
         game = self.game
         joints, entries = len(game.table.rewards), len(game.table.chances)
-        if len(game.states) > limits.STATES:
+        if game.is_large:
             return f"It has {count(joints, 'joint action')}, with {count(entries, 'outcome')} in all."
         if joints > 40 or entries > _MOST_OUTCOMES:
             actions = ([name, *(", ".join(p.actions) for p in points)] for name, points in game.layout.states.items())

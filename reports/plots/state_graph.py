@@ -36,10 +36,10 @@ def state_graph(game: StochasticGame, policy: Policy, gains: Mapping[str, float]
             style |= {"connectionstyle": "arc3,rad=0.12", "shrinkA": 11, "shrinkB": 11, "mutation_scale": 9}
             axes.add_patch(FancyArrowPatch(tuple(positions[source]), tuple(positions[to]), arrowstyle="-|>", **style))
     shades = ScalarMappable(Normalize(0, max(gains.values(), default=0) or 1), _SHADES)
-    for state, (x, y) in zip(game.states, positions, strict=True):
-        face = shades.to_rgba(np.array([gains.get(state.name, 0.0)]))[0]
+    for name, (x, y) in zip(game.state_names, positions, strict=True):
+        face = shades.to_rgba(np.array([gains.get(name, 0.0)]))[0]
         box = {"boxstyle": "round,pad=0.3", "facecolor": face, "edgecolor": INK, "lw": 0.6}
-        axes.text(x, y, label(state.name).replace(" ", "\n", 1), ha="center", va="center", fontsize=7, bbox=box)
+        axes.text(x, y, label(name).replace(" ", "\n", 1), ha="center", va="center", fontsize=7, bbox=box)
     if gains:
         canvas.colorbar(shades, ax=axes, shrink=0.6, label="gain from one deviation")
     return canvas

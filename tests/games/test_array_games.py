@@ -200,6 +200,16 @@ def test_a_general_sum_game_past_the_limit_on_exact_states_is_solved(monkeypatch
     assert sum(nc.check(game, dict(found.profile)).gaps) <= found.nash_conv <= F(1, 10**6)
 
 
+def test_a_game_past_the_limit_on_exact_outcomes(monkeypatch, tmp_path):
+    monkeypatch.setattr(limits, "EXACT_OUTCOMES", 6)
+    solution = nc.solve(game := machine())
+    assert "has over 6 outcomes" in solution.reason
+    assert nc.exploitability(game, solution.equilibria[0].profile).nash_conv == (0,)
+    nc.report(solution, tmp_path / "report.html")
+    with pytest.raises(InputError, match="limit of 6 outcomes"):
+        nc.check(game, "uniform")
+
+
 def test_waiting_along_a_line_takes_no_round_for_each_state(monkeypatch):
     """A walk pays until it falls off the end, which it surely does, unless the player waits for ever at no cost."""
     count, rounds, components = 50, [], csgraph.connected_components

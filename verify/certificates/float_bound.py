@@ -28,13 +28,15 @@ a level action is only a second way to show that d ≤ 0.
 
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.core.numbers import nearest_float
 from nashcheck.games.kept import once_per_game
+from nashcheck.games.stochastic.flat_policy import others_chances, roles_of
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.stochastic.lazy import ArrayStart
 from nashcheck.games.stochastic.table import Mask, row_error
@@ -78,48 +80,8 @@ def _start(game: StochasticGame) -> tuple[Indices, Floats]:
     return states, chances[states, None]
 
 
-class Role:
-    """Player k's actions, numbered through all states. `shapes` has everyone's numbers of them, by state.
-
-    `starts` has the first of each state, `slots` the place of each in a flat policy, and `played` the one in each joint
-    action. `gather` is the sparse matrix that sums over the joint actions in which each is played.
-    """
-
-    def __init__(self, shapes: Indices, k: int) -> None:
-        from scipy.sparse import csc_array
-
-        self.sizes = sizes = shapes[:, k]
-        self.starts = sizes.cumsum() - sizes
-        self.slots = ranges(shapes.cumsum()[k :: shapes.shape[1]] - sizes, sizes)
-        slower, faster = shapes[:, :k].prod(axis=1), shapes[:, k + 1 :].prod(axis=1)
-        self.played = ranges(self.starts.repeat(slower), sizes.repeat(slower)).repeat(faster.repeat(slower * sizes))
-        columns = np.arange(len(self.played) + 1, dtype=np.int32)
-        self.gather = csc_array((np.ones(len(self.played)), self.played, columns))
-
-
-def ranges(firsts: Indices, lengths: Indices) -> Any:
-    """So many numbers from each first one, end to end."""
-    offsets = (firsts + lengths - lengths.cumsum()).astype(np.int32).repeat(lengths)
-    return offsets + np.arange(len(offsets), dtype=np.int32)
-
-
-@once_per_game
-def roles_of(game: StochasticGame) -> list[Role]:
-    return [Role(game.table.shapes, k) for k in range(len(game.players))]
-
-
-def others_chances(roles: list[Role], policies: Any, k: int) -> Any:
-    """By joint action: the product of the entries of `policies` for the others' parts in it."""
-    parts = [policies[role.slots].take(role.played, axis=0) for role in roles[:k] + roles[k + 1 :]]
-    if not parts:
-        return np.ones((len(roles[k].played), *policies.shape[1:]), dtype=policies.dtype)
-    for part in parts[1:]:
-        parts[0] *= part
-    return parts[0]
-
-
 class Residuals:
-    """d for player k. `rewards` are by joint action. Each was rounded once, and with free loops has its exact sign."""
+    """d for player k. `rewards` are by joint action, and each was rounded once. Level actions need their signs."""
 
     has_exact_signs = True
 
@@ -127,9 +89,14 @@ class Residuals:
         self.game, self.criterion, self.rewards = game, game.criterion, rewards[:, None]
         self.transitions, self.role = game.table.transitions, roles_of(game)[k]
         self.own, self.weights = policies[self.role.slots], others_chances(roles_of(game), policies, k)
-        self.possible = others_chances(roles_of(game), policies > 0, k) if self.criterion.totals else None
+        self._policies, self._player = policies, k
         self.share, sizes = rounding_share(game), abs(self.rewards)
         self.reward_error = self.share * self._mean(sizes) + UNDERFLOW * (1 + sizes.max())
+
+    @cached_property
+    def possible(self) -> Mask:
+        """Where the `weights` are above 0, had none of them underflowed."""
+        return np.asarray(others_chances(roles_of(self.game), self._policies > 0, self._player))
 
     def _mean(self, by_joint: Floats) -> Floats:
         return np.asarray(self.role.gather @ (self.weights * by_joint))
@@ -155,6 +122,7 @@ class Residuals:
         returns, share = self._returns(h)
         here, largest = h.repeat(sizes, axis=0), abs(h).max(axis=0)
         d, share = returns - here, share + self.game.table.chance_error
+        d[np.isinf(d)] = np.nan  # An overflow has the sign of one term, however small the chance of that is.
         if not self.criterion.totals:
             error = self.reward_error + (share + self.share) * largest
             return Interval(d - error, d + error)
@@ -199,7 +167,8 @@ class Residuals:
             horizon = nearest_float(self.criterion.horizon)
             rates = Interval(below.min(axis=0) * horizon, above.max(axis=0) * horizon).rounded_out(2)
             ends = (rate + h * (not self.criterion.averages) for rate, h in zip(rates, potentials, strict=True))
-            proved, potentials = finite & np.isfinite(rates).all(axis=0), Interval(*ends).rounded_out(2)
+            potentials = Interval(*ends).rounded_out(2)
+            proved = finite & np.isfinite(potentials.low) & np.isfinite(potentials.high)
         return Interval(*(np.where(proved.all(axis=0), end, np.nan) for end in potentials))
 
     def _is_level(self, h: Floats, sign: int) -> Mask:

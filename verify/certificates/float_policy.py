@@ -16,6 +16,9 @@ from nashcheck.verify.certificates.float_bound import Interval, Residuals
 
 # A strategy stands for its entries divided by their sum, which may be this far from 1.
 _LARGEST_EXCESS = 1e-9
+# Another processor, or the same game read from JSON, rounds d otherwise. That moves it by a few units in the last place
+# of the potentials, and the bound has over 40 of those in it.
+_HEADROOM = Fraction(9, 8)
 
 
 class PolicyBounds(NamedTuple):
@@ -27,6 +30,11 @@ class PolicyBounds(NamedTuple):
     @property
     def nash_conv(self) -> Fraction:
         return sum(self.gaps, Fraction(0))
+
+    @property
+    def to_claim(self) -> Fraction:
+        """A NashConv that is proved again wherever the claim is checked."""
+        return bound_above(_HEADROOM * self.nash_conv)
 
 
 @dataclass(frozen=True, eq=False)

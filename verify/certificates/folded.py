@@ -12,8 +12,9 @@ from scipy.sparse import csr_array
 
 from nashcheck.core.arrays import Floats, Indices
 from nashcheck.games.kept import once_per_game
+from nashcheck.games.stochastic.flat_policy import roles_of
 from nashcheck.games.stochastic.game import StochasticGame
-from nashcheck.verify.certificates.float_bound import EPSILON, Residuals, roles_of
+from nashcheck.verify.certificates.float_bound import EPSILON, Residuals
 
 # From this share of entries on, a dense product is the quicker.
 _DENSE = 1 / 5

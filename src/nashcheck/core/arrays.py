@@ -41,6 +41,12 @@ def frozen(array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
+def ranges(firsts: Indices, lengths: Indices) -> Any:
+    """So many numbers from each first one, end to end, in 32 bits."""
+    offsets = (firsts + lengths - lengths.cumsum()).astype(np.int32).repeat(lengths)
+    return offsets + np.arange(len(offsets), dtype=np.int32)
+
+
 def exact_array(place: str, nested: Any, read: Callable[[object], Fraction] = exact) -> Exact:
     """A read-only array of Fractions. An error names the entry, as in `payoffs[1][0][2]`."""
     shape: list[int] = []

@@ -17,6 +17,8 @@ ANSWER_DIGITS = 200_000
 STATES = 40_000
 # Of a stochastic game that is kept as arrays. Its rewards, over all players, count against the second as well.
 ARRAY_STATES, OUTCOMES = 2_000_000, 60_000_000
+# Of such a game, for work on all its states in fractions. This many take a minute and 2.5 GB to write out.
+EXACT_OUTCOMES = 10_000_000
 # Of one log.
 RUNS = 10_000
 # Of a tree, its ends included; and of one that is worked on node by node: in fractions, as text, or by sampling plays.

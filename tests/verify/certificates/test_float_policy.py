@@ -56,6 +56,25 @@ def test_bounds_hold_where_rounding_is_all_that_is_left(seed, discount):
     assert is_sound(game, policy, np.linalg.solve(system, gather @ game.table.rewards).T.copy(), None)
 
 
+def test_an_overflow_proves_nothing():
+    """The second row gains 1e300, though against a column that is hardly ever played its return overflows."""
+    rewards, policy = [[[[0, 0], [1e300, -1.7e308]], [[0, 0], [0, 0]]]], np.array([1, 0, 1, 1e-200])
+    game = StochasticGame.from_arrays(rewards, np.ones((1, 2, 2, 1)), discount=0.5)
+    assert is_sound(game, policy, np.array([[-5e307], [0]]), None) is None
+    assert is_sound(game, policy, np.zeros((2, 1)), None)
+
+
+@pytest.mark.slow
+def test_a_bound_that_is_all_rounding_is_proved_again_from_fractions(tmp_path):
+    """Their nearest floats are not the chances that the search had, which were divided by their sum."""
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        rewards, moves = random.normal(size=(3, 1, 2)), random.dirichlet([0.3] * 3, (3, 2)) * (1 + 1e-7)
+        game = StochasticGame.from_arrays(rewards, moves, discount=0.9)
+        solve(game, epsilon="1e-11", certificate=tmp_path / "proof.json")
+        assert recheck(tmp_path / "proof.json").valid
+
+
 def loops(seed):
     """One player, whose moves are mostly free and certain. Some cost, and some pay on the way to the end."""
     random = np.random.default_rng(seed)

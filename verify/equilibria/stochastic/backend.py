@@ -8,7 +8,6 @@ from functools import cached_property
 
 import numpy as np
 
-from nashcheck.core import limits
 from nashcheck.core.arrays import Floats
 from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.errors import InputError
@@ -34,8 +33,8 @@ _FEW_STATES = 20
 # A game in fractions with so few outcomes is first solved exactly, if that takes less than loading compiled code.
 _FEW_OUTCOMES, _EXACT_BUDGET = 200, 500_000
 _SCOPE = "It is of the stationary equilibria that hold from every state."
-_PICKED = "That epsilon was picked because the game has over {0:,} states; --epsilon sets another."
-_FLOATS_ONLY = "Past {0:,} states there is no exact search."
+_PICKED = "That epsilon was picked because the game has over {0}; --epsilon sets another."
+_FLOATS_ONLY = "Past {0} there is no exact search."
 # Where floats fall short, the exact search may too. It gets about half a minute, and more for each outcome.
 _FALLBACK_BUDGET, _FALLBACK_EACH = 30_000_000, 100
 _CUT_SHORT = "The exact search reached its limit on work; without --epsilon it has none."
@@ -50,12 +49,8 @@ class StochasticBackend(Backend[StochasticGame]):
         """None under a criterion that does not need the unichain assumption."""
         return chain_structure(self.game) if self.game.criterion.averages else None
 
-    @property
-    def _is_large(self) -> bool:
-        return len(self.game.states) > limits.STATES
-
     def search(self, findings: Findings, budget: Budget, *, one: bool, starts: int) -> None:
-        if self._is_large:
+        if self.game.is_large:
             return self.search_within(findings, budget, None)
         from nashcheck.verify.equilibria.stochastic.methods import find
 
@@ -71,7 +66,7 @@ class StochasticBackend(Backend[StochasticGame]):
         from nashcheck.verify.equilibria.stochastic.within.search import PolicyApproximator
 
         PolicyApproximator(self.game, epsilon, findings, budget).run()
-        if findings.equilibria or self._is_large:
+        if findings.equilibria or self.game.is_large:
             return
         try:
             with budget.limited(_FALLBACK_BUDGET + _FALLBACK_EACH * len(self.game.table.chances)) as part:
@@ -92,8 +87,8 @@ class StochasticBackend(Backend[StochasticGame]):
     def _solution(self, findings: Findings, equilibria: Collection[Equilibrium]) -> Solution:
         scope = [_PICKED] * bool(findings.epsilon and (equilibria or findings.closest))
         if findings.shortfall and not equilibria:
-            scope += [_FLOATS_ONLY] * self._is_large + [findings.shortfall]
-        return replace(super()._solution(findings, equilibria), scope=" ".join(scope).format(limits.STATES))
+            scope += [_FLOATS_ONLY] * self.game.is_large + [findings.shortfall]
+        return replace(super()._solution(findings, equilibria), scope=" ".join(scope).format(self.game.passed_limit))
 
     def condensed(self) -> "StochasticBackend":
         return _ListingBackend(self.game)
@@ -193,7 +188,7 @@ class _ListingBackend(StochasticBackend):
         from nashcheck.verify.equilibria.stochastic.support_enumeration import find_all, is_small
 
         super().search(findings, budget, one=one, starts=starts)
-        if not (one or self._is_large) and is_small(self.game):
+        if not (one or self.game.is_large) and is_small(self.game):
             find_all(self.game, findings, budget)
 
     def arranged(self, solution: Solution) -> Solution:

@@ -82,7 +82,7 @@ class StochasticGaps(GapFunction):
 
     @property
     def has_two_gaps(self) -> bool:
-        return self.arrays.states > 1
+        return self.arrays.game.has_many_starts
 
     @property
     def largest_payoffs(self) -> Floats:

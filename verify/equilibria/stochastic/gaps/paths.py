@@ -13,9 +13,9 @@ from nashcheck.core import limits
 from nashcheck.core.arrays import Exact, Floats, is_list, untensored
 from nashcheck.core.errors import InputError, unknown
 from nashcheck.games.kept import once_per_game
+from nashcheck.games.stochastic.flat_policy import roles_of
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.stochastic.table import Mask
-from nashcheck.verify.certificates.float_bound import roles_of
 
 # The supports whose paths are kept have at most so many slots in all.
 _KNOWN_SLOTS = 2**23

@@ -240,8 +240,9 @@ class Processes:
 
     def of(self, folded: FoldedResiduals) -> FloatProcess:
         (actions, batch), moves = folded.own.shape, folded.moves
-        if folded.possible is not None and _may_underflow(folded.weights[folded.possible], folded.transitions):
-            moves = moves.maximum(_TINY * (folded.folded(folded.mixing(1.0 * folded.possible), folded.transitions) > 0))
+        if self._ended is not None and _may_underflow(folded.weights[folded.possible], folded.transitions):
+            links = folded.folded(folded.mixing(folded.possible.astype(float)), folded.transitions) > 0
+            moves = moves.maximum(_TINY * links)
         return FloatProcess(
             own=folded.own.T.ravel(),
             rewards=folded.mean_rewards,

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 from scipy.sparse.csgraph import dijkstra, reverse_cuthill_mckee
 
-from nashcheck.core.arrays import Floats, Indices, frozen
-from nashcheck.verify.certificates.float_bound import Role, ranges
+from nashcheck.core.arrays import Floats, Indices, frozen, ranges
+from nashcheck.games.stochastic.flat_policy import Role
 from nashcheck.verify.equilibria.stochastic.chains import Mask, Sparse
 from nashcheck.verify.equilibria.stochastic.within.sweeps import Places, SparseMoves
 

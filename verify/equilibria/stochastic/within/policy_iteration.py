@@ -16,7 +16,7 @@ from scipy.sparse import csr_array, eye_array
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.budget import Budget
-from nashcheck.verify.certificates.float_bound import Role, others_chances
+from nashcheck.games.stochastic.flat_policy import Role, others_chances
 from nashcheck.verify.equilibria.stochastic.chains import factorised, iterated
 from nashcheck.verify.equilibria.stochastic.within.contest import Contest
 from nashcheck.verify.equilibria.stochastic.within.sweeps import (

@@ -10,11 +10,11 @@ import numpy as np
 from nashcheck.core.arrays import Floats, frozen
 from nashcheck.core.budget import Budget
 from nashcheck.core.numbers import bound_above, nearest_float
-from nashcheck.games.stochastic.flat_policy import FlatPolicy
+from nashcheck.games.stochastic.flat_policy import FlatPolicy, others_chances, roles_of
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.stochastic.table import row_error
 from nashcheck.verify.certificates.equilibrium import Equilibrium
-from nashcheck.verify.certificates.float_bound import EPSILON, others_chances, roles_of, rounding_share
+from nashcheck.verify.certificates.float_bound import EPSILON, rounding_share
 from nashcheck.verify.certificates.float_policy import FloatPolicyClaim, PolicyBounds, prove_bounds
 from nashcheck.verify.equilibria.solution import Findings
 from nashcheck.verify.equilibria.stochastic.within.brackets import Aim, Bracket, bracket
@@ -106,7 +106,7 @@ class PolicyApproximator:
             self.findings.come_closer([candidate[0].copy(), np.array(bounds.gaps, dtype=float)])
 
     def _equilibrium(self, candidate: _Candidate, bounds: PolicyBounds) -> Equilibrium:
-        game, nash_conv = self.game, min(bound_above(bounds.nash_conv), self.epsilon)
+        game, nash_conv = self.game, min(bounds.to_claim, self.epsilon)
         claim = FloatPolicyClaim(nash_conv, *(None if each is None else frozen(each) for each in candidate))
         values = frozen(bounds.payoffs.low / 2 + bounds.payoffs.high / 2)
         payoffs = tuple(Fraction(repr(payoff)) for payoff in (values @ game.start_chances).tolist())
