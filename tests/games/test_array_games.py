@@ -182,6 +182,7 @@ def test_a_game_past_the_limit_on_exact_states(tmp_path, monkeypatch):
     nc.save(game, tmp_path / "a.npz")
     assert nc.load(tmp_path / "a.npz") == game == copy.deepcopy(game) != game.with_discount(0.5)
     works = {nc.save: tmp_path / "a.json", nc.check: "uniform", nc.verify: "q-learning", nc.cross_play: [[{}]]}
+    works[nc.tune] = "heavy-anchor"
     for work, given in (*works.items(), (partial(nc.simulate, steps=10**7, points=10**7), "replicator")):
         with pytest.raises(InputError, match="limit of 50 states"):
             work(game, given)

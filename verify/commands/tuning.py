@@ -130,6 +130,7 @@ def tune(
     """
     found = find_learner(learner)
     game, given = load_for_learner(game, settings, found.parameter_names, one_population=one_population, **changes)
+    game.refuse_large()
     scale = Fraction(10) ** round(math.log10(max(evaluator_of(game).ranges(game)) / 2))
     nothing = f"{found.name} has no parameter of a flow left to tune"
     try:

@@ -6,7 +6,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from nashcheck import InputError, StochasticGame, check, load, recheck, solve
+from nashcheck import InputError, StochasticGame, check, exploitability, load, recheck, solve
+from nashcheck.core import limits
 from nashcheck.games.formats.npz.archive import read_archive, write_archive
 from nashcheck.games.stochastic.flat_policy import FlatPolicy
 from nashcheck.verify.certificates.float_bound import Interval, Residuals
@@ -54,6 +55,17 @@ def test_bounds_hold_where_rounding_is_all_that_is_left(seed, discount):
     gather = np.kron(np.eye(4), np.ones(len(weights) // 4)) * weights
     system = np.eye(4) - float(game.criterion.gamma) * (gather @ game.table.transitions) + np.eye(4)[0]
     assert is_sound(game, policy, np.linalg.solve(system, gather @ game.table.rewards).T.copy(), None)
+
+
+@pytest.mark.parametrize("size", [1e-320, 1e-199, 1, 1e300])
+def test_a_large_game_has_its_gaps_within_the_error_at_any_scale(size, monkeypatch):
+    random = np.random.default_rng(0)
+    rewards, moves = size * random.normal(size=(3, 2, 2, 2)), random.dirichlet([1] * 3, (3, 2, 2))
+    game = StochasticGame.from_arrays(rewards, moves, discount=0.999)
+    exact = sum(check(game, "uniform").gaps)
+    monkeypatch.setattr(limits, "STATES", 2)
+    found = exploitability(game, "uniform")
+    assert abs(Fraction(found.nash_conv[0]) - exact) <= found.error < max(exact / 10**6, 1e-315)  # Subnormals blur.
 
 
 def test_an_overflow_proves_nothing():

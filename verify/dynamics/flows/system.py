@@ -282,7 +282,7 @@ def system_of(game: AnyGame, flow: Flow, values: Sequence[Values]) -> LocalSyste
     if states and (states > MOST_STATES or actions > MOST_ACTIONS):
         raise UndecidedError(
             f"the analysis takes up to {MOST_STATES} states and {MOST_ACTIONS} actions in all, and the game has "
-            f"{states:,} and {actions:,}; verify runs the learner on it"
+            f"{states:,} and {actions:,}{'; verify runs the learner on it' * (not game.is_large)}"
         )
     return (LocalSystem if states else System)(game, flow, values)
 

@@ -39,13 +39,13 @@ class _Rewards(NamedTuple):
     offset: float
 
 
+@np.errstate(all="ignore")
 def _centred(game: StochasticGame, k: int) -> _Rewards:
     """Player k's, measured from their median unless they are totalled. That is done exactly if floats blur them."""
     given, totals = game.table.rewards[:, k], game.criterion.totals
     middle = int(np.argpartition(given, len(given) // 2)[len(given) // 2])
-    with np.errstate(all="ignore"):
-        centre = 0.0 if totals else float(given[middle])
-        values = given - centre
+    centre = 0.0 if totals else float(given[middle])
+    values = given - centre
     largest = float(abs(values).max())
     is_sharp = _LEAST_UNIT < largest < 1e200 and abs(centre) <= _MOST_OFFSET * typical_size(values)
     if is_sharp or game.is_large:
