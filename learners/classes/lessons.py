@@ -30,8 +30,8 @@ def expected_lessons(seats: Sequence[Seat], opponents: Sequence[Sequence[Any]]) 
 def getters(experiment: AgentExperiment, seat: Seat, payoffs: Getter) -> dict[str, Getter]:
     """Outside a tree, the payoffs are Q-values, and no decision is reached by a move."""
     fixed = {"state": seat.state, "reach": 1.0, "own_reach": 1.0}
-    changing = {"payoffs": payoffs, "q_values": payoffs, "step": partial(getattr, experiment, "step")}
-    return {name: repeat(value).__next__ for name, value in fixed.items()} | changing
+    found: dict[str, Getter] = {name: repeat(value).__next__ for name, value in fixed.items()}
+    return found | {"payoffs": payoffs, "q_values": payoffs, "step": partial(getattr, experiment, "step")}
 
 
 def world_of(slots: int) -> Floats:

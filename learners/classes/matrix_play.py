@@ -62,7 +62,7 @@ class MatrixExperiment(AgentExperiment):
         def by_class(x: Floats, draws: Floats) -> Outcome:
             policies.x[:], record, scheduled = x, bytearray(), bool(self.scheduled)
             for (turn, ends_step), row in zip(cycle(turns), draws.tolist() if sampled else [()] * len(draws)):
-                if scheduled:
+                if scheduled and not turn:
                     team.follow_schedules(self.step)
                 if played is not policies:
                     played.ask()

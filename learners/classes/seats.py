@@ -21,6 +21,7 @@ REMEMBERED = 2**15
 # A sum this near 1 is as near as dividing by it would leave it.
 _JUST_UNDER_ONE, _JUST_OVER_ONE = 1 - 5e-16, 1 + 5e-16
 _FEW_SEATS, _FEW_SLOTS = 4, 40
+_FLOAT = np.dtype(float)
 
 
 class Seat:
@@ -46,10 +47,10 @@ class Seat:
     def act(self, draw: float) -> int:
         """The action that a uniform `draw` picks from what is played."""
         given = (self.agent.behaviour if self.explores else self.agent.policy)(*self.where)
-        x = given if type(given) is ndarray else np.asarray(plain(given), float)
+        x = given if type(given) is ndarray and given.dtype is _FLOAT else np.asarray(plain(given), float)
         if x.shape == self._short_shape:
             sums = [*accumulate(row := x.tolist())]
-            if type(total := sums[-1]) is float and abs(total - 1) < OFF_ONE and min(row) >= 0 and draw < 1:
+            if abs((total := sums[-1]) - 1) < OFF_ONE and min(row) >= 0 and draw < 1:
                 return bisect(sums, draw * total)
         return draw_action(self.checked(given, "behaviour" if self.explores else "policy"), draw)
 
@@ -74,7 +75,7 @@ class Answers:
             given = answer(seat.agent)
             row = given if type(given) is ndarray else np.asarray(plain(given), float)
             # It is copied at once, since an object may hand out one buffer again and again.
-            part[...] = row if row.shape == shape else seat.checked(given, self._method)
+            part[...] = row if row.shape == shape else seat.checked(np.asarray(row, float).tolist(), self._method)
         x, totals = self.x, np.add.reduceat(self.x, self._starts)
         # Both `argmin` and `argmax` find a nan, and take a fraction of the time of `min` and `max`.
         least, low, high = x.item(x.argmin()), totals.item(totals.argmin()), totals.item(totals.argmax())

@@ -29,6 +29,11 @@ _Lines: TypeAlias = Mapping[str, Line]
 def project_on_simplex(point: ArrayLike) -> Floats:
     """The probabilities that are nearest to a vector. `prove` can read a class that updates its policy with this.
 
+    Parameters
+    ----------
+    point
+        A number for each action, such as a policy plus a step along the payoffs.
+
     Examples
     --------
     >>> project_on_simplex([1, 0.5, -1]).tolist()
@@ -54,7 +59,7 @@ def _maximands(lines: _Lines, top: Operand, count: int) -> list[Any]:
     """a, b, c, if `top` is max(max(a, b), c), as the last entry of a sorted row is."""
     if count == 1:
         return [top]
-    if top not in lines or lines[top].operation != "max":
+    if isinstance(top, Fraction) or top not in lines or lines[top].operation != "max":
         return []
     first, last = lines[top].operands
     return [*_maximands(lines, first, count - 1), last]
@@ -89,7 +94,7 @@ def _linear(lines: _Lines, name: Operand, known: dict[Any, Exact], one: Exact) -
 
     def value(word: Operand) -> Exact:
         if isinstance(word, Fraction):
-            return word * one
+            return np.asarray(word * one)
         if word not in known:
             known[word] = computed(*lines[word])
         return known[word]
@@ -111,9 +116,9 @@ def _linear(lines: _Lines, name: Operand, known: dict[Any, Exact], one: Exact) -
             case "max" | "min":
                 return a if is_positive(a - value(b)) == (operation == "max") else value(b)
             case "*" | "/" if isinstance(b, Fraction):
-                return a * (b if operation == "*" else 1 / b)
+                return np.asarray(a * (b if operation == "*" else 1 / b))
             case "*" if isinstance(words[0], Fraction):
-                return words[0] * value(b)
+                return np.asarray(words[0] * value(b))
             case "log" if (a == one).all():
                 return 0 * one
         raise ArithmeticError

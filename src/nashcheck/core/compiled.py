@@ -14,7 +14,7 @@ from nashcheck.core.process_state import compile_watchers
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class _Announcer(event.Listener):
+class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, _: event.Event) -> None:
         for watcher in compile_watchers:
             watcher(1)
