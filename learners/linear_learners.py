@@ -16,10 +16,11 @@ from nashcheck.core.programs.symbols import SYMBOLS
 from nashcheck.games.normal.game import Game
 from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.classes.agents import AgentExperiment, AgentLearner
-from nashcheck.learners.classes.class_flow import ClassFlow, opens_inside, takes_constants_from_start
-from nashcheck.learners.classes.team import SETTLED
+from nashcheck.learners.classes.class_flow import ClassFlow
+from nashcheck.learners.classes.opening import Opening
 from nashcheck.learners.dynamic import DynamicExperiment
 from nashcheck.learners.interface import Experiment, Learner, Options
+from nashcheck.learners.larger_games import require_same_rule
 from nashcheck.learners.rules.linear import SIZES, STEP, LinearRule, NotLinearError, linear_rule, read_programs
 from nashcheck.learners.rules.schedules import Schedule, schedule
 
@@ -54,39 +55,30 @@ def linear_run(experiment: Experiment) -> tuple[LinearRule, Schedule, Sequence[F
             raise NotLinearError("its players have unequal parameters")
         return _from_its_start(linear_rule(experiment.flow, own), experiment), experiment.schedule, experiment.units
     if written := experiment.written_rule():
-        if isinstance(experiment, AgentExperiment) and _varies_with_start(experiment):
+        openings = list(_openings(experiment)) if isinstance(experiment, AgentExperiment) else []
+        if any(opening.takes_constants_from_start() for opening in openings):
             raise NotLinearError("the constants that its __init__ sets may depend on the start, or on chance")
         if len(temperatures := set(written.temperatures) or {Fraction(1)}) > 1:
             raise NotLinearError("its players have unequal temperatures")
         whole = isinstance(experiment, AgentExperiment) and written.schedule == Schedule(Fraction(1))
         rule = read_programs(written.programs, written.choice, temperatures.pop(), are_whole_moves=whole)
-        if isinstance(experiment, AgentExperiment) and rule.choice == "softmax":
-            _require_open_start(experiment, SETTLED * written.choice.intrinsic)
+        if rule.choice == "softmax" and not all(opening.stays_inside() for opening in openings):
+            raise NotLinearError("it may begin with a probability of 0, which would stay 0")
+        if not all(opening.settles_alike() for opening in openings):
+            raise NotLinearError("what it sets in its first steps may depend on the start, or on the payoffs")
         return rule, written.schedule, ()
     cause = "".join(note.partition(": ")[2].removesuffix(".") for note in experiment.notes)
     raise NotLinearError(cause or "it is not read as a softmax or a projection that learns from its own payoffs")
 
 
-def _varies_with_start(experiment: AgentExperiment) -> bool:
-    agent, has_states = experiment.learner.agent, experiment.learner.has_states
-    return any(takes_constants_from_start(agent, *own, has_states=has_states) for own in _arguments(experiment))
-
-
-def _require_open_start(experiment: AgentExperiment, steps: int) -> None:
-    agent, has_states = experiment.learner.agent, experiment.learner.has_states
-    if not all(opens_inside(agent, *own, steps, has_states=has_states) for own in _arguments(experiment)):
-        raise NotLinearError("it may begin with a probability of 0, which would stay 0")
-
-
-def _arguments(experiment: AgentExperiment) -> Iterator[tuple[int, dict[str, object]]]:
-    """Each player's number of actions, and what its __init__ is given besides the start."""
+def _openings(experiment: AgentExperiment) -> Iterator[Opening]:
     learner, game = experiment.learner, experiment.game
     for k, count in enumerate(game.layout.sizes):
         supplied = {"game": experiment.model, "player": k, "rng": None}
         if "payoffs" in learner.arguments and isinstance(game, Game):
             supplied["payoffs"] = np.moveaxis(to_floats(game.payoffs[k]), k, 0)
         given = {name: value for name, value in supplied.items() if name in learner.arguments} | experiment.settings
-        yield count, given
+        yield Opening(learner.agent, count, given, learner.has_states)
 
 
 def _from_its_start(rule: LinearRule, experiment: DynamicExperiment) -> LinearRule:
@@ -133,13 +125,14 @@ def _of_class(learner: AgentLearner, settings: Mapping[str, object], scale: Frac
     try:
         runs = list(map(linear_run, probes))
     except NotLinearError as error:
-        rules = [probe.written_rule() for probe in probes]
+        rules = (probe.written_rule() for probe in probes)
         if all(rule and not (rule.choice.intrinsic and "max" in str(rule.programs[0].text)) for rule in rules):
             raise
         raise NotLinearError(f"{error}. {_NO_PROJECTION}") from None
     (rule, steps), *others = {(replace(rule, sizes=SIZES), steps) for rule, steps, _ in runs}
     if others:
         raise NotLinearError("its rates change with the game, or with the number of actions")
+    require_same_rule(learner, settings, rule, steps, scale)
     for name in ["step"] if "step" in learner.arguments else learner.parameter_names:
         with suppress(InputError, UndecidedError, NotLinearError):
             return _with_step(learner, settings, name)

@@ -20,7 +20,7 @@ from nashcheck.learners.classes.seats import Seat
 from nashcheck.learners.classes.signatures import UPDATE_EXTRAS, Call
 from nashcheck.learners.classes.team import SETTLED
 from nashcheck.learners.classes.transcript import Holdings, transcribe_objects
-from nashcheck.learners.rules.branching import BranchingRecorder, Traced, Truth, adapted
+from nashcheck.learners.rules.branching import BranchingRecorder, Traced, adapted
 from nashcheck.learners.rules.choices import softmax
 from nashcheck.learners.rules.flow import Flow, Values, plain_number
 from nashcheck.learners.rules.purity import Function, ImpureError, SealedClass, guarded
@@ -150,52 +150,6 @@ def _rule(
         return ScoreRule(policy, [update], clocks, fixed=fixed, temperature=temperature), holdings
     except UndecidedError as error:
         raise UnanalysedClassError(str(error)) from None
-
-
-def takes_constants_from_start(agent: type, count: int, arguments: Mapping[str, object], *, has_states: bool) -> bool:
-    """Whether it may. A transcript has an object's constants built in, so it then speaks of no other start."""
-    recorder = BranchingRecorder()
-    try:
-        sealed, start = SealedClass(agent, ["__init__"], adapted), recorder.row("x", count)
-        with guarded():
-            made = sealed.copy([start] if has_states else start, **arguments)
-    except Exception:
-        return True
-    varying = SealedClass(agent, ["policy", "update"], adapted).assigned
-    constants = (value for name, value in vars(made).items() if name not in varying)
-    return recorder.has_branched or any(isinstance(value, Traced | Truth) for value in constants)
-
-
-def opens_inside(agent: type, count: int, arguments: Mapping[str, object], steps: int, *, has_states: bool) -> bool:
-    """Whether every action is proved to be played after so many steps, from any start that plays them all.
-
-    A class that multiplies its policy or its weights never revives a 0, which a softmax cannot have.
-    """
-    recorder, state = BranchingRecorder(), [0] * has_states
-
-    def policy() -> list[object]:
-        x = recorder.row("x", count)
-        made = sealed.copy([x] if has_states else x, **arguments)
-        for row in recorder.row("u", count * steps).reshape(steps, count):
-            made.policy(*state)
-            made.update(*state, row)
-        return list(made.policy(*state))
-
-    try:
-        sealed = SealedClass(agent, ["__init__", "policy", "update"], adapted)
-        with guarded():
-            program = recorder.program(recorder.on_all_paths(policy, {}), [])
-    except Exception:
-        return False
-    positive = {f"x{i}" for i in range(count)}
-    for name, (operation, words) in program.lines.items():
-        signs = [word > 0 if isinstance(word, Fraction) else word in positive for word in words]
-        if operation == "log" and not signs[0]:
-            return False
-        by_operation = {"exp": True, "^": signs[0], "max": any(signs), "if": all(signs[1:])}
-        if by_operation.get(operation, operation in ("", "+", "*", "/", "min") and all(signs)):
-            positive.add(name)
-    return positive.issuperset(program.dz)
 
 
 def _stored(agent: type, count: int, values: Mapping[str, sympy.Expr]) -> dict[str, list[sympy.Expr | None]]:

@@ -28,6 +28,8 @@ from nashcheck.learners.rules.schedules import Schedule
 
 # sympy takes seconds over more lines than these, or over more choices, and no proof is likely to follow.
 _MOST_LINES, _MOST_CHOICES = 1500, 40
+# It takes minutes over maxima of minima of maxima, as in a sort, past this depth.
+_DEEPEST_EXTREMES = 3
 _NO_CHOICE = "its policy is not a softmax or the positive part of some scores, nor a row of numbers that it holds"
 
 
@@ -187,9 +189,19 @@ def _values(program: Program, outputs: Sequence[int], **rows: Row) -> list[sympy
     kept = {name: line for name, line in program.lines.items() if name[0] == "t"}
     program = without_shifts(Program(kept | {f"dz{j}": program.lines[f"dz{i}"] for j, i in enumerate(outputs)}))
     choices = sum(line.operation in ("if", "max", "min") for line in program.lines.values())
-    if len(program.lines) > _MOST_LINES or choices > _MOST_CHOICES:
+    if len(program.lines) > _MOST_LINES or choices > _MOST_CHOICES or _depth(program) > _DEEPEST_EXTREMES:
         raise UndecidedError("its program is too long to analyse")
     return program.rates(SYMBOLS, **rows)[0]
+
+
+def _depth(program: Program) -> int:
+    """How deeply its maxima and minima nest. The largest of a row counts once."""
+    depths: dict[str | Fraction, int] = {}
+    operations: dict[str | Fraction, str] = {name: line.operation for name, line in program.lines.items()}
+    for name, (operation, words) in program.lines.items():
+        is_extreme = operation in ("max", "min")
+        depths[name] = max(depths.get(word, 0) + (is_extreme and operations.get(word) != operation) for word in words)
+    return max(depths.values())
 
 
 def _of_played_action(changes: list[sympy.Expr]) -> sympy.Expr:

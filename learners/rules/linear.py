@@ -7,7 +7,7 @@ from typing import Literal
 
 import sympy
 
-from nashcheck.core.programs.arithmetic import Constant
+from nashcheck.core.programs.arithmetic import RATIONAL, Constant
 from nashcheck.core.programs.program import Program, needed_by
 from nashcheck.core.programs.symbols import SYMBOLS
 from nashcheck.learners.rules.choices import Choice
@@ -18,6 +18,7 @@ STEP = sympy.Symbol("step", positive=True)
 # Code that sees all of a player's actions at once is read for each of these numbers of actions.
 SIZES = (2, 3, 4, 5)
 _MOST_PHASES = 4
+_NOT_MULTIPLIED = "it holds its policy, and does not update it as x exp(...) over the sum of those"
 
 
 class NotLinearError(ValueError):
@@ -122,23 +123,42 @@ def _phases(program: Program, choice: Choice, symbols: Sequence[sympy.Symbol]) -
         raise NotLinearError("its memory is not a number of values for each action")
     if not program.reads <= set("zrxuphn"):
         raise NotLinearError("it learns from samples")
+    if choice.intrinsic and not _is_ratio_of_exponentials(program):
+        raise NotLinearError(_NOT_MULTIPLIED)
     z, *memories, x, u = (sympy.symbols(f"v:{count}", cls=sympy.Dummy) for _ in range(3 + size // count))
     inputs = {"z": x if choice.direct else z, "r": sum(memories, ()), "x": x, "u": u, "p": symbols}
     for period in range(1, _MOST_PHASES + 1):
         rates = [program.rates(SYMBOLS, h=STEP, n=period * laps + phase, **inputs) for phase in range(period)]
         if choice.intrinsic:
             rates = [(_exponents(dz, x), dr) for dz, dr in rates]
+        if choice.projected and any(_may_be_undefined(rate, [*sum(memories, x), *u]) for dz, _ in rates for rate in dz):
+            raise NotLinearError("its rates are not linear, and may be undefined at some policies or payoffs")
         phases = tuple(_matrix([*dz, *(dr or [0] * size)], [z, *memories, x, u]) for dz, dr in rates)
         if not any(phase.has(laps) for phase in phases):
             return phases
     raise NotLinearError("its rates change with the number of the step")
 
 
+def _may_be_undefined(rate: sympy.Expr, unknowns: Sequence[sympy.Symbol]) -> bool:
+    """A term that all actions share changes no policy, but only where it is a number, which log(x) is not at 0."""
+    partial = [power.base for power in rate.atoms(sympy.Pow) if not (power.exp.is_Integer and power.exp > 0)]
+    return any(each.has(*unknowns) for each in [*partial, *rate.atoms(sympy.log)])
+
+
+def _is_ratio_of_exponentials(program: Program) -> bool:
+    """Whether, outside its exponents, the move of the policy takes only +, -, * and /.
+
+    `_exponents` takes every factor to be positive, which would cancel √a² with a; and over maxima it takes minutes.
+    """
+    outer = {name: line for name, line in program.lines.items() if line.operation != "exp"}
+    return all(outer[name].operation in ("", *RATIONAL) for name in needed_by(outer, program.dz) if name in outer)
+
+
 def _exponents(moves: Sequence[sympy.Expr], x: Sequence[sympy.Symbol]) -> list[sympy.Expr]:
     """The e for which x + move = x exp(e) / Σ x exp(e). Then x is the softmax of scores that move by e."""
     moved = [share + move for share, move in zip(x, moves, strict=True)]
     if sympy.together(sympy.Add(*moved)) != 1:
-        raise NotLinearError("it holds its policy, and does not update it as x exp(...) over the sum of those")
+        raise NotLinearError(_NOT_MULTIPLIED)
     growths = [sympy.factor_terms(new / old) for new, old in zip(moved, x, strict=True)]
     return [sympy.expand_log(sympy.log(growth / growths[0]), force=True) for growth in growths]
 

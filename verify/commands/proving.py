@@ -100,6 +100,11 @@ class Proof(Result):
         return step == proved or bool(step and proved and step < proved and self.theorem.claim.smaller)
 
     @property
+    def _proviso(self) -> str:
+        sizes = self.linear.rule.sizes if self.linear else ()
+        return f" That assumes that past {max(sizes)} actions its code is still the same rule." if sizes else ""
+
+    @property
     def headline(self) -> str:
         goal = _NAMES[self.target]
         if self.refutation:
@@ -109,7 +114,7 @@ class Proof(Result):
             instead = ", but it is proved to reach a logit equilibrium" * self._reaches_logit_at(step)
             return f"{subject} fails to reach a {goal} in a {self.games}{instead}."
         if self.theorem and self.holds:
-            return self.theorem.statement
+            return self.theorem.statement + self._proviso
         cause = self.obstacle or "only another limit is proved"
         return f"That it reaches a {goal} in every {self.games} is neither proved nor refuted: {cause}."
 

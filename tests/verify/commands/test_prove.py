@@ -94,6 +94,78 @@ class Clipping(Projecting):
         return np.maximum(z, 0.01) / np.maximum(z, 0.01).sum()
 
 
+class ProjectingByMask(Projecting):
+    def __init__(self, start, eta=0.25):
+        self.x, self.last, self.eta = start, None, eta
+
+    def update(self, payoffs):
+        self.last = payoffs if self.last is None else self.last
+        super().update(payoffs)
+
+    def onto(self, z):
+        top, ranks = np.sort(z)[::-1], np.arange(len(z)) + 1
+        levels = (np.cumsum(top) - 1) / ranks
+        return np.maximum(z - levels[top > levels][-1], 0)
+
+
+class Floored(Projecting):
+    def onto(self, z):
+        return np.maximum(nc.project_on_simplex(z), 1e-12)
+
+
+class UndefinedOnAFace(Projecting):
+    def onto(self, z):
+        return nc.project_on_simplex(z + np.log(self.x[0]))
+
+
+class TopFive(Projecting):
+    def onto(self, z):
+        levels = (np.cumsum(np.sort(z)[::-1]) - 1) / np.arange(1, len(z) + 1)
+        return np.maximum(z - levels[:5].max(), 0)
+
+
+class ContraryIfLarge(Projecting):
+    def onto(self, z):
+        return nc.project_on_simplex(z if len(z) < 50 else -z)
+
+
+class HastyIfLarge(HeldPolicy):
+    def update(self, payoffs):
+        super().update(payoffs * (1 if len(payoffs) < 7 else 10))
+
+
+class Offended(Projecting):
+    def __init__(self, start):
+        super().__init__(start)
+        self.is_offended = None
+
+    def update(self, payoffs):
+        if self.is_offended is None:
+            self.is_offended = bool(payoffs[0] < -50)
+        super().update(-payoffs if self.is_offended else payoffs)
+
+
+class Weights:
+    def __init__(self, start, eta=0.25):
+        self.weights, self.last, self.eta = start, None, eta
+
+    def policy(self):
+        return self.weights / self.weights.sum()
+
+    def update(self, payoffs):
+        if self.last is None:
+            self.weights, self.last = self.kept(payoffs), payoffs
+        self.weights, self.last = self.weights * np.exp(self.eta * (2 * payoffs - self.last)), payoffs
+
+    def kept(self, payoffs):
+        return self.weights
+
+
+class PrunedAtFirst(Weights):
+    def kept(self, payoffs):
+        return np.where(payoffs < payoffs.max() - 50, 0, self.weights)
+
+
 class FromAVertex(HeldPolicy):
     def __init__(self, start):
         super().__init__(np.eye(len(start))[0])
@@ -327,7 +399,7 @@ def test_the_step_of_a_class_is_the_parameter_without_which_it_stands_still():
 
 
 @slow
-@pytest.mark.parametrize("learner", [HeldPolicy, f"{ROOT / 'examples' / 'my_learner.py'}:FixedStep"])
+@pytest.mark.parametrize("learner", [HeldPolicy, Weights, f"{ROOT / 'examples' / 'my_learner.py'}:FixedStep"])
 def test_a_rule_is_the_same_however_its_class_is_written(learner):
     found, expected = (linear_learner(find_learner(each), {}, F(1)).rule for each in (learner, Optimist))
     assert found == expected
@@ -338,11 +410,13 @@ def test_a_class_that_projects_is_the_rule_that_projects():
     rule = nc.Dynamic("ogda", lambda s, p: (2 * s.u - s.r, (s.u - s.r) / p.step), choice="projection")
     proof = nc.prove(Projecting, "monotone", settings={"eta": 0.5})
     assert (proof.verdict, proof.theorem.needs_interior) == ("proved", False)
+    assert "assumes that past 5 actions" in proof.headline
+    assert linear_learner(find_learner(ProjectingByMask), {}, F(1)).rule == proof.rule
     assert replace(proof.rule, sizes=()) == linear_learner(rule, {}, F(1)).rule
 
 
 @slow
-@pytest.mark.parametrize("agent", [FromAVertex, Rounding, GreedyAtFirst])
+@pytest.mark.parametrize("agent", [FromAVertex, Rounding, GreedyAtFirst, PrunedAtFirst])
 def test_a_policy_that_may_reach_0_at_its_start_is_no_softmax(agent):
     assert "would stay 0" in nc.prove(agent, "zero-sum").reason
     assert nc.to_json(nc.verify("matching-pennies", agent, steps=200, seeds=1))["from_every_start"] is None
@@ -379,6 +453,12 @@ def _anchor(s, p):
         (ByRange, {}, "given the payoffs"),
         pytest.param(Exploring, {}, "not linear", marks=slow),
         pytest.param(Clipping, {}, "nashcheck.project_on_simplex", marks=slow),
+        pytest.param(Floored, {}, "nashcheck.project_on_simplex", marks=slow),
+        pytest.param(UndefinedOnAFace, {}, "may be undefined", marks=slow),
+        pytest.param(TopFive, {}, "fails in a game with 6 by 7", marks=slow),
+        pytest.param(ContraryIfLarge, {}, "with 200 actions", marks=slow),
+        pytest.param(HastyIfLarge, {}, "with 7 actions", marks=slow),
+        pytest.param(Offended, {}, "sets in its first steps", marks=slow),
         pytest.param(BySize, {}, "number of actions", marks=slow),
     ],
 )
