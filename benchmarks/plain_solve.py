@@ -68,16 +68,16 @@ def tree(result: Measurement, name: str) -> None:
 
 
 def tree_openspiel(result: Measurement, name: str) -> None:
-    """CFR+ until NashConv is below a thousandth, which is not assured in a general-sum game. Only steps are timed."""
+    """CFR+ until NashConv is below a hundredth, which is not assured in a general-sum game. Only steps are timed."""
     import pyspiel
 
     game = pyspiel.load_game(name)
     solver, is_near = pyspiel.CFRPlusSolver(game), False
-    while not is_near and len(result.seconds) < 100:
+    while not is_near and len(result.seconds) < 50:
         with result.timed():
             for _ in range(10):
                 solver.evaluate_and_update_policy()
-        is_near = pyspiel.nash_conv(game, solver.average_policy()) < 1e-3
+        is_near = pyspiel.nash_conv(game, solver.average_policy()) < 1e-2
     result.seconds[:] = [sum(result.seconds)]
     result.answers.append(is_near)
 

@@ -49,7 +49,7 @@ def run_watched(highs: "highspy.Highs", budget: Budget) -> bool:
                 budget.tick()
         finally:
             abandoned.set()
-    highs.cbSimplexInterrupt.clear()
+    highs.cbSimplexInterrupt.clear()  # type: ignore[no-untyped-call]
     return running.exception() is None and highs.getModelStatus().name == "kOptimal"
 
 
