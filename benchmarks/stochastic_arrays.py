@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -12,6 +13,19 @@ import nashcheck
 from nashcheck import StochasticGame
 
 EPSILON = 1e-6
+
+
+@dataclass(eq=False)
+class Answer:
+    """Two agree if they differ by no more than the errors that their tools allow."""
+
+    value: float
+    error: float
+
+    def __eq__(self, other) -> bool:
+        return abs(self.value - other.value) <= self.error + other.error
+
+    __hash__ = None
 
 
 def dense_arrays(seed: int, actions: int, states: int = 200):
@@ -29,7 +43,7 @@ def _timed_but_first(result: Measurement, solve) -> None:
     for index, arrays in _dense_games():
         with (result if index else Measurement()).timed():
             value = solve(*arrays)
-        result.answers.append(round(float(value), 3))
+        result.answers.append(Answer(float(value), EPSILON))
 
 
 def dense(result: Measurement) -> None:
@@ -85,7 +99,7 @@ def grid(result: Measurement, side: int) -> None:
     arrays = _grid_arrays(side)
     with result.timed():
         (found,) = nashcheck.solve(StochasticGame.from_arrays(*arrays), epsilon=EPSILON).equilibria
-    result.answers.append(round(-float(found.payoffs[0]), 1))
+    result.answers.append(Answer(-float(found.payoffs[0]), EPSILON))
 
 
 def _storm(result: Measurement, rewards, transitions, formula: str) -> float:
@@ -109,7 +123,8 @@ def _storm(result: Measurement, rewards, transitions, formula: str) -> float:
 
 
 def grid_storm(result: Measurement, side: int) -> None:
-    result.answers.append(round(_storm(result, *_grid_arrays(side), 'Rmin=? [F "goal"]'), 1))
+    value = _storm(result, *_grid_arrays(side), 'Rmin=? [F "goal"]')
+    result.answers.append(Answer(value, EPSILON * value))
 
 
 def _lake(side: int):
@@ -129,7 +144,7 @@ def lake_command(result: Measurement, side: int) -> None:
         (found,) = json.loads(result.command([sys.executable, "-m", "nashcheck", "solve", "--json"], text, ".json"))[
             "equilibria"
         ]
-    result.answers.append(round(float(Fraction(found["payoffs"][0])), 9))
+    result.answers.append(Answer(float(Fraction(found["payoffs"][0])), 0))
 
 
 def lake_quantecon(result: Measurement, side: int) -> None:
@@ -142,7 +157,7 @@ def lake_quantecon(result: Measurement, side: int) -> None:
     )
     for _ in range(3):
         text = result.command([sys.executable, "-c", script], json.dumps([each.tolist() for each in _lake(side)]))
-    result.answers.append(round(float(text), 9))
+    result.answers.append(Answer(float(text), 1e-12))
 
 
 def _zero_sum_arrays(states: int):
@@ -159,7 +174,7 @@ def zero_sum(result: Measurement, states: int) -> None:
         with (result if size == states else Measurement()).timed():
             game = StochasticGame.from_arrays(rewards, transitions, discount="9/10")
             value = nashcheck.solve(game, epsilon=10 * EPSILON).value
-    result.answers.append(round(float(value), 3))
+    result.answers.append(Answer(float(value), 10 * EPSILON))
 
 
 def zero_sum_value_iteration(result: Measurement, states: int) -> None:
@@ -173,4 +188,4 @@ def zero_sum_value_iteration(result: Measurement, states: int) -> None:
         while np.ptp(change) > EPSILON:
             change = stage_values(rewards.ravel() + 0.9 * (transitions @ values), starts, rows) - values
             values += change
-    result.answers.append(round(values[0] + 9 * change.mean(), 3))
+    result.answers.append(Answer(values[0] + 9 * change.mean(), 10 * EPSILON))

@@ -25,6 +25,7 @@ from nashcheck.verify.equilibria.stochastic.within.sweeps import (
     evaluate,
     follow_policy,
     improve,
+    lengthen,
 )
 
 # An evaluation ends at this share of its round's error, or after this many sweeps.
@@ -42,6 +43,9 @@ _PATIENCE, _PATIENCE_EACH = 10_000_000, 10
 _ROUNDING, _NEAR = 8 * math.ulp(1), 16
 # Under average reward, shorter steps let periodic chains settle.
 _DAMPED = 0.75
+# Totals are over-relaxed by this share, where 1 would be unstable even on a grid. It drops by half of that whenever an
+# evaluation's changes grow by the second factor.
+_RELAXATION, _UNSTABLE = 0.7, 4
 
 
 class UnsettledError(ValueError):
@@ -63,6 +67,7 @@ class PolicyIteration:
         elif self._totals:  # Lower the further from an end, so that the first policy heads for one.
             self.values = 4 * min(contest.rewards.mean(), 0) * np.minimum(contest.depths, contest.depth)
         self._step = _DAMPED if contest.gamma == 1 and not self._totals else 1.0
+        self._steps, self._relaxation = np.full(rows, self._step), _RELAXATION * self._totals
         m, n = contest.shapes.max(axis=0) if contest.players == 2 else (0, 0)
         self._tableau = StageTableau(np.empty((m + 1, n + 1)), np.empty(m + n, dtype=np.int64), np.empty(n + 1))
         starts, successors = np.zeros(rows + 1, dtype=np.uint32), np.empty(entries, dtype=np.uint32)
@@ -135,14 +140,23 @@ class PolicyIteration:
         """Brings the values towards those of the policy."""
         contest, done, tolerance = self.contest, 0, max(tolerance, self._floor(self._now) / 2)
         follow_policy(self._places, self._moves, bonus, self._policy, self._chain)
+        start, first = self._now.copy() if self._relaxation else None, math.inf
+        if self._totals:
+            lengthen(self._chain, self._relaxation, self._steps)
         while done < sweeps:
             self.budget.tick(5 + int(self._chain.starts[-1]) // 500)
-            changes = evaluate(self._chain, contest.gamma, self._step, self._now, self._later)
+            change = self._size(*evaluate(self._chain, contest.gamma, self._steps, self._now, self._later))
             self._now, self._later = self._later, self._now
             done, self._sweeps = done + 1, self._sweeps + 1
-            if not self._size(*changes) > tolerance:
+            first = change if done == 1 else first
+            if start is not None and not change <= _UNSTABLE * first:
+                self._now[:], self._relaxation = start, self._relaxation - _RELAXATION / 2
+                self.evaluate(tolerance, bonus, sweeps)
+                return
+            if not change > tolerance:
                 break
             if done >= _SWEEPS and self._is_slow():
+                self._relaxation = 0
                 with suppress(np.linalg.LinAlgError):
                     self._solve()
                 break
@@ -183,5 +197,5 @@ class PolicyIteration:
     def beside(self, contest: Contest, values: Floats) -> "PolicyIteration":
         """For a contest with much the same moves, where sweeps will be as slow as they have been here."""
         other = PolicyIteration(contest, self.budget, values)
-        other._sweeps = self._sweeps
+        other._sweeps, other._relaxation = self._sweeps, self._relaxation
         return other

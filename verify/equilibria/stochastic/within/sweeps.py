@@ -18,6 +18,8 @@ from nashcheck.core.pivoting import leaving_row, pivot
 _NO_GAIN, _NEGLIGIBLE = 1e-15, 1e-12
 # Columns that were played at the last visit enter first, which saves most of the pivots that would be undone.
 _PREFERENCE = 1e6
+# For a state that is seldom or never left.
+_LONGEST_STEP = 10
 
 
 class SparseMoves(NamedTuple):
@@ -155,13 +157,29 @@ def follow_policy(places: Places, moves: SparseMoves, bonus: float, policy: Floa
 
 
 @compiled
-def evaluate(chain: SparseMoves, gamma: float, step: float, values: Floats, later: Floats) -> tuple[float, float]:
-    """Moves each value this `step` of the way to what the chain pays for one move, and `values` after it."""
+def evaluate(chain: SparseMoves, gamma: float, steps: Floats, values: Floats, later: Floats) -> tuple[float, float]:
+    """Moves each value its `steps` of the way to what the chain pays for one move, and `values` after it."""
     least, greatest = math.inf, -math.inf
     for s in range(len(chain.rewards)):
         change = chain.rewards[s] + gamma * _onward(chain, s, values) - values[s]
-        least, greatest, later[s] = min(least, change), max(greatest, change), values[s] + step * change
+        least, greatest, later[s] = min(least, change), max(greatest, change), values[s] + steps[s] * change
     return least, greatest
+
+
+@compiled
+def lengthen(chain: SparseMoves, share: float, steps: Floats) -> None:
+    """Steps for over-relaxation: 1 / (p + q - share × min(p, q)).
+
+    p is the chance of a move to a state that the sweep has passed, or to the end, and q to one that is still to come.
+    A step of at most 1 / p does not magnify a change on its way through one sweep.
+    """
+    for s in range(len(steps)):
+        passed, to_come = 0.0, 0.0
+        for entry in range(chain.starts[s], chain.starts[s + 1]):
+            to, chance = chain.successors[entry], chain.chances[entry]
+            passed += chance * (to < s or to == len(steps))
+            to_come += chance * (s < to < len(steps))
+        steps[s] = 1 / max(passed + to_come - share * min(passed, to_come), 1 / _LONGEST_STEP)
 
 
 @compiled
