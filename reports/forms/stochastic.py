@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from nashcheck.core import limits
-from nashcheck.core.numbers import decimal_text
 from nashcheck.core.words import count, number, numbers
 from nashcheck.games.layout import Policy, Probabilities
 from nashcheck.games.stochastic.flat_policy import FlatPolicy
@@ -18,7 +16,7 @@ from nashcheck.reports.forms.form import FormView
 from nashcheck.reports.phrases import guarantee, limited, strategy
 from nashcheck.verify.certificates.equilibrium import Equilibrium
 from nashcheck.verify.equilibria.check import Check, Temptation
-from nashcheck.verify.equilibria.solution import Solution
+from nashcheck.verify.equilibria.solution import Solution, known_digits
 
 if TYPE_CHECKING:
     from nashcheck.verify.runs.runs import Run
@@ -52,7 +50,7 @@ class StochasticView(FormView[StochasticGame]):
         return Table(["state", "actions", "expected rewards", "next state"], outcomes, name="game")
 
     def _by_state(self, profile: Probabilities, name: TableName = "profile", caption: str = "The strategies") -> Table:
-        game, chosen = self.game, np.flatnonzero(np.diff(self.game.table.joint_starts) > 1)
+        game, chosen = self.game, np.flatnonzero(np.diff(self.game.table.joint_starts) > 1).tolist()
 
         def row(s: int) -> list[str]:
             state = game.state_names[s]
@@ -60,7 +58,7 @@ class StochasticView(FormView[StochasticGame]):
             return [state, *map(strategy, (point.actions for point in game.layout.states[state]), own)]
 
         header = ["state", *game.players]
-        if len(game.states) <= limits.STATES:
+        if not game.is_large:
             return limited(header, map(row, chosen), len(chosen), name, caption, brief=True)
         shown = list(map(row, chosen[:_MOST_OF_MANY]))
         caption += f". The first {len(shown)} of {len(chosen):,}; --export gives them all, in policy.npz."
@@ -87,7 +85,7 @@ class StochasticView(FormView[StochasticGame]):
         blocks: list[Block] = []
         for index, found in enumerate(solution.equilibria[:10], start=1):
             payoffs = ", ".join(
-                f"{player} {decimal_text(p, 14 if found.nash_conv is None else 9) if found.gap else number(p)}"
+                f"{player} {known_digits(p, found.gap, 14) if found.gap else number(p)}"
                 for player, p in zip(self.game.players, found.payoffs, strict=True)
             )
             blocks += [

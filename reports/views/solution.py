@@ -10,6 +10,7 @@ import numpy as np
 from nashcheck.core.numbers import exact_text
 from nashcheck.core.words import count, number
 from nashcheck.games.formats.json.text import Json, JsonObject
+from nashcheck.games.stochastic.flat_policy import FlatPolicy
 from nashcheck.games.trees.floats import FloatBehaviour
 from nashcheck.reports.document import Block, Document, Section, Table
 from nashcheck.reports.forms.form import form_view
@@ -50,7 +51,7 @@ def document(solution: Solution) -> Document:
             Section("The first equilibrium", drawing, in_terminal=False),
             *_dominance_sections(solution),
             game_view.section(game),
-            reproduction("solve", game, solution.arguments, method),
+            reproduction("solve", game, solution.arguments, *[method] * bool(solution.equilibria)),
         ],
         [*game.notes, *solution.notes],
     )
@@ -104,12 +105,14 @@ def files(solution: Solution) -> dict[str, bytes]:
     if isinstance(best := getattr(found or solution.closest, "profile", None), FloatBehaviour):
         np.savez(policy, policy=best.slots[None])
         return {"policy.npz": policy.getvalue()}
-    if found is None or found.values is None:
+    if not isinstance(best, FlatPolicy):
         return {}
     with zipfile.ZipFile(policy, "w") as archive:  # `savez` has keywords of its own, which a player may be named.
-        for player, array in zip(solution.game.players, found.policy or (), strict=True):
+        for player, array in zip(solution.game.players, best.by_player(), strict=True):
             with archive.open(zipfile.ZipInfo(f"{player}.npy"), "w") as file:
                 np.save(file, array)
+    if found is None or found.values is None:
+        return {"policy.npz": policy.getvalue()}
     np.save(values, found.values)
     return {"policy.npz": policy.getvalue(), "values.npy": values.getvalue()}
 

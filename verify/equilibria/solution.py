@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal, Self, cast
@@ -246,10 +247,16 @@ class Solution(Result):
             return text
         # Only an exact equilibrium proves that the value is a simple number.
         if self.equilibria and self.equilibria[0].gap:
-            shown = f"≈{decimal_text(self.value, 12)}"
+            shown = f"≈{known_digits(self.value, self.equilibria[0].gap, 12)}"
         elif (shown := number(self.value)).startswith("≈"):
             shown += "; --json gives it exactly"
         return f"{text} The value of the game to {self.game.players[0]} is {shown}."
+
+
+def known_digits(payoff: Fraction, gap: Fraction, most: int) -> str:
+    """A decimal that ends at the place of the gap's first digit, if it does not end sooner."""
+    unit = Fraction(10) ** Decimal(decimal_text(gap)).adjusted()
+    return decimal_text(round(payoff / unit) * unit if abs(payoff) < unit * 10**most else payoff, most)
 
 
 def is_symmetric(equilibrium: Equilibrium) -> bool:

@@ -11,6 +11,8 @@ import nashcheck
 from nashcheck import InputError, StochasticGame, check, exploitability, recheck, solve
 from nashcheck.core import limits
 from nashcheck.verify.certificates.float_policy import prove_bounds
+from nashcheck.verify.equilibria.solution import known_digits
+from nashcheck.verify.equilibria.stochastic import backend
 from support import command, random_episodes
 
 EPSILON = Fraction(1, 10**6)
@@ -198,13 +200,42 @@ def test_past_the_limit_gains_that_differ_by_state_are_undecided(few_states):
     assert "Rounding" not in solution.reason
 
 
-def test_past_the_limit_a_search_that_cycles_says_so(few_states):
+def test_past_the_limit_a_search_that_cycles_says_so(few_states, tmp_path):
     """Jordan's three players, each of whom would match the next, but for the last."""
     a, b, c = np.indices((2, 2, 2))
     rewards = np.broadcast_to(1.0 * np.array([a == b, b == c, c != a]), (30, 3, 2, 2, 2))
     solution = solve(StochasticGame.from_arrays(rewards, np.full((30, 2, 2, 2, 30), 1 / 30), discount="1/2"))
     assert (solution.holds, solution.equilibria) == (False, ())
     assert "need not converge" in solution.reason
+    nashcheck.export(solution, tmp_path)
+    assert 0 < exploitability(solution.game, tmp_path / "policy.npz").nash_conv[0] <= sum(solution.closest.gaps)
+
+
+def test_past_the_limit_several_starts_are_refused(few_states):
+    with pytest.raises(InputError, match="--starts needs the exact search"):
+        solve(lake(5), starts=2, epsilon=EPSILON)
+
+
+@pytest.mark.parametrize(
+    ("payoff", "gap", "text"),
+    [
+        ("0.467883374", "6.18e-6", "0.467883"),
+        ("-7e-8", "1e-6", "0"),
+        ("1234.5", "20", "1230"),
+        ("1/3", "1e-40", "0.333333333"),
+    ],
+)
+def test_a_payoff_is_shown_to_the_place_that_is_proved(payoff, gap, text):
+    assert known_digits(Fraction(payoff), Fraction(gap), 9) == text
+
+
+def test_the_exact_search_that_follows_floats_has_a_limit(monkeypatch):
+    monkeypatch.setattr(backend, "_FALLBACK_BUDGET", 0)
+    monkeypatch.setattr(backend, "_FALLBACK_EACH", 1)
+    solution = solve(random_game(3, "alone", "9/10"), epsilon="1e-25")
+    assert (solution.holds, solution.stopped) == (False, None)
+    assert "Give a larger epsilon" in solution.reason
+    assert "reached its limit on work" in solution.notes[-1]
 
 
 def test_a_picked_epsilon_is_one_that_rounding_allows(few_states, monkeypatch):

@@ -50,6 +50,8 @@ class StochasticBackend(Backend[StochasticGame]):
         return chain_structure(self.game) if self.game.criterion.averages else None
 
     def search(self, findings: Findings, budget: Budget, *, one: bool, starts: int) -> None:
+        if self.game.is_large and starts > 1:
+            raise InputError("--starts needs the exact search, and the game is too large for that. Leave it out.")
         if self.game.is_large:
             return self.search_within(findings, budget, None)
         from nashcheck.verify.equilibria.stochastic.methods import find

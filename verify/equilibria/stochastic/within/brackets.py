@@ -76,13 +76,14 @@ def _over_plateaus(solved: PolicyIteration, labels: Indices, margin: float) -> F
     guess[labels] = solved.values
     iteration = solved.beside(quotient.merged, guess)
     iteration.run(margin / 3, margin)
-    return np.where(solved.contest.ended, 0, iteration.values[labels])
+    return np.where(solved.contest.depths == 0, 0, iteration.values[labels])
 
 
 def _durations(solved: PolicyIteration) -> Floats:
     """Roughly the expected number of steps under its policy. If each step costs, the totals are a good first guess."""
     process = solved.contest
-    dearest = process.rewards[(solved.policy > 0) & ~process.ended.repeat(process.shapes[:, 0])].max(initial=-np.inf)
+    live = process.tour.joints
+    dearest = process.rewards[live][solved.policy[live] > 0].max(initial=-np.inf)
     guess = solved.values / dearest if dearest < 0 else np.zeros(len(process.shapes))
     counting = solved.beside(process.paying(np.zeros(len(process.rewards))), guess)
     counting.policy = solved.policy

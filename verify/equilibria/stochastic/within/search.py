@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from typing import cast
 
 import numpy as np
 
 from nashcheck.core.arrays import Floats, frozen
 from nashcheck.core.budget import Budget
 from nashcheck.core.numbers import bound_above, nearest_float
+from nashcheck.games.layout import Policy
 from nashcheck.games.stochastic.flat_policy import FlatPolicy, others_chances, roles_of
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.games.stochastic.table import row_error
@@ -107,13 +109,14 @@ class PolicyApproximator:
 
     def _equilibrium(self, candidate: _Candidate, bounds: PolicyBounds) -> Equilibrium:
         game, nash_conv = self.game, min(bounds.to_claim, self.epsilon)
-        claim = FloatPolicyClaim(nash_conv, *(None if each is None else frozen(each) for each in candidate))
+        policy, lower, upper = candidate
+        claim = FloatPolicyClaim(nash_conv, frozen(policy), frozen(lower), None if upper is None else frozen(upper))
         values = frozen(bounds.payoffs.low / 2 + bounds.payoffs.high / 2)
         payoffs = tuple(Fraction(repr(payoff)) for payoff in (values @ game.start_chances).tolist())
         # The payoffs must be within the gap of the true ones, whatever the mean over the start has lost.
         error = max(bounds.gaps) / 2 + Fraction(2 * row_error(len(game.start)) * float(abs(values).max()))
         gap = max(min(bound_above(max(bounds.gaps)), nash_conv), bound_above(error))
-        profile = FlatPolicy(game, claim.policy)
+        profile = cast(Policy, FlatPolicy(game, claim.policy))
         return Equilibrium(profile, payoffs, "approximate", gap, nash_conv=nash_conv, values=values.T, claim=claim)
 
     def _aims(self) -> Iterator[Aim]:

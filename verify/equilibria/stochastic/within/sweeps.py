@@ -97,7 +97,7 @@ def _minimax(table: Floats, names: Indices, row: Floats, policy: Floats) -> floa
         policy[names[j]] = max(table[m, j], 0.0) * value if names[j] < m else 0.0
     for i in range(m):
         policy[names[n + i]] = max(table[i, n], 0.0) * value if names[n + i] >= m else 0.0
-    return low + (value - 1) / scale
+    return float(low + (value - 1) / scale)
 
 
 @compiled
