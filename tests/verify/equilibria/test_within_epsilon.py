@@ -93,6 +93,20 @@ def test_two_take_turns_among_free_loops(seed):
     assert_confirmed(game)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(50))
+def test_two_take_turns_where_ends_are_rare(seed):
+    random, count = np.random.default_rng(seed), 40
+    shapes = random.integers(1, 6, (count, 2))
+    shapes[np.arange(count), random.integers(2, size=count)] = 1
+    rewards, transitions = [], []
+    for shape in shapes:
+        successors = np.eye(count)[random.integers(count, size=(*shape, 2))]
+        transitions.append((random.dirichlet([1, 1], shape)[..., None] * successors).sum(axis=2))
+        rewards.append([transitions[-1][..., -1], -transitions[-1][..., -1]])
+    assert_confirmed(StochasticGame.from_arrays(rewards, transitions, discount=1, terminal=["s38", "s39"]))
+
+
 def lingering(count):
     """Either action leads to the goal in the end, but the second takes some 3^count steps."""
     steps = np.clip(np.arange(count)[:, None] + [-1, 1], 0, count - 1)

@@ -50,20 +50,19 @@ def bracket(process: Contest, aim: Aim, budget: Budget, guess: Floats | None = N
 def _totals(iteration: PolicyIteration, aim: Aim) -> Bracket:
     process = iteration.contest
     iteration.run(aim.width / (16 * process.depth))
-    steps, size = _durations(iteration), abs(iteration.values).max()
-    least = 2 * aim.rounding * size
-    can_linger = (process.rewards[process.tour.joints] == 0).any() and iteration.values.max() > 0
-    if can_linger and 0 < _EDGE * least < aim.width / _PLATEAU_STEPS:
-        iteration.values = iteration.values - least * steps
-        iteration.run(least / 3, -least)
-        labels = plateaus(process, iteration.values, aim.width / _PLATEAU_STEPS / size)
-        return Bracket(iteration.policy, iteration.values, _over_plateaus(iteration, labels, least))
-    margin = max(aim.width / (2 * max(steps.max(), 1)), least)
-    iteration.run(margin / 4)
+    steps, size = _durations(iteration), abs(iteration.values).max() or aim.width
+    margin, can_linger = 2 * aim.rounding * size, (process.rewards[process.tour.joints] == 0).any()
+    # Where steps are free, another policy may take far more of them, so the margin is the least that rounding allows.
+    if not can_linger:
+        margin = max(aim.width / (2 * max(steps.max(), 1)), margin)
+        iteration.run(margin / 4)
     values = iteration.values
     iteration.values = values - margin * steps
     iteration.run(margin / 3, -margin)
     policy, lower = iteration.policy, iteration.values
+    if can_linger and lower.max() > 0:
+        labels = plateaus(process, lower, max(aim.width / _PLATEAU_STEPS, _EDGE * margin) / size)
+        return Bracket(policy, lower, _over_plateaus(iteration, labels, margin))
     iteration.values = values + margin * steps
     iteration.run(margin / 3, margin)
     return Bracket(policy, lower, iteration.values)

@@ -101,14 +101,15 @@ class PolicyIteration:
         progress = 0.5 if contest.gamma == 1 else (1 + contest.gamma) / 2
         patience, since = _PATIENCE + _PATIENCE_EACH * contest.transitions.nnz, self.budget.spent
         while True:
-            before = self._policy.copy() if stalled >= _HOPELESS else None
+            held, last = self._policy.copy() if stalled >= _HOPELESS and self._is_slow() else None, self.error
             self.error, stalled = self._improve(bonus), stalled + 1
             if self.error < least * progress:
                 least, stalled, best, since = self.error, 0, self._now.copy(), self.budget.spent
             floor = self._floor(self._later) * (_NEAR if stalled >= _HOPELESS else 1)
             if not self.error > max(tolerance, floor):
                 return
-            if stalled and before is not None and self._is_slow() and np.array_equal(before, self._policy):
+            # If a linear solve changes nothing, some play outlasts the least discount, or never mixes.
+            if held is not None and self.error > progress * last and np.array_equal(held, self._policy):
                 return
             if self.budget.spent > since + patience:
                 raise UnsettledError

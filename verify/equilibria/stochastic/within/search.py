@@ -129,6 +129,8 @@ class PolicyApproximator:
             if self._least > before / 2:
                 return
             width /= _CLOSER
+            if self._record is None:  # The residuals did not keep their signs, which wider margins help.
+                rounding *= _CLOSER
 
     def _candidates(self) -> Iterator[_Candidate]:
         self.findings.method = "policy iteration in floats"
