@@ -33,7 +33,9 @@ def find(
         findings.keep(found, 0)
         return
     multichain = structure is not None and structure.verdict == "multichain"
-    is_quick = starts == 1 and len(game.states) < search.LARGE and (structure is None or len(game.players) == 1)
+    # Value iteration would end with an exact solve too, and for one player that is most of the work.
+    is_small = len(game.states) <= MOST_EXACT_STATES if len(game.players) == 1 else len(game.states) < search.LARGE
+    is_quick = starts == 1 and is_small and (structure is None or len(game.players) == 1)
     if game.criterion.free_loops or (is_quick and game.is_turn_based_zero_sum):
         findings.method = "exact strategy iteration"
         policy = optimal_policy(game, budget)
