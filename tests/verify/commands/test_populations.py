@@ -288,6 +288,23 @@ def test_rounded_cross_play_keeps_small_payoffs_and_says_so_in_headlines_and_fil
     assert "are rounded" in nashcheck.solve(tmp_path / "meta.json").reason
 
 
+@pytest.mark.parametrize(
+    ("discount", "unit"), [("9/10", 1), ("999/1000", Fraction(1, 10**400)), (1 - Fraction(1, 10**20), 1)]
+)
+def test_cross_play_in_a_long_chain_is_right_to_its_last_place(monkeypatch, discount, unit):
+    monkeypatch.setattr("nashcheck.verify.equilibria.mixtures.stochastic._MOST_EXACT_BITS", 0)
+    draws = np.random.default_rng(0)
+    rewards, moves = (
+        draws.integers(-9, 9, (6, 2, 2, 2)).astype(object) * unit,
+        np.eye(6)[draws.integers(6, size=(6, 2, 2))],
+    )
+    game = nashcheck.StochasticGame.from_arrays(rewards, moves, discount=discount)
+    profile = game.layout.nest(draws.dirichlet([1, 1], 12).tolist())
+    meta, wanted = cross_play(game, [profile]), np.array(check(game, profile).payoffs)
+    assert abs(meta.payoffs.ravel() - wanted).max() <= abs(wanted).max() / 10**40
+    assert bool(meta.estimate) == (meta.payoffs.ravel() != wanted).any()
+
+
 def test_cross_play_by_counts_is_rounded_too():
     game, chance = nashcheck.SymmetricGame([[0] * 79 + [1], [0] * 80], players=80), Fraction(1, 3**30)
     meta = cross_play(game, [[[1 - chance, chance]] * 80, [[0, 1]] * 80])

@@ -41,10 +41,14 @@ class GapRange:
 
 
 class PolicyPopulation(ABC, Generic[G]):
-    """`members` has, for each profile, its strategy at each decision point."""
+    """`members` has, for each profile, its strategy at each decision point.
+
+    `payoff_error` bounds the error of the `payoff_rows` so far. It is 0 unless they would be too long for a game.
+    """
 
     def __init__(self, game: G, profiles: Sequence[AnyProfile], budget: Budget) -> None:
         self.game, self.players, self.budget = game, len(game.players), budget
+        self.payoff_error = Fraction(0)
         self.members = [list(map(tuple, game.layout.strategies(profile))) for profile in profiles]
 
     def fielded(self, lineup: Lineup) -> list[Strategy]:
@@ -77,12 +81,12 @@ class PolicyPopulation(ABC, Generic[G]):
 
         Policies in floats give payoffs that are too long, even in a small game.
         """
-        if all(max(abs(each.numerator), each.denominator) < _TOO_LONG for each in table.flat):
+        if not self.payoff_error and all(max(abs(each.numerator), each.denominator) < _TOO_LONG for each in table.flat):
             return table, self.game.estimate
-        largest = abs(table).max()
-        places = _KEPT_DIGITS - math.floor(math.log10(largest.numerator) - math.log10(largest.denominator))
+        unit = max(abs(table).max() / 10**_KEPT_DIGITS, 100 * self.payoff_error)
+        places = -math.floor(math.log10(unit.numerator) - math.log10(unit.denominator))
         rounding = (
-            f"Its payoffs are rounded to {places} places, as some have over {limits.DIGITS:,} digits, so an exact "
+            f"Its payoffs are rounded to {places} places, as some may have over {limits.DIGITS:,} digits, so an exact "
             "answer for it may be only near in the true game."
         )
         return np.frompyfunc(round, 2, 1)(table, places), f"{self.game.estimate or ESTIMATE + '.'} {rounding}"

@@ -112,9 +112,9 @@ def cross_play(
     Returns
     -------
     Game
-        With exact payoffs, from the start of play; past 1,000 digits they are rounded, and the game's `estimate` says
-        so. A game by counts with too many players for a table gives a `SymmetricGame`, if everyone plays alike in each
-        profile.
+        With exact payoffs, from the start of play; if they may pass 1,000 digits they are rounded, and the game's
+        `estimate` says so. A game by counts with too many players for a table gives a `SymmetricGame`, if everyone
+        plays alike in each profile.
 
     Examples
     --------

@@ -18,7 +18,7 @@ from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.numbers import Extended
 from nashcheck.games.layout import Policy, Strategy
 from nashcheck.games.stochastic.game import StochasticGame
-from nashcheck.verify.certificates.chain_values import Number, chain_values, fraction, rational
+from nashcheck.verify.certificates.chain_values import Chances, Number, Vector, chain_values, fraction, rational
 from nashcheck.verify.certificates.decision_process import (
     Move,
     best_response,
@@ -28,10 +28,14 @@ from nashcheck.verify.certificates.decision_process import (
     payoffs_of,
 )
 from nashcheck.verify.equilibria.mixtures.base import Draw, GapRange, Lineup, PolicyPopulation, facing, refuse_past
+from nashcheck.verify.equilibria.mixtures.near_values import near_values
 from nashcheck.verify.equilibria.stochastic.backend import StochasticBackend
 
 # They take about a minute.
 _MOST_PRODUCTS = 30_000_000
+# A chain whose chances have more bits, summed over states, gives values some ten times too long for a game. Cross-play
+# then finds them only to so many digits of the largest reward.
+_MOST_EXACT_BITS, _NEAR_DIGITS = 33_000, 50
 # Past the start, so many of a deviator's beliefs are followed, or until the numbers that their successors need would
 # have so many bits. That takes a second or so.
 _MOST_BELIEFS, _BELIEF_BITS = 300, 5_000_000
@@ -50,18 +54,37 @@ class StochasticPopulation(PolicyPopulation[StochasticGame]):
     def _policy(self, lineup: Lineup) -> Policy:
         return cast(Policy, self.game.layout.nest(self.fielded(lineup)))
 
-    def _earned(self, lineup: Lineup) -> list[Extended]:
+    def _earned(self, lineup: Lineup, *, may_round: bool = False) -> list[Extended]:
         game, policy = self.game, self._policy(lineup)
         chains = [own_chain(game, policy, k, moves_against(game, policy, k)) for k in range(self.players)]
         chances, rewards = [move.chances for move in chains[0]], [[move.reward for move in own] for own in chains]
-        values = chain_values(chances, rewards, game.criterion, self.budget)
-        earned = [game.from_start(payoffs_of(own, game.criterion)) for own in values]
+        values = (may_round and self._near_values(chances, rewards)) or chain_values(
+            chances, rewards, game.criterion, self.budget
+        )
+        earned = [self._from_start(*own) for own in values]
         if -math.inf in earned:
             raise InputError(
                 f"when the players follow the profiles {list(lineup)}, play may never end, so it has no finite total "
                 "reward. Give a discount below 1."
             )
         return earned
+
+    def _from_start(self, gains: Vector, potentials: Vector) -> Extended:
+        """Only these values are brought to lowest terms, which can take as long as finding them all."""
+        states, chances = zip(*self.game.start, strict=True)
+        payoffs = payoffs_of(([gains[s] for s in states], [potentials[s] for s in states]), self.game.criterion)
+        return sum((chance * payoff for chance, payoff in zip(chances, payoffs, strict=True)), Fraction(0))
+
+    def _near_values(self, chain: Sequence[Chances], rewards: Sequence[Vector]) -> list[tuple[Vector, Vector]] | None:
+        """As from `chain_values`, if exact ones would be far too long for a game. Their error goes to `payoff_error`."""
+        gamma = rational(self.game.criterion.gamma)
+        bits = sum(max(chance.q.bit_length() - 1 for chance in own.values()) for own in chain if own)
+        if gamma == 1 or bits < _MOST_EXACT_BITS:
+            return None
+        error = max(abs(reward) for own in rewards for reward in own) / 10**_NEAR_DIGITS
+        if found := near_values(chain, rewards, gamma, error, self.budget):
+            self.payoff_error = max(self.payoff_error, fraction(error))
+        return [(own, own) for own in found] if found else None
 
     def _afford(self, lineups: int) -> None:
         each = self.players * sum(len(state.outcomes) + 10 for state in self.game.states)
@@ -72,7 +95,7 @@ class StochasticPopulation(PolicyPopulation[StochasticGame]):
 
     def payoff_rows(self) -> list[list[Extended]]:
         self._afford(len(self.members) ** self.players)
-        return list(map(self._earned, self.lineups()))
+        return [self._earned(lineup, may_round=True) for lineup in self.lineups()]
 
     def mixture(self, weights: Sequence[Strategy]) -> list[Strategy]:
         mixed = super().mixture(weights)
