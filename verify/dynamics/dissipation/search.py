@@ -131,13 +131,23 @@ def completed(claim: ClassClaim, budget: Budget, summands: Sequence[Summand] = (
 
 
 def shortened(found: Completion, budget: Budget) -> Completion:
-    """Without each monomial of each coefficient in turn, if V can do without it."""
-    for factors, spare in [(each.factors, m) for each in found.summands[:-1] for m in each.coefficient.terms]:
+    """Without each monomial of each coefficient that V can do without, the earliest first.
+
+    Most are spare, so they are tried in groups, and a group that holds one that is needed is halved.
+    """
+    groups = [[(each.factors, monomial) for each in found.summands[:-1] for monomial in each.coefficient.terms]]
+    while groups:
+        present = {(each.factors, monomial) for each in found.summands for monomial in each.coefficient.terms}
+        if not (spare := [each for each in groups.pop() if each in present]):
+            continue
         fewer = [
-            Summand(own, Laurent(term for term in coefficient.terms.items() if own is not factors or term[0] != spare))
+            Summand(own, Laurent(term for term in coefficient.terms.items() if (own, term[0]) not in spare))
             for own, coefficient in found.summands
         ]
-        found = completed(found.claim, budget, [each for each in fewer if each.coefficient]) or found
+        if shorter := completed(found.claim, budget, [each for each in fewer if each.coefficient]):
+            found = shorter
+        elif half := len(spare) // 2:
+            groups += [spare[half:], spare[:half]]
     return found
 
 
