@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache, reduce
+from itertools import filterfalse
 from operator import and_, mul, or_
 from typing import TypeAlias
 
@@ -180,7 +181,7 @@ class Space:
 
     def _trials_in(self, cell: Cell) -> int:
         """The trial points that lie in it, as bits."""
-        for factor, signs in cell.items() - self._seen.keys():
+        for factor, signs in filterfalse(self._seen.__contains__, cell.items()):
             self._seen[factor, signs] = sum(self._trials_by_sign(factor)[s] for s in signs)
         return reduce(and_, map(self._seen.__getitem__, cell.items()), (1 << _TRIAL_POINTS) - 1)
 
@@ -195,12 +196,18 @@ class Space:
 
     def _decide(self, cell: Cell, budget: Budget) -> bool | None:
         budget.tick(100)
-        cell = {factor: signs for factor, signs in cell.items() if signs != ANY}
+        cell = self._without_lone_bounds({factor: signs for factor, signs in cell.items() if signs != ANY})
         if not cell:
             return True
         if (key := frozenset(cell.items())) not in self._answers or (self._answers[key] is None and not self.quick):
             self._answers[key] = self._reduce(cell, budget)
         return self._answers[key]
+
+    def _without_lone_bounds(self, cell: Cell) -> Cell:
+        """The sign of a variable that occurs nowhere else in the cell can always be had. A domain has many such."""
+        alone = {factor for factor in self._alone if cell.get(factor)}
+        used = frozenset().union(*(self.ring.variables[factor] for factor in cell.keys() - alone))
+        return {f: signs for f, signs in cell.items() if f not in alone or self.ring.variables[f] & used}
 
     def _decide_any(self, cells: Iterable[Cell], budget: Budget) -> bool | None:
         answer: bool | None = False
@@ -277,7 +284,7 @@ class Space:
     def _evident_signs(self, factor: int, cell: Cell) -> Signs:
         """A sum of terms that are never negative is never negative, and it is positive if one of them is."""
         polynomial = self.ring.irreducibles[factor]
-        if len(polynomial) == 1 or any(coefficient < 0 for coefficient in polynomial.coeffs()):
+        if len(polynomial) == 1 or any(polynomial.coefficient(i) < 0 for i in range(len(polynomial))):
             return ANY
         own = {variable: self._own_signs(variable, cell) for variable in self.ring.variables[factor]}
         terms = [{s ** int(row[v]) for v, signs in own.items() for s in signs} for row in polynomial.monoms()]
