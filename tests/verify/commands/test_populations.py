@@ -292,7 +292,7 @@ def test_rounded_cross_play_keeps_small_payoffs_and_says_so_in_headlines_and_fil
     ("discount", "unit"), [("9/10", 1), ("999/1000", Fraction(1, 10**400)), (1 - Fraction(1, 10**20), 1)]
 )
 def test_cross_play_in_a_long_chain_is_right_to_its_last_place(monkeypatch, discount, unit):
-    monkeypatch.setattr("nashcheck.verify.equilibria.mixtures.stochastic._MOST_EXACT_BITS", 0)
+    monkeypatch.setattr("nashcheck.verify.equilibria.mixtures.near_values._MOST_EXACT_BITS", 0)
     draws = np.random.default_rng(0)
     rewards, moves = (
         draws.integers(-9, 9, (6, 2, 2, 2)).astype(object) * unit,
@@ -303,6 +303,22 @@ def test_cross_play_in_a_long_chain_is_right_to_its_last_place(monkeypatch, disc
     meta, wanted = cross_play(game, [profile]), np.array(check(game, profile).payoffs)
     assert abs(meta.payoffs.ravel() - wanted).max() <= abs(wanted).max() / 10**40
     assert bool(meta.estimate) == (meta.payoffs.ravel() != wanted).any()
+
+
+@pytest.mark.parametrize("is_misled", [False, True])
+def test_coarse_gaps_in_a_long_chain_enclose_the_exact_ones(monkeypatch, is_misled):
+    draws = np.random.default_rng(1)
+    rewards, moves = draws.integers(-9, 9, (6, 2, 2, 2)), np.eye(6)[draws.integers(6, size=(6, 2, 2))]
+    game = nashcheck.StochasticGame.from_arrays(rewards, moves, discount="9/10")
+    profile = game.layout.nest(draws.dirichlet([1, 1], 12).tolist())
+    wanted = check(game, profile).start_gaps
+    monkeypatch.setattr("nashcheck.verify.equilibria.mixtures.near_values._MOST_EXACT_BITS", 0)
+    if is_misled:
+        search = "nashcheck.verify.equilibria.stochastic.gaps.responses.GapSearch"
+        monkeypatch.setattr(f"{search}.responses", lambda *_: [[0] * 6] * 2)
+    for gap, exact in zip(correlated_gaps(game, [1], coarse=True, profiles=[profile]), wanted, strict=True):
+        assert gap.low < exact < gap.high
+        assert (gap.high - gap.low > 1e-40) == is_misled
 
 
 def test_cross_play_by_counts_is_rounded_too():

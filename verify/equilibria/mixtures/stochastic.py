@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import product
 from operator import getitem
-from typing import TypeAlias, cast
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -18,24 +18,20 @@ from nashcheck.core.errors import InputError, quoted
 from nashcheck.core.numbers import Extended
 from nashcheck.games.layout import Policy, Strategy
 from nashcheck.games.stochastic.game import StochasticGame
-from nashcheck.verify.certificates.chain_values import Chances, Number, Vector, chain_values, fraction, rational
+from nashcheck.verify.certificates.chain_values import Number, Vector, fraction, rational
 from nashcheck.verify.certificates.decision_process import (
     Move,
     best_response,
-    evaluate,
     moves_against,
     own_chain,
     payoffs_of,
 )
 from nashcheck.verify.equilibria.mixtures.base import Draw, GapRange, Lineup, PolicyPopulation, facing, refuse_past
-from nashcheck.verify.equilibria.mixtures.near_values import near_values
+from nashcheck.verify.equilibria.mixtures.near_values import is_long, values_and_error
 from nashcheck.verify.equilibria.stochastic.backend import StochasticBackend
 
 # They take about a minute.
 _MOST_PRODUCTS = 30_000_000
-# A chain whose chances have more bits, summed over states, gives values some ten times too long for a game. Cross-play
-# then finds them only to so many digits of the largest reward.
-_MOST_EXACT_BITS, _NEAR_DIGITS = 33_000, 50
 # Past the start, so many of a deviator's beliefs are followed, or until the numbers that their successors need would
 # have so many bits. That takes a second or so.
 _MOST_BELIEFS, _BELIEF_BITS = 300, 5_000_000
@@ -54,13 +50,12 @@ class StochasticPopulation(PolicyPopulation[StochasticGame]):
     def _policy(self, lineup: Lineup) -> Policy:
         return cast(Policy, self.game.layout.nest(self.fielded(lineup)))
 
-    def _earned(self, lineup: Lineup, *, may_round: bool = False) -> list[Extended]:
+    def _earned(self, lineup: Lineup) -> list[Extended]:
         game, policy = self.game, self._policy(lineup)
         chains = [own_chain(game, policy, k, moves_against(game, policy, k)) for k in range(self.players)]
         chances, rewards = [move.chances for move in chains[0]], [[move.reward for move in own] for own in chains]
-        values = (may_round and self._near_values(chances, rewards)) or chain_values(
-            chances, rewards, game.criterion, self.budget
-        )
+        values, error = values_and_error(chances, rewards, game.criterion, self.budget)
+        self.payoff_error = max(self.payoff_error, error)
         earned = [self._from_start(*own) for own in values]
         if -math.inf in earned:
             raise InputError(
@@ -75,17 +70,6 @@ class StochasticPopulation(PolicyPopulation[StochasticGame]):
         payoffs = payoffs_of(([gains[s] for s in states], [potentials[s] for s in states]), self.game.criterion)
         return sum((chance * payoff for chance, payoff in zip(chances, payoffs, strict=True)), Fraction(0))
 
-    def _near_values(self, chain: Sequence[Chances], rewards: Sequence[Vector]) -> list[tuple[Vector, Vector]] | None:
-        """As from `chain_values`, if exact ones would be far too long for a game. Their error goes to `payoff_error`."""
-        gamma = rational(self.game.criterion.gamma)
-        bits = sum(max(chance.q.bit_length() - 1 for chance in own.values()) for own in chain if own)
-        if gamma == 1 or bits < _MOST_EXACT_BITS:
-            return None
-        error = max(abs(reward) for own in rewards for reward in own) / 10**_NEAR_DIGITS
-        if found := near_values(chain, rewards, gamma, error, self.budget):
-            self.payoff_error = max(self.payoff_error, fraction(error))
-        return [(own, own) for own in found] if found else None
-
     def _afford(self, lineups: int) -> None:
         each = self.players * sum(len(state.outcomes) + 10 for state in self.game.states)
         refuse_past(_MOST_PRODUCTS, lineups * each)
@@ -95,7 +79,7 @@ class StochasticPopulation(PolicyPopulation[StochasticGame]):
 
     def payoff_rows(self) -> list[list[Extended]]:
         self._afford(len(self.members) ** self.players)
-        return [self._earned(lineup, may_round=True) for lineup in self.lineups()]
+        return list(map(self._earned, self.lineups()))
 
     def mixture(self, weights: Sequence[Strategy]) -> list[Strategy]:
         mixed = super().mixture(weights)
@@ -142,7 +126,8 @@ class StochasticPopulation(PolicyPopulation[StochasticGame]):
             opponents = [
                 (self._policy(others), sum(own.values(), Fraction(0))) for others, own in facing(draw, k).items()
             ]
-            bounds = _Deviator(self._backend, k, sorted(opponents, key=lambda pair: -pair[1]), self.budget).best()
+            low, high = _Deviator(self._backend, k, sorted(opponents, key=lambda pair: -pair[1]), self.budget).best()
+            bounds = low - self.payoff_error, high + self.payoff_error
             gaps.append(GapRange(*(max(best - payoff, Fraction(0)) for best in bounds)))
         return tuple(gaps)
 
@@ -152,12 +137,21 @@ def _bits(payoffs: Sequence[Extended]) -> int:
     return 256 + max((each.denominator.bit_length() for each in payoffs if isinstance(each, Fraction)), default=0)
 
 
+class _Informed(NamedTuple):
+    """The process that the player faces against known opponents, and the best actions and payoffs in it, by state."""
+
+    process: list[list[Move]]
+    actions: Sequence[int]
+    payoffs: list[Extended]
+
+
 class _Deviator:
     """Player k against opponents who are drawn once, unseen. The player sees each state and everyone's past actions.
 
     That is a decision process on beliefs (Åström, 1965), of which a finite part is solved exactly. Where play leaves
     that part, a player who is told the draw earns at least as much as the best deviation. One who takes up a
     stationary policy there earns at most as much. The two agree if all beliefs were followed, or have become sure.
+    Under a discount, an error in what is earned there changes the solution by no more, so it only widens the bounds.
     """
 
     def __init__(
@@ -165,10 +159,31 @@ class _Deviator:
     ) -> None:
         self.budget = budget
         self.game, self.k, self.policies = backend.game, k, [policy for policy, _ in opponents]
-        self.responses = [backend.responses(policy, [k], budget.part(math.inf))[0] for policy in self.policies]
+        self._error = Fraction(0)
+        self.responses = [self._informed(backend, policy) for policy in self.policies]
         prior = tuple(rational(chance) for _, chance in opponents)
         self.beliefs: list[Belief] = [(s, prior) for s, _ in self.game.start]
         self._indices = {belief: index for index, belief in enumerate(self.beliefs)}
+
+    def _informed(self, backend: StochasticBackend, policy: Policy) -> _Informed:
+        """Values v with the residual max (r + γPv) - v are off the best by at most its size over 1 - γ."""
+        game, criterion, process = self.game, self.game.criterion, moves_against(self.game, policy, self.k)
+        is_costly = is_long([moves[0].chances for moves in process], criterion)
+        if not (is_costly and (guesses := backend.search_in_floats.responses(game.layout.flat(policy)))):
+            (exact,) = backend.responses(policy, [self.k], self.budget.part(math.inf))
+            return _Informed(process, exact.actions, payoffs_of(exact.best, criterion))
+        payoffs = self._payoffs(process, guesses[self.k])
+        values, gamma = [rational(cast(Fraction, each)) for each in payoffs], rational(criterion.gamma)
+        tops = (max(move.reward + gamma * move.onward(values) for move in moves) for moves in process)
+        residual = max(abs(top - value) for top, value in zip(tops, values, strict=True))
+        self._error = max(self._error, fraction(residual) * criterion.horizon)
+        return _Informed(process, guesses[self.k], payoffs)
+
+    def _payoffs(self, process: Sequence[Sequence[Move]], actions: Sequence[int]) -> list[Extended]:
+        rewards, chain = zip(*map(getitem, process, actions), strict=True)
+        (values,), error = values_and_error(chain, [list(rewards)], self.game.criterion, self.budget)
+        self._error = max(self._error, error)
+        return payoffs_of(values, self.game.criterion)
 
     def _moves(self, s: int, chances: Sequence[fmpq]) -> list[Move]:
         """By Bayes's rule. Beliefs that are new join the list."""
@@ -191,9 +206,9 @@ class _Deviator:
 
     def best(self) -> tuple[Extended, Extended]:
         """Bounds on the most that the player can earn from the start."""
-        game, criterion, moves = self.game, self.game.criterion, dict[int, list[Move]]()
+        game, moves = self.game, dict[int, list[Move]]()
         # These, and each of the fallbacks, have the payoffs by opponents and state.
-        informed = [payoffs_of(each.best, criterion) for each in self.responses]
+        informed = [each.payoffs for each in self.responses]
         bits = sum(map(_bits, informed))
         for index, (s, chances) in enumerate(self.beliefs):
             if (
@@ -204,15 +219,12 @@ class _Deviator:
             if 1 not in chances and s not in game.terminals:
                 self.budget.tick()
                 moves[index] = self._moves(s, chances)
-        chains = (
-            [list(map(getitem, each.process, actions)) for each in self.responses]
-            for actions in dict.fromkeys(tuple(each.actions) for each in self.responses[:_FALLBACKS])
-        )
         fallbacks = [
-            [payoffs_of(evaluate(chain, criterion, self.budget), criterion) for chain in own] for own in chains
+            [self._payoffs(each.process, actions) for each in self.responses]
+            for actions in dict.fromkeys(tuple(each.actions) for each in self.responses[:_FALLBACKS])
         ]
         low = self._solved(moves, lambda chances: [informed] if 1 in chances else fallbacks)
-        return low, self._solved(moves, lambda _: [informed])
+        return low - self._error, self._solved(moves, lambda _: [informed]) + self._error
 
     def _solved(
         self, moves: dict[int, list[Move]], choices: Callable[[Sequence[fmpq]], list[list[list[Extended]]]]
