@@ -23,7 +23,7 @@ import sympy
 
 import nashcheck as nc
 
-CAP = 20
+CAP = 30
 SET = "--set alpha=1/5 --set beta=1 --set temperature=1"
 COMMANDS = [
     "solve rps",
@@ -44,6 +44,7 @@ COMMANDS = [
     "stability random-3.json --learner heavy-anchor --update",
     "stability random-3.json --learner replicator --update --export paper",
     "check populations-4.json uniform",
+    "check formulas-3x3.json uniform",
     "check random-12.json uniform",
     "solve populations-4.json --pure",
     "solve ties-6.json --refine perfect",
@@ -51,6 +52,10 @@ COMMANDS = [
     "solve signals.json --refine sequential",
     "solve random-60.json --leader 0",
     "solve security-30x5.json --leader 0",
+    "solve random-3.json --leader 0",
+    "solve random-12.json --epsilon 0.001",
+    "solve soccer --epsilon 0.000001",
+    "solve leduc-poker --epsilon 0.001",
     "solve grid --pure",
     "solve random-3.json --memory 1 --discount 9/10 --pure",
     "solve prisoners-dilemma --memory 3 --discount 9/10",
@@ -59,6 +64,7 @@ COMMANDS = [
     "simulate populations-3.json --learner replicator --flow --set a0=1,2,3 "
     + " ".join(f"--set {letter}{k}={k + 1}" for letter in "abcdefgh" for k in range(3) if (letter, k) != ("a", 0)),
     "simulate rps --learner heavy-anchor --flow --export paper",
+    "moran stag-hunt --population 20",
     "moran symmetric-12.json --population 1000",
     "rank matches-8.csv",
     "rank matches-40.csv",
@@ -209,8 +215,16 @@ FUNCTIONS = {
     "logit_equilibrium, Leduc": lambda: [partial(nc.logit_equilibrium, "leduc-poker", 1)],
     "rank, 60x60": lambda: [partial(nc.rank, nc.Game([a := table(60, 60)[0] - table(60, 60)[0].T, -a]))],
     "stability, three populations": lambda: [partial(nc.stability, "populations-3.json", "replicator")],
+    "check, four populations": lambda: [partial(nc.check, "populations-4.json", "uniform")],
+    "solve, proper in 6x6": lambda: [partial(nc.solve, "ties-6.json", refine="proper")],
+    "solve, leader in 12x12": lambda: [partial(nc.solve, "random-12.json", leader=0)],
+    "solve, pure with memory": lambda: [partial(nc.solve, "chicken", memory=1, discount="9/10", pure=True)],
+    "solve, epsilon in soccer": lambda: [partial(nc.solve, "soccer", epsilon=1e-6)],
     "prove, optimistic weights": lambda: [partial(nc.prove, "optimistic-weights", "monotone")],
     "to_pettingzoo, 100 episodes of soccer": lambda: [partial(episodes, "soccer")],
+    "to_pettingzoo, 100 episodes of rps": lambda: [partial(episodes, "rps")],
+    "mix, 2 policies in Kuhn": lambda: on_policies("kuhn-poker", 2, lambda *given: nc.mix(*given, [0.5] * 2)),
+    "exploitability, 5 seeds in Kuhn": lambda: on_policies("kuhn-poker", 5, partial(nc.exploitability, axis="seeds")),
     "mix, 10 policies in Leduc": lambda: on_policies("leduc-poker", 10, lambda *given: nc.mix(*given, [0.1] * 10)),
     "exploitability, 100 seeds in calvano": lambda: on_policies(
         "calvano", 100, partial(nc.exploitability, axis="seeds", start=list(nc.load("calvano").layout.states)[:100])
