@@ -68,37 +68,29 @@ def _measure(result: Measurement, run, steps: int) -> None:
             run(steps)
 
 
-def untranscribed(result: Measurement, name: str, feedback: str, command: str) -> None:
+def untranscribed(result: Measurement, name: str, feedback: str) -> None:
     game, agent, steps = _setting(name, feedback)
 
     def run(steps: int):
-        if command == "simulate":
-            done = nashcheck.simulate(game, agent, steps=steps, feedback=feedback)
-            assert "as it is written" in done.notes[-1]
-            return done.final
-        done = nashcheck.verify(game, agent, steps=steps, feedback=feedback, seeds=_seeds(command))
-        assert not done.experiment.transcribed
-        return [game.layout.flat(done.runs[0].profile)]
+        done = nashcheck.simulate(game, agent, steps=steps, feedback=feedback)
+        assert "as it is written" in done.notes[-1]
+        return done.final
 
     _measure(result, run, steps)
 
 
-def _seeds(command: str) -> int:
-    return 1 if command == "simulate" else 4
-
-
-def untranscribed_bare(result: Measurement, name: str, feedback: str, command: str) -> None:
-    """With no checks, no record and no verdict. Outside a matrix game, expected values come from the compiled code."""
+def untranscribed_bare(result: Measurement, name: str, feedback: str) -> None:
+    """With no checks and no record. Outside a matrix game, expected values come from the compiled code."""
     game, agent, steps = _setting(name, feedback)
     sampled = _episodes if game.has_many_starts else _plays if game.layout.states else _samples
     loop = sampled if feedback == "bandit" else _sweeps if game.layout.states else _expectations
 
-    def run(steps: int, seed: int):
-        random = np.random.default_rng(seed)
+    def run(steps: int):
+        random = np.random.default_rng(0)
         weights = [np.exp(random.uniform(-1, 1, size)) for size in game.layout.sizes]
         return loop(game, agent, [x / x.sum() for x in weights], random, steps)
 
-    _measure(result, lambda steps: [run(steps, seed) for seed in range(_seeds(command))][0], steps)  # noqa: RUF015
+    _measure(result, run, steps)
 
 
 def _pick(x, draw: float) -> int:
@@ -198,21 +190,17 @@ def warm_numpy(result: Measurement, game: str, _option: str, learner: str, *_mor
     result.answers.append("converges" if np.allclose(final, done.runs[0].profile, 0, 1e-9) else "ends elsewhere")
 
 
-_README = ("rps", "--learner", "heavy-anchor")
+_README = ("rps", "--learner", "heavy-anchor", "--report", "report.html")
 _GAMES = {"": "rps", "-tree": "kuhn-poker", "-states": "random-unichain"}
 _CLASSES = {
-    f"untranscribed-class{form}{sampled}{judged}": (game, feedback, command)
-    for (form, game), (sampled, feedback), (judged, command) in product(
-        _GAMES.items(), (("", "expected"), ("-bandit", "bandit")), (("", "simulate"), ("-verify", "verify"))
-    )
+    f"untranscribed-class{form}{sampled}": (game, feedback)
+    for (form, game), (sampled, feedback) in product(_GAMES.items(), (("", "expected"), ("-bandit", "bandit")))
 }
 _FIRST = {
     "": ("dift-synthetic", "--learner", "heavy-anchor"),
     "-sampled": ("dift-synthetic", "--learner", "rl-arne"),
-    "-matrix": _README,
-    "-tree": ("kuhn-poker", "--learner", "cfr-plus"),
 }
-_WARM = {"": _README, "-report": (*_README, "--report", "report.html", "--force")}
+_WARM = {"": _README, "-no-report": _README[:3]}
 COMPARISONS = {
     **{name: ((untranscribed, *a), "a bare loop", (untranscribed_bare, *a), 1 / 1.3) for name, a in _CLASSES.items()},
     **{f"readme-verify{name}": ((warm, *a), "NumPy", (warm_numpy, *a), None) for name, a in _WARM.items()},
