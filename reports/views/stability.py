@@ -28,6 +28,8 @@ _BASES = {
     "derived": "The verdict is derived by exact mathematics that no checker saw.",
 }
 _DETAILED, _MOST_PORTRAITS, _ORBITS = 4, 3, 3
+# With more, sympy takes nearly as long to sort the terms of the formulas in JSON as it took to find them.
+_MOST_SORTED_SYMBOLS = 8
 # With more, a picture of two of them would say more about the values chosen for the rest.
 _MOST_REGION_SYMBOLS = 4
 
@@ -230,6 +232,8 @@ def document(result: Stability) -> Document:
 def _texts(value: object) -> Json:
     if isinstance(value, Mapping):
         return {key: _texts(member) for key, member in value.items()}
+    if isinstance(value, sympy.Basic) and len(value.free_symbols) > _MOST_SORTED_SYMBOLS:
+        return str(sympy.sstr(value, order="none"))
     return list(map(_texts, value)) if isinstance(value, tuple) else None if value is None else str(value)
 
 
