@@ -12,7 +12,7 @@ from nashcheck import InputError, StochasticGame, check, exploitability, recheck
 from nashcheck.core import limits
 from nashcheck.verify.certificates.float_policy import prove_bounds
 from nashcheck.verify.equilibria.solution import known_digits
-from nashcheck.verify.equilibria.stochastic import backend
+from nashcheck.verify.equilibria.stochastic import backend, methods, search
 from support import command, random_episodes
 
 EPSILON = Fraction(1, 10**6)
@@ -125,6 +125,13 @@ def test_play_may_linger_for_longer_than_floats_can_count():
 def test_lingering_play_is_solved_exactly_too():
     (found,) = solve(lingering(60), one=True).equilibria
     assert (found.kind, found.payoffs) == ("exact", (1,))
+
+
+def test_where_value_iteration_fails_one_player_gets_exact_policy_iteration(monkeypatch):
+    monkeypatch.setattr(methods, "MOST_EXACT_STATES", 10)
+    monkeypatch.setattr(search, "by_value_iteration", lambda *_: None)
+    solution = solve(lingering(120), one=True)
+    assert (solution.method, solution.equilibria[0].payoffs) == ("exact strategy iteration", (1,))
 
 
 def test_a_change_of_policy_spreads_round_a_long_ring():

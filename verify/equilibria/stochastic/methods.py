@@ -1,5 +1,7 @@
 """The choice of method for a stochastic game."""
 
+import numpy as np
+
 from nashcheck.core.budget import Budget
 from nashcheck.core.errors import InputError
 from nashcheck.games.stochastic.game import StochasticGame
@@ -8,6 +10,7 @@ from nashcheck.verify.equilibria.solution import Findings
 from nashcheck.verify.equilibria.stochastic import search
 from nashcheck.verify.equilibria.stochastic.backward_induction import backward_order, by_induction, has_constant_total
 from nashcheck.verify.equilibria.stochastic.candidates import MOST_EXACT_STATES, exactly
+from nashcheck.verify.equilibria.stochastic.equations import SlackEquations
 from nashcheck.verify.equilibria.stochastic.strategy_iteration import dense_optimum, is_dense_process, optimal_policy
 from nashcheck.verify.equilibria.stochastic.vanishing_discount import limit_equilibrium, with_gains
 
@@ -35,8 +38,16 @@ def find(
     multichain = structure is not None and structure.verdict == "multichain"
     # Value iteration would end with an exact solve too, and for one player that is most of the work.
     is_small = len(game.states) <= MOST_EXACT_STATES if len(game.players) == 1 else len(game.states) < search.LARGE
-    is_quick = starts == 1 and is_small and (structure is None or len(game.players) == 1)
-    if game.criterion.free_loops or (is_quick and game.is_turn_based_zero_sum):
+    tries_exactly = starts == 1 and is_small and (structure is None or len(game.players) == 1)
+    is_shortest_path = len(game.players) == 1 and game.criterion.totals and not game.criterion.free_loops
+    if starts == 1 and is_shortest_path and not is_small:
+        findings.method = search.ITERATION
+        if found := search.by_value_iteration(SlackEquations(game), np.random.default_rng(0), budget):
+            findings.keep(found, 0)
+            return
+        # Play may last too long for floats, and then no other start or path would help.
+        tries_exactly = True
+    if game.criterion.free_loops or (tries_exactly and game.is_turn_based_zero_sum):
         findings.method = "exact strategy iteration"
         policy = optimal_policy(game, budget)
         if found := exactly(game, policy) or (with_gains(game, policy, budget) if structure else None):

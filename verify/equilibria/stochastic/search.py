@@ -42,12 +42,12 @@ def with_methods(
     finished = 0
     for attempt in range(starts + restarts):
         for method in methods_for(equations.arrays.game, attempt - finished):
-            with one_blas_thread, np.errstate(all="ignore"):
-                if method == PATH:
+            if method == PATH:
+                with one_blas_thread, np.errstate(all="ignore"):
                     path = path_of_attempt(equations, attempt, random, budget)
                     equilibrium = equilibrium_near(equations, path, budget)
-                else:
-                    equilibrium = _by_value_iteration(equations, random.spawn(1)[0], budget)
+            else:
+                equilibrium = by_value_iteration(equations, random.spawn(1)[0], budget)
             if equilibrium is not None:
                 policy = game.layout.flat(equilibrium.profile)
                 if all(abs(policy - other).max() > 1e-9 for other in found):
@@ -81,11 +81,11 @@ def equilibrium_near(equations: SlackEquations, guesses: Iterable[Guess], budget
     return None
 
 
-def _by_value_iteration(equations: SlackEquations, random: np.random.Generator, budget: Budget) -> Equilibrium | None:
+def by_value_iteration(equations: SlackEquations, random: np.random.Generator, budget: Budget) -> Equilibrium | None:
     from nashcheck.verify.equilibria.stochastic.value_iteration import ValueIteration, refined
 
-    iteration = ValueIteration(equations, random, budget)
-    with suppress(np.linalg.LinAlgError):
+    with one_blas_thread, np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        iteration = ValueIteration(equations, random, budget)
         return refined(iteration) if iteration.settle() else None
     return None
 
