@@ -9,7 +9,7 @@ import pytest
 from nashcheck import InputError, StochasticGame, check, load, random_unichain, solve
 from nashcheck.core import limits
 from nashcheck.games.stochastic.states import Outcome, State, terminal_state
-from nashcheck.verify.equilibria.stochastic import search
+from nashcheck.verify.equilibria.stochastic import methods, search
 from support import CASES
 
 TINY = F(1, 10**20)
@@ -40,6 +40,7 @@ def tied(seed, discount):
 )
 def test_value_iteration_agrees_with_the_exact_check(build, monkeypatch):
     monkeypatch.setattr(search, "LARGE", 0)
+    monkeypatch.setattr(methods, "MOST_EXACT_STATES", 0)
     solution = solve(build(), one=True)
     (found,) = solution.equilibria
     result = check(solution.game, found.profile)
