@@ -47,8 +47,10 @@ def softmax(z: Floats, temperature: float = 1) -> Floats:
 
 def project(z: Floats, _temperature: float = 1) -> Floats:
     """The nearest point of the simplex."""
-    levels = (np.cumsum(np.sort(z.T)[..., ::-1], axis=-1) - 1) / np.arange(1, len(z) + 1)
-    return np.asarray(np.maximum(z - levels.max(axis=-1), 0))
+    descending = np.sort(z.T)[..., ::-1]
+    top = descending[..., 0]  # Taken off first, as beside huge entries the 1 would be lost.
+    levels = (np.cumsum(descending - descending[..., :1], axis=-1) - 1) / np.arange(1, len(z) + 1)
+    return np.asarray(np.maximum(z - top - levels.max(axis=-1), 0))
 
 
 def draw_action(x: Floats, draw: float) -> int:

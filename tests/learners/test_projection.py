@@ -72,3 +72,7 @@ def test_the_projection_is_nearer_than_any_other_policy():
         x = nc.project_on_simplex(list(point))
         assert (x.sum(), x.min() >= 0) == (pytest.approx(1), True)
         assert ((np.eye(4) - x) @ (point - x)).max() < 1e-12
+
+
+def test_huge_entries_are_projected_on_the_simplex():
+    assert nc.project_on_simplex([1e20, 1e20, -3]).tolist() == [0.5, 0.5, 0]
