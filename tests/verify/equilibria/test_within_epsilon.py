@@ -13,6 +13,7 @@ from nashcheck.core import limits
 from nashcheck.verify.certificates.float_policy import prove_bounds
 from nashcheck.verify.equilibria.solution import known_digits
 from nashcheck.verify.equilibria.stochastic import backend, methods, search
+from nashcheck.verify.equilibria.stochastic.within import policy_iteration
 from support import command, random_episodes
 
 EPSILON = Fraction(1, 10**6)
@@ -230,6 +231,14 @@ def test_past_the_limit_a_search_that_cycles_says_so(few_states, tmp_path):
     assert "need not converge" in solution.reason
     nashcheck.export(solution, tmp_path)
     assert 0 < exploitability(solution.game, tmp_path / "policy.npz").nash_conv[0] <= sum(solution.closest.gaps)
+
+
+def test_past_the_limit_a_search_that_stalls_gives_up(few_states, monkeypatch):
+    monkeypatch.setattr(policy_iteration, "_PATIENCE", 0)
+    monkeypatch.setattr(policy_iteration, "_PATIENCE_EACH", 0)
+    solution = solve(lake(20, cost=True, discount="0.9999"))
+    assert (solution.holds, solution.equilibria) == (False, ())
+    assert "stopped improving" in solution.reason
 
 
 def test_past_the_limit_several_starts_are_refused(few_states):

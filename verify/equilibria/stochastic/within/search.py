@@ -39,7 +39,9 @@ _OPPOSED = 4 * EPSILON
 
 _ROUNDED = "Rounding limits what floats prove in this game. Give a larger epsilon."
 _OUT_OF_RANGE = "Its rewards, or its horizon, are past the range of floats."
-_UNSETTLED = "The search in floats stopped improving, as it can where play mixes very slowly. Give a smaller discount."
+_UNSETTLED = (
+    "The search in floats stopped improving, as it can where play mixes slowly. Give a discount further from 1."
+)
 _GAINS_DIFFER = (
     "Under average reward, floats prove a bound only if play mixes, so that payoffs are the same from every state. "
     "Give a discount."
