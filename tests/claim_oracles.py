@@ -168,6 +168,26 @@ def approximate(game, claim):
     assert sum(trees.oracle_gaps(game, claim.profile)) <= claim.nash_conv
 
 
+def _strategies_in_floats(policy, sizes):
+    """Each stands for its entries divided by their sum."""
+    assert len(policy) == sum(sizes)
+    assert min(policy) >= 0
+    rows = [list(map(F, row.tolist())) for row in np.split(policy, np.cumsum(sizes)[:-1])]
+    return [tuple(p / sum(row) for p in row) for row in rows]
+
+
+def float_policy(game, claim):
+    strategies = iter(_strategies_in_floats(claim.policy, [size for state in game.states for size in state.shape]))
+    policy = {state.name: [next(strategies) for _ in game.players] for state in game.states}
+    assert sum(check(game, policy).gaps) <= claim.nash_conv
+
+
+def float_behaviour(game, claim):
+    strategies = _strategies_in_floats(claim.policy, [len(each.actions) for each in game.information_sets])
+    profile = {each.name: strategy for each, strategy in zip(game.information_sets, strategies, strict=True)}
+    assert sum(trees.oracle_gaps(game, profile)) <= claim.nash_conv
+
+
 def _leaders_view(game, leader):
     """The leader's actions, each type's, and everyone's payoffs from a strategy for the leader and for each type."""
     places = list(game.layout.states) or [0, 1]
@@ -505,6 +525,8 @@ ORACLES = {
     "reduced-potentials": lambda game, claim: potentials(game.normal_form(), claim),
     "complete": complete,
     "approximate": approximate,
+    "float-policy": float_policy,
+    "float-behaviour": float_behaviour,
     "commitment": commitment,
     **dict.fromkeys(["stable", "unstable"], rest_point),
     "basin": basin,

@@ -40,6 +40,16 @@ SOLVED = {
     "all of chicken": lambda path: nc.solve("chicken", certificate=path),
     "all of zero-sum": lambda path: nc.solve(nc.Game.zero_sum([[1, 0, 1], [0, 1, 0], [1, 0, 1]]), certificate=path),
 }
+
+
+def write_float_behaviour(path):
+    """As an archive holds it, where `write_certificate` would turn it into fractions for JSON."""
+    result = nc.recheck(ROOT / "tests/stored/format-3/float-behaviour-certificate.npz")
+    claims = [claim.to_json() for claim in result.confirmed]
+    path.write_text(json.dumps({"format": 3, "game": game_to_json(result.game), "equilibria": [], "claims": claims}))
+
+
+SOLVED["a tree in floats"] = write_float_behaviour
 ANCHOR = {"alpha": 1, "beta": 1}
 POINTS = {
     "projection at a face": (
@@ -275,6 +285,15 @@ def test_the_oracles_see_a_false_claim(name, change):
     claim = next(claim for claim in result.confirmed if hasattr(claim, next(iter(change))))
     with pytest.raises(AssertionError):
         assert_true(result.game, [replace(claim, **change)])
+
+
+@pytest.mark.parametrize("name", ["float-policy", "float-behaviour"])
+def test_the_oracles_see_a_false_claim_in_floats(name):
+    result = nc.recheck(ROOT / f"tests/stored/format-3/{name}-certificate.npz")
+    (claim,) = result.confirmed
+    assert_true(result.game, [claim])
+    with pytest.raises(AssertionError):
+        assert_true(result.game, [replace(claim, policy=result.game.layout.behaviour(np.ones_like(claim.policy)))])
 
 
 @pytest.mark.parametrize(
