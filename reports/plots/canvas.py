@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from nashcheck.core.arrays import Floats
 from nashcheck.core.process_state import ignoring_warnings
+from nashcheck.reports.plots.ticks import write_ticks_as_text
 
 BLUE, ORANGE, GREEN, PURPLE, GREY, INK = "#1f6cb0", "#d95f02", "#1b9e77", "#7b4fa3", "#8a94a3", "#1c2430"
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, "#c2357f", "#a6761d", "#3aa6c9", GREY)
@@ -128,6 +129,7 @@ def drawn_as_svg(draw: Callable[[], Figure]) -> bytes:
     """It is laid out here, in SVG's fonts and points, since `savefig` would draw it all once just for that."""
     with _styled(), matplotlib.rc_context({"savefig.format": "svg"}):
         canvas = draw()
+        write_ticks_as_text(canvas)
         canvas.set_dpi(_POINTS_PER_INCH)
         if engine := canvas.get_layout_engine():
             engine.execute(canvas)
