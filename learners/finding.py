@@ -12,6 +12,7 @@ from typing import Any, Protocol, TypeAlias
 
 from nashcheck.core.errors import InputError, unknown
 from nashcheck.core.files import naming
+from nashcheck.core.process_state import ran_users_file
 from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.classes.learner import ClassLearner
 from nashcheck.learners.dynamic import Dynamic
@@ -48,6 +49,7 @@ def _run_file(path: Path, module_name: str) -> ModuleType:
     # So that it can import its neighbours, as when it is run as a script.
     if str(file.parent) not in sys.path:
         sys.path.append(str(file.parent))
+    ran_users_file.set()
     try:
         loader.exec_module(module)
     except BaseException as error:

@@ -87,3 +87,16 @@ def test_one_option_sets_several_parameters():
     given = parse_settings(["F=1,3,8,game.beta=2, C_p=1/2", "step=max(0.01, 1/n),a=1"])
     assert given == {"F": "1,3,8", "game.beta": "2", "C_p": "1/2", "step": "max(0.01, 1/n)", "a": "1"}
     assert parse_settings(["net=mlp(depth=2,width=8),a=(1)"]) == {"net": "mlp(depth=2,width=8)", "a": "(1)"}
+
+
+@pytest.mark.slow
+def test_a_file_that_a_learner_leaves_open_is_flushed(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "class Still:\n"
+        "    log = open('log.txt', 'w')\n"
+        "    def __init__(self, start): self.start = start\n"
+        "    def policy(self): return self.start\n"
+        "    def update(self, payoffs): self.log.write('.')\n"
+    )
+    assert command("simulate", "rps", "--learner", "mine.py:Still", "--steps", 10, cwd=tmp_path).returncode == 0
+    assert len((tmp_path / "log.txt").read_text()) >= 20

@@ -13,7 +13,7 @@ from nashcheck.cli.status import status
 from nashcheck.cli.streams import patient_stderr, reserved_stdout
 from nashcheck.core.errors import ContradictionError, InputError
 from nashcheck.core.interrupts import interrupts
-from nashcheck.core.process_state import single_task
+from nashcheck.core.process_state import ran_users_file, single_task
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 # As a shell reports Ctrl-C, and as typer does.
@@ -73,6 +73,10 @@ def main() -> None:
             status.end()
             print("Interrupted. The command did not finish.", file=sys.stderr)
             sys.exit(_INTERRUPTED)
+        finally:
+            # Its passes at exit take a sixth, and only a user's code may have left a file open for them to flush.
+            if not ran_users_file.is_set():
+                gc.freeze()
 
 
 def _run() -> None:

@@ -11,6 +11,8 @@ _PRECISION_LOCK, _WARNINGS_LOCK = threading.RLock(), threading.RLock()
 FLOAT_BITS = 53
 # True while the command runs: its process ends after one task, so compiled code must pay off within that task.
 single_task = ContextVar("single_task", default=False)
+# Set once a user's Python file has been run in this process.
+ran_users_file = threading.Event()
 # While the command loads its game: what is given a line of status, as `load` has no keyword for that.
 loading_progress = ContextVar[Callable[[str], None] | None]("loading_progress", default=None)
 # Each is called with 1 when numba starts to compile a function, and with -1 when it has finished.
