@@ -31,6 +31,8 @@ _LEAST_SLACK, _MOST_SLACK = 1e-5, 0.02
 _BELOW_ZERO = 1e-9
 # From so many decimals on, a parser repays its start.
 _MANY, _NUMERALS = 10_000, b"0123456789.eE+-,"
+# Cells that are converted at once. Their copies then stay in the cache.
+_BLOCK = 20_000
 
 
 class MisfitError(InputError):
@@ -182,8 +184,9 @@ def as_floats(given: Exact) -> Floats:
     """Only 0 becomes 0, since the least chance can decide whether play ends."""
     if given.dtype != object:
         return given.astype(float, copy=False)
+    blocks = np.array_split(given.ravel(), 1 + given.size // _BLOCK)
     try:
-        numbers = _converted(given).reshape(given.shape)
+        numbers = np.concatenate(list(map(_converted, blocks))).reshape(given.shape)
     except (TypeError, ValueError, OverflowError):
         numbers = np.fromiter(map(_float, given.flat), float).reshape(given.shape)
     zeros = given[numbers == 0]
@@ -194,7 +197,7 @@ def as_floats(given: Exact) -> Floats:
 
 def _converted(given: Exact) -> Floats:
     """Fractions alone, or decimals alone, go several times as quickly as by `float`, and are rounded alike."""
-    kinds = set(map(type, cells := given.ravel().tolist()))
+    kinds = set(map(type, cells := given.tolist()))
     if kinds == {Fraction}:
         return np.fromiter(starmap(truediv, map(Fraction.as_integer_ratio, cells)), float, len(cells))
     if kinds == {str} and len(cells) >= _MANY and not (text := ",".join(cells).encode()).translate(None, _NUMERALS):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, count
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from nashcheck.games.formats.json.text import parse_json
 
 # A shorter log is soon read line by line, and so is a wider one: each group of a pattern slows the later ones.
 _LONG, _MOST_COLUMNS = 100, 4_000
+_LINE = re.compile(r"^[^\S\n]*+\S.*", re.MULTILINE)
 # As in JSON, with the commonest kind first. It is atomic, or a line that differs after n numbers would take 2^n tries.
 _NUMBER = r"((?>0\.[0-9]++(?![eE])|-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]++)?+|NaN|-?Infinity))"
 _TEXT = r'"([^"\\\x00-\x1f]*+)"'
@@ -45,7 +46,7 @@ class LikeLines(NamedTuple):
 
 def like_lines(text: str) -> LikeLines | None:
     """None unless there are many, and all are the first but for their values. Those are kept as they were written."""
-    lines = list(filter(str.strip, text.split("\n")))
+    lines = [line[0] for line in islice(_LINE.finditer(text), _LONG)]
     if len(lines) < _LONG:
         return None
     first, pattern, marked, end, marks = lines[0], [], [], 0, map(_MARK.format, count())
@@ -58,9 +59,11 @@ def like_lines(text: str) -> LikeLines | None:
     if not 2 <= len(pattern) // 2 <= _MOST_COLUMNS:
         return None
     line = re.compile(f"^{''.join(pattern)}{re.escape(first[end:])}$", re.MULTILINE)
-    if len(found := line.findall(text)) != len(lines):
+    # Each line gives what stands before it, and then its values.
+    parts, width = line.split(text), 1 + line.groups
+    if "".join(parts[::width]).strip():
         return None
-    cells = np.fromiter(chain.from_iterable(found), object, len(found) * line.groups).reshape(len(found), -1)
+    cells = np.fromiter(parts, object, len(parts) - 1).reshape(-1, width)[:, 1:]
     return LikeLines(
-        parse_json("".join([*marked, first[end:]])), dict(zip(marked[1::2], cells.T, strict=True)), len(found)
+        parse_json("".join([*marked, first[end:]])), dict(zip(marked[1::2], cells.T, strict=True)), len(cells)
     )
