@@ -16,6 +16,7 @@ from nashcheck.games.layout import Policy
 from nashcheck.games.stochastic.criterion import Criterion
 from nashcheck.games.stochastic.game import StochasticGame
 from nashcheck.verify.certificates.chain_values import (
+    Chances,
     Number,
     Vector,
     chain_values,
@@ -33,16 +34,6 @@ class Move(NamedTuple):
 
     def onward(self, values: Vector) -> Number:
         return expected(self.chances, values)
-
-
-def mixture(weighted: Sequence[tuple[fmpq, Move]]) -> Move:
-    reward, chances = fmpq(0), dict[int, Number]()
-    for weight, move in weighted:
-        if weight != 0:
-            reward += weight * move.reward
-            for to, chance in move.chances.items():
-                chances[to] = chances.get(to, 0) + weight * chance
-    return Move(reward, chances)
 
 
 def moves_against(game: StochasticGame, policy: Policy, player: int) -> list[list[Move]]:
@@ -124,9 +115,20 @@ def _improved(actions: list[int], scores: Sequence[Vector]) -> list[int]:
     return [a if a == top or row[a] == row[top] else top for a, top, row in zip(actions, tops, scores, strict=True)]
 
 
-def own_chain(game: StochasticGame, policy: Policy, player: int, process: Sequence[Sequence[Move]]) -> list[Move]:
-    rows = (map(rational, policy[state.name][player]) for state in game.states)
-    return [mixture(list(zip(row, moves, strict=True))) for row, moves in zip(rows, process, strict=True)]
+def policy_chain(game: StochasticGame, policy: Policy) -> tuple[list[Chances], list[Vector]]:
+    """The chances from each state when everyone keeps to `policy`, and each player's expected rewards."""
+    chain, rewards = list[Chances](), []
+    for state in game.states:
+        chances, earned = dict[int, Number](), [fmpq(0)] * len(game.players)
+        weights = map(math.prod, product(*(map(rational, row) for row in policy[state.name])))
+        for weight, paid, outcomes in zip(weights, state.expected_rewards, state.outcomes, strict=True):
+            if weight != 0:
+                earned = [own + weight * rational(more) for own, more in zip(earned, paid, strict=True)]
+                for to, chance, _ in outcomes:
+                    chances[to] = chances.get(to, 0) + weight * rational(chance)
+        chain.append(chances)
+        rewards.append(earned)
+    return chain, list(map(list, zip(*rewards, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -211,10 +213,8 @@ def best_responses(
     budget, responses = budget or Budget(), []
     budget.status = lambda: "the exact values of the policy"
     processes = [moves_against(game, policy, k) for k in players]
-    chains = [own_chain(game, policy, k, process) for k, process in zip(players, processes, strict=True)]
-    # Everyone's chain has the same chances, so one system gives the values of all.
-    chances, rewards = [move.chances for move in chains[0]], [[move.reward for move in chain] for chain in chains]
-    values, starts = chain_values(chances, rewards, game.criterion, budget), guesses()
+    chain, rewards = policy_chain(game, policy)
+    values, starts = chain_values(chain, [rewards[k] for k in players], game.criterion, budget), guesses()
     for k, process, own in zip(players, processes, values, strict=True):
         budget.status = partial("the exact best response of {}".format, game.players[k])
         rows = (policy[state.name][k] for state in game.states)

@@ -21,11 +21,12 @@ from scipy.optimize import linprog
 
 import nashcheck as nc
 from claim_oracles import gaps_and_payoffs
+from nashcheck.core.budget import Budget
 from nashcheck.games.trees.nodes import End, InformationSet
 from nashcheck.verify.certificates.algebraic import NumberField
-from nashcheck.verify.certificates.chain_values import fraction
+from nashcheck.verify.certificates.chain_values import chain_values, fraction
 from nashcheck.verify.certificates.correlated import Deviation, deviation_gains, worth_bound
-from nashcheck.verify.certificates.decision_process import best_responses, evaluate, moves_against, optimise, own_chain
+from nashcheck.verify.certificates.decision_process import best_responses, moves_against, optimise, policy_chain
 from nashcheck.verify.certificates.equilibrium import algebraic_number
 from nashcheck.verify.certificates.plain.reading import has_ended
 from nashcheck.verify.certificates.plain.stochastic_bound import InducedProcess
@@ -160,7 +161,8 @@ def test_values_and_best_responses_against_every_pure_policy(discount, seed):
         process = moves_against(game, policy, k)
         payoffs, actions = optimise(process, game.criterion, [0] * len(process))
         assert payoffs == best == small.payoffs(k, small.pure(k, actions))
-        gains, potentials = ([*map(fraction, v)] for v in evaluate(own_chain(game, policy, k, process), game.criterion))
+        values = chain_values(*policy_chain(game, policy), game.criterion, Budget())[k]
+        gains, potentials = ([*map(fraction, v)] for v in values)
         assert own == ([-math.inf if g else h for g, h in zip(gains, potentials, strict=True)] if small.ends else gains)
         gamma, levels = game.criterion.gamma, gains if game.criterion.gamma == 1 else [0] * len(gains)
         for s, rows in enumerate(small.rows):

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import reduce
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from nashcheck.core.budget import Budget
+from nashcheck.core.process_state import FLOAT_BITS
 from nashcheck.games.stochastic.criterion import Criterion
-from nashcheck.verify.certificates.chain_values import Chances, Vector, chain_values, expected, fraction, rational
+from nashcheck.verify.certificates.chain_values import Chances, Vector, chain_values, fraction, rational
 
 # A chain whose chances have more bits, summed over states, gives values some ten times too long for a game. They are
 # then found only to so many digits of the largest reward.
@@ -41,10 +43,16 @@ def _near_values(
     from scipy.sparse import coo_array, identity
     from scipy.sparse.linalg import splu
 
-    entries = [(s, to, float(gamma * chance)) for s, chances in enumerate(chain) for to, chance in chances.items()]
-    rows, columns, weights = zip(*entries, strict=True)
+    # Row s of γP is its `weights` over `bottoms[s]`, so that products with it need no gcd.
+    rows, columns = np.array([(s, to) for s, chances in enumerate(chain) for to in chances]).T
+    starts = np.searchsorted(rows, np.arange(len(chain)))
+    commons = [reduce(fmpz.lcm, (chance.q for chance in chances.values())) for chances in chain]
+    wholes = (c.p * (common // c.q) for own, common in zip(chain, commons, strict=True) for c in own.values())
+    weights = int(gamma.p) * np.array(list(map(int, wholes)), object)
+    bottoms = np.array([int(gamma.q * common) for common in commons], object)
+    onward = coo_array(((weights / bottoms[rows]).astype(float), (rows, columns)), shape=(len(chain),) * 2)
     try:
-        factors = splu((identity(len(chain)) - coo_array((weights, (rows, columns)), shape=(len(chain),) * 2)).tocsc())
+        factors = splu((identity(len(chain)) - onward).tocsc())
     except RuntimeError:  # It is singular in floats.
         return None
 
@@ -52,13 +60,15 @@ def _near_values(
         values, residuals, size_before = [fmpq(0)] * len(chain), paid, None
         while (size := max(map(abs, residuals))) > error * (1 - gamma):
             budget.tick()
-            # A power of 2 keeps floats in range and the values short.
-            unit = fmpq(2) ** (size.p.bit_length() - size.q.bit_length())
-            changes = factors.solve(np.array([float(each / unit) for each in residuals]))
-            if not np.isfinite(changes).all() or (size_before and 2 * size > size_before):
+            # Changes are whole multiples of this power of 2, which keeps floats in range and the values short.
+            unit = fmpq(2) ** (size.p.bit_length() - size.q.bit_length() - FLOAT_BITS)
+            solved = factors.solve(np.array([float(each / unit) for each in residuals]))
+            if not np.isfinite(solved).all() or (size_before and 2 * size > size_before):
                 return None
-            values = [v + unit * fmpq(*c.as_integer_ratio()) for v, c in zip(values, changes.tolist(), strict=True)]
-            residuals = [r + gamma * expected(own, values) - v for r, own, v in zip(paid, chain, values, strict=True)]
+            changes = np.array(list(map(int, solved)), object)
+            tops = np.add.reduceat(weights * changes[columns], starts) - bottoms * changes
+            values = [v + unit * change for v, change in zip(values, changes, strict=True)]
+            residuals = [r + unit * move for r, move in zip(residuals, map(fmpq, tops, bottoms), strict=True)]
             size_before = size
         return values
 

@@ -23,8 +23,8 @@ from nashcheck.verify.certificates.decision_process import (
     Move,
     best_response,
     moves_against,
-    own_chain,
     payoffs_of,
+    policy_chain,
 )
 from nashcheck.verify.equilibria.mixtures.base import Draw, GapRange, Lineup, PolicyPopulation, facing, refuse_past
 from nashcheck.verify.equilibria.mixtures.near_values import is_long, values_and_error
@@ -51,10 +51,8 @@ class StochasticPopulation(PolicyPopulation[StochasticGame]):
         return cast(Policy, self.game.layout.nest(self.fielded(lineup)))
 
     def _earned(self, lineup: Lineup) -> list[Extended]:
-        game, policy = self.game, self._policy(lineup)
-        chains = [own_chain(game, policy, k, moves_against(game, policy, k)) for k in range(self.players)]
-        chances, rewards = [move.chances for move in chains[0]], [[move.reward for move in own] for own in chains]
-        values, error = values_and_error(chances, rewards, game.criterion, self.budget)
+        chain, rewards = policy_chain(self.game, self._policy(lineup))
+        values, error = values_and_error(chain, rewards, self.game.criterion, self.budget)
         self.payoff_error = max(self.payoff_error, error)
         earned = [self._from_start(*own) for own in values]
         if -math.inf in earned:

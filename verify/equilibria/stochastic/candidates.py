@@ -9,12 +9,13 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array
 
 from nashcheck.core.arrays import Exact
+from nashcheck.core.budget import Budget
 from nashcheck.games.base import AnyGame
 from nashcheck.games.layout import AnyProfile, Policy, Strategy, pure
 from nashcheck.games.loading import load_stochastic_game
 from nashcheck.games.stochastic.game import StochasticGame
-from nashcheck.verify.certificates.chain_values import fraction
-from nashcheck.verify.certificates.decision_process import evaluate, moves_against, own_chain
+from nashcheck.verify.certificates.chain_values import chain_values, fraction
+from nashcheck.verify.certificates.decision_process import policy_chain
 from nashcheck.verify.certificates.equilibrium import Equilibrium, by_state, certify_policy, certify_totals
 from nashcheck.verify.certificates.plain.claims import LARGEST_GAP, allowed_gap
 from nashcheck.verify.certificates.plain.reading import Vector, has_ended
@@ -77,9 +78,8 @@ def exactly(game: AnyGame, profile: AnyProfile) -> Equilibrium | None:
 def by_own_values(game: AnyGame, profile: AnyProfile) -> Equilibrium | None:
     """The checker's answer, with the profile's exact values as potentials."""
     played = load_stochastic_game(game)
-    policy = played.profile(profile)
-    chains = (own_chain(played, policy, k, moves_against(played, policy, k)) for k in range(len(game.players)))
-    return offered(game, profile, [list(map(fraction, evaluate(chain, played.criterion)[1])) for chain in chains])
+    values = chain_values(*policy_chain(played, played.profile(profile)), played.criterion, Budget())
+    return offered(game, profile, [list(map(fraction, potentials)) for _, potentials in values])
 
 
 def pure_policy(game: StochasticGame, actions: Sequence[Sequence[int]]) -> Policy:

@@ -7,11 +7,12 @@ from fractions import Fraction
 from itertools import product
 from typing import Any, TypeAlias
 
+from nashcheck.core.budget import Budget
 from nashcheck.core.errors import InputError
 from nashcheck.games.layout import Policy
 from nashcheck.games.loading import GameLike, load_stochastic_game
-from nashcheck.verify.certificates.chain_values import fraction
-from nashcheck.verify.certificates.decision_process import evaluate, moves_against, own_chain
+from nashcheck.verify.certificates.chain_values import chain_values, fraction
+from nashcheck.verify.certificates.decision_process import policy_chain
 
 # A float, a Fraction or a sympy expression: no static type covers the arithmetic of all three.
 Term: TypeAlias = Any
@@ -105,8 +106,7 @@ class SobelFilarProgram:
     def own_values(self, policy: Policy) -> tuple[list[Fraction], list[list[Fraction]]]:
         """The exact ρ and v of a policy. Raises InputError if it has none: if its average reward differs by state."""
         game = self.game
-        chains = (own_chain(game, policy, k, moves_against(game, policy, k)) for k in range(len(game.players)))
-        found = [evaluate(chain, game.criterion) for chain in chains]
+        found = chain_values(*policy_chain(game, policy), game.criterion, Budget())
         if game.criterion.gamma == 1 and any(gain != payoffs[0] for payoffs, _ in found for gain in payoffs):
             cause = "play may never end" if game.criterion.totals else "the average reward differs by state"
             raise InputError(f"under this policy {cause}, so it has no values in the program. Give a discount.")
