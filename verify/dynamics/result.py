@@ -122,8 +122,11 @@ class Stability(Result):
 
     def _of_all(self) -> Iterator[str]:
         under = ", for the update" * (self.subject == "update")
-        for verdict, when in (("stable", "Asymptotically stable"), ("conditional", "Stable under a condition")):
-            points = [point for point in self.points if point.verdict == verdict]
+        # A point is listed once for each verdict that it can have, and `exists` is then only a part of where it exists.
+        split = [point.profile for point in self.points if point.verdict != "stable"]
+        always = [point for point in self.points if point.verdict == "stable" and point.profile not in split]
+        partly = [point for point in self.points if point.verdict in ("stable", "conditional") and point not in always]
+        for points, when in ((always, "Asymptotically stable"), (partly, "Stable under a condition")):
             names = [f"{self.name(p)}{' where it exists' * (p.exists not in (None, sympy.true))}" for p in points]
             more = f" and {len(names) - _NAMES_IN_A_SENTENCE} more" * (len(names) > _NAMES_IN_A_SENTENCE)
             yield f"{when}{under}: {', '.join(names[:_NAMES_IN_A_SENTENCE])}{more}." * bool(names)

@@ -189,3 +189,12 @@ def test_a_diagram_names_its_players_and_branches_and_writes_numbers_out():
     assert "(inspect, comply)" in page
     assert "from 100 to 900" in page
     assert "e+0" not in page
+
+
+def test_a_point_that_is_stable_in_only_a_part_of_where_it_exists_is_called_conditional():
+    # The mixed point always exists. It is that of matching pennies if a < 0, and of a coordination game if a > 0.
+    game = ParametricGame([[[1, 0], [0, 1]], [["a", 0], [0, "a"]]], {"a": "real"}, actions=[["x", "y"]] * 2)
+    result = stability(game, "smith")
+    assert {"stable", "unstable"} == {p.verdict for p in result.points if result.name(p) == "(x + y, x + y)"}
+    assert result.reason.startswith("Stable under a condition: ")
+    assert "(x + y, x + y)" in result.reason
