@@ -198,3 +198,19 @@ def test_a_point_that_is_stable_in_only_a_part_of_where_it_exists_is_called_cond
     assert {"stable", "unstable"} == {p.verdict for p in result.points if result.name(p) == "(x + y, x + y)"}
     assert result.reason.startswith("Stable under a condition: ")
     assert "(x + y, x + y)" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("payoffs", "square"),
+    [
+        ([[["2 - E", "2 - E"], [0, 2]], [["-I", 0], ["-I", -2]]], -9 / 64 * 5 / 4),
+        ([[["E + I", "I - E"], ["I - E", "E + I"]], [["-1/E", "1/E"], ["1/E", "-1/E"]]], -1),
+    ],
+)
+def test_the_imaginary_unit_is_not_written_beside_a_parameter_of_its_name(payoffs, square):
+    result = stability(ParametricGame(payoffs, dict.fromkeys("EI", ("1/2", 1))), "replicator")
+    (centre,) = (point for point in result.points if point.verdict == "neutral")
+    for value in centre.spectrum.eigenvalues:
+        assert not value.has(sympy.I)
+        at = {symbol: {"E": 0.5, "I": 0.75}[symbol.name] for symbol in value.free_symbols}
+        assert complex(value.subs(at)) ** 2 == pytest.approx(square)

@@ -36,6 +36,8 @@ def spectrum(
     """From the irreducible factors of the face's characteristic polynomial, in the ring's first symbol."""
     roots: list[tuple[sympy.Expr, Sign]] = []
     missing, products, sums = 0, [], []
+    # The imaginary unit would be read as a parameter of its name, such as the cost of inspection.
+    has_unit = all(symbol.name not in ("I", "i") for symbol in given.symbols)
     for factor in (factor for factor, power in factors for _ in range(power)):
         row, degree = coefficients(factor, 0), int(factor.degrees()[0])
         total, product = formula(ring, -row[-2], row[-1]), formula(ring, (-1) ** degree * row[0], row[-1])
@@ -45,7 +47,7 @@ def spectrum(
             roots.append((total, given.sign(total)))
         elif degree == 2:
             square = formula(ring, row[1] ** 2 - 4 * row[0] * row[2], 4 * row[2] ** 2) if total else -product
-            roots += _pair(total, product, square, given)
+            roots += _pair(total, product, square, given, has_unit=has_unit)
         else:
             missing += degree
     roots += [(rate, given.sign(rate)) for rate in (factored(sympy.Add(rate), ring) for rate in rates)]
@@ -57,17 +59,17 @@ def spectrum(
 
 
 def _pair(
-    total: sympy.Expr, product: sympy.Expr, square: sympy.Expr, given: Assumptions
+    total: sympy.Expr, product: sympy.Expr, square: sympy.Expr, given: Assumptions, *, has_unit: bool
 ) -> list[tuple[sympy.Expr, Sign]]:
     """The roots total/2 ± √square. If their product is negative they are real, with opposite signs."""
     side = given.sign(product)
     signs = (1, -1) if side == -1 else (given.sign(total),) * 2 if side == 1 else (None, None)
-    if square.is_number:
+    if is_plain := square.is_number and (has_unit or bool(square >= 0)):
         roots = [sympy.sqrt(square), -sympy.sqrt(square)]
     else:
         # Left to itself, sympy would give each factor a root of its own.
-        unit, square = ([sympy.I], product) if side == 1 and not total else ([], square)
+        unit, square = ([sympy.I], product) if has_unit and side == 1 and not total else ([], square)
         root = sympy.Pow(square, sympy.S.Half, evaluate=False)
         roots = [sympy.Mul(*minus, *unit, root, evaluate=False) for minus in ([], [-1])]
-    values = (sympy.Add(total / 2, root, evaluate=square.is_number) if total else root for root in roots)
+    values = (sympy.Add(total / 2, root, evaluate=is_plain) if total else root for root in roots)
     return list(zip(values, signs, strict=True))
