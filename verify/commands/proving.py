@@ -15,6 +15,7 @@ from nashcheck.core.files import PathLike
 from nashcheck.core.numbers import decimal_text
 from nashcheck.core.results import Result
 from nashcheck.games.normal.game import Game
+from nashcheck.learners.dynamic import Dynamic
 from nashcheck.learners.finding import LearnerLike, find_learner, learner_file
 from nashcheck.learners.interface import Learner
 from nashcheck.learners.linear_learners import LinearLearner, linear_learner
@@ -191,8 +192,10 @@ def prove(
     if certificate is not None:
         code = learner_file(learner) if isinstance(learner, str) else None
         check_destination(certificate, CERTIFICATE, [code], force=force)
+    # A flow may be proved for all values of a parameter, so it needs no default. Failing that, it is taken as 1.
+    unset = found.flow.unset.keys() - {*found.defaults, "step"} if flow and isinstance(found, Dynamic) else set()
     try:
-        linear = linear_learner(found, given, result.games.lipschitz)
+        linear = linear_learner(found, dict.fromkeys(sorted(unset), 1) | given, result.games.lipschitz)
     except NotLinearError as error:
         return replace(result, obstacle=str(error))
     result = _decided(replace(result, linear=linear), found, linear, Budget(progress=progress))

@@ -511,3 +511,13 @@ def test_verify_says_from_every_start_just_where_a_theorem_applies(game, learner
 def test_numbers_beyond_floats_are_no_error():
     assert nc.prove("optimistic-weights", "zero-sum", settings={"step": "1e-200"}).verdict != "refuted"
     assert nc.verify(nc.Game(nc.load("rps").payoffs * 10**200), "extragradient", steps=5000, seeds=1).holds
+
+
+def test_a_flow_is_proved_for_all_values_of_a_parameter_that_has_no_default():
+    leaky = nc.Dynamic("leaky", lambda s, p: (s.u - p.leak * s.z, 0))
+    proof = nc.prove(leaky, "monotone", flow=True, target="logit")
+    assert (proof.verdict, proof.is_general) == ("proved", True)
+    refuted = nc.prove(leaky, "monotone", flow=True)
+    assert (refuted.verdict, refuted.linear.settings["leak"]) == ("refuted", 1)
+    with pytest.raises(nc.InputError, match="leak of leaky has no default"):
+        nc.prove(leaky, "monotone")
