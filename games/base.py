@@ -113,7 +113,7 @@ class Model(Displayable, ABC, Generic[P_co]):
         vars(self).update(vars(built))
         object.__setattr__(self, "__class__", type(built))
 
-    def in_numbers(self) -> Self:
+    def in_numbers(self, subject: str = "this") -> Self:
         """The game itself, or an InputError that says why it has no tables of numbers, as when parameters are free."""
         return self
 

@@ -266,7 +266,7 @@ class GameFamily(Model[AnyProfile], Generic[F_co]):
             )
         return number
 
-    def in_numbers(self) -> NoReturn:
+    def in_numbers(self, subject: str = "this") -> NoReturn:
         if not self.declared:
             raise InputError("this needs rational payoffs. Round those that are irrational.")
         payoffs, chances, discounts = map(_formulas_among, self.formulas.entries())
@@ -280,7 +280,7 @@ class GameFamily(Model[AnyProfile], Generic[F_co]):
             keyword for option, keyword in (("--set", "settings="), ("--discount", "discount=")) if option in missing
         )
         raise InputError(
-            f"this needs {needed}, and the game has parameters. Add {missing} (in Python, {keywords} of load)."
+            f"{subject} needs {needed}, and the game has parameters. Add {missing} (in Python, {keywords} of load)."
         )
 
     @property

@@ -282,7 +282,8 @@ class StochasticGame(Model[Policy]):
     @property
     def _no_total(self) -> str:
         loops = f"{_LOOPS}. " * (self.can_end and not self.is_turn_based_zero_sum)
-        return f"total reward is not defined: {self._obstacle}. {loops}Give a discount below 1, or a horizon."
+        values = "values with --set, " * (self._obstacle == _OPEN)
+        return f"total reward is not defined: {self._obstacle}. {loops}Give {values}a discount below 1, or a horizon."
 
     @cached_property
     def _has_free_loops(self) -> bool:

@@ -75,7 +75,9 @@ def check(
     if gap not in GAPS:
         raise unknown("gap", gap, GAPS)
     game = load(game, settings=settings, **changes)
-    if game.parameter_names and certificate is None:
+    if certificate is not None:
+        game.in_numbers("--certificate")
+    if game.parameter_names:
         from nashcheck.verify.equilibria.parametric.check import check_in_formulas  # It loads sympy.
 
         family = cast("GameFamily[AnyGame]", game)

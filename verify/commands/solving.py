@@ -132,7 +132,9 @@ def solve(
 
         in_numbers = refinable(game, refine, symmetric=symmetric)
     budget = Budget(time_limit, progress)
-    if game.form in ("parametric", "family") and not one and certificate is None and leader is None:
+    if one or certificate is not None or leader is not None:
+        game.in_numbers("--leader" if leader is not None else "--one" if one else "--certificate")
+    if game.form in ("parametric", "family"):
         solution = _in_formulas(game, budget, symmetric=symmetric, pure=pure)
         return _marked_symmetric(solution) if symmetric else solution
     if symmetric and isinstance(game, SymmetricGame) and len(game.players) == 2:

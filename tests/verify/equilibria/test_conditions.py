@@ -329,3 +329,22 @@ def test_on_average_the_region_is_exact_if_the_chances_are_numbers(seed):
 def test_a_common_factor_of_a_gain_stays_outside():
     found = nc.check(nc.Game([[a * p + p, 0]]), [[0, 1]])
     assert [str(deviation.gain) for deviation in found.deviations] == ["p*(a + 1)"]
+
+
+def test_a_refusal_names_the_option_that_needs_numbers(tmp_path):
+    game, proof = nc.Game.symmetric([[a, 0], [1, 1]]), tmp_path / "proof.json"
+    for option, value in (("one", True), ("leader", 0), ("certificate", proof)):
+        with pytest.raises(nc.InputError, match=f"--{option} needs numbers as payoffs.*--set a=VALUE"):
+            nc.solve(game, **{option: value})
+    with pytest.raises(nc.InputError, match="--certificate needs numbers as payoffs"):
+        nc.check(game, "uniform", certificate=proof)
+
+
+def test_a_goal_with_a_free_chance_asks_for_its_value():
+    def step(state, play):
+        return [(1, state, [0])] if play[0] == "wait" else [(p, None, [1]), (1 - p, None, [0])]
+
+    game = nc.StochasticGame.explore(0, step, lambda _: [["wait", "bet"]])
+    with pytest.raises(nc.InputError, match="values with --set"):
+        nc.solve(game)
+    assert nc.solve(game, settings={"p": "2/5"}).equilibria[0].payoffs == (F(2, 5),)
