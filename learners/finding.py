@@ -100,5 +100,6 @@ def find_learner(learner: LearnerLike) -> Learner:
         found = ClassLearner(found, name) if isinstance(found, type) else policy_dynamic(found, name)
     if isinstance(found, Dynamic) and name and (path := learner_file(name)):
         found = copy.copy(found)
-        vars(found).update(reloaded=partial(_reloaded, path.resolve(), _module_name(path), name))
+        # The commands that results print must find it again.
+        vars(found).update(name=name, reloaded=partial(_reloaded, path.resolve(), _module_name(path), name))
     return found

@@ -212,3 +212,9 @@ def test_tuning_and_global_results_need_no_particular_names():
 def test_a_function_is_tuned():
     result = nashcheck.tune("shapley", logit)
     assert (Fraction(result.parameters["noise"]) > Fraction(1, 6), result.holds) == (True, True)
+
+
+def test_a_dynamic_from_a_file_is_named_so_that_a_command_finds_it(tmp_path):
+    (tmp_path / "own.py").write_text("import nashcheck\nrule = nashcheck.Dynamic('plain', lambda s, p: (s.u, 0))\n")
+    named = f"{tmp_path / 'own.py'}:rule"
+    assert f"--learner {named} " in nashcheck.to_json(nashcheck.prove(named, "zero-sum", flow=True))["replay"]
