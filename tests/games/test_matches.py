@@ -183,3 +183,17 @@ def test_an_outcome_may_be_a_move_of_nature(tmp_path):
     rows = [("bet", "win", 3), ("bet", "lose", -2), ("pass", "win", 0), ("pass", "lose", 1)]
     game = nc.load(written(tmp_path, rows, "act,outcome,money"), layout="long")
     assert (game.actions[1], game.payoffs[0].tolist()) == (("win", "lose"), [[3, -2], [0, 1]])
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "rate"),
+    [
+        ("winner,loser", ["ab", "ba"] * 3, Fraction(1, 2)),
+        ("home,away,win", ["ab1", "ba1"] * 3, Fraction(1, 2)),
+        ("home,away,win", ["ab0", "ab0", "ab1", "ba0", "ba0", "ba1"], Fraction(1, 2)),
+        ("home,away,win", ["ab1", "ba1", ("a", "b", 0.5), ("b", "a", 0.5), "ab1", "ba1"], Fraction(1, 2)),
+    ],
+)
+def test_wins_of_the_same_seat_are_not_one_match_seen_from_both_sides(tmp_path, header, rows, rate):
+    game = nc.load(written(tmp_path, rows, header))
+    assert (game.payoffs[0, 0, 1], game.matches.counts[0, 1]) == (rate, 6)

@@ -50,7 +50,7 @@ def tabulated(
     tallies = {joint: Counter(found) for joint, found in groups.items()} if is_estimate or pools else {}
     means = {joint: list(found[0]) if len(found) == 1 else mean_of(tallies[joint]) for joint, found in groups.items()}
     if tallies and is_contest and not reading.parse_formula:
-        tallies = _counted_once(tallies, means, reading)
+        tallies = _counted_once(tallies, means, reading, are_wins=are_wins)
     if pools:
         tallies, means = _pooled(tallies, actions[0], reading)
     elif is_round_robin:
@@ -72,12 +72,12 @@ def _reversed(tally: Tally, total: Fraction) -> Tally:
     return Counter({(result[::-1] if result[1:] else (total - result[0],)): times for result, times in tally.items()})
 
 
-def _counted_once(tallies: dict[Joint, Tally], means: Means, reading: Reading) -> dict[Joint, Tally]:
+def _counted_once(tallies: dict[Joint, Tally], means: Means, reading: Reading, *, are_wins: bool) -> dict[Joint, Tally]:
     """A log may list each match from both sides, and is then no better as evidence."""
     pairs = [joint for joint in tallies if joint[0] != joint[1]]
     if not pairs or any(pair[::-1] not in tallies for pair in pairs):
         return tallies
-    total = means[pairs[0]][0] + means[pairs[0][::-1]][0]
+    total = Fraction(1) if are_wins else means[pairs[0]][0] + means[pairs[0][::-1]][0]
     if any(tallies[pair[::-1]] != _reversed(tallies[pair], total) for pair in pairs):
         return tallies
     reading.notes.append("The rows of each pairing mirror those of its reverse, so they count as the same matches.")
