@@ -404,6 +404,10 @@ class DynamicExperiment(Experiment):
         factors = np.array([1 / np.array(self.units, float)[owners] ** (n in self._scaled) for n in rows.values()])
         return Timetable(np.array(list(rows)), values, factors, self.learner.follows_temperature)
 
+    def __getstate__(self) -> dict[str, object]:
+        """A result holds its experiment, and compiled code cannot be copied."""
+        return {name: value for name, value in vars(self).items() if name != "_update"}
+
     @cached_property
     def _update(self) -> Callable[..., float] | None:
         from nashcheck.learners.simulation.updates import compiled_update

@@ -1,12 +1,15 @@
 """What every result and every public function has in common."""
 
+import copy
 import dataclasses
 import html
 import inspect
 import json
+import pickle
 import pydoc
 import sys
 
+import numpy as np
 import pytest
 import sympy
 
@@ -82,6 +85,26 @@ def test_a_result_is_frozen_and_is_shown_without_computing(name):
         values = named(document_of(result), Table)["parameters"].rows
         assert {row[0]: row[1] for row in values} == result.parameters
         assert tuple(row[0] for row in values if row[2] == "tuned") == result.tuned
+
+
+class Hedge:
+    def __init__(self, start):
+        self.scores = np.log(start)
+
+    def policy(self):
+        weights = np.exp(self.scores - self.scores.max())
+        return weights / weights.sum()
+
+    def update(self, payoffs):
+        self.scores += payoffs / 20
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [*RESULTS, "class"])
+def test_a_result_can_be_copied_and_sent_to_another_process(name):
+    result = nc.verify("stag-hunt", Hedge, **QUICK) if name == "class" else RESULTS[name]()
+    for other in (pickle.loads(pickle.dumps(result)), copy.deepcopy(result)):  # noqa: S301
+        assert nc.to_json(other) == nc.to_json(result)
 
 
 @pytest.mark.slow

@@ -87,7 +87,7 @@ class AgentLearner(Learner):
         self.feedbacks = tuple(feedback for feedback, method in _METHODS.items() if hasattr(agent, method))
         claim = getattr(agent, "claim", None)
         self.claim = Claim(claim) if isinstance(claim, str) else claim
-        self.arguments = inspect.signature(agent).parameters
+        self.arguments = dict(inspect.signature(agent).parameters)
         if not (hasattr(agent, "policy") and self.feedbacks and self.arguments):
             raise InputError(f"{self.name} needs __init__(self, start), policy, and update or observe.")
         self.has_states = len(inspect.signature(agent.policy).parameters) > 1

@@ -48,6 +48,10 @@ class Attempts:
         self.first: Transcription | None = None
         self.obstacle = ""
 
+    def __getstate__(self) -> dict[str, object]:
+        """A key holds code, which cannot be pickled. Without it, a run is transcribed afresh."""
+        return vars(self) | {"first": self.first and self.first._replace(key=None)}
+
 
 class Team:
     """`events` lists the lessons that each thing which can happen in a step brings. A step makes `calls` of those.

@@ -89,6 +89,9 @@ class Program:
             return self
         return Program({name: line for name, line in self.lines.items() if name in needed})
 
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_registers"}
+
     @cached_property
     def _registers(self) -> _Registers:
         words = dict.fromkeys(word for line in self.lines.values() for word in line.operands if word not in self.lines)
