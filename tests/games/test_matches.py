@@ -197,3 +197,20 @@ def test_an_outcome_may_be_a_move_of_nature(tmp_path):
 def test_wins_of_the_same_seat_are_not_one_match_seen_from_both_sides(tmp_path, header, rows, rate):
     game = nc.load(written(tmp_path, rows, header))
     assert (game.payoffs[0, 0, 1], game.matches.counts[0, 1]) == (rate, 6)
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("winner,loser,count", ["ab9", "ba1"]),
+        ("p,q,win,n", ["ab19", "ab01"]),
+        ("p,q,result,Freq", [("a", "b", "win", 9), ("a", "b", "loss", 1)]),
+    ],
+)
+def test_a_table_of_frequencies_is_not_read_as_single_matches(tmp_path, header, rows):
+    with pytest.raises(InputError, match="how often each result occurred"):
+        nc.load(written(tmp_path, rows, header))
+
+
+def test_a_column_that_numbers_the_matches_is_no_frequency(tmp_path):
+    assert nc.load(written(tmp_path, ["ab11", "ab02", "ba03"], "p,q,win,n")).payoffs[0, 0, 1] == Fraction(2, 3)

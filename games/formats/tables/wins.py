@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from nashcheck.core.errors import InputError, quoted
-from nashcheck.games.formats.tables.cells import Grid
+from nashcheck.games.formats.tables.cells import Grid, counts
 from nashcheck.games.formats.tables.long import OPPONENT, PAYOFF_WORD, WIN, words_of
 from nashcheck.games.formats.tables.reading import Reading
 
@@ -26,6 +26,7 @@ _RESULTS = {
 
 def with_wins_in_numbers(grid: Grid, reading: Reading) -> Grid:
     """Under a heading such as `win`, True is 1. Anywhere else it may be an action."""
+    _refuse_tallies(grid)
     if len(grid.text) > 1 and "winner" in (headings := list(map(words_of, grid.text[0]))):
         grid = _from_winners(grid, headings, reading) or grid
     header = next((r for r, row in enumerate(grid.text) if np.count_nonzero(row) > 2), None)
@@ -49,6 +50,21 @@ def with_wins_in_numbers(grid: Grid, reading: Reading) -> Grid:
             reading.win_columns.add(int(grid.columns[c]))
             reading.notes.append(f"The column {text[header, c]} was read as the first agent's win, draw or loss.")
     return replace(grid, text=text, is_payoff=is_payoff)
+
+
+def _refuse_tallies(grid: Grid) -> None:
+    """A table of frequencies lists each result once, so without its counts every pair would look level."""
+    headings, body = list(map(words_of, grid.text[:1].flat)), grid.text[1:]
+    results = (c for c, heading in enumerate(headings) if heading in ("win", "won", "winner", "result", "outcome"))
+    if not any(not grid.is_payoff[1:, c].any() or set(body[:, c]) <= {"0", "0.0", "0.5", "1", "1.0"} for c in results):
+        return
+    for c in (c for c, heading in enumerate(headings) if heading in ("n", "count", "counts", "freq", "frequency")):
+        times, others = body[:, c].tolist(), set(map(tuple, np.delete(body, c, axis=1)))
+        if len(others) == len(times) and len(set(times)) > 1 and not counts(times) and len(headings) > 2:
+            raise InputError(
+                f"{quoted(grid.text[0, c])} may say how often each result occurred. Give a row for each match, or a "
+                "table of win rates. If it means something else, remove that column."
+            )
 
 
 def _refuse_turned_seats(headings: list[str], results: set[str]) -> None:
