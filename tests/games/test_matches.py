@@ -214,3 +214,29 @@ def test_a_table_of_frequencies_is_not_read_as_single_matches(tmp_path, header, 
 
 def test_a_column_that_numbers_the_matches_is_no_frequency(tmp_path):
     assert nc.load(written(tmp_path, ["ab11", "ab02", "ba03"], "p,q,win,n")).payoffs[0, 0, 1] == Fraction(2, 3)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("winner,loser", lambda a, b, won: (a, b) if won else (b, a)),
+        ("date,winner,loser", lambda a, b, won: ("2024-03-01", *((a, b) if won else (b, a)))),
+        ("white,black,result", lambda a, b, won: (a, b, "1-0" if won else "0-1")),
+        ("opponent,agent,outcome", lambda a, b, won: (b, a, "win" if won else "loss")),
+    ],
+)
+def test_agents_may_be_numbers(tmp_path, header, row):
+    matches = [(10, 20, 1), (20, 30, 1), (30, 10, 0), (20, 10, 1), (30, 20, 0), (10, 30, 1)]
+    game = nc.load(written(tmp_path, [row(*match) for match in matches], header))
+    first, second, third = map(game.actions[0].index, ("10", "20", "30"))
+    assert [game.payoffs[0, first, other] for other in (second, third)] == [Fraction(1, 2), 1]
+
+
+def test_a_layout_reads_winner_and_loser_as_actions(tmp_path):
+    assert nc.load(written(tmp_path, ["12", "34"], "winner,loser"), layout="matrix").payoffs[0, 1, 0] == 3
+
+
+def test_an_agent_is_not_taken_for_a_parameter(tmp_path):
+    with pytest.raises(InputError, match="round-robin") as refusal:
+        nc.load(written(tmp_path, [("ppo", "a2c", 1, 0), ("a2c", "dqn", 0, 1), ("ppo", "dqn", 1, 0)], "p1,p2,r1,r2"))
+    assert "parameter" not in str(refusal.value)

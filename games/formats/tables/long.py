@@ -61,7 +61,7 @@ class _Column:
 
 def read_long(grid: Grid, reading: Reading) -> PayoffTable | None:
     """None if the table is not a long one."""
-    chosen = any("=" in word or word == "round-robin" for word in reading.words)
+    chosen = reading.win_columns or any("=" in word or word == "round-robin" for word in reading.words)
     said = reading.said(ARRANGEMENTS) or ("long" if chosen else None)
     if said not in (None, "long") or (not said and len(grid.columns) > 5 * limits.PLAYERS):
         return None

@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from nashcheck.core.errors import InputError, quoted
-from nashcheck.games.formats.tables.cells import Grid, counts
+from nashcheck.games.formats.tables.cells import DATE, Grid, counts
 from nashcheck.games.formats.tables.long import OPPONENT, PAYOFF_WORD, WIN, words_of
-from nashcheck.games.formats.tables.reading import Reading
+from nashcheck.games.formats.tables.reading import ARRANGEMENTS, Reading
 
 _DRAWS = dict.fromkeys(("draw", "drawn", "tie", "tied"), "0.5")
 _SHARES = {
@@ -84,7 +84,7 @@ def _from_winners(grid: Grid, headings: list[str], reading: Reading) -> Grid | N
     asked = {word for word in reading.words if "=" in word}
     if asked - {f"payoffs={header[won]}", choice := f"payoffs={grid.columns[won] + 1}"}:
         return None
-    is_an_action = header[won] in grid.text[1:, 0]
+    is_an_action = header[won] in grid.text[1:, 0] or reading.said(ARRANGEMENTS) not in (None, "long")
     if is_an_action or not (seats := _seats(grid, headings, won)):
         return None
     others = [c for c in range(len(header)) if c not in (*seats, won)]
@@ -112,6 +112,7 @@ def _from_winners(grid: Grid, headings: list[str], reading: Reading) -> Grid | N
         text.append([first, second, share])
     is_payoff = np.zeros((len(text), 3), dtype=bool)
     is_payoff[1:, 2] = True
+    reading.win_columns.add(int(grid.columns[won]))
     return replace(grid[:, [*seats, won]], text=np.array(text, dtype=object), is_payoff=is_payoff)
 
 
@@ -119,7 +120,10 @@ def _seats(grid: Grid, headings: list[str], won: int) -> list[int] | None:
     """The two columns that name winners. Failing those, the only two that have words and share some."""
     if "loser" in headings:
         seats = [won, headings.index("loser")]
-        return None if grid.is_payoff[1:, seats].any() else seats
+        # Whole numbers name agents, such as checkpoints, unless the rows have labels, as those of a matrix do.
+        has_labels = not (grid.is_payoff[1, 0] or DATE.match(grid.text[1, 0]))
+        are_ids = not has_labels and all(map(str.isdecimal, grid.text[1:, seats].flat))
+        return seats if are_ids or not grid.is_payoff[1:, seats].any() else None
     header, body, others = grid.text[0], grid.text[1:], [c for c in range(len(headings)) if c != won]
     names = {c: set(body[:, c]) - {""} for c in others}
     worded = [c for c in others if not grid.is_payoff[1:, c].any()]
