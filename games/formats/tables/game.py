@@ -125,7 +125,8 @@ def _with_formulas(source: PathLike | DataFrame, sheet: Sheet, reading: Reading,
 
 
 def _with_hint(refusal: InputError, names: list[str]) -> InputError:
-    names = [name for name in names if not is_number(name)]  # Such as nan.
+    # Neither nan nor an agent such as a2c is a parameter.
+    names = [name for name in names if not is_number(name) and "round-robin" not in str(refusal)]
     return InputError(f"{refusal} If {names[0]} is a parameter, give --layout expressions.") if names else refusal
 
 

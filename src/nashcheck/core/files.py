@@ -24,7 +24,7 @@ def naming(path: PathLike) -> Iterator[None]:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except UnicodeDecodeError:
-        raise InputError(f"{path}: this is not UTF-8 text. Save it again as UTF-8.") from None
+        raise InputError(f"{path}: this is not UTF-8 text. Save it again as UTF-8, or arrays as .npz.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}. Check the path.") from None
 
