@@ -13,6 +13,7 @@ from nashcheck.reports.registry import document_of
 from nashcheck.reports.terminal import show
 from nashcheck.verify.equilibria.backends import backend_of
 from nashcheck.verify.equilibria.stochastic.backend import StochasticBackend
+from nashcheck.verify.equilibria.stochastic.gaps.processes import FloatProcess
 from nashcheck.verify.runs.plan import Plan
 
 
@@ -80,3 +81,16 @@ def test_a_class_that_expects_the_sizes_is_told_what_it_is_given():
 
     with pytest.raises(nashcheck.InputError, match="starting policy first, and nothing for actions"):
         nashcheck.verify(ring(3), Sized)
+
+
+def test_a_lone_players_optimum_is_found_once_for_all_checkpoints(monkeypatch):
+    """In a corridor, waiting and moving on each cost 1. Moving with the chance p loses 1/p - 1 for each state."""
+    count, calls, best = 250, [], FloatProcess.best
+    moves = [np.eye(count + 1)[[s, min(s + 1, count)]] for s in range(count + 1)]
+    corridor = StochasticGame.from_arrays(-np.ones((count + 1, 1, 2)), moves, terminal=[f"s{count}"])
+    monkeypatch.setattr(FloatProcess, "best", lambda process: calls.append(1) or best(process))
+    gaps = backend_of(corridor).gap_function
+    for p in (1, 1 / 2, 1 / 4):
+        policy = np.r_[np.tile([1 - p, p], count), 1][:, None]
+        assert gaps.gaps(policy) == pytest.approx(count * (1 / p - 1), abs=1e-8)
+    assert len(calls) == 1

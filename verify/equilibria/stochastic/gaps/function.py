@@ -75,6 +75,7 @@ class StochasticGaps(GapFunction):
         self._rewards = to_floats(arrays.exact_rewards - np.array(centres, dtype=object))
         self._centres, self._grains = np.array(centres, dtype=float), np.array(grains, dtype=float)
         self._processes = Processes(game, self._rewards, arrays.gamma)
+        self._optimum: tuple[Values, Indices] | None = None
         self._in_floats = structure.holds if structure else self._horizon < LONGEST_HORIZON
         self._in_floats &= bool((self._ranges < _WIDEST_REWARDS * self._grains).all())
         self._start = [s for s, _ in game.start]
@@ -96,6 +97,13 @@ class StochasticGaps(GapFunction):
     def _payoffs(self, values: Values) -> Floats:
         return values.gains if self._criterion.averages else values.gains * self._horizon + values.potentials
 
+    def _best(self, process: FloatProcess, earlier: tuple[Values, Indices] | None = None) -> tuple[Values, Indices]:
+        """A lone player faces the same process under every policy, so it is solved once, unless it is in a batch."""
+        if self.arrays.players > 1 or len(process.starts) > process.size:
+            return process.best_after(earlier)
+        self._optimum = self._optimum or process.best()
+        return self._optimum
+
     def _exact(self, policies: Floats, k: int) -> list[Response]:
         game = self.arrays.game
         return [best_responses(game, game.profile(self.layout.listed(policy)), [k])[0] for policy in policies.T]
@@ -114,7 +122,7 @@ class StochasticGaps(GapFunction):
         responses: dict[int, tuple[Values, Indices]] = {}
         for k, part in product(range(self.arrays.players), self._processes.batches(policies)):
             process = self._processes.facing(policies[:, part], k)
-            responses[k] = process.best_after(responses.get(k))
+            responses[k] = self._best(process, responses.get(k))
             own, best = self._payoffs(process.own_values()), responses[k][0]
             # Where the others keep play from ending, the player loses nothing by any choice.
             able = np.isfinite(best.durations)
@@ -144,7 +152,9 @@ class StochasticGaps(GapFunction):
         potentials = process.own_values().potentials
         values, endless = process.action_values(potentials), np.isinf(potentials)[process.states]
         return (
-            np.where(endless, process.action_values(process.best()[0].potentials), values) if endless.any() else values
+            np.where(endless, process.action_values(self._best(process)[0].potentials), values)
+            if endless.any()
+            else values
         )
 
     def action_values(self, policies: Floats) -> Floats:
@@ -184,7 +194,7 @@ class StochasticGaps(GapFunction):
         arrays, strategies = self.arrays, self.layout.split(centre)
         if self._in_floats or self._criterion.totals:
             process = self._processes.facing(centre[:, None], k)
-            found = (process.best()[0] if self._criterion.totals else process.own_values()).potentials
+            found = (self._best(process)[0] if self._criterion.totals else process.own_values()).potentials
             potentials = _finite(found, self._ranges[k])
         else:
             found = np.zeros(arrays.states)
@@ -205,7 +215,7 @@ class StochasticGaps(GapFunction):
         """For each row of numbers by state, what a best response earns if those are its rewards."""
         if self._in_floats or self._criterion.totals:
             process = self._processes.facing(centre[:, None], k)
-            chain = process.moves[process.best()[1]]
+            chain = process.moves[self._best(process)[1]]
             earned = np.array([self._payoffs(process.values(chain, row)) for row in rates])
             return self._pooled(np.maximum(earned, 0), gap)
         game = self.arrays.game
