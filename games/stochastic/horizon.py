@@ -5,11 +5,12 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Protocol
 
+from nashcheck.core import limits
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import whole_number
 from nashcheck.games.stochastic.criterion import read_discount
 from nashcheck.games.stochastic.game import StochasticGame
-from nashcheck.games.stochastic.states import Outcome, State, refuse_many_states, terminal_state
+from nashcheck.games.stochastic.states import Outcome, State, terminal_state
 
 
 class Ending(Protocol):
@@ -46,7 +47,11 @@ def with_horizon(
                 if later not in index:
                     index[later] = len(timed)
                     timed.append(later)
-        refuse_many_states(len(timed))
+        if len(timed) > limits.STATES:
+            raise InputError(
+                f"each step of a horizon has states of its own, and by step {t + 2:,} they are past the limit of "
+                f"{limits.STATES:,} states. Give a shorter horizon, or a discount in its place."
+            )
     for s, t in timed:
         state = game.states[s]
         rows = (tuple(o._replace(next=index.get((o.next, t + 1), len(timed))) for o in row) for row in state.outcomes)

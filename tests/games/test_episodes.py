@@ -87,3 +87,11 @@ def test_a_new_discount_keeps_what_is_known_of_the_states(monkeypatch):
     halved = game.with_discount("1/2")
     assert (halved.criterion.gamma, halved.notes) == (Fraction(1, 2), ())
     assert halved.with_discount(None).criterion.totals
+
+
+def test_a_horizon_that_makes_too_many_states_is_named(monkeypatch):
+    game = StochasticGame.from_arrays(*loop(-2))
+    monkeypatch.setattr("nashcheck.core.limits.STATES", 10)
+    assert len(nashcheck.load(game, horizon=9).states) == 10
+    with pytest.raises(InputError, match=r"by step 11 they are past the limit of 10 states\. Give a shorter horizon"):
+        nashcheck.load(game, horizon=20)
