@@ -1,5 +1,6 @@
 """Policies from whatever the user has: a file, JSON typed on the command line, or Python's objects."""
 
+import copy
 import os
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
@@ -41,6 +42,8 @@ def load_checkpoints(game: AnyGame, source: object, *, is_run: bool = False, by_
     """One policy or many. In a run, a first axis that can be one of steps is. `by_seed`, it is one of runs."""
     if isinstance(source, str) and source.lstrip()[:1] in ("[", "{"):
         source = parse_json(source, bare_fractions=True)
+    if isinstance(source, Iterator):
+        source = map(_snapshot, source)
     if names := strategy_names(source, game.players):
         policy, note = named_policy(game, names)
         found = load_checkpoints(game, policy)
@@ -139,6 +142,18 @@ def _checkpoints(game: AnyGame, read: Callable[[AnyGame], PolicyTable], row_noun
     return checked(game, table, row_noun)
 
 
+def _snapshot(entry: Any) -> object:
+    """A training loop may yield the same arrays each time, and go on changing them."""
+    if isinstance(entry, dict):
+        return {key: _snapshot(value) for key, value in entry.items()}
+    if type(entry) in (list, tuple):
+        return type(entry)(map(_snapshot, entry))
+    if hasattr(entry, "detach"):
+        return untensored(entry).copy()
+    # The second is OpenSpiel's table.
+    return copy.copy(entry) if hasattr(entry, "__array__") or hasattr(entry, "action_probability_array") else entry
+
+
 def _is_json_text(path: PathLike) -> bool:
     """A profile may have been saved as .txt, which otherwise holds a table."""
     with open(path, "rb") as file:
@@ -200,6 +215,10 @@ def _from_runs(policies: Any, beside: dict[str, list[Any]], is_run: bool, by_see
         return table.as_seeds() if by_seed else table
     except InputError:
         policies, labels = untensored(policies), list(rows_by_run(beside))
+        if by_seed and isinstance(policies, dict) and policies.keys() == set(game.players):
+            with suppress(TypeError, ValueError):  # Each player's array has the seeds on its first axis.
+                seeds = zip(*map(untensored, policies.values()), strict=True)
+                policies = [dict(zip(policies, own, strict=True)) for own in seeds]
         if not is_list(policies) or not len(policies) or not (by_seed or len(labels) == len(policies)):
             raise
 

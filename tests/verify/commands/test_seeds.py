@@ -138,3 +138,19 @@ def test_runs_of_several_algorithms_are_said_to_be_pooled(tmp_path):
     for kept, is_pooled in ((rows, True), (rows[:2], False)):
         (tmp_path / "log.csv").write_text("\n".join([header, *kept]))
         assert ("differ in 'algorithm'" in str(exploitability("rps", tmp_path / "log.csv").notes)) == is_pooled
+
+
+def test_a_generator_may_yield_arrays_that_it_goes_on_changing():
+    def train():
+        policy = {"row": np.array([0, 0.5, 0.5]), "column": np.full(3, 1 / 3)}
+        for step, row in enumerate(([1, 0, 0], [0.5, 0.5, 0], [1 / 3] * 3)):
+            policy["row"][:] = row
+            yield {"step": np.int64(10 * step), "policy": policy}
+
+    assert exploitability("rps", train()).nash_conv == pytest.approx([1, 0.5, 0])
+
+
+def test_a_dict_by_player_may_have_seeds_and_checkpoints():
+    rows = np.array([[[1, 0, 0], [0.5, 0.5, 0]], [[0.75, 0.25, 0], [1 / 3] * 3]])
+    result = exploitability("rps", {"row": rows, "column": np.full((2, 2, 3), 1 / 3)}, axis="seeds")
+    assert (len(result.runs), result.nash_conv) == (2, pytest.approx([1, 0.5, 0.75, 0]))
