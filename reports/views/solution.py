@@ -38,7 +38,7 @@ def document(solution: Solution) -> Document:
     drawing = view.drawing(solution.equilibria[0].profile, "the first equilibrium") if solution.equilibria else []
     method = f"Found by {solution.method}; each was then accepted by the checker."
     listed = len(solution.equilibria) + sum(p.pairs - len(solution.components[p.component]) for p in solution.products)
-    kind = f"{solution.refinement} " if solution.refinement else "approximate " * solution.is_approximate
+    kind = solution.sought or "approximate " * solution.is_approximate
     return Document(
         title(game),
         "all equilibria, by inequalities"

@@ -189,10 +189,19 @@ class Solution(Result):
         return bool(self.equilibria) and not self.stopped and (self.epsilon is None or self.nash_conv <= self.epsilon)
 
     @property
+    def sought(self) -> str:
+        """The words that come before "equilibrium" where only some were sought, each with its space."""
+        options = [word for word in ("pure", "symmetric") if f"--{word}" in self.arguments]
+        return "".join(f"{word} " for word in (*options, self.refinement) if word)
+
+    @property
     def reason(self) -> str:
-        kind = "pure " * self.pure_complete + f"{self.refinement} " * bool(self.refinement)
+        kind = self.sought
+        listed = "The list of symmetric equilibria" if "--symmetric" in self.arguments else "The list"
         if self.pure_complete:
-            text = f"These are all the {kind}equilibria." if self.equilibria else f"There is no {kind}equilibrium."
+            where = ", each where its condition holds" * bool(self.game.parameter_names)
+            every = f"These are all the {kind}equilibria{where}."
+            text = every if self.equilibria else f"There is no {kind}equilibrium."
             text += " Mixed ones were not sought."
         elif not self.equilibria:
             text = f"No {kind}equilibrium was certified."
@@ -201,11 +210,11 @@ class Solution(Result):
             text = f"Its NashConv is proved to be at most {bound}, which is {'not ' * (self.nash_conv > self.epsilon)}"
             text += f"within {asked}." + " It need not be near an exact equilibrium." * self.is_approximate
         elif self.refinement and self.complete:
-            text = "The list is complete" + (", with the families below." if self.families else ".")
+            text = f"{listed} is complete" + (", with the families below." if self.families else ".")
         elif self.refinement:
             text = f"There may be other {kind}equilibria: the list is not known to be complete."
         elif self.spanning and self.families and not self.complete:
-            text = "There is a continuum. Every equilibrium is listed, or is in one of the families below."
+            text = f"There is a continuum. Every {kind}equilibrium is listed, or is in one of the families below."
         elif self.continua:
             text = (
                 f"There is a continuum, so no list is complete: on {count(len(self.continua), 'support')} the "
@@ -221,8 +230,8 @@ class Solution(Result):
         elif self.game.parameter_names and len(self.game.players) == 2:
             among = "include" if self.game.layout.states else "are"
             text = (
-                f"The list is complete, borders included: for any parameters, those whose condition holds {among} the "
-                "extreme equilibria."
+                f"{listed} is complete, borders included: for any parameters, those whose condition holds {among} the "
+                f"extreme {kind}equilibria."
             )
             if "--symmetric" not in self.arguments:
                 text += " Where two share one player's strategy, their mixtures are equilibria too."
@@ -230,11 +239,11 @@ class Solution(Result):
             text = "The description is complete: every equilibrium is a mixture within one of the components."
         elif 0 < len(self.components) < len(self.equilibria) and not self.scope:
             text = (
-                f"The list is complete. These are the extreme points of {count(len(self.components), 'component')}; "
+                f"{listed} is complete. These are the extreme points of {count(len(self.components), 'component')}; "
                 "where two share one player's strategy, every mixture of them is an equilibrium too."
             )
         else:
-            text = "The list is complete."
+            text = f"{listed} is complete."
         if self.closest and self.closest.is_bounded:
             bound = decimal_text(bound_above(sum(self.closest.gaps, Fraction(0))))
             text += f" The best profile seen is proved only to have a NashConv of at most {bound}"

@@ -188,3 +188,16 @@ def test_zero_sum_games_load_no_modelling_library():
         "print({'cvxpy', 'scipy.optimize', 'numba'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True).strip() == "set()"
+
+
+def test_the_headline_says_which_equilibria_were_sought():
+    def headline(game, **options):
+        return nashcheck.to_markdown(solve(game, **options))
+
+    # Hawk-dove has two more that are not symmetric, and rock-paper-scissors has a mixed one.
+    assert "1 symmetric equilibrium.** The list of symmetric equilibria is complete." in headline(
+        "hawk-dove", symmetric=True
+    )
+    assert "0 pure equilibria.** There is no pure equilibrium." in headline("rps", pure=True)
+    repeated = solve("prisoners-dilemma", memory=1, discount="d", pure=True)
+    assert repeated.reason.startswith("These are all the pure equilibria, each where its condition holds.")
