@@ -42,10 +42,15 @@ def run_seeds(
     budget, stopped = Budget(progress=progress), threading.Event()
     reached = {seed: steps * (seed in runs) for seed in seeds}
 
+    is_shown = False
+
     def status() -> str:
+        nonlocal is_shown
+        is_shown, measured = True, sum(reached[seed] == steps and seed not in runs for seed in seeds)
         share, done = sum(reached.values()) / len(seeds) / steps, len(runs)
+        doing = f"; measuring the gaps of {count(measured, 'run')}" if measured else "; judging" * (done == len(seeds))
         finished = f", {done} finished" * (len(seeds) > 1)
-        return f"{count(len(seeds), 'run')} of {steps:,} steps: {share:.0%}{finished}"
+        return f"{count(len(seeds), 'run')} of {steps:,} steps: {share:.0%}{finished}{doing}"
 
     budget.status = status
 
@@ -62,17 +67,21 @@ def run_seeds(
             runs[seed] = content
         else:
             reached[seed] = content
-        budget.tick()
+        # What follows a run's last step has no ticks, and takes seconds in a large game.
+        if progress and is_shown and reached[seed] == steps:
+            progress(status())
+        else:
+            budget.tick()
 
     def run(seed: int) -> Run:
         if seed not in runs:
-            runs[seed] = judge(seed, stretches(seed))
+            receive((seed, judge(seed, stretches(seed))))
         return runs[seed]
 
     # The first run goes alone, as it may have to compile.
     pilot, others = _Pilot(steps), seeds[1:]
     if seeds[0] not in runs:
-        runs[seeds[0]] = judge(seeds[0], pilot.following(stretches(seeds[0])))
+        receive((seeds[0], judge(seeds[0], pilot.following(stretches(seeds[0])))))
     first = runs[seeds[0]]
     if experiment.thread_safe:
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_AT_ONCE)) as pool:

@@ -106,3 +106,13 @@ def test_an_error_in_a_worker_is_raised_as_it_would_be_here(tmp_path):
     faulty = local_class(tmp_path / "log", lambda rng: 1 // (rng.bit_generator.seed_seq.entropy != 2))
     with pytest.raises(LearnerError, match="seed 2, step 0: ZeroDivisionError"):
         verify("rps", faulty, steps=40, seeds=3)
+
+
+def test_the_status_says_what_follows_the_last_step(monkeypatch):
+    monkeypatch.setattr(seeds.Budget, "tick", lambda own, _cost=0: own.progress and own.progress(own.status()))
+    lines = []
+    verify("rps", "replicator", steps=1000, seeds=1, progress=lines.append)
+    assert [line for line in lines if "100%" in line] == [
+        "1 run of 1,000 steps: 100%; measuring the gaps of 1 run",
+        "1 run of 1,000 steps: 100%; judging",
+    ]
