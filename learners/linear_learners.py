@@ -21,7 +21,15 @@ from nashcheck.learners.classes.opening import Opening
 from nashcheck.learners.dynamic import DynamicExperiment
 from nashcheck.learners.interface import Experiment, Learner, Options
 from nashcheck.learners.larger_games import require_same_rule
-from nashcheck.learners.rules.linear import SIZES, STEP, LinearRule, NotLinearError, linear_rule, read_programs
+from nashcheck.learners.rules.linear import (
+    SIZES,
+    STEP,
+    LinearRule,
+    NotLinearError,
+    growth_matrix,
+    linear_rule,
+    read_programs,
+)
 from nashcheck.learners.rules.schedules import Schedule, schedule
 
 _NO_PROJECTION = "If it projects, let it hold its policy and take one step as x = nashcheck.project_on_simplex(x + ...)"
@@ -109,9 +117,28 @@ def linear_learner(learner: Learner, settings: Mapping[str, object], scale: Frac
     experiment = learner.prepare(_probe(SIZES[0], scale), Options(settings))
     if isinstance(learner, AgentLearner) and experiment.feedback == "expected":
         return _of_class(learner, settings, scale)
-    rule, steps, _ = linear_run(experiment)
+    try:
+        rule, steps, _ = linear_run(experiment)
+    except NotLinearError as error:
+        if isinstance(experiment, DynamicExperiment) and (twin := _with_same_flow(experiment)):
+            raise NotLinearError(f"{error}. Its flow is that of {twin}, which is covered") from None
+        raise
     defaults = {name: exact_text(value) for name, value in experiment.values[0].items()} | {"step": str(steps)}
     return LinearLearner(rule, steps, {**defaults, **settings})
+
+
+def _with_same_flow(experiment: DynamicExperiment) -> str | None:
+    """The name of a built-in rule under a softmax."""
+    if not experiment.flow.choice.intrinsic:
+        return None
+    with suppress(InputError, UndecidedError, NotLinearError):
+        growth = growth_matrix(experiment.flow, experiment.values[0])
+        for name, other in LEARNERS.items():
+            with suppress(NotLinearError):
+                flow = other.flow
+                if flow and flow.choice.tempered and linear_rule(flow, flow.values({})).phases == (growth,):
+                    return name
+    return None
 
 
 def _of_class(learner: AgentLearner, settings: Mapping[str, object], scale: Fraction) -> LinearLearner:

@@ -19,6 +19,11 @@ STEP = sympy.Symbol("step", positive=True)
 SIZES = (2, 3, 4, 5)
 _MOST_PHASES = 4
 _NOT_MULTIPLIED = "it holds its policy, and does not update it as x exp(...) over the sum of those"
+_PLAYS = {
+    "argmax": "it plays the action with the highest score",
+    "positive part": "it plays in proportion to its positive scores",
+    "proportional": "it moves its probabilities directly",
+}
 
 
 class NotLinearError(ValueError):
@@ -108,9 +113,22 @@ def read_programs(
     return LinearRule(name, scale, phases, tuple(sorted({program.count for program in programs})))
 
 
+def growth_matrix(flow: Flow, values: Mapping[str, Constant]) -> sympy.ImmutableMatrix:
+    """For a rule that moves its policy, M of the softmax at temperature 1 with its flow. Raises NotLinearError."""
+    program = transcribe(flow, 3, values).program.essential
+    if program.dr or not program.reads <= set("zxu"):
+        raise NotLinearError("its shares do not grow by the policy and the payoffs alone")
+    z, x, u = (sympy.symbols("v:3", cls=sympy.Dummy) for _ in range(3))
+    moves, _ = program.rates(SYMBOLS, z=x, x=x, u=u)
+    return _matrix([move / share for move, share in zip(moves, x, strict=True)], [z, x, u])
+
+
 def _choice_name(choice: Choice) -> Literal["softmax", "projection"]:
     if not (choice.tempered or choice.projected):
-        raise NotLinearError(f"its choice map is {choice.name}, and not a softmax or a projection")
+        raise NotLinearError(
+            f"{_PLAYS[choice.name]} (its choice map is {choice.name}), and only rules that play a softmax of scores, "
+            "or project on the simplex, are covered"
+        )
     return "softmax" if choice.tempered else "projection"
 
 

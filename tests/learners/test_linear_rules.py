@@ -1,7 +1,7 @@
 import pytest
 import sympy
 
-from nashcheck import Dynamic
+from nashcheck import Dynamic, prove
 from nashcheck.learners.catalogue import LEARNERS
 from nashcheck.learners.rules.linear import STEP, NotLinearError, linear_rule
 
@@ -51,3 +51,19 @@ def test_a_memory_that_never_moves_is_still_a_memory():
 def test_a_rule_that_is_not_linear_is_refused(rule):
     with pytest.raises(NotLinearError):
         read(Dynamic("p-rl", rule))
+
+
+@pytest.mark.parametrize(
+    ("learner", "twin"),
+    [
+        ("replicator", "p-rl"),
+        (Dynamic("own", lambda s, p: (s.x * (s.u - s.mean), 0), choice="proportional"), "p-rl"),
+        (Dynamic("reversed", lambda s, p: (s.x * (s.mean - s.u), 0), choice="proportional"), None),
+        (Dynamic("untraced", lambda s, p: (s.x * (s.u - s.mean) * int(s.mean), 0), choice="proportional"), None),
+        *((name, None) for name in ("replicator-mutator", "logit", "bnn", "smith", "best-response")),
+    ],
+)
+def test_a_rule_that_moves_its_policy_is_told_of_a_softmax_with_its_flow(learner, twin):
+    reason = prove(learner, "monotone", flow=True).reason
+    assert "it moves its probabilities directly" in reason
+    assert reason.partition(" are covered.")[2] == (f" Its flow is that of {twin}, which is covered." if twin else "")
