@@ -64,3 +64,7 @@ def test_one_population_takes_one_strategy(learner, start):
 def test_bad_starts_are_refused(learner, options, message):
     with pytest.raises(InputError, match=message):
         simulate("rps", learner, **options)
+
+
+def test_a_single_step_is_counted_in_the_singular():
+    assert simulate("rps", "replicator", steps=1).reason == "The run took 1 step."

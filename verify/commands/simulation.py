@@ -12,6 +12,7 @@ from nashcheck.core.budget import Budget, Progress
 from nashcheck.core.errors import InputError
 from nashcheck.core.numbers import NUMBER, exact_at, nearest_float, whole_number
 from nashcheck.core.results import Result
+from nashcheck.core.words import count
 from nashcheck.games.base import AnyGame
 from nashcheck.games.formats.policies.starts import read_start, start_notes
 from nashcheck.games.layout import Layout
@@ -95,7 +96,9 @@ class Trajectory(Result):
     def reason(self) -> str:
         failed = [index for index, run in enumerate(self.runs) if run.failure]
         run = self.runs[min(failed, default=0)]
-        did = f"followed the flow to time {run.times[-1]:,.10g}" if self.flow else f"took {run.times[-1]:,} steps"
+        did = (
+            f"followed the flow to time {run.times[-1]:,.10g}" if self.flow else f"took {count(run.times[-1], 'step')}"
+        )
         did += f", and then {run.failure}." if failed else "."
         if len(self.runs) == 1:
             return f"The run {did}"
