@@ -5,6 +5,7 @@ import json
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import nashcheck
@@ -226,3 +227,26 @@ def test_openspiels_policies_by_seat_and_in_a_table(tmp_path):
         dict.fromkeys(game.players, policy),
     ):
         assert exploitability(game, source).nash_conv == pytest.approx([nash_conv(theirs, policy)])
+
+
+@pytest.mark.parametrize("length", [3, 150])
+@pytest.mark.parametrize("at", [0, 1, -1])
+@pytest.mark.parametrize("by_player", [False, True])
+def test_a_step_whose_probabilities_are_nan_is_not_dropped(tmp_path, length, at, by_player):
+    table = np.full((length, 2, 2), 0.5)
+    table[at] = np.nan
+    if by_player:
+        index = pd.MultiIndex.from_product([range(length), ["row", "column"]], names=["step", "player"])
+        frame = pd.DataFrame(table.reshape(-1, 2), index, ["heads", "tails"])
+    else:
+        frame = pd.DataFrame(table.reshape(-1, 4), columns=["heads", "tails"] * 2).rename_axis("step")
+    frame.to_csv(path := tmp_path / "log.csv")
+    place = f"entry {at % length}, row" if by_player else f"row {at % length + 2}, column 2"
+    with pytest.raises(InputError, match=place):
+        load_trajectory(load("matching-pennies"), path)
+
+
+def test_a_frame_that_ends_in_nan_is_not_cut_short():
+    frame = pd.DataFrame([[0.5] * 4, [0.5] * 4, [np.nan] * 4], columns=["heads", "tails"] * 2)
+    with pytest.raises(InputError, match="NaN"):
+        load_trajectory(load("matching-pennies"), frame)

@@ -91,6 +91,8 @@ def read_spreadsheet(game: AnyGame, path: PathLike) -> PolicyTable:
 
 def read_frame(game: AnyGame, frame: Any) -> PolicyTable:
     """A DataFrame of pandas, as it would be saved."""
+    if len(frame) and frame.iloc[-1].isna().all():  # Saved, it would be an empty line.
+        raise InputError("the last row has only NaN. If the run did not diverge, remove the empty rows.")
     is_counted = list(frame.index) == list(range(len(frame))) and not frame.index.name
     return _read_cells(game, text_sheet(f"sep=,\n{frame.to_csv(index=not is_counted)}", is_number))
 
@@ -129,7 +131,11 @@ class _StepRows:
         above = [row for r, row in rows.items() if r < numeric[0]]
         if len(numeric) > 1 and all(len(row) < width for row in above) and _is_header(rows[numeric[0]], width):
             above.append(rows[numeric.pop(0)])
-        self.body = [r for r, row in rows.items() if r >= numeric[0] and (r <= numeric[-1] or len(row) > 1)]
+        # A step without probabilities, which is how pandas writes NaN, is no remark.
+        heading = max((r for r, row in rows.items() if len(row) >= width and r < numeric[0]), default=numeric[0] - 1)
+        counted = sorted([*numeric, *(r for r, row in rows.items() if r > heading and min(row) in filled[r])])
+        self.body = [r for r, row in rows.items() if r >= counted[0] and (r <= counted[-1] or len(row) > 1)]
+        above = above[: len(above) - self.body.index(numeric[0])]
         repeats = {r for r in self.body if rows[r] in above}
         self.body, numeric = ([r for r in each if r not in repeats] for each in (self.body, numeric))
         self.breaks = sorted({bisect(self.body, r) for r in repeats})
@@ -305,8 +311,12 @@ def read_by_point(game: AnyGame, cells: PolicyCells, header: PointHeader) -> Pol
     rows, (top, roles, actions) = cells.rows, header
     values = set(actions) or {roles["probability"]}
     others = {c: text for c, text in rows[top].items() if c not in {*values, *roles.values()}}
+    # A row that names a step and a decision point is no remark, even if NaN has left it without probabilities.
+    named = {clock(others), *(roles.get(role) for role in _labels(game))}
     body = [
-        r for r, row in rows.items() if r > top and row != rows[top] and row.keys() & {*values, roles.get("action")}
+        r
+        for r, row in rows.items()
+        if r > top and row != rows[top] and (row.keys() & {*values, roles.get("action")} or named <= row.keys())
     ]
     labels = {name: [rows[r].get(c, "") for r in body] for c, name in others.items() if names_a_run(name)}
     read = partial(_run_by_point, game, cells, header, values, clock(others))
