@@ -43,6 +43,10 @@ class Formulas:
 
     def refuse_run_together(self) -> None:
         for name in self.parameters:
+            # To a pattern, these signs are letters. Where σ itself is absent, σ² may well name a variance.
+            pieces = re.split("[²³¹⁰⁴-⁹]", name)
+            if re.search("[¼-¾⅐-⅞]", name) or (pieces[1:] and self.parameters.keys() & set(pieces)):
+                raise InputError(f"{name} has a fraction or a power in one sign. Write those as in 1/2 and c^2.")
             if len(name) > 1 and all(letter in self.parameters for letter in name):
                 raise InputError(f"{name} may be one parameter or a product. Write {'*'.join(name)}, or rename it.")
 
