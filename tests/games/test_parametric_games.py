@@ -147,5 +147,5 @@ def test_the_domain_leaves_out_what_the_ranges_say(divisor, is_listed):
 @pytest.mark.parametrize(("cell", "layout"), [("½", None), ("1-½c", "expressions"), ("c²", "expressions")])
 def test_a_fraction_or_a_square_in_one_sign_is_no_new_parameter(tmp_path, cell, layout):
     with pytest.raises(nc.InputError, match="in one sign"):
-        table(tmp_path, f",L,R\nT,{cell},1\nB,c,2", layout=layout)
+        table(tmp_path, f",L,R\nT,{cell},1\nB,2,c", layout=layout)
     assert list(table(tmp_path, ",L,R\nT,σ²,1\nB,p₁,2", layout="expressions").parameters) == ["σ²", "p₁"]
