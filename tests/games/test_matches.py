@@ -240,3 +240,18 @@ def test_an_agent_is_not_taken_for_a_parameter(tmp_path):
     with pytest.raises(InputError, match="round-robin") as refusal:
         nc.load(written(tmp_path, [("ppo", "a2c", 1, 0), ("a2c", "dqn", 0, 1), ("ppo", "dqn", 1, 0)], "p1,p2,r1,r2"))
     assert "parameter" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("header", "rate"),
+    [
+        ("agent,opponent,win_vs_opponent", 1),
+        ("agent,baseline,win_rate_against_baseline", 1),
+        ("proposer,responder,result", 1),
+        ("agent,opponent,opponent_won", 0),
+        ("agent,opponent,win_vs_agent", 0),
+    ],
+)
+def test_a_single_score_goes_to_the_side_that_its_heading_means(tmp_path, header, rate):
+    game = nc.load(written(tmp_path, ["ab1", "ba0"], header), layout="round-robin")
+    assert game.payoffs[0, game.actions[0].index("a"), game.actions[1].index("b")] == rate

@@ -262,7 +262,10 @@ def _in_players_order(keys: list[_Column], values: list[_Column]) -> list[_Colum
     stems = [{word[:3] for word in key.words.split()} for key in keys]
     owned = {}
     for value in values:
-        shared = [len(stem & {word[:3] for word in value.words.split()}) for stem in stems]
+        # What follows `vs` names the other side, and `result` is not short for `responder`.
+        own, *rivals = re.split(r"\b(?:vs|versus|against|over)\b", PAYOFF_WORD.sub("", value.words))
+        mine, theirs = ({word[:3] for word in text.split()} for text in (own, " ".join(rivals)))
+        shared = [len(stem & mine) - len(stem & theirs) for stem in stems]
         if shared.count(max(shared)) == 1:
             owned[shared.index(max(shared))] = value
     if len(values) == 1:
