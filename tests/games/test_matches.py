@@ -255,3 +255,25 @@ def test_an_agent_is_not_taken_for_a_parameter(tmp_path):
 def test_a_single_score_goes_to_the_side_that_its_heading_means(tmp_path, header, rate):
     game = nc.load(written(tmp_path, ["ab1", "ba0"], header), layout="round-robin")
     assert game.payoffs[0, game.actions[0].index("a"), game.actions[1].index("b")] == rate
+
+
+@pytest.mark.parametrize(("title", "remarks"), [("", []), ("League\n", []), ("League\n\n", [["exported today"]])])
+@pytest.mark.parametrize("header", ["winner,loser", "winner_id,loser_id", "Winner Name,Loser Name"])
+@pytest.mark.parametrize(("a", "b"), ["ab", ("10", "20"), ("0.1", "0.01"), ("random", "100")])
+def test_winners_are_found_however_the_log_is_dressed(tmp_path, title, remarks, header, a, b):
+    game = nc.load(written(tmp_path, [(a, b), (a, b), (b, a), *remarks], title + header))
+    assert (game.actions[0], game.payoffs[0, 0, 1]) == ((a, b), Fraction(2, 3))
+
+
+def test_a_remark_may_follow_results_in_words(tmp_path):
+    rows = [("a", "b", "1-0"), ("b", "a", "1/2-1/2"), ["exported today"]]
+    assert nc.load(written(tmp_path, rows, "white,black,result")).payoffs[0, 0, 1] == Fraction(3, 4)
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "cause"),
+    [("p,q,winner", ["ab0", "ba1"], "is '0'"), ("p,q,win,n", ["ab19", "ab01"], "how often")],
+)
+def test_a_title_hides_no_doubt(tmp_path, header, rows, cause):
+    with pytest.raises(InputError, match=cause):
+        nc.load(written(tmp_path, rows, f"League\n{header}"))

@@ -26,27 +26,33 @@ _RESULTS = {
 
 def with_wins_in_numbers(grid: Grid, reading: Reading) -> Grid:
     """Under a heading such as `win`, True is 1. Anywhere else it may be an action."""
-    _refuse_tallies(grid)
-    if len(grid.text) > 1 and "winner" in (headings := list(map(words_of, grid.text[0]))):
-        grid = _from_winners(grid, headings, reading) or grid
-    header = next((r for r, row in enumerate(grid.text) if np.count_nonzero(row) > 2), None)
-    if header is None or grid.is_payoff[header].any():
+    # A title and closing remarks have fewer cells than the header and the matches.
+    filled = np.count_nonzero(grid.text != "", axis=1)
+    if len(full := np.flatnonzero(filled > 1)) < 2:
         return grid
-    text, is_payoff = grid.text.copy(), grid.is_payoff.copy()
+    header, end = int(np.argmax(filled >= min(3, filled.max()))), full[-1] + 1
+    log, headings = grid[header:end, :], list(map(words_of, grid.text[header]))
+    if grid.is_payoff[header].any() or len(log.rows) < 2:
+        return grid
+    _refuse_tallies(log)
+    roles = [heading.removesuffix(" name").removesuffix(" id") for heading in headings]
+    if "winner" in roles and (wins := _from_winners(log, roles, reading)):
+        reading.leave_out([*grid.text[:header].flat, *grid.text[end:].flat])
+        return wins
+    text, is_payoff, body = grid.text.copy(), grid.is_payoff.copy(), slice(header + 1, end)
     for c in (c for c, heading in enumerate(text[header]) if WIN.search(words_of(heading))):
-        for r in range(header + 1, len(text)):
+        for r in range(header + 1, end):
             if share := _SHARES.get(text[r, c].lower()):
                 text[r, c], is_payoff[r, c] = share, True
     # Beside columns of payoffs, a result in words only repeats them.
-    has_scores = any(PAYOFF_WORD.search(words_of(each)) for each in text[header, is_payoff[header + 1 :].any(axis=0)])
+    has_scores = any(PAYOFF_WORD.search(words_of(each)) for each in text[header, is_payoff[body].any(axis=0)])
     # Beside just one other column of words, it holds the second player's actions, as in a bet against nature.
-    is_second_player = np.count_nonzero((~is_payoff & (text != ""))[header + 1 :].any(axis=0)) == 2
-    headings = list(map(words_of, text[header]))
+    is_second_player = np.count_nonzero((~is_payoff & (text != ""))[body].any(axis=0)) == 2
     for c in (c for c, heading in enumerate(headings) if heading in ("result", "outcome")):
-        shares = [_RESULTS.get(cell.lower()) for cell in text[header + 1 :, c]]
+        shares = [_RESULTS.get(cell.lower()) for cell in text[body, c]]
         if all(shares) and not has_scores and not is_second_player:
-            _refuse_turned_seats(headings, set(text[header + 1 :, c]))
-            text[header + 1 :, c], is_payoff[header + 1 :, c] = shares, True
+            _refuse_turned_seats(headings, set(text[body, c]))
+            text[body, c], is_payoff[body, c] = shares, True
             reading.win_columns.add(int(grid.columns[c]))
             reading.notes.append(f"The column {text[header, c]} was read as the first agent's win, draw or loss.")
     return replace(grid, text=text, is_payoff=is_payoff)
@@ -120,10 +126,9 @@ def _seats(grid: Grid, headings: list[str], won: int) -> list[int] | None:
     """The two columns that name winners. Failing those, the only two that have words and share some."""
     if "loser" in headings:
         seats = [won, headings.index("loser")]
-        # Whole numbers name agents, such as checkpoints, unless the rows have labels, as those of a matrix do.
-        has_labels = not (grid.is_payoff[1, 0] or DATE.match(grid.text[1, 0]))
-        are_ids = not has_labels and all(map(str.isdecimal, grid.text[1:, seats].flat))
-        return seats if are_ids or not grid.is_payoff[1:, seats].any() else None
+        # Numbers name agents, such as checkpoints, unless the rows have labels, as those of a matrix do.
+        has_labels = not (0 in seats or grid.is_payoff[1, 0] or DATE.match(grid.text[1, 0]))
+        return None if has_labels and grid.is_payoff[1:, seats].any() else seats
     header, body, others = grid.text[0], grid.text[1:], [c for c in range(len(headings)) if c != won]
     names = {c: set(body[:, c]) - {""} for c in others}
     worded = [c for c in others if not grid.is_payoff[1:, c].any()]
