@@ -277,3 +277,24 @@ def test_a_remark_may_follow_results_in_words(tmp_path):
 def test_a_title_hides_no_doubt(tmp_path, header, rows, cause):
     with pytest.raises(InputError, match=cause):
         nc.load(written(tmp_path, rows, f"League\n{header}"))
+
+
+@pytest.mark.parametrize("layout", [None, "round-robin"])
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("winner,loser", ["ab", "ba", "ba", "ba"]),
+        ("winner,loser", ["aa", "ab", "ba", "ba", "ba"]),
+        ("agent,opponent,win", ["ab1", "ab0", "ab0", "ab0"]),
+        ("agent,opponent,win", ["aa1", "ab1", "ab0", "ab0", "ab0"]),
+    ],
+)
+def test_two_agents_are_ranked_by_all_their_matches(tmp_path, header, rows, layout):
+    game = nc.load(written(tmp_path, rows, header), layout=layout)
+    assert (game.payoffs[0, 0, 1], nc.rank(game).nash) == (Fraction(1, 4), (0, 1))
+
+
+def test_the_scores_of_winners_and_losers_are_pooled(tmp_path):
+    path = written(tmp_path, ["ab31", "ab31", "ab31", "ba40"], "winner,loser,winner_score,loser_score")
+    game = nc.load(path, layout="actions=1+2,payoffs=3+4,round-robin")
+    assert game.payoffs[:, 0, 1].tolist() == game.payoffs[::-1, 1, 0].tolist() == [Fraction(9, 4), Fraction(7, 4)]

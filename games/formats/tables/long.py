@@ -100,6 +100,7 @@ def read_long(grid: Grid, reading: Reading) -> PayoffTable | None:
     is_one_number = len(rows[0]) == 1 and not reading.parse_formula
     are_wins = bool(is_named_win) and is_one_number and all(0 <= share <= 1 for share in set(numbers.flat))
     joints = list(zip(*(key.cells for key in keys), strict=True))
+    reading.is_seatless |= sorted(key.words.partition(" ")[0] for key in keys) == ["loser", "winner"]
     actions, payoffs, matches = tabulated(list(map(str, keys)), joints, rows, reading, are_wins=are_wins)
     is_settled = are_wins or reading.said(CELLS) or reading.one_population
     if len(payoffs) == 1 and actions[0] == actions[1] and not is_settled:

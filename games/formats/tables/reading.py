@@ -36,6 +36,7 @@ class Reading:
     """`words` are the user's, `implied` are a DataFrame's own, and `notes` collects what the output must say.
 
     `parse_formula` is set if cells may be formulas. `win_columns` are those that said in words who won.
+    `is_seatless` if the agents stand as winner and loser, so that their order is no part of the game.
     """
 
     words: list[str]
@@ -44,6 +45,7 @@ class Reading:
     notes: list[str] = field(default_factory=list)
     parse_formula: Callable[[str], object] | None = None
     win_columns: set[int] = field(default_factory=set)
+    is_seatless: bool = False
 
     @classmethod
     def of(cls, layout: str | None, one_population: bool) -> "Reading":

@@ -30,20 +30,26 @@ def tabulated(
     """
     groups = defaultdict(list)
     for joint, row in zip(joints, rows, strict=True):
-        groups[joint].append(tuple(row))
+        if reading.is_seatless and len(row) == 2 and joint[::-1] in groups:
+            groups[joint[::-1]].append(tuple(row[::-1]))
+        else:
+            groups[joint].append(tuple(row))
     if is_averaged := len(groups) < len(rows):
         reading.notes.append(
             f"Repeated rows were averaged: {len(rows):,} rows give {count(len(groups), 'joint action')}."
         )
     actions = [list(dict.fromkeys(names)) for names in zip(*groups, strict=True)]
-    is_contest = len(columns) == 2 and not set(actions[0]).isdisjoint(actions[1])
-    is_round_robin = is_contest and "round-robin" in reading.words
     are_outcomes = are_wins and all(result in ((0,), (_DRAW,), (1,)) for found in groups.values() for result in found)
-    if is_round_robin:
+    is_duel = are_outcomes and len(set(chain(*actions))) == 2
+    is_contest = len(columns) == 2 and (reading.is_seatless or is_duel or not set(actions[0]).isdisjoint(actions[1]))
+    is_round_robin = is_contest and "round-robin" in reading.words
+    if reading.is_seatless:
+        pools = are_wins
+    elif is_round_robin:
         pools = are_wins and any(joint[::-1] not in groups for joint in groups)
     else:
-        pools = are_outcomes and is_contest and len(groups) < math.prod(map(len, actions))
-    if pools or is_round_robin or all(set(names) == set(actions[0]) for names in actions):
+        pools = are_outcomes and is_contest and len(groups) < (4 if is_duel else math.prod(map(len, actions)))
+    if pools or is_round_robin or reading.is_seatless or all(set(names) == set(actions[0]) for names in actions):
         actions = [list(dict.fromkeys(actions[0] + actions[1]))] * len(columns)
     refuse_oversize(len(columns) * (size := math.prod(map(len, actions))))
     is_estimate = is_averaged or are_outcomes

@@ -104,10 +104,9 @@ def _from_winners(grid: Grid, headings: list[str], reading: Reading) -> Grid | N
         reading.notes.append(f"Columns that were not used: {', '.join(header[c] or grid.T.line(c) for c in others)}.")
     names = ["agent", "opponent"] if won in seats else [header[c] for c in seats]
     text = [[*names, header[won]]]
-    # Winner and loser are no seats. With self-play they could fill a whole table, whose orders would not be pooled.
-    needs_order = won in seats and any(row[seats[0]] == row[seats[1]] for row in rows)
+    reading.is_seatless = won in seats
     for r, row in enumerate(rows, 1):
-        first, second = (sorted if needs_order else list)(row[c] for c in seats)
+        first, second = (row[c] for c in seats)
         by_name = {first: "0.5"} if first == second else {first: "1", second: "0"}
         if not (share := ({names[0]: "1", names[1]: "0"} | by_name).get(row[won]) or _DRAWS.get(row[won].lower())):
             found = quoted(row[won]) if row[won] else "empty"
