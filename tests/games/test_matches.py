@@ -298,3 +298,15 @@ def test_the_scores_of_winners_and_losers_are_pooled(tmp_path):
     path = written(tmp_path, ["ab31", "ab31", "ab31", "ba40"], "winner,loser,winner_score,loser_score")
     game = nc.load(path, layout="actions=1+2,payoffs=3+4,round-robin")
     assert game.payoffs[:, 0, 1].tolist() == game.payoffs[::-1, 1, 0].tolist() == [Fraction(9, 4), Fraction(7, 4)]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "cause"),
+    [
+        ("winner,loser,result", [("a", "b", "Draw"), ("b", "a", "mate")], "marks draws"),
+        ("p,q,win,n_games", ["ab19", "ab01"], "how often"),
+    ],
+)
+def test_a_column_that_changes_the_wins_is_not_left_out(tmp_path, header, rows, cause):
+    with pytest.raises(InputError, match=cause):
+        nc.load(written(tmp_path, rows, header))

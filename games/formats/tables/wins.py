@@ -1,5 +1,6 @@
 """A column that says in words who won each match, as the first agent's share of the win."""
 
+import re
 from dataclasses import replace
 from itertools import combinations
 
@@ -22,6 +23,7 @@ _RESULTS = {
     **dict.fromkeys(("loss", "lose", "lost", "l", "0-1"), "0"),
     **dict.fromkeys((*_DRAWS, "d", "1/2-1/2", "½-½", "0.5-0.5"), "0.5"),
 }
+_FREQUENCY = re.compile(r"n|counts?|freq(uency)?|(n |num )?(games|matches)")
 
 
 def with_wins_in_numbers(grid: Grid, reading: Reading) -> Grid:
@@ -64,13 +66,17 @@ def _refuse_tallies(grid: Grid) -> None:
     results = (c for c, heading in enumerate(headings) if heading in ("win", "won", "winner", "result", "outcome"))
     if not any(not grid.is_payoff[1:, c].any() or set(body[:, c]) <= {"0", "0.0", "0.5", "1", "1.0"} for c in results):
         return
-    for c in (c for c, heading in enumerate(headings) if heading in ("n", "count", "counts", "freq", "frequency")):
+    for c in (c for c, heading in enumerate(headings) if _FREQUENCY.fullmatch(heading)):
         times, others = body[:, c].tolist(), set(map(tuple, np.delete(body, c, axis=1)))
         if len(others) == len(times) and len(set(times)) > 1 and not counts(times) and len(headings) > 2:
             raise InputError(
                 f"{quoted(grid.text[0, c])} may say how often each result occurred. Give a row for each match, or a "
                 "table of win rates. If it means something else, remove that column."
             )
+
+
+def _marks_draws(grid: Grid, c: int) -> bool:
+    return not _DRAWS.keys().isdisjoint([*words_of(grid.text[0, c]).split(), *map(str.lower, grid.text[1:, c])])
 
 
 def _refuse_turned_seats(headings: list[str], results: set[str]) -> None:
@@ -98,7 +104,7 @@ def _from_winners(grid: Grid, headings: list[str], reading: Reading) -> Grid | N
     if scores and not asked:
         by_scores = f"actions={'+'.join(str(grid.columns[c] + 1) for c in seats)},payoffs={'+'.join(scores[:2])}"
         raise reading.doubt("there are both winners and scores.", {choice: "for wins", by_scores: "for the scores"})
-    for c in (c for c in others if won in seats and _DRAWS.keys() & set(headings[c].split())):
+    for c in (c for c in others if won in seats and _marks_draws(grid, c)):
         raise InputError(f"{quoted(header[c])} marks draws. Give each agent a column, and write draw under winner.")
     if others:
         reading.notes.append(f"Columns that were not used: {', '.join(header[c] or grid.T.line(c) for c in others)}.")
