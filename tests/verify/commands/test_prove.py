@@ -521,3 +521,11 @@ def test_a_flow_is_proved_for_all_values_of_a_parameter_that_has_no_default():
     assert (refuted.verdict, refuted.linear.settings["leak"]) == ("refuted", 1)
     with pytest.raises(nc.InputError, match="leak of leaky has no default"):
         nc.prove(leaky, "monotone")
+
+
+def _logit_headline(rule):
+    return nc.prove(nc.Dynamic("own", rule), "monotone", flow=True, target="logit").headline
+
+
+def test_a_product_of_parameters_is_written_as_one():
+    assert _logit_headline(lambda s, p: (s.u - p.leak * s.z, 0)).endswith("at temperature leak*temperature.")

@@ -383,8 +383,8 @@ def theorem_in_words(stated: Mapping[str, Any]) -> str:
 
 
 def _polynomial_in_words(polynomial: Laurent) -> str:
-    terms = polynomial.written().items()
-    parts = (str(c) if key == "1" else {"1": "", "-1": "-"}.get(str(c), f"{c} ") + key for key, c in terms)
+    terms = ((key.replace(" ", "*"), c) for key, c in polynomial.written().items())
+    parts = (str(c) if key == "1" else {"1": "", "-1": "-"}.get(str(c), f"{c}*") + key for key, c in terms)
     return " + ".join(parts).replace("+ -", "- ") or "0"
 
 
