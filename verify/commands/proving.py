@@ -105,6 +105,12 @@ class Proof(Result):
         sizes = self.linear.rule.sizes if self.linear else ()
         return f" That assumes that past {max(sizes)} actions its code is still the same rule." if sizes else ""
 
+    def _qualified(self, sentence: str) -> str:
+        """A flow's unset parameters are otherwise understood to take all positive values."""
+        taken = self.linear.settings if self.flow and self.linear and (self.refutation or not self.is_general) else {}
+        values = [f"{name} = {value}" for name, value in taken.items() if name not in (*self.settings, self.step_name)]
+        return f"With {', '.join(values)}, {sentence[0].lower()}{sentence[1:]}" if values else sentence
+
     @property
     def headline(self) -> str:
         goal = _NAMES[self.target]
@@ -113,9 +119,9 @@ class Proof(Result):
             subject = f"At {'its default step of' if self.seeks_step else 'step'} {step_text(step)} it" if step else ""
             subject = "Its flow" if self.flow else subject if self.step_name else "It"
             instead = ", but it is proved to reach a logit equilibrium" * self._reaches_logit_at(step)
-            return f"{subject} fails to reach a {goal} in a {self.games}{instead}."
+            return self._qualified(f"{subject} fails to reach a {goal} in a {self.games}{instead}.")
         if self.theorem and self.holds:
-            return self.theorem.statement + self._proviso
+            return self._qualified(self.theorem.statement) + self._proviso
         cause = self.obstacle or "only another limit is proved"
         return f"That it reaches a {goal} in every {self.games} is neither proved nor refuted: {cause}."
 

@@ -529,3 +529,9 @@ def _logit_headline(rule):
 
 def test_a_product_of_parameters_is_written_as_one():
     assert _logit_headline(lambda s, p: (s.u - p.leak * s.z, 0)).endswith("at temperature leak*temperature.")
+
+
+def test_the_headline_of_a_flow_names_the_values_that_were_taken():
+    # With k above 2 this rule flees from payoff, so no theorem holds for every k.
+    assert _logit_headline(lambda s, p: ((2 - p.k) * s.u - s.z, 0)).startswith("With temperature = 1, k = 1, in every")
+    assert _logit_headline(lambda s, p: (p.k * s.u - s.z, 0)).startswith("In every")
