@@ -126,7 +126,7 @@ def growth_matrix(flow: Flow, values: Mapping[str, Constant]) -> sympy.Immutable
 def _choice_name(choice: Choice) -> Literal["softmax", "projection"]:
     if not (choice.tempered or choice.projected):
         raise NotLinearError(
-            f"{_PLAYS[choice.name]} (its choice map is {choice.name}), and only rules that play a softmax of scores, "
+            f"{_PLAYS[choice.name]}, and only rules that play a softmax of scores, "
             "or project on the simplex, are covered"
         )
     return "softmax" if choice.tempered else "projection"

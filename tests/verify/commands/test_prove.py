@@ -444,7 +444,7 @@ def _anchor(s, p):
 @pytest.mark.parametrize(
     ("learner", "settings", "reason"),
     [
-        ("replicator", {}, "choice map is proportional"),
+        ("replicator", {}, "moves its probabilities directly"),
         ("p-rl-printed", {}, "not linear"),
         ("iql", {}, "samples"),
         ("cfr-plus", {}, "in turn"),
