@@ -310,3 +310,44 @@ def test_the_scores_of_winners_and_losers_are_pooled(tmp_path):
 def test_a_column_that_changes_the_wins_is_not_left_out(tmp_path, header, rows, cause):
     with pytest.raises(InputError, match=cause):
         nc.load(written(tmp_path, rows, header))
+
+
+RECORDS = [("a", "b", 2, 1, 1), ("a", "c", 0, 0, 1), ("b", "c", 2, 0, 0)]
+SINGLES = [(a, b, win == 1, win == 0.5, win == 0) for a, b, win in LOG]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("agent,opponent,wins,draws,losses", RECORDS),
+        ("Opponent,Agent,W,D,L", [(b, a, *rest) for a, b, *rest in RECORDS]),
+        ("League\np1,p2,won,tied,n_games,elo", [(a, b, w, f"{d}.0", w + d + lost, 9) for a, b, w, d, lost in RECORDS]),
+        ("agent,opponent,win,draw,loss", SINGLES),
+        ("agent,opponent,win,draw,n", [(a, b, int(w), int(d), 7 * i) for i, (a, b, w, d, _) in enumerate(SINGLES)]),
+    ],
+)
+def test_wins_draws_and_losses_are_so_many_matches(tmp_path, header, rows):
+    game = nc.load(written(tmp_path, rows, header))
+    assert game.payoffs[0].tolist() == RATES
+    assert game.matches.counts.tolist() == [[0, 4, 1], [0, 0, 2], [0, 0, 0]]
+
+
+def test_records_that_are_listed_from_both_sides_count_once(tmp_path):
+    both = RECORDS + [(b, a, lost, d, w) for a, b, w, d, lost in RECORDS]
+    game = nc.load(written(tmp_path, both, "agent,opponent,wins,draws,losses"))
+    assert (game.payoffs[0].tolist(), game.matches.counts.sum()) == (RATES, 7)
+
+
+@pytest.mark.parametrize(
+    ("header", "last", "cause"),
+    [
+        ("wins,draws", "2,0", "no losses"),
+        ("wins,games", "3,2", "row 3 do not add up to its 'games'"),
+        ("win,draw", "1,1", "row 3 do not add up to one match"),
+        ("win,loss", "0,0", "row 3 do not add up to one match"),
+        ("wins,losses", "2000000,1", "1,000,000 matches"),
+    ],
+)
+def test_records_that_do_not_tell_the_matches_are_refused(tmp_path, header, last, cause):
+    with pytest.raises(InputError, match=cause):
+        nc.load(written(tmp_path, [("a", "b", "0,1"), ("b", "a", last)], f"agent,opponent,{header}"))

@@ -1,8 +1,6 @@
 """A column that says in words who won each match, as the first agent's share of the win."""
 
-import re
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 
@@ -10,6 +8,7 @@ from nashcheck.core.errors import InputError, quoted
 from nashcheck.games.formats.tables.cells import DATE, Grid, counts
 from nashcheck.games.formats.tables.long import OPPONENT, PAYOFF_WORD, WIN, words_of
 from nashcheck.games.formats.tables.reading import ARRANGEMENTS, Reading
+from nashcheck.games.formats.tables.records import FREQUENCY, from_records, rival_columns
 
 _DRAWS = dict.fromkeys(("draw", "drawn", "tie", "tied"), "0.5")
 _SHARES = {
@@ -23,7 +22,6 @@ _RESULTS = {
     **dict.fromkeys(("loss", "lose", "lost", "l", "0-1"), "0"),
     **dict.fromkeys((*_DRAWS, "d", "1/2-1/2", "½-½", "0.5-0.5"), "0.5"),
 }
-_FREQUENCY = re.compile(r"n|counts?|freq(uency)?|(n |num )?(games|matches)")
 
 
 def with_wins_in_numbers(grid: Grid, reading: Reading) -> Grid:
@@ -36,9 +34,11 @@ def with_wins_in_numbers(grid: Grid, reading: Reading) -> Grid:
     log, headings = grid[header:end, :], list(map(words_of, grid.text[header]))
     if grid.is_payoff[header].any() or len(log.rows) < 2:
         return grid
-    _refuse_tallies(log)
     roles = [heading.removesuffix(" name").removesuffix(" id") for heading in headings]
-    if "winner" in roles and (wins := _from_winners(log, roles, reading)):
+    if not (wins := from_records(log, roles, reading)):
+        _refuse_tallies(log)
+        wins = _from_winners(log, roles, reading) if "winner" in roles else None
+    if wins:
         reading.leave_out([*grid.text[:header].flat, *grid.text[end:].flat])
         return wins
     text, is_payoff, body = grid.text.copy(), grid.is_payoff.copy(), slice(header + 1, end)
@@ -66,7 +66,7 @@ def _refuse_tallies(grid: Grid) -> None:
     results = (c for c, heading in enumerate(headings) if heading in ("win", "won", "winner", "result", "outcome"))
     if not any(not grid.is_payoff[1:, c].any() or set(body[:, c]) <= {"0", "0.0", "0.5", "1", "1.0"} for c in results):
         return
-    for c in (c for c, heading in enumerate(headings) if _FREQUENCY.fullmatch(heading)):
+    for c in (c for c, heading in enumerate(headings) if FREQUENCY.fullmatch(heading)):
         times, others = body[:, c].tolist(), set(map(tuple, np.delete(body, c, axis=1)))
         if len(others) == len(times) and len(set(times)) > 1 and not counts(times) and len(headings) > 2:
             raise InputError(
@@ -135,13 +135,11 @@ def _seats(grid: Grid, headings: list[str], won: int) -> list[int] | None:
         has_labels = not (0 in seats or grid.is_payoff[1, 0] or DATE.match(grid.text[1, 0]))
         return None if has_labels and grid.is_payoff[1:, seats].any() else seats
     header, body, others = grid.text[0], grid.text[1:], [c for c in range(len(headings)) if c != won]
-    names = {c: set(body[:, c]) - {""} for c in others}
     worded = [c for c in others if not grid.is_payoff[1:, c].any()]
-    rivals = {c for a, b in combinations(worded, 2) if names[a] & names[b] for c in (a, b)}
     winning = [c for c in others if header[c] and ((body[:, c] == body[:, won]) | (body[:, won] == header[c])).any()]
     # Numbers may match by chance, so they are agents only if each winner is one of the two.
     is_sure = (
         set(winning) <= set(worded) or (body[:, winning] == body[:, [won]]).any(axis=1)[grid.is_payoff[1:, won]].all()
     )
-    seats = winning if len(winning) == 2 and is_sure else sorted(rivals)
+    seats = winning if len(winning) == 2 and is_sure else rival_columns(grid, others)
     return sorted(seats, key=lambda c: bool(OPPONENT.search(headings[c]))) if len(seats) == 2 else None

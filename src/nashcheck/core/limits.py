@@ -19,6 +19,8 @@ STATES = 40_000
 ARRAY_STATES, OUTCOMES = 2_000_000, 60_000_000
 # Of such a game, for work on all its states in fractions. This many take a minute and 2.5 GB to write out.
 EXACT_OUTCOMES = 10_000_000
+# Of a table of wins, draws and losses, which is read match by match.
+COUNTED_MATCHES = 1_000_000
 # Of one log.
 RUNS = 10_000
 # Of a tree, its ends included; and of one that is worked on node by node: in fractions, as text, or by sampling plays.
