@@ -114,7 +114,8 @@ def grid(panels: int, most_across: int) -> tuple[int, int]:
 
 def drawn(draw: Callable[[], Figure]) -> Figure:
     with _styled():
-        return draw()
+        write_ticks_as_text(canvas := draw())
+        return canvas
 
 
 def to_file(canvas: Figure, ending: str, **options: Any) -> bytes:
@@ -128,8 +129,7 @@ def to_file(canvas: Figure, ending: str, **options: Any) -> bytes:
 def drawn_as_svg(draw: Callable[[], Figure]) -> bytes:
     """It is laid out here, in SVG's fonts and points, since `savefig` would draw it all once just for that."""
     with _styled(), matplotlib.rc_context({"savefig.format": "svg"}):
-        canvas = draw()
-        write_ticks_as_text(canvas)
+        canvas = drawn(draw)
         canvas.set_dpi(_POINTS_PER_INCH)
         if engine := canvas.get_layout_engine():
             engine.execute(canvas)

@@ -21,7 +21,6 @@ from nashcheck.reports.paper.data import named, to_csv
 from nashcheck.reports.paper.latex import fragment, render_latex
 from nashcheck.reports.paper.latex_text import cell, escape
 from nashcheck.reports.paper.pages import in_print
-from nashcheck.reports.plots.ticks import write_ticks_as_text
 from nashcheck.reports.registry import document_of
 from support import command
 
@@ -179,8 +178,7 @@ def test_csv_keeps_names_as_text_and_numbers_as_numbers(tmp_path, monkeypatch):
 def test_a_figure_saved_later_looks_as_in_the_report():
     result = nashcheck.exploitability("rps", [[[1, 0, 0]] * 2, [[0.5, 0.5, 0]] * 2])
     file = io.StringIO()
-    write_ticks_as_text(figure := result.figures()["nash_conv"])  # As a page does, which moves the axes a little.
-    figure.savefig(file, format="svg")
+    result.figures()["nash_conv"].savefig(file, format="svg")
     drawing = file.getvalue()
     assert drawing[drawing.index("</metadata>") + len("</metadata>") :].strip() in nashcheck.to_html(result)
 

@@ -24,7 +24,7 @@ def labels(scale, limits, formatter=None):
         ("linear", (-1, 1), {"\N{MINUS SIGN}0.50", "0.00", "1.00"}),
     ],
 )
-def test_ticks_of_a_page_are_text(scale, limits, some):
+def test_ticks_are_text(scale, limits, some):
     assert some <= set(labels(scale, limits))
 
 
