@@ -345,6 +345,7 @@ def test_records_that_are_listed_from_both_sides_count_once(tmp_path):
         ("wins,games", "3,2", "row 3 do not add up to its 'games'"),
         ("win,draw", "1,1", "row 3 do not add up to one match"),
         ("win,loss", "0,0", "row 3 do not add up to one match"),
+        ("wins,losses", "3,NA", "cell D3 .* no number of matches"),
         ("wins,losses", "2000000,1", "1,000,000 matches"),
     ],
 )

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from nashcheck.core import limits
+from nashcheck.core.arrays import Indices
 from nashcheck.core.errors import InputError, quoted
 from nashcheck.games.formats.tables.cells import Grid
 from nashcheck.games.formats.tables.long import OPPONENT
@@ -38,10 +39,8 @@ def from_records(grid: Grid, headings: list[str], reading: Reading) -> Grid | No
     if "wins" not in places or len(places) < 2:
         return None
     seats = rival_columns(grid, [c for c in range(len(headings)) if c not in places.values()])
-    columns = {role: list(map(_whole, grid.text[1:, c])) for role, c in places.items()}
-    if len(seats) != 2 or any(None in column for column in columns.values()):
+    if len(seats) != 2 or not (counted := _counted(grid, places)):
         return None
-    counted = {role: np.array(column, dtype=np.int64) for role, column in columns.items()}
     if counted["wins"].max() <= 1 and "losses" not in counted:
         if "draws" not in counted:  # Beside single matches, a number may count anything.
             return None
@@ -68,6 +67,15 @@ def from_records(grid: Grid, headings: list[str], reading: Reading) -> Grid | No
     shares = np.tile(np.array(_SHARES, object), len(wins)).repeat(np.column_stack([wins, draws, losses]).ravel())
     log.text[1:, 2], log.is_payoff[1:, 2] = shares, True
     return log
+
+
+def _counted(grid: Grid, places: dict[str, int]) -> dict[str, Indices] | None:
+    """None if the columns hold other numbers, such as rates."""
+    columns = {role: list(map(_whole, grid.text[1:, c])) for role, c in places.items()}
+    others = [(r, c) for role, c in places.items() for r, found in enumerate(columns[role], 1) if found is None]
+    if others and places.keys() & {"draws", "losses"} and not any(grid.is_payoff[cell] for cell in others):
+        raise InputError(f"{grid.cell(*others[0])} holds no number of matches. Give a whole number.")
+    return None if others else {role: np.array(column, dtype=np.int64) for role, column in columns.items()}
 
 
 def _whole(cell: str) -> int | None:
