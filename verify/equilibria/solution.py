@@ -201,7 +201,8 @@ class Solution(Result):
         if self.pure_complete:
             where = ", each where its condition holds" * bool(self.game.parameter_names)
             every = f"These are all the {kind}equilibria{where}."
-            text = every if self.equilibria else f"There is no {kind}equilibrium."
+            markov = "Markov perfect " * self.game.has_many_starts
+            text = every if self.equilibria else f"There is no {kind}{markov}equilibrium."
             text += " Mixed ones were not sought."
         elif not self.equilibria:
             text = f"No {kind}equilibrium was certified."

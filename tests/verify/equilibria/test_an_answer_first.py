@@ -199,5 +199,6 @@ def test_the_headline_says_which_equilibria_were_sought():
         "hawk-dove", symmetric=True
     )
     assert "0 pure equilibria.** There is no pure equilibrium." in headline("rps", pure=True)
+    assert "There is no pure Markov perfect equilibrium." in headline("rps", pure=True, memory=1, discount="1/2")
     repeated = solve("prisoners-dilemma", memory=1, discount="d", pure=True)
     assert repeated.reason.startswith("These are all the pure equilibria, each where its condition holds.")
