@@ -47,7 +47,8 @@ SHOWING = {"holds", "reason", "profiles", "nash_conv", "abscissa", "parameter_na
 SHOWING |= {"global_result", "extent", "verdict", "is_nash_from_start", "markov_perfect"}
 SHOWING |= {"start_nash_conv", "equilibrium_to_json", "place", "plain", "largest_step", "steps_per_digit", "kind"}
 SHOWING |= {"is_approximate", "is_in_formulas", "name", "ordered_terms", "target", "statement", "spelling", "starts"}
-SHOWING |= {"step", "rate", "covers_smaller_steps", "needs_interior", "one_population", "known_digits"}
+SHOWING |= {"step", "rate", "covers_smaller_steps", "needs_interior", "one_population"}
+SHOWING |= {"known_digits", "sought"}
 # `check` holds these. An equilibrium finds its own when they are first read, so that `solve` in a loop does not pay.
 SHOWING |= {"sequential", "beliefs", "perfect", "proper"}
 
