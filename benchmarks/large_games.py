@@ -2,11 +2,9 @@
 
 from itertools import permutations
 
-import highspy
 import numpy as np
 from contenders import random_payoffs
 from harness import Measurement
-from scipy import optimize, sparse
 
 import nashcheck
 
@@ -20,6 +18,8 @@ def value(result: Measurement, size: int) -> None:
 
 def value_highs(result: Measurement, size: int) -> None:
     """Minimises v over strategies y with Ay ≤ v."""
+    import highspy
+
     rows = np.block([[random_payoffs(0, size, 999)[0] / 999, -np.ones((size, 1))], [np.ones(size), 0]])
     last, columns = np.eye(size + 1)[-1], np.arange(size + 1, dtype=np.int32)
     with result.timed():
@@ -45,6 +45,8 @@ def correlated(result: Measurement, size: int, games: int) -> None:
 
 def correlated_highs(result: Measurement, size: int, games: int) -> None:
     """The greatest sum of payoffs. Building the program is outside the timing."""
+    from scipy import optimize, sparse
+
     cells, (told, other) = np.arange(size**2).reshape(size, size), np.array(list(permutations(range(size), 2))).T
     for seed in range(games):
         first, second = random_payoffs(seed, size, 999) / 999

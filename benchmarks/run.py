@@ -8,7 +8,6 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # The tests hold the plain NumPy learners and the hard cases of verdicts.
 sys.path.append(os.path.join(os.path.dirname(__file__), os.pardir, "tests"))
 
-import command_survey
 import contenders as c
 import large_games
 import largest_tree
@@ -102,7 +101,7 @@ _SURVEYS = (
     surveys.anchor_in_leduc,
     surveys.ransomware,
     surveys.verdicts,
-    command_survey.commands,
+    surveys.commands,
 )
 SURVEYS = {survey.__name__: survey for survey in _SURVEYS}
 

@@ -119,7 +119,7 @@ def by_counts():
 
     roads = nashcheck.SymmetricGame.from_function(lambda road, others: -road * (others[road] + 1), [1, 2, 3], 100)
     games = {
-        "10 volunteers, with the import of sympy": volunteers(10),
+        "10 volunteers": volunteers(10),
         "the same as a table": volunteers(10).expanded(),
         "100 volunteers": volunteers(100),
         "1,000 volunteers": volunteers(1000),
@@ -303,3 +303,9 @@ def one_opposed():
 def _one(game) -> str:
     solution, seconds = _timed(nashcheck.solve, game, one=True)
     return f"{solution.equilibria[0].kind}, by {solution.method}, in {seconds:.2g} s"
+
+
+def commands():
+    import command_survey  # Its imports would add to every contender's memory.
+
+    yield from command_survey.commands()
