@@ -140,7 +140,12 @@ class Game(Model[Profile]):
     @cached_property
     def payoffs(self) -> Exact:
         """A read-only array of Fractions."""
-        return self._numbers if self._numbers.dtype == object else entry_array("payoffs", self._numbers)
+        return self.payoffs_at(...)
+
+    def payoffs_at(self, index: Any) -> Exact:
+        """`payoffs[index]`, of one axis or more, without making a Fraction of any other cell."""
+        part = self._numbers[index]
+        return part if part.dtype == object else entry_array("payoffs", part)
 
     @cached_property
     def whole_payoffs(self) -> list[WholeTable]:

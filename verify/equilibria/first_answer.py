@@ -74,7 +74,7 @@ class Approximator:
         ranges = []
         for k, table in enumerate(self.tables):
             cell = np.unravel_index(table.argmax(), table.shape)
-            line = self.game.payoffs[k][*cell[:k], :, *cell[k + 1 :]]
+            line = self.game.payoffs_at(np.s_[k, *cell[:k], :, *cell[k + 1 :]])
             ranges.append(line.max() - line.min())
         return [float(own / (max(ranges) or 1)) for own in ranges]
 

@@ -38,6 +38,8 @@ def exact(value: object, digits: int = limits.DIGITS) -> Fraction:
         and max(abs(value.numerator), value.denominator).bit_length() <= BITS_PER_ALLOWED_DIGIT * digits
     ):
         return value
+    if type(value) is int and value.bit_length() <= BITS_PER_ALLOWED_DIGIT * digits:
+        return Fraction(value)
     if isinstance(value, str | Decimal):
         return _from_text(str(value), digits)
     if isinstance(value, float | np.floating):

@@ -52,6 +52,17 @@ def test_a_game_keeps_its_own_copy_and_makes_fractions_when_they_are_read():
     assert copy.deepcopy(solution).dominance == solve(listed).dominance is not None
 
 
+def test_one_equilibrium_of_three_players_reads_few_cells_as_fractions():
+    payoffs = np.random.default_rng(1).integers(0, 10**6, (3, 12, 12, 12))
+    payoffs[0] += 10**7 * np.eye(12, dtype=int)[..., None]  # As in matching pennies, no equilibrium is pure.
+    payoffs[1] -= 10**7 * np.eye(12, dtype=int)[..., None]
+    payoffs[0, 2:] -= 10**8
+    payoffs[1, :, 2:] -= 10**8
+    solution = solve(game := Game(payoffs), one=True)
+    assert "payoffs" not in vars(game)
+    assert solution.profiles == solve(Game(payoffs.tolist()), one=True).profiles
+
+
 def test_arrays_are_refused_and_summed_as_lists_are():
     with pytest.raises(InputError, match=r"payoffs\[1\]\[0\]\[1\]: nan is not a finite"):
         Game(np.array([[[1.0, 2]], [[3, np.nan]]]))

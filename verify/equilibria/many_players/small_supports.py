@@ -84,8 +84,8 @@ def _offer(
     game: Game, fixed: dict[int, int], pair: tuple[int, int], rows: list[int], columns: list[int], findings: Findings
 ) -> None:
     """Each mixer makes the other indifferent, in exact arithmetic."""
-    face = tuple(fixed.get(k, slice(None)) for k in range(len(game.shape)))
-    mine, theirs = (game.payoffs[k][face][np.ix_(rows, columns)] for k in pair)
+    used = fixed | dict(zip(pair, np.ix_(rows, columns), strict=True))
+    mine, theirs = (game.payoffs_at((k, *(used[j] for j in range(len(game.shape))))) for k in pair)
     played = {k: {action: Fraction(1)} for k, action in fixed.items()}
     for k, actions, lead in ((pair[0], rows, theirs[:, 0] - theirs[:, 1]), (pair[1], columns, mine[0] - mine[1])):
         if lead[0] == lead[1]:
