@@ -159,7 +159,7 @@ class Game(Model[Profile]):
     @cached_property
     def is_constant_sum(self) -> bool:
         if self._numbers.dtype == np.int64:
-            return len(set(self._numbers.sum(axis=0).ravel().tolist())) == 1
+            return not np.ptp(self._numbers.sum(axis=0))
         if self._numbers.dtype == float:
             # Each float is within one rounding of its number, so most games are told by their first and last cells.
             first, last = self._numbers.reshape(len(self.players), -1)[:, [0, -1]].T.tolist()
