@@ -93,8 +93,7 @@ def read_long(grid: Grid, reading: Reading) -> PayoffTable | None:
     if sum(all(row[column.index] for column in keys + values) for row in outside) > any(header) + bool(title):
         raise InputError(f"there are several headers above {body.line(0)}, or rows without payoffs. Keep one header.")
     reading.leave_out(text for text in outside[bool(title) :].flat if text not in header)
-    if extras := [str(column) for column in columns if column not in keys + values]:
-        reading.notes.append(f"Columns that were not used: {', '.join(extras)}.")
+    reading.leave_out_columns(str(column) for column in columns if column not in keys + values)
     is_named_win = WIN.search(values[0].words) or values[0].words == "winner"
     is_named_win = is_named_win or values[0].number - 1 in reading.win_columns
     is_one_number = len(rows[0]) == 1 and not reading.parse_formula

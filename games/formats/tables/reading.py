@@ -75,6 +75,10 @@ class Reading:
             more = f" and {len(named) - _NAMED_AT_MOST:,} more" * (len(named) > _NAMED_AT_MOST)
             self.notes.append(f"Cells that were not used: {', '.join(named[:_NAMED_AT_MOST])}{more}.")
 
+    def leave_out_columns(self, names: Iterable[str]) -> None:
+        if named := ", ".join(names):
+            self.notes.append(f"Columns that were not used: {named}.")
+
     def doubt(self, question: str, answers: dict[str, str]) -> InputError:
         """The refusal that gives, for each answer, the whole layout that settles the question."""
         layouts = {",".join(dict.fromkeys([*self.words, *words.split(",")])): text for words, text in answers.items()}

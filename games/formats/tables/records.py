@@ -58,9 +58,8 @@ def from_records(grid: Grid, headings: list[str], reading: Reading) -> Grid | No
     if not 0 < totals.sum() <= limits.COUNTED_MATCHES:
         raise InputError(f"a table may count from 1 to {limits.COUNTED_MATCHES:,} matches. Give win rates.")
     seats.sort(key=lambda c: bool(OPPONENT.search(headings[c])))
-    if others := [c for c in range(len(headings)) if c not in (*seats, *places.values())]:
-        unused = (grid.text[0, c] or grid.T.line(c) for c in others)
-        reading.notes.append(f"Columns that were not used: {', '.join(unused)}.")
+    used = {*seats, *places.values()}
+    reading.leave_out_columns(text or grid.T.line(c) for c, text in enumerate(grid.text[0]) if c not in used)
     reading.notes.append(f"The wins, draws and losses are those of {grid.text[0, seats[0]]}, and make a row each.")
     reading.win_columns.add(int(grid.columns[places["wins"]]))
     log = grid[np.arange(len(grid.rows)).repeat([1, *totals]), [*seats, places["wins"]]]

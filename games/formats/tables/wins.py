@@ -36,7 +36,7 @@ def with_wins_in_numbers(grid: Grid, reading: Reading) -> Grid:
         return grid
     roles = [heading.removesuffix(" name").removesuffix(" id") for heading in headings]
     if not (wins := from_records(log, roles, reading)):
-        _refuse_tallies(log)
+        _refuse_tallies(log, headings)
         wins = _from_winners(log, roles, reading) if "winner" in roles else None
     if wins:
         reading.leave_out([*grid.text[:header].flat, *grid.text[end:].flat])
@@ -60,9 +60,9 @@ def with_wins_in_numbers(grid: Grid, reading: Reading) -> Grid:
     return replace(grid, text=text, is_payoff=is_payoff)
 
 
-def _refuse_tallies(grid: Grid) -> None:
+def _refuse_tallies(grid: Grid, headings: list[str]) -> None:
     """A table of frequencies lists each result once, so without its counts every pair would look level."""
-    headings, body = list(map(words_of, grid.text[:1].flat)), grid.text[1:]
+    body = grid.text[1:]
     results = (c for c, heading in enumerate(headings) if heading in ("win", "won", "winner", "result", "outcome"))
     if not any(not grid.is_payoff[1:, c].any() or set(body[:, c]) <= {"0", "0.0", "0.5", "1", "1.0"} for c in results):
         return
@@ -106,8 +106,7 @@ def _from_winners(grid: Grid, headings: list[str], reading: Reading) -> Grid | N
         raise reading.doubt("there are both winners and scores.", {choice: "for wins", by_scores: "for the scores"})
     for c in (c for c in others if won in seats and _marks_draws(grid, c)):
         raise InputError(f"{quoted(header[c])} marks draws. Give each agent a column, and write draw under winner.")
-    if others:
-        reading.notes.append(f"Columns that were not used: {', '.join(header[c] or grid.T.line(c) for c in others)}.")
+    reading.leave_out_columns(header[c] or grid.T.line(c) for c in others)
     names = ["agent", "opponent"] if won in seats else [header[c] for c in seats]
     text = [[*names, header[won]]]
     reading.is_seatless = won in seats
