@@ -301,7 +301,7 @@ class StochasticGame(Model[Policy]):
             return self.states.is_turn_based_zero_sum()
         return all(state.mover is not None and not any(map(sum, state.expected_rewards)) for state in self.states)
 
-    def from_start(self, by_state: Sequence[Extended]) -> Extended:
+    def from_start(self, by_state: Sequence[Extended] | Mapping[int, Extended]) -> Extended:
         """The mean over the start distribution."""
         return sum((chance * by_state[s] for s, chance in self.start), Fraction(0))
 

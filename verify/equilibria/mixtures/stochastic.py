@@ -64,9 +64,9 @@ class StochasticPopulation(PolicyPopulation[StochasticGame]):
 
     def _from_start(self, gains: Vector, potentials: Vector) -> Extended:
         """Only these values are brought to lowest terms, which can take as long as finding them all."""
-        states, chances = zip(*self.game.start, strict=True)
+        states = [s for s, _ in self.game.start]
         payoffs = payoffs_of(([gains[s] for s in states], [potentials[s] for s in states]), self.game.criterion)
-        return sum((chance * payoff for chance, payoff in zip(chances, payoffs, strict=True)), Fraction(0))
+        return self.game.from_start(dict(zip(states, payoffs, strict=True)))
 
     def _afford(self, lineups: int) -> None:
         each = self.players * sum(len(state.outcomes) + 10 for state in self.game.states)
