@@ -40,8 +40,12 @@ def small_quantecon(result: Measurement, kind: str) -> None:
     _in_a_loop(result, kind, lambda payoffs: vertex_enumeration(NormalFormGame(payoffs.transpose(1, 2, 0) / 1)))
 
 
+def _blotto_csv(troops: int, others: int) -> str:
+    return "\n".join(",".join(map(str, row)) for row in textbook.blotto(troops, others))
+
+
 def blotto(result: Measurement, troops: int, others: int) -> None:
-    text = "\n".join(",".join(map(str, row)) for row in textbook.blotto(troops, others))
+    text = _blotto_csv(troops, others)
     found = json.loads(result.command(_SOLVE, text, ".csv"))
     result.answers.append(round(float(Fraction(found["value"])), 6) if found["optimal_sets"] else None)
 
@@ -54,7 +58,7 @@ from scipy.optimize import linprog
 table = np.loadtxt(sys.argv[1], delimiter=",") + 2
 print(-1 / linprog(-np.ones(table.shape[1]), table, np.ones(len(table))).fun - 2)
 """
-    text = "\n".join(",".join(map(str, row)) for row in textbook.blotto(troops, others))
+    text = _blotto_csv(troops, others)
     result.answers.append(round(float(result.command([sys.executable, "-c", script], text, ".csv")), 6))
 
 

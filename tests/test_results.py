@@ -9,9 +9,9 @@ import pickle
 import pydoc
 import sys
 
-import numpy as np
 import pytest
 import sympy
+from hard_verdicts import Hedge
 
 import nashcheck as nc
 from nashcheck.reports.document import Table
@@ -86,18 +86,6 @@ def test_a_result_is_frozen_and_is_shown_without_computing(name):
         values = named(document_of(result), Table)["parameters"].rows
         assert {row[0]: row[1] for row in values} == result.parameters
         assert tuple(row[0] for row in values if row[2] == "tuned") == result.tuned
-
-
-class Hedge:
-    def __init__(self, start):
-        self.scores = np.log(start)
-
-    def policy(self):
-        weights = np.exp(self.scores - self.scores.max())
-        return weights / weights.sum()
-
-    def update(self, payoffs):
-        self.scores += payoffs / 20
 
 
 @pytest.mark.slow
