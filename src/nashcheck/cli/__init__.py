@@ -74,7 +74,7 @@ def main() -> None:
             print("Interrupted. The command did not finish.", file=sys.stderr)
             sys.exit(_INTERRUPTED)
         finally:
-            # Its passes at exit take a sixth, and only a user's code may have left a file open for them to flush.
+            # Collecting at exit takes a sixth of a short command. Only a user's code may leave it a file to flush.
             if not ran_users_file.is_set():
                 gc.freeze()
 
